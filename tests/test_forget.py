@@ -180,3 +180,25 @@ def test_a_rewording_is_not_proposed_and_remember_warns_of_it(project):
     assert project("consolidate")["proposed"] == 0
     [warning] = project("remember", "Do not squash commits")["warnings"]
     assert f"{fact['id']} said the same, and was forgotten" in warning
+
+
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_citing_a_forgotten_turn_or_its_echo_does_not_quote_it(project, said, is_copy):
+    project("forget", said)
+    name = "copy.jsonl" if is_copy else "chat.jsonl"
+    project.write_rows(name, [*CHAT, {"id": "t5", "role": "user", "text": "Bring boots."}])
+    reply = project("remember", "We talked about deploys", "--cite", f"{name}:2-5")
+    quotes = [each.get("quote") for each in reply["fact"]["citations"]]
+    assert quotes == [None, None, CHAT[3]["text"], "Bring boots."]
+    assert f"{name}:2 holds something that was forgotten" in reply["warnings"][0]
+    echo = project.remember("The agent agreed", "--cite", f"{name}:3")
+    assert "zebracorn" not in json.dumps(echo).lower() + everything_shown(project)
+
+
+def test_neither_citing_nor_confirming_quotes_forgotten_lines(project, written):
+    other = project.remember("There are notes on the trip", "--cite", "notes.md:3-5")["id"]
+    project("forget", written)
+    replies = [project("fact", "confirm", other), project.remember("Vault", "--cite", "notes.md:4")]
+    assert "zebracorn" not in json.dumps(replies)
+    [citation] = project.remember("Boots are needed", "--cite", "notes.md:5")["citations"]
+    assert citation["quote"] == "Bring boots."

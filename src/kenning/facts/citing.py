@@ -2,17 +2,22 @@
 
 import os
 import re
+from typing import TYPE_CHECKING
 
 from kenning.model.conversation import read_turns
-from kenning.model.entities import Citation, Source
+from kenning.model.entities import Citation, Source, Veil
 from kenning.model.errors import InvalidError, StoreError
 from kenning.sources.intake import Intake
 from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
+from kenning.store.veils import curtain_of
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.text.fences import without_own_words
 from kenning.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from kenning.text.curtain import Curtain
 
 REFERENCE = re.compile(r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?)?", re.S)
 _LONGEST_QUOTE = 2000
@@ -53,18 +58,62 @@ class Citer:
             )
         source, content = held[0]
         if source.format != "conversation":
-            return [_file_citation(source.id, path, content, lines)]
+            return [self._of_file(source, path, content, lines)]
         if lines is None:
             raise _invalid(f"{path} is a conversation, so say which lines to cite")
-        citations = [
-            Citation(source.id, path, (turn.line, turn.line), _quote(turn.text), turn.id, turn.role)
-            for source, content in held
-            for turn in read_turns(content)
-            if lines[0] <= turn.line <= lines[1]
-        ]
+        citations = self._of_turns(held, path, lines)
         if not citations:
             raise _invalid(f"nobody says anything on lines {lines[0]}-{lines[1]} of {path}")
         return citations
+
+    def _of_file(
+        self, source: Source, path: str, content: bytes, lines: tuple[int, int] | None
+    ) -> Citation:
+        whole = without_own_words(decode(content).text)
+        text = split_lines(whole)
+        first, last = lines or (1, len(text))
+        if last > len(text):
+            raise _invalid(f"{path} has {len(text)} lines, so it has no line {last}")
+        quote = "\n".join(text[first - 1 : last])
+        if not quote.strip():
+            raise _invalid(f"lines {first}-{last} of {path} are blank, or are kenning's own words")
+        shown = whole
+        if curtain := self._curtain():
+            earlier = sources.paths_that_held(self._workspace.view, source.id)
+            shown = curtain.over_file(whole, [path, source.origin, *earlier])
+        citation = Citation(source.id, path, (first, last))
+        return self._quoting(citation, quote, "\n".join(split_lines(shown)[first - 1 : last]))
+
+    def _of_turns(
+        self, held: list[tuple[Source, bytes]], path: str, lines: tuple[int, int]
+    ) -> list[Citation]:
+        said = [(source.id, turn) for source, content in held for turn in read_turns(content)]
+        turns = [turn for _, turn in said]
+        # Whether a reply is an echo depends on the turns before it.
+        shown = curtain.over_turns(turns) if (curtain := self._curtain()) else turns
+        return [
+            self._quoting(
+                Citation(source_id, path, (turn.line, turn.line), None, turn.id, turn.role),
+                turn.text,
+                visible.text,
+            )
+            for (source_id, turn), visible in zip(said, shown, strict=True)
+            if lines[0] <= turn.line <= lines[1]
+        ]
+
+    def _curtain(self) -> "Curtain | None":
+        """A snapshot that has just been taken isn't in the store, for `shown_content` to read."""
+        veils = self._workspace.view.find(Veil)
+        return curtain_of(tuple(veils)) if veils else None
+
+    def _quoting(self, citation: Citation, text: str, shown: str) -> Citation:
+        """Like a citation that was there before the forgetting, it keeps only its place."""
+        if shown == text:
+            return citation._replace(quote=storable(text[:_LONGEST_QUOTE]))
+        self._workspace.warn(
+            f"{citation.place} holds something that was forgotten, so it is cited without a quote"
+        )
+        return citation
 
     def _held(self, path: str) -> list[tuple[Source, bytes]]:
         """The sources that make up the file today, with their content."""
@@ -89,23 +138,6 @@ def cited_path(workspace: Workspace, typed: str) -> str:
         message = f"there is no file {typed} to cite"
         raise StoreError("io_error", message, hint="Write a citation as PATH:FIRST-LAST.")
     return workspace.location.tracked(on_disk)
-
-
-def _file_citation(
-    source_id: int, path: str, content: bytes, lines: tuple[int, int] | None
-) -> Citation:
-    text = split_lines(without_own_words(decode(content).text))
-    first, last = lines or (1, len(text))
-    if last > len(text):
-        raise _invalid(f"{path} has {len(text)} lines, so it has no line {last}")
-    quote = "\n".join(text[first - 1 : last])
-    if not quote.strip():
-        raise _invalid(f"lines {first}-{last} of {path} are blank, or are kenning's own words")
-    return Citation(source_id, path, (first, last), _quote(quote))
-
-
-def _quote(text: str) -> str:
-    return storable(text[:_LONGEST_QUOTE])
 
 
 def _invalid(message: str) -> InvalidError:
