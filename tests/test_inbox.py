@@ -286,3 +286,12 @@ def test_review_at_a_terminal(project):
     facts = project("fact", "list")["facts"]
     assert (facts[0]["statement"], facts[1]["admitted"]["by"]) == ("Use uv.", "person")
     assert project("inbox", "list", "--status", "rejected")["proposals"][0]["reason"] == "noise"
+
+
+def test_a_blank_kind_is_refused(project):
+    hear(project, "never squash commits in this repo")
+    [proposal] = inbox(project)
+    error = project.error("inbox", "accept", proposal["id"], "--kind", " ")
+    assert error["message"] == "kind is blank"
+    assert accept_all(project, "--kind", " rule ")[0]["kind"] == "rule"
+    assert project.remember("Tabs are fine", "--kind", "rule ")["kind"] == "rule"

@@ -12,6 +12,7 @@ from kenning.commit.gates import STAGED_GATES, Gate
 from kenning.facts.personal import copied_evidence
 from kenning.model.entities import Citation, Decision, Fact, Proposal
 from kenning.model.identity import new_id, now
+from kenning.model.limits import check_not_blank
 from kenning.sources.intake import Intake
 from kenning.store import facts
 from kenning.text.statements import agrees, compare, keywords, subject_of
@@ -148,6 +149,7 @@ class Ledger:
 
     def admit(self, proposal: Proposal, decision: Decision, *, is_verified: bool) -> Fact:
         """It replaces the facts that it differs from, unless they were said later."""
+        check_not_blank("kind", proposal.kind)
         scope, fact = next(self._current(proposal, "same"), (proposal.scope, None))
         if fact is None or fact.id in proposal.conflicts_with:
             scope, fact = proposal.scope, self._new_fact(proposal, decision)
@@ -180,7 +182,7 @@ class Ledger:
         return Fact(
             id=new_id("fact"),
             statement=proposal.statement,
-            kind=proposal.kind,
+            kind=proposal.kind.strip(),
             status="active",
             provenance=proposal.provenance,
             verified=False,

@@ -6,6 +6,8 @@ from typing import Annotated, NamedTuple
 from kenning.commit.change import Change, change
 from kenning.facts.citing import Citer
 from kenning.facts.hearsay import bearing_on, typed_words
+from kenning.facts.lookup import current_fact, find_fact
+from kenning.facts.wording import checked_statement
 from kenning.model.entities import (
     Citation,
     Decision,
@@ -15,19 +17,20 @@ from kenning.model.entities import (
     Provenance,
     Source,
 )
-from kenning.model.errors import InvalidError, NotFoundError, RefusedError
+from kenning.model.errors import RefusedError
 from kenning.model.identity import new_id, now
-from kenning.model.limits import MAX_STATEMENT_CHARACTERS, check_limit, check_not_blank
+from kenning.model.limits import check_limit, check_not_blank
 from kenning.operation import Spelling, Words, operation
 from kenning.sources.freshness import Checker, Freshness, worst
 from kenning.store import facts
 from kenning.store.view import View
 from kenning.text.dates import read_moment
-from kenning.text.fences import without_own_words
 from kenning.text.statements import compare, subject_of
 from kenning.workspace.holding import new_proposal, warn_of_waiting
 from kenning.workspace.location import current_branch
 from kenning.workspace.workspace import Workspace
+
+__all__ = ["checked_statement", "fact_confirm", "fact_list", "fact_show", "find_fact", "remember"]
 
 References = Annotated[Sequence[str], Spelling(metavar="PATH:FIRST-LAST", cites=True)]
 
@@ -104,7 +107,7 @@ def remember(
     view = workspace.view
     citer = Citer(workspace)
     citations = [citation for reference in cite for citation in citer.cite(reference)]
-    replaced = _current(view, replaces) if replaces is not None else None
+    replaced = current_fact(view, replaces) if replaces is not None else None
     is_person = workspace.caller.actor == "person"
     unsourced: Provenance = "user-provided" if is_person else "agent-observed"
     time = now()
@@ -117,7 +120,7 @@ def remember(
     fact = Fact(
         id=new_id("fact"),
         statement=statement,
-        kind=kind,
+        kind=kind.strip(),
         status="active",
         provenance=provenance or ("source-grounded" if citations else unsourced),
         verified=(is_person or is_typed) and provenance in (None, "user-provided"),
@@ -221,7 +224,7 @@ def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> Fac
         id: The fact's id.
         cite: New evidence in place of the old, for when the old lines are gone.
     """
-    fact = _current(workspace.view, id)
+    fact = current_fact(workspace.view, id)
     citer = Citer(workspace)
     if cite:
         citations = [citation for reference in cite for citation in citer.cite(reference)]
@@ -235,40 +238,6 @@ def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> Fac
         updated_at=now(),
     )
     return _commit(workspace, "fact_confirm", confirmed, citer, [change(fact, confirmed)])
-
-
-def find_fact(view: View, id: str) -> Fact:
-    fact = view.get(Fact, id)
-    if fact is None:
-        raise NotFoundError(
-            "fact_not_found", f"there is no fact {id}", hint="See `kenning fact list`."
-        )
-    return fact
-
-
-def _current(view: View, id: str) -> Fact:
-    fact = find_fact(view, id)
-    if fact.status not in ("active", "disputed"):
-        hint = f"It was replaced by {fact.replaced_by}." if fact.replaced_by else None
-        raise RefusedError("fact_not_active", f"fact {id} is {fact.status}", hint=hint)
-    return fact
-
-
-def checked_statement(text: str) -> str:
-    check_not_blank("the statement", text)
-    if len(text) > MAX_STATEMENT_CHARACTERS:
-        raise InvalidError(
-            "input_too_large",
-            f"the statement has {len(text):,} characters, over {MAX_STATEMENT_CHARACTERS:,}",
-            hint="Put long text in a page or a file.",
-        )
-    if without_own_words(text) != text:
-        raise InvalidError(
-            "invalid_input",
-            "the statement holds recalled text, which can't become a new fact",
-            hint="State only what is new.",
-        )
-    return text.strip()
 
 
 def _joined(known: Fact, repeat: Fact, checker: Checker) -> Fact:

@@ -1,7 +1,7 @@
 """Merge a teammate's revision of a fact. Nothing in a revision can make a fact verified."""
 
 from kenning.commit.change import Change, change
-from kenning.facts.operations import checked_statement
+from kenning.facts.wording import checked_statement
 from kenning.mirrors.branch.records import SharedFact, fact_name, split_name
 from kenning.model.entities import Citation, Decision, Fact, Share, Veil, reference
 from kenning.model.identity import now

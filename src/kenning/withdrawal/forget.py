@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.commit.gates import ENTRY_GATES
-from kenning.facts.operations import find_fact
+from kenning.facts.lookup import find_fact
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Citation, Fact, Proposal, Source, Veil, Veiled
 from kenning.model.errors import NotFoundError

@@ -6,7 +6,7 @@ from lsprotocol import types
 
 from kenning.documents.linking import escaped
 from kenning.doors.lsp.focus import Focus
-from kenning.facts.operations import find_fact
+from kenning.facts.lookup import find_fact
 from kenning.model.entities import Citation, Fact, Source
 from kenning.pages.support import claims_in, closest_quote, opening_quote
 from kenning.sources.freshness import Checker
