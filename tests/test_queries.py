@@ -136,6 +136,7 @@ def test_text_sorts_as_people_expect_unless_binary(notes):
     flags = ("find", "--filter", "name: {$exists: true}", "--sort")
     assert notes.keys(*flags, "name:1") == ["s/a", "s/B9", "s/b10", "s/é"]
     assert notes.keys(*flags, "name:1:binary") == ["s/B9", "s/a", "s/b10", "s/é"]
+    assert "binary" in notes.refusal(*flags, "name:1:binray")["message"]
 
 
 def test_tree_and_squash_end_at_a_cycle(notes):

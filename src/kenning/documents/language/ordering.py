@@ -44,9 +44,10 @@ def _sort(path: str, node: Node) -> Sort:
     order = entries.get("order", node)
     if type(order.data) is not int or abs(order.data) != 1:
         raise order.expected("1 or -1")
-    return Sort(
-        path, order.data < 0, "collation" in entries and entries["collation"].value == "binary"
-    )
+    collation = entries.get("collation", Node(None, node.place))
+    if collation.data not in (None, "binary", "locale"):
+        raise collation.expected("binary or locale")
+    return Sort(path, order.data < 0, collation.data == "binary")
 
 
 def in_order(library: Library, keys: Iterable[str], by: list[Sort]) -> list[str]:
