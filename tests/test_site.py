@@ -22,6 +22,7 @@ from kenning.doors.web.diffs import compare
 from kenning.doors.web.prose import as_html
 from kenning.doors.web.site import VIEWS
 from kenning.doors.web.views import graph
+from kenning.model.errors import AccessError, ModelError, StoreError
 
 
 def client(**options):
@@ -131,6 +132,23 @@ def test_a_diff_keeps_lines_that_look_like_its_own_headers():
         ("removed", 3, "ten &lt;b&gt; <del>words</del>"),
         ("added", 2, "ten &lt;b&gt; <ins>birds</ins>"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("error", "status"),
+    [
+        (AccessError("not_served", "not here"), 403),
+        (ModelError("model_unavailable", "not now"), 502),
+        (StoreError("database_busy", "not yet"), 503),
+    ],
+)
+def test_an_error_has_the_status_that_the_server_gives_it(visitor, monkeypatch, error, status):
+    def refuse(visit):
+        raise error
+
+    monkeypatch.setitem(VIEWS, "/refusing", refuse)
+    response = visitor.get("/refusing")
+    assert (response.status_code, error.message in response.text.lower()) == (status, True)
 
 
 def test_a_bad_request_gets_its_reason_and_the_site_goes_on(project, visitor):

@@ -14,12 +14,12 @@ from starlette.staticfiles import StaticFiles
 
 from kenning.curation.inbox import inbox_list
 from kenning.doors.requests import as_kenning_error, failure_of, reply_of
+from kenning.doors.statuses import status_of
 from kenning.doors.watching import Watcher
 from kenning.doors.web import actions
 from kenning.doors.web.rendering import STATIC, render
 from kenning.doors.web.views import documents, finding, formations, graph, review, upkeep, windows
 from kenning.doors.web.visit import Screen, View, Visit
-from kenning.model import errors
 from kenning.model.errors import KenningError, NotFoundError
 from kenning.workspace.caller import Caller
 
@@ -42,14 +42,6 @@ VIEWS: dict[str, View] = {
     "/windows/ledger": windows.ledger,
     "/windows/gate": windows.gate,
     "/formations": formations.editor,
-}
-_STATUSES: dict[type, int] = {
-    errors.InvalidError: 400,
-    errors.NotFoundError: 404,
-    errors.ConflictError: 409,
-    errors.RefusedError: 422,
-    errors.GuardError: 422,
-    errors.WindowError: 422,
 }
 
 
@@ -130,4 +122,4 @@ def _answer(
         if os.environ.get("KENNING_DEBUG") and not isinstance(raised, KenningError | OSError):
             logging.getLogger(__name__).exception("a request failed")
         error = as_kenning_error(raised)
-        return failed(error, _STATUSES.get(type(error), 500))
+        return failed(error, status_of(error))
