@@ -201,6 +201,17 @@ def test_it_is_finished_after_being_killed(soaked, step):
     check_chain(soaked)
 
 
+def test_finishing_drops_only_the_reminder_to_finish(project):
+    project.remember(f"The {WORD} vault opens on Fridays")
+    stray = project.write(".kenning/stray.txt", WORD)
+    assert project.run("erase", "--text", WORD, "--yes").status == 1
+    stray.unlink()
+    project.page_file("erasure finish").parent.mkdir(exist_ok=True)
+    project.page_file("erasure finish").write_bytes(b"\0\1\2")
+    [warning] = project("erasure", "finish")["warnings"]
+    assert "erasure finish.md" in warning
+
+
 def test_it_is_not_complete_while_anything_is_left(soaked):
     (soaked.store / "stray.bin").write_bytes(b"\xff" + "A Zebracorn".encode("utf-16-be"))
     (soaked.store / "config.toml").write_text("# zebracorn\n")

@@ -18,7 +18,7 @@ from kenning.store.tokens import every_token
 from kenning.store.view import View
 from kenning.withdrawal.backups import without_erased
 from kenning.withdrawal.echoes import echoes_in, kept_echoes, repeat
-from kenning.withdrawal.finishing import finish
+from kenning.withdrawal.finishing import drop_reminder, finish
 from kenning.workspace.backups.archive import Unpacked, unpacked
 from kenning.workspace.backups.shelf import Shelf
 from kenning.workspace.founding import found
@@ -139,8 +139,6 @@ def _settle(workspace: Workspace) -> None:
     """Bring the mirrors up to date, and clear them of what has just been erased."""
     workspace.follow()
     if due := [each for each in erasures(workspace.database) if not each.is_complete]:
-        workspace.warnings[:] = [
-            each for each in workspace.warnings if "erasure finish" not in each
-        ]
+        drop_reminder(workspace)
         for place, problem in finish(workspace, due).left:
             workspace.warnings.append(f"erased text is still in the {place}: {problem}")

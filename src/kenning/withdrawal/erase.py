@@ -14,7 +14,7 @@ from kenning.store.erasures import banned_by, blank_censor, censor_of, erasures
 from kenning.text.censor import Censor
 from kenning.withdrawal.branch import bury, erased_revisions, shared_copies
 from kenning.withdrawal.echoes import drop_echoes
-from kenning.withdrawal.finishing import Leftover, files_holding_text, finish
+from kenning.withdrawal.finishing import Leftover, drop_reminder, files_holding_text, finish
 from kenning.withdrawal.history import History
 from kenning.withdrawal.orders import Order
 from kenning.withdrawal.places import PLACES
@@ -168,11 +168,9 @@ def erasure_lift(workspace: Workspace, id: int) -> Erasure:
 
 
 def _stores(workspace: Workspace) -> list[Workspace]:
-    known = list(workspace.warnings)
     stores = workspace.stores(both_by_default=True)
-    # Absorbing has asked for the very thing that is about to be done.
-    news = [each for each in workspace.warnings[len(known) :] if "erasure finish" not in each]
-    workspace.warnings[:] = known + news
+    for store in stores:
+        drop_reminder(store)
     return stores
 
 

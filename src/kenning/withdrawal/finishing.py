@@ -56,6 +56,12 @@ def finish(store: Workspace, erasures: Sequence[Erasure]) -> Finished:
     return finished
 
 
+def drop_reminder(store: Workspace) -> None:
+    """Absorbing asks for an incomplete erasure to be finished, which is about to be done."""
+    reminder = f"an erasure is not complete. Run `{store.location.program} erasure finish`"
+    store.warnings[:] = [each for each in store.warnings if each != reminder]
+
+
 def files_holding_text(store: Workspace, censor: Censor) -> Iterator[tuple[str | None, str]]:
     """Each with its place's name, or with None if it is a person's own."""
     top = store.location.folder
