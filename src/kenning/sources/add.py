@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
 
 from kenning.commit.change import change
 from kenning.mirrors.files import settled_stamp, stamp_of
@@ -12,28 +11,18 @@ from kenning.model.entities import Revision, Root
 from kenning.model.errors import RefusedError
 from kenning.model.limits import check_not_blank
 from kenning.operation import Path, operation
-from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS, Intake
+from kenning.sources.batches import Added, Batch, Batches
+from kenning.sources.intake import BATCH_SNAPSHOTS, Intake
 from kenning.sources.reading import snapshots
-from kenning.sources.skipping import Skipped, left_out_text, skipping
+from kenning.sources.skipping import left_out_text, skipping
 from kenning.sources.snapshot import Snapshot
+from kenning.sources.transcripts.chat import is_chat_in_one_value
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.runs import Reader
 from kenning.store import sources
+from kenning.text.encoding import decode
 from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.location import is_inside
 from kenning.workspace.workspace import Workspace
-
-
-class Added(NamedTuple):
-    #: Files that brought something new.
-    created: int
-    #: Files whose content the store already had.
-    duplicates: int
-    skipped: list[Skipped]
-    #: Files that have gone from an added folder, and no longer rank.
-    removed: int | None = None
-    #: How many rows of transcripts were skipped because their type is unknown, by host and type.
-    unknown_rows: dict[str, int] | None = None
 
 
 def _added_text(added: Added) -> str:
@@ -94,9 +83,17 @@ def name_of(found: Found, root: str | None, tracked: Callable[[str], str]) -> st
 
 
 def warn_of_unknown_format(workspace: Workspace, snapshot: Snapshot) -> None:
-    if snapshot.format != "conversation" and snapshot.path.lower().endswith((".jsonl", ".ndjson")):
+    if snapshot.format == "conversation":
+        return
+    name = snapshot.path.lower()
+    if name.endswith((".jsonl", ".ndjson")):
         workspace.warnings.append(
             f"{snapshot.path} is in an unknown format, so it is stored as text, not as turns"
+        )
+    elif name.endswith(".json") and is_chat_in_one_value(decode(snapshot.content).text):
+        workspace.warnings.append(
+            f"{snapshot.path} looks like a chat, but is stored as text. To have it read as turns,"
+            " save it as JSON Lines, with one message a line"
         )
 
 
@@ -135,37 +132,14 @@ class _Run:
         self._named = named
         self._emptied = emptied
         self._removed = 0
-        self._reader = Reader()
         self._tracked = cache(workspace.location.tracked)
-        #: Each snapshot with its file, which may hold several conversations.
-        self._batch: list[tuple[str, Snapshot]] = []
-        self._batch_bytes = 0
+        self._batches = Batches(workspace, self._commit, BATCH_SNAPSHOTS)
         #: The stamps of the files in the batch that have been read to their end.
         self._stamps: dict[str, str] = {}
-        self._read: set[str] = set()
-        self._created: set[str] = set()
-        self._overtaken: set[str] = set()
-        self._erased: set[str] = set()
-        self._skipped: dict[Skipped, None] = {}
 
     def add(self, files: Sequence[Found]) -> Added:
-        location = self._workspace.location
-        while True:
-            for done, found in enumerate(files):
-                self._workspace.caller.progress(done, len(files), found.path)
-                self._add_file(found)
-            self._commit()
-            files = [Found(location.on_disk(path)) for path in sorted(self._overtaken)]
-            self._overtaken.clear()
-            if not files:
-                duplicates = len(self._read - self._created - self._erased)
-                return Added(
-                    len(self._created),
-                    duplicates,
-                    list(self._skipped),
-                    self._removed or None,
-                    dict(self._reader.unknown_rows) or None,
-                )
+        self._batches.run(files, self._add_file)
+        return self._batches.added(self._removed)
 
     def _add_file(self, found: Found) -> None:
         location = self._workspace.location
@@ -174,21 +148,18 @@ class _Run:
         if is_inside(found.path, location.folder):
             problem = "it is part of the store"
         if problem:
-            self._skipped[Skipped(path, f"{path}: {problem}")] = None
+            self._batches.skip(path, problem)
             return
         if self._workspace.folder.holds(found.path):
-            self._read.add(path)  # it is recalled as a page already
+            self._batches.read.add(path)  # it is recalled as a page already
             return
         for snapshot in self._snapshots(found.path, path):
-            self._batch.append((path, snapshot))
-            self._batch_bytes += len(snapshot.content)
-            if self._batch_bytes >= BATCH_BYTES or len(self._batch) >= BATCH_SNAPSHOTS:
-                self._commit()
+            self._batches.put(path, snapshot)
 
     def _snapshots(self, on_disk: str, path: str) -> Iterator[Snapshot]:
         workspace = self._workspace
         head = sources.latest_within(workspace.view, path)
-        with skipping(path, self._skipped) as report:
+        with skipping(path, self._batches.skipped) as report:
             status = os.stat(on_disk)
             outcome = workspace.local.outcome_of_adding(on_disk, stamp_of(status))
             # A repository, or a database in use, changes while its stamp stays the same.
@@ -197,48 +168,49 @@ class _Run:
                 file = File(
                     on_disk, path, report, [workspace.location.root or workspace.caller.folder]
                 )
-                for snapshot in snapshots(workspace.view, file, self._reader):
+                for snapshot in snapshots(workspace.view, file, self._batches.reader):
                     warn_of_unknown_format(workspace, snapshot)
                     yield snapshot
                 self._stamps[path] = settled_stamp(status)
-            self._read.add(path)
+            self._batches.read.add(path)
 
-    def _commit(self) -> None:
+    def _commit(self, batch: Batch) -> None:
         workspace = self._workspace
         with workspace.writing():
             intake = Intake(workspace.view)
-            for path, snapshot in self._batch:
+            for path, snapshot in batch:
                 self._take(intake, path, snapshot)
             self._removed += sum(map(intake.retire, self._emptied))
             roots = [Root(path) for path in dict.fromkeys(self._named) if self._is_new_root(path)]
             if changes := intake.changes + [change(None, root) for root in roots]:
-                files = len({path for path, _ in self._batch})
+                files = len({path for path, _ in batch})
                 workspace.commit("add", self._target, changes, detail={"files": files})
             outcomes = [
                 (workspace.location.on_disk(path), stamp, _outcome(head))
                 for path, stamp in self._stamps.items()
-                if path not in self._overtaken
+                if path not in self._batches.overtaken
                 and (head := sources.latest_within(workspace.view, path))
             ]
         workspace.local.set_outcomes(outcomes)
-        self._batch, self._batch_bytes, self._stamps, self._emptied = [], 0, {}, []
+        self._stamps, self._emptied = {}, []
 
     def _take(self, intake: Intake, path: str, snapshot: Snapshot) -> None:
         """`path` is the file's, which may hold several conversations."""
         try:
-            if snapshot.path in self._erased:
+            if snapshot.path in self._batches.refused:
                 return
             if not intake.fits(snapshot):
-                self._overtaken.add(path)
+                self._batches.overtaken.add(path)
             elif intake.take(snapshot).is_new:
-                self._created.add(path)
+                self._batches.created.add(path)
         except RefusedError as error:
-            self._erased.add(snapshot.path)
-            self._skipped[Skipped(snapshot.path, error.message)] = None
+            self._batches.refuse(snapshot, error.message)
 
     def _is_new_root(self, path: str) -> bool:
-        is_added = path in self._read or os.path.isdir(self._workspace.location.on_disk(path))
-        is_added = is_added and path not in self._erased
+        is_added = path in self._batches.read or os.path.isdir(
+            self._workspace.location.on_disk(path)
+        )
+        is_added = is_added and path not in self._batches.refused
         return is_added and self._workspace.view.get(Root, path) is None
 
 

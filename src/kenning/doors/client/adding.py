@@ -9,7 +9,6 @@ from kenning.doors.http.messages import Holding, Upload
 from kenning.mirrors.walk import Found
 from kenning.model.identity import sha256
 from kenning.sources.add import (
-    Added,
     check_any_exists,
     files_at,
     is_empty,
@@ -17,12 +16,12 @@ from kenning.sources.add import (
     name_of,
     warn_of_unknown_format,
 )
-from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS
+from kenning.sources.batches import Added, Batch, Batches
+from kenning.sources.intake import BATCH_SNAPSHOTS
 from kenning.sources.reading import snapshots
-from kenning.sources.skipping import Skipped, skipping
+from kenning.sources.skipping import skipping
 from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.runs import Reader
 from kenning.text.encoding import storable
 from kenning.workspace.location import FOLDER_NAME
 
@@ -53,77 +52,52 @@ class _Run:
         self._remote = remote
         self._target = target
         self._hashes = {each.path: each.content_hash for each in held}
-        self._reader = Reader()
-        #: Each snapshot with its file, which may hold several conversations.
-        self._batch: list[tuple[str, Snapshot]] = []
-        self._batch_bytes = 0
-        self._read: set[str] = set()
-        self._created: set[str] = set()
-        self._overtaken: set[str] = set()
-        self._erased: set[str] = set()
-        self._skipped: dict[Skipped, None] = {}
+        self._batches = Batches(remote, self._send, BATCH_SNAPSHOTS)
 
     def add(self, files: Sequence[Found], gone: Sequence[str], roots: Sequence[str]) -> Added:
         location = self._remote.location
-        while files:
-            for done, found in enumerate(files):
-                self._remote.caller.progress(done, len(files), found.path)
-                self._add_file(found)
-            self._send()
-            files = [Found(location.on_disk(path)) for path in sorted(self._overtaken)]
-            self._overtaken.clear()
-        read = self._read - self._erased
+        self._batches.run(files, self._add_file)
+        read = self._batches.read - self._batches.refused
         roots = [
             each
             for each in roots
             if each in read or (os.path.isdir(location.on_disk(each)) and not _is_stores(each))
         ]
         last = Upload("add", self._target, [], tuple(gone), tuple(map(storable, roots)))
-        return Added(
-            len(self._created),
-            len(read - self._created),
-            list(self._skipped),
-            (self._remote.upload(last).removed if gone or roots else 0) or None,
-            dict(self._reader.unknown_rows) or None,
-        )
+        return self._batches.added(self._remote.upload(last).removed if gone or roots else 0)
 
     def _add_file(self, found: Found) -> None:
         location = self._remote.location
         path = name_of(found, location.root, location.tracked)
         if problem := "it is part of the store" if _is_stores(path) else found.problem:
-            self._skipped[Skipped(path, f"{path}: {problem}")] = None
+            self._batches.skip(path, problem)
             return
         for snapshot in self._snapshots(found.path, path):
             if snapshot.bookmark or self._hashes.get(path) != sha256(snapshot.content):
-                self._batch.append((path, snapshot))
-                self._batch_bytes += len(snapshot.content)
-            if self._batch_bytes >= BATCH_BYTES or len(self._batch) >= BATCH_SNAPSHOTS:
-                self._send()
+                self._batches.put(path, snapshot)
 
     def _snapshots(self, on_disk: str, path: str) -> Iterator[Snapshot]:
-        with skipping(path, self._skipped) as report:
+        with skipping(path, self._batches.skipped) as report:
             file = File(on_disk, path, report, [self._remote.location.root or ""])
-            for snapshot in snapshots(self._remote, file, self._reader):
+            for snapshot in snapshots(self._remote, file, self._batches.reader):
                 warn_of_unknown_format(self._remote, snapshot)
                 yield snapshot
-            self._read.add(path)
+            self._batches.read.add(path)
 
-    def _send(self) -> None:
-        batch, self._batch, self._batch_bytes = self._batch, [], 0
+    def _send(self, batch: Batch) -> None:
         if not batch:
             return
         upload = Upload("add", self._target, [sent(snapshot) for _, snapshot in batch])
         receipts = self._remote.upload(upload).receipts
         for (path, snapshot), receipt in zip(batch, receipts, strict=True):
+            if snapshot.path in self._batches.refused:
+                continue
             if receipt.state == "created":
-                self._created.add(path)
+                self._batches.created.add(path)
             elif receipt.state == "overtaken":
-                self._overtaken.add(path)
+                self._batches.overtaken.add(path)
             elif receipt.reason:
-                self._erased.add(path)
-                self._skipped[Skipped(snapshot.path, receipt.reason)] = None
-        # The runs that follow an erased one don't fit either, and never will.
-        self._overtaken -= self._erased
+                self._batches.refuse(snapshot, receipt.reason)
 
 
 def _is_stores(path: str) -> bool:

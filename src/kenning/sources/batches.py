@@ -1,0 +1,84 @@
+"""Gather what an `add` reads into batches, and keep count of what becomes of each file."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from kenning.mirrors.walk import Found
+from kenning.sources.intake import BATCH_BYTES
+from kenning.sources.skipping import Skipped
+from kenning.sources.snapshot import Snapshot
+from kenning.sources.transcripts.runs import Reader
+from kenning.workspace.workspace import Workspace
+
+#: Each snapshot with the name of its file, which may hold several conversations.
+Batch = list[tuple[str, Snapshot]]
+
+
+class Added(NamedTuple):
+    #: Files that brought something new.
+    created: int
+    #: Files whose content the store already had.
+    duplicates: int
+    skipped: list[Skipped]
+    #: Files that have gone from an added folder, and no longer rank.
+    removed: int | None = None
+    #: How many rows of transcripts were skipped because their type is unknown, by host and type.
+    unknown_rows: dict[str, int] | None = None
+
+
+class Batches:
+    """`store` commits a batch, or sends it to a server, and notes here how each snapshot fared."""
+
+    def __init__(self, workspace: Workspace, store: Callable[[Batch], None], longest: int) -> None:
+        self._workspace = workspace
+        self._store = store
+        self._longest = longest
+        self._batch: Batch = []
+        self._bytes = 0
+        self.reader = Reader()
+        self.skipped: dict[Skipped, None] = {}
+        self.read: set[str] = set()
+        self.created: set[str] = set()
+        #: Files in which another process has read on. They are read again from where it stopped.
+        self.overtaken: set[str] = set()
+        #: The paths of snapshots. The runs that follow one of these don't fit, and never will.
+        self.refused: set[str] = set()
+
+    def run(self, files: Sequence[Found], read: Callable[[Found], None]) -> None:
+        """`read` gives a file's snapshots to `put`. The last batch may be empty."""
+        while True:
+            for done, found in enumerate(files):
+                self._workspace.caller.progress(done, len(files), found.path)
+                read(found)
+            self._flush()
+            if not self.overtaken:
+                return
+            on_disk = self._workspace.location.on_disk
+            files = [Found(on_disk(path)) for path in sorted(self.overtaken)]
+            self.overtaken.clear()
+
+    def put(self, path: str, snapshot: Snapshot) -> None:
+        self._batch.append((path, snapshot))
+        self._bytes += len(snapshot.content)
+        if self._bytes >= BATCH_BYTES or len(self._batch) >= self._longest:
+            self._flush()
+
+    def skip(self, path: str, problem: str) -> None:
+        self.skipped[Skipped(path, f"{path}: {problem}")] = None
+
+    def refuse(self, snapshot: Snapshot, reason: str) -> None:
+        self.refused.add(snapshot.path)
+        self.skipped[Skipped(snapshot.path, reason)] = None
+
+    def added(self, removed: int) -> Added:
+        return Added(
+            len(self.created),
+            len(self.read - self.created - self.refused),
+            list(self.skipped),
+            removed or None,
+            dict(self.reader.unknown_rows) or None,
+        )
+
+    def _flush(self) -> None:
+        batch, self._batch, self._bytes = self._batch, [], 0
+        self._store(batch)
