@@ -126,6 +126,23 @@ def test_an_unknown_format_is_named_as_such(project):
     assert "e.jsonl is in an unknown format" in reply["warnings"][0]
 
 
+CHAT = [{"role": "user", "content": RULE}, {"role": "assistant", "content": "Done."}]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("chat", [CHAT, {"model": "m", "messages": CHAT}])
+def test_a_chat_in_one_json_value_is_stored_as_text_with_a_warning(project, chat, indent):
+    [warning] = project.add("chat.json", json.dumps(chat, indent=indent))["warnings"]
+    assert "chat.json looks like a chat" in warning
+    assert "JSON Lines" in warning
+
+
+def test_other_json_with_roles_gets_no_warning(project):
+    staff = [{"role": "admin", "text": "Ada"}, {"role": "user", "name": "Bo"}]
+    assert "warnings" not in project.add("staff.json", json.dumps(staff))
+    assert "warnings" not in project.add("cut.json", json.dumps(CHAT)[:-9])
+
+
 def test_gemini_amends_rewinds_and_summarises(project):
     message, path = hosts.gemini_message, project.root / "s.jsonl"
     rows = [hosts.gemini()[0], message("a", "user", RULE), message("b", "gemini", "Do")]
@@ -160,6 +177,85 @@ def test_a_database_is_read_as_it_is_written_and_is_left_as_it_was(project):
         assert project("add")["created"] == 1
     paths = {conversation.path for conversation, _ in stored(project)}
     assert paths == {"data/opencode.db#s1", "data/opencode.db#s2"}
+
+
+def altered(project, tables, *statements):
+    path = database(project.root / "host.db", **tables)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        for statement in statements:
+            connection.execute(statement)
+    return path
+
+
+def reasons(reply):
+    return [each["reason"] for each in reply["skipped"]]
+
+
+@pytest.mark.parametrize(
+    ("tables", "statement"),
+    [
+        (hosts.opencode, "UPDATE session SET title = CAST(x'41ff' AS TEXT)"),
+        (hosts.opencode, "UPDATE part SET id = NULL WHERE rowid = 1"),
+        (hosts.opencode, "UPDATE message SET time_created = 'soon' WHERE rowid = 3"),
+        (hosts.opencode, "ALTER TABLE part ADD COLUMN size AS (length(data))"),
+        (hosts.newer_opencode, "UPDATE session_message SET seq = x'00' WHERE rowid = 2"),
+        (hosts.cursor_editor, "INSERT INTO cursorDiskKV VALUES ('composerData:' || x'e9', NULL)"),
+    ],
+)
+def test_an_odd_cell_in_a_database_costs_no_turn(project, tables, statement):
+    assert reasons(project("add", altered(project, tables(), statement))) == []
+    assert sorted(said(project)) == sorted(TALK + WORK)
+
+
+@pytest.mark.parametrize("cell", ["'{not json'", "x'ff00'", "7"])
+@pytest.mark.parametrize(
+    ("tables", "column"),
+    [
+        (hosts.opencode, "message SET data"),
+        (hosts.opencode, "part SET data"),
+        (hosts.newer_opencode, "session_message SET data"),
+        (hosts.cursor_editor, "cursorDiskKV SET value"),
+    ],
+)
+def test_a_record_that_is_not_json_is_named_and_the_rest_are_kept(project, tables, column, cell):
+    reply = project("add", altered(project, tables(), f"UPDATE {column} = {cell} WHERE rowid = 1"))
+    assert reasons(reply) == ["host.db has a record that is not a JSON object, in s1"]
+    assert ("unknown_rows" in reply, sorted(said(project))) == (False, sorted(TALK[1:] + WORK))
+
+
+@pytest.mark.parametrize(
+    ("tables", "statement"),
+    [
+        (hosts.opencode, "DROP TABLE part"),
+        (hosts.opencode, "ALTER TABLE message RENAME session_id TO owner"),
+        (hosts.newer_opencode, "ALTER TABLE session_message DROP data"),
+        (hosts.cursor_editor, "ALTER TABLE cursorDiskKV RENAME value TO body"),
+    ],
+)
+def test_a_database_without_a_table_or_column_is_in_an_unknown_format(project, tables, statement):
+    reply = project("add", altered(project, tables(), statement))
+    assert reasons(reply) == ["host.db is a SQLite database in an unknown format"]
+
+
+@pytest.mark.parametrize("has_wal", [False, True])
+def test_a_cut_off_database_is_called_by_its_own_name(project, has_wal):
+    path = altered(project, hosts.opencode())
+    path.write_bytes(path.read_bytes()[:5000])
+    if has_wal:
+        project.write("host.db-wal", b"")
+    assert reasons(project("add", path))[0].startswith("host.db is damaged")
+
+
+def test_a_hosts_unfinished_transaction_is_not_read(project):
+    path = altered(project, hosts.opencode())
+    with closing(sqlite3.connect(path, isolation_level=None)) as host:
+        host.execute("PRAGMA journal_mode = DELETE")
+        host.execute("PRAGMA cache_size = 1")  # so that its changes reach the file
+        host.execute("BEGIN EXCLUSIVE")
+        host.execute("DELETE FROM part")
+        host.executemany("INSERT INTO session (title) VALUES (?)", [("x" * 5000,)] * 100)
+        assert project.process("add", path).status == 0
+    assert sorted(said(project)) == sorted(TALK + WORK)
 
 
 @pytest.mark.parametrize("record", [hosts.chatgpt, hosts.claude_ai])

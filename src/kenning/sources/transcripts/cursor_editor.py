@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 
 from kenning.model.errors import KenningError
+from kenning.sources.transcripts.cells import Cells
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import Row, dig, local_path, row_of, rows_in, string
@@ -15,25 +16,27 @@ _FROM_PERSON, _FROM_AGENT = 1, 2
 
 
 def recognise(file: File) -> Iterator[Dialogue] | None:
-    with live_database(file.path) as database:
-        return _dialogues(file) if _TABLE in database.tables else None
+    with live_database(file.path, file.name) as database:
+        return _dialogues(file) if database.has(_TABLE, "key", "value") else None
 
 
 def _dialogues(file: File) -> Iterator[Dialogue]:
     folders = _folders_of_chats(os.path.join(os.path.dirname(file.path), "..", "workspaceStorage"))
-    with live_database(file.path) as database:
+    with live_database(file.path, file.name) as database:
         for key in database.values_starting(_TABLE, "key", "composerData:"):
-            id, chat = key.partition(":")[2], _record(database, _TABLE, key)
+            id = key.partition(":")[2]
+            cells = Cells(file, id)
+            chat = cells.record(_cell(database, _TABLE, key)) or {}
             place = dig(chat, "workspaceIdentifier", "uri")
             folder = local_path(dig(place, "fsPath") or dig(place, "path")) or folders.get(id)
             parent = dig(chat, "subagentInfo", "parentComposerId")
-            events = _events(database, id, chat, is_subagent=bool(parent))
+            events = _events(_bubbles(database, cells, id, chat), chat, is_subagent=bool(parent))
             session = session_of(id, parent)
             yield Dialogue("cursor", session, events, chat.get("name"), folder, is_one_of_many=True)
 
 
-def _record(database: ForeignDatabase, table: str, key: str) -> Row:
-    return next((row_of(row.get("value")) for row in database.rows(table, key=key)), {})
+def _cell(database: ForeignDatabase, table: str, key: str) -> object:
+    return next((row.get("value") for row in database.rows(table, key=key)), None)
 
 
 def _folders_of_chats(storage: str) -> dict[str, str | None]:
@@ -45,19 +48,26 @@ def _folders_of_chats(storage: str) -> dict[str, str | None]:
         )
         try:
             folder = local_path(File(about, about, lambda *_: None).json().get("folder"))
-            with live_database(state) as database:
-                chats = _record(database, "ItemTable", "composer.composerData").get("allComposers")
+            with live_database(state, state) as database:
+                listing = row_of(_cell(database, "ItemTable", "composer.composerData"))
         except (OSError, KenningError):
             continue
-        folders |= {string(chat.get("composerId")): folder for chat in rows_in(chats)}
+        chats = rows_in(listing.get("allComposers"))
+        folders |= {string(chat.get("composerId")): folder for chat in chats}
     return folders
 
 
-def _events(database: ForeignDatabase, id: str, chat: Row, *, is_subagent: bool) -> Iterator[Event]:
-    bubbles = rows_in(chat.get("conversation")) or (
-        header | _record(database, _TABLE, f"bubbleId:{id}:{header.get('bubbleId')}")
-        for header in rows_in(chat.get("fullConversationHeadersOnly"))
-    )
+def _bubbles(database: ForeignDatabase, cells: Cells, id: str, chat: Row) -> Iterator[Row]:
+    if inline := rows_in(chat.get("conversation")):
+        yield from inline
+        return
+    for header in rows_in(chat.get("fullConversationHeadersOnly")):
+        bubble = cells.record(_cell(database, _TABLE, f"bubbleId:{id}:{header.get('bubbleId')}"))
+        if bubble is not None:
+            yield header | bubble
+
+
+def _events(bubbles: Iterator[Row], chat: Row, *, is_subagent: bool) -> Iterator[Event]:
     time = chat.get("createdAt")
     for bubble in bubbles:
         own, text = bubble.get("bubbleId"), string(bubble.get("text"))

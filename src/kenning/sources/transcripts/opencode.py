@@ -2,12 +2,18 @@
 
 from collections.abc import Iterator
 
+from kenning.sources.transcripts.cells import Cells
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import Row, dig, row_of, rows_in, string, text_in
 from kenning.sources.transcripts.tools import call_of, ended, status_among, status_in
 from kenning.store.foreign import ForeignDatabase, live_database
 
+#: The tables and columns without which nothing can be read.
+_VERSIONS = (
+    {"session": ["id"], "message": ["id", "session_id", "data"], "part": ["message_id", "data"]},
+    {"session_v2": ["id"], "session_message": ["session_id", "type", "data"]},
+)
 _OTHER_PARTS = (
     *("agent", "compaction", "file", "patch", "reasoning", "retry", "snapshot", "step-finish"),
     *("step-start", "subtask"),
@@ -19,17 +25,16 @@ _HOST_MESSAGES = (
 
 
 def recognise(file: File) -> Iterator[Dialogue] | None:
-    with live_database(file.path) as database:
-        tables = set(database.tables)
-    is_opencode = {"session", "message", "part"} <= tables or {
-        "session_v2",
-        "session_message",
-    } <= tables
+    with live_database(file.path, file.name) as database:
+        is_opencode = any(
+            all(database.has(table, *columns) for table, columns in version.items())
+            for version in _VERSIONS
+        )
     return _dialogues(file) if is_opencode else None
 
 
 def _dialogues(file: File) -> Iterator[Dialogue]:
-    with live_database(file.path) as database:
+    with live_database(file.path, file.name) as database:
         # A migrated session is in both tables, and only the newer one goes on.
         sessions = {
             row.get("id"): row
@@ -38,28 +43,36 @@ def _dialogues(file: File) -> Iterator[Dialogue]:
         }
         for id, row in sessions.items():
             parent = row.get("parent_id")
-            events = _session_events(database, id, is_subagent=bool(parent))
+            events = _session_events(database, Cells(file, id), id, is_subagent=bool(parent))
             session, folder = session_of(id, parent), string(row.get("directory"))
             yield Dialogue(
                 "opencode", session, events, row.get("title"), folder, is_one_of_many=True
             )
 
 
-def _session_events(database: ForeignDatabase, id: object, *, is_subagent: bool) -> Iterator[Event]:
-    newer = _records(database.rows("session_message", session_id=id), "seq")
+def _session_events(
+    database: ForeignDatabase, cells: Cells, id: object, *, is_subagent: bool
+) -> Iterator[Event]:
+    newer = database.rows("session_message", session_id=id)
     if any(message.get("type") in ("user", "assistant", "shell") for message in newer):
-        for message in newer:
+        for message in _records(cells, newer, "seq"):
             yield from _newer_events(message, is_subagent=is_subagent)
         return
-    for message in _records(database.rows("message", session_id=id), "time_created"):
-        parts = _records(database.rows("part", message_id=message["id"]), "id")
+    for message in _records(cells, database.rows("message", session_id=id), "time_created"):
+        parts = _records(cells, database.rows("part", message_id=message.get("id")), "id")
         yield from events_of(message, parts, is_subagent=is_subagent)
 
 
-def _records(rows: list[Row], order: str) -> list[Row]:
+def _records(cells: Cells, rows: list[Row], order: str) -> list[Row]:
     """Most fields are in the JSON of the column `data`."""
-    ordered = sorted(rows, key=lambda row: (row.get(order) or 0, row["id"]))
-    return [row | row_of(row.get("data")) for row in ordered]
+    ordered = sorted(rows, key=lambda row: (_rank(row.get(order)), _rank(row.get("id"))))
+    records = ((row, cells.record(row.get("data"))) for row in ordered)
+    return [row | record for row, record in records if record is not None]
+
+
+def _rank(cell: object) -> tuple[float, str]:
+    """Any cell may hold any type, and Python compares only like with like."""
+    return (cell, "") if isinstance(cell, int | float) else (0, string(cell))
 
 
 def _newer_events(message: Row, *, is_subagent: bool) -> Iterator[Event]:
@@ -68,7 +81,7 @@ def _newer_events(message: Row, *, is_subagent: bool) -> Iterator[Event]:
         parts = rows_in(message.get("content")) or [{"type": "text", "text": message.get("text")}]
         yield from events_of(message | {"role": kind}, parts, is_subagent=is_subagent)
     elif kind == "shell":
-        call = Did(message["id"], _time(message), string(message.get("command")))
+        call = Did(message.get("id"), _time(message), string(message.get("command")))
         output = string(message.get("output")) or string(dig(message, "output", "output"))
         if message.get("status") != "running":
             yield from ended(call, output, status_among(message, "exit"))
