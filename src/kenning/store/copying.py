@@ -18,8 +18,7 @@ def rows_in(database: Database, table: str) -> Iterator[Row]:
 def insert_rows(database: Database, table: str, rows: Iterable[Row]) -> None:
     rows = iter(rows)
     while batch := list(islice(rows, _BATCH)):
-        placeholders = ", ".join("?" * len(batch[0]))
-        database.run_many(f"INSERT INTO {table} VALUES ({placeholders})", batch)
+        database.insert(table, batch)
 
 
 def replace_rows(source: Database, target: Database, progress: Progress) -> dict[str, int]:

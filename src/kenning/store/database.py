@@ -1,7 +1,7 @@
 """The seam between kenning and its SQL engines. The SQL above it keeps to what both run."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -43,6 +43,11 @@ class Database(ABC):
 
     @abstractmethod
     def run_many(self, sql: str, rows: Iterable[Row]) -> None: ...
+
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Each row has a value for every column, in the table's order."""
+        if rows:
+            self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
     @abstractmethod
     def run_script(self, script: str) -> None:

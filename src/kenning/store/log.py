@@ -8,7 +8,7 @@ from kenning.model.entities import KINDS, Entity
 from kenning.model.log import LIVE, Entry, Intent, Version
 from kenning.store.database import Database, Row
 
-_ENTRY = f"SELECT id, layer, created_at, hash, {', '.join(Intent._fields)} FROM operations"
+ENTRY_COLUMNS = f"id, layer, created_at, hash, {', '.join(Intent._fields)}"
 _VERSION = """
     SELECT v.id, v.operation, v.layer, v.kind, v.entity, earlier.state, v.state, v.salt
     FROM versions v LEFT JOIN versions earlier ON earlier.id = v.previous
@@ -17,12 +17,18 @@ _BATCH = 200
 
 
 def _entries(database: Database, clauses: str, *parameters: object) -> list[Entry]:
-    return [_entry(row) for row in database.rows(f"{_ENTRY} {clauses}", *parameters)]
+    rows = database.rows(f"SELECT {ENTRY_COLUMNS} FROM operations {clauses}", *parameters)
+    return list(map(read_entry, rows))
 
 
-def _entry(row: Row) -> Entry:
-    id, layer, created_at, hash, action, target, detail, *rest = row
-    return Entry(id, layer, created_at, hash, Intent(action, target, json.loads(detail), *rest))
+def read_entry(row: Row) -> Entry:
+    """From `ENTRY_COLUMNS`. A damaged detail is left for the check of the chain to find."""
+    id, layer, created_at, hash, action, target, written, *rest = row
+    try:
+        detail = dict(json.loads(written))
+    except (ValueError, TypeError):
+        detail = {"unreadable": written}
+    return Entry(id, layer, created_at, hash, Intent(action, target, detail, *rest))
 
 
 def head(database: Database) -> tuple[int, str]:

@@ -1,13 +1,13 @@
 """The log as it is stored, salts and digests included, for checking its chain."""
 
-import json
 from collections.abc import Iterator
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from kenning.model.log import Entry, Intent
+from kenning.model.log import Entry
 from kenning.store.database import Database
+from kenning.store.log import ENTRY_COLUMNS, read_entry
 
 _BATCH = 2000
 
@@ -31,29 +31,19 @@ class SealedEntry(NamedTuple):
 
 def sealed_entries(database: Database) -> Iterator[SealedEntry]:
     """Oldest first, a batch at a time."""
-    columns = f"id, layer, created_at, hash, salt, digest, {', '.join(Intent._fields)}"
+    sql = f"SELECT salt, digest, {ENTRY_COLUMNS} FROM operations WHERE id > ? ORDER BY id LIMIT ?"
     last = 0
-    while rows := database.rows(
-        f"SELECT {columns} FROM operations WHERE id > ? ORDER BY id LIMIT ?", last, _BATCH
-    ):
+    while rows := database.rows(sql, last, _BATCH):
+        entries = [read_entry(row[2:]) for row in rows]
         versions = database.rows(
             f"SELECT operation, {', '.join(SealedVersion._fields)} FROM versions"
             " WHERE operation > ? AND operation <= ? ORDER BY operation, id",
-            *(last, rows[-1][0]),
+            *(last, entries[-1].id),
         )
         made = {
             operation: [SealedVersion._make(row[1:]) for row in group]
             for operation, group in groupby(versions, itemgetter(0))
         }
-        for last, layer, at, hash, salt, digest, action, target, detail, *rest in rows:
-            intent = Intent(action, target, _parsed(detail), *rest)
-            yield SealedEntry(
-                Entry(last, layer, at, hash, intent), salt, digest, made.get(last, [])
-            )
-
-
-def _parsed(detail: str) -> dict[str, object]:
-    try:
-        return dict(json.loads(detail))
-    except (ValueError, TypeError):
-        return {"unreadable": detail}
+        for entry, (salt, digest, *_) in zip(entries, rows, strict=True):
+            yield SealedEntry(entry, salt, digest, made.get(entry.id, []))
+        last = entries[-1].id

@@ -40,7 +40,7 @@ def write_operation(
     database: Database, entry: Entry, seal: Seal, records: Sequence[Record], progress: Progress
 ) -> None:
     intent = entry.intent._replace(detail=json.dumps(entry.intent.detail))  # type: ignore[arg-type]
-    _insert(database, "operations", [(*entry[:-1], *intent, *seal)])
+    database.insert("operations", [(*entry[:-1], *intent, *seal)])
     version = database.value("SELECT max(id) FROM versions") or 0
     for done, record in enumerate(records):
         progress(done, len(records), "storing")
@@ -52,7 +52,7 @@ def write_operation(
         )
         name = fold_key(record.state.name) if isinstance(record.state, Page) else None
         place = (version, entry.id, entry.layer, record.kind, record.entity, name, previous)
-        _insert(database, "versions", [(*place, record.state_json, *record.seal)])
+        database.insert("versions", [(*place, record.state_json, *record.seal)])
         if previous is not None:
             delete_rows(database, entry.layer, record.kind, record.entity)
         if record.state is not None:
@@ -71,20 +71,15 @@ def drop_layer(database: Database, layer: int) -> None:
 
 
 def write_receipt(database: Database, request_id: str, payload_hash: str, result: str) -> None:
-    _insert(database, "receipts", [(request_id, payload_hash, result)])
+    database.insert("receipts", [(request_id, payload_hash, result)])
 
 
 def write_token(database: Database, operation: int, digest: str, access: str) -> None:
-    _insert(database, "tokens", [(operation, digest, access, None)])
+    database.insert("tokens", [(operation, digest, access, None)])
 
 
 def revoke_token(database: Database, id: int, operation: int) -> None:
     database.rows("UPDATE tokens SET revoked_by = ? WHERE id = ?", operation, id)
-
-
-def _insert(database: Database, table: str, rows: Sequence[Row]) -> None:
-    if rows:
-        database.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
 
 def delete_rows(database: Database, layer: int, kind: str, entity: str) -> None:
@@ -97,7 +92,7 @@ def write_rows(database: Database, layer: int, version: int, kind: str, state: E
     if isinstance(state, Page):
         describe_text(database, state.content_hash)
     for table, rows in rows_of(layer, version, kind, state):
-        _insert(database, table, rows)
+        database.insert(table, rows)
     if isinstance(state.id, int):
         database.rows(
             "INSERT INTO counters VALUES (?, ?) ON CONFLICT (kind) DO UPDATE"
@@ -135,4 +130,4 @@ def describe_text(database: Database, content_hash: str) -> None:
         "text_fields": list(field_rows(front.fields)),
     }
     for table, rows in tables.items():
-        _insert(database, table, [(content_hash, *row) for row in rows])
+        database.insert(table, [(content_hash, *row) for row in rows])
