@@ -139,6 +139,13 @@ def _with_model(
     return result._replace(model=extractor.model, spent=extractor.spent)
 
 
+def consolidate_until(workspace: Workspace, deadline: float) -> Consolidated | None:
+    """By the rules, for a capture that is waiting. None if there is nothing to read."""
+    # The newest come first, so that a long backlog doesn't keep today's rule waiting.
+    unread = facts.unread(workspace.view, Rules.name)[::-1]
+    return Consolidation(workspace, Rules(), deadline).run(unread) if unread else None
+
+
 def _named(workspace: Workspace, names: Sequence[str]) -> list[Source]:
     view, found = workspace.view, []
     for name in names:

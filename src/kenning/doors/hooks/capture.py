@@ -8,7 +8,6 @@ from kenning.doors.hooks.pending import Pending
 from kenning.model.errors import InvalidError, StoreError
 from kenning.model.records import NamedTuple
 from kenning.sources.capture.transcript import capture_transcript
-from kenning.store import facts
 from kenning.workspace.workspace import Workspace
 
 #: The shares of the hook's time by which each step must stop. A commit follows each.
@@ -51,15 +50,15 @@ def capture_turns(workspace: Workspace, event: Event, seconds: float) -> None:
 
 
 def _capture(workspace: Workspace, event: Event, seconds: float) -> None:
-    from kenning.facts.consolidate import Consolidation, Rules  # a client leaves this to its server
+    from kenning.facts.consolidate import consolidate_until  # a client leaves this to its server
 
     started = time.monotonic()
     read = read_pending(workspace, event, started + _FOR_READING * seconds)
-    # The newest come first, so that a long backlog doesn't keep today's rule waiting.
-    unread = facts.unread(workspace.view, Rules.name)[::-1]
-    result = Consolidation(workspace, Rules(), started + _FOR_EXTRACTING * seconds).run(unread)
-    read = read._replace(is_complete=read.is_complete and not result.backlog)
-    read.report(workspace, event, result.proposed + result.admitted, has_extracted=bool(unread))
+    if result := consolidate_until(workspace, started + _FOR_EXTRACTING * seconds):
+        read = read._replace(is_complete=read.is_complete and not result.backlog)
+        read.report(workspace, event, result.proposed + result.admitted, has_extracted=True)
+    else:
+        read.report(workspace, event, 0)
     if workspace.lag:
         raise StoreError("artifact_write_failed", f"a mirror is behind: {workspace.lag}")
 

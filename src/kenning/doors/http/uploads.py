@@ -7,14 +7,14 @@ import time
 from kenning.commit.change import change
 from kenning.doors.http.messages import Holding, Holdings, Places, Receipt, Sent, Upload, Uploaded
 from kenning.doors.http.shapes import read_as, read_base64
-from kenning.facts.consolidate import Consolidation, Rules
+from kenning.facts.consolidate import consolidate_until
 from kenning.mirrors.files import check_size
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Root
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.sources.intake import Intake
 from kenning.sources.snapshot import Snapshot, file_snapshot
-from kenning.store import facts, sources
+from kenning.store import sources
 from kenning.text.printable import one_line
 from kenning.workspace.location import FOLDER_NAME
 from kenning.workspace.workspace import Workspace
@@ -116,7 +116,5 @@ def _take(intake: Intake, snapshot: Snapshot, upload: Upload) -> Receipt:
 
 
 def _extract(workspace: Workspace) -> int:
-    unread = facts.unread(workspace.view, Rules.name)[::-1]
-    deadline = time.monotonic() + _SECONDS_FOR_EXTRACTING
-    result = Consolidation(workspace, Rules(), deadline).run(unread)
-    return result.proposed + result.admitted
+    result = consolidate_until(workspace, time.monotonic() + _SECONDS_FOR_EXTRACTING)
+    return result.proposed + result.admitted if result else 0
