@@ -79,18 +79,19 @@ class _Builder:
         self._page_evidence: dict[str, list[Checked]] = {}
 
     def build(self, candidate: Candidate, excerpt: Excerpt) -> Item:
-        document = self._view.document(candidate.kind, candidate.entity)
         scope = self._workspace.location.scope
         item = Item(
-            "source", str(document.id), "", excerpt.text, None, (), None, None, None, scope, 0
+            "source", candidate.entity, "", excerpt.text, None, (), None, None, None, scope, 0
         )
+        if candidate.kind == "source" and (source := self._checker.source(int(candidate.entity))):
+            is_turn = candidate.hit.shape == Shape.TURN
+            position = position_of(candidate.hit.place) + 1 if is_turn else None
+            return self._source(item._replace(position=position), source, excerpt)
+        document = self._view.document(candidate.kind, candidate.entity)
         if isinstance(document, Fact):
             return self.fact(item, document)
-        if isinstance(document, Page):
-            return self._page(item, document, excerpt)
-        if candidate.hit.shape == Shape.TURN:
-            item = item._replace(position=position_of(candidate.hit.place) + 1)
-        return self._source(item, document, excerpt)
+        assert isinstance(document, Page)
+        return self._page(item, document, excerpt)
 
     def fact(self, item: Item, fact: Fact) -> Item:
         checks = [self._checker.check(citation) for citation in fact.citations]

@@ -6,7 +6,7 @@ from itertools import islice
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item
 from kenning.recall.labels import render_items, render_reasons, render_run, runs_of
-from kenning.text.excerpts import around_match
+from kenning.text.excerpts import Cutter
 from kenning.text.fences import CLOSE, OPEN
 from kenning.text.tokens import count_tokens
 
@@ -26,7 +26,7 @@ _LEAST_SHARE = 150
 
 class Recalled(NamedTuple):
     items: list[Item]
-    #: The size of the text form.
+    #: The size of the text form, which is 0 if it is empty.
     tokens: int
     budget: int
     #: How many of the matches that were weighed didn't fit.
@@ -36,7 +36,7 @@ class Recalled(NamedTuple):
 def render(recalled: Recalled) -> str:
     """The text form. It is empty if the budget has no room even to say what was left out."""
     text = _render(recalled.items, recalled.omitted)
-    fits = not recalled.budget or count_tokens(text) <= recalled.budget
+    fits = recalled.tokens or not recalled.budget
     return text + render_reasons(recalled.items) if fits else ""
 
 
@@ -57,6 +57,7 @@ class _Packer:
         self._room = budget - count_tokens(_OPENING) - count_tokens(_closing(_MOST_MISSES))
         self._packed: list[Item] = []
         self._counts: dict[str, int] = {}
+        self._cutters: dict[str, Cutter] = {}
 
     def fill(self, ranking: Iterable[Item]) -> tuple[list[Item], int]:
         wholes = []
@@ -91,7 +92,9 @@ class _Packer:
             # Half a fact may say the opposite of the whole.
             if not may_cut or item.type == "fact" or size < _SHORTEST_CUT:
                 return False
-            cut = item._replace(text=around_match(item.text, self._terms, size))
+            if item.text not in self._cutters:
+                self._cutters[item.text] = Cutter(item.text, self._terms)
+            cut = item._replace(text=self._cutters[item.text].cut(size))
         if tokens > held or not present:  # a turn that joins two runs may cost less than nothing
             self._packed[position : position + 1] = [cut]
             self._room -= tokens - held
@@ -100,7 +103,7 @@ class _Packer:
     def _cost(self, item: Item, others: Sequence[Item]) -> int:
         """A turn that joins its neighbours needs no label of its own."""
         same = [each for each in others if item.position and each.id == item.id]
-        return self._count([*same, item]) - self._count(same)
+        return self._count([*same, item]) - (self._count(same) if same else 0)
 
     def _count(self, items: Sequence[Item]) -> int:
         texts = list(map(render_run, runs_of(items)))

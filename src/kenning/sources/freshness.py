@@ -33,13 +33,20 @@ def worst(checks: Iterable[Checked]) -> Freshness | None:
 
 
 class Checker:
-    """Reads each file once, however many citations point into it."""
+    """Reads each file and source once, however many citations point into it."""
 
     def __init__(self, view: View, location: Location) -> None:
         self._view = view
         self._location = location
         self._files: dict[str, bytes | None] = {}
+        self._paths: dict[int, list[str]] = {}
+        self._sources: dict[int, Source | None] = {}
         self._lines: dict[Source | bytes, list[str]] = {}
+
+    def source(self, id: int) -> Source | None:
+        if id not in self._sources:
+            self._sources[id] = self._view.get(Source, id)
+        return self._sources[id]
 
     def check(self, citation: Citation) -> Checked:
         """If its file is gone, and the same content has been added elsewhere, it has moved."""
@@ -54,8 +61,10 @@ class Checker:
 
     def check_where_held(self, citation: Citation) -> Checked:
         """Check at whichever of the source's paths does best, whatever path the citation has."""
-        revisions = sources.revisions_holding(self._view, citation.source_id)[:_MOST_PATHS]
-        placed = [citation._replace(path=revision.path) for revision in revisions]
+        if citation.source_id not in self._paths:
+            self._paths[citation.source_id] = sources.paths_holding(self._view, citation.source_id)
+        paths = self._paths[citation.source_id][:_MOST_PATHS]
+        placed = [citation._replace(path=path) for path in paths]
         if citation.turn_id is not None or not placed:
             return Checked(next(iter(placed), citation), None)
         checks = map(self._check_in_place, placed)
@@ -64,7 +73,7 @@ class Checker:
     def _check_in_place(self, citation: Citation) -> Checked:
         live = self._live(citation.path)
         # Only in a draft can a cited source be gone: live data may move on beneath it.
-        source = self._view.get(Source, citation.source_id)
+        source = self.source(citation.source_id)
         if source and live is None and (visitor := self._location.visitor):
             verdict = visitor.ask(Question(citation.path, source.content_hash, citation.lines))
             moved = citation._replace(lines=verdict.lines or citation.lines)
@@ -85,7 +94,7 @@ class Checker:
         """The path and lines that the cited ones have become, edited or not."""
         checked, freshness = self.check(citation)
         live = self._live(citation.path)
-        source = self._view.get(Source, citation.source_id)
+        source = self.source(citation.source_id)
         if freshness != "changed" or live is None or source is None:
             return None if freshness in ("missing", None) else (checked.path, checked.lines)
         from kenning.text.locate import find_edited

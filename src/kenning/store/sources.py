@@ -4,6 +4,8 @@ from kenning.model.entities import Job, Revision, Source
 from kenning.model.log import LIVE
 from kenning.store.view import View
 
+_HOLDING = "e WHERE e.source_id = ? ORDER BY e.observed_at DESC, e.path"
+
 _CLAIMED = "e.status IN ('analyzing', 'generating')"
 
 
@@ -50,9 +52,14 @@ def current_at(view: View, path: str) -> list[Source]:
 
 def revisions_holding(view: View, source_id: int) -> list[Revision]:
     """Where a source stands now or, once it is superseded, where it last stood."""
-    clauses = "e WHERE e.source_id = ? ORDER BY e.observed_at DESC, e.path"
-    current = view.select(Revision, f"FROM current_revisions {clauses}", source_id)
-    return current or view.select(Revision, f"FROM revisions {clauses}", source_id)
+    current = view.select(Revision, f"FROM current_revisions {_HOLDING}", source_id)
+    return current or view.select(Revision, f"FROM revisions {_HOLDING}", source_id)
+
+
+def paths_holding(view: View, source_id: int) -> list[str]:
+    """The paths of `revisions_holding`."""
+    current = view.column(f"SELECT path FROM current_revisions {_HOLDING}", source_id)
+    return current or view.column(f"SELECT path FROM revisions {_HOLDING}", source_id)
 
 
 def displaced_by(view: View, revision: Revision) -> list[int]:

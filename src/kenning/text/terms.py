@@ -1,6 +1,7 @@
 """Text to search terms. Documents and queries go through the same steps."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -24,6 +25,9 @@ _IDENTIFIER = (
 )
 _JOINT = re.compile(r"[A-Z_](?<=[A-Za-z0-9].)[^ ]*")
 _HUMP = r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+"
+_PUNCTUATION = ".,:;!?()[]*`'\""
+#: A word of this many bytes is no term.
+_TOO_LONG = 130
 _LANGUAGE_NAMES = {"C++": "cplusplus", "c++": "cplusplus", "C#": "csharp", "c#": "csharp"}
 
 # These two are slow to compile, and ASCII text never needs them.
@@ -39,7 +43,7 @@ def analyzer() -> TextAnalyzer:
     """The steps that tantivy runs, on text that `searchable` has prepared."""
     return (
         TextAnalyzerBuilder(Tokenizer.simple())
-        .filter(Filter.remove_long(130))
+        .filter(Filter.remove_long(_TOO_LONG))
         .filter(Filter.lowercase())
         .filter(Filter.ascii_fold())
         .filter(Filter.stemmer("english"))
@@ -91,6 +95,20 @@ def _is_mark(character: str) -> bool:
 def terms_of(text: str) -> list[str]:
     """Every term that the index holds for `text`."""
     return analyzer().analyze(searchable(text))
+
+
+def terms_of_each(words: Collection[str]) -> dict[str, list[str]]:
+    """`terms_of` each word. An ordinary one has one term, so those take one call between them."""
+    bare = {word: word.strip(_PUNCTUATION) for word in words}
+    ordinary = {
+        word: letters
+        for word, letters in bare.items()
+        if letters.isascii() and letters.isalpha() and letters[1:].islower()
+        if len(letters) < _TOO_LONG
+    }
+    stems = analyzer().analyze(" ".join(ordinary.values()))
+    terms = {word: [stem] for word, stem in zip(ordinary, stems, strict=True)}
+    return terms | {word: terms_of(word) for word in bare if word not in terms}
 
 
 def query_terms(query: str) -> list[str]:

@@ -115,7 +115,7 @@ def _page_entries(view: View, page: Page, version: int) -> Iterator[_Entry]:
 def _file_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
     text = storable(decode(shown_content(view, source)).text)
     shape = Shape.CODE if source.format == "code" else Shape.PROSE
-    paths = [revision.path for revision in sources.revisions_holding(view, source.id)]
+    paths = sources.paths_holding(view, source.id)
     path = " ".join(dict.fromkeys(map(_path_words, paths[:_MOST_PATHS] or [source.origin])))
     own_title = "" if source.title == source.origin else source.title
     found = passages(text, source.format) or [Passage(source.title, 1, 1)]
