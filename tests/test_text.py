@@ -9,12 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rs_bpe.bpe import openai
 
+from kenning.mirrors.index.schema import Excerpt
 from kenning.model.errors import InvalidError
 from kenning.text.encoding import split_lines
 from kenning.text.frontmatter import read_front_matter, set_fields
 from kenning.text.locate import find_unchanged
 from kenning.text.passages import SIZE, passages
 from kenning.text.secrets import describe_secret, mask_secrets
+from kenning.text.terms import terms_of, terms_of_each
 from kenning.text.tokens import count_tokens
 
 ROOT = Path(__file__).parent.parent
@@ -112,3 +114,16 @@ def test_inserted_lines_only_ever_move_a_citation(lines, data):
 )
 def test_ordinary_text_is_not_taken_for_a_secret(text):
     assert (describe_secret(text), mask_secrets(text)) == (None, text)
+
+
+@given(
+    st.lists(st.text("aeiBCy_'.(é+#7ß中", min_size=1) | st.sampled_from(["Running,", "x" * 130]))
+)
+def test_words_analysed_together_have_the_terms_that_each_has_alone(words):
+    assert terms_of_each(words) == {word: terms_of(word) for word in words}
+
+
+@given(st.text(), st.lists(st.none() | st.text(min_size=1), min_size=5, max_size=5))
+def test_an_excerpt_comes_back_from_the_index_as_it_went_in(text, labels):
+    excerpt = Excerpt(text, 3, 40, *labels, 7)
+    assert Excerpt.from_bytes(excerpt.to_bytes()) == excerpt

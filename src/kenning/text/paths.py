@@ -13,7 +13,9 @@ _LONGEST_PATH = 300
 
 def paths_in(text: str, cwd: str | None = None) -> set[str]:
     """Words that look like a path. One that starts with `cwd` is given from there."""
-    likely = words_ending(_SEPARATOR, text) + words_ending(_BUILD_FILE, text)
+    likely = words_ending(_SEPARATOR, text)
+    if "file" in text:
+        likely += words_ending(_BUILD_FILE, text)
     if not likely:
         return set()
     paths = (word.strip("@").rstrip(".") for word in _WORD.findall(likely.replace("\\", "/")))

@@ -115,15 +115,19 @@ def _clue_finder() -> Callable[[bytes], list[int] | None]:
     return clues.Match  # type: ignore[no-any-return]
 
 
-def _find(text: str, shapes: tuple[_Shape, ...]) -> Iterator[Secret]:
-    for number in sorted(_clue_finder()(text.encode(errors="replace")) or ()):
+def _clues_in(text: str) -> list[int]:
+    return _clue_finder()(text.encode(errors="replace")) or []
+
+
+def _find(text: str, clues: list[int], shapes: tuple[_Shape, ...]) -> Iterator[Secret]:
+    for number in sorted(clues):
         if (shape := _SHAPES[number]) in shapes:
             for match in re.finditer(shape.pattern, text):
                 yield Secret(shape.name, *match.span(match.lastgroup or 0))
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
-    return _find(text, _CERTAIN)
+    return _find(text, _clues_in(text), _CERTAIN)
 
 
 def describe_secret(text: str, known: str = "") -> str | None:
@@ -146,9 +150,11 @@ def describe_secret_file(name: str) -> str | None:
 
 
 def mask_secrets(text: str) -> str:
+    if not (clues := _clues_in(text)):
+        return text
     pieces = []
     position = 0
-    for secret in sorted(_find(text, _SHAPES), key=lambda secret: secret.start):
+    for secret in sorted(_find(text, clues, _SHAPES), key=lambda secret: secret.start):
         if secret.start >= position:
             pieces += [text[position : secret.start], MASK]
         position = max(position, secret.end)

@@ -135,4 +135,7 @@ def _stop_words() -> frozenset[str]:
 
 def symbols_of(text: str) -> list[str]:
     """The distinct marks and emoji, by which a query without any word is answered."""
-    return [mark for mark in unusual_characters(text) if not (mark.isalnum() or mark.isspace())]
+    unusual = unusual_characters(text)
+    if text.isascii():
+        return list(unusual)
+    return [mark for mark in unusual if not (mark.isalnum() or mark.isspace())]

@@ -1,6 +1,5 @@
 """Turn a source, page or fact into index entries, one a passage."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from datetime import date
@@ -29,7 +28,6 @@ _UNSEARCHED_FIELDS = ("title", "summary", "kind", "provenance", "sources")
 _LOCAL_DESTINATION = re.compile(r"\]\([^\s():]{1,300}\)")
 _PATH_SEGMENTS = 3
 _MOST_PATHS = 3
-_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 #: A document's passages share most of their labels.
 _searchable_label = lru_cache(maxsize=64)(searchable)
 
@@ -54,32 +52,34 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
         found = _turn_entries(view, document, version)
     else:
         found = _file_entries(view, document, version)
+    is_page, is_source = isinstance(document, Page), isinstance(document, Source)
     for excerpt, place, shape, title, path, files, mentions in found:
+        text = excerpt.text
         entry = tantivy.Document()
         entry.add_text("owner", owner)
-        entry.add_text("words", searchable(_seen(excerpt.text, shape)))
+        entry.add_text("words", searchable(_without_destinations(text) if is_page else text))
         for field, label in (("title", title), ("path", path), ("speaker", excerpt.speaker)):
             if label:
                 entry.add_text(field, _searchable_label(label))
-        entry.add_text("symbols", " ".join(symbols_of(excerpt.text)))
-        for name in {each for file in files for each in with_folders(file)}:
+        entry.add_text("symbols", " ".join(symbols_of(text)))
+        for name in {each for file in files for each in with_folders(file)} if files else ():
             entry.add_text("files", name)
-        for name in paths_in(excerpt.text) if shape in (Shape.FACT, Shape.PAGE) else mentions:
+        for name in mentions if is_source else paths_in(text):
             entry.add_text("mentions", name)
         entry.add_integer("layer", view.layer)
         entry.add_integer("version", version)
         entry.add_integer("place", place)
         entry.add_integer("shape", shape)
         entry.add_integer("day", _day(excerpt.said_at))
-        entry.add_integer("length", len(excerpt.text))
-        entry.add_integer("tells_time", shape is Shape.TURN and tells_time(excerpt.text))
-        entry.add_bytes("excerpt", _ENCODER.encode(excerpt).encode())
+        entry.add_integer("length", len(text))
+        entry.add_integer("tells_time", shape is Shape.TURN and tells_time(text))
+        entry.add_bytes("excerpt", excerpt.to_bytes())
         yield entry
 
 
-def _seen(text: str, shape: Shape) -> str:
+def _without_destinations(text: str) -> str:
     """A page is about its links' text, and not about the paths behind them."""
-    return _LOCAL_DESTINATION.sub("]", text) if shape is Shape.PAGE else text
+    return _LOCAL_DESTINATION.sub("]", text)
 
 
 def _day(time: str | None) -> int:

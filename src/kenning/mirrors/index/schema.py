@@ -9,9 +9,10 @@ from kenning.model.records import NamedTuple
 from kenning.text.terms import analyzer
 
 #: Raise this when passages, terms or fields change. An index of another format is rebuilt.
-FORMAT = 2
+FORMAT = 3
 
 _POSITION_BITS = 28
+_NOT_UTF8 = b"\xff"
 
 
 class Shape(IntEnum):
@@ -42,6 +43,19 @@ class Excerpt(NamedTuple):
     said_at: str | None = None
     #: Which of its source's turns it is from, counting from 1.
     turn_number: int = 0
+
+    def to_bytes(self) -> bytes:
+        """JSON would take a tenth of the time of indexing."""
+        numbers = f"{self.first_line} {self.last_line} {self.turn_number}"
+        fields = [numbers, self.text, *[each or "" for each in self[3:-1]]]
+        return _NOT_UTF8.join(map(str.encode, fields))
+
+    @classmethod
+    def from_bytes(cls, stored: bytes) -> "Excerpt":
+        numbers, text, *labels = map(bytes.decode, stored.split(_NOT_UTF8))
+        first_line, last_line, turn_number = map(int, numbers.split())
+        optional = [each or None for each in labels]
+        return cls._make([text, first_line, last_line, *optional, turn_number])
 
 
 def place_in_document(version: int, position: int) -> int:
@@ -77,9 +91,9 @@ def schema() -> Schema:
     # `files` are those that it changed or cites, and `mentions` those that it only names.
     for name in ("owner", "files", "mentions"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
-    for name in ("layer", "place", "shape", "day", "version"):
+    for name in ("layer", "place", "shape", "version"):
         builder.add_integer_field(name, indexed=True, fast=True)
-    for name in ("length", "tells_time"):
+    for name in ("day", "length", "tells_time"):
         builder.add_integer_field(name, fast=True)
     builder.add_bytes_field("excerpt", stored=True)
     return builder.build()

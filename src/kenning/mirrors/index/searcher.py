@@ -1,7 +1,6 @@
 """Queries on the index. A user's words arrive as terms, never as query syntax."""
 
 import errno
-import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -158,7 +157,7 @@ class Searcher:
 
     def excerpt(self, hit: Hit) -> Excerpt:
         with watching_for_damage():
-            return Excerpt._make(json.loads(self._searcher.doc(DocAddress(*hit.key))["excerpt"][0]))
+            return Excerpt.from_bytes(self._searcher.doc(DocAddress(*hit.key))["excerpt"][0])
 
     def _hits(self, parts: list[tuple[Occur, Query]], limit: int) -> list[Hit]:
         if self._hidden_layers:

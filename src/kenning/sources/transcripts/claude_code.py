@@ -74,7 +74,9 @@ def _read(calls: dict[object, Did], row: Row) -> Iterator[Event]:
         if not any(map(row.get, _HOST_FLAGS)):
             yield said("assistant", text_in(content, "text"))
         for block in rows_in(content):
-            if call := call_of(block.get("id"), block.get("name"), block.get("input")):
+            if "name" in block and (
+                call := call_of(block.get("id"), block["name"], block.get("input"))
+            ):
                 calls[call.id] = call._replace(time=time, cwd=cwd, branch=branch)
     elif dig(row, "attachment", "type") == "queued_command":  # typed while the agent was at work
         queued = row | row["attachment"]

@@ -59,7 +59,7 @@ def _command_text(did: Did) -> str:
 
 
 def _words(text: str) -> str:
-    return _masked(without_own_words(_COLOUR.sub("", text)))
+    return _masked(without_own_words(_COLOUR.sub("", text) if "\x1b" in text else text))
 
 
 def clean(value: object) -> str | None:

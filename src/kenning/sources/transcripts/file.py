@@ -32,15 +32,16 @@ class Line(NamedTuple):
 class Lines:
     """JSON Lines, with a running hash of the bytes read so far."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, parse: Callable[[bytes], Line] | None = None) -> None:
         self.file = file
+        self._parse = parse or _parse
         self.hash = hashlib.sha256()
 
     def __iter__(self) -> Iterator[Line]:
         while raw := self.file.readline(MAX_TRANSCRIPT_LINE_BYTES):
             self.hash.update(raw)
             if len(raw) < MAX_TRANSCRIPT_LINE_BYTES or raw.endswith(b"\n"):
-                yield _parse(raw)
+                yield self._parse(raw)
                 continue
             size = len(raw)
             while not raw.endswith(b"\n") and (raw := self.file.readline(MEBIBYTE)):
@@ -71,6 +72,8 @@ class File:
         self.report = report
         #: Folders in which agents are known to have run, for a host that keeps only their hash.
         self.folders = folders
+        #: The lines by which it was recognised, which in a short file are most of the work.
+        self._parsed: dict[bytes, Line] = {}
 
     @property
     def stem(self) -> str:
@@ -91,11 +94,18 @@ class File:
     @cached_property
     def first_rows(self) -> list[Row]:
         """The objects on its first 50 lines, or none if most of those lines are something else."""
+
+        def parse(raw: bytes) -> Line:
+            return self._parsed.setdefault(raw, _parse(raw))
+
         with self.open() as file:
-            lines = list(islice(Lines(file), _FIRST_LINES))
+            lines = list(islice(Lines(file, parse), _FIRST_LINES))
         rows = [line.row for line in lines if line.row is not None]
         others = sum(bool(line.problem) and not line.is_torn for line in lines)
         return rows if len(rows) >= others else []
+
+    def parse(self, raw: bytes) -> Line:
+        return (self._parsed.pop(raw, None) if self._parsed else None) or _parse(raw)
 
     def open(self) -> BinaryIO:
         """Its bytes, as UTF-8, with lines that end in LF or CRLF."""
@@ -111,7 +121,7 @@ class File:
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each line's number and object. Bad lines are reported."""
         with self.open() as file:
-            for number, line in enumerate(Lines(file), start=1):
+            for number, line in enumerate(Lines(file, self.parse), start=1):
                 if line.problem:
                     self.report(number, line.problem)
                 elif line.row:
