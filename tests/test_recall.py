@@ -99,6 +99,14 @@ def test_a_named_date_comes_first(project, when):
     assert project.texts(f"what was shipped {when}")[0] == "we shipped the cart"
 
 
+def test_a_turn_that_tells_a_time_leads_only_if_a_date_is_wanted(notes):
+    rule, report = "The cache will expire if a deploy ends.", "My cache expired last Friday."
+    notes.add("cache.md", rule)
+    chat(notes, "a", [("Ada", report)])
+    assert notes.texts("when does the cache expire on a deploy")[0] == rule
+    assert notes.texts("when did the cache expire on a deploy")[0] == report
+
+
 def test_yesterday_needs_no_other_word(project):
     yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
     chat(project, "a", [("Ada", "fixed the cart")], day=yesterday)

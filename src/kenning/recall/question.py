@@ -90,9 +90,8 @@ def understand(query: str, searcher: Searcher) -> Question:
     ]
     is_only_days = bool(days) and set(query_terms(without_dates(query))) <= set(terms_of(_VAGUE))
     full_score = sum(rarity(max(count, 1), searcher.size) for count in counts.values())
-    return Question(
-        query, terms, clauses, speakers, days, is_only_days, asks_time(query), full_score
-    )
+    wants_date = asks_time(query, is_about_people=bool(speakers))
+    return Question(query, terms, clauses, speakers, days, is_only_days, wants_date, full_score)
 
 
 def rarity(count: int, size: int) -> float:

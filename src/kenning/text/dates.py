@@ -26,6 +26,7 @@ _TIME_WORDS = frozenset(
     | set(_MONTHS) - {"may"}
 )
 _ASCII_TIME_WORDS = frozenset(map(str.encode, _TIME_WORDS))
+_ABOUT_EVENTS = frozenset(["did", "was", "were", "had", "will", "ago", "date", "day"])
 _AS_KEPT = r"\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d\.\d{3}Z"
 _COUNT = r"\d{9,}(\.\d+)?|\d\.\d+e\+\d+"
 #: The mail parser takes far more, but ignores what it doesn't know, such as PM or CET.
@@ -89,8 +90,12 @@ def tells_time(text: str) -> bool:
     return not _ASCII_TIME_WORDS.isdisjoint(ascii_words(text))
 
 
-def asks_time(question: str) -> bool:
-    return question.lower().lstrip().startswith(("when ", "how long ", "what date ", "what day "))
+def asks_time(question: str, *, is_about_people: bool) -> bool:
+    """Whether it wants a date: "when does the cache expire" wants a condition."""
+    opening = " ".join(question.lower().split()[:3])
+    if not opening.startswith(("when ", "how long ", "what date ", "what day ")):
+        return False
+    return is_about_people or not _ABOUT_EVENTS.isdisjoint(opening.split()[1:])
 
 
 def without_dates(question: str) -> str:
