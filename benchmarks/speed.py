@@ -1,8 +1,8 @@
 """Speed.
 
 Each figure is a whole process, and kenning and the peers on PATH take turns. Searches, hooks and
-`page put` are medians of 30, and a first `add` of 3. CPU time counts every thread and child, and
-changes far less than the clock's on a busy machine.
+`page put` are medians of 30, and the first `add` of conversations of 3. That of documents is run
+once, since lwc takes minutes. CPU time counts every thread and child.
 
 The conversations are 1,000 Claude Code sessions of 100 turns, made up of words that follow Zipf's
 law. A question has eight words of one turn, and keywords are three of those. The documents are
@@ -143,7 +143,7 @@ def document_races(project: Path, corpus: Path) -> Iterator[Race]:
         "Documents: first `add`",
         lambda _: first_add(project, corpus),
         {"lwc source add-dir": lwc_add},
-        FIRST_ADDS,
+        rounds=1,
     )
     yield race(
         "Documents: `recall`",
