@@ -1,6 +1,6 @@
 """`forget`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kenning.commit.change import Change, change
@@ -120,7 +120,7 @@ def forgetting(view: View, veil: Veil, reached: Hidden) -> Iterator[Change]:
             dropped.update([proposal.statement, *(each.quote for each in proposal.citations)])
             reason = f"{veil.id} was forgotten"
             yield change(proposal, proposal._replace(status="dropped", reason=reason))
-        elif (citations := _unquoted(proposal.citations, veil)) != proposal.citations:
+        elif (citations := unquoted(proposal.citations, veil)) != proposal.citations:
             reached.quotes.append(proposal.id)
             yield change(proposal, proposal._replace(citations=citations))
     for fact in view.find(Fact):
@@ -137,7 +137,7 @@ def _fact_after(fact: Fact, veil: Veil, dropped: set[str | None]) -> Fact:
         return fact._replace(status="forgotten", updated_at=now())
     if fact.status == "disputed" and fact.disputed_by and fact.disputed_by in dropped:
         fact = fact._replace(status="active", disputed_by=None)
-    return fact._replace(citations=_unquoted(fact.citations, veil))
+    return fact._replace(citations=unquoted(fact.citations, veil))
 
 
 def _says(statement: str, veil: Veil) -> bool:
@@ -160,13 +160,17 @@ def _is_near(citation: Citation, passage: Veiled) -> bool:
     return is_there or is_distinctive(citation.quote or "")
 
 
-def _unquoted(citations: tuple[Citation, ...], veil: Veil) -> tuple[Citation, ...]:
+def unquoted(citations: Iterable[Citation], *veils: Veil) -> tuple[Citation, ...]:
+    """Those that quote a hidden passage keep only their place."""
+    curtain = curtain_of(veils)
+
     def is_hidden(citation: Citation) -> bool:
         quote = citation.quote or ""
         if citation.turn_id is None:
-            return curtain_of((veil,)).over_file(quote, [citation.path]) != quote
-        return any(
+            return curtain.over_file(quote, [citation.path]) != quote
+        return curtain.may_hide(quote) and any(
             Phrase(each.quote).is_in(quote)
+            for veil in veils
             for each in veil.passages
             if each.turn_id == citation.turn_id or is_distinctive(each.quote)
         )
