@@ -65,6 +65,16 @@ def test_add_uploads_only_what_is_new_and_safe(laptop, project):
     assert not laptop.store.exists() and not (project.root / "docs").exists()
 
 
+def test_add_keeps_within_the_servers_limit_and_names_a_file_that_cannot(laptop):
+    for number in range(3):
+        laptop.write(f"docs/{number}.txt", f"heron {number} {'-' * 1000}\n" * 300)
+    laptop.write("docs/large.txt", "otter\n" * 200_000)
+    added = laptop("add", "docs")
+    assert (added["created"], added["duplicates"]) == (3, 0)
+    [skipped] = added["skipped"]
+    assert skipped["reason"].startswith("docs/large.txt can't be sent: the request is over")
+
+
 def test_a_transcript_is_masked_here_and_sent_as_it_grows(laptop, project):
     path = append(laptop.root / "talk.jsonl", [claude("user", f"Use {SECRET} for the heron.")])
     laptop("add", path)

@@ -7,6 +7,7 @@ from kenning.doors.client.judging import own_file
 from kenning.doors.client.remote import Remote, sent
 from kenning.doors.http.messages import Holding, Upload
 from kenning.mirrors.walk import Found
+from kenning.model.errors import InvalidError
 from kenning.model.identity import sha256
 from kenning.sources.add import (
     check_any_exists,
@@ -88,7 +89,13 @@ class _Run:
         if not batch:
             return
         upload = Upload("add", self._target, [sent(snapshot) for _, snapshot in batch])
-        receipts = self._remote.upload(upload).receipts
+        try:
+            receipts = self._remote.upload(upload).receipts
+        except InvalidError as error:
+            if error.code != "input_too_large":
+                raise
+            self._send_in_halves(batch, error.message)
+            return
         for (path, snapshot), receipt in zip(batch, receipts, strict=True):
             if snapshot.path in self._batches.refused:
                 continue
@@ -98,6 +105,15 @@ class _Run:
                 self._batches.overtaken.add(path)
             elif receipt.reason:
                 self._batches.refuse(snapshot, receipt.reason)
+
+    def _send_in_halves(self, batch: Batch, reason: str) -> None:
+        """A server may take less than a batch. What is too large alone stops no other file."""
+        if middle := len(batch) // 2:
+            self._send(batch[:middle])
+            self._send(batch[middle:])
+        else:
+            [(_, snapshot)] = batch
+            self._batches.refuse(snapshot, f"{snapshot.path} can't be sent: {reason}")
 
 
 def _is_stores(path: str) -> bool:
