@@ -29,13 +29,13 @@ def filled(project):
 
 @pytest.fixture
 def started(monkeypatch):
-    """Automatic backups are on, and each is made at once, in this process."""
+    """Automatic backups are on, and each is made at once, in this process, or not at all."""
     starts = []
 
-    def start(_, location):
-        starts.append(location)
-        with Workspace(Caller(location.root or location.folder, location.scope)) as store:
-            automatic.back_up(store)
+    def start(_, location, pause):
+        if not float(pause):
+            starts.append(location)
+            automatic.back_up_after(0, Caller(location.root or location.folder, location.scope))
 
     monkeypatch.delenv("KENNING_BACKUP")
     monkeypatch.setattr(processes, "start_on_store", start)
@@ -328,6 +328,39 @@ def test_a_backup_starts_only_after_a_change_and_a_pause(project, started, home)
     project("config", "set", "backup.automatic", "false")
     project.remember("Three")
     assert len(started) == 2
+
+
+@pytest.mark.sqlite
+def test_a_write_within_the_pause_is_backed_up_with_no_later_command(project, home, monkeypatch):
+    project.remember("Herons wade")
+    with Workspace(Caller(str(project.root))) as store:
+        automatic.back_up(store)
+    [stamp] = home.glob(".kenning/backups/*/next")
+    monkeypatch.delenv("KENNING_BACKUP")
+    os.utime(stamp, (time.time() + 2,) * 2)
+    project.remember("Otters swim")
+    deadline = time.monotonic() + 60
+    while not stamp.read_bytes():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert b"otters swim" in backed_up_bytes(home)
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("meanwhile", ["turned off", "store deleted", "backups deleted"])
+def test_one_process_waits_and_leaves_if_it_is_not_wanted(project, home, monkeypatch, meanwhile):
+    starts = []
+    monkeypatch.delenv("KENNING_BACKUP")
+    monkeypatch.setattr(processes, "start_on_store", lambda *given: starts.append(given))
+    project.remember("One")
+    project.remember("Two")
+    assert len(starts) == 1
+    if meanwhile == "turned off":
+        project("config", "set", "backup.automatic", "false")
+    else:
+        shutil.rmtree(project.store if meanwhile == "store deleted" else home / ".kenning/backups")
+    automatic.back_up_after(0, Caller(str(project.root)))
+    assert list(home.rglob("*.zip")) == []
 
 
 @pytest.mark.sqlite

@@ -13,11 +13,13 @@ from contextlib import contextmanager, suppress
 from kenning.model.errors import KenningError, StoreError
 from kenning.workspace.backups import schedule
 from kenning.workspace.caller import Caller
+from kenning.workspace.location import global_location
 from kenning.workspace.workspace import Workspace
 
 #: The pause after a backup is so many times as long as the work, so a large store gets fewer.
 _PAUSE_RATIO = 50
 _LOOK_SECONDS = 20.0
+_WAKING_SECONDS = 2.0
 
 
 def back_up(store: Workspace) -> None:
@@ -37,6 +39,20 @@ def back_up(store: Workspace) -> None:
     schedule.postpone(
         store.location, min(pause, schedule.LONGEST_PAUSE_SECONDS), made.manifest.head
     )
+
+
+def back_up_after(seconds: float, caller: Caller) -> None:
+    """Nothing is held open while it waits."""
+    with Workspace(caller) as store:
+        location = store.location
+    due = time.monotonic() + seconds
+    while schedule.is_awaited(location) and (left := due - time.monotonic()) > 0:
+        time.sleep(min(left, _WAKING_SECONDS))
+    with Workspace(caller) as store:
+        is_wanted = location.exists and schedule.is_awaited(location)
+        if is_wanted and schedule.is_automatic(store):
+            back_up(store)
+            schedule.start_due_backups(store)  # for what was written while it worked
 
 
 @contextmanager
@@ -62,5 +78,9 @@ def backing_up(caller: Caller) -> Iterator[None]:
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
-    with Workspace(Caller(sys.argv[2], "global" if sys.argv[1] == "global" else "project")) as own:
-        back_up(own)
+    scope, folder, pause = sys.argv[1:]
+    # Windows can't delete a folder that a process is in, and no system can unmount it.
+    os.environ["KENNING_HOME"] = global_location().folder
+    os.environ.pop("KENNING_PROJECT_ROOT", None)  # which may be relative, and has done its job
+    os.chdir(os.path.abspath(os.sep))
+    back_up_after(float(pause), Caller(folder, "global" if scope == "global" else "project"))

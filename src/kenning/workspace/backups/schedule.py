@@ -1,7 +1,8 @@
-"""Start a backup when one is due. Every command asks, so asking costs one small file's read.
+"""Start a backup when the log has moved. Every command asks, so asking reads one small file.
 
-That file holds the hash of the last operation that has been backed up. Its modification time
-is the moment before which no other starts.
+That file holds the hash of the last operation that has been backed up, and its modification time
+is the end of the pause after that backup. It is empty while a process is on its way to make the
+next, and its time is then the moment at which that process is given up on.
 """
 
 import os
@@ -54,20 +55,29 @@ def start_due_backups(workspace: "Workspace") -> None:
 
 
 def _start_if_due(store: "Workspace") -> None:
-    location, last = store.location, b""
+    """Within a pause the process waits for its end, since no later command may ever come."""
+    location, last, pause = store.location, b"", 0.0
     with suppress(FileNotFoundError), open(_stamp(location), "rb") as file:
-        # Anything later than the longest pause comes from a clock that has been put back.
-        if 0 < os.fstat(file.fileno()).st_mtime - time.time() <= LONGEST_PAUSE_SECONDS:
-            return
-        last = file.read()
+        last, pause = file.read(), os.fstat(file.fileno()).st_mtime - time.time()
+    if not 0 < pause <= LONGEST_PAUSE_SECONDS + LEAST_PAUSE_SECONDS:
+        pause = 0.0  # it is over, or comes from a clock that has been put back
+    if pause and not last:
+        return
     database = store.database
     head = log.head(database)[1]
     if head.encode() == last or not is_automatic(store) or log.is_blank(database):
         return
     from kenning.workspace.processes import start_on_store
 
-    postpone(location, LEAST_PAUSE_SECONDS)
-    start_on_store("kenning.workspace.backups.automatic", location)
+    postpone(location, pause + LEAST_PAUSE_SECONDS)
+    start_on_store("kenning.workspace.backups.automatic", location, str(pause))
+
+
+def is_awaited(location: Location) -> bool:
+    """False once another process has made the backup, or the backups have been deleted."""
+    with suppress(OSError):
+        return os.path.getsize(_stamp(location)) == 0
+    return False
 
 
 def postpone(location: Location, seconds: float, head: str = "") -> None:
