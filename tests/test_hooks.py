@@ -431,6 +431,46 @@ def test_an_edited_page_gets_its_schema_and_link_problems(project):
     assert editing(project, "PostToolUse", project.write("README.md", "[[ghost]]")) == ""
 
 
+@pytest.mark.parametrize(
+    ("host", "event"),
+    [("claude", "PreToolUse"), ("claude", "PostToolUseFailure"), ("codex", "PostToolUse")],
+)
+def test_a_page_written_by_the_shell_gets_its_problems_once(project, host, event):
+    def told_next(**fields):
+        tool = {"tool_name": "Bash", "tool_input": {"command": "make"}}
+        return told(project, event, host=host, **tool, **fields)
+
+    project.put("known", "See [[phantom]].\n")
+    project.write(".kenning/wiki/older.md", "See [[spectre]].\n")
+    start(project, host=host)
+    assert told_next() == ""
+    project.write(".kenning/wiki/sound.md", "See [[known]].\n")
+    assert told_next() == ""
+    os.utime(next(project.store.rglob("known.md")))
+    page = project.write(".kenning/wiki/notes/a.md", "See [[ghost]].\n")
+    context = told_next()
+    assert ("links to ghost" in context, context.count("[page ")) == (True, 1)
+    assert told_next() == ""
+    page.write_text("See [[wraith]].\n")
+    assert "wraith" in told_next()
+    assert last(project, "error") is None
+
+
+def test_a_shell_write_to_your_own_notes_is_told_unless_git_ignores_it(bare):
+    bare.git("init")
+    bare.write("notes/.gitignore", "scratch/\n")
+    bare("init", "--pages", "notes")
+    start(bare)
+    bare.write("notes/scratch/b.md", "See [[spectre]].\n")
+    page = bare.write("notes/a.md", "See [[ghost]].\n")
+    context = editing(bare, "PostToolUse", page)
+    assert (context.count("ghost"), "spectre" in context) == (1, False)
+    for number in range(12):
+        bare.write(f"notes/more/{number}.md", "See [[wraith]].\n")
+    context = before(bare, "ls")
+    assert (context.count("[page "), "2 more page(s)" in context) == (10, True)
+
+
 # Capture
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from functools import partial
 from itertools import islice
 
@@ -13,7 +14,8 @@ from kenning.doors.hooks.showing import Shower
 from kenning.mirrors.index.schema import Shape
 from kenning.mirrors.index.searcher import Within
 from kenning.model.entities import Page
-from kenning.recall.injections import Given, Reason
+from kenning.model.identity import now
+from kenning.recall.injections import Given, Injection, Injections, Reason
 from kenning.recall.items import Item
 from kenning.sources.transcripts.rows import dig, row_of, string, text_in
 from kenning.sources.transcripts.tools import call_of, status_among, status_in, without_status
@@ -44,6 +46,7 @@ def advise_on_tool(briefing: Briefing, *, is_done: bool) -> None:
         _add_page_problems(briefing, file)
     if not is_done or not can_speak_before_tools(event.host):
         _add_what_is_known(briefing, command, files)
+    _add_problems_of_other_writes(briefing, files if is_done else [], is_done=is_done)
 
 
 def _add_what_is_known(briefing: Briefing, command: str, files: list[str]) -> None:
@@ -105,7 +108,33 @@ def _add_cures(briefing: Briefing, error: str) -> None:
         _show(briefing, shower, found, "error")
 
 
-def _add_page_problems(briefing: Briefing, file: str) -> None:
+def _add_problems_of_other_writes(briefing: Briefing, told: list[str], *, is_done: bool) -> None:
+    """No command line says for sure what it writes, so the folder is asked.
+
+    That is done before a tool too, since not every host reports a command that has succeeded.
+    """
+    from kenning.pages.edited import keys_edited_since
+
+    workspace, event = briefing.workspace, briefing.event
+    looks = [each.at for each in briefing.earlier if each.moment.endswith("-tool")]
+    since = looks[-1] if looks else next((each.at for each in briefing.earlier), None)
+    if since is None or workspace.caller.visitor or workspace.caller.role:
+        return  # a role mustn't learn of pages that it wasn't granted
+    looked_at = now()
+    keys = keys_edited_since(workspace, datetime.fromisoformat(since).timestamp())
+    told_keys = {_key_of(briefing, file) for file in told}
+    keys = [key for key in keys if key not in told_keys]
+    for key in keys[:_MOST_FILES]:
+        _add_page_problems(briefing, workspace.folder.path_of(key), "after a recent write")
+    if len(keys) > _MOST_FILES:
+        briefing.add(f"{len(keys) - _MOST_FILES} more page(s) have changed: see `kenning lint`.")
+    if keys and not briefing.given:  # or they would be read again at every call
+        moment = "after-tool" if is_done else "before-tool"
+        look = Injection(looked_at, event.host, moment, event.agent, False, ())
+        Injections(workspace.location).append(event.conversation, look)
+
+
+def _add_page_problems(briefing: Briefing, file: str, when: str = "after this edit") -> None:
     workspace = briefing.workspace
     key = _key_of(briefing, file) if file.endswith(".md") else None
     if key is None or (text := text_at(workspace, file)) is None:
@@ -118,7 +147,7 @@ def _add_page_problems(briefing: Briefing, file: str) -> None:
         lines += [f"and {more} more: see `kenning lint`"] if more else []
         page = workspace.view.first(Page, key=key)
         given = Given("page", page.id if page else "new", workspace.location.scope, "problem")
-        label = f"[page {one_line(key, 300)} | problems after this edit]"
+        label = f"[page {one_line(key, 300)} | problems {when}]"
         briefing.add(f"{label}\n{fenced(chr(10).join(lines))}", given)
 
 

@@ -1,0 +1,20 @@
+"""The page files that have been written from outside, and that no command has absorbed yet."""
+
+import os
+from contextlib import suppress
+
+from kenning.model.progress import unwatched
+from kenning.workspace.workspace import Workspace
+
+
+def keys_edited_since(workspace: Workspace, moment: float) -> list[str]:
+    """It takes one `stat` a page, and changes nothing in the store."""
+    if not workspace.database.writable:
+        return []
+    folder, recent = workspace.folder, {}
+    for key, is_found in folder.changed_keys().items():
+        with suppress(OSError):
+            status = os.lstat(folder.path_of(key))
+            if is_found and max(status.st_mtime, status.st_ctime) > moment:  # `mv` keeps the first
+                recent[key] = True
+    return [each.key for each in folder.look_at(recent, unwatched) if each.is_edited]
