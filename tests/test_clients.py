@@ -1,5 +1,6 @@
 """The real Claude Code and Codex, from npm, with a scripted model. Skipped without them."""
 
+import json
 import os
 import shutil
 import sys
@@ -12,6 +13,7 @@ from clients.model import calling
 from kenning.doors.hooks.events import Registration
 from kenning.doors.hosts.codex import PATIENCE
 from kenning.doors.hosts.manifests import FOLDER
+from kenning.doors.hosts.reader import READER, READING, STAGING
 
 ROOT = Path(__file__).parent.parent
 RULE = "Never squash commits in this repository"
@@ -115,6 +117,34 @@ def test_a_subagent_gets_the_standing_rules(repository, client):
     requests = client.say("Delegate this", script).requests
     [subagents] = [each for each in requests if "Delegate this" not in each.prompts]
     assert RULE in subagents.text
+
+
+def test_the_reader_of_a_conversation_can_stage_and_do_no_more(repository, claude):
+    repository("setup", "claude", "--yes")
+    turn = {"id": "t1", "role": "user", "text": "staging is only reachable over the vpn, oddly"}
+    repository.write("old.jsonl", json.dumps(turn) + "\n")
+    candidate = (
+        "{title: VPN, key: vpn, body: Staging needs the VPN., evidence: only reachable over}"
+    )
+    reading = calling(
+        claude.tool("session_read", READER, id="old.jsonl"),
+        claude.tool("session_stage", READER, id="old.jsonl", content=candidate),
+        claude.tool("page_put", READER, slug="vpn", body="Mine."),
+        claude.shell("touch escaped"),
+    )
+    delegating = calling(claude.subagent("Read old.jsonl", READER))
+
+    def script(request):
+        return (delegating if "Delegate this" in request.prompts else reading)(request)
+
+    run = claude.say("Delegate this", script, allowed=["Bash", f"mcp__{READER}"])
+    readers = [each for each in run.requests if "Delegate this" not in each.prompts]
+    tools = {each["name"] for each in readers[0].body["tools"]}
+    assert tools - {"DeferredToolPlaceholder"} == {*READING, STAGING}
+    assert "oddly" in readers[-1].results[0]
+    assert "oddly" not in run.requests[-1].text
+    assert len(repository("inbox", "list")["proposals"]) == 1
+    assert not any(list(repository.root.rglob(each)) for each in ("escaped", "vpn.md"))
 
 
 def test_a_projects_own_settings(repository, home, client):

@@ -142,8 +142,8 @@ class Claude(Client):
     def shell(self, command):
         return Call("Bash", {"command": command})
 
-    def subagent(self, task):
-        arguments = {"prompt": task, "description": "A task", "subagent_type": "general-purpose"}
+    def subagent(self, task, kind="general-purpose"):
+        arguments = {"prompt": task, "description": "A task", "subagent_type": kind}
         return Call("Agent", arguments | {"run_in_background": False})
 
 

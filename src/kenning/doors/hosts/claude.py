@@ -6,6 +6,7 @@ from kenning.doors.hosts.files import HostFile, SettingsFile, settings_at, skill
 from kenning.doors.hosts.host import Host, Obstacle
 from kenning.doors.hosts.kit import NAME, Kit, Place
 from kenning.doors.hosts.parts import Listed, Part, Server, found, grouped_hooks
+from kenning.doors.hosts.reader import READING, reader_file
 
 #: These only read, so they needn't ask each time. The host asks about the others as it would.
 _ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "retrieve", "inbox_list"))
@@ -20,7 +21,8 @@ def _settings(place: Place) -> str:
 
 
 def _files(place: Place, kit: Kit) -> list[HostFile]:
-    parts: list[Part] = [grouped_hooks(kit), Listed(("permissions", "allow"), _ALLOWED)]
+    allowed = Listed(("permissions", "allow"), (*_ALLOWED, *READING))
+    parts: list[Part] = [grouped_hooks(kit), allowed]
     servers = os.path.join(place.moved("CLAUDE_CONFIG_DIR") or place.top, ".claude.json")
     if place.project:
         servers = os.path.join(place.project, ".mcp.json")
@@ -29,6 +31,7 @@ def _files(place: Place, kit: Kit) -> list[HostFile]:
         SettingsFile(_settings(place), "json", parts),
         SettingsFile(servers, "json", [Server(("mcpServers",), kit.server())]),
         *skill_files(_folder(place), kit),
+        reader_file(_folder(place), kit),
     ]
 
 

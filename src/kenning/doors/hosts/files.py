@@ -90,6 +90,8 @@ class OwnFile(NamedTuple):
     text: str
     #: What follows it depends on how `setup` was run.
     choices_mark: str | None = None
+    #: So does the one line that starts with this.
+    chosen_line: str | None = None
 
     def added(self, _: str | None) -> str:
         return self.text
@@ -105,6 +107,8 @@ class OwnFile(NamedTuple):
         return []
 
     def _fixed(self, text: str) -> str:
+        if start := self.chosen_line:
+            text = "".join(line for line in text.splitlines(True) if not line.startswith(start))
         return text.partition(self.choices_mark)[0] if self.choices_mark else text
 
 
