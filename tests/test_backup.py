@@ -302,6 +302,13 @@ def test_a_store_comes_back_after_git_clean(bare, monkeypatch):
 
 
 @pytest.mark.sqlite
+def test_a_restore_below_a_store_that_is_gone_says_where_it_was(filled):
+    filled("backup")
+    shutil.rmtree(filled.store)
+    assert f"in {filled.root}," in filled.at("src").error("restore")["hint"]
+
+
+@pytest.mark.sqlite
 def test_a_new_store_says_so_and_never_pushes_out_the_old_ones_backup(filled, started, home):
     filled("status")
     shutil.rmtree(filled.store)

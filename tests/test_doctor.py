@@ -191,3 +191,17 @@ def test_the_memory_branch_is_checked(team):
     assert "erased" in failures(one)["memory branch"]
     one("publish")
     assert failures(one) == {}
+
+
+@pytest.mark.parametrize("text", ["x = [", "[hooks]\nprompts = false\n"])
+def test_a_settings_file_that_cannot_be_read_fails_once_under_its_own_name(filled, text):
+    filled.write(".kenning/config.toml", text)
+    [(name, detail)] = failures(filled, "--repair").items()
+    assert (name, "config.toml" in detail) == ("settings", True)
+
+
+@pytest.mark.sqlite
+def test_a_store_that_cannot_be_opened_fails_once(filled):
+    filled.write(".kenning/kenning.db", "")
+    checks = json.loads(filled.run("doctor").out)["checks"]
+    assert [each["name"] for each in checks if not each["ok"]] == ["store"]

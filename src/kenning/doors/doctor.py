@@ -16,6 +16,7 @@ from kenning.upkeep.checks.store import (
     check_erasures,
     check_log,
     check_rows,
+    check_settings,
     check_store,
     check_texts,
 )
@@ -26,9 +27,8 @@ from kenning.workspace.workspace import Workspace
 _Checker = Callable[[Workspace], Iterable[Check]]
 
 _OF_THE_STORE: list[_Checker] = [check_log, check_texts, check_rows]
-#: These take the store's word, so they wait until it is known to be sound.
+#: These take the word of the store and its settings, so they wait until both are sound.
 _ON_THE_STORE: list[_Checker] = [check_citations, *MIRROR_CHECKS, check_meaning, check_backup]
-_OF_THE_AGENTS: list[_Checker] = [check_hooks, check_hosts]
 
 
 class Diagnosis(NamedTuple):
@@ -66,10 +66,12 @@ def doctor(workspace: Workspace, *, repair: bool = False) -> Diagnosis:
     checks = _run(workspace, [check_store])
     is_here = not isinstance(workspace, Outpost)  # a server's store is checked on the server
     if is_here and checks[0].ok:
-        checks += _run(workspace, _OF_THE_STORE)
+        checks += _run(workspace, [*_OF_THE_STORE, check_settings])
     if is_here and all(each.ok for each in checks):
         checks += _run(workspace, [check_repair] * repair + [check_erasures, *_ON_THE_STORE])
-    checks += _run(workspace, _OF_THE_AGENTS)
+    # Without the store and its settings, the hooks' check would only repeat why.
+    is_readable = all(each.ok for each in checks if each.name in ("store", "settings"))
+    checks += _run(workspace, [check_hooks] * is_readable + [check_hosts])
     return Diagnosis(all(each.ok for each in checks), checks)
 
 

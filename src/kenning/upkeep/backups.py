@@ -13,9 +13,9 @@ from kenning.operation import Path, operation
 from kenning.store import log
 from kenning.upkeep.restoring import Restored, restore_from
 from kenning.workspace.backups.archive import read_manifest, write_archive
-from kenning.workspace.backups.schedule import is_automatic
+from kenning.workspace.backups.schedule import has_backups, is_automatic
 from kenning.workspace.backups.shelf import Shelf, Shelved
-from kenning.workspace.location import is_inside
+from kenning.workspace.location import FOLDER_NAME, Location, ancestors, is_inside
 from kenning.workspace.own_files import own_files
 from kenning.workspace.workspace import Workspace
 
@@ -126,12 +126,20 @@ def _newest(workspace: Workspace) -> str:
         raise NotFoundError(
             "backup_not_found",
             f"no backup is kept for {workspace.location.folder}",
-            hint="Run it where the store was, or name a backup's file.",
+            hint=f"Run it {_where_the_store_was(workspace.location)}, or name a backup's file.",
         )
     with suppress(NotFoundError, StoreError), workspace.database.reading():
         if not first_damage(workspace.database):
             backups.sort(key=lambda each: each.is_part_of(workspace.database))
     return backups[0].path
+
+
+def _where_the_store_was(location: Location) -> str:
+    """`git clean` may have been run from a folder below it."""
+    for folder in ancestors(location.root) if location.root else ():
+        if has_backups(Location("project", os.path.join(folder, FOLDER_NAME), folder)):
+            return f"in {folder}, whose store has one"
+    return "where the store was"
 
 
 def check_backup(workspace: Workspace) -> Iterator[Check]:
@@ -141,7 +149,7 @@ def check_backup(workspace: Workspace) -> Iterator[Check]:
     detail = "there is none yet"
     if own:
         newer = log.head(database)[0] - own[0].manifest.operations
-        detail = f"{own[0]}; " + (f"{newer:,} are newer" if newer else "none is newer")
+        detail = f"{own[0]}; " + (f"{newer:,} more since" if newer else "none is newer")
     if others := len(backups) - len(own):
         detail += f"; {others} of an earlier store, in `kenning backup list`"
     yield Check("backup", True, detail + "; automatic ones are off" * (not is_automatic(workspace)))

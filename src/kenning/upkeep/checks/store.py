@@ -8,6 +8,7 @@ from kenning.model.check import Check, verdict
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Citation, Fact, Page, Proposal, Source
 from kenning.model.erasure import ERASED
+from kenning.model.errors import InvalidError
 from kenning.sources.outpost import Outpost
 from kenning.store import log, pages
 from kenning.store.auditing import row_problems, text_problems
@@ -27,6 +28,13 @@ def check_store(workspace: Workspace) -> Iterator[Check]:
     database = workspace.database
     access = "" if database.writable else ", read-only"
     yield verdict("store", database.damage(), workspace.location.folder + access, RESTORE)
+
+
+def check_settings(workspace: Workspace) -> Iterator[Check]:
+    try:
+        _ = workspace.settings
+    except InvalidError as error:
+        yield Check("settings", False, error.message, error.hint or "Mend that file.")
 
 
 def check_erasures(workspace: Workspace) -> Iterator[Check]:
@@ -64,10 +72,10 @@ def check_citations(workspace: Workspace) -> Iterator[Check]:
                 cited[citation.source_id].append((claim.id, citation))
         problems = [each for id in cited for each in _citation_problems(live, id, cited[id])]
         count = sum(map(len, cited.values())) + len(pages.all_citations(live))
-        detail = f"{count:,} lead to their sources"
+        detail = f"{count:,} checked against the stored sources"
         # A page's file may cite anything: it may have come from another machine.
         if unknown := sum(len(pages.unknown_citations(live, each.id)) for each in live.find(Page)):
-            detail += f"; `kenning lint` lists {unknown:,} in pages that don't"
+            detail += f"; `kenning lint` lists {unknown:,} in pages that lead to none"
     remedy = "Forget or replace such a fact, and reject such a proposal."
     yield verdict("citations", problems, detail, remedy)
 
