@@ -119,6 +119,13 @@ def test_a_subagent_gets_the_standing_rules(repository, client):
     assert RULE in subagents.text
 
 
+def test_a_page_that_the_shell_wrote_is_spoken_of(repository, client):
+    repository("setup", client.name, "--yes")
+    writing = client.shell("printf 'See [[gh%sst]].' o > .kenning/wiki/a.md")
+    script = calling(writing, client.shell("ls"))
+    assert "links to ghost" in client.say("Go ahead", script, allowed=["Bash"]).shown
+
+
 def test_the_reader_of_a_conversation_can_stage_and_do_no_more(repository, claude):
     repository("setup", "claude", "--yes")
     turn = {"id": "t1", "role": "user", "text": "staging is only reachable over the vpn, oddly"}

@@ -4,7 +4,10 @@ import hosts
 import pytest
 
 from kenning.model.errors import GuardError
+from kenning.pages import edited
 from kenning.text.page import merge_conflict_line
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
 
 
 def test_a_query_given_as_data_has_the_same_depth_limit(project):
@@ -55,3 +58,12 @@ def test_a_quote_is_cut_and_freshness_still_covers_its_last_line(project):
     project.write("piers.txt", text.replace("pier 199", "no pier"))
     facts = [item for item in project.recall("ferry") if item["type"] == "fact"]
     assert [item["freshness"] for item in facts] == ["changed"]
+
+
+def test_a_hook_does_not_look_for_shell_writes_among_too_many_pages(project, monkeypatch):
+    project.put("heron", "A heron stands still.\n")
+    project.write(".kenning/wiki/otter.md", "Otters swim.\n")
+    with Workspace(Caller(str(project.root), scans=False)) as workspace:
+        assert edited.keys_edited_since(workspace, 0) == ["otter"]
+        monkeypatch.setattr(edited, "MOST_PAGES", 0)
+        assert edited.keys_edited_since(workspace, 0) == []

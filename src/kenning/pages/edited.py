@@ -3,13 +3,17 @@
 import os
 from contextlib import suppress
 
+from kenning.model.entities import Page
 from kenning.model.progress import unwatched
 from kenning.workspace.workspace import Workspace
+
+#: A hook has a deadline, and the rules that it carries matter more than this.
+MOST_PAGES = 10_000
 
 
 def keys_edited_since(workspace: Workspace, moment: float) -> list[str]:
     """It takes one `stat` a page, and changes nothing in the store."""
-    if not workspace.database.writable:
+    if not workspace.database.writable or workspace.live.count(Page) > MOST_PAGES:
         return []
     folder, recent = workspace.folder, {}
     for key, is_found in folder.changed_keys().items():
