@@ -108,6 +108,17 @@ def test_a_time_that_would_be_a_guess_is_named(project, written):
     assert [turn.ts for _, turns in hosts.stored(project) for turn in turns] == [None]
 
 
+def test_lint_names_each_date_that_a_filter_would_get_wrong(project):
+    unclear = ["2026-3-4", "2026/03/04 10:00", "04.03.2026", "March 4, 2026", "Wed, 4 Mar 2026"]
+    clear = ["2026-03-04", "2026-03-04 10:00", "2026.3.4", "1.2.3", "March 4, 2026 retro"]
+    fields = "".join(f"f{number}: {each}\n" for number, each in enumerate(unclear + clear))
+    project.write(".kenning/wiki/a.md", f"---\n{fields}---\n")
+    for number, text in enumerate(["No fields.", "---\na: b: c\n---\n", "---\n- a\n---\n"]):
+        project.write(f".kenning/wiki/{number}.md", text)
+    named = [target for code, _, target in project.issues() if code == "unclear_date"]
+    assert named == [f"f{number}" for number in range(len(unclear))]
+
+
 def test_accents_match_whether_composed_or_not(notes):
     text = "---\ntags: [café]\n---\nthe\u00a0café\n"
     notes.adopt({f"{form}.md": unicodedata.normalize(form, text) for form in ("NFC", "NFD")})

@@ -27,6 +27,7 @@ WarningCode = Literal[
     "shallow_ingest",
     "superseded_evidence",
     "uncited_page",
+    "unclear_date",
     "unportable_key",
     "unresolved_contradiction",
     "untitled_source",

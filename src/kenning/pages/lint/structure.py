@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kenning.commit.change import Edit
 from kenning.model.entities import OWN_WIKI, Page
+from kenning.pages.lint.dates import date_issues
 from kenning.pages.lint.issue import Issue, WarningCode, error, warning
 from kenning.store import pages
 from kenning.store.links import Followed, LinkFollower
@@ -25,6 +26,7 @@ def page_issues(view: View) -> Iterator[Issue]:
     for described in pages.describe_all(view):
         yield from _errors(view, described, links.get(described.page.key, []))
         yield from _warnings(view, described, is_linked=described.page.key in linked)
+        yield from date_issues(described)
 
 
 def introduced_errors(live: View, draft: View, edits: Iterable[Edit]) -> list[Issue]:
