@@ -5,8 +5,11 @@ from collections.abc import Collection
 
 from kenning.text.terms import terms_of_each
 
-#: Words, or short runs of a script that has no spaces.
-_CHUNK = re.compile(r"\S{1,24}")
+#: A word. What is longer, such as a path or a call, is taken a name at a time, and a script that
+#: has no spaces in short runs.
+_CHUNK = re.compile(r"\S{1,24}(?!\S)|[A-Za-z0-9_]{1,80}|[^\sA-Za-z0-9_]{1,24}")
+_LONGEST_WORD = 24
+_ELLIPSES = 2
 
 
 class Cutter:
@@ -25,23 +28,40 @@ class Cutter:
         self._matches = {at: matching[word] for at, word in chunks.items() if word in matching}
 
     def cut(self, size: int) -> str:
-        """The `size` characters that hold the most terms, with an ellipsis at each cut."""
+        """The `size` characters that hold the most terms, with an ellipsis at each cut.
+
+        Where it costs little, the cuts fall between lines, so that code keeps its indentation.
+        """
         text = self._text
         if len(text) <= size:
             return text
-        lead = size // 4
+        lead, room = size // 4, size - _ELLIPSES
 
         def coverage(first: int) -> int:
             inside = range(first, first + size - lead)
             return len(set().union(*(found for at, found in self._matches.items() if at in inside)))
 
         anchor = max(self._matches, key=coverage, default=0)
-        earliest = min(anchor - lead, len(text) - size + 2)
-        start = next((start for start in self._starts if start >= earliest), anchor)
-        end = start + size - 2
-        if end < len(text) and (space := text.rfind(" ", end - 24, end)) > anchor:
-            end = space
-        return f"{'…' * (earliest > 0)}{text[start:end]}{'…' * (end < len(text))}"
+        start = self._start(min(anchor - lead, len(text) - room), anchor)
+        end = self._end(start + room, anchor, lead)
+        return f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"
+
+    def _start(self, earliest: int, anchor: int) -> int:
+        if earliest <= 0:
+            return 0
+        if (line_end := self._text.find("\n", earliest, anchor)) >= 0:
+            return line_end
+        return next((start for start in self._starts if start >= earliest), anchor)
+
+    def _end(self, latest: int, anchor: int, slack: int) -> int:
+        """No match is given up for the sake of a whole line."""
+        if latest >= len(self._text):
+            return latest
+        last_match = max((at for at in self._matches if at < latest), default=anchor)
+        if (line_end := self._text.rfind("\n", max(latest - slack, last_match), latest)) >= 0:
+            return line_end + 1
+        space = self._text.rfind(" ", max(latest - _LONGEST_WORD, anchor), latest)
+        return space if space > anchor else latest
 
 
 def around_match(text: str, terms: Collection[str], size: int) -> str:
