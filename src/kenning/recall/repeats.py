@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from kenning.recall.items import Item
-from kenning.text.terms import is_stop_word, terms_of
+from kenning.text.terms import terms_of
 
 #: So much of a passage's runs of three words must be in the earlier one.
 _LEAST_SHARED = 0.8
@@ -13,6 +13,9 @@ _LEAST_SHARED = 0.8
 _FEWEST_WORDS = 8
 _NEGATIONS = ("not", "no", "never", "t", "cannot", "nor", "without", "none")
 _WORD = re.compile(r"\w+")
+_ARTICLES = ("a", "an", "the")
+#: A word, or a comparison. A `>` at the start of a line only quotes it.
+_TOKEN = r"\w+|[<>=!]=|(?<=\S )[<>](?= )"
 _SENTENCE_END = re.compile(r"[.!?]\s|\n")
 
 
@@ -36,7 +39,7 @@ def without_repeats(ranking: Iterable[Item], terms: Collection[str]) -> Iterator
 class _Given:
     def __init__(self, terms: Collection[str]) -> None:
         self._terms = set(terms)
-        self._texts: list[list[str]] = []
+        self._texts: list[str] = []
         #: The first text that had each run of words.
         self._owners: dict[tuple[str, ...], int] = {}
 
@@ -45,25 +48,37 @@ class _Given:
         shared = runs & self._owners.keys()
         if len(shared) >= _LEAST_SHARED * len(runs):
             [(owner, count)] = Counter(map(self._owners.__getitem__, shared)).most_common(1)
-            if count >= _LEAST_SHARED * len(runs) and not self._differs(text, words, owner):
+            if count >= _LEAST_SHARED * len(runs) and not self._differs(text, self._texts[owner]):
                 return False
         self._owners |= dict.fromkeys(runs - shared, len(self._texts))
-        self._texts.append(words)
+        self._texts.append(text)
         return True
 
-    def _differs(self, text: str, words: list[str], owner: int) -> bool:
-        """One word can be the whole point: a negation, or a value in the sentence that matches.
+    def _differs(self, text: str, earlier: str) -> bool:
+        """One word can be the whole point: a negation, or any in a sentence that matches.
 
         In a passage that was found by its meaning alone, that could be any sentence.
         """
-        earlier = self._texts[owner]
-        if sum(map(words.count, _NEGATIONS)) != sum(map(earlier.count, _NEGATIONS)):
+        if text == earlier:
+            return False
+        if _negations(text) != _negations(earlier):
             return True
-        new = {word for word in set(words).difference(earlier) if not is_stop_word(word)}
+        said = _wording(earlier)
+        new = [
+            sentence
+            for sentence in _SENTENCE_END.split(text)
+            if (wording := _wording(sentence)).strip() and wording not in said
+        ]
         if new and self._terms.isdisjoint(terms_of(text)):
             return True
-        return any(
-            self._terms.intersection(terms_of(sentence))
-            for sentence in _SENTENCE_END.split(text)
-            if new.intersection(_WORD.findall(sentence.lower()))
-        )
+        return any(self._terms.intersection(terms_of(sentence)) for sentence in new)
+
+
+def _negations(text: str) -> int:
+    return sum(map(_WORD.findall(text.lower()).count, _NEGATIONS))
+
+
+def _wording(text: str) -> str:
+    """Its words in order, with a space on each side of each."""
+    tokens = (each for each in re.findall(_TOKEN, text.lower()) if each not in _ARTICLES)
+    return f" {' '.join(tokens)} "
