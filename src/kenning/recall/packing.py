@@ -69,7 +69,9 @@ class _Packer:
             is_alone = item.replaced_by and all(
                 each.id != item.replaced_by for each in self._packed
             )
-            if not is_alone and self._put(len(self._packed), item, most, may_cut=not omitted):
+            # After a miss, no passage is cut below its share merely to fill what is left.
+            may_cut = not omitted or most <= self._room
+            if not is_alone and self._put(len(self._packed), item, most, may_cut=may_cut):
                 wholes.append(item)
             elif (omitted := omitted + 1) == _MOST_MISSES:
                 break
