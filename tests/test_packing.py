@@ -30,12 +30,27 @@ def filler(seed, words):
         ("against it.", "against it.\n\n(copied)", 1),
         ("5432", "6543", 2),
         ("is restored", "is not restored", 2),
+        ("The staging", "> A staging", 1),
     ],
 )
 def test_a_near_duplicate_goes_unless_it_differs_where_it_matters(project, old, new, count):
     project.add("a.md", NOTE)
     project.add("b.md", NOTE.replace(old, new))
     assert len(project.recall("staging database port")) == count
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("Migrate before you deploy", "Migrate after you deploy"),
+        ("Deploy 3 workers and 5 queues", "Deploy 5 workers and 3 queues"),
+        ("if deploy.tries < limit:", "if deploy.tries <= limit:"),
+    ],
+)
+def test_a_small_word_an_order_or_a_comparison_makes_a_difference(project, one, other):
+    project.add("a.md", f"{NOTE}\n{one}")
+    project.add("b.md", f"{NOTE}\n{other}")
+    assert len(project.recall("deploy")) == 2
 
 
 def test_two_people_may_say_the_same(project):
@@ -56,6 +71,14 @@ def test_adjacent_turns_share_a_label_in_the_order_that_they_were_said(project):
     ]
 
 
+def test_the_pieces_of_a_long_turn_are_in_the_order_that_they_were_said(project):
+    steps = [f"Step{n} {filler(n, 130)}{' heron' * (n + 1)}" for n in range(3)]
+    chat(project, "a", ("Ada", "\n\n".join(steps)))
+    assert [item["piece"] for item in project.recall("heron", "--budget", 0)] != [1, 2, 3]
+    text = project.run("recall", "heron", "--budget", 0).out
+    assert text.index("Step0") < text.index("Step1") < text.index("Step2")
+
+
 @pytest.mark.parametrize("budget", range(60, 600, 45))
 def test_the_budget_holds_as_turns_join(project, budget):
     said = [(f"P{n % 3}", "heron " * (n % 4) + filler(n, n * 7 % 30)) for n in range(1, 30)]
@@ -73,6 +96,31 @@ def test_long_passages_are_cut_so_that_others_have_room(project):
     texts = project.texts("heron", "--budget", 1000)
     assert len(texts) >= 5
     assert all("heron" in text and "…" in text for text in texts)
+
+
+def test_a_fact_that_does_not_fit_leaves_the_room_to_passages(project):
+    project.remember(f"heron heron heron {filler(1, 150)}")
+    project.add("a.md", f"{filler(2, 70)} heron {filler(3, 70)}")
+    assert project.recall("heron", "--budget", 0)[0]["type"] == "fact"
+    [text] = project.texts("heron", "--budget", 400)
+    assert "heron" in text
+
+
+def test_a_cut_finds_a_name_inside_a_long_call(project):
+    call = "self._connection_pool.acquire_timeout(seconds)"
+    project.add("a.txt", f"{filler(1, 100)} {call} {filler(2, 40)}")
+    [text] = project.texts("acquire", "--budget", 120)
+    assert "acquire_timeout" in text
+
+
+def test_code_is_cut_between_its_lines(project):
+    lines = [f"    total_{n} = add(left, {'heron' if n == 20 else n})" for n in range(32)]
+    project.add("a.py", "\n".join(["def f():", *lines, ""]))
+    [text] = project.texts("heron", "--budget", 200)
+    first, *shown, last = text.splitlines()
+    assert first == last == "…"
+    assert lines[20] in shown
+    assert set(shown) <= set(lines)
 
 
 def test_a_long_passage_stays_whole_if_there_is_room(project):

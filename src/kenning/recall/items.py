@@ -43,6 +43,8 @@ class Item(NamedTuple):
     replaced_by: str | None = None
     #: For a turn of talk, a number that is one more than that of the turn before it.
     position: int | None = None
+    #: For a piece of a long turn, which it is, counting from 1.
+    piece: int | None = None
     reasons: list[Reason] | None = None
 
 
@@ -86,7 +88,8 @@ class _Builder:
         if candidate.kind == "source" and (source := self._checker.source(int(candidate.entity))):
             is_turn = candidate.hit.shape == Shape.TURN
             position = position_of(candidate.hit.place) + 1 if is_turn else None
-            return self._source(item._replace(position=position), source, excerpt)
+            item = item._replace(position=position, piece=excerpt.piece or None)
+            return self._source(item, source, excerpt)
         document = self._view.document(candidate.kind, candidate.entity)
         if isinstance(document, Fact):
             return self.fact(item, document)

@@ -46,7 +46,7 @@ def runs_of(items: Sequence[Item]) -> list[list[Item]]:
                 position -= 1
             runs.append([])
             while (talk, position) in turns:
-                runs[-1] += turns.pop((talk, position))
+                runs[-1] += sorted(turns.pop((talk, position)), key=lambda each: each.piece or 0)
                 position += 1
     return runs
 

@@ -142,7 +142,8 @@ def _turn_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
         for position, text in enumerate(texts if turn.text else ()):
             files = () if position else turn.files or edited.get(number - 1, ())
             mentions = () if turn.files and turn.role == WORK else paths_in(text, turn.cwd)
-            yield _Entry(Excerpt(text, *said), place, shape, files=files, mentions=mentions)
+            piece = position + 1 if len(texts) > 1 else 0
+            yield _Entry(Excerpt(text, *said, piece), place, shape, files=files, mentions=mentions)
 
 
 def _shape_of(turn: Turn) -> Shape:

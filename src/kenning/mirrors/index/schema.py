@@ -9,7 +9,7 @@ from kenning.model.records import NamedTuple
 from kenning.text.terms import analyzer
 
 #: Raise this when passages, terms or fields change. An index of another format is rebuilt.
-FORMAT = 3
+FORMAT = 4
 
 _POSITION_BITS = 28
 _NOT_UTF8 = b"\xff"
@@ -43,19 +43,22 @@ class Excerpt(NamedTuple):
     said_at: str | None = None
     #: Which of its source's turns it is from, counting from 1.
     turn_number: int = 0
+    #: Which piece of a long turn it is, counting from 1.
+    piece: int = 0
 
     def to_bytes(self) -> bytes:
         """JSON would take a tenth of the time of indexing."""
-        numbers = f"{self.first_line} {self.last_line} {self.turn_number}"
-        fields = [numbers, self.text, *[each or "" for each in self[3:-1]]]
+        numbers = f"{self.first_line} {self.last_line} {self.turn_number} {self.piece}"
+        labels = self.heading, self.turn_id, self.role, self.speaker, self.said_at
+        fields = [numbers, self.text, *[each or "" for each in labels]]
         return _NOT_UTF8.join(map(str.encode, fields))
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Excerpt":
         numbers, text, *labels = map(bytes.decode, stored.split(_NOT_UTF8))
-        first_line, last_line, turn_number = map(int, numbers.split())
+        first_line, last_line, turn_number, piece = map(int, numbers.split())
         optional = [each or None for each in labels]
-        return cls._make([text, first_line, last_line, *optional, turn_number])
+        return cls._make([text, first_line, last_line, *optional, turn_number, piece])
 
 
 def place_in_document(version: int, position: int) -> int:
