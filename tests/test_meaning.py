@@ -1,5 +1,6 @@
 """Search by meaning, with small real models."""
 
+import errno
 import importlib.util
 import json
 import math
@@ -18,6 +19,7 @@ from kenning.doors import idling
 from kenning.mirrors.vectors import mirror, sifting, table
 from kenning.model.errors import KenningError
 from kenning.store.sqlite import locked
+from kenning.text.passages import pieces
 from kenning.workspace import vectors
 from kenning.workspace.caller import Caller
 
@@ -162,6 +164,36 @@ def test_embedding_goes_on_from_where_it_was_stopped(project, model):
     assert len(project.recall("bird", "--budget", 0)) == 64
     assert project("embed") == {"model": "tiny", "embedded": 36, "reused": 0, "vectors": 100}
     assert len(project.recall("bird", "--budget", 0)) == 100
+
+
+def test_a_half_embedded_file_is_finished_if_it_goes_and_comes_back(project, model, monkeypatch):
+    monkeypatch.setattr(mirror, "_BATCH_A_THREAD", 2)
+    text = "\n\n".join(f"# Part {number}\n\na heron {number}" for number in range(6))
+    project.add("long.md", text)
+    rows = mirror._rows
+
+    def stopped_after_a_batch(batch, table, *rest):
+        if table.state.rows:
+            raise KenningError("io_error", "stopped")
+        return rows(batch, table, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(mirror, "_rows", stopped_after_a_batch)
+        assert project.code("embed", "--threads", 1) == "io_error"
+    project.add("long.md", text.replace("heron", "otter") + "\n\n# More\n\n" + CAR)
+    project("embed")
+    project.add("long.md", text)
+    project("embed")
+    assert meaning_check(project)["detail"] == "tiny, for 6 of 6 passages"
+
+
+def test_pieces_of_a_turn_that_are_as_long_as_each_other_keep_their_own_vectors(project, model):
+    said = "\n\n".join(" ".join([word] * 150) for word in ("sedan", "heron"))
+    first, second = pieces(said)
+    assert len(first) == len(second)
+    chat(project, "a", ("Ada", said))
+    project("embed")
+    assert project.texts("automobile", "--budget", 0) == [first]
 
 
 def test_an_edit_costs_only_its_own_passages(project, model):
@@ -462,6 +494,22 @@ def test_a_server_gives_way_to_embed_and_goes_on_afterwards(embedded, monkeypatc
             assert (refusals[0], rows_on_disk(embedded)) == ("work_busy", 2)
             embedding.close()
             wait_until(lambda: rows_on_disk(embedded) == 3)
+
+
+def test_a_server_does_not_keep_embedding_for_a_full_disk(embedded, monkeypatch):
+    monkeypatch.setattr(idling, "QUIET_SECONDS", 0.02)
+    embedded.add("3.md", "a heron")
+    tries = []
+
+    def failing(*_):
+        tries.append(None)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(table.Table, "append", failing)
+    with idling.Idler(Caller(str(embedded.root))):
+        wait_until(lambda: tries)
+        time.sleep(0.5)
+    assert len(tries) == 1
 
 
 def test_a_waiting_server_does_not_undo_a_change_of_model(embedded, tmp_path, monkeypatch):

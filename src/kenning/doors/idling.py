@@ -76,6 +76,8 @@ class Idler:
         except KenningError as error:
             if error.code in ("database_busy", "work_busy"):
                 return  # this passes, whereas a bad model stays bad until someone mends it
+        except OSError:
+            pass  # as on a full disk: the store's next write shows that it is worth another try
         self._done[store.location.folder] = standing
 
     def _wait_for_quiet(self, *_: object) -> None:

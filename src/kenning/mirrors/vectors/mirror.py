@@ -120,6 +120,7 @@ class VectorMirror:
         with ThreadPoolExecutor(threads) as pool:
             while True:
                 searcher = opener()
+                self._drop_what_cannot_be_finished(searcher)
                 table = self.open(searcher)
                 if table is None or table.state.fingerprint != embedder.card.fingerprint:
                     raise ConflictError("work_busy", "another process has replaced the vectors")
@@ -208,6 +209,14 @@ class VectorMirror:
                     write_state(self._path, named)
             elif table is None or may_replace:
                 self._publish(self._empty(card, searcher))
+
+    def _drop_what_cannot_be_finished(self, searcher: Searcher) -> None:
+        """A file may come back with its branch, and its first rows would then pass for all."""
+        with self._lock():
+            table = self._table()
+            unfinished = table.state.unfinished if table else None
+            if table and unfinished and not self._view.recallable([unfinished]):
+                self._sift(table, searcher)
 
     def _missing(self, table: Table, searcher: Searcher) -> tuple[int, Iterator[Text]]:
         """The newest come first, since they are the likeliest to be asked about."""

@@ -157,7 +157,10 @@ class Table:
         near = near[_where_among(self.rows["place"][near], [hit.place for hit in hits])]
         keys = self.rows[["version", "place", "length"]][near].tolist()
         numbers = dict(zip(keys, near.tolist(), strict=True))
-        return np.array([numbers.get((h.version, h.place, h.length), -1) for h in hits], np.intp)
+        found = np.array([numbers.get((h.version, h.place, h.length), -1) for h in hits], np.intp)
+        if len(numbers) < len(keys):
+            _tell_twins_apart(found, hits, [numbers[key] for key in keys], near)
+        return found
 
     def cosines(self, numbers: Numbers, query: Floats) -> Floats:
         products = np.einsum("rd,d->r", self._vectors[numbers].astype(np.float32), query)
@@ -207,6 +210,17 @@ class Table:
             least = np.minimum.reduceat(counts.sum(0, np.uint16), starts)
             found[has_words, column] = 1 - 2.0 * least / (dimensions + _LARGE * large)
         return found
+
+
+def _tell_twins_apart(found: Numbers, hits: Sequence[Hit], lasts: list[int], rows: Numbers) -> None:
+    """Pieces of a turn that are equally long have all been given the last of their rows.
+
+    `lasts` has that for each of `rows`. The rows are in the index's order, so they are dealt out.
+    """
+    for last in {last for last, row in zip(lasts, rows.tolist(), strict=True) if last != row}:
+        own = rows[np.equal(lasts, last)]
+        twins = sorted(np.flatnonzero(found == last).tolist(), key=lambda at: hits[at].key)
+        found[twins[: len(own)]] = own[: len(twins)]
 
 
 def _signs(vectors: NDArray[Any]) -> Bytes:
