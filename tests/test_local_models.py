@@ -11,6 +11,8 @@ from tiny_models import WORDS, bert_weights, cross_encoder, embedding_model, np
 
 from kenning.encoders.crossing import fits
 from kenning.encoders.network import load
+from kenning.encoders.shelf import write_card
+from kenning.workspace import vectors
 from kenning.workspace.vectors import shelf
 
 
@@ -188,7 +190,20 @@ def test_an_endpoint_reranks(ferries, server, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "answer", [(401, {}), (200, b"<html>"), (200, []), (200, {"results": [{"index": 0}]})]
+    "answer",
+    [
+        (401, {}),
+        (200, b"<html>"),
+        (200, []),
+        (200, {"results": [{"index": 0}]}),
+        *[
+            (
+                200,
+                {"results": [{"index": at, "relevance_score": (at - 1) * huge} for at in range(3)]},
+            )
+            for huge in (1.7e308, 10**400)
+        ],
+    ],
 )
 def test_an_endpoint_that_fails_leaves_the_order(ferries, server, answer):
     server.reply = lambda *_: answer
@@ -196,6 +211,28 @@ def test_an_endpoint_that_fails_leaves_the_order(ferries, server, answer):
     reply = ferries("recall", "ferry times", "--rerank")
     assert [item["text"] for item in reply["items"]] == [BEST, CLOSE, WEAK]
     assert server.url in reply["warnings"][0]
+
+
+def test_an_endpoints_refusal_comes_with_its_reason_and_never_the_key(ferries, server, monkeypatch):
+    monkeypatch.setenv("KENNING_RERANK_API_KEY", "made-up")
+    server.reply = lambda *_: (400, {"error": {"message": "made-up must name\na model"}})
+    ferries("--scope", "global", "config", "set", "rerank.base_url", server.url)
+    [warning] = ferries("recall", "ferry times", "--rerank")["warnings"]
+    assert "must name a model" in warning
+    assert "made-up" not in warning
+
+
+def test_a_card_that_cannot_be_written_leaves_the_old_one(project, tmp_path):
+    folder = project("models", "pull", embedding_model(tmp_path / "tiny"))["model"]["path"]
+    card = vectors.shelf().card("tiny", "embedding")
+    with pytest.raises(TypeError):
+        write_card(folder, card._replace(origin=object()))
+    assert vectors.shelf().card("tiny", "embedding") == card
+
+
+def test_a_folder_has_no_revision_to_choose(project, tmp_path):
+    folder = embedding_model(tmp_path / "tiny")
+    assert project.code("models", "pull", folder, "--revision", "v2") == "invalid_input"
 
 
 def test_a_projects_settings_cannot_send_its_text_anywhere(ferries, server):

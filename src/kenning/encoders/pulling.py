@@ -20,7 +20,7 @@ from kenning.encoders.shelf import (
     measure,
     write_card,
 )
-from kenning.model.errors import ModelError
+from kenning.model.errors import InvalidError, ModelError
 from kenning.model.identity import now
 from kenning.model.progress import Progress
 from kenning.store.sqlite import locked
@@ -116,6 +116,9 @@ def _intact(shelf: Shelf, pin: Pin, role: Role) -> Card | None:
 def _open(order: Order, scratch: str) -> Origin:
     assert order.source
     if os.path.isabs(order.source):
+        if order.revision:
+            message = f"{order.source} is a folder, and --revision is for a model on the hub"
+            raise InvalidError("invalid_input", message)
         return Folder(order.source)
     check_extra("huggingface_hub")
     return Repository(order.source, order.revision, os.path.join(scratch, "download"))
@@ -205,11 +208,12 @@ def _recipe(origin: Origin, order: Order) -> Recipe:
     modes = read_table(origin, "1_Pooling/config.json")
     pooling: Pooling = "last" if modes.get("pooling_mode_lasttoken") else "mean"
     prompts = read_table(origin, "config_sentence_transformers.json").get("prompts") or {}
+    query_prompt = prompts.get("query") or ""
     passage_prompt = prompts.get("document") or prompts.get("passage") or ""
     return Recipe(
         min(each for each in limits if isinstance(each, int) and each > 0),
         order.pooling or ("cls" if modes.get("pooling_mode_cls_token") else pooling),
-        prompts.get("query") or "" if order.query_prefix is None else order.query_prefix,
+        query_prompt if order.query_prefix is None else order.query_prefix,
         passage_prompt if order.passage_prefix is None else order.passage_prefix,
     )
 

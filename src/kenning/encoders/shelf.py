@@ -72,8 +72,9 @@ class Shelf:
         """The one that was pulled last comes first."""
         cards = []
         for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
-            with suppress(OSError, ValueError):
-                cards += [_read_card(os.path.join(self.folder, name))] if name[0] != "." else []
+            if not name.startswith("."):
+                with suppress(OSError, ValueError):
+                    cards.append(_read_card(os.path.join(self.folder, name)))
         wanted = (card for card in cards if role in (None, card.role))
         return sorted(wanted, key=lambda card: card.pulled_at, reverse=True)
 
@@ -129,8 +130,11 @@ def measure(path: str) -> tuple[int, str]:
 
 
 def write_card(folder: str, card: Card) -> None:
-    with open(os.path.join(folder, CARD), "w", encoding="utf-8") as file:
+    """A server may be reading the old one, which stays until this is whole."""
+    path = os.path.join(folder, CARD)
+    with open(path + ".new", "w", encoding="utf-8") as file:
         json.dump(card._asdict() | {"recipe": card.recipe._asdict()}, file, indent=2)
+    os.replace(path + ".new", path)
 
 
 def _read_card(folder: str) -> Card:
