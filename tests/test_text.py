@@ -125,5 +125,5 @@ def test_words_analysed_together_have_the_terms_that_each_has_alone(words):
 
 @given(st.text(), st.lists(st.none() | st.text(min_size=1), min_size=5, max_size=5))
 def test_an_excerpt_comes_back_from_the_index_as_it_went_in(text, labels):
-    excerpt = Excerpt(text, 3, 40, *labels, 7)
+    excerpt = Excerpt(text, 3, 40, *labels, 7, 2)
     assert Excerpt.from_bytes(excerpt.to_bytes()) == excerpt

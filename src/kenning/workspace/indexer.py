@@ -57,10 +57,11 @@ class _Indexer:
     def _start(self) -> None:
         from subprocess import DEVNULL, PIPE, Popen
 
-        scope, folder, root = self._workspace.location[:3]
+        location = self._workspace.location
+        arguments = [location.scope, location.root or location.folder]
         with suppress(OSError):
             self._process = Popen(
-                [sys.executable, "-P", "-X", "utf8", "-m", __name__, scope, root or folder],
+                [sys.executable, "-P", "-X", "utf8", "-m", __name__, *arguments],
                 bufsize=0,
                 stdin=PIPE,
                 stdout=PIPE,
@@ -68,6 +69,7 @@ class _Indexer:
             )
 
     def _ask(self) -> bool:
+        """Wait until it is free, and give it the batch. False if it isn't there to take it."""
         process = self._process
         with suppress(OSError):
             if process and process.stdin and process.stdout and process.stdout.readline():

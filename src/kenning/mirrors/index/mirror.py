@@ -41,6 +41,10 @@ class _State(NamedTuple):
     operation: int
     hash: str
 
+    @property
+    def cursor(self) -> Cursor:
+        return self.operation, self.hash
+
 
 class _Owner(NamedTuple):
     """A document in a layer. Its entries are replaced together."""
@@ -91,7 +95,7 @@ class IndexMirror:
             raise StoreError("index_damaged", "the search index is missing")
         with watching_for_damage():
             self._index = self._index or open_index(os.path.join(self._path, state.folder))
-        return self._index, (state.operation, state.hash)
+        return self._index, state.cursor
 
     def open_elsewhere(self, progress: Progress) -> tuple[Index, Cursor]:
         """Where it can't be written: a copy that has caught up, or else itself as it stands."""
@@ -167,7 +171,7 @@ class IndexMirror:
                 state = _State(**json.load(file))
         except (OSError, ValueError, TypeError):
             return None
-        is_usable = state.format == FORMAT and can_follow(self._database, state[2:])
+        is_usable = state.format == FORMAT and can_follow(self._database, state.cursor)
         return state if is_usable else None
 
     def _advance(self, state: _State, progress: Progress) -> None:
