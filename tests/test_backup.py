@@ -294,7 +294,7 @@ def test_a_store_comes_back_after_git_clean(bare, monkeypatch):
         time.sleep(0.05)
     monkeypatch.setenv("KENNING_BACKUP", "off")
     bare.git("clean", "-fdx")
-    assert "bring back" in bare.error("recall", "heron")["hint"]
+    assert "`kenning restore` brings back" in bare.error("recall", "heron")["hint"]
     with Workspace(Caller(str(bare.root), ask=lambda *_: "yes")) as workspace:
         assert init(workspace).restored == kept(bare)[0]
     assert bare.texts("heron") == ["Herons wade"]

@@ -10,7 +10,7 @@ from kenning.commit.diffs import diff_of
 from kenning.commit.path import conflicts
 from kenning.curation.plans import WORDED, carry_out, rewrites_of
 from kenning.facts.ledger import Ledger
-from kenning.facts.operations import checked_statement
+from kenning.facts.wording import checked_statement
 from kenning.model.entities import Fact, Page, Plan, Proposal, ProposalStatus
 from kenning.model.errors import (
     ConflictError,

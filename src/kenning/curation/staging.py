@@ -13,7 +13,7 @@ from kenning.documents.language.syntax import Yaml, read
 from kenning.documents.library import Library
 from kenning.documents.templates import is_taken
 from kenning.documents.writing import page_changes
-from kenning.facts.operations import checked_statement
+from kenning.facts.wording import checked_statement
 from kenning.model.entities import Fact, Plan, Proposal
 from kenning.model.errors import ConflictError, GuardError, InvalidError
 from kenning.model.identity import now

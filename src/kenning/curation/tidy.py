@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import change
-from kenning.facts.operations import find_fact
+from kenning.facts.lookup import find_fact
 from kenning.model.entities import Fact
 from kenning.model.identity import now
 from kenning.operation import Spelling, operation

@@ -84,8 +84,8 @@ def _run(workspace: Workspace, checkers: Sequence[_Checker]) -> list[Check]:
             checks += checker(workspace)
         except (KenningError, OSError) as raised:
             error = io_error(raised) if isinstance(raised, OSError) else raised
-            remedy = (
-                REPAIR if checker in MIRROR_CHECKS else RESTORE * (error.code == "corrupt_store")
-            )
-            checks.append(Check(name, False, error.message, error.hint or remedy or None))
+            is_damage = error.code == "corrupt_store"  # whose hint is to run this command
+            remedy = REPAIR if checker in MIRROR_CHECKS else RESTORE if is_damage else None
+            hint = None if is_damage else error.hint
+            checks.append(Check(name, False, error.message, hint or remedy))
     return checks

@@ -30,8 +30,6 @@ from kenning.workspace.holding import new_proposal, warn_of_waiting
 from kenning.workspace.location import current_branch
 from kenning.workspace.workspace import Workspace
 
-__all__ = ["checked_statement", "fact_confirm", "fact_list", "fact_show", "find_fact", "remember"]
-
 References = Annotated[Sequence[str], Spelling(metavar="PATH:FIRST-LAST", cites=True)]
 
 _DEFAULT_KIND = "note"

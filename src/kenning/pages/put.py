@@ -21,7 +21,7 @@ from kenning.store.view import View
 from kenning.text.encoding import Decoded, decode
 from kenning.text.frontmatter import Setting, read_front_matter, set_fields
 from kenning.text.page import HASH_PREFIX, parse_page
-from kenning.workspace.config import GraphState, graph_state
+from kenning.workspace.graph_engine import GraphState, graph_state
 from kenning.workspace.workspace import Workspace
 
 _FOLDERS = {

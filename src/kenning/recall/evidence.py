@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from kenning.facts.operations import find_fact
+from kenning.facts.lookup import find_fact
 from kenning.model.entities import Citation, Page, Proposal, Source
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.operation import operation

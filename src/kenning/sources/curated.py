@@ -16,7 +16,7 @@ from kenning.sources.outpost import Outpost
 from kenning.sources.shapes import ShownSource, shown
 from kenning.sources.snapshot import Snapshot
 from kenning.text.encoding import decode, storable
-from kenning.workspace.config import GraphState, graph_state
+from kenning.workspace.graph_engine import GraphState, graph_state
 from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.workspace import Workspace
 

@@ -9,6 +9,8 @@ from kenning.model.errors import StoreError
 
 Row = tuple[Any, ...]
 
+IF_DAMAGED = "`kenning doctor` says what is damaged, and how to go back to a backup."
+
 
 class Database(ABC):
     """One connection, for one thread. Any number may read while one writes."""

@@ -5,7 +5,7 @@ import os
 from kenning.model.errors import NotFoundError, RefusedError, StoreError
 from kenning.model.limits import PATIENCE_SECONDS
 from kenning.model.records import Literal
-from kenning.store.database import Database
+from kenning.store.database import IF_DAMAGED, Database
 from kenning.store.sqlite import Sqlite, locked
 
 MIGRATIONS = os.path.join(os.path.dirname(__file__), "migrations")
@@ -76,7 +76,8 @@ def _bring_up_to_date(database: Database, if_empty: _IfEmpty) -> None:
             hint="`kenning init` makes one in a new folder, and `kenning store copy` moves one.",
         )
     if found == 0 and if_empty == "damaged":
-        raise StoreError("corrupt_store", f"{database.path} is empty, or is not a kenning store")
+        problem = f"{database.path} is empty, or is not a kenning store"
+        raise StoreError("corrupt_store", problem, hint=IF_DAMAGED)
     check_format(database.path, found)
     if found < len(_migrations()):
         migrate(database)

@@ -11,7 +11,7 @@ import apsw
 
 from kenning.model.errors import StoreError
 from kenning.model.limits import PATIENCE_SECONDS
-from kenning.store.database import Database, Row
+from kenning.store.database import IF_DAMAGED, Database, Row
 
 if TYPE_CHECKING:
     from threading import Lock
@@ -180,7 +180,7 @@ class Sqlite(Database):
         if isinstance(error, apsw.ReadOnlyError):
             return self._read_only()
         if isinstance(error, apsw.CorruptError | apsw.NotADBError):
-            return StoreError("corrupt_store", f"{self.path} is damaged: {error}")
+            return StoreError("corrupt_store", f"{self.path} is damaged: {error}", hint=IF_DAMAGED)
         if isinstance(error, apsw.FullError | apsw.IOError | apsw.CantOpenError):
             return StoreError("io_error", f"{self.path}: {error}")
         return StoreError("internal_error", f"{self.path}: {error}")

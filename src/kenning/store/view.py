@@ -9,7 +9,7 @@ from kenning.model.codec import plain, typed
 from kenning.model.entities import KINDS, Document, Entity, EntityT, Fact, Page, Source, kind_name
 from kenning.model.errors import StoreError
 from kenning.model.log import LIVE
-from kenning.store.database import Database, Row
+from kenning.store.database import IF_DAMAGED, Database, Row
 from kenning.store.visibility import with_views
 
 #: Both engines take many more parameters than this in one statement.
@@ -111,7 +111,8 @@ class View:
         """A text that has been collected is empty."""
         content = self.database.value("SELECT content FROM blobs WHERE hash = ?", content_hash)
         if content is None and not self.is_collected(content_hash):
-            raise StoreError("corrupt_store", f"the store has lost the text {content_hash}")
+            problem = f"the store has lost the text {content_hash}"
+            raise StoreError("corrupt_store", problem, hint=IF_DAMAGED)
         return bytes(content or b"")
 
     def is_collected(self, content_hash: str) -> bool:

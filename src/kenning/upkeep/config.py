@@ -8,14 +8,8 @@ from kenning.model.settings import GLOBAL_TABLES
 from kenning.operation import Spelling, operation
 from kenning.upkeep.work.board import Work
 from kenning.upkeep.work.operations import start
-from kenning.workspace.config import (
-    ENGINE_SETTINGS,
-    NO_ENGINE,
-    Setting,
-    config_path,
-    graph_engine,
-    write_settings,
-)
+from kenning.workspace.config import config_path, write_settings
+from kenning.workspace.graph_engine import ENGINE_SETTINGS, NO_ENGINE, Setting, graph_engine
 from kenning.workspace.settings import layered_table, read_value
 from kenning.workspace.workspace import Workspace
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kenning.commit.change import change
 from kenning.facts.ledger import Ledger, Outcome
-from kenning.facts.operations import checked_statement
+from kenning.facts.wording import checked_statement
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Proposal, Source, reference
 from kenning.model.errors import WindowError

@@ -97,11 +97,12 @@ class Workspace:
             )
             from kenning.workspace.backups.schedule import has_backups
 
-            offer = " It can bring back the one that was here." * has_backups(self.location)
+            program = self.location.program
+            offer = f" `{program} restore` brings back the one that was here."
             raise NotFoundError(
                 "store_not_found",
                 f"there is no store {place}",
-                hint=f"Run `{self.location.program} init`.{offer}",
+                hint=f"Run `{program} init`.{offer * has_backups(self.location)}",
             )
         if self.is_joined:
             from kenning.workspace.joining import open_joined

@@ -1,4 +1,4 @@
-"""A hook doesn't scan the Markdown folder. It looks at the files that it is about to speak of."""
+"""A hook doesn't absorb the Markdown folder. It looks at the files that it is about to speak of."""
 
 import os
 

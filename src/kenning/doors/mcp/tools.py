@@ -29,6 +29,8 @@ _SETS = {
     "docs": (*GROUPS["Querying documents"], *GROUPS["Changing documents"]),
     "windows": (*GROUPS["Context windows"],),
 }
+#: All that the subagent which distils a conversation may use.
+_READER = ("session brief", "session read", "recall", "retrieve", "session stage")
 #: These would let an agent choose what its host runs, who reaches the store, or what leaves it.
 _NOT_FOR_AGENTS = (
     "backup",
@@ -134,7 +136,9 @@ class Tool(NamedTuple):
 
 
 def tools_in(sets: str) -> dict[str, Tool]:
-    """The everyday tools, and the whole of each named set."""
+    """The everyday tools, and the whole of each named set. `reader` stands alone."""
+    if sets == "reader":
+        return {tool.name: tool for tool in map(_whole, map(operation_named, _READER))}
     tools = [
         Tool(operation_named(name), tuple(arguments.split()))
         for name, arguments in _EVERYDAY.items()
@@ -143,7 +147,8 @@ def tools_in(sets: str) -> dict[str, Tool]:
         if name not in (*_SETS, "all", "default"):
             raise InvalidError(
                 "invalid_input",
-                f"there is no set of tools {name!r}; there are {', '.join(_SETS)} and all",
+                f"there is no set of tools {name!r}; there are {', '.join(_SETS)} and all"
+                ", or else reader alone",
             )
         words = (
             [word for word in COMMANDS if word not in _NOT_FOR_AGENTS]

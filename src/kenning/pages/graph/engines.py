@@ -10,7 +10,7 @@ from kenning.model.limits import check_not_blank
 from kenning.operation import Words, operation
 from kenning.store import sources
 from kenning.store.graph import Graph
-from kenning.workspace.config import NO_ENGINE, graph_engine, graph_state
+from kenning.workspace.graph_engine import NO_ENGINE, graph_engine, graph_state
 from kenning.workspace.workspace import Workspace
 
 
