@@ -63,15 +63,15 @@ class Writer:
         return f"what did we say about {' '.join(self.dice.sample(words, min(8, len(words))))}?"
 
 
-def write_conversations(folder: Path, cwd: Path, numbers: range) -> list[str]:
-    """Claude Code's session files, of 100 turns each. It gives a question about each."""
+def write_conversations(folder: Path, cwd: Path, numbers: range) -> dict[str, str]:
+    """Claude Code's session files, of 100 turns each. It gives a question for each one's id."""
     writer = Writer(numbers.start)
-    questions = []
+    questions = {}
     for number in numbers:
         texts = [writer.prose(writer.dice.randint(1, (3, 7)[turn % 2])) for turn in range(TURNS)]
-        questions.append(writer.question_about(writer.dice.choice(texts)))
+        question = writer.question_about(writer.dice.choice(texts))
         began = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=45 * number)
-        write_session(folder, cwd, texts, began, writer.dice)
+        questions[write_session(folder, cwd, texts, began, writer.dice)] = question
     return questions
 
 

@@ -2,7 +2,9 @@
 
 Every tool is given each question as it is written, and is scored by the files, or conversations,
 that it ranks first. Each gets the corpus in its own form: deja as Claude Code sessions, and the
-others as dated Markdown with a paragraph a turn. kenning has no model here.
+others as dated Markdown with a paragraph a turn. kenning and deja have no model here, and
+basic-memory has its default one. kenning alone is told who speaks in a field of its own, and its
+weights were fitted on three of LoCoMo's five conversations, so the other two are scored apart.
 
 Plain BM25 is SQLite's FTS5 over whole files, with stemming and the question's keywords ORed. For
 ripgrep, files are ranked by how many of those keywords they have. An agent that rewords its queries
@@ -24,10 +26,10 @@ import apsw
 from corpora import claude_folder, keywords, write_session
 from measuring import Inputs, empty_project, measure, tool_calls
 from reporting import table
+from retrieval import FITTED_ON
 
 from kenning import Memory
 
-SETS = {"locomo": "LoCoMo", "docs": "Documentation"}
 DEPTHS = (1, 5)
 #: What kept a peer from doing its best in this run.
 CAVEATS: set[str] = set()
@@ -126,7 +128,9 @@ def basic_memory(project: Path, corpus: Path, questions: list[str]) -> list[list
     write_markdown(corpus, project.with_name("basic-memory"))
     if "keyword-only" in measure(["basic-memory", "reindex"], project).output:
         CAVEATS.add("basic-memory's search by meaning wasn't available, so it used keywords alone.")
-    calls = ({"query": question, "output_format": "json"} for question in questions)
+    calls = (
+        {"query": question, "output_format": "json", "page_size": 50} for question in questions
+    )
     answers = tool_calls(["basic-memory", "mcp"], project, "search_notes", calls)
     return [[each["file_path"] for each in json.loads(text)["results"]] for _, text in answers]
 
@@ -158,10 +162,16 @@ def shares(tool: Tool, stores: list[Path]) -> list[float]:
 
 
 def figures(inputs: Inputs) -> Iterator[str]:
-    sets = [inputs.stores(name) for name in SETS]
-    columns = [f"{name}, first {depth}" for name in SETS.values() for depth in DEPTHS]
+    talks = inputs.stores("locomo")
+    sets = {
+        "LoCoMo, fitted on": [each for each in talks if each.name in FITTED_ON],
+        "LoCoMo, the rest": [each for each in talks if each.name not in FITTED_ON],
+        "Documentation": inputs.stores("docs"),
+    }
+    sets = {name: stores for name, stores in sets.items() if stores}
+    columns = [f"{name}: first {depth}" for name in sets for depth in DEPTHS]
     scores = {
-        name: [share for stores in sets for share in shares(tool, stores)]
+        name: [share for stores in sets.values() for share in shares(tool, stores)]
         for name, (tool, program) in TOOLS.items()
         if program is None or shutil.which(program)
     }

@@ -9,8 +9,6 @@ documentation set is from the retrieval guide in anthropics/anthropic-cookbook, 
 Neither is in this repository. The weights for turns were fitted on conversations 26, 41 and 42, so
 the other two have a row of their own, though they are easier. The rest were checked against the
 documentation set.
-
-The server's times are by the clock, so at a load above the number of cores they are mostly waiting.
 """
 
 import json

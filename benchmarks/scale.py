@@ -2,7 +2,8 @@
 
 Two stores of the made-up conversations above, and one of `linux-doc-6.1`. The whole processes take
 turns, in medians of 50, and their memory is the highest peak. The server is `kenning serve` without
-a model, asked 300 times by the official MCP client over stdio, after 10 calls to warm it.
+a model, asked 300 times by the official MCP client over stdio, after 10 calls to warm it. Questions
+are drawn from the whole of a store's conversations; the documents have the ten above.
 """
 
 import os
@@ -47,14 +48,14 @@ def figures(inputs: Inputs) -> Iterator[str]:
         shutil.copytree(small, documents)
         measure([KENNING, "add", corpus], documents)
         sessions = small.with_name("sessions")
-        questions = write_conversations(sessions, small, range(1000))
+        questions = list(write_conversations(sessions, small, range(1000)).values())
         measure([KENNING, "add", sessions], small)
         shutil.copytree(small, large)
-        write_conversations(sessions, small, range(1000, 10_000))
+        later = write_conversations(sessions, small, range(1000, 10_000)).values()
         growth = measure([KENNING, "add", sessions], large)
         stores = {
-            "100,000 turns": (small, questions),
-            "1,000,000 turns": (large, questions),
+            "100,000 turns": (small, questions[::3]),
+            "1,000,000 turns": (large, [*questions, *later][::33]),
             "`linux-doc-6.1`": (documents, KERNEL_QUESTIONS),
         }
         runs = in_turns({name: recalling(*each) for name, each in stores.items()}, ROUNDS)

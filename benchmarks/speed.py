@@ -8,6 +8,10 @@ The conversations are 1,000 Claude Code sessions of 100 turns, made up of words 
 law. A question has eight words of one turn, and keywords are three of those. The documents are
 `html/_sources` from Debian's `linux-doc-6.1`, 3,183 files and 24 MB, with ten questions in English.
 ripgrep only lists the files that have any of a question's keywords, and ranks nothing.
+
+Each tool gives its default amount: kenning 1,500 tokens, lwc 20 results, deja up to 50 sessions.
+deja needs every word to match, so keywords are its quick path, and a question makes it fall back to
+ranking. It also checks its transcripts for changes at each search, which kenning leaves to hooks.
 """
 
 import shutil
@@ -43,6 +47,8 @@ class Race(NamedTuple):
     own: Run
     #: By the peer's command. None if its program isn't on PATH.
     peers: dict[str, Run | None]
+    #: What each printed in each round.
+    replies: dict[str, list[str]]
 
 
 def race(
@@ -54,7 +60,8 @@ def race(
     present = {name: run for name, run in peers.items() if shutil.which(name.split()[0])}
     runs = in_turns({"kenning": own} | present, rounds)
     times = {name: typical(runs[name]) if name in runs else None for name in peers}
-    return Race(work, typical(runs["kenning"]), times)
+    replies = {name: [run.output for run in each] for name, each in runs.items()}
+    return Race(work, typical(runs["kenning"]), times, replies)
 
 
 def first_add(project: Path, corpus: Path) -> Run:
@@ -86,6 +93,20 @@ def conversation_races(project: Path, questions: list[str]) -> Iterator[Race]:
         yield race(f"Conversations: `recall`, {name}", asking([KENNING, "recall"], queries), peers)
     peers = {"deja hook-prompt": prompting(["deja", "hook-prompt"])}
     yield race("Conversations: the prompt hook", prompting(HOOK), peers)
+
+
+def answers(races: list[Race], sessions: list[str]) -> str:
+    """Both tools name a session by at least the start of its id."""
+    rows = [
+        [
+            each.work,
+            f"`{name}`",
+            sum(id[:8] in reply for id, reply in zip(sessions, replies, strict=False)),
+        ]
+        for each in races
+        for name, replies in each.replies.items()
+    ]
+    return table(["Work", "Tool", f"Replies of {ROUNDS} that have the right conversation"], rows)
 
 
 def hook_against_baseline(project: Path, questions: list[str]) -> str:
@@ -167,7 +188,7 @@ def _ratios(run: Run, base: Run) -> str:
 
 def results(races: list[Race], *, draws: bool) -> Iterator[str]:
     rows, ratios, losses = [], {}, []
-    for work, own, peers in races:
+    for work, own, peers, _ in races:
         for name, peer in peers.items():
             beside = [_times(peer), _ratios(peer, own)] if peer else ["not on PATH", ""]
             rows.append([work, _times(own), f"`{name}`", *beside])
@@ -186,11 +207,14 @@ def results(races: list[Race], *, draws: bool) -> Iterator[str]:
 def figures(inputs: Inputs) -> Iterator[str]:
     corpus = inputs.linux_doc()
     with empty_project() as project:
-        questions = write_conversations(claude_folder(project), project, range(1000))
+        by_session = write_conversations(claude_folder(project), project, range(1000))
+        questions = list(by_session.values())
         races = list(conversation_races(project, questions))
+        found = answers(races[1:], list(by_session))
         hook = hook_against_baseline(project, questions)
     with empty_project() as project:
         races += document_races(project, corpus)
     yield from results(races, draws=inputs.is_published)
+    yield found
     yield "On those 100,000 turns, the prompt hook aims at twice the time of its imports, or less."
     yield hook

@@ -5,6 +5,7 @@ import math
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from tiny_models import WORDS, bert_weights, cross_encoder, embedding_model, np
@@ -107,6 +108,12 @@ def test_a_bad_folder_leaves_the_model_that_was_there(bare, tmp_path, file, cont
     (folder / file).write_bytes(content) if content else (folder / file).unlink()
     assert said in bare.error("models", "pull", folder)["message"]
     assert bare("models", "list")["models"] == [model]
+
+
+def test_the_list_names_a_model_whose_card_is_broken(bare, tmp_path):
+    folder = bare("models", "pull", embedding_model(tmp_path / "tiny"))["model"]["folder"]
+    Path(folder, "kenning.json").write_text("{")
+    assert folder in bare("models", "list")["warnings"][0]
 
 
 def test_a_model_of_the_wrong_kind_is_refused(bare, tmp_path):

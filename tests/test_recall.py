@@ -107,6 +107,12 @@ def test_a_turn_that_tells_a_time_leads_only_if_a_date_is_wanted(notes):
     assert notes.texts("when did the cache expire on a deploy")[0] == report
 
 
+def test_a_flag_is_found_whole(notes):
+    notes.add("a.md", "Verify it, or there is no release. Verify twice.")
+    notes.add("b.md", "A commit with --no-verify skips the hooks that lint and format the code.")
+    assert "hooks" in notes.texts("--no-verify")[0]
+
+
 def test_yesterday_needs_no_other_word(project):
     yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
     chat(project, "a", [("Ada", "fixed the cart")], day=yesterday)

@@ -68,13 +68,17 @@ class Shelf:
 
         return os.path.join(self.folder, "model--" + quote(name.replace("/", "--"), safe=""))
 
+    def folders(self) -> list[str]:
+        names = sorted(os.listdir(self.folder)) if os.path.isdir(self.folder) else []
+        paths = (os.path.join(self.folder, name) for name in names if not name.startswith("."))
+        return list(filter(os.path.isdir, paths))
+
     def cards(self, role: Role | None = None) -> list[Card]:
         """The one that was pulled last comes first."""
         cards = []
-        for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
-            if not name.startswith("."):
-                with suppress(OSError, ValueError):
-                    cards.append(_read_card(os.path.join(self.folder, name)))
+        for folder in self.folders():
+            with suppress(OSError, ValueError):
+                cards.append(_read_card(folder))
         wanted = (card for card in cards if role in (None, card.role))
         return sorted(wanted, key=lambda card: card.pulled_at, reverse=True)
 

@@ -23,6 +23,7 @@ _IDENTIFIER = (
     r"(?<![A-Za-z0-9])(?:[A-Za-z0-9]++(?:_++[A-Za-z0-9]++)++"  # snake_case
     r"|(?:[A-Z]?+[a-z][a-z0-9]*+[A-Z]|[A-Z]{2,}+[a-z]{2})[A-Za-z0-9]*+)"  # camelCase, HTTPServer
 )
+_FLAG = r"--[a-z0-9]++(?:-[a-z0-9]++)++"
 _JOINT = re.compile(r"[A-Z_](?<=[A-Za-z0-9].)[^ ]*")
 _HUMP = r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+"
 _PUNCTUATION = ".,:;!?()[]*`'\""
@@ -54,14 +55,16 @@ def analyzer() -> TextAnalyzer:
 def searchable(text: str, *, single_characters: bool = True) -> str:
     """Spell out what the analyzer can't find for itself.
 
-    Accents go, scripts written without spaces become pairs of characters, and each identifier is
-    there both whole and in parts. Word order is not kept.
+    Accents go, scripts written without spaces become pairs of characters, and each identifier and
+    flag is there both whole and in parts. Word order is not kept.
     """
     if not text.isascii():
         text = _fold(text, single_characters)
     extras = []
     if "+" in text or "#" in text:
         extras = [name for spelling, name in _LANGUAGE_NAMES.items() if spelling in text]
+    if "--" in text:
+        extras += [flag.replace("-", "") for flag in re.findall(_FLAG, text)]
     jointed = words_ending(_JOINT, text)
     for identifier in re.findall(_IDENTIFIER, jointed) if jointed else ():
         if "_" in identifier:

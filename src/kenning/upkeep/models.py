@@ -115,6 +115,12 @@ def models_list(workspace: Workspace) -> Models:
             models.append(_described(card))
         except ModelError as error:
             models.append(_described(card)._replace(problem=error.message))
+    listed = {shelf.folder_of(model.name) for model in models}
+    workspace.warnings += [
+        f"{folder} has no card that can be read: pull that model again, or delete the folder"
+        for folder in shelf.folders()
+        if folder not in listed
+    ]
     return Models(models)
 
 

@@ -150,6 +150,8 @@ class IndexMirror:
         from kenning.mirrors.index.auditing import damaged_files, differences
 
         with self._lock(), self._database.reading():
+            if (saved := self._saved_state()) and saved.format != FORMAT:
+                self._rebuild()  # another version wrote it, which is no fault
             state = self._usable_state()
             if state is None:
                 return ["it is missing, or is of another log"] * (not log.is_blank(self._database))
@@ -165,13 +167,16 @@ class IndexMirror:
         self._ensure_writable()
         return locked(self._path + ".lock", _PATIENCE_SECONDS)
 
-    def _usable_state(self) -> _State | None:
+    def _saved_state(self) -> _State | None:
         try:
             with open(os.path.join(self._path, _STATE), "rb") as file:
-                state = _State(**json.load(file))
+                return _State(**json.load(file))
         except (OSError, ValueError, TypeError):
             return None
-        is_usable = state.format == FORMAT and can_follow(self._database, state.cursor)
+
+    def _usable_state(self) -> _State | None:
+        state = self._saved_state()
+        is_usable = state and state.format == FORMAT and can_follow(self._database, state.cursor)
         return state if is_usable else None
 
     def _advance(self, state: _State, progress: Progress) -> None:
