@@ -111,7 +111,7 @@ def test_a_bad_folder_leaves_the_model_that_was_there(bare, tmp_path, file, cont
 
 
 def test_the_list_names_a_model_whose_card_is_broken(bare, tmp_path):
-    folder = bare("models", "pull", embedding_model(tmp_path / "tiny"))["model"]["folder"]
+    folder = bare("models", "pull", embedding_model(tmp_path / "tiny"))["model"]["path"]
     Path(folder, "kenning.json").write_text("{")
     assert folder in bare("models", "list")["warnings"][0]
 
