@@ -17,7 +17,7 @@ _SMALLEST_ITEM = 20
 #: A cut passage shorter than this isn't worth its label.
 _SHORTEST_CUT = 60
 #: Once this many items have failed to fit, what is left is too weak to be worth the room.
-_MOST_MISSES = 10
+_MOST_MISSES = 5
 #: While others wait, the first item may take this share of the budget, and each later one this.
 _FIRST_SHARE, _LATER_SHARE = 1 / 3, 1 / 6
 #: But no share is less than this: a few sentences, with their label.
@@ -86,7 +86,7 @@ class _Packer:
         others = self._packed[:position] + self._packed[position + 1 :]
         held = self._cost(present[0], others) if present else 0
         allowed = held + min(most, self._room)
-        if allowed < _SMALLEST_ITEM:
+        if allowed < _SMALLEST_ITEM or (not may_cut and len(item.text.split()) > allowed):
             return False
         size, cut = len(item.text), item
         while (tokens := self._cost(cut, others)) > allowed:

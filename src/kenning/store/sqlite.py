@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.002
 _SLOWEST_POLL_SECONDS = 0.02
 _LONGEST_QUEUE_SECONDS = 120.0
+_LIST_STEP = 16
 _LARGEST_IDLE_WAL = 16 * 1024 * 1024
 
 _turns: dict[str, "Lock"] = {}
@@ -192,8 +193,11 @@ def _expand(sql: str, parameters: Sequence[object]) -> tuple[str, tuple[object, 
     flat: list[object] = []
     for parameter, piece in zip(parameters, pieces, strict=True):
         if isinstance(parameter, list | tuple):
-            expanded += ["(", ", ".join("?" * len(parameter)) or "NULL", ")", piece]
-            flat += parameter
+            # Lists of about one length make one statement, which is then planned only once.
+            padding = -len(parameter) % _LIST_STEP if len(parameter) > 1 else 0
+            values = [*parameter, *parameter[-1:] * padding]
+            expanded += ["(", ", ".join("?" * len(values)) or "NULL", ")", piece]
+            flat += values
         else:
             expanded += ["?", piece]
             flat.append(parameter)

@@ -53,8 +53,9 @@ class View:
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         sql = with_views(sql, self.layer, self.checkout, self.tree, self.role)
-        if ":moment" in sql:
-            sql = sql.replace(":moment", f"'{self.clock()}'" if self.clock else "NULL")
+        if count := sql.count(":moment"):  # only views name it, and they come first
+            sql = sql.replace(":moment", "CAST(? AS TEXT)")
+            parameters = (self.clock() if self.clock else None,) * count + parameters
         return self.database.rows(sql, *parameters)
 
     def rows_among(self, sql: str, values: Sequence[object]) -> list[Row]:

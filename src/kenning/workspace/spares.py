@@ -1,6 +1,6 @@
 """Leave a store open between a server's reads, since opening it is a quarter of a recall.
 
-It is used again only if none of its files has been replaced or written over. An idle one is soon
+It is used again only if none of its files has been replaced or written over. Each is soon
 closed, so that a server keeps no hold on files that should go.
 """
 
@@ -14,7 +14,7 @@ from kenning.mirrors.files import stamp_of
 from kenning.workspace.location import Location
 from kenning.workspace.workspace import Workspace
 
-_IDLE_SECONDS = 20.0
+_KEPT_SECONDS = 20.0
 #: The parts of a workspace that know nothing of its caller.
 _PARTS = ("database", "local", "index")
 
@@ -22,13 +22,13 @@ _PARTS = ("database", "local", "index")
 class _Spare(NamedTuple):
     holder: Workspace
     stamps: dict[str, str]
-    timer: threading.Timer
 
 
 class Spares:
     def __init__(self) -> None:
         self._spares: dict[str, _Spare] = {}
         self._lock = threading.Lock()
+        self._timer: threading.Timer | None = None
 
     @contextmanager
     def lent_to(self, workspace: Workspace) -> Iterator[None]:
@@ -48,28 +48,27 @@ class Spares:
                     _move(spare.holder, store)
         yield
         holder = Workspace(store.caller)
-        timer = threading.Timer(_IDLE_SECONDS, self._close, [store.location.folder])
-        timer.daemon = True
         with self._lock:
             if store.location.folder not in self._spares:  # another read may have ended first
                 _move(store, holder)
-                self._spares[store.location.folder] = _Spare(holder, stamps, timer)
-                timer.start()
+                self._spares[store.location.folder] = _Spare(holder, stamps)
+            if self._timer is None:
+                self._timer = threading.Timer(_KEPT_SECONDS, self.close)
+                self._timer.daemon = True
+                self._timer.start()
 
     def close(self) -> None:
-        for folder in list(self._spares):
-            self._close(folder)
-
-    def _close(self, folder: str) -> None:
-        if spare := self._take(folder):
+        with self._lock:
+            spares, self._spares = self._spares, {}
+            timer, self._timer = self._timer, None
+        if timer:
+            timer.cancel()
+        for spare in spares.values():
             spare.holder.close()
 
     def _take(self, folder: str) -> _Spare | None:
         with self._lock:
-            spare = self._spares.pop(folder, None)
-        if spare:
-            spare.timer.cancel()
-        return spare
+            return self._spares.pop(folder, None)
 
 
 def _move(giver: Workspace, taker: Workspace) -> None:

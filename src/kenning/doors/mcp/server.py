@@ -120,7 +120,13 @@ class Handlers:
         else:
             capabilities = context.session.client_capabilities
             can_ask = capabilities is not None and capabilities.elicitation is not None
-            dialogue = Dialogue(lambda ask: self._run(context, request, ask if can_ask else None))
+            tool = self._tools.get(request.name)
+            if not (can_ask and tool) or tool.operation.effect == "reads":
+                # Nobody will be asked, so a thread of the pool will do, which is quicker.
+                return await anyio.to_thread.run_sync(
+                    self._run, context, request, None, abandon_on_cancel=True
+                )
+            dialogue = Dialogue(lambda ask: self._run(context, request, ask))
         while isinstance(event := await dialogue.next(), Question):
             if not context.session.can_send_request:
                 state = os.urandom(16).hex()
