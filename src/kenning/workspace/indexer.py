@@ -18,13 +18,10 @@ from kenning.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from subprocess import Popen
 
-#: Shorter work is over before a second process could help.
-_FIRST_BATCH = 3
-
 
 @contextmanager
 def indexing_aside(workspace: Workspace) -> Iterator[None]:
-    """The index may be a batch behind the commits inside. On the way out it has them all."""
+    """The index may be two batches behind the commits inside. On the way out it has them all."""
     indexer = _Indexer(workspace)
     workspace.index_later = indexer.hand_over
     try:
@@ -32,24 +29,23 @@ def indexing_aside(workspace: Workspace) -> Iterator[None]:
     finally:
         workspace.index_later = None
         indexer.stop()
-    if indexer.has_started:
+    if indexer.batches:
         workspace.follow()
 
 
 class _Indexer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._batches = 0
+        self.batches = 0
+        self._is_at_work = False
         self._process: Popen[bytes] | None = None
-
-    @property
-    def has_started(self) -> bool:
-        return self._process is not None
 
     def hand_over(self) -> None:
         """It is given one batch at a time, so that the index's lock is never held for long."""
-        self._batches += 1
-        if self._batches == _FIRST_BATCH and (os.cpu_count() or 1) > 1:
+        self.batches += 1
+        if self.batches == 1:
+            return  # if it is the only one, no second process could help
+        if self.batches == 2 and (os.cpu_count() or 1) > 1:
             self._start()
         if not self._ask():
             self._workspace.index.catch_up()
@@ -72,7 +68,10 @@ class _Indexer:
         """Wait until it is free, and give it the batch. False if it isn't there to take it."""
         process = self._process
         with suppress(OSError):
-            if process and process.stdin and process.stdout and process.stdout.readline():
+            if process and process.stdin and process.stdout:
+                if self._is_at_work and not process.stdout.readline():
+                    return False
+                self._is_at_work = True
                 # Only now is nobody reading, without which the write-ahead log would only grow.
                 # If that fails, as on a full disk, it must still be answered, or both would wait.
                 with suppress(StoreError):
@@ -86,10 +85,9 @@ class _Indexer:
 
 
 def _serve(caller: Caller) -> None:
-    """A line out says that it is free, and a line in that there is more to index."""
+    """A line out says that it is done, and a line in that there is more to index."""
     gc.set_threshold(50_000)  # entries are many and short-lived, and form no cycles
     with Workspace(caller) as workspace:
-        print(flush=True)
         for _ in sys.stdin:
             workspace.index.catch_up()
             print(flush=True)
