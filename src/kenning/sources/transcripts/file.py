@@ -9,6 +9,8 @@ from functools import cached_property
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
+import jiter
+
 from kenning.mirrors.files import read_file
 from kenning.model.limits import MAX_TRANSCRIPT_LINE_BYTES, MEBIBYTE
 from kenning.sources.transcripts.rows import Row, row_of
@@ -32,16 +34,15 @@ class Line(NamedTuple):
 class Lines:
     """JSON Lines, with a running hash of the bytes read so far."""
 
-    def __init__(self, file: BinaryIO, parse: Callable[[bytes], Line] | None = None) -> None:
+    def __init__(self, file: BinaryIO) -> None:
         self.file = file
-        self._parse = parse or _parse
         self.hash = hashlib.sha256()
 
     def __iter__(self) -> Iterator[Line]:
         while raw := self.file.readline(MAX_TRANSCRIPT_LINE_BYTES):
             self.hash.update(raw)
             if len(raw) < MAX_TRANSCRIPT_LINE_BYTES or raw.endswith(b"\n"):
-                yield self._parse(raw)
+                yield _parse(raw)
                 continue
             size = len(raw)
             while not raw.endswith(b"\n") and (raw := self.file.readline(MEBIBYTE)):
@@ -52,6 +53,14 @@ class Lines:
 
 
 def _parse(raw: bytes) -> Line:
+    try:
+        row = jiter.from_json(raw, cache_mode="keys")  # far quicker than `json`, but unforgiving
+    except ValueError:
+        return _parse_leniently(raw)
+    return Line(row) if isinstance(row, dict) else _parse_leniently(raw)
+
+
+def _parse_leniently(raw: bytes) -> Line:
     text = decode_leniently(raw).lstrip("\ufeff")
     if not text or text.isspace():
         return Line()
@@ -72,8 +81,6 @@ class File:
         self.report = report
         #: Folders in which agents are known to have run, for a host that keeps only their hash.
         self.folders = folders
-        #: The lines by which it was recognised, which in a short file are most of the work.
-        self._parsed: dict[bytes, Line] = {}
 
     @property
     def stem(self) -> str:
@@ -94,18 +101,11 @@ class File:
     @cached_property
     def first_rows(self) -> list[Row]:
         """The objects on its first 50 lines, or none if most of those lines are something else."""
-
-        def parse(raw: bytes) -> Line:
-            return self._parsed.setdefault(raw, _parse(raw))
-
         with self.open() as file:
-            lines = list(islice(Lines(file, parse), _FIRST_LINES))
+            lines = list(islice(Lines(file), _FIRST_LINES))
         rows = [line.row for line in lines if line.row is not None]
         others = sum(bool(line.problem) and not line.is_torn for line in lines)
         return rows if len(rows) >= others else []
-
-    def parse(self, raw: bytes) -> Line:
-        return (self._parsed.pop(raw, None) if self._parsed else None) or _parse(raw)
 
     def open(self) -> BinaryIO:
         """Its bytes, as UTF-8, with lines that end in LF or CRLF."""
@@ -121,7 +121,7 @@ class File:
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each line's number and object. Bad lines are reported."""
         with self.open() as file:
-            for number, line in enumerate(Lines(file, self.parse), start=1):
+            for number, line in enumerate(Lines(file), start=1):
                 if line.problem:
                     self.report(number, line.problem)
                 elif line.row:

@@ -47,10 +47,10 @@ class Reader:
     def runs_of_log(self, file: File, log: Log, known: Bookmark | None) -> Iterator[Snapshot]:
         """The turns after `known`, or all of them if the part read before has been rewritten."""
         with file.open() as opened:
-            lines = Lines(opened, file.parse)
+            lines = Lines(opened)
             if known and not _skip_to(known, lines, log):
                 opened.seek(0)
-                known, lines = None, Lines(opened, file.parse)
+                known, lines = None, Lines(opened)
             marked = self._marked_lines(file, log, lines, known)
             yield from self._runs(_empty_run(file.name, log), known, marked)
 
