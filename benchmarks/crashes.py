@@ -51,7 +51,7 @@ from kenning.workspace.workspace import Workspace
 
 KINDS = ("kill", "full disk", "read-only")
 #: How many trials of each kind a command gets. A rename costs as much as twenty of the others.
-TRIALS, RENAME_TRIALS = (162, 24, 14), (28, 4, 4)
+TRIALS, RENAME_TRIALS = (150, 24, 14), (100, 8, 8)
 _WORKERS = 2
 #: What a user may be told when the disk is the cause.
 DISK_ERRORS = ("io_error", "store_read_only", "changeset_committed_materialization_failed")
