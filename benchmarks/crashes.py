@@ -107,7 +107,9 @@ class Bench:
         with suppress(ChildProcessError):
             while os.wait():
                 pass
-        shutil.rmtree(self._project, ignore_errors=True)
+        # A thread of tantivy's in this process may yet touch its lock file, and spoil a removal.
+        for _ in range(3):
+            shutil.rmtree(self._project, ignore_errors=True)
         shutil.copytree(self._prepared, self._project)
         os.chdir(self._project)
 
