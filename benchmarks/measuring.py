@@ -100,7 +100,8 @@ def measure(command: Sequence[object], folder: Path, given: str = "") -> Run:
 
 
 def environment(folder: Path) -> dict[str, str]:
-    kept = ("PATH", "LANG", "KENNING_HOME", "KENNING_BACKUP", "BASIC_MEMORY_", "FASTMCP_", "HF_")
+    kept = ("PATH", "LANG", "KENNING_HOME", "KENNING_BACKUP")
+    kept += ("BASIC_MEMORY_", "FASTMCP_", "HF_", "SSL_CERT_")  # a peer downloads a model
     inherited = {name: value for name, value in os.environ.items() if name.startswith(kept)}
     return inherited | {"HOME": str(folder.parent)}
 

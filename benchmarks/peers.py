@@ -3,7 +3,7 @@
 Every tool is given each question as it is written, and is scored by the files, or conversations,
 that it ranks first. Each gets the corpus in its own form: deja as Claude Code sessions, and the
 others as dated Markdown with a paragraph a turn. kenning and deja have no model here, and
-basic-memory has its default one. kenning alone is told who speaks in a field of its own, and its
+basic-memory its default one, if it can get it. Only kenning is told who speaks in a field, and its
 weights were fitted on three of LoCoMo's five conversations, so the other two are scored apart.
 
 Plain BM25 is SQLite's FTS5 over whole files, with stemming and the question's keywords ORed. For

@@ -108,6 +108,20 @@ def test_the_next_write_takes_over_a_temporary_file_that_a_crash_left(project):
     assert os.listdir(path.parent) == ["a.md"]
 
 
+def test_a_removal_that_was_cut_short_leaves_no_temporary_file(project, monkeypatch):
+    def cut_short(path, _, temporary):
+        os.replace(path, temporary)
+        full_disk()
+
+    project.put("a", "first\n")
+    project.put("b", "second\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(swapping, "remove_expected", cut_short)
+        project("page", "remove", "a")
+    assert bodies(project) == ["second\n"]
+    assert os.listdir(project.page_file("concepts/b").parent) == ["b.md"]
+
+
 def test_add_ends_although_the_log_cannot_be_folded(project, monkeypatch):
     for number in range(6):
         project.write(f"docs/{number}.md", f"heron {number}\n")

@@ -247,10 +247,15 @@ class Folder:
             self._write(page)
 
     def _recognise(self, versions: list[Version]) -> None:
-        """A catch-up that was cut short wrote files without a record, and those aren't edits."""
+        """A catch-up that was cut short wrote files without a record, and those aren't edits.
+
+        It may also have moved a file aside to remove it, whose record has been dropped since.
+        """
         last = {version.entity: version.after for version in versions}
         for version in versions:
-            page = version.after
+            page, old = version.after, version.before
+            if isinstance(old, Page) and not (isinstance(page, Page) and page.key == old.key):
+                discard(temporary_beside(self.path_of(old.key), self._local.database.path))
             if not isinstance(page, Page) or page == last[page.id] or not self._live.holds(page):
                 continue
             if _hash_at(self.path_of(page.key)) == page.content_hash:
