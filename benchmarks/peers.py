@@ -126,7 +126,10 @@ def basic_memory(project: Path, corpus: Path, questions: list[str]) -> list[list
         FASTMCP_CHECK_FOR_UPDATES="off",
     )
     write_markdown(corpus, project.with_name("basic-memory"))
-    if "keyword-only" in measure(["basic-memory", "reindex"], project).output:
+    # Set this where its model can't be had, or it tries to download that for hours.
+    is_by_words = os.environ.get("BASIC_MEMORY_DEFAULT_SEARCH_TYPE") == "text"
+    indexed = measure(["basic-memory", "reindex", *["--search"] * is_by_words], project)
+    if is_by_words or "keyword-only" in indexed.output:
         CAVEATS.add("basic-memory's search by meaning wasn't available, so it used keywords alone.")
     calls = (
         {"query": question, "output_format": "json", "page_size": 50} for question in questions
