@@ -16,7 +16,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +61,7 @@ def forked(argv: Sequence[str], mishap: Mishap = lambda: None, fatal_step: int =
         try:
             os.setpgid(0, 0)
             signal.alarm(_HUNG_SECONDS)
+            _drop_inherited_locks()
             steps = _count_steps(fatal_step)
             mishap()
             outcome = command(*argv)._replace(cpu_seconds=time.process_time(), steps=next(steps))
@@ -74,6 +75,14 @@ def forked(argv: Sequence[str], mishap: Mishap = lambda: None, fatal_step: int =
         report = pipe.read()
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     return Outcome(status) if status else Outcome(*json.loads(report))
+
+
+def _drop_inherited_locks() -> None:
+    """If a thread of tantivy's held its lock at the fork, this copy would keep it for ever."""
+    for number in os.listdir("/proc/self/fd"):
+        with suppress(FileNotFoundError):
+            if ".tantivy-meta.lock" in os.readlink(f"/proc/self/fd/{number}"):
+                os.close(int(number))
 
 
 def _count_steps(fatal_step: int) -> Iterator[int]:
