@@ -171,7 +171,11 @@ class Disk:
 
     @contextmanager
     def read_only(self) -> Iterator[None]:
-        self._mount(_MS_REMOUNT | _MS_RDONLY, self._ROOMY)
+        try:
+            self._mount(_MS_REMOUNT | _MS_RDONLY, self._ROOMY)
+        except OSError:  # a thread of tantivy's in this process has its lock file open
+            time.sleep(1)
+            self._mount(_MS_REMOUNT | _MS_RDONLY, self._ROOMY)
         try:
             yield
         finally:
