@@ -283,8 +283,8 @@ class Consolidation:
 
     def _proposal(self, source: Source, turn: Turn, finding: Finding) -> Proposal:
         is_said = source.format == "conversation"
-        holding = sources.revisions_holding(self._workspace.view, source.id)
-        path = holding[0].path if holding else source.origin
+        holding = sources.paths_holding(self._workspace.view, source.id)
+        path = holding[0] if holding else source.origin
         first = turn.line + (0 if is_said else turn.text.partition(finding.quote)[0].count("\n"))
         lines = (first, first if is_said else first + finding.quote.count("\n"))
         turn_fields = (turn.id, turn.role) if is_said else ()

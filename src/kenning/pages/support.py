@@ -69,7 +69,7 @@ def _narrowed(citation: Citation, shared: set[str]) -> Citation:
 def _quotes(view: View, source: Source) -> Iterator[tuple[Citation, frozenset[str]]]:
     if view.is_collected(source.content_hash):
         return
-    path = next((each.path for each in sources.revisions_holding(view, source.id)), source.origin)
+    path = next(iter(sources.paths_holding(view, source.id)), source.origin)
     if source.format == "conversation":
         for turn in filter(lambda turn: turn.text, turns_of(view, source)):
             lines = (turn.line, turn.line)

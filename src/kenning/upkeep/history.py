@@ -108,8 +108,8 @@ def _of_page(view: View, slug: str) -> list[Version]:
 
 def _of_path(view: View, id: str, path: str) -> list[Version]:
     source: Source | None = source_named(view, id)
-    if source and (holding := sources.revisions_holding(view, source.id)):
-        path = holding[0].path
+    if source and (holding := sources.paths_holding(view, source.id)):
+        path = holding[0]
     revisions = view.find(Revision, path=path)
     return [version for each in revisions for version in _versions(view, "revision", each.id)]
 

@@ -41,7 +41,7 @@ class Staleness(NamedTuple):
 
 
 def staleness(view: View, checker: Checker, source_id: int) -> Staleness | None:
-    paths = [revision.path for revision in sources.revisions_holding(view, source_id)]
+    paths = sources.paths_holding(view, source_id)
     source = view.get(Source, source_id)
     if source is None or not view.recallable_version("source", str(source_id)):
         newer = [each.id for path in paths for each in sources.current_at(view, path)]
