@@ -58,8 +58,7 @@ def finish(store: Workspace, erasures: Sequence[Erasure]) -> Finished:
 
 def drop_reminder(store: Workspace) -> None:
     """Absorbing asks for an incomplete erasure to be finished, which is about to be done."""
-    reminder = f"an erasure is not complete. Run `{store.location.program} erasure finish`"
-    store.warnings[:] = [each for each in store.warnings if each != reminder]
+    store.warnings[:] = [each for each in store.warnings if each != store.erasure_reminder]
 
 
 def files_holding_text(store: Workspace, censor: Censor) -> Iterator[tuple[str | None, str]]:

@@ -236,6 +236,10 @@ class Workspace:
             return self.location.on_disk(self.caller.visitor.name_of(os.fspath(typed)))
         return os.path.normpath(os.path.join(self.caller.folder, os.path.expanduser(typed)))
 
+    @property
+    def erasure_reminder(self) -> str:
+        return f"an erasure is not complete. Run `{self.location.program} erasure finish`"
+
     def absorb(self, touched: Collection[str] | None = None) -> None:
         """Take in edits to the folder, and finish whatever a crash kept from reaching it.
 
@@ -243,14 +247,13 @@ class Workspace:
         """
         if not self.database.writable:
             return
-        program = self.location.program
         if unfinished(self.database):
-            self.warnings.append(f"an erasure is not complete. Run `{program} erasure finish`")
+            self.warnings.append(self.erasure_reminder)
         if self.caller.scans and (keys := self.folder.changed_keys(touched)):
             from kenning.commit.absorb import absorb
 
             absorbed = absorb(self.live, self.folder, keys, self.caller.progress)
-            self.warnings += absorbed.warnings(program)
+            self.warnings += absorbed.warnings(self.location.program)
         elif self._leaves_mirrors:
             return
         self._follow(self.folder.catch_up, self.generated.catch_up, self.instructions.catch_up)
