@@ -44,7 +44,7 @@ from ordeals import Ordeal, reply, require
 from reporting import table
 
 from kenning.facts import consolidate
-from kenning.sources import add
+from kenning.sources import batches
 from kenning.upkeep.work import board, runner
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -212,7 +212,7 @@ def _work_here(_module: str, _location: object, id: str) -> None:
 def trials(options: argparse.Namespace, scratch: Path) -> Iterator[Trial]:
     os.environ.clear()
     os.environ.update(HOME=str(scratch), PATH=os.defpath, KENNING_BACKUP="off", KENNING_DEBUG="1")
-    add.BATCH_SNAPSHOTS, consolidate._SECONDS_A_COMMIT = 2, 0
+    batches.BATCH_SNAPSHOTS, consolidate._SECONDS_A_COMMIT = 2, 0
     board.start_on_store = _work_here  # a rebuild's own process is the one to interrupt
     mishaps.adopt_orphans()
     try:

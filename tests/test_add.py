@@ -280,7 +280,7 @@ def test_a_renamed_file_is_found_by_its_new_name(project):
 @pytest.mark.parametrize("second_process", ["works", "can't start", "dies"])
 def test_a_long_add_ends_with_all_of_it_indexed(project, monkeypatch, second_process):
     """From its second batch on, a second process does the indexing if it can."""
-    monkeypatch.setattr("kenning.sources.add.BATCH_SNAPSHOTS", 2)
+    monkeypatch.setattr("kenning.sources.batches.BATCH_SNAPSHOTS", 2)
     programs = {"works": sys.executable, "can't start": "nowhere", "dies": shutil.which("git")}
     monkeypatch.setattr(sys, "executable", programs[second_process])
     for number in range(11):

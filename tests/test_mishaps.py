@@ -16,7 +16,7 @@ from kenning.mirrors import swapping
 from kenning.mirrors.files import temporary_beside
 from kenning.mirrors.index.mirror import IndexMirror
 from kenning.model.errors import StoreError
-from kenning.sources import add
+from kenning.sources import batches
 from kenning.store import schema, sqlite
 from kenning.store.local import LocalState
 from kenning.store.sqlite import Sqlite
@@ -125,7 +125,7 @@ def test_a_removal_that_was_cut_short_leaves_no_temporary_file(project, monkeypa
 def test_add_ends_although_the_log_cannot_be_folded(project, monkeypatch):
     for number in range(6):
         project.write(f"docs/{number}.md", f"heron {number}\n")
-    monkeypatch.setattr(add, "BATCH_SNAPSHOTS", 1)
+    monkeypatch.setattr(batches, "BATCH_SNAPSHOTS", 1)
     monkeypatch.setattr(Sqlite, "fold_wal", full_disk)
     assert project("add", "docs")["created"] == 6
     assert len(project.found("heron")) == 6

@@ -12,7 +12,7 @@ from kenning.model.errors import RefusedError
 from kenning.model.limits import check_not_blank
 from kenning.operation import Path, operation
 from kenning.sources.batches import Added, Batch, Batches
-from kenning.sources.intake import BATCH_SNAPSHOTS, Intake
+from kenning.sources.intake import Intake
 from kenning.sources.reading import snapshots
 from kenning.sources.skipping import left_out_text, skipping
 from kenning.sources.snapshot import Snapshot
@@ -133,7 +133,7 @@ class _Run:
         self._emptied = emptied
         self._removed = 0
         self._tracked = cache(workspace.location.tracked)
-        self._batches = Batches(workspace, self._commit, BATCH_SNAPSHOTS)
+        self._batches = Batches(workspace, self._commit)
         #: The stamps of the files in the batch that have been read to their end.
         self._stamps: dict[str, str] = {}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kenning.mirrors.walk import Found
-from kenning.sources.intake import BATCH_BYTES
+from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS
 from kenning.sources.skipping import Skipped
 from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.runs import Reader
@@ -29,10 +29,9 @@ class Added(NamedTuple):
 class Batches:
     """`store` commits a batch, or sends it to a server, and notes here how each snapshot fared."""
 
-    def __init__(self, workspace: Workspace, store: Callable[[Batch], None], longest: int) -> None:
+    def __init__(self, workspace: Workspace, store: Callable[[Batch], None]) -> None:
         self._workspace = workspace
         self._store = store
-        self._longest = longest
         self._batch: Batch = []
         self._bytes = 0
         self.reader = Reader()
@@ -60,7 +59,7 @@ class Batches:
     def put(self, path: str, snapshot: Snapshot) -> None:
         self._batch.append((path, snapshot))
         self._bytes += len(snapshot.content)
-        if self._bytes >= BATCH_BYTES or len(self._batch) >= self._longest:
+        if self._bytes >= BATCH_BYTES or len(self._batch) >= BATCH_SNAPSHOTS:
             self._flush()
 
     def skip(self, path: str, problem: str) -> None:

@@ -18,7 +18,6 @@ from kenning.sources.add import (
     warn_of_unknown_format,
 )
 from kenning.sources.batches import Added, Batch, Batches
-from kenning.sources.intake import BATCH_SNAPSHOTS
 from kenning.sources.reading import snapshots
 from kenning.sources.skipping import skipping
 from kenning.sources.snapshot import Snapshot
@@ -53,7 +52,7 @@ class _Run:
         self._remote = remote
         self._target = target
         self._hashes = {each.path: each.content_hash for each in held}
-        self._batches = Batches(remote, self._send, BATCH_SNAPSHOTS)
+        self._batches = Batches(remote, self._send)
 
     def add(self, files: Sequence[Found], gone: Sequence[str], roots: Sequence[str]) -> Added:
         location = self._remote.location
