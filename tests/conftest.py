@@ -17,6 +17,7 @@ from kenning.doors.cli.main import main
 from kenning.model.errors import KenningError
 from kenning.store.contents import every_value
 from kenning.store.schema import open_shared
+from kenning.workspace import presence
 from kenning.workspace.caller import Caller
 from kenning.workspace.location import project_location
 from kenning.workspace.workspace import Workspace
@@ -73,7 +74,7 @@ def engine(request, home, tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test sees the real home, or any setting of the person running it."""
+    """No test sees the real home, or any sign of the person or the agent running it."""
     home = tmp_path / "home"
     home.mkdir()
     for name in list(os.environ):
@@ -81,6 +82,10 @@ def home(tmp_path, monkeypatch):
             ("KENNING_", "LWC_", "GIT_", "CLAUDE_PROJECT_DIR", "XDG_", *HOST_VARIABLES)
         ):
             monkeypatch.delenv(name)
+    for name in presence.AGENT_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(presence, "ancestors", list)
+    monkeypatch.setenv("HIDE_ANCESTORS", "1")
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("KENNING_DEBUG", "1")
@@ -136,6 +141,12 @@ class Project:
         outcome = self.run("--json", *argv, stdin=stdin)
         assert outcome.status == 0, outcome.err
         return json.loads(outcome.out)
+
+    def person(self, *argv, stdin=""):
+        """The reply of a command that a person runs at a terminal, which must succeed."""
+        with self._monkeypatch.context() as patch:
+            patch.setattr(presence, "has_terminal", lambda: True)
+            return self(*argv, stdin=stdin)
 
     def text(self, *argv, stdin=""):
         """What a command that must succeed prints on a terminal."""

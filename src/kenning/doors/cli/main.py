@@ -19,6 +19,7 @@ from kenning.operation import Operation
 from kenning.text.printable import printable
 from kenning.workspace.backups.schedule import start_due_backups
 from kenning.workspace.caller import Caller, inherited_handle
+from kenning.workspace.presence import is_person_at_terminal
 from kenning.workspace.workspace import Workspace
 
 _FAILED = 1
@@ -137,8 +138,8 @@ def _print(
 
 
 def _caller(options: dict[str, Any], stack: ExitStack) -> Caller:
-    at_terminal = sys.stdout.isatty() and sys.stdin is not None and sys.stdin.isatty()
-    actor: Actor = "person" if at_terminal else "agent"
+    is_person = is_person_at_terminal()
+    actor: Actor = "person" if is_person else "agent"
     caller = Caller(
         os.getcwd(),
         options["scope"],
@@ -152,7 +153,7 @@ def _caller(options: dict[str, Any], stack: ExitStack) -> Caller:
         return caller
     from kenning.doors.cli.terminal import ask, progress_bar
 
-    caller = caller._replace(ask=ask if at_terminal else None)
+    caller = caller._replace(ask=ask if is_person else None)
     return caller._replace(progress=stack.enter_context(progress_bar()))
 
 
