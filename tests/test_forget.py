@@ -5,7 +5,7 @@ import pytest
 
 from kenning.commit.change import change
 from kenning.mirrors.index.searcher import Searcher
-from kenning.model.entities import Citation, Proposal
+from kenning.model.entities import Citation, Proposal, Veil, Veiled
 from kenning.recall.items import items
 from kenning.recall.question import understand
 from kenning.workspace.caller import Caller
@@ -60,38 +60,75 @@ def test_a_fact_goes_with_its_turn_and_the_echo_and_undo_brings_them_back(projec
     assert project.texts("zebracorn gateway") == before
 
 
-def test_cited_lines_go_and_the_others_keep_their_numbers(project, written):
-    project("forget", written)
-    assert "zebracorn" not in everything_shown(project)
-    assert project("source", "show", 1)["source"]["content"].split("\n")[4] == "Bring boots."
-    assert "zebracorn" not in json.dumps([project("ingest", "next"), project("source", "diff", 1)])
-    project("undo", project("log")["operations"][1]["id"])
+def test_cited_lines_stay_and_are_named(project, written):
+    other = project.remember("There are notes on the trip", "--cite", "notes.md:3-5")
+    reply = project("forget", written)
+    assert reply["reached"] == {"facts": [written], "sources": [], "proposals": [], "quotes": []}
+    assert reply["lines_to_review"] == ["notes.md:4"]
+    found = project.texts("zebracorn vault")
+    assert any("opens on Fridays" in text for text in found)
+    assert not any("Vault day" in text for text in found)
+    assert project("source", "show", 1)["source"]["content"] == NOTES
     assert next(project.store.glob("raw/sources/*")).read_text() == NOTES
+    assert project("fact", "show", other["id"])["fact"] == other
+    [citation] = project.remember("Vault", "--cite", "notes.md:4")["citations"]
+    assert citation["quote"] == "The zebracorn vault opens on Fridays."
 
 
-def test_a_span_found_before_is_gone(project, written):
-    [found] = project("search", "zebracorn", "--granularity", "sentence")["results"]
+def test_a_turn_that_repeats_a_cited_line_stays(project, written):
+    said = "The zebracorn vault opens on Fridays."
+    project.write_rows("chat.jsonl", [{"id": "a", "role": "user", "text": said}])
+    project("add", "chat.jsonl")
     project("forget", written)
-    assert project.code("span", "get", found["identifier"]) == "span_not_found"
+    assert project("source", "show", 2)["source"]["content"].count(said) == 1
 
 
-def test_it_holds_for_copies_forks_and_later_versions(project, said, written):
+def test_a_file_that_says_what_a_forgotten_turn_said_stays(project, said):
     project("forget", said)
-    project("forget", written)
-    forgetting = [each["id"] for each in project("log")["operations"][:2]]
+    project.add("CONTRIBUTING.md", f"# {RULE}\n\nAsk first.\n")
+    assert {item["citations"][0]["path"] for item in project.recall("zebracorn")} == {
+        "CONTRIBUTING.md"
+    }
+    assert project("source", "show", 2)["source"]["title"] == RULE
+
+
+def test_a_stored_veil_that_lists_a_files_lines_hides_none(project, written):
+    line = NOTES.split("\n")[3]
+    veil = Veil(written, "Vault day for zebracorn is Friday", (Veiled("notes.md", line, line),))
+    with Workspace(Caller(str(project.root))) as workspace:
+        workspace.commit("forget", written, [change(None, veil)])
+    assert any(line in text for text in project.texts("zebracorn vault"))
+
+
+def test_another_fact_keeps_its_own_part_of_the_turn(project):
+    own = "The ferry timetable lives in the wiki."
+    project.write_rows("chat.jsonl", [{"id": "a", "role": "user", "text": f"{RULE} {own}"}])
+    wrong = project.remember(RULE, "--cite", "chat.jsonl:1")["id"]
+    earlier = project.remember("The timetable is in the wiki", "--cite", "chat.jsonl:1")["id"]
+    project("forget", wrong)
+    later = project.remember("There is a ferry", "--cite", "chat.jsonl:1")["id"]
+    for id in (earlier, later):
+        assert project("fact", "show", id)["fact"]["citations"][0]["quote"] == own
+    assert "zebracorn" not in everything_shown(project)
+
+
+def test_a_span_found_before_is_gone(project, said):
+    found = project("search", "always zebracorn", "--granularity", "sentence")["results"]
+    span = next(result for result in found if said not in result["identifier"])
+    project("forget", said)
+    assert project.code("span", "get", span["identifier"]) == "span_not_found"
+
+
+def test_it_holds_for_copies_and_forks(project, said):
+    [undo] = project("forget", said)["undo"]
     shutil.copy(project.root / "chat.jsonl", project.root / "moved.jsonl")
     project.write_rows("fork.jsonl", [row | {"id": f"x{row['id']}"} for row in CHAT[1:]])
-    project.write("notes.md", "New first line.\n" + NOTES)
-    project.write(
-        "copy.txt", "  the zebracorn vault\n  opens on Fridays\nUnrelated.\n".encode("utf-16")
-    )
     project("add", ".")
     project.finish("maintenance", "reindex")
     assert project.recall("zebracorn") == []
-    for operation in forgetting:
-        project("undo", operation)
+    project(*undo.split()[1:])
     paths = {item["citations"][0]["path"] for item in project.recall("zebracorn", "--budget", 0)}
-    assert paths >= {"fork.jsonl", "notes.md", "copy.txt"}
+    assert "fork.jsonl" in paths
 
 
 def test_an_echo_that_arrives_later_goes_and_the_rest_of_the_reply_stays(project):
@@ -118,22 +155,15 @@ def test_a_reversal_and_a_common_line_elsewhere_stay(project):
     project.write("b.py", "return None\n")
     project("add", ".")
     assert project.texts("friday") == ["never deploy on friday evenings"]
-    assert [item["place"] for item in project.recall("return None")] == ["b.py:1"]
-
-
-def test_a_heading_stops_being_the_title(project):
-    project.add("a.md", "# The zebracorn plan for spring\n\nFerry notes.\n")
-    project("forget", project.remember("There is a plan", "--cite", "a.md:1")["id"])
-    project.add("a.md", "# The zebracorn plan for spring\n\nMore ferry notes.\n")
-    assert "zebracorn" not in everything_shown(project)
+    assert "b.py:1" in [item["place"] for item in project.recall("return None")]
 
 
 def test_quotes_proposals_and_drafts_follow_and_pages_are_named(project, said):
     other = project.remember("Ferry deploys have a gateway", "--cite", "chat.jsonl:2")["id"]
     project.put("rules", f"{RULE}\n")
     project("changeset", "begin", "d")
-    project.write("staged.md", f"Ferry.\n{RULE}\n")
-    project("--changeset", "d", "add", "staged.md")
+    project.write_rows("staged.jsonl", [CHAT[3], CHAT[1] | {"id": "s2"}])
+    project("--changeset", "d", "add", "staged.jsonl")
     citations = (Citation(1, "chat.jsonl", (2, 2), "the zebracorn gateway", "t2", "user"),)
     proposal = Proposal(
         "proposal_1", "pending", "zebracorn", "rule", citations, (), "project", "rules",
@@ -193,12 +223,3 @@ def test_citing_a_forgotten_turn_or_its_echo_does_not_quote_it(project, said, is
     assert f"{name}:2 holds something that was forgotten" in reply["warnings"][0]
     echo = project.remember("The agent agreed", "--cite", f"{name}:3")
     assert "zebracorn" not in json.dumps(echo).lower() + everything_shown(project)
-
-
-def test_neither_citing_nor_confirming_quotes_forgotten_lines(project, written):
-    other = project.remember("There are notes on the trip", "--cite", "notes.md:3-5")["id"]
-    project("forget", written)
-    replies = [project("fact", "confirm", other), project.remember("Vault", "--cite", "notes.md:4")]
-    assert "zebracorn" not in json.dumps(replies)
-    [citation] = project.remember("Boots are needed", "--cite", "notes.md:5")["citations"]
-    assert citation["quote"] == "Bring boots."

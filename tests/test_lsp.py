@@ -127,7 +127,7 @@ def test_hover_quotes_the_evidence_and_says_when_it_has_changed(editor, project)
     editor.problems(page, "changed_evidence")
     project("forget", fact)
     assert editor.at("hover", page, "fact_") is None
-    assert editor.at("hover", page, "Requests get") is None
+    assert "retried five times" in editor.at("hover", page, "Requests get").contents.value
 
 
 @pytest.mark.parametrize(

@@ -206,9 +206,9 @@ def test_an_edit_costs_only_its_own_passages(project, model):
 
 
 def test_what_is_forgotten_is_not_found_by_its_meaning(project, model):
-    project.add("a.md", "# A\n\nThe sedan is ours.\n\nThe rest is rented.\n")
+    chat(project, "a", ("Ada", "The sedan is ours."))
     project.add("b.md", DOCTOR)
-    fact = project.remember("The sedan is ours.", "--cite", "a.md:3")
+    fact = project.remember("The sedan is ours.", "--cite", "a.jsonl:1")
     project("embed")
     project("forget", fact["id"])
     assert project.texts("automobile") == []
@@ -220,13 +220,14 @@ def test_what_is_forgotten_is_not_found_by_its_meaning(project, model):
 
 def test_forgetting_has_only_the_documents_that_it_touched_read_again(embedded, monkeypatch):
     chat(embedded, "a", ("Ada", "I saw a heron"), ("Bo", "I saw an otter by the harbour"))
+    chat(embedded, "b", ("Ada", DOCTOR + " He is kind."))
     embedded("embed")
-    before = embedded.recall("mammal port")
-    embedded("forget", embedded.remember(CAR, "--cite", "1.md:1")["id"])
+    before, rows = embedded.recall("mammal port"), rows_on_disk(embedded)
+    embedded("forget", embedded.remember("Ada is content", "--cite", "b.jsonl:1")["id"])
     read, texts_of = [], sifting.texts_of
     monkeypatch.setattr(sifting, "texts_of", lambda *given: read.append(given) or texts_of(*given))
-    assert embedded.texts("automobile") == []
-    assert (len(read), rows_on_disk(embedded)) == (1, 3)
+    assert embedded.texts("doctor") == [DOCTOR]
+    assert (len(read), rows_on_disk(embedded)) == (1, rows - 1)
     assert [each["text"] for each in embedded.recall("mammal port")] == [
         each["text"] for each in before
     ]

@@ -413,7 +413,7 @@ def test_bad_requests_name_their_cause(team, one, project):
     assert one.sync()["pushed"]
 
 
-def test_a_teammates_quote_does_not_bring_back_what_was_forgotten_here(one, two):
+def test_a_teammates_quote_of_a_line_outlasts_forgetting_another_fact_about_it(one, two):
     for clone in (one, two):
         clone.add("notes.md", "The zebracorn vault opens on Fridays.\nBring boots.\n")
     two("forget", two.remember("Vault day is Friday", "--cite", "notes.md:1")["id"])
@@ -421,7 +421,6 @@ def test_a_teammates_quote_does_not_bring_back_what_was_forgotten_here(one, two)
     in_turn(one, two)
     one.remember("There is a weekly trip", "--kind", "decision")
     assert in_turn(one, two)["sent"] == []
-    assert [each.get("quote") for each in two.fact(id)["citations"]] == [None, "Bring boots."]
-    assert "zebracorn" not in str(two.recall("weekly trip"))
+    assert "zebracorn" in two.fact(id)["citations"][0]["quote"]
     one.sync()
     assert "zebracorn" in one.fact(id)["citations"][0]["quote"]

@@ -27,11 +27,46 @@ def test_forgetting_travels_without_the_words_and_so_does_undoing_it(team, one, 
     in_turn(one, two)
     two("forget", id)
     assert in_turn(two, one)["received"][0]["event"] == "withdrawn"
-    assert one.texts("zebracorn vault") == []
+    assert [item["type"] for item in one.recall("zebracorn vault")] == ["source"]
     assert b"zebracorn" not in git(team.remote, "show", f"memory:facts/{id}.md")
     two("undo")
     in_turn(two, one)
     assert len(one.texts("zebracorn vault")) == 2
+
+
+def say(clone, text, name="chat.jsonl"):
+    clone.write_rows(name, [{"id": "t1", "role": "user", "text": text}])
+    clone("add", name)
+
+
+def test_forgetting_takes_no_quote_from_a_teammates_facts(one, two):
+    for clone in (one, two):
+        clone.add("notes.md", NOTES)
+        say(clone, "The ferry always leaves at nine sharp.")
+    evidence = ("--cite", "notes.md:3", "--cite", "chat.jsonl:1")
+    wrong = one.shared("The vault never opens", *evidence)
+    right = two.shared("There is a weekly trip", *evidence)
+    in_turn(one, two, one)
+    before = [clone.fact(right)["citations"] for clone in (one, two)]
+    assert [len(citations) for citations in before] == [2, 2]
+    one("forget", wrong)
+    in_turn(one, two, one)
+    assert two.fact(wrong)["status"] == "forgotten"
+    assert [clone.fact(right)["citations"] for clone in (one, two)] == before
+
+
+def test_a_teammates_forgetting_hides_the_turn_that_was_shared_and_no_private_one(one, two):
+    said = "The zebracorn vault opens weekly"
+    say(one, f"{said}, as you know.")
+    id = one.shared(said, "--cite", "chat.jsonl:1")
+    in_turn(one, two)
+    say(two, "I went to the zebracorn vault last Friday.", "own.jsonl")
+    two.remember(said, "--cite", "own.jsonl:1")
+    in_turn(two, one)
+    one("forget", id)
+    in_turn(one, two)
+    assert one.texts("zebracorn") == []
+    assert two.texts("zebracorn") == ["I went to the zebracorn vault last Friday."]
 
 
 @pytest.mark.parametrize("forgetter_is_first", [True, False])

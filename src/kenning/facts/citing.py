@@ -2,7 +2,6 @@
 
 import os
 import re
-from typing import TYPE_CHECKING
 
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Citation, Source, Veil
@@ -12,12 +11,10 @@ from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
 from kenning.store.veils import curtain_of
+from kenning.text.curtain import trimmed
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.text.fences import without_own_words
 from kenning.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from kenning.text.curtain import Curtain
 
 REFERENCE = re.compile(r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?)?", re.S)
 _LONGEST_QUOTE = 2000
@@ -77,43 +74,26 @@ class Citer:
         quote = "\n".join(text[first - 1 : last])
         if not quote.strip():
             raise _invalid(f"lines {first}-{last} of {path} are blank, or are kenning's own words")
-        shown = whole
-        if curtain := self._curtain():
-            earlier = sources.paths_that_held(self._workspace.view, source.id)
-            shown = curtain.over_file(whole, [path, source.origin, *earlier])
-        citation = Citation(source.id, path, (first, last))
-        return self._quoting(citation, quote, "\n".join(split_lines(shown)[first - 1 : last]))
+        return Citation(source.id, path, (first, last), storable(quote[:_LONGEST_QUOTE]))
 
     def _of_turns(
         self, held: list[tuple[Source, bytes]], path: str, lines: tuple[int, int]
     ) -> list[Citation]:
         said = [(source.id, turn) for source, content in held for turn in read_turns(content)]
+        curtain = curtain_of(tuple(self._workspace.view.find(Veil)))
         turns = [turn for _, turn in said]
-        # Whether a reply is an echo depends on the turns before it.
-        shown = curtain.over_turns(turns) if (curtain := self._curtain()) else turns
-        return [
-            self._quoting(
-                Citation(source_id, path, (turn.line, turn.line), None, turn.id, turn.role),
-                turn.text,
-                visible.text,
-            )
-            for (source_id, turn), visible in zip(said, shown, strict=True)
-            if lines[0] <= turn.line <= lines[1]
-        ]
-
-    def _curtain(self) -> "Curtain | None":
-        """A snapshot that has just been taken isn't in the store, for `shown_content` to read."""
-        veils = self._workspace.view.find(Veil)
-        return curtain_of(tuple(veils)) if veils else None
-
-    def _quoting(self, citation: Citation, text: str, shown: str) -> Citation:
-        """Like a citation that was there before the forgetting, it keeps only its place."""
-        if shown == text:
-            return citation._replace(quote=storable(text[:_LONGEST_QUOTE]))
-        self._workspace.warn(
-            f"{citation.place} holds something that was forgotten, so it is cited without a quote"
-        )
-        return citation
+        citations = []
+        for (source_id, turn), hidden in zip(said, curtain.unquotable(turns), strict=True):
+            if lines[0] <= turn.line <= lines[1]:
+                quote = trimmed(turn.text[:_LONGEST_QUOTE], turn, hidden)
+                place, kept = (turn.line, turn.line), quote and storable(quote)
+                citations.append(Citation(source_id, path, place, kept, turn.id, turn.role))
+                if hidden:
+                    self._workspace.warn(
+                        f"{citations[-1].place} holds something that was forgotten,"
+                        " which is left out of the quote"
+                    )
+        return citations
 
     def _held(self, path: str) -> list[tuple[Source, bytes]]:
         """The sources that make up the file today, with their content."""

@@ -9,16 +9,17 @@ from contextlib import suppress
 
 from kenning.mirrors.cursor import can_follow
 from kenning.mirrors.files import replace_file
-from kenning.model.entities import OWN_WIKI, Page, Source, Veil
+from kenning.model.entities import OWN_WIKI, Page, Source
 from kenning.model.identity import sha256
 from kenning.model.log import LIVE, Version
 from kenning.model.progress import Progress, unwatched
 from kenning.store import log
 from kenning.store.local import LocalState
-from kenning.store.veils import shown_content, veiled_among
+from kenning.store.veils import shown_content
 from kenning.store.view import View
 
-_NAME = "generated"
+#: The name of the cursor. Change it when the files' contents change, and all are written again.
+_NAME = "generated 2"
 _INDEX = "wiki/index.md"
 
 
@@ -38,7 +39,7 @@ class GeneratedFiles:
             if cursor is None or not can_follow(database, cursor):
                 self.rewrite(unwatched)
                 return
-            versions = log.versions_after(database, cursor[0], ["page", "source", "guide", "veil"])
+            versions = log.versions_after(database, cursor[0], ["page", "source", "guide"])
             for name, content in self._changed([each for each in versions if each.layer == LIVE]):
                 self._put(name, content)
             self._local.set_cursor(_NAME, log.head(database))
@@ -104,9 +105,6 @@ class GeneratedFiles:
             )
         yield from ((name, text.encode()) for name, text in texts.items())
         touched = {state for state in states if isinstance(state, Source)}
-        if veils := [state for state in states if isinstance(state, Veil)]:
-            files = filter(renditions.raw_path, self._live.find(Source))
-            touched.update(veiled_among(self._live, files, veils))
         for source in touched:
             if name := renditions.raw_path(source):
                 is_kept = self._live.get(Source, source.id) is not None

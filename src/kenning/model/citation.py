@@ -2,6 +2,9 @@
 
 from kenning.model.records import NamedTuple
 
+#: The `turn_id` of a quote whose lines are not in any file that a teammate has.
+UNPLACED = "quote"
+
 
 class Citation(NamedTuple):
     """Where a claim's evidence stands. Lines count from 1 and include both ends."""

@@ -9,7 +9,7 @@ from kenning.mirrors.branch.records import (
     SharedSource,
     split_name,
 )
-from kenning.model.citation import is_relative
+from kenning.model.citation import UNPLACED, is_relative
 from kenning.model.conversation import Turn, read_turns, write_turns
 from kenning.model.entities import OWN_WIKI, Citation, Document, Entity, Fact, Page, Share, Source
 from kenning.store.shares import exchanged_version
@@ -17,9 +17,6 @@ from kenning.store.veils import shown_content
 from kenning.store.view import View
 from kenning.text.keys import portable
 from kenning.text.links import fold_key
-
-#: The `turn_id` of a quote whose lines are not in any file that a teammate has.
-UNPLACED = "quote"
 
 
 def why_not_shared(view: View, key: str) -> str | None:

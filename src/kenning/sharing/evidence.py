@@ -5,10 +5,10 @@ No role that arrives is `user`: only what was typed here may verify a fact.
 
 from kenning.commit.change import Change, change
 from kenning.mirrors.branch.records import Quote, SharedSource, turns_in
+from kenning.model.citation import UNPLACED
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Format, Source
 from kenning.model.identity import now, sha256
-from kenning.sharing.contents import UNPLACED
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines
 from kenning.text.fences import without_own_words

@@ -12,7 +12,7 @@ from kenning.sharing.marking import successors
 from kenning.store.facts import wording_of
 from kenning.store.shares import exchanged_version
 from kenning.store.view import View
-from kenning.withdrawal.forget import Hidden, forgetting, unquoted, veil_of
+from kenning.withdrawal.forget import Hidden, forgetting, veil_of
 from kenning.workspace.holding import new_proposal
 from kenning.workspace.workspace import Workspace
 
@@ -98,7 +98,10 @@ def _forgotten(workspace: Workspace, arrival: Arrival, ours: Fact | None) -> Mer
     if ours is None:
         return Merge([], arrival.share)
     _warn_if_fallen(workspace, arrival, ours, stands=False)
-    changes = list(forgetting(view, veil_of(view, ours), Hidden([], [], [], [])))
+    # Evidence that never left this store is not the teammate's to hide.
+    shared = ours._replace(citations=tuple(filter(arrival.share.lets_out, ours.citations)))
+    veil = veil_of(view, shared)
+    changes = list(forgetting(view, veil, Hidden([], [], [], []), by_teammate=True))
     return Merge(changes, arrival.share._replace(target=reference(ours)))
 
 
@@ -117,8 +120,6 @@ def _as_told(
     known = {quote_of(view, each).key: each for each in own}
     told = [known.get(each.key) or evidence.cite(each) for each in theirs.quotes]
     private = [each for each in own if not share.lets_out(each)]
-    # Its own veil goes, if it is back from being forgotten.
-    veils = [each for each in view.find(Veil) if each.id != id]
     is_reworded = ours is None or ours.statement != statement
     fact = ours or Fact(
         *(id, statement, theirs.kind, "active", theirs.provenance, False, theirs.actor, ()),
@@ -132,7 +133,7 @@ def _as_told(
         kind=theirs.kind,
         status="superseded" if theirs.valid_to else "disputed" if is_disputed else "active",
         provenance=theirs.provenance,
-        citations=tuple(dict.fromkeys([*unquoted(told, *veils), *private])),
+        citations=tuple(dict.fromkeys([*told, *private])),
         updated_at=time,
         replaced_by=theirs.replaced_by,
         subject=theirs.subject,

@@ -15,7 +15,6 @@ from kenning.sources.lookup import SourceId, find_source
 from kenning.sources.shapes import text_of
 from kenning.sources.snapshot import check_not_sensitive
 from kenning.store import sources
-from kenning.store.veils import shown_text
 from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.workspace.workspace import Workspace
@@ -134,7 +133,7 @@ def _live_side(workspace: Workspace, path: str, consent: Consent) -> tuple[Side,
     side = Side(
         "live", sha256(live.content), len(live.content), None, path, head.source_id, head.number
     )
-    return side, shown_text(workspace.view, text, path)
+    return side, text
 
 
 def _check_size(name: str, size: int, limit: int, unit: str) -> None:

@@ -13,7 +13,6 @@ from kenning.model.limits import MEBIBYTE
 from kenning.sources.snapshot import Snapshot
 from kenning.store import sources
 from kenning.store.erasures import censor_of
-from kenning.store.veils import shown_text
 from kenning.store.view import View
 
 #: Long work commits this much at a time, which holds each lock for well under a second.
@@ -128,7 +127,7 @@ class Intake:
         source = Source(
             id=self._next_id,
             content_hash=content_hash,
-            title=shown_text(self._view, snapshot.title, snapshot.path) or snapshot.origin,
+            title=snapshot.title or snapshot.origin,
             origin=snapshot.origin,
             format=snapshot.format,
             bytes=len(snapshot.content),

@@ -6,36 +6,39 @@ from typing import TYPE_CHECKING
 
 from kenning.model.conversation import Turn, read_turns, write_turns
 from kenning.model.entities import Document, Page, Source, Veil
-from kenning.store import sources
 from kenning.store.erasures import erased_after
 from kenning.store.view import View
 from kenning.text.encoding import decode
 
 if TYPE_CHECKING:
+    from typing import TypeGuard
+
     from kenning.text.curtain import Curtain
 
 
 def shown_content(view: View, document: Source | Page) -> bytes:
     """What every reader of a source starts from. Only checks on its bytes use `View.content`."""
     content = view.content(document.content_hash)
-    if isinstance(document, Source) and (veils := view.find(Veil)):
+    if _is_conversation(document) and (veils := view.find(Veil)):
         return _drawn(view, document, content, curtain_of(tuple(veils)))
     return content
 
 
-def shown_text(view: View, text: str, path: str) -> str:
-    """The same, for a file's text that isn't in the store."""
-    veils = view.find(Veil)
-    return curtain_of(tuple(veils)).over_file(text, [path]) if veils else text
+def _is_conversation(document: Document) -> "TypeGuard[Source]":
+    return isinstance(document, Source) and document.format == "conversation"
 
 
 def veiled_among(view: View, found: Iterable[Document], veils: Sequence[Veil]) -> list[Source]:
-    """The sources of which these veils hide anything."""
+    """The conversations of which these veils hide anything."""
     if not veils:
         return []
     curtain = curtain_of(tuple(veils))
-    stored = ((each, view.content(each.content_hash)) for each in found if isinstance(each, Source))
-    return [each for each, content in stored if _drawn(view, each, content, curtain) != content]
+    stored = (
+        (source, view.content(source.content_hash)) for source in found if _is_conversation(source)
+    )
+    return [
+        source for source, content in stored if _drawn(view, source, content, curtain) != content
+    ]
 
 
 def recallable_hits(
@@ -77,18 +80,15 @@ def last_asked(view: View, source: Source) -> Turn | None:
 
 
 def _drawn(view: View, source: Source, content: bytes, curtain: "Curtain") -> bytes:
-    file = decode(content)
-    if source.format == "conversation":
-        asked = last_asked(view, source)
-        if not curtain.may_hide(file.text + (asked.text if asked else "")):
-            return content
-        turns = list(read_turns(content))
-        shown = curtain.over_turns(turns, asked)
-        return content if shown == turns else write_turns(shown)
-    if not curtain.may_hide(file.text):
+    asked = last_asked(view, source)
+    if not curtain.may_hide(decode(content).text + (asked.text if asked else "")):
         return content
-    text = curtain.over_file(file.text, [source.origin, *sources.paths_that_held(view, source.id)])
-    return content if text == file.text else file.encode(text)
+    turns = list(read_turns(content))
+    if source.shared_by:
+        shown = curtain.over_teammates_turns(turns)
+    else:
+        shown = curtain.over_turns(turns, asked)
+    return content if shown == turns else write_turns(shown)
 
 
 def still_shows(view: View, kind: str, entity: str, excerpt: str) -> bool:

@@ -1,17 +1,17 @@
-"""What forgetting hides of a file or a conversation.
+"""What forgetting hides of a conversation. It never hides any of a file.
 
-It goes by words and not by position, so it holds for a copy, a fork and a later version alike.
-Nothing moves: a hidden line is blank, and a hidden turn has no text.
+It goes by words and not by position, so it holds for a copy and a fork alike. Nothing moves: a
+hidden turn has no text.
 """
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
+from kenning.model.citation import UNPLACED
 from kenning.model.conversation import Turn
 from kenning.model.entities import Veil, Veiled
 from kenning.text.wording import SENTENCE, Phrase, Stretch, is_distinctive, words_of
 
-_LINE = re.compile(r"[^\r\n]+")
 _NEGATED = re.compile(r"(?i)(?:\b(?:not|never|dont|stop|no longer)|n['\u2019]t)\s+$")
 #: A sentence of the reply that has this share of a statement's terms is an echo of it.
 _ECHO = 0.6
@@ -19,9 +19,19 @@ _ECHO = 0.6
 _FEWEST_OWN_WORDS = 8
 
 
+def is_said(passage: Veiled) -> bool:
+    """Whether it is a turn. A stored veil may list lines of files too, which hide nothing."""
+    return passage.turn_id not in (None, UNPLACED)
+
+
 class Curtain:
     def __init__(self, veils: Sequence[Veil]) -> None:
-        self._passages = [_Passage(veil, each) for veil in veils for each in veil.passages]
+        self._passages = [
+            _Passage(veil, passage)
+            for veil in veils
+            for passage in veil.passages
+            if is_said(passage)
+        ]
         self._statements = [
             Phrase(each.statement) for each in veils if is_distinctive(each.statement)
         ]
@@ -29,14 +39,29 @@ class Curtain:
     def may_hide(self, text: str) -> bool:
         """A quick look, which also suits text that is still JSON."""
         lowered = text.lower()
-        phrases = self._statements + [each for one in self._passages for each in one.phrases]
+        phrases = self._statements + [passage.quote for passage in self._passages]
         return any(phrase.clue in lowered for phrase in phrases)
 
-    def over_file(self, text: str, paths: Collection[str]) -> str:
-        hidden = [place for each in self._passages for place in each.in_file(text, paths)]
-        if not hidden:
-            return text
-        return _LINE.sub(lambda line: "" if _touches(line.span(), hidden) else line[0], text)
+    def over_teammates_turns(self, turns: Sequence[Turn]) -> list[Turn]:
+        """Hide only the very turns that were cited: the rest is the teammate's own evidence."""
+        return [
+            turn.blank if any(passage.is_cited(turn) for passage in self._passages) else turn
+            for turn in turns
+        ]
+
+    def unquotable(self, turns: Sequence[Turn], asked: Turn | None = None) -> list[list[Stretch]]:
+        """For each turn, the stretches that state or echo a forgotten claim. See `trimmed`."""
+        found: list[list[Stretch]] = []
+        for turn, shown in zip(turns, self.over_turns(turns, asked), strict=True):
+            if shown.text == turn.text:
+                found.append([])
+            elif drawn := self._drawn_from(turn):
+                claims = [place for passage in drawn for place in passage.claimed(turn.text)]
+                found.append(claims or [(0, len(turn.text))])
+            else:
+                sentences = SENTENCE.finditer(turn.text)
+                found.append([match.span() for match in sentences if match[0] not in shown.text])
+        return found
 
     def over_turns(self, turns: Sequence[Turn], asked: Turn | None = None) -> list[Turn]:
         """`asked` is the last thing that the person said before these turns."""
@@ -85,37 +110,60 @@ class _Passage:
         self.quote = Phrase(veiled.quote)
         #: Words that aren't distinctive are hidden only where they were cited.
         self.is_distinctive = is_distinctive(veiled.quote)
-        lines = [] if veiled.turn_id else _LINE.findall(veiled.text)
-        self._lines = [Phrase(line) for line in lines if is_distinctive(line)]
-        self.phrases = [self.quote, *self._lines]
+
+    def is_cited(self, turn: Turn) -> bool:
+        return turn.id == self._veiled.turn_id and self.is_turn(turn)
 
     def is_turn(self, turn: Turn) -> bool:
         veiled = self._veiled
-        if veiled.turn_id is None or self.quote.clue not in turn.text.lower():
+        if self.quote.clue not in turn.text.lower():
             return False
         if words_of(turn.text) == self._whole.words:
             is_same = turn.id == veiled.turn_id or (veiled.said_at and turn.ts == veiled.said_at)
             return bool(is_same) or is_distinctive(veiled.text)
         return turn.id == veiled.turn_id and self.is_distinctive and self.quote.is_in(turn.text)
 
-    def in_file(self, text: str, paths: Collection[str]) -> Iterator[Stretch]:
-        is_cited_file = self._veiled.path in paths
-        if self.is_distinctive:
-            yield from (self.quote if self._veiled.turn_id else self._whole).places(text)
-        if is_cited_file:
-            # An edit between the cited lines doesn't bring the others back.
-            cited = {tuple(words_of(line)) for line in _LINE.findall(self._veiled.text)} - {()}
-            if len(cited) > 1 and self._lines:
-                cited = {tuple(line.words) for line in self._lines}
-            lines = _LINE.finditer(text)
-            yield from (line.span() for line in lines if tuple(words_of(line[0])) in cited)
+    def claimed(self, text: str) -> list[Stretch]:
+        """Where the cited turn makes the forgotten claim.
+
+        A fact may quote a whole turn of which only one sentence is about it.
+        """
+        places = list(self.quote.places(text))
+        stating = [
+            sentence.span()
+            for sentence in SENTENCE.finditer(text)
+            if _touches(sentence.span(), places) and _echoes(sentence[0], self._statement)
+        ]
+        return stating or places
 
     def is_echoed(self, sentence: str) -> bool:
-        from kenning.text.terms import query_terms, terms_of
+        return _echoes(sentence, self._statement) or _echoes(sentence, self._veiled.quote)
 
-        terms = set(terms_of(sentence))
-        wanted = (set(query_terms(each)) for each in (self._statement, self._veiled.quote))
-        return any(each and len(each & terms) >= _ECHO * len(each) for each in wanted)
+
+def _echoes(sentence: str, original: str) -> bool:
+    from kenning.text.terms import query_terms, terms_of
+
+    wanted = set(query_terms(original))
+    return bool(wanted) and len(wanted.intersection(terms_of(sentence))) >= _ECHO * len(wanted)
+
+
+def trimmed(quote: str, turn: Turn, unquotable: Sequence[Stretch]) -> str | None:
+    """What any fact, old or new, may keep of its quote of a turn.
+
+    A quote has to be verbatim, so that is its longest run of sentences between the unquotable
+    stretches, or None if there is none.
+    """
+    offset = max(turn.text.find(quote), 0)
+    hidden = [(start - offset, end - offset) for start, end in unquotable]
+    if not _touches((0, len(quote)), hidden):
+        return quote
+    runs, start = [], 0
+    for sentence in SENTENCE.finditer(quote):
+        if _touches(sentence.span(), hidden):
+            runs.append(quote[start : sentence.start()].strip())
+            start = sentence.end()
+    longest = max([*runs, quote[start:].strip()], key=len)
+    return longest if words_of(longest) else None
 
 
 def _touches(stretch: Stretch, others: Iterable[Stretch]) -> bool:

@@ -1,4 +1,4 @@
-"""`forget`."""
+"""`forget`: hide a fact and the turns that made it, and leave files and teammates' words alone."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -6,14 +6,15 @@ from typing import NamedTuple
 from kenning.commit.change import Change, change
 from kenning.commit.gates import ENTRY_GATES
 from kenning.facts.lookup import find_fact
-from kenning.model.conversation import read_turns
+from kenning.model.conversation import Turn, read_turns
 from kenning.model.entities import Citation, Fact, Proposal, Source, Veil, Veiled
 from kenning.model.errors import NotFoundError
 from kenning.model.identity import now
 from kenning.operation import operation
-from kenning.store import pages, sources
-from kenning.store.veils import curtain_of, veiled_among
+from kenning.store import pages
+from kenning.store.veils import curtain_of, last_asked, veiled_among
 from kenning.store.view import View
+from kenning.text.curtain import is_said, trimmed
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.text.wording import Phrase, is_distinctive, words_of
 from kenning.workspace.workspace import Workspace
@@ -23,11 +24,11 @@ class Hidden(NamedTuple):
     """What was reached, by place."""
 
     facts: list[str]
-    #: The sources in which passages are now hidden.
+    #: The conversations in which turns are now hidden.
     sources: list[int]
     #: Pending proposals that said the same, and have left the inbox.
     proposals: list[str]
-    #: Other facts and proposals that have lost their quote of a hidden passage.
+    #: Your other facts and proposals, whose quotes of a hidden turn have lost the claim.
     quotes: list[str]
 
 
@@ -36,6 +37,8 @@ class Forgotten(NamedTuple):
     reached: Hidden
     #: Pages that hold the same words. Someone wrote those, so they are left as they are.
     pages_to_review: list[str]
+    #: The lines of files that it cited. They are still recalled, so edit any that are wrong.
+    lines_to_review: list[str]
     #: The commands that take it back.
     undo: list[str]
 
@@ -48,14 +51,19 @@ def _text(reply: Forgotten) -> str:
         lines += [f"  {place}: {', '.join(map(str, names))}"] if names else []
     if reply.pages_to_review:
         lines.append(f"These pages still say it: {', '.join(reply.pages_to_review)}")
+    if reply.lines_to_review:
+        lines.append(
+            f"The lines that it cited are still recalled: {', '.join(reply.lines_to_review)}"
+        )
     return "\n".join([*lines, f"`{' && '.join(reply.undo)}` brings it back."])
 
 
 @operation("forget", "steps", text=_text, is_located=False, takes_draft=False, served="write")
 def forget(workspace: Workspace, id: str) -> Forgotten:
-    """Hide a fact and the passages that it was drawn from, also if they are added again.
+    """Hide a fact and the turns that it was drawn from, also if they are added again.
 
-    Nothing is deleted, and `undo` brings it back. To remove the text itself, use `erase`.
+    Files and teammates' evidence stay as they are. Nothing is deleted, and `undo` brings it back.
+    To remove the text itself, use `erase`.
 
     Args:
         id: The fact's id. Unless --scope says otherwise, it may be in the global store.
@@ -77,12 +85,24 @@ def forget(workspace: Workspace, id: str) -> Forgotten:
                 undo.append(f"{store.location.program} undo {entry.id}")
     assert veil
     fact = find_fact(owner.live, id)
-    return Forgotten(fact, reached, _pages_saying(workspace.live, veil), undo)
+    cited = [citation.place for citation in fact.citations if citation.turn_id is None]
+    return Forgotten(fact, reached, _pages_saying(workspace.live, veil), cited, undo)
 
 
 def veil_of(view: View, claim: Fact | Proposal) -> Veil:
+    turns = filter(is_said, cited_passages(view, claim))
+    return Veil(claim.id, claim.statement, tuple(turns))
+
+
+def cited_passages(view: View, claim: Fact | Proposal) -> list[Veiled]:
+    """The whole text of each turn and each range of lines that a claim cites."""
     passages = (_passage(view, citation) for citation in claim.citations)
-    return Veil(claim.id, claim.statement, tuple(dict.fromkeys(filter(None, passages))))
+    return list(dict.fromkeys(filter(None, passages)))
+
+
+def _cited_turn(turns: Iterable[Turn], citation: Citation) -> Turn | None:
+    named = [turn for turn in turns if turn.id == citation.turn_id]
+    return min(named, key=lambda turn: turn.line != citation.lines[0], default=None)
 
 
 def _passage(view: View, citation: Citation) -> Veiled | None:
@@ -92,90 +112,85 @@ def _passage(view: View, citation: Citation) -> Veiled | None:
         if source.format != "conversation":
             first, last = citation.lines
             text = storable("\n".join(split_lines(decode(content).text)[first - 1 : last]))
-        else:
-            named = [turn for turn in read_turns(content) if turn.id == citation.turn_id]
-            for turn in sorted(named, key=lambda turn: turn.line != citation.lines[0])[:1]:
-                text, said_at = turn.text, turn.ts
+        elif turn := _cited_turn(read_turns(content), citation):
+            text, said_at = turn.text, turn.ts
     # A long quote was cut, perhaps within a word.
     quote = citation.quote if citation.quote and Phrase(citation.quote).is_in(text) else text
     return Veiled(citation.path, text, quote, citation.turn_id, said_at) if text else None
 
 
-def forgetting(view: View, veil: Veil, reached: Hidden) -> Iterator[Change]:
-    """The changes that forget a fact. `reached` is filled as they are worked out."""
-    known = view.get(Veil, veil.id)
-    if known is None:
+def forgetting(
+    view: View, veil: Veil, reached: Hidden, *, by_teammate: bool = False
+) -> Iterator[Change]:
+    """The changes that forget a fact. `reached` is filled as they are worked out.
+
+    A teammate's forgetting has no say over the evidence of this store's other facts and proposals.
+    """
+    if view.get(Veil, veil.id) is None:
         yield change(None, veil)
-        for source in veiled_among(view, view.find(Source, "id"), [veil]):
-            reached.sources.append(source.id)
-            paths = sources.paths_that_held(view, source.id)
-            if source.title != source.origin and not curtain_of((veil,)).over_file(
-                source.title, paths
-            ):
-                yield change(source, source._replace(title=source.origin))
+        reached.sources.extend(
+            source.id for source in veiled_among(view, view.find(Source, "id"), [veil])
+        )
+
+    def evidence_left(claim: Fact | Proposal) -> tuple[Citation, ...]:
+        if by_teammate or (isinstance(claim, Fact) and claim.shared_by):
+            return claim.citations
+        return tuple(_without_claim(view, citation, veil) for citation in claim.citations)
+
     dropped = set()
     for proposal in view.find(Proposal, status="pending"):
-        if _says(proposal.statement, veil) or _rests_on(proposal, veil):
+        if _says(proposal.statement, veil) or (not by_teammate and _rests_on(view, proposal, veil)):
             reached.proposals.append(proposal.id)
-            dropped.update([proposal.statement, *(each.quote for each in proposal.citations)])
+            dropped.update([proposal.statement, *(cited.quote for cited in proposal.citations)])
             reason = f"{veil.id} was forgotten"
             yield change(proposal, proposal._replace(status="dropped", reason=reason))
-        elif (citations := unquoted(proposal.citations, veil)) != proposal.citations:
+        elif (citations := evidence_left(proposal)) != proposal.citations:
             reached.quotes.append(proposal.id)
             yield change(proposal, proposal._replace(citations=citations))
     for fact in view.find(Fact):
-        if (after := _fact_after(fact, veil, dropped)) != fact:
-            (reached.facts if after.status == "forgotten" else reached.quotes).append(fact.id)
+        if fact.status == "forgotten":
+            continue
+        # An earlier fact in the same words would still be recalled as of its own time.
+        if fact.id == veil.id or (fact.status != "active" and _says(fact.statement, veil)):
+            reached.facts.append(fact.id)
+            yield change(fact, fact._replace(status="forgotten", updated_at=now()))
+            continue
+        after = fact._replace(citations=evidence_left(fact))
+        if fact.status == "disputed" and fact.disputed_by and fact.disputed_by in dropped:
+            after = after._replace(status="active", disputed_by=None)
+        if after != fact:
+            reached.quotes.append(fact.id)
             yield change(fact, after)
-
-
-def _fact_after(fact: Fact, veil: Veil, dropped: set[str | None]) -> Fact:
-    if fact.status == "forgotten":
-        return fact
-    # An earlier fact in the same words would still be recalled as of its own time.
-    if fact.id == veil.id or (fact.status != "active" and _says(fact.statement, veil)):
-        return fact._replace(status="forgotten", updated_at=now())
-    if fact.status == "disputed" and fact.disputed_by and fact.disputed_by in dropped:
-        fact = fact._replace(status="active", disputed_by=None)
-    return fact._replace(citations=unquoted(fact.citations, veil))
 
 
 def _says(statement: str, veil: Veil) -> bool:
     return words_of(statement) == words_of(veil.statement) != []
 
 
-def _rests_on(proposal: Proposal, veil: Veil) -> bool:
-    """Whether all its evidence is what the fact quoted."""
+def _rests_on(view: View, proposal: Proposal, veil: Veil) -> bool:
+    """Whether all its evidence is the very words that made the claim."""
     return bool(proposal.citations) and all(
-        any(
-            _is_near(citation, passage) and Phrase(citation.quote or "").is_in(passage.quote)
-            for passage in veil.passages
-        )
+        citation.quote and _without_claim(view, citation, veil).quote is None
         for citation in proposal.citations
     )
 
 
-def _is_near(citation: Citation, passage: Veiled) -> bool:
-    is_there = (citation.path, citation.turn_id) == (passage.path, passage.turn_id)
-    return is_there or is_distinctive(citation.quote or "")
-
-
-def unquoted(citations: Iterable[Citation], *veils: Veil) -> tuple[Citation, ...]:
-    """Those that quote a hidden passage keep only their place."""
-    curtain = curtain_of(veils)
-
-    def is_hidden(citation: Citation) -> bool:
-        quote = citation.quote or ""
-        if citation.turn_id is None:
-            return curtain.over_file(quote, [citation.path]) != quote
-        return curtain.may_hide(quote) and any(
-            Phrase(each.quote).is_in(quote)
-            for veil in veils
-            for each in veil.passages
-            if each.turn_id == citation.turn_id or is_distinctive(each.quote)
-        )
-
-    return tuple(each._replace(quote=None) if is_hidden(each) else each for each in citations)
+def _without_claim(view: View, citation: Citation, veil: Veil) -> Citation:
+    """Trim a quote of one of this store's own turns. Any other citation stays as it is."""
+    if citation.turn_id is None or citation.quote is None:
+        return citation
+    source = view.get(Source, citation.source_id)
+    if source is None or source.shared_by:
+        return citation
+    curtain = curtain_of((veil,))
+    content, asked = view.content(source.content_hash), last_asked(view, source)
+    if not curtain.may_hide(decode(content).text + (asked.text if asked else "")):
+        return citation
+    turns = list(read_turns(content))
+    if (turn := _cited_turn(turns, citation)) is None:
+        return citation
+    hidden = curtain.unquotable(turns, asked)[turns.index(turn)]
+    return citation._replace(quote=trimmed(citation.quote, turn, hidden))
 
 
 def _pages_saying(view: View, veil: Veil) -> list[str]:

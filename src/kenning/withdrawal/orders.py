@@ -14,7 +14,7 @@ from kenning.text.censor import line_mark, statement_mark, string_mark, turn_mar
 from kenning.text.encoding import decode, split_lines
 from kenning.text.frontmatter import read_front_matter
 from kenning.text.wording import is_distinctive, sentences_in, words_of
-from kenning.withdrawal.forget import veil_of
+from kenning.withdrawal.forget import cited_passages, veil_of
 from kenning.withdrawal.history import History, Key, key_of
 
 #: So many of a document's lines are also sought inside other text, and by the final scan.
@@ -33,7 +33,7 @@ class Order(NamedTuple):
 
 
 def order_for_claims(history: History, ids: set[str]) -> Order:
-    """Facts and proposals go with all that `forget` would hide for them."""
+    """Facts and proposals go with the lines that they cite, and all that `forget` would hide."""
     claims = [each for each in history.claims if each.id in ids]
     order = Order({key_of(each) for each in claims}, set())
     order.marks.update(_wording_marks(claims))
@@ -41,7 +41,9 @@ def order_for_claims(history: History, ids: set[str]) -> Order:
         for citation in claim.citations:
             order.marks.update(_sought([citation.quote or ""]))
     veils = tuple(dict.fromkeys(veil_of(history.live, claim) for claim in claims))
-    for passage in (each for veil in veils for each in veil.passages if each.turn_id is None):
+    for passage in (found for claim in claims for found in cited_passages(history.live, claim)):
+        if passage.turn_id is not None:
+            continue
         order.marks.update(_sought([passage.text]))
         lines = [line for line in split_lines(passage.text) if words_of(line)]
         chosen = list(filter(is_distinctive, lines)) or lines

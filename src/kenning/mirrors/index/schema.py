@@ -9,7 +9,7 @@ from kenning.model.records import NamedTuple
 from kenning.text.terms import analyzer
 
 #: Raise this when passages, terms or fields change. An index of another format is rebuilt.
-FORMAT = 5
+FORMAT = 6
 
 _POSITION_BITS = 28
 _NOT_UTF8 = b"\xff"
