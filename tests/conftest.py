@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 import threading
-from contextlib import closing, suppress
+from contextlib import chdir, closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from kenning.store.contents import every_value
 from kenning.store.schema import open_shared
 from kenning.workspace import presence
 from kenning.workspace.caller import Caller
-from kenning.workspace.location import project_location
+from kenning.workspace.location import find_checkout, project_location
 from kenning.workspace.workspace import Workspace
 
 HOST_VARIABLES = (
@@ -39,6 +39,23 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "sqlite: about its file or imports, or several stores at once"
     )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def outside_any_project(tmp_path_factory):
+    """Leave the checkout, and refuse a temporary folder from which a real store could be found.
+
+    kenning looks for a store upward from its working folder, and a test would then write to it.
+    """
+    base = tmp_path_factory.getbasetemp()
+    for folder in base.parents:
+        if (folder / ".kenning").exists() or find_checkout(str(folder)):
+            pytest.fail(
+                f"{base} is below a store or in a Git checkout. Choose another with --basetemp.",
+                pytrace=False,
+            )
+    with chdir(base):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -74,9 +91,10 @@ def engine(request, home, tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test sees the real home, or any sign of the person or the agent running it."""
+    """No test sees the checkout, the real home, or a sign of the person or agent running it."""
     home = tmp_path / "home"
     home.mkdir()
+    monkeypatch.chdir(tmp_path)
     for name in list(os.environ):
         if name.startswith(
             ("KENNING_", "LWC_", "GIT_", "CLAUDE_PROJECT_DIR", "XDG_", *HOST_VARIABLES)
