@@ -147,7 +147,7 @@ class Censor:
             paths = [value.path] if hasattr(value, "path") else paths
             return value._make(
                 field
-                if get_origin(value.__annotations__[name]) is Literal
+                if get_origin(type(value).__annotations__[name]) is Literal
                 else self._value(field, name, paths, renamed)
                 for name, field in zip(value._fields, value, strict=True)
             )
