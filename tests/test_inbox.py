@@ -172,7 +172,7 @@ def test_each_preference_of_one_review_is_undone_by_itself(project):
     hear(project, "in all my projects i prefer tabs over spaces")
     with Workspace(Caller(str(project.root), ask=lambda *_: "accept")) as workspace:
         first, _ = inbox_review(workspace).facts
-    project("undo")
+    project("undo", project("log")["operations"][0]["id"])
     assert [each["id"] for each in preferences(project)] == [first.id]
 
 

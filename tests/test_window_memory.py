@@ -155,7 +155,7 @@ def test_a_filled_region_cites_and_follows_withdrawal(known):
     assert '<entry by="memory" cites="docs/a.md:1">' in rendered
     facts = {each["kind"]: each["id"] for each in known("fact", "list")["facts"]}
     known("forget", facts["rule"])
-    assert words_in(maker.window_render()) == set(WORDS) - {"ruleword", "codeword"}
+    assert words_in(maker.window_render()) == set(WORDS) - {"ruleword"}
     for id in (facts["rule"], facts["note"], "docs/a.md", "plan"):
         assert known("erase", id, "--yes")["complete"]
     assert words_in(known.stored_bytes()) == {"pageword", "chatword"}

@@ -8,8 +8,8 @@ from kenning.curation.policy import read_policy
 from kenning.documents.infer import Field, Inferred, schema
 from kenning.documents.library import Library
 from kenning.documents.validate import schema_validate
+from kenning.model.entities import Proposal
 from kenning.operation import operation
-from kenning.store import facts
 from kenning.text.printable import one_line
 from kenning.workspace.bindings import bound_names
 from kenning.workspace.workspace import Workspace
@@ -84,8 +84,7 @@ def session_brief(workspace: Workspace) -> Brief:
     reports = schema_validate.function(workspace).reports
     bound = [name for key in library.keys for name in bound_names(settings, key)]
     members = areas(library)
-    rejected = facts.proposals(workspace.view, "rejected")
-    rejected.sort(key=lambda each: each.decided.at if each.decided else "", reverse=True)
+    rejected = workspace.view.find(Proposal, "version DESC", status="rejected")
     body = read_policy(workspace.view).body
     return Brief(
         policy=body and body.strip(),

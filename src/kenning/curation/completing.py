@@ -18,6 +18,7 @@ from kenning.model.errors import InvalidError
 from kenning.model.identity import now
 from kenning.model.limits import check_not_blank
 from kenning.operation import Spelling, operation
+from kenning.store import log
 from kenning.text.keys import slug_of
 from kenning.text.wording import words_of
 from kenning.workspace.holding import new_decision, new_proposal
@@ -156,7 +157,8 @@ def _settlement(workspace: Workspace, proposal: Proposal) -> list[Change]:
     view, plan = workspace.view, plan_of(proposal)
     page = view.first(Page, key=plan.key)
     assert page
-    if page.updated_at < proposal.created_at:
+    staged = log.operations_on(view.database, "proposal", proposal.id)[0]
+    if log.operations_on(view.database, "page", page.id)[-1] < staged:
         workspace.warnings.append(f"{proposal.id} still waits: {plan.key} hasn't changed since")
         return []
     if workspace.must_wait([change(page, page)]):

@@ -56,10 +56,13 @@ class InstructionBlocks:
                 for fact in self._live.find(Fact)
                 for each in (fact.valid_from, fact.expires_at)
             )
-            due = min((each for each in moments if each and each > now()), default="9")
+            present = now()
+            known = list(filter(None, moments))
+            since = max((moment for moment in known if moment <= present), default="")
+            due = min((moment for moment in known if moment > present), default="9")
             self._local.set_note(
                 self._name,
-                json.dumps([log.head(self._live.database), self._stamps(writebacks), due]),
+                json.dumps([log.head(self._live.database), self._stamps(writebacks), due, since]),
             )
 
     def outdated(self) -> list[str]:
@@ -95,11 +98,12 @@ class InstructionBlocks:
     def _is_current(self, writebacks: list[Writeback]) -> bool:
         if (note := self._local.note(self._name)) is None:
             return False
-        (operation, hash), stamps, due = json.loads(note)
+        (operation, hash), stamps, due, *since = json.loads(note)
         database = self._live.database
         if (
             stamps != self._stamps(writebacks)
-            or due <= now()
+            or not since
+            or not since[0] <= now() < due  # a clock may be set back, too
             or not can_follow(database, (operation, hash))
         ):
             return False

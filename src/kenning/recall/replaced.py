@@ -31,7 +31,10 @@ class _Change(NamedTuple):
             return True
         old, new = set(query_terms(self.old.statement)), set(query_terms(self.new.statement))
         said = set(terms_of(item.text))
-        is_earlier = (item.date or "") <= (self.old.valid_to or self.new.created_at)
+        replaced_at = self.old.valid_to or self.new.created_at
+        if self.old.updated_at < self.old.created_at:  # the clock was set back in between
+            replaced_at = self.old.created_at
+        is_earlier = (item.date or "") <= replaced_at
         says_old = len(said & old) >= _LEAST_SHARED * len(old) and said & (old - new)
         return is_earlier and bool(says_old) and not (new - old and said >= new - old)
 

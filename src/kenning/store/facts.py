@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from kenning.model.entities import Fact, Proposal, ProposalStatus, Source
 from kenning.model.identity import now, sha256
 from kenning.store.view import View
+from kenning.store.visibility import FIRST_STORED
 
 STANDING_KINDS = ("rule", "preference", "correction")
 
@@ -22,6 +23,11 @@ def worded_like(view: View, statement: str) -> Fact | None:
 
 def current(view: View) -> list[Fact]:
     return view.select(Fact, "FROM current_facts e ORDER BY e.version")
+
+
+def newest_first(view: View) -> list[Fact]:
+    """Every fact, whatever its status, in the order of the log."""
+    return view.find(Fact, f"{FIRST_STORED.format('fact')} DESC")
 
 
 def standing_rules(view: View) -> list[Fact]:
@@ -55,7 +61,7 @@ def unread(view: View, extractor: str) -> list[Source]:
 
 def citing(view: View, source_id: int) -> list[Fact]:
     sql = "FROM fact_sources c JOIN facts e ON e.entity = c.entity WHERE c.source_id = ?"
-    return view.select(Fact, sql + " ORDER BY e.created_at, e.id", source_id)
+    return view.select(Fact, f"{sql} ORDER BY {FIRST_STORED.format('fact')}", source_id)
 
 
 def any_replaced(view: View) -> bool:

@@ -175,6 +175,26 @@ def versions_named(database: Database, layer: int, name: str) -> list[Version]:
     return _versions(database, "v.name = ? AND v.layer IN (?, ?)", name, LIVE, layer)
 
 
+def operations_on(database: Database, kind: str, entity: str) -> list[int]:
+    """The operations that wrote an entity, in any layer, oldest first."""
+    sql = "SELECT operation FROM versions WHERE kind = ? AND entity = ? ORDER BY id"
+    return [row[0] for row in database.rows(sql, kind, entity)]
+
+
+def earliest_time_from(database: Database, operation: int) -> str | None:
+    """The lowest timestamp from an operation on: its own, unless the clock was later set back."""
+    sql = "SELECT min(created_at) FROM operations WHERE id >= ?"
+    time: str | None = database.value(sql, operation)
+    return time
+
+
+def last_time_before(database: Database, operation: int, ceiling: str) -> str:
+    """The timestamp of the last earlier operation that isn't dated after `ceiling`, or else ''."""
+    earlier = "FROM operations WHERE id < ? AND created_at <= ?"
+    sql = f"SELECT created_at {earlier} ORDER BY id DESC LIMIT 1"
+    return str(database.value(sql, operation, ceiling) or "")
+
+
 def receipt(database: Database, request_id: str) -> tuple[str, str] | None:
     """The payload hash and the result of an earlier request."""
     sql = "SELECT payload_hash, result FROM receipts WHERE request_id = ?"

@@ -4,7 +4,10 @@ from kenning.model.entities import Job, Revision, Source
 from kenning.model.log import LIVE
 from kenning.store.view import View
 
-_HOLDING = "e WHERE e.source_id = ? ORDER BY e.observed_at DESC, e.path"
+_HOLDING = """
+    e WHERE e.source_id = ?
+    ORDER BY (SELECT v.operation FROM versions v WHERE v.id = e.version) DESC, e.path
+"""
 
 _CLAIMED = "e.status IN ('analyzing', 'generating')"
 

@@ -1,6 +1,7 @@
 """Read entities as one layer sees them."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, cast, get_args, get_origin
@@ -8,12 +9,15 @@ from typing import Any, cast, get_args, get_origin
 from kenning.model.codec import plain, typed
 from kenning.model.entities import KINDS, Document, Entity, EntityT, Fact, Page, Source, kind_name
 from kenning.model.errors import StoreError
+from kenning.model.identity import now
 from kenning.model.log import LIVE
 from kenning.store.database import IF_DAMAGED, Database, Row
 from kenning.store.visibility import with_views
 
 #: Both engines take many more parameters than this in one statement.
 _MOST_PARAMETERS = 10_000
+_TIMES = re.compile(":moment|:recorded")
+_END_OF_TIME = "9"
 
 
 class View:
@@ -53,9 +57,12 @@ class View:
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         sql = with_views(sql, self.layer, self.checkout, self.tree, self.role)
-        if count := sql.count(":moment"):  # only views name it, and they come first
-            sql = sql.replace(":moment", "CAST(? AS TEXT)")
-            parameters = (self.clock() if self.clock else None,) * count + parameters
+        if names := _TIMES.findall(sql):  # only views name them, and they come first
+            moment = self.clock() if self.clock else None
+            is_past = moment is not None and self.clock is not now and moment < now()
+            times = {":moment": moment, ":recorded": moment if is_past else _END_OF_TIME}
+            sql = _TIMES.sub("CAST(? AS TEXT)", sql)
+            parameters = (*(times[name] for name in names), *parameters)
         return self.database.rows(sql, *parameters)
 
     def rows_among(self, sql: str, values: Sequence[object]) -> list[Row]:

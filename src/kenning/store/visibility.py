@@ -46,10 +46,22 @@ _RULES = {
     """,
     # A fact that has been replaced, or has expired, still shows at a moment before that. Without a
     # moment, as for the index, it is whatever might show at some time.
+    #
+    # What the log records has happened, whatever the clock said then. So timestamps count only up
+    # to :recorded, which for the present is endless, and only a fact that was dated ahead on
+    # purpose waits for its moment, and keeps the one that it replaces in force.
     "current_facts": """
-        SELECT * FROM facts WHERE status <> 'forgotten' AND (:moment IS NULL OR (
-            coalesce(valid_from, created_at) <= :moment AND coalesce(expires_at, '9') > :moment
-            AND (status <> 'superseded' OR valid_to > :moment)
+        SELECT * FROM facts f WHERE status <> 'forgotten' AND (:moment IS NULL OR (
+            coalesce(valid_from, created_at)
+                <= CASE WHEN valid_from > created_at THEN :moment ELSE :recorded END
+            AND coalesce(expires_at, '9') > :moment
+            AND (status <> 'superseded' OR (valid_to > :moment AND coalesce((
+                SELECT CASE
+                    WHEN successor.valid_to <= :moment THEN 0
+                    WHEN successor.valid_from > successor.created_at
+                        AND successor.valid_from > :moment THEN 1
+                END FROM facts successor WHERE successor.entity = f.replaced_by
+            ), CASE WHEN valid_to > :recorded THEN 1 END) = 1))
         ))
     """,
     "documents": """
@@ -62,11 +74,15 @@ _RULES = {
 _GRANTED = "EXISTS (SELECT 1 FROM role_grant_rows g WHERE g.entity = {{role}} AND ({}))"
 _UNDER = "(g.under IN ('', {0}) OR substr({0}, 1, length(g.under) + 1) = g.under || '/')"
 #: A conversation that was stored since the window opened may repeat what any of its roles wrote.
-_IS_OLDER = "own.created_at < (SELECT created_at FROM context_window_rows WHERE entity = {window})"
+_IS_OLDER = """
+    (SELECT min(id) FROM versions WHERE kind = '{kind}' AND entity = own.entity)
+    < (SELECT min(id) FROM versions WHERE kind = 'context_window' AND entity = {{window}})
+"""
 #: What a window's role sees of each kind of document.
 _ROLE_RULES = {
     "sources": _GRANTED.format(f"""
-        (g.kind = 'conversation' AND own.format = 'conversation' AND {_IS_OLDER})
+        (g.kind = 'conversation' AND own.format = 'conversation'
+            AND {_IS_OLDER.format(kind="source")})
         OR (g.kind = 'source' AND own.format <> 'conversation' AND (
             {_UNDER.format("own.origin")} OR EXISTS (
                 SELECT 1 FROM revision_rows held
@@ -76,12 +92,16 @@ _ROLE_RULES = {
     """),
     "pages": _GRANTED.format(f"g.kind = 'page' AND {_UNDER.format('own.key')}"),
     "facts": _GRANTED.format(f"""
-        g.kind = 'fact' AND g.under IN ('', own.kind) AND ({_IS_OLDER} OR NOT EXISTS (
+        g.kind = 'fact' AND g.under IN ('', own.kind)
+        AND ({_IS_OLDER.format(kind="fact")} OR NOT EXISTS (
             SELECT 1 FROM fact_source_rows link JOIN source_rows cited ON cited.id = link.source_id
             WHERE link.entity = own.entity AND cited.format = 'conversation'
         ))
     """),
 }
+
+#: For ORDER BY: when the entity `e` of this kind was first stored, by the log and not the clock.
+FIRST_STORED = "(SELECT min(v.id) FROM versions v WHERE v.kind = '{}' AND v.entity = e.entity)"
 
 _NAME = re.compile(r"(?:FROM|JOIN) (\w+)")
 

@@ -13,7 +13,7 @@ from kenning.commit.change import change
 from kenning.commit.erasing import commit_collection
 from kenning.model.conversation import RECORDS, read_turns
 from kenning.model.entities import Job, Proposal, Revision, Source
-from kenning.model.identity import timestamp
+from kenning.model.identity import now, timestamp
 from kenning.model.settings import Retention
 from kenning.operation import operation
 from kenning.store import contents, log, sources
@@ -66,9 +66,10 @@ def gc(workspace: Workspace, *, dry_run: bool = False) -> Collected:
         history = History(live)
         sizes = contents.blob_sizes(database)
         unneeded = sizes.keys() - _needed(history)
-        transcripts = dict(_old_transcripts(history, unneeded, retention.transcripts_days))
+        times = _steady_times(history)
+        transcripts = dict(_old_transcripts(history, times, unneeded, retention.transcripts_days))
         runs = [run for series in transcripts.values() for run in series]
-        versions = set(_old_versions(history, unneeded, retention.versions_days))
+        versions = set(_old_versions(history, times, unneeded, retention.versions_days))
         hashes = (versions | {run.content_hash for run in runs}) & unneeded
         size = sum(sizes[each] for each in hashes)
         reply = Collected(dry_run, retention, sorted(transcripts), len(versions), size)
@@ -109,12 +110,13 @@ def _needed(history: History) -> set[str]:
 
 
 def _old_transcripts(
-    history: History, unneeded: set[str], days: int | None
+    history: History, times: dict[int, str], unneeded: set[str], days: int | None
 ) -> Iterator[tuple[str, list[Source]]]:
     """A conversation goes whole or not at all, and its age is that of its last turn."""
     if days is None:
         return
     live, cutoff = history.live, _cutoff(days)
+    recorded = {entry.id: entry.created_at for entry in log.every_entry(live.database)}
     for path in sources.tracked_paths(live):
         series = [run for run in sources.current_at(live, path) if run.format == "conversation"]
         series = [run for run in series if not live.is_collected(run.content_hash)]
@@ -122,16 +124,20 @@ def _old_transcripts(
             turns = list(read_turns(history.content(series[-1])))
             added = series[-1].created_at
             ended = min(added, max((turn.ts or added for turn in turns), default=added))
+            operation = log.operations_on(live.database, "source", str(series[-1].id))[0]
+            if times[operation] > recorded[operation]:  # the clock was slow, for its turns too
+                ended = times[operation]
             if ended <= cutoff and not all(turn.role in RECORDS for turn in turns):
                 yield path, series
 
 
-def _old_versions(history: History, unneeded: set[str], days: int | None) -> Iterator[str]:
+def _old_versions(
+    history: History, times: dict[int, str], unneeded: set[str], days: int | None
+) -> Iterator[str]:
     """A version's age counts from when it was replaced or removed."""
     if days is None:
         return
     database = history.live.database
-    times = {entry.id: entry.created_at for entry in log.every_entry(database)}
     ended: dict[str, str] = defaultdict(str)
     last: dict[tuple[str, str], list[str]] = defaultdict(list)
     for version in history.versions:
@@ -147,6 +153,19 @@ def _old_versions(history: History, unneeded: set[str], days: int | None) -> Ite
     current = {each.content_hash for each in sources.current(View(database))}
     cutoff = _cutoff(days)
     yield from (each for each in unneeded - current if ended[each] <= cutoff)
+
+
+def _steady_times(history: History) -> dict[int, str]:
+    """The time of each operation, never before an earlier one's, so a slow clock ages nothing.
+
+    One that is dated in the future had a fast clock, and has no bearing on those after it.
+    """
+    times, latest, present = {}, "", now()
+    for entry in log.every_entry(history.live.database):
+        if entry.created_at <= present:
+            latest = max(latest, entry.created_at)
+        times[entry.id] = max(latest, entry.created_at)
+    return times
 
 
 def _cutoff(days: int) -> str:
