@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from kenning.doors.catalog import COMMANDS, GROUPS, operation_named, operations_under
+from kenning.doors.mcp.offered import OFFERED
 from kenning.doors.requests import arguments_schema, checked_arguments, name_of
 from kenning.model.errors import InvalidError
 from kenning.operation import Operation
@@ -31,18 +32,6 @@ _SETS = {
 }
 #: All that the subagent which distils a conversation may use.
 _READER = ("session brief", "session read", "recall", "retrieve", "session stage")
-#: These would let an agent choose what its host runs, who reaches the store, or what leaves it.
-_NOT_FOR_AGENTS = (
-    "backup",
-    "models",
-    "restore",
-    "setup",
-    "store",
-    "token",
-    "share",
-    "publish",
-    "sync",
-)
 #: With these, a tool that is marked as reading would write.
 _WRITING_ARGUMENTS = ("from", "record", "repair")
 #: With these, an agent could send the user's key to any address.
@@ -150,12 +139,9 @@ def tools_in(sets: str) -> dict[str, Tool]:
                 f"there is no set of tools {name!r}; there are {', '.join(_SETS)} and all"
                 ", or else reader alone",
             )
-        words = (
-            [word for word in COMMANDS if word not in _NOT_FOR_AGENTS]
-            if name == "all"
-            else _SETS.get(name, ())
-        )
-        tools += [_whole(each) for word in words for each in operations_under(word).values()]
+        for word in COMMANDS if name == "all" else _SETS.get(name, ()):
+            operations = operations_under(word).values()
+            tools += [_whole(operation) for operation in operations if operation.name in OFFERED]
     has_windows = any(tool.operation.mode == "act" for tool in tools)
     return {tool.name: tool._replace(takes_handle=has_windows) for tool in tools}
 
