@@ -35,14 +35,14 @@ def seconds_to_show(page: Page, address: str) -> float:
 
 
 def rows(link: str, words: list[str], chromium: str) -> Iterator[list[str]]:
-    origin = link.partition("/?")[0]
+    root = link.replace("/?token=", "/")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.set_default_timeout(120_000)
         page.goto(link)
         for name, pattern in VIEWS.items():
             paths = [pattern.format(word=words[100 + n], key=key(400 + n)) for n in range(RUNS)]
-            seconds = statistics.median(seconds_to_show(page, origin + path) for path in paths)
+            seconds = statistics.median(seconds_to_show(page, root + path) for path in paths)
             yield [name, duration(seconds)]
 
 

@@ -2,7 +2,10 @@
 
 import os
 import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import httpx
 import pytest
 from furnishing import build_window, furnish, say
 from playwright.sync_api import expect, sync_playwright
@@ -25,12 +28,12 @@ def browser():
 @pytest.fixture
 def page(browser, site):
     """No script may fail or break the content policy, and nothing may be asked of another host."""
-    with browser.new_context(base_url=site.origin) as context:
-        context.request.get(site.link("/static/mark.svg"))
+    with browser.new_context(base_url=f"{site.origin}{site.root}/") as context:
         page, faults = context.new_page(), []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
         page.on("request", lambda it: it.url.startswith(site.origin) or faults.append(it.url))
+        page.on("response", lambda reply: reply.status == 401 and faults.append(reply.url))
         yield page
     assert faults == []
 
@@ -55,7 +58,7 @@ def test_review_by_keyboard(project, page):
     old, new = "Always deploy on Tuesdays.", "Always deploy on Thursdays."
     project("inbox", "accept", *say(project, "a.jsonl", 1, old))
     say(project, "b.jsonl", 2, new, "Never squash commits here.", "Always sign your tags.")
-    page.goto("/")
+    page.goto("./")
     press(page, "g", "i")
     left, right = (page.get_by_label(name) for name in ("What stands now", "The proposal"))
     expect(left.locator("mark")).to_have_text(old)
@@ -90,13 +93,13 @@ def test_review_by_keyboard(project, page):
 
 def test_undoing_an_accepted_preference_reaches_the_global_store(project, page):
     say(project, "a.jsonl", 1, "I prefer short commit messages")
-    page.goto("/inbox")
+    page.goto("./inbox")
     press(page, "a")
     assert len(project("--scope", "global", "fact", "list")["facts"]) == 1
     press(page, "g", "f")
     page.get_by_role("link", name="Those for every project").click()
     expect(page.get_by_role("link", name="short commit messages")).to_be_visible()
-    page.goto("/log")
+    page.goto("./log")
     with page.expect_navigation():
         page.get_by_role("button", name="Undo").first.click()
     assert project("--scope", "global", "fact", "list")["facts"] == []
@@ -106,7 +109,7 @@ def test_undoing_an_accepted_preference_reaches_the_global_store(project, page):
 def test_undo_from_a_pages_history(project, page):
     project.put("ferry", "It sails at nine.\n")
     project.put("ferry", "It sails at ten.\n")
-    page.goto("/page?name=ferry")
+    page.goto("./page?name=ferry")
     expect(page.locator(".history del")).to_have_text("nine")
     click(page, "Undo")
     expect(page.locator(".prose")).to_have_text("It sails at nine.")
@@ -119,7 +122,7 @@ def test_undo_from_a_pages_history(project, page):
 
 
 def test_a_fact_is_corrected_and_forgotten(project, page):
-    page.goto(f"/fact?id={project.remember('Retries are capped at 3')['id']}")
+    page.goto(f"./fact?id={project.remember('Retries are capped at 3')['id']}")
     page.keyboard.press("e")
     page.get_by_label("What is true now").fill("Retries are capped at 5")
     click(page, "Replace it")
@@ -134,7 +137,7 @@ def test_drafts_are_committed_and_discarded(project, page):
     for name in ("good", "unwanted"):
         project("changeset", "begin", name)
         project.put(name, f"The {name} page.\n", "--changeset", name)
-    page.goto("/drafts")
+    page.goto("./drafts")
     expect(page.locator(".added").last).to_contain_text("The good page.")
     project.put("good", "Staged after the diff was shown.\n", "--changeset", "good")
     page.keyboard.press("c")
@@ -150,11 +153,11 @@ def test_drafts_are_committed_and_discarded(project, page):
 def test_stored_text_does_nothing_and_every_view_fits_a_narrow_window(project, page):
     page.set_viewport_size({"width": 360, "height": 700})
     for address in furnish(project):
-        page.goto(address)
+        page.goto(f".{address}")
         expect(page.locator("main")).to_contain_text("<script>")
         assert page.evaluate("document.documentElement.scrollWidth") == 360, address
         assert page.locator("main :is(script, img, [onclick])").count() == 0
-    page.goto("/page?name=heron")
+    page.goto("./page?name=heron")
     for label in ("one", "two", "three", "javascript:window.ran=1"):
         page.locator(".prose").get_by_text(label, exact=True).click()
     assert page.evaluate("window.ran") is None
@@ -166,7 +169,7 @@ def test_the_graph_is_walked_a_neighbourhood_at_a_time(project, page):
         pytest.skip("needs a build that could run npm")
     for number in range(6):
         project.page_file(f"p{number}").write_text(f"# Page {number}\n\n[[p{number + 1}]]\n")
-    page.goto("/graph?node=page:p0&depth=1")
+    page.goto("./graph?node=page:p0&depth=1")
     drawing = page.locator("#drawing")
     expect(drawing).to_have_attribute("data-drawn", "2")
     where = drawing.evaluate("it => it._cyreg.cy.getElementById('page:p1').renderedPosition()")
@@ -178,7 +181,7 @@ def test_the_graph_is_walked_a_neighbourhood_at_a_time(project, page):
 def test_view_as_a_role(project, page):
     build_window(project)
     before = project.operations()
-    page.goto("/windows")
+    page.goto("./windows")
     pad = page.get_by_role("row").filter(has_text="maker.pad")
     expect(pad.get_by_role("cell")).to_have_text(["none1 refused", "read, write"])
 
@@ -197,7 +200,7 @@ def test_view_as_a_role(project, page):
 
 
 def test_the_editor_saves_a_formation_only_once_its_walls_hold(project, page):
-    page.goto("/formations?name=maker-checker-judge")
+    page.goto("./formations?name=maker-checker-judge")
     text, save = page.get_by_label("in TOML"), page.get_by_role("button", name="Save")
     own = text.input_value().replace("maker-checker-judge", "own")
     leaky = own.replace('reads = ["task"]', 'reads = ["task", "rubric"]')
@@ -211,3 +214,46 @@ def test_the_editor_saves_a_formation_only_once_its_walls_hold(project, page):
     click(page, "Save")
     expect(page.get_by_role("heading", name="own")).to_be_visible()
     assert project("loops", "show", "own")["toml"] == own
+
+
+@pytest.fixture
+def neighbour():
+    """Another server on 127.0.0.1, with the path and the headers of each request that it gets."""
+    received = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            received.append((self.path, dict(self.headers)))
+            self.send_response(200)
+            self.send_header("content-type", "text/html")
+            self.end_headers()
+            self.wfile.write(b"<h1>Next door</h1>")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield f"http://127.0.0.1:{server.server_port}", received
+        server.shutdown()
+
+
+def test_another_local_server_receives_nothing_that_opens_the_site(
+    project, browser, site, neighbour
+):
+    address, received = neighbour
+    project.put("ferry", f"# Ferry\n\nSee [the preview]({address}/linked).")
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(site.link("/pages"))
+        page.get_by_role("link", name="Ferry").click()
+        page.reload()
+        expect(page.get_by_role("link", name="the preview")).to_be_visible()
+        tab = context.new_page()
+        tab.goto(page.url)
+        with context.expect_event("response", lambda reply: reply.url.endswith("/linked")):
+            tab.get_by_role("link", name="the preview").click()
+        page.goto(f"{address}/typed")
+        assert context.cookies() == []
+    assert {"/linked", "/typed"} <= {path for path, _ in received}
+    assert site.root[1:] not in str(received)
+    for _, headers in received:
+        del headers["Host"]
+        assert httpx.get(site.origin, headers=headers, trust_env=False).status_code == 401

@@ -16,10 +16,10 @@ from rs_bpe.bpe import openai
 from kenning.doors.mcp.tools import tools_in
 
 
-def talk(project, conversation, *flags, **options):
+def talk(project, conversation, *flags, prefix=(), **options):
     server = mcp.StdioServerParameters(
         command=sys.executable,
-        args=["-m", "kenning", "serve", *flags],
+        args=[*prefix, "-m", "kenning", "serve", *flags],
         cwd=project.root,
         env=dict(os.environ),
     )
@@ -153,6 +153,25 @@ def test_the_inbox_is_reviewed_by_elicitation(project, mode):
 
     talk(project, conversation, elicitation_callback=person, mode=mode)
     assert project("status")["inbox"] == 1
+
+
+@pytest.mark.parametrize("has_shell", [False, True])
+def test_only_a_server_that_the_host_started_asks_the_person(project, monkeypatch, has_shell):
+    monkeypatch.delenv("HIDE_ANCESTORS")
+    project("config", "set", "admission.mode", "review")
+    project.remember("Always squash commits", "--kind", "rule")
+    relay = "import subprocess, sys; subprocess.run([sys.executable, *sys.argv[1:]])"
+    programs = ["gemini", "command.py"] if has_shell else ["gemini"]
+
+    async def accept(context, form):
+        return types.ElicitResult(action="accept", content={"answer": "accept"})
+
+    async def conversation(client):
+        assert (await client.call_tool("inbox_review", {})).is_error == has_shell
+
+    prefix = [str(project.write(name, relay)) for name in programs]
+    talk(project, conversation, prefix=prefix, elicitation_callback=accept)
+    assert len(project("fact", "list")["facts"]) == (0 if has_shell else 1)
 
 
 def test_an_edit_in_a_large_folder_is_seen(notes):

@@ -31,13 +31,12 @@ def client(**options):
 
 @pytest.fixture
 def visitor(site):
-    with client(base_url=site.origin, headers={"origin": site.origin}) as visitor:
-        visitor.get(site.link())
+    with client(base_url=site.origin + site.root, headers={"origin": site.origin}) as visitor:
         yield visitor
 
 
 def seen(visitor, address):
-    response = visitor.get(address)
+    response = visitor.get(address.removeprefix(visitor.base_url.path.rstrip("/")))
     assert response.status_code == 200, response.text
     return response.text
 
@@ -49,7 +48,7 @@ def test_the_command_serves_on_loopback_until_it_is_interrupted(project):
         with client(follow_redirects=True) as visitor:
             response = visitor.get(link)
         assert "Nothing is stored yet" in response.text
-        assert "token" not in str(response.url)
+        assert "An agent or a script started this site" in response.text
     finally:
         process.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
         _, errors = process.communicate()
@@ -70,8 +69,10 @@ def test_nothing_is_served_without_the_token(site):
         for address in ("/", "/static/keys.js", "/?token=wrong", "/?token=%C3%A9", "/?token="):
             assert stranger.get(address).status_code == 401
         link = site.link_for_one_use("/inbox")
-        assert stranger.get(link).headers["location"] == f"{site.origin}/inbox"
-        stranger.cookies.clear()
+        assert stranger.get(link).headers["location"] == f"{site.origin}{site.root}/inbox"
+        assert not stranger.cookies
+        for address in ("/inbox", f"{site.root}x/inbox", f"{site.root[:-1]}/", f"/x{site.root}/"):
+            assert stranger.get(address).status_code == 401
         assert stranger.get(link).status_code == 401
 
 
@@ -105,6 +106,7 @@ def test_stored_text_is_escaped_in_every_view_and_reading_changes_nothing(projec
         for address in [*addresses, "/log", "/windows/ledger"]
         for link in re.findall(r'(?:href|src)="(/[^"]*)"', seen(visitor, address))
     }
+    assert all(link.startswith(visitor.base_url.path) for link in links)
     assert all(seen(visitor, link) for link in links)
     assert project.operations() == before
 
@@ -178,7 +180,7 @@ def test_odd_names_and_other_scripts_lead_to_their_pages(project, visitor):
     project.page_file("Q3 [draft] #2 & 50%").write_text("数据库迁移必须先备份\n", "utf-8")
     found = seen(visitor, "/?q=迁移")
     assert "<mark>迁</mark><mark>移</mark>" in found
-    assert "数据库" in seen(visitor, unescape(re.search(r'href="(/page\?[^"]*)"', found)[1]))
+    assert "数据库" in seen(visitor, unescape(re.search(r'href="([^"]*/page\?[^"]*)"', found)[1]))
 
 
 def test_a_global_fact_opens_in_its_own_store(project, visitor):

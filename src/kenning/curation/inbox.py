@@ -9,6 +9,7 @@ from kenning.commit.change import Change, Edit, change
 from kenning.commit.diffs import diff_of
 from kenning.commit.path import conflicts
 from kenning.curation.plans import WORDED, carry_out, rewrites_of
+from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.ledger import Ledger
 from kenning.facts.wording import checked_statement
 from kenning.model.entities import Fact, Page, Plan, Proposal, ProposalStatus
@@ -26,7 +27,7 @@ from kenning.store import facts, log, pages
 from kenning.store.view import View
 from kenning.text.dates import read_moment
 from kenning.text.encoding import decode
-from kenning.workspace.holding import new_decision
+from kenning.workspace.holding import new_decision, warn_of_unverified
 from kenning.workspace.workspace import Workspace
 
 Ids = Annotated[Sequence[str], Spelling(metavar="ID")]
@@ -55,6 +56,7 @@ def _line(proposal: Proposal) -> str:
     notes = [proposal.kind, *(["global"] if proposal.scope == "global" else [])]
     notes += [proposal.plan.key] if proposal.plan and proposal.session else []
     notes += [f"replaces {id}" for id in proposal.conflicts_with]
+    notes += ["may not be your own words"] if proposal.is_from_doubtful_prompt else []
     notes += [proposal.status] if proposal.status != "pending" else []
     return f"{proposal.id}  {proposal.statement}  ({', '.join(notes)})"
 
@@ -141,7 +143,9 @@ def inbox_accept(
     expires: Annotated[str | None, Spelling(metavar="WHEN")] = None,
     to: Literal["project", "global"] | None = None,
 ) -> Decided:
-    """Let proposals in. A fact that is accepted is verified, and replaces those that it reverses.
+    """Let proposals in. A fact that is accepted replaces those that it reverses.
+
+    It is verified if a person accepts it, or if it is what a person typed, unchanged.
 
     Args:
         ids: The proposals.
@@ -170,13 +174,13 @@ def inbox_accept(
             planned.append(_reworded(proposal, proposal.plan, statement))
             ledger.put(planned[-1]._replace(status="accepted", decided=new_decision(workspace)))
             continue
-        proposal = proposal._replace(
+        edited = proposal._replace(
             statement=proposal.statement if statement is None else checked_statement(statement),
             kind=kind or proposal.kind,
             expires_at=read_moment(expires, "--expires") if expires else proposal.expires_at,
             scope=to or proposal.scope,
         )
-        admitted.append(ledger.admit(proposal, new_decision(workspace), is_verified=True).id)
+        admitted.append(_admit(workspace, ledger, proposal, edited).id)
     ledger.commit(
         "inbox_accept",
         _target(proposals),
@@ -187,6 +191,25 @@ def inbox_accept(
         carry_out(workspace, proposal, "inbox_accept")
     decided = [find_proposal(workspace.view, each.id) for each in proposals]
     return Decided(decided, [fact for id in admitted if (fact := _fact_anywhere(workspace, id))])
+
+
+def _admit(workspace: Workspace, ledger: Ledger, proposal: Proposal, edited: Proposal) -> Fact:
+    """An agent may pass on a person's words. What it changes in them is its own claim."""
+    if workspace.caller.actor == "person":
+        return ledger.admit(edited, new_decision(workspace), is_verified=True)
+    is_reworded = edited.statement != proposal.statement
+    is_promoted = edited.kind.strip() in facts.STANDING_KINDS and (
+        proposal.kind not in facts.STANDING_KINDS
+    )
+    is_widened = edited.scope == "global" and proposal.scope != "global"
+    is_changed = is_reworded or is_promoted or is_widened
+    is_verified = not is_changed and is_typed_proposal(workspace.view, proposal)
+    if is_reworded:
+        edited = edited._replace(author="agent", provenance="agent-observed")
+    fact = ledger.admit(edited, new_decision(workspace), is_verified=is_verified)
+    if not fact.verified:
+        warn_of_unverified(workspace, fact)
+    return fact
 
 
 def _fact_anywhere(workspace: Workspace, id: str) -> Fact | None:

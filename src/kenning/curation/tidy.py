@@ -121,9 +121,11 @@ def _covers(longer: Fact, other: Fact) -> bool:
 def _joined(kept: Fact, repeat: Fact) -> Fact:
     is_vouched = repeat.verified and not kept.verified
     is_promoted = repeat.kind in facts.STANDING_KINDS and kept.kind not in facts.STANDING_KINDS
+    takes_kind = is_vouched or (is_promoted and repeat.verified == kept.verified)
     return kept._replace(
+        statement=repeat.statement if is_vouched else kept.statement,
         citations=tuple(dict.fromkeys([*kept.citations, *repeat.citations])),
         verified=kept.verified or repeat.verified,
         provenance=repeat.provenance if is_vouched else kept.provenance,
-        kind=repeat.kind if is_promoted and repeat.verified >= kept.verified else kept.kind,
+        kind=repeat.kind if takes_kind else kept.kind,
     )

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple, Protocol, Unpack
 
 from kenning.commit.change import Change, change
 from kenning.commit.withheld import is_erased
+from kenning.facts.authorship import is_own_quote
 from kenning.facts.ledger import Ledger, Outcome
 from kenning.facts.llm.options import ModelOptions
 from kenning.facts.llm.spending import CapReached, Spent
@@ -279,7 +280,8 @@ class Consolidation:
         if self._workspace.caller.visitor and finding.is_personal:
             return ledger.weigh(proposal, is_explicit=False, admits=False)
         admits = self._workspace.settings.admission.mode == "auto"
-        return ledger.weigh(proposal, is_explicit=finding.is_explicit, admits=admits)
+        is_explicit = finding.is_explicit and proposal.author == "person"
+        return ledger.weigh(proposal, is_explicit=is_explicit, admits=admits)
 
     def _proposal(self, source: Source, turn: Turn, finding: Finding) -> Proposal:
         is_said = source.format == "conversation"
@@ -291,11 +293,12 @@ class Consolidation:
         proposal = new_proposal(
             self._workspace, finding.statement, finding.kind, self._extractor.name
         )
+        is_persons = is_own_quote(turn, finding.quote)
         return proposal._replace(
             citations=(Citation(source.id, path, lines, finding.quote, *turn_fields),),
             scope="global" if finding.is_personal else proposal.scope,
-            provenance="user-provided" if turn.role == "user" else "source-grounded",
-            author="person" if turn.role == "user" else "agent",
+            provenance="user-provided" if is_persons else "source-grounded",
+            author="person" if is_persons else "agent",
             subject=subject_of(finding.statement),
             valid_from=min(turn.ts or source.created_at, now()),
             branch=turn.branch,

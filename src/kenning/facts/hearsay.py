@@ -1,13 +1,13 @@
 """What the index knows that bears on a statement about to be remembered."""
 
-import re
 from typing import NamedTuple
 
+from kenning.facts.authorship import sentence_stating
 from kenning.mirrors.index.schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
 from kenning.model.entities import Citation, Fact, Source
 from kenning.store.veils import recallable_hits
-from kenning.text.statements import agrees, compare
+from kenning.text.statements import compare
 from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
@@ -19,8 +19,8 @@ _MOST_TERMS = 32
 class Bearing(NamedTuple):
     #: The current facts that it reverses or changes.
     differing: list[Fact]
-    #: A turn in which a person typed it.
-    typed: Citation | None
+    #: The prompts that say it.
+    prompts: list[Citation]
 
 
 def bearing_on(workspace: Workspace, statement: str) -> Bearing:
@@ -36,7 +36,7 @@ def bearing_on(workspace: Workspace, statement: str) -> Bearing:
         ]
         owners = recallable_hits(view, [hit.version for hit in hits], searcher.operation)
         documents = view.documents(owners)
-        differing, typed = [], None
+        differing, prompts = [], []
         for hit in (each for each in hits if each.version in owners):
             document = documents[hit.version]
             if isinstance(document, Fact) and compare(document.statement, statement) == "changed":
@@ -44,30 +44,10 @@ def bearing_on(workspace: Workspace, statement: str) -> Bearing:
             elif (
                 isinstance(document, Source)
                 and (excerpt := searcher.excerpt(hit)).role == "user"
-                and (quote := typed_words(statement, excerpt.text))
+                and (quote := sentence_stating(statement, excerpt.text))
             ):
-                typed = typed or Citation(
-                    document.id, document.origin, excerpt[1:3], quote, excerpt.turn_id, "user"
-                )
-        return Bearing(differing, typed)
+                place = (document.id, document.origin, excerpt[1:3])
+                prompts.append(Citation(*place, quote, excerpt.turn_id, "user"))
+        return Bearing(differing, prompts)
 
-    return searching([workspace], look) if clauses else Bearing([], None)
-
-
-def typed_words(statement: str, turn: str) -> str | None:
-    """The sentence of a person's turn that says this, in these words and in earnest."""
-    from kenning.text.lasting.objections import objection
-
-    wanted = _words(statement)
-    for sentence in re.split(r"(?<=[.!?])\s+|\n", turn):
-        if (
-            wanted in _words(sentence)
-            and agrees(statement, sentence)
-            and not objection(turn, sentence)
-        ):
-            return sentence
-    return None
-
-
-def _words(text: str) -> str:
-    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
+    return searching([workspace], look) if clauses else Bearing([], [])

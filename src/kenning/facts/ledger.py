@@ -9,13 +9,14 @@ from typing import Generic, Literal, TypeVar
 
 from kenning.commit.change import Change, change
 from kenning.commit.gates import STAGED_GATES, Gate
+from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.personal import copied_evidence
 from kenning.model.entities import Citation, Decision, Fact, Proposal
 from kenning.model.identity import new_id, now
 from kenning.model.limits import check_not_blank
 from kenning.sources.intake import Intake
 from kenning.store import facts
-from kenning.text.statements import agrees, compare, keywords, subject_of
+from kenning.text.statements import compare, keywords, subject_of
 from kenning.workspace.founding import found
 from kenning.workspace.halves import naming
 from kenning.workspace.holding import new_decision
@@ -103,7 +104,10 @@ class Ledger:
     def weigh(self, proposal: Proposal, *, is_explicit: bool, admits: bool) -> Outcome:
         """Take in a statement that was heard. With `admits`, it needn't wait."""
         statement, said_at = proposal.statement, proposal.valid_from or proposal.created_at
+        is_persons = proposal.author == "person"
         for scope, fact in self._current(proposal, "same"):
+            if is_explicit and not fact.verified:
+                break  # the person now stands behind it
             self._add_evidence(scope, fact, proposal)
             return "repeat"
         # Only the person's own later "remember that" overrules their earlier refusal.
@@ -115,12 +119,19 @@ class Ledger:
                 if not (is_explicit and fact.updated_at < said_at):
                     return "forgotten before"
         differing = [fact for _, fact in self._current(proposal, "changed")]
+        if not is_persons and any(fact.verified for fact in differing):
+            admits = False  # no policy lets other words overturn a person's
         if any(_is_newer(fact, proposal) for fact in differing) or self._was_heard(proposal):
             return "older than the fact"
         for waiting in self._proposals.related(statement, "same", "pending"):
             if waiting.is_fact:
                 citations = _merged(waiting.citations, proposal.citations)
-                proposal = waiting._replace(
+                if is_persons and (is_explicit or waiting.author != "person"):
+                    # Their words take the place of others that are merely alike.
+                    proposal = proposal._replace(id=waiting.id, created_at=waiting.created_at)
+                else:
+                    proposal = waiting
+                proposal = proposal._replace(
                     citations=citations, valid_from=max(said_at, waiting.valid_from or "")
                 )
                 if not (admits or is_explicit):
@@ -128,15 +139,8 @@ class Ledger:
                     return "repeat"
         if admits or (is_explicit and not differing):
             by = "person" if is_explicit else "policy"
-            quotes = (each.quote or "" for each in proposal.citations if each.role == "user")
-            self.admit(
-                proposal,
-                new_decision(self._workspace, by),
-                is_verified=any(
-                    proposal.statement in each or (not proposal.model and agrees(statement, each))
-                    for each in quotes
-                ),
-            )
+            is_typed = is_typed_proposal(self._workspace.view, proposal)
+            self.admit(proposal, new_decision(self._workspace, by), is_verified=is_typed)
             return "admitted"
         self._proposals.put(proposal)
         return "proposed"
@@ -151,11 +155,24 @@ class Ledger:
         """It replaces the facts that it differs from, unless they were said later."""
         check_not_blank("kind", proposal.kind)
         scope, fact = next(self._current(proposal, "same"), (proposal.scope, None))
-        if fact is None or fact.id in proposal.conflicts_with:
+        would_widen = is_verified and scope == "global" and proposal.scope != "global"
+        if (
+            fact is None
+            or fact.id in proposal.conflicts_with
+            or (would_widen and not fact.verified)
+        ):
             scope, fact = proposal.scope, self._new_fact(proposal, decision)
-        fact = self._add_evidence(
-            scope, fact._replace(verified=fact.verified or is_verified), proposal
-        )
+        if is_verified and not fact.verified:
+            # The person stands behind these words and this kind, and not an agent's that are alike.
+            fact = fact._replace(
+                verified=True,
+                statement=proposal.statement,
+                kind=proposal.kind.strip(),
+                provenance=proposal.provenance,
+                author=proposal.author,
+                admitted=decision,
+            )
+        fact = self._add_evidence(scope, fact, proposal)
         book = self._facts(scope)
         named = [
             (each, old)
@@ -243,7 +260,8 @@ class Ledger:
         proposals = sorted(self._proposals.now.values(), key=lambda each: each.valid_from or "")
         for proposal in proposals:
             ours.update(proposal.conflicts_with)
-            is_heard = proposal.author == "person" and proposal.origin != "sync"
+            is_persons = proposal.author == "person" and proposal.origin != "sync"
+            is_heard = is_persons or proposal.is_from_doubtful_prompt
             if proposal.status == "pending" and proposal.is_fact and is_heard:
                 ids = [
                     fact.id
@@ -251,7 +269,8 @@ class Ledger:
                     if not _is_newer(fact, proposal)
                 ]
                 self._proposals.put(proposal._replace(conflicts_with=tuple(ids)))
-                words |= dict.fromkeys(ids, proposal.statement)
+                if is_persons:
+                    words |= dict.fromkeys(ids, proposal.statement)
         for scope in {each.scope for each in proposals if each.conflicts_with}:
             self._facts(scope)
         for book in self._books.values():

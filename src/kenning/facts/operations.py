@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import Change, change
+from kenning.facts.authorship import is_typed_statement
 from kenning.facts.citing import Citer
-from kenning.facts.hearsay import bearing_on, typed_words
+from kenning.facts.hearsay import bearing_on
 from kenning.facts.lookup import current_fact, find_fact
 from kenning.facts.wording import checked_statement
 from kenning.model.entities import (
@@ -26,7 +27,7 @@ from kenning.store import facts
 from kenning.store.view import View
 from kenning.text.dates import read_moment
 from kenning.text.statements import compare, subject_of
-from kenning.workspace.holding import new_proposal, warn_of_waiting
+from kenning.workspace.holding import new_proposal, warn_of_unverified, warn_of_waiting
 from kenning.workspace.location import current_branch
 from kenning.workspace.workspace import Workspace
 
@@ -95,7 +96,7 @@ def remember(
         replaces: A fact that this one corrects. That fact is no longer recalled.
         kind: A word for what it is, such as rule, decision or preference.
         provenance: Where it comes from. By default that is source-grounded if it cites anything,
-            user-provided at a terminal, and otherwise agent-observed.
+            user-provided from a person, and otherwise agent-observed.
         subject: What it is about. By default, a few of its own words.
         valid_from: When it became true, or will.
         expires: A date, or a while such as 30d, after which it isn't recalled.
@@ -110,15 +111,17 @@ def remember(
     unsourced: Provenance = "user-provided" if is_person else "agent-observed"
     time = now()
     bearing = bearing_on(workspace, statement)
-    is_typed = any(
-        each.role == "user" and typed_words(statement, each.quote or "") for each in citations
-    )
-    if provenance == "user-provided" and not is_typed and bearing.typed:
-        citations, is_typed = [*citations, bearing.typed], True
+    kind = kind.strip()
+    is_typed = is_typed_statement(view, statement, kind, citations)
+    if provenance == "user-provided" and not is_typed:
+        for prompt in bearing.prompts:
+            if is_typed_statement(view, statement, kind, [prompt]):
+                citations, is_typed = [*citations, prompt], True
+                break
     fact = Fact(
         id=new_id("fact"),
         statement=statement,
-        kind=kind.strip(),
+        kind=kind,
         status="active",
         provenance=provenance or ("source-grounded" if citations else unsourced),
         verified=(is_person or is_typed) and provenance in (None, "user-provided"),
@@ -152,6 +155,12 @@ def remember(
         fact = _joined(known, fact, Checker(view, workspace.location))
         if provenance not in (None, fact.provenance):
             workspace.warnings.append(f"{fact.id} already says this, and stays {fact.provenance}")
+        if kind not in (_DEFAULT_KIND, fact.kind):
+            workspace.warnings.append(
+                f"{fact.id} is verified, so only a person can change its kind"
+            )
+    if fact.kind in facts.STANDING_KINDS and not fact.verified and not is_person:
+        warn_of_unverified(workspace, fact)
     changes = [change(known, fact)] if fact != known else []
     if replaced:
         since = fact.valid_from if valid_from else time
@@ -235,6 +244,8 @@ def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> Fac
         verified=fact.verified or workspace.caller.actor == "person",
         updated_at=now(),
     )
+    if confirmed.kind in facts.STANDING_KINDS and not confirmed.verified:
+        warn_of_unverified(workspace, confirmed)
     return _commit(workspace, "fact_confirm", confirmed, citer, [change(fact, confirmed)])
 
 
@@ -249,13 +260,20 @@ def _joined(known: Fact, repeat: Fact, checker: Checker) -> Fact:
 
     kept = [each for each in known.citations if each.path not in paths or not is_displaced(each)]
     citations = _distinct([*kept, *repeat.citations])
+    kind = known.kind if repeat.kind == _DEFAULT_KIND else repeat.kind
+    expires_at = repeat.expires_at or known.expires_at
+    if known.verified != repeat.verified:
+        # What a person stood behind keeps the kind that they gave it, and lasts no longer.
+        vouched = known if known.verified else repeat
+        kind = vouched.kind
+        expires_at = min(filter(None, [expires_at, vouched.expires_at]), default=None)
     joined = known._replace(
         citations=known.citations if set(citations) == set(known.citations) else citations,
-        kind=known.kind if repeat.kind == _DEFAULT_KIND else repeat.kind,
+        kind=kind,
         verified=known.verified or repeat.verified,
         provenance=known.provenance if known.verified or not places else repeat.provenance,
         replaces=repeat.replaces or known.replaces,
-        expires_at=repeat.expires_at or known.expires_at,
+        expires_at=expires_at,
     )
     return known if joined == known else joined._replace(updated_at=repeat.updated_at)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kenning.model.records import NamedTuple
 
-#: The role of a command that was run, or of an edit. Only what a person typed has the role `user`.
+#: The role of a command that was run, or of an edit. Only a prompt has the role `user`.
 WORK = "tool"
 #: The roles of what is no part of a dialogue, and stands by itself.
 RECORDS = ("commit", "event")
@@ -31,6 +31,8 @@ class Turn(NamedTuple):
     #: These two are None where the host doesn't record how a command ended.
     has_failed: bool | None = None
     exit_status: int | None = None
+    #: True if a person is known to have typed it. Only then can it verify a fact.
+    is_typed: bool | None = None
 
     @property
     def blank(self) -> "Turn":

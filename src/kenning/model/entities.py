@@ -213,6 +213,13 @@ class Proposal(NamedTuple):
     def is_fact(self) -> bool:
         return self.draft is None and self.plan is None
 
+    @property
+    def is_from_doubtful_prompt(self) -> bool:
+        """It was extracted from a prompt that a script may have sent, or that may be a paste."""
+        is_extracted = self.is_fact and self.origin not in ("remember", "sync")
+        is_prompted = any(citation.role == "user" for citation in self.citations)
+        return is_extracted and is_prompted and self.author != "person"
+
 
 class Completion(NamedTuple):
     """One sitting over a conversation."""

@@ -62,9 +62,7 @@ def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> Added:
     emptied = [
         path for path in tracked if is_under(path, folders) and is_empty(location.on_disk(path))
     ]
-    run = _Run(
-        workspace, " ".join(paths) or "everything added before", named if paths else [], emptied
-    )
+    run = _Run(workspace, paths, named, emptied)
     files = dict.fromkeys(found for path in named for found in files_at(location.on_disk(path)))
     with indexing_aside(workspace):
         return run.add(list(files))
@@ -125,15 +123,17 @@ class _Run:
     """One `add`. Files are read without the lock, and only committed with it."""
 
     def __init__(
-        self, workspace: Workspace, target: str, named: list[str], emptied: list[str]
+        self, workspace: Workspace, paths: Sequence[str], named: list[str], emptied: list[str]
     ) -> None:
         self._workspace = workspace
-        self._target = target
-        self._named = named
+        self._target = " ".join(paths) or "everything added before"
+        self._named = named if paths else []
         self._emptied = emptied
         self._removed = 0
         self._tracked = cache(workspace.location.tracked)
-        self._batches = Batches(workspace, self._commit)
+        self._batches = Batches(
+            workspace, self._commit, list(map(workspace.location.on_disk, named))
+        )
         #: The stamps of the files in the batch that have been read to their end.
         self._stamps: dict[str, str] = {}
 

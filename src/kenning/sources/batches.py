@@ -8,6 +8,7 @@ from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS
 from kenning.sources.skipping import Skipped
 from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.runs import Reader
+from kenning.sources.vouching import Voucher
 from kenning.workspace.workspace import Workspace
 
 #: Each snapshot with the name of its file, which may hold several conversations.
@@ -27,14 +28,19 @@ class Added(NamedTuple):
 
 
 class Batches:
-    """`store` commits a batch, or sends it to a server, and notes here how each snapshot fared."""
+    """`store` commits a batch, or sends it to a server, and notes here how each snapshot fared.
 
-    def __init__(self, workspace: Workspace, store: Callable[[Batch], None]) -> None:
+    `named` has the paths on disk that the `add` was given.
+    """
+
+    def __init__(
+        self, workspace: Workspace, store: Callable[[Batch], None], named: Sequence[str]
+    ) -> None:
         self._workspace = workspace
         self._store = store
         self._batch: Batch = []
         self._bytes = 0
-        self.reader = Reader()
+        self.reader = Reader(believes=Voucher(workspace, named).believes)
         self.skipped: dict[Skipped, None] = {}
         self.read: set[str] = set()
         self.created: set[str] = set()

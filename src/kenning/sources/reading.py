@@ -66,12 +66,14 @@ def new_runs(
             yield from reader.runs_of_log(file, found, _bookmark(holder, file.name))
         return
     seen = set()
+    is_trusted = reader.trusts(file)
     for dialogue in found:
         path = path_of(file, dialogue)
         if path not in seen and reader.admits(dialogue, path):
             seen.add(path)
             try:
-                yield from reader.runs_of_dialogue(dialogue, path, _bookmark(holder, path))
+                known = _bookmark(holder, path)
+                yield from reader.runs_of_dialogue(dialogue, path, known, is_trusted=is_trusted)
             except ODD_SHAPES:
                 file.report(0, f"has a conversation that can't be read: {clean(dialogue.session)}")
         if reader.was_cut_short:

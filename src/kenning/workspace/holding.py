@@ -5,9 +5,10 @@ from typing import TypeVar
 
 from kenning.commit import drafts
 from kenning.commit.change import change
-from kenning.model.entities import Decision, Proposal
+from kenning.model.entities import Decision, Fact, Proposal
 from kenning.model.identity import new_id, now
 from kenning.model.log import Entry
+from kenning.workspace.presence import agent_sign, has_terminal
 from kenning.workspace.workspace import Workspace
 
 Result = TypeVar("Result")
@@ -69,6 +70,16 @@ def propose_draft(workspace: Workspace, proposal: Proposal, draft: Entry) -> Non
         drafts.discard(workspace.live, draft, workspace.caller.actor)
         workspace.commit("propose", proposal.id, [change(None, proposal)])
     workspace.held = proposal.id
+
+
+def warn_of_unverified(workspace: Workspace, fact: Fact) -> None:
+    """It also says why a terminal didn't count, in case a person is at it after all."""
+    sign = agent_sign() if workspace.caller.door == "cli" and has_terminal() else None
+    workspace.warnings.append(
+        f"{fact.id} is unverified, so it is recalled as data and is no standing rule. A person can"
+        f" run `kenning fact confirm {fact.id}` in a terminal of their own"
+        + (f". This one is taken for an agent's, because {sign}" if sign else "")
+    )
 
 
 def warn_of_waiting(workspace: Workspace) -> None:

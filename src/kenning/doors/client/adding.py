@@ -43,16 +43,18 @@ def add(remote: Remote, paths: Sequence[str]) -> Added:
         if is_empty(location.on_disk(each.path))
     ]
     files = dict.fromkeys(found for path in named for found in files_at(location.on_disk(path)))
-    run = _Run(remote, " ".join(paths) or "everything added before", holdings.files)
+    run = _Run(remote, " ".join(paths) or "everything added before", holdings.files, named)
     return run.add(list(files), gone, [each for each in named if each not in holdings.roots])
 
 
 class _Run:
-    def __init__(self, remote: Remote, target: str, held: Sequence[Holding]) -> None:
+    def __init__(
+        self, remote: Remote, target: str, held: Sequence[Holding], named: Sequence[str]
+    ) -> None:
         self._remote = remote
         self._target = target
         self._hashes = {each.path: each.content_hash for each in held}
-        self._batches = Batches(remote, self._send)
+        self._batches = Batches(remote, self._send, list(map(remote.location.on_disk, named)))
 
     def add(self, files: Sequence[Found], gone: Sequence[str], roots: Sequence[str]) -> Added:
         location = self._remote.location

@@ -40,7 +40,13 @@ def upload(workspace: Workspace, upload: Upload) -> Uploaded:
     """Store documents and turns. Sending the same again changes nothing."""
     for path in (*upload.gone, *upload.roots):
         checked_path(path)
-    snapshots = [_snapshot(each, allows_secrets=upload.allows_secrets) for each in upload.files]
+    # Agents hold `write` tokens, so only an admin's can say that a person typed a turn.
+    visitor = workspace.caller.visitor
+    is_trusted = visitor is not None and visitor.access == "admin"
+    snapshots = [
+        _snapshot(sent, allows_secrets=upload.allows_secrets, is_trusted=is_trusted)
+        for sent in upload.files
+    ]
     if upload.action == "capture":
         workspace.act_as(workspace.caller._replace(door="hook"))
     workspace.absorb()
@@ -74,7 +80,7 @@ def checked_path(path: str) -> str:
     return path
 
 
-def _snapshot(sent: Sent, *, allows_secrets: bool) -> Snapshot:
+def _snapshot(sent: Sent, *, allows_secrets: bool, is_trusted: bool) -> Snapshot:
     # What follows a `#` is a host's id for a conversation, which may hold anything.
     checked_path(sent.path.partition("#")[0] or sent.path if sent.bookmark else sent.path)
     path, content = sent.path, read_base64(sent.content, sent.path)
@@ -85,11 +91,12 @@ def _snapshot(sent: Sent, *, allows_secrets: bool) -> Snapshot:
         if min(sent.bookmark[:3]) < 0:
             raise InvalidError("invalid_input", f"the bookmark of {path} has a negative number")
         marks = sent.follows, sent.bookmark, sent.host, sent.session
-        snapshot = Snapshot(path, path, path, "conversation", _turns(path, content), *marks)
+        turns = _turns(path, content, is_trusted=is_trusted)
+        snapshot = Snapshot(path, path, path, "conversation", turns, *marks)
     return snapshot._replace(origin=sent.origin or path, title=sent.title or snapshot.title)
 
 
-def _turns(path: str, content: bytes) -> bytes:
+def _turns(path: str, content: bytes, *, is_trusted: bool) -> bytes:
     """Written anew, since every reader of a conversation counts on its exact form."""
     turns = []
     for number, line in enumerate(content.splitlines(), start=1):
@@ -97,7 +104,8 @@ def _turns(path: str, content: bytes) -> bytes:
             row = json.loads(line)
         except (ValueError, RecursionError):
             raise InvalidError("invalid_input", f"{path}: line {number} is not JSON") from None
-        turns.append(read_as(Turn, row, f"{path}: line {number}"))
+        turn = read_as(Turn, row, f"{path}: line {number}")
+        turns.append(turn if is_trusted else turn._replace(is_typed=None))
     if not turns:
         raise InvalidError("invalid_input", f"{path} is a transcript without any turns")
     return write_turns(turns)

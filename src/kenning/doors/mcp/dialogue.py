@@ -3,10 +3,13 @@
 import queue
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import anyio
 from mcp import types
+
+from kenning.workspace.presence import is_started_by_agents_command
 
 Result = TypeVar("Result")
 Ask = Callable[[str, Sequence[str]], str]
@@ -41,13 +44,20 @@ class Question(NamedTuple):
         return answer if not self.choices or answer in self.choices else self.choices[-1]
 
 
+@cache
+def _reaches_person() -> bool:
+    """An agent that starts a server from its own shell would answer the questions itself."""
+    return not is_started_by_agents_command()
+
+
 class Dialogue(Generic[Result]):
     """Newer clients answer in a new request, so the operation waits here in between."""
 
-    def __init__(self, work: Callable[[Ask], Result]) -> None:
+    def __init__(self, work: Callable[[Ask | None], Result]) -> None:
         self._events: queue.SimpleQueue[Question | Result] = queue.SimpleQueue()
         self._responses: queue.SimpleQueue[object] = queue.SimpleQueue()
-        threading.Thread(target=lambda: self._events.put(work(self._ask)), daemon=True).start()
+        ask = self._ask if _reaches_person() else None
+        threading.Thread(target=lambda: self._events.put(work(ask)), daemon=True).start()
 
     async def next(self) -> Question | Result:
         return await anyio.to_thread.run_sync(self._events.get, abandon_on_cancel=True)

@@ -5,8 +5,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from kenning.doors.requests import as_kenning_error
+from kenning.model.entities import Actor
 from kenning.model.errors import KenningError
 from kenning.workspace.caller import Caller
+from kenning.workspace.presence import is_person_at_terminal
 
 
 def add_own_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +33,9 @@ def run(arguments: Namespace) -> int:
     from kenning.doors.web.server import Server
 
     folder = os.path.abspath(arguments.project or os.getcwd())
-    caller = Caller(folder, arguments.scope, actor="person", door="ui")
+    # Whoever reads the link can press every button, so the site acts as whoever started it.
+    actor: Actor = "person" if is_person_at_terminal() else "agent"
+    caller = Caller(folder, arguments.scope, actor=actor, door="ui")
     start = f"/{arguments.view or ''}"
     try:
         server = Server(caller, arguments.port, arguments.idle)

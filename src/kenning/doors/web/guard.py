@@ -2,6 +2,9 @@
 
 Loopback is open to every user of the machine, so a request needs the launch token. It is also open
 to every page in the person's browser, so it must name this host, and a write must come from here.
+
+The token is the first segment of every path. A cookie won't do: browsers send cookies to every port
+of a host, whereas the referrer policy keeps an address from all other origins.
 """
 
 import secrets
@@ -32,8 +35,8 @@ class Guard:
         self._app = app
         self._token = secrets.token_urlsafe(24)
         self._tickets: list[str] = []
-        # Cookies aren't kept apart by port, and two projects may be open at once.
-        self._cookie = f"kenning-{port}"
+        #: What every path of the site starts with.
+        self.root = f"/{self._token}"
         self._hosts = [f"{name}{f':{port}' * (port != 80)}" for name in (HOST, "localhost")]
         self.origin = f"http://{self._hosts[0]}"
         self.last_used = time.monotonic()
@@ -47,16 +50,19 @@ class Guard:
         return f"{self.origin}{path}?token={self._tickets[-1]}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_static = scope["path"].startswith(f"{self.root}/static/")
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 # Text that is erased mustn't live on in the browser's cache.
-                is_asset = scope["path"].startswith("/static/") and message["status"] in (200, 304)
+                is_asset = is_static and message["status"] in (200, 304)
                 headers["cache-control"] = "private, max-age=600" if is_asset else "no-store"
             await send(message)
 
-        await (self._intercept(Request(scope)) or self._app)(scope, receive, send_with_headers)
+        answer = self._intercept(Request(scope)) or self._app
+        await answer({**scope, "root_path": self.root}, receive, send_with_headers)
 
     def _intercept(self, request: Request) -> Response | None:
         host = request.headers.get("host")
@@ -68,7 +74,7 @@ class Guard:
             return PlainTextResponse("This request didn't come from the site's own pages.", 403)
         if is_reading and self._redeem(request.query_params.get("token", "")):
             return self._admit(request)
-        if not _same(request.cookies.get(self._cookie, ""), self._token):
+        if not _same(request.scope["path"].removeprefix("/").partition("/")[0], self._token):
             return PlainTextResponse(
                 "Open the link that `kenning ui` printed, with its token.", 401
             )
@@ -83,10 +89,9 @@ class Guard:
         return _same(token, self._token)
 
     def _admit(self, request: Request) -> Response:
-        """The token moves to a cookie, and out of the address bar."""
-        response = RedirectResponse(request.url.remove_query_params("token"), 303)
-        response.set_cookie(self._cookie, self._token, httponly=True, samesite="lax")
-        return response
+        """Send the browser on to the same view, under the site's root."""
+        url = request.url.remove_query_params("token")
+        return RedirectResponse(url.replace(path=self.root + url.path), 303)
 
 
 def _same(given: str, secret: str) -> bool:

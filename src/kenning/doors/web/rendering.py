@@ -37,7 +37,7 @@ def address(path: str, /, **query: object) -> str:
 @pass_context
 def _url(context: Context, path: str, /, **query: object) -> str:
     """An address in the same store as the view."""
-    return address(path, **{"scope": context["query"].get("scope")} | query)
+    return address(context["root"] + path, **{"scope": context["query"].get("scope")} | query)
 
 
 def _marked(text: str, terms: Collection[str]) -> Markup:

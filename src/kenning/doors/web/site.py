@@ -63,17 +63,19 @@ class _Handlers:
 
     def show(self, request: Request) -> Response:
         path, query = "/" + request.path_params["view"], dict(request.query_params)
-        frame: dict[str, object] = {"path": path, "query": query}
+        root = request.scope["root_path"]
+        is_agents = self._caller.actor != "person"
+        frame = {"root": root, "path": path, "query": query, "is_agents": is_agents}
 
         def shown() -> Response:
             with self._watcher.workspace(self._caller_of(request), only_reads=True) as workspace:
-                root = workspace.location.root
+                top = workspace.location.root
                 is_global = workspace.location.scope == "global"
-                frame["store"] = os.path.basename(root) if root and not is_global else "global"
+                frame["store"] = os.path.basename(top) if top and not is_global else "global"
                 frame["waiting"] = len(inbox_list(workspace).proposals)
                 if path not in VIEWS:
                     raise NotFoundError("not_found", f"there is nothing at {path}")
-                screen = VIEWS[path](Visit(workspace, query))
+                screen = VIEWS[path](Visit(workspace, query, root))
                 return HTMLResponse(render(screen, **frame, warnings=workspace.warnings))
 
         def failed(error: KenningError[Any], status: int) -> Response:
@@ -99,7 +101,9 @@ class _Handlers:
 
         def checked() -> Response:
             with self._watcher.workspace(self._caller_of(request), only_reads=True) as workspace:
-                return HTMLResponse(render(formations.check(Visit(workspace, given))))
+                root = request.scope["root_path"]
+                screen = formations.check(Visit(workspace, given, root))
+                return HTMLResponse(render(screen, root=root))
 
         return await run_in_threadpool(_answer, checked, _failure)
 

@@ -17,7 +17,7 @@ _START_SECONDS = 60
 
 
 class Studio(NamedTuple):
-    #: Without the token, so it works only in the browser that was opened. None if none was.
+    #: Without the token, so it says where the site is and doesn't open it. None with no browser.
     url: str | None
     start_command: str
 

@@ -14,6 +14,8 @@ PAGE_SIZE = 50
 class Visit(NamedTuple):
     workspace: Workspace
     query: Mapping[str, str]
+    #: What every address of the site starts with.
+    root: str
 
     def text(self, name: str) -> str:
         return self.query.get(name, "")

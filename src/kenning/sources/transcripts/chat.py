@@ -55,4 +55,4 @@ def _read(row: Row) -> list[Event]:
     if "text" not in row and "content" not in row:
         return [Unknown(row.get("type"))]
     time = row.get("ts", row.get("timestamp"))
-    return [Said(row.get("id"), _role(row), _text(row), time, row.get("speaker"))]
+    return [Said(row.get("id"), _role(row), _text(row), time, row.get("speaker"), is_typed=True)]

@@ -41,7 +41,7 @@ def _events(record: Row) -> Iterator[Event]:
         if kind in _TALK and message.get("recipient") in (None, "all"):
             text = "\n\n".join(filter(None, map(_words, dig(message, "content", "parts") or ())))
             time = message.get("create_time") or record.get("create_time")
-            yield Said(message.get("id") or node.get("id"), role, text, time)
+            yield Said(message.get("id") or node.get("id"), role, text, time, is_typed=True)
         elif kind not in _TALK + _NOT_TALK:
             yield Unknown(kind)
 

@@ -27,9 +27,10 @@ def _events(record: Row) -> Iterator[Event]:
         blocks = rows_in(message.get("content"))
         text = text_in(blocks, "text") if blocks else string(message.get("text"))
         time = message.get("created_at") or record.get("created_at")
-        yield (
-            Said(message.get("uuid"), role, text, time) if role else Unknown(message.get("sender"))
-        )
+        if role:
+            yield Said(message.get("uuid"), role, text, time, is_typed=True)
+        else:
+            yield Unknown(message.get("sender"))
 
 
 def _latest_branch(record: Row) -> Iterable[Row]:

@@ -29,6 +29,8 @@ _HOST_OPENINGS = (
     "This session is being continued from a previous conversation",
 )
 _HOST_TAGS = ("system-reminder", "ide_opened_file", "ide_selection")
+#: Where a person is at the keyboard. `claude -p`, the SDKs and CI have other names.
+_INTERACTIVE = ("cli", "claude-vscode", "claude-desktop")
 #: An error that says why a command wasn't run at all.
 _REFUSAL = (
     r"(?i)^<tool_use_error>|doesn't want to|\bhook\b|approval|permission to use|been denied"
@@ -60,16 +62,16 @@ def _read(calls: dict[object, Did], row: Row) -> Iterator[Event]:
     kind, content = row.get("type"), dig(row, "message", "content")
     time, cwd, branch = row.get("timestamp"), row.get("cwd"), row.get("gitBranch")
 
-    def said(role: str, text: str) -> Said:
-        return Said(row.get("uuid"), role, text, time, cwd=cwd, branch=branch)
+    def said(role: str, text: str, is_typed: bool = False) -> Said:
+        return Said(row.get("uuid"), role, text, time, cwd=cwd, branch=branch, is_typed=is_typed)
 
     if kind == "user":
         for block in rows_in(content):
             if call := calls.pop(block.get("tool_use_id"), None):
                 yield from _result(call, block)
-        if text := _typed(row, content):
+        if text := _prompt(row, content):
             calls.clear()  # what is still open now was interrupted
-            yield said("user", text)
+            yield said("user", text, _is_typed(row))
     elif kind == "assistant":
         if not any(map(row.get, _HOST_FLAGS)):
             yield said("assistant", text_in(content, "text"))
@@ -81,20 +83,26 @@ def _read(calls: dict[object, Did], row: Row) -> Iterator[Event]:
     elif dig(row, "attachment", "type") == "queued_command":  # typed while the agent was at work
         queued = row | row["attachment"]
         if queued.get("commandMode") == "prompt":
-            yield said("user", _typed(queued, queued.get("prompt")))
+            yield said("user", _prompt(queued, queued.get("prompt")), _is_typed(queued))
     elif kind not in _BOOKKEEPING:
         yield Unknown(kind)
 
 
-def _typed(row: Row, content: object) -> str:
-    is_from_person = (
+def _is_typed(row: Row) -> bool:
+    """Older versions write neither field."""
+    if row.get("entrypoint") not in (None, *_INTERACTIVE):
+        return False
+    is_human = dig(row, "origin", "kind") == "human"
+    return is_human or row.get("promptSource") in (None, "typed", "queued")
+
+
+def _prompt(row: Row, content: object) -> str:
+    is_prompt = (
         not any(map(row.get, (*_HOST_FLAGS, "isSidechain")))
         and row.get("promptSource") != "system"
         and dig(row, "origin", "kind") in (None, "human")
     )
-    texts = [
-        without_tags(text, *_HOST_TAGS) for text in texts_in(content, "text") if is_from_person
-    ]
+    texts = [without_tags(text, *_HOST_TAGS) for text in texts_in(content, "text") if is_prompt]
     return "\n\n".join(text for text in texts if text and not text.startswith(_HOST_OPENINGS))
 
 

@@ -35,9 +35,11 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
     if not text:
         return None
     id, time, branch = clean(event.id) or id, parse_time(event.time), clean(event.branch)
-    return Turn(
+    turn = Turn(
         id, role, text, line, time, speaker, folder, branch, files or None, has_failed, status
     )
+    is_typed = isinstance(event, Said) and event.is_typed and role == "user"
+    return turn._replace(is_typed=True) if is_typed else turn
 
 
 def _names(files: Sequence[object], folder: str | None, projects: Projects) -> list[str]:

@@ -25,7 +25,7 @@ _HOST_OPENINGS = (
     "<user_shell_command>",
 )
 _FROM_EDITOR = (
-    r"(?s)^# (?:Context from my IDE|Files mentioned by the user).*?## My request for Codex:"
+    r"(?s)^# (?:Context from my IDE|Files mentioned by the user).*## My request for Codex:"
 )
 
 
@@ -44,6 +44,10 @@ class _Rollout:
     def __init__(self, header: Row) -> None:
         self.is_subagent = header.get("thread_source") == "subagent" or bool(
             dig(header, "source", "subagent")
+        )
+        # The SDKs and `codex exec` say so in one of these fields, and `codex mcp-server` too.
+        self._is_interactive = header.get("source") in (None, "cli", "vscode") and not re.search(
+            "exec|sdk", string(header.get("originator"))
         )
         self.calls: dict[object, Did] = {}
         #: A long command outlives its call. These lead from its process, and the polls of that
@@ -83,11 +87,12 @@ class _Rollout:
         if message.get("role") == "assistant":
             yield Said(message.get("id"), "assistant", "\n\n".join(texts))
         kinds = dig(message, "internal_chat_message_metadata_passthrough", "content_item_kinds")
-        is_typed = not self.is_subagent and (not isinstance(kinds, list) or "user.text" in kinds)
+        is_prompt = not self.is_subagent and (not isinstance(kinds, list) or "user.text" in kinds)
         texts = [text for text in texts if not text.lstrip().startswith(_HOST_OPENINGS)]
-        if message.get("role") == "user" and is_typed and texts:
+        if message.get("role") == "user" and is_prompt and texts:
             self.calls.clear()
-            yield Said(message.get("id"), "user", re.sub(_FROM_EDITOR, "", "\n\n".join(texts)))
+            text = re.sub(_FROM_EDITOR, "", "\n\n".join(texts))
+            yield Said(message.get("id"), "user", text, is_typed=self._is_interactive)
 
     def _open(self, item: Row) -> None:
         id, name = item.get("call_id"), item.get("name", "shell")

@@ -74,7 +74,7 @@ def _events(bubbles: Iterator[Row], chat: Row, *, is_subagent: bool) -> Iterator
         time = bubble.get("createdAt") or dig(bubble, "timingInfo", "clientRpcSendTime") or time
         if bubble.get("type") == _FROM_PERSON:
             if not is_subagent and not bubble.get("isSimulatedMsg"):
-                yield Said(own, "user", text, time)
+                yield Said(own, "user", text, time, is_typed=True)
         elif bubble.get("type") == _FROM_AGENT:
             yield Said(own, "assistant", "" if bubble.get("isThought") else text, time)
             yield from (

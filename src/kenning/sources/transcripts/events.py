@@ -7,7 +7,7 @@ from kenning.sources.transcripts.rows import Row
 
 
 class Said(NamedTuple):
-    """A message. The role `user` is only for what a person typed to an agent."""
+    """A message. The role `user` is only for a prompt that was sent to an agent."""
 
     id: object
     role: str
@@ -19,6 +19,8 @@ class Said(NamedTuple):
     files: Sequence[object] = ()
     #: Where it stands in the file. Without one, a dialogue's events are numbered.
     line: int | None = None
+    #: The record shows that a person typed it, and that no script or template did.
+    is_typed: bool = False
 
 
 class Did(NamedTuple):

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Bookmark
@@ -31,7 +31,14 @@ class Reader:
 
     is_capture = False
 
-    def __init__(self, projects: Projects | None = None, deadline: float | None = None) -> None:
+    def __init__(
+        self,
+        projects: Projects | None = None,
+        deadline: float | None = None,
+        believes: Callable[[str], bool] = lambda path: False,
+    ) -> None:
+        #: Whether the file at a path may say that a person typed a turn. A capture's always may.
+        self._believes = believes
         self.projects = projects or Projects()
         self.deadline = deadline
         #: The deadline came before the end.
@@ -44,6 +51,9 @@ class Reader:
     def keeps(self, turn: Turn) -> bool:
         return True
 
+    def trusts(self, file: File) -> bool:
+        return self.is_capture or self._believes(file.path)
+
     def runs_of_log(self, file: File, log: Log, known: Bookmark | None) -> Iterator[Snapshot]:
         """The turns after `known`, or all of them if the part read before has been rewritten."""
         with file.open() as opened:
@@ -52,10 +62,10 @@ class Reader:
                 opened.seek(0)
                 known, lines = None, Lines(opened)
             marked = self._marked_lines(file, log, lines, known)
-            yield from self._runs(_empty_run(file.name, log), known, marked)
+            yield from self._runs(_empty_run(file.name, log), known, marked, self.trusts(file))
 
     def runs_of_dialogue(
-        self, dialogue: Dialogue, path: str, known: Bookmark | None
+        self, dialogue: Dialogue, path: str, known: Bookmark | None, *, is_trusted: bool
     ) -> Iterator[Snapshot]:
         """Likewise, but it is the turns that are compared, and not the file's bytes."""
         marked: list[tuple[Turn, Bookmark | None]] = []
@@ -63,14 +73,14 @@ class Reader:
         for number, event in enumerate(dialogue.events, start=1):
             line = getattr(event, "line", None) or number
             for turn in self._turns([event], dialogue, line, f"turn-{number}"):
-                written.update(write_turns([turn]))
+                written.update(write_turns([turn._replace(is_typed=None)]))
                 read = Bookmark(0, 0, len(marked) + 1, written.hexdigest(), None, self.is_capture)
                 marked.append((turn, read))
         reached = marked[known.turns - 1][1] if known and known.turns <= len(marked) else None
         if not (known and reached and reached.prefix_hash == known.prefix_hash):
             known = None
         empty = _empty_run(path, dialogue)._replace(title=clean(dialogue.title) or path)
-        return self._runs(empty, known, iter(marked[known.turns if known else 0 :]))
+        return self._runs(empty, known, iter(marked[known.turns if known else 0 :]), is_trusted)
 
     def _marked_lines(self, file: File, log: Log, lines: Lines, known: Bookmark | None) -> _Marked:
         number, count, open_call = (
@@ -109,7 +119,7 @@ class Reader:
                 yield turn
 
     def _runs(
-        self, empty: Snapshot, follows: Bookmark | None, marked: _Marked
+        self, empty: Snapshot, follows: Bookmark | None, marked: _Marked, is_trusted: bool
     ) -> Iterator[Snapshot]:
         """A deadline stops it only after a turn, so that each reading gets further."""
         longest = _RUN_CHARACTERS if self.deadline is None else _HURRIED_RUN_CHARACTERS
@@ -117,7 +127,7 @@ class Reader:
         size = 0
         bookmark = None
         for turn, bookmark in marked:
-            turns.append(turn)
+            turns.append(turn if is_trusted else turn._replace(is_typed=None))
             size += len(turn.text) + 200
             if bookmark and self.deadline is not None and time.monotonic() >= self.deadline:
                 self.was_cut_short = True

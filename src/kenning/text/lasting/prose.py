@@ -64,6 +64,27 @@ _LOOKING_BACK = re.compile(
     re.IGNORECASE,
 )
 
+#: Claude Code marks a paste. It ends at the last closing tag, since it may hold a forged one.
+_MARKED_PASTE = re.compile(
+    r"<pasted_content\b([^<>]{0,100})>(?:.*</pasted_content\1>|.*</pasted_content>|.*)", re.DOTALL
+)
+_MOST_TYPED_LINES = 2
+_LONGEST_TYPED_REMARK = 600
+_LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
+#: A greeting that isn't for the agent, a signature, or a speaker's name and time in a chat.
+_LETTER = re.compile(
+    r"^\W*(?i:hi|hello|hey|dear|good (?:morning|afternoon))"
+    r"(?:[,!]?[ \t]*$| (?!(?i:claude|codex|gemini|there|remember)\b)[\w. ]{1,30}[,!:])"
+    r"|(?:^|[.!] )(?i:thanks|thank you|cheers|best|(?:\w+ )?regards|sincerely)"
+    r"(?:,[ \t]*$|[,!]?\s+[A-Z][a-z]+\.?[ \t]*$)"
+    r"|^[ \t]*(?:--|[–—-] ?[A-Z][a-z]+)[ \t]*$|^Sent from my |^.{1,40}\d:\d\d ?(?:[AP]M)?\]?$",
+    re.MULTILINE,
+)
+_CORRESPONDENCE = re.compile(
+    r"(?i)\b(?:(?:this|that|his|her|their|an?|the|\w+['’]s) (?:e-?mail|mail|letter)|fwd?"
+    r"|forward(?:ed|ing)|wrote|writes|subject ?:|past(?:ed|ing))(?!\w)"
+)
+
 
 class Stretch(NamedTuple):
     """A line, or part of one, and whose words it holds."""
@@ -75,6 +96,35 @@ class Stretch(NamedTuple):
 
 def stretches(text: str) -> list[Stretch]:
     """The lines of a turn, in order. What they leave out is blank, or the middle of a paste."""
+    marked = [Stretch(*paste.span(), PASTED) for paste in _MARKED_PASTE.finditer(text)]
+    return sorted([*marked, *_unmarked_stretches(_without_marked_pastes(text))])
+
+
+def may_be_pasted(text: str, quote: str) -> bool:
+    """Whether a quote could be someone else's words, pasted into a turn without a mark.
+
+    Most hosts mark no paste, so only a short turn with no trace of another voice is beyond doubt.
+    """
+    text = _without_marked_pastes(text)
+    if quote not in text:
+        return True
+    text = re.sub(r"\n{2,}", "\n\n", text)
+    found = _unmarked_stretches(text)
+    if any(stretch.origin != OWN and stretch.end > stretch.start for stretch in found):
+        return True
+    lines = [text[start:end] for start, end, _ in found if end > start]
+    paragraphs = [line for line in lines if not _LIST_ITEM.match(line)]
+    if len(paragraphs) > _MOST_TYPED_LINES or sum(map(len, paragraphs)) > _LONGEST_TYPED_REMARK:
+        return True
+    return bool(_LETTER.search(text) or _CORRESPONDENCE.search(text.replace(quote, "")))
+
+
+def _without_marked_pastes(text: str) -> str:
+    """Blank lines take their place, so that every offset stays as it is."""
+    return _MARKED_PASTE.sub(lambda paste: "\n" * len(paste[0]), text)
+
+
+def _unmarked_stretches(text: str) -> list[Stretch]:
     if len(text) <= 2 * _END_LENGTH:
         found = list(_read(text, 0, len(text)))
     else:

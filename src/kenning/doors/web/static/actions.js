@@ -51,7 +51,7 @@ function button(textContent, onclick) {
 }
 
 function offerUndo({ scope, operation, from }) {
-  const undo = () => call(`/do/undo?scope=${scope}`, { operation });
+  const undo = () => call(`${document.documentElement.dataset.root}/do/undo?scope=${scope}`, { operation });
   const outcomes = { done: "Undone", then: from, fail: (text) => say(text, "bad") };
   const undoing = button("Undo", () => act(undo, outcomes));
   Object.assign(undoing.dataset, { key: "u", help: "Undo" });

@@ -37,7 +37,7 @@ addEventListener("keydown", (event) => {
       element.click();
     }
   } else if (typed === "j" || typed === "k") step(typed === "j" ? 1 : -1);
-  else if (typed === "/") location.assign("/#ask");
+  else if (typed === "/") location.assign(`${document.documentElement.dataset.root}/#ask`);
 });
 
 document.querySelector("[data-opens=help]").addEventListener("click", () => {

@@ -51,7 +51,8 @@ def page(visit: Visit) -> Screen:
 
     def resolve(target: str) -> str | None:
         scope = visit.text("scope")
-        return address("/page", name=keys[target], scope=scope) if target in keys else None
+        path = f"{visit.root}/page"
+        return address(path, name=keys[target], scope=scope) if target in keys else None
 
     return Screen(
         "page.html",

@@ -1,0 +1,99 @@
+"""Decide whether a statement is a person's own words, where no person is there to say so.
+
+The evidence is a stored turn that is marked as typed. A citation's own fields prove nothing, since
+whoever cites a transcript may have written it.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from kenning.model.conversation import Turn, read_turns
+from kenning.model.entities import Citation, Fact, Proposal, Source
+from kenning.store import facts
+from kenning.store.veils import shown_content
+from kenning.store.view import View
+from kenning.text.statements import agrees, compare, drops_condition
+
+
+def is_own_quote(turn: Turn, quote: str) -> bool:
+    """Whether a person typed the turn, and the quote doesn't seem to be pasted into it."""
+    from kenning.text.lasting.prose import may_be_pasted
+
+    return turn.role == "user" and bool(turn.is_typed) and not may_be_pasted(turn.text, quote)
+
+
+def is_typed_proposal(view: View, proposal: Proposal) -> bool:
+    """Whether a proposal says only what a person typed, so that anyone may admit it as verified."""
+    if proposal.author != "person":
+        return proposal.provenance in ("user-provided", "source-grounded") and is_typed_statement(
+            view, proposal.statement, proposal.kind, proposal.citations
+        )
+    # An extractor chose the words and their kind, but a language model may have reworded them.
+    return any(
+        _words(proposal.statement) in _words(quote) and is_own_quote(turn, quote)
+        for turn, quote in _cited_turns(view, proposal.citations)
+    )
+
+
+def is_typed_statement(
+    view: View, statement: str, kind: str, citations: Iterable[Citation]
+) -> bool:
+    """Whether a person typed what an agent says they did, and hasn't taken it back since.
+
+    It is a standing rule only if they worded it as one: an agent can't promote a passing remark.
+    """
+    for turn, _ in _cited_turns(view, citations):
+        sentence = sentence_stating(statement, turn.text)
+        if sentence is None:
+            continue
+        if not is_own_quote(turn, statement if statement in sentence else sentence):
+            continue
+        if kind not in facts.STANDING_KINDS or _is_whole_rule(statement, turn):
+            return not _was_overruled(view, statement)
+    return False
+
+
+def sentence_stating(statement: str, text: str) -> str | None:
+    """The sentence of a turn that says this, in these words and in earnest."""
+    from kenning.text.lasting.objections import objection
+
+    wanted = _words(statement)
+    for sentence in re.split(r"(?<=[.!?])\s+|\n", text):
+        if (
+            wanted in _words(sentence)
+            and agrees(statement, sentence)
+            and not drops_condition(statement, sentence)
+            and not objection(text, sentence)
+        ):
+            return sentence
+    return None
+
+
+def _cited_turns(view: View, citations: Iterable[Citation]) -> Iterator[tuple[Turn, str]]:
+    """Each cited turn of a user that is in the store, with the citation's quote."""
+    for citation in citations:
+        source = view.get(Source, citation.source_id) if citation.role == "user" else None
+        if source is None or source.format != "conversation" or not citation.quote:
+            continue
+        for turn in read_turns(shown_content(view, source)):
+            if turn.id == citation.turn_id and turn.text:
+                yield turn, citation.quote
+
+
+def _is_whole_rule(statement: str, turn: Turn) -> bool:
+    from kenning.text.lasting.rules import extract
+
+    return any(
+        finding.kind in facts.STANDING_KINDS and _words(finding.statement) in _words(statement)
+        for _, finding in extract([turn]).findings
+    )
+
+
+def _was_overruled(view: View, statement: str) -> bool:
+    replaced = [fact.statement for fact in view.find(Fact, status="superseded")]
+    rejected = [proposal.statement for proposal in facts.proposals(view, "rejected")]
+    return any(compare(earlier, statement) == "same" for earlier in replaced + rejected)
+
+
+def _words(text: str) -> str:
+    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
