@@ -51,6 +51,8 @@ def test_the_last_correction_is_the_one_in_force(project, clock, skews):
             replaces = ["--replaces", project.remember(f"Retries are {count}", *replaces)["id"]]
     assert recalled(project, "retries") == ["Retries are nine"]
     assert recalled(project, "retries", "--as-of", identity.now()[:10]) == ["Retries are nine"]
+    listed = [fact["statement"].split()[-1] for fact in project("fact", "list")["facts"]]
+    assert listed == ["nine", "five", "three"]
 
 
 def test_a_fact_from_a_fast_clock_is_known_at_once(project, clock):
@@ -66,6 +68,42 @@ def test_a_fact_that_is_dated_ahead_still_waits(project, clock):
     assert recalled(project, "retries") == ["Retries are five"]
     with clock(7):
         assert recalled(project, "retries") == ["Retries are nine"]
+
+
+@pytest.mark.parametrize("accepted", ["at once", "once it is right", "together"])
+@pytest.mark.parametrize("skews", [(1, 0), (0, -1)])
+def test_a_spoken_correction_wins(project, clock, skews, accepted):
+    for days, name, text in zip(skews, ("a.jsonl", "b.jsonl"), (OLD, NEW), strict=True):
+        with clock(days):
+            say(project, name, text)
+            if accepted == "at once":
+                accept_all(project)
+            elif accepted == "once it is right":
+                project("consolidate")
+        if accepted == "once it is right":
+            accept_all(project)
+    accept_all(project)
+    assert recalled(project, "indent tabs") == [NEW]
+
+
+def test_a_conversation_is_read_in_its_own_order(project):
+    rows = [
+        {"id": "1", "role": "user", "text": OLD, "ts": "2024-03-02T09:00:00Z"},
+        {"id": "2", "role": "user", "text": NEW, "ts": "2024-03-01T09:05:00Z"},
+    ]
+    project.write_rows("chat.jsonl", rows)
+    project("add", "chat.jsonl")
+    accept_all(project)
+    assert recalled(project, "indent tabs") == [NEW]
+
+
+def test_an_old_transcript_still_does_not_unsettle_a_fact_from_a_fast_clock(project, clock):
+    with clock(1):
+        say(project, "new.jsonl", NEW)
+        accept_all(project)
+    say(project, "old.jsonl", OLD, at="2024-03-01T09:00:00Z")
+    accept_all(project)
+    assert recalled(project, "indent tabs") == [NEW]
 
 
 def test_a_teammates_fast_clock_does_not_delay_a_correction(team, clock):

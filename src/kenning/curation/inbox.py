@@ -165,7 +165,7 @@ def inbox_accept(
     admitted: list[str] = []
     published: list[Change] = []
     planned: list[Proposal] = []
-    for proposal in sorted(proposals, key=lambda each: each.valid_from or each.created_at):
+    for proposal in ledger.in_order(proposals):
         if proposal.draft is not None:
             published += _publishing(workspace, proposal, statement, published)
             ledger.put(proposal._replace(status="accepted", decided=new_decision(workspace)))

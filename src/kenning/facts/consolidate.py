@@ -257,7 +257,9 @@ class Consolidation:
                 for each in step.extracted.findings
             ]
             censor = censor_of(workspace.database)
-            for proposal, finding, step in sorted(heard, key=lambda each: each[0].valid_from or ""):
+            origins = {proposal.id: (finding, step) for proposal, finding, step in heard}
+            for proposal in ledger.in_order(proposal for proposal, _, _ in heard):
+                finding, step = origins[proposal.id]
                 outcome = _why_barred(proposal, censor) or self._weigh(ledger, proposal, finding)
                 counter = self._outcomes if outcome in _KEPT else dropped[step.source.id]
                 counter[outcome] += 1

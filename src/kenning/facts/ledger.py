@@ -10,6 +10,7 @@ from typing import Generic, Literal, TypeVar
 from kenning.commit.change import Change, change
 from kenning.commit.gates import STAGED_GATES, Gate
 from kenning.facts.authorship import is_typed_proposal
+from kenning.facts.chronology import Chronology, is_dated_ahead
 from kenning.facts.personal import copied_evidence
 from kenning.model.entities import Citation, Decision, Fact, Proposal
 from kenning.model.identity import new_id, now
@@ -76,6 +77,7 @@ class Ledger:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._books: dict[str, _Book[Fact]] = {}
+        self._chronologies: dict[Workspace, Chronology] = {}
         self._copies: Intake | None = None
 
     @cached_property
@@ -84,6 +86,39 @@ class Ledger:
 
     def _store(self, scope: str) -> Workspace:
         return self._workspace.personal() if scope == "global" else self._workspace
+
+    def _chronology(self, store: Workspace) -> Chronology:
+        if store not in self._chronologies:
+            self._chronologies[store] = Chronology(store.view)
+        return self._chronologies[store]
+
+    def in_order(self, proposals: Iterable[Proposal]) -> list[Proposal]:
+        """The order in which to weigh or admit them: the earliest said first."""
+        return self._chronology(self._workspace).in_order(proposals)
+
+    def _is_newer(self, scope: str, fact: Fact, proposal: Proposal) -> bool:
+        """Whether a fact was said after a proposal, which then can't unsettle it."""
+        if not (fact.valid_from and proposal.valid_from):
+            return False
+        own, store = self._chronology(self._workspace), self._store(scope)
+        if store.location.exists and (store is self._workspace or store.view.get(Fact, fact.id)):
+            return self._chronology(store).is_later(fact, proposal, own)
+        # It is on its way to the global store, so the proposal that it came from stands for it.
+        origin = next(known for known in self._proposals.now.values() if known.fact_id == fact.id)
+        return own.is_later(origin, proposal, own)
+
+    def _is_said_after(
+        self, proposal: Proposal, store: Workspace, refused: Fact | Proposal
+    ) -> bool:
+        """Whether it was said after a fact was forgotten, or a proposal rejected."""
+        if isinstance(refused, Fact):
+            moment = refused.updated_at
+        elif refused.decided:
+            moment = refused.decided.at
+        else:
+            return False
+        said = self._chronology(self._workspace).said(proposal)
+        return self._chronology(store).last_changed(refused, moment) < said
 
     def _facts(self, scope: str) -> _Book[Fact]:
         if scope not in self._books:
@@ -112,16 +147,18 @@ class Ledger:
             return "repeat"
         # Only the person's own later "remember that" overrules their earlier refusal.
         for refused in self._proposals.related(statement, "same", "rejected"):
-            if not (is_explicit and refused.decided and refused.decided.at < said_at):
+            if not (is_explicit and self._is_said_after(proposal, self._workspace, refused)):
                 return "rejected before"
         for scope in {proposal.scope, self._workspace.location.scope}:
             for fact in self._facts(scope).related(statement, "same", "forgotten"):
-                if not (is_explicit and fact.updated_at < said_at):
+                if not (is_explicit and self._is_said_after(proposal, self._store(scope), fact)):
                     return "forgotten before"
-        differing = [fact for _, fact in self._current(proposal, "changed")]
-        if not is_persons and any(fact.verified for fact in differing):
+        differing = list(self._current(proposal, "changed"))
+        if not is_persons and any(fact.verified for _, fact in differing):
             admits = False  # no policy lets other words overturn a person's
-        if any(_is_newer(fact, proposal) for fact in differing) or self._was_heard(proposal):
+        if any(
+            self._is_newer(scope, fact, proposal) for scope, fact in differing
+        ) or self._was_heard(proposal):
             return "older than the fact"
         for waiting in self._proposals.related(statement, "same", "pending"):
             if waiting.is_fact:
@@ -183,7 +220,7 @@ class Ledger:
         for old_scope, old in dict.fromkeys([*named, *self._current(proposal, "changed")]):
             if old.status not in ("active", "disputed") or old.id == fact.id:
                 continue
-            if _is_newer(old, proposal):
+            if self._is_newer(old_scope, old, proposal):
                 fact = _superseded(fact, old)
                 self._workspace.warnings.append(
                     f"{fact.id} was said before {old.id}, which replaces it"
@@ -196,6 +233,10 @@ class Ledger:
         return fact
 
     def _new_fact(self, proposal: Proposal, decision: Decision) -> Fact:
+        valid_from = proposal.valid_from
+        if valid_from and not is_dated_ahead(proposal):
+            # It has been said already, so a clock that was fast then mustn't date it ahead.
+            valid_from = min(valid_from, decision.at)
         return Fact(
             id=new_id("fact"),
             statement=proposal.statement,
@@ -208,7 +249,7 @@ class Ledger:
             created_at=decision.at,
             updated_at=decision.at,
             subject=proposal.subject or subject_of(proposal.statement),
-            valid_from=proposal.valid_from,
+            valid_from=valid_from,
             expires_at=proposal.expires_at,
             branch=proposal.branch,
             model=proposal.model,
@@ -257,16 +298,17 @@ class Ledger:
         """A fact is disputed for as long as a person's later words against it wait."""
         words: dict[str, str] = {}
         ours: set[str] = set()
-        proposals = sorted(self._proposals.now.values(), key=lambda each: each.valid_from or "")
+        proposals = list(self._proposals.now.values())
         for proposal in proposals:
             ours.update(proposal.conflicts_with)
+        for proposal in self.in_order(known for known in proposals if known.status == "pending"):
             is_persons = proposal.author == "person" and proposal.origin != "sync"
             is_heard = is_persons or proposal.is_from_doubtful_prompt
             if proposal.status == "pending" and proposal.is_fact and is_heard:
                 ids = [
                     fact.id
-                    for _, fact in self._current(proposal, "changed")
-                    if not _is_newer(fact, proposal)
+                    for scope, fact in self._current(proposal, "changed")
+                    if not self._is_newer(scope, fact, proposal)
                 ]
                 self._proposals.put(proposal._replace(conflicts_with=tuple(ids)))
                 if is_persons:
@@ -291,10 +333,6 @@ def _said(citation: Citation) -> tuple[object, ...]:
 
 def _merged(old: Iterable[Citation], new: Iterable[Citation]) -> tuple[Citation, ...]:
     return tuple(dict.fromkeys([*old, *new]))
-
-
-def _is_newer(fact: Fact, proposal: Proposal) -> bool:
-    return bool(fact.valid_from and proposal.valid_from and fact.valid_from > proposal.valid_from)
 
 
 def _superseded(old: Fact, new: Fact) -> Fact:

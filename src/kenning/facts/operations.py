@@ -207,7 +207,7 @@ def fact_list(
         limit: At most this many.
     """
     check_limit(limit)
-    found = map(facts.as_it_stands, workspace.view.find(Fact, "created_at DESC, version DESC"))
+    found = map(facts.as_it_stands, facts.newest_first(workspace.view))
     return Facts([each for each in found if status in (None, each.status)][: limit or None])
 
 
