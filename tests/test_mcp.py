@@ -11,7 +11,7 @@ import anyio
 import mcp
 import pytest
 from mcp import types
-from rs_bpe.bpe import openai
+from o200k import real_tokens
 
 from kenning.doors.mcp.tools import tools_in
 
@@ -48,7 +48,7 @@ def test_the_everyday_tools(project):
         tools = (await client.list_tools()).tools
         listed = json.dumps([each.model_dump(by_alias=True, exclude_none=True) for each in tools])
         assert len(tools) <= 10
-        assert openai.o200k_base().count(listed) <= 2000
+        assert real_tokens(listed) <= 2000
         assert all(
             each.annotations.read_only_hint or each.annotations.destructive_hint is not None
             for each in tools

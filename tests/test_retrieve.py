@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from rs_bpe.bpe import openai
+from o200k import real_tokens
 
 FILLER = "The ferry leaves at nine and is back by noon. " * 30
 
@@ -56,7 +56,7 @@ def test_what_is_left_out_appears_in_no_list(notes, flags):
 def test_budgets_are_hard(notes, format, budget):
     for command in (("retrieve", "--children"), ("find", "--add-fields", "$content")):
         outcome = notes.run(*command, "--filter", "{}", "-f", format, "--max-tokens", budget)
-        assert openai.o200k_base().count(outcome.out) <= budget
+        assert real_tokens(outcome.out) <= budget
         assert "truncated" in outcome.err
         assert budget < 400 or "ferry" in outcome.out
 
@@ -64,7 +64,7 @@ def test_budgets_are_hard(notes, format, budget):
 def test_a_clip_says_what_it_left_out(notes):
     [document] = notes("retrieve", "-k", "b", "--max-document-tokens", "40")["documents"]
     assert document["content"].endswith("tokens omitted)")
-    assert openai.o200k_base().count(document["content"]) <= 40
+    assert real_tokens(document["content"]) <= 40
 
 
 def test_a_document_cannot_close_its_fence(notes):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rs_bpe.bpe import openai
+from o200k import real_tokens
 
 from kenning.mirrors.index.schema import Excerpt
 from kenning.model.errors import InvalidError
@@ -52,8 +52,7 @@ def token_samples():
 
 
 def test_the_token_count_stays_above_o200k_and_within_reach_of_it():
-    tokenizer = openai.o200k_base()
-    ratios = {text: count_tokens(text) / tokenizer.count(text) for text in token_samples()}
+    ratios = {text: count_tokens(text) / real_tokens(text) for text in token_samples()}
     assert {text[:80]: ratio for text, ratio in ratios.items() if ratio < 0.95} == {}
     assert sum(ratios.values()) / len(ratios) < 1.45
 

@@ -1,7 +1,7 @@
 """The managed block in an instruction file."""
 
 import pytest
-from rs_bpe.bpe import openai
+from o200k import real_tokens
 
 from kenning import Memory
 from kenning.workspace.caller import Caller
@@ -40,7 +40,7 @@ def test_the_budget_holds_and_rules_come_first(project, person):
     assert project("writeback", "--budget", "200")["omitted"] > 20
     text = (project.root / "AGENTS.md").read_text()
     assert "squash" in text
-    assert openai.o200k_base().count(text) <= 200
+    assert real_tokens(text) <= 200
     assert project.code("writeback", "--budget", "5") == "invalid_input"
 
 
