@@ -93,8 +93,13 @@ class IndexMirror:
             self._opened, self._index = state, None
         if state is None:
             raise StoreError("index_damaged", "the search index is missing")
-        with watching_for_damage():
-            self._index = self._index or open_index(os.path.join(self._path, state.folder))
+        if self._index is None:
+            with watching_for_damage():
+                index = open_index(os.path.join(self._path, state.folder))
+                # By default a thread of tantivy's reads the mapped files again at any moment. If
+                # one has been cut short by then, even an idle server dies of a bus error.
+                index.config_reader(reload_policy="manual")
+            self._index = index
         return self._index, state.cursor
 
     def open_elsewhere(self, progress: Progress) -> tuple[Index, Cursor]:
