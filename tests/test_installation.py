@@ -53,4 +53,13 @@ def test_the_command_keeps_the_origin_and_the_other_extras(
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     monkeypatch.setattr(sys, "executable", "python")
     monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr(installation, "_NEWEST_PYTHON_FOR_ONNX", sys.version_info[:2])
     assert installation.command_to_add("semantic") == command
+
+
+def test_a_tool_on_too_new_a_python_is_moved_to_one_that_runs_models(tmp_path, monkeypatch):
+    (tmp_path / "uv-receipt.toml").write_text(RECEIPT)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setattr(installation, "_NEWEST_PYTHON_FOR_ONNX", (3, 10))
+    assert installation.command_to_add("semantic").startswith("uv tool install --python 3.10 ")
+    assert "--python" not in installation.command_to_add("postgres")

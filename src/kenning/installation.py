@@ -7,6 +7,9 @@ import sys
 import tomllib
 from importlib.metadata import Distribution, distribution
 
+#: ONNX Runtime, which the `semantic` extra needs, has no wheel for a later one.
+_NEWEST_PYTHON_FOR_ONNX = (3, 14)
+
 
 def command_to_add(extra: str) -> str:
     """It installs from where this copy came: on an index, the bare name may be another project."""
@@ -15,6 +18,8 @@ def command_to_add(extra: str) -> str:
     wanted = f"kenning[{','.join(sorted({extra, *(extras or ())}))}]"
     if extras is not None:
         installer = ["uv", "tool", "install"]
+        if extra == "semantic" and sys.version_info[:2] > _NEWEST_PYTHON_FOR_ONNX:
+            installer += ["--python", ".".join(map(str, _NEWEST_PYTHON_FOR_ONNX))]
     elif (installed.read_text("INSTALLER") or "").strip() == "uv":
         installer = ["uv", "pip", "install", "--python", sys.executable]
     else:

@@ -1,7 +1,7 @@
 """Read the index and the store at one moment."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tantivy import Index
@@ -26,9 +26,12 @@ class Opened(NamedTuple):
 def searching(stores: Sequence[Workspace], work: Callable[[list[Opened]], Result]) -> Result:
     """Run `work` on the stores' indexes. If one turns out damaged, mend it and start again."""
 
-    def attempt() -> Result:
-        with ExitStack() as stack:
-            return work([stack.enter_context(_opened(store)) for store in stores])
+    def attempt(*opened: Opened) -> Result:
+        # Not an ExitStack: since Python 3.15 that imports `inspect`, at a cost to every hook.
+        if len(opened) == len(stores):
+            return work(list(opened))
+        with _opened(stores[len(opened)]) as following:
+            return attempt(*opened, following)
 
     try:
         return attempt()

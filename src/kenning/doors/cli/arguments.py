@@ -33,10 +33,21 @@ _COMMON_PREFIX = "common_"
 vars(argparse)["_"] = lambda message: message
 
 
+class _PlainTheme:
+    def __getattr__(self, style: str) -> str:
+        return ""
+
+
 class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str) -> None:
         # With a width given, argparse doesn't import shutil, which would cost every command 5 ms.
         super().__init__(prog, max_help_position=30, width=100)
+
+    if sys.version_info[:2] == (3, 14):
+
+        def _set_color(self, color: bool) -> None:
+            # This version's own imports dataclasses and inspect, though no help is being shown.
+            self._theme, self._decolor = _PlainTheme(), str
 
 
 class _StoreOnce(argparse.Action):

@@ -74,7 +74,7 @@ class Server(LanguageServer):
         self._on(types.CODE_ACTION_RESOLVE, chooser.resolve)
 
         @self.command(TRANSFORM)
-        async def transform(choice: dict[str, Any]) -> None:
+        async def transform(choice: Any) -> None:  # pygls needs the annotation to be a class
             with answering():
                 await chooser.transform(choice)
 
