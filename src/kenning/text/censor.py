@@ -145,9 +145,10 @@ class Censor:
             return renamed.get(value) or (value if is_made_up else self.text(value, paths))
         if hasattr(value, "_fields"):
             paths = [value.path] if hasattr(value, "path") else paths
+            annotations: dict[str, object] = type(value).__annotations__
             return value._make(
                 field
-                if get_origin(type(value).__annotations__[name]) is Literal
+                if get_origin(annotations[name]) is Literal
                 else self._value(field, name, paths, renamed)
                 for name, field in zip(value._fields, value, strict=True)
             )
