@@ -21,6 +21,7 @@ BENCHMARKS = [
     "peers",
     "injection",
     "extraction",
+    "masking",
     "documents",
     "editor",
     "browser",

@@ -10,6 +10,7 @@ from kenning.model.entities import (
     OWN_WIKI,
     Entity,
     Fact,
+    Guide,
     Job,
     Page,
     Proposal,
@@ -18,6 +19,7 @@ from kenning.model.entities import (
     Source,
     Tag,
     Tagging,
+    Task,
     Weight,
     kind_name,
 )
@@ -39,6 +41,9 @@ Check = Callable[[View, Edit], None]
 ENTRY_GATES: tuple[Gate, ...] = ("keys", "content", "secrets", "citations", "schemas", "admission")
 #: What staged states have passed already. A schema may have been bound or changed since.
 STAGED_GATES = tuple(gate for gate in ENTRY_GATES if gate != "schemas")
+#: What someone writes for the store, and so can reword if it holds a live-looking secret. The rest
+#: is copied from elsewhere and is shown masked, so it is refused only for a certain secret.
+_WRITTEN = (Fact, Proposal, Page, Guide, Task, Job, Tag, Tagging, Weight, Relation)
 
 
 def check_gates(
@@ -122,8 +127,10 @@ def _content(view: View, edit: Edit) -> None:
 
 def _secrets(view: View, edit: Edit) -> None:
     """No credential enters the store."""
-    text = _text(view, edit.after)
-    if describe_secret(text) and (secret := describe_secret(text, _text(view, edit.before))):
+    text, only_certain = _text(view, edit.after), not isinstance(edit.after, _WRITTEN)
+    if describe_secret(text, only_certain=only_certain) and (
+        secret := describe_secret(text, _text(view, edit.before), only_certain=only_certain)
+    ):
         raise RefusedError(
             "possible_secret_detected",
             f"{_label(edit.after)} seems to hold {secret}",

@@ -13,7 +13,7 @@ from kenning.sources.freshness import Checker
 from kenning.store import pages
 from kenning.text.links import Link
 from kenning.text.page import ParsedPage, merge_conflict_line
-from kenning.text.secrets import secrets_in
+from kenning.text.secrets import live_secrets
 
 
 def issues_of(library: UnsavedLibrary, key: str) -> Iterator[Located]:
@@ -28,8 +28,10 @@ def issues_of(library: UnsavedLibrary, key: str) -> Iterator[Located]:
     yield from _evidence_issues(library, text, page)
     if line := merge_conflict_line(text):
         yield Located("merge_conflict", "Git's conflict markers", line_start(text, line))
-    for secret in secrets_in(text):
-        yield Located("possible_secret", f"this seems to be {secret.name}", *secret[1:])
+    for secret in {secret.start: secret for secret in live_secrets(text)}.values():
+        yield Located(
+            "possible_secret", f"this seems to be {secret.name}", secret.start, secret.end
+        )
     standing = Standing(
         page.front.text("summary") or "",
         has_provenance=bool(page.provenance or page.source_hashes),

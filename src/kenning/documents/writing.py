@@ -14,6 +14,7 @@ from kenning.store.attachments import attached_to
 from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.text.page import merge_conflict_line
+from kenning.text.secrets.unmasking import with_secrets_restored
 from kenning.workspace.workspace import Workspace
 
 IfVersion = Annotated[str | None, Spelling(metavar="VERSION")]
@@ -110,6 +111,7 @@ def _encoded(view: View, old: Page | None, text: str) -> bytes:
         return text.encode()
     content = view.content(old.content_hash)
     file = decode(content)
+    text = with_secrets_restored(text, file.text)
     if text == file.text:
         return content
     if file.encode(file.text) != content:

@@ -10,6 +10,7 @@ from kenning.operation import operation
 from kenning.sources.outpost import Outpost
 from kenning.upkeep.backups import check_backup
 from kenning.upkeep.checks.mirrors import MIRROR_CHECKS, REPAIR, check_repair
+from kenning.upkeep.checks.secrets import check_secrets
 from kenning.upkeep.checks.store import (
     RESTORE,
     check_citations,
@@ -28,7 +29,13 @@ _Checker = Callable[[Workspace], Iterable[Check]]
 
 _OF_THE_STORE: list[_Checker] = [check_log, check_texts, check_rows]
 #: These take the word of the store and its settings, so they wait until both are sound.
-_ON_THE_STORE: list[_Checker] = [check_citations, *MIRROR_CHECKS, check_meaning, check_backup]
+_ON_THE_STORE: list[_Checker] = [
+    check_citations,
+    check_secrets,
+    *MIRROR_CHECKS,
+    check_meaning,
+    check_backup,
+]
 
 
 class Diagnosis(NamedTuple):

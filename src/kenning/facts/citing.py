@@ -14,6 +14,7 @@ from kenning.store.veils import curtain_of
 from kenning.text.curtain import trimmed
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.text.fences import without_own_words
+from kenning.text.secrets import mask_live_secrets, mask_secrets
 from kenning.workspace.workspace import Workspace
 
 REFERENCE = re.compile(r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?)?", re.S)
@@ -74,6 +75,7 @@ class Citer:
         quote = "\n".join(text[first - 1 : last])
         if not quote.strip():
             raise _invalid(f"lines {first}-{last} of {path} are blank, or are kenning's own words")
+        quote = mask_live_secrets(quote)  # a source that was stored earlier may still hold one
         return Citation(source.id, path, (first, last), storable(quote[:_LONGEST_QUOTE]))
 
     def _of_turns(
@@ -86,7 +88,7 @@ class Citer:
         for (source_id, turn), hidden in zip(said, curtain.unquotable(turns), strict=True):
             if lines[0] <= turn.line <= lines[1]:
                 quote = trimmed(turn.text[:_LONGEST_QUOTE], turn, hidden)
-                place, kept = (turn.line, turn.line), quote and storable(quote)
+                place, kept = (turn.line, turn.line), quote and storable(mask_secrets(quote))
                 citations.append(Citation(source_id, path, place, kept, turn.id, turn.role))
                 if hidden:
                     self._workspace.warn(

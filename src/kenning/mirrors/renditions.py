@@ -11,6 +11,7 @@ from kenning.store.pages import Described
 from kenning.store.view import View
 from kenning.text.keys import portable
 from kenning.text.printable import one_line
+from kenning.text.secrets import mask_live_secrets
 
 _NOTICE = "<!-- kenning generates this file, and writes over any edit to it. -->"
 _LOGGED_OPERATIONS = 100
@@ -73,7 +74,7 @@ def _folder(entry: str) -> str:
 
 
 def _text(text: str) -> str:
-    return one_line(text, 300).translate(_ESCAPES)
+    return one_line(mask_live_secrets(text), 300).translate(_ESCAPES)
 
 
 def _file(title: str, lines: list[str]) -> str:

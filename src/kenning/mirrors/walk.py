@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import rignore
 
-from kenning.text.secrets import describe_secret_file
+from kenning.text.secrets.files import describe_secret_file
 
 #: Hidden folders and dependencies, which are left out even where Git doesn't ignore them.
 _NEVER_SCANNED = [".*/", "node_modules/", "__pycache__/", "site-packages/", "bower_components/"]
@@ -62,6 +62,29 @@ def would_be_walked(folder: str, name: str) -> bool:
                 if os.path.isfile(original := os.path.join(above, rules)):
                     shutil.copyfile(original, copy_of(original))
         return name in walk_names(copy_of(folder))
+
+
+def is_ignored(path: str) -> bool:
+    """Whether Git's rules ignore a file, or a folder above it. They count before `git init` too."""
+    path = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+    top, is_repository, folder = None, False, path
+    while not is_repository and folder != (folder := os.path.dirname(folder)):
+        is_repository = os.path.exists(os.path.join(folder, ".git"))
+        if is_repository or os.path.exists(os.path.join(folder, ".gitignore")):
+            top = folder
+    if top is None:
+        return False
+    walker = rignore.walk(
+        top,  # type: ignore[arg-type]
+        ignore_hidden=False,
+        read_ignore_files=False,
+        require_git=is_repository,
+        should_exclude_entry=lambda entry: not (path + os.sep).startswith(f"{entry}{os.sep}"),
+    )
+    try:
+        return path not in map(str, walker)
+    except (OSError, ValueError):
+        return True  # if the rules can't be read, the file is taken to be private
 
 
 def _is_in_repository(folder: str) -> bool:

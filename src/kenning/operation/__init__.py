@@ -76,6 +76,7 @@ class Operation(Generic[Parameters, Result]):
         is_iwe: bool,
         effect: Effect,
         for_roles: bool,
+        masks_itself: bool,
         served: "Access | None",
         served_with: Sequence[str] | None,
     ) -> None:
@@ -90,6 +91,7 @@ class Operation(Generic[Parameters, Result]):
         self.effect = effect
         self.takes_draft = takes_draft and mode != "act"
         self.for_roles = for_roles
+        self.masks_itself = masks_itself
         self.served = served
         self.served_with = served_with
 
@@ -126,7 +128,16 @@ class Operation(Generic[Parameters, Result]):
     def __call__(
         self, workspace: Workspace, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> Result:
-        arguments = self.bind(args, kwargs)
+        result = self._run(workspace, self.bind(args, kwargs))
+        if self.masks_itself:
+            return result
+        from kenning.text.secrets import mask_result
+
+        # Every door shows this, and the store may hold text that is older than today's rules.
+        workspace.warnings[:] = mask_result(workspace.warnings)
+        return mask_result(result)
+
+    def _run(self, workspace: Workspace, arguments: dict[str, Any]) -> Result:
         try:
             self.check_reach(workspace.caller)
             if self.mode == "act":
@@ -258,6 +269,7 @@ def operation(
     is_iwe: bool = False,
     effect: Effect | None = None,
     for_roles: bool = False,
+    masks_itself: bool = False,
     served: "Access | None" = None,
     served_with: Sequence[str] | None = None,
 ) -> Callable[
@@ -277,6 +289,7 @@ def operation(
         effect: By default a `read` or a `survey` only reads, and the others may change anything.
         for_roles: A window's role may run it. It reads documents only through `workspace.view`,
             which is then narrowed to the role's grants.
+        masks_itself: Its result holds no secret, and so needn't be searched for any.
         served: The least access with which a token may run it on a server. Without this it isn't
             offered there, and it mustn't be if it touches files outside the store or runs a
             command. A parameter that is a `Path` is held back even so.
@@ -298,6 +311,7 @@ def operation(
             is_iwe=is_iwe,
             effect=effect or ("reads" if mode in ("read", "survey") else "changes"),
             for_roles=for_roles,
+            masks_itself=masks_itself,
             served=served,
             served_with=served_with,
         )

@@ -21,6 +21,7 @@ from kenning.store.view import View
 from kenning.text.encoding import Decoded, decode
 from kenning.text.frontmatter import Setting, read_front_matter, set_fields
 from kenning.text.page import HASH_PREFIX, parse_page
+from kenning.text.secrets.unmasking import with_secrets_restored
 from kenning.workspace.graph_engine import GraphState, graph_state
 from kenning.workspace.workspace import Workspace
 
@@ -138,6 +139,7 @@ def _is_linkable(slug: str) -> bool:
 def _compose(view: View, old: Page | None, body: str, heading: Heading) -> tuple[bytes, str]:
     """The page's file, and its kind."""
     file = decode(view.content(old.content_hash)) if old else Decoded("", "utf-8")
+    body = with_secrets_restored(body, file.text)
     name = f"{old.key}.md" if old else "the page"
     kept = read_front_matter(body if read_front_matter(body).fields else file.text)
     if view.tree == OWN_WIKI and not (heading.kind or kept.text("kind")):

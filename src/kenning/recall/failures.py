@@ -12,7 +12,7 @@ from kenning.model.records import NamedTuple
 from kenning.recall.items import Item, items
 from kenning.recall.question import understand
 from kenning.store.conversations import following
-from kenning.store.turns import turns_of
+from kenning.store.turns import masked_turn, unmasked_turns_of
 from kenning.store.view import View
 from kenning.text.failures import error_lines, signature
 from kenning.workspace.searching import Opened
@@ -85,7 +85,7 @@ class _Sequels:
         self._turns: dict[int, list[Turn]] = {}
 
     def of(self, item: Item) -> Precedent:
-        turns = self._turns_from(item)
+        turns = map(masked_turn, self._turns_from(item))
         failed = next(turns, None)
         steps = list(_steps(failed, islice(turns, _TURNS_READ))) if failed else []
         was_mended = bool(failed and steps and _mends(steps[-1], failed))
@@ -100,7 +100,7 @@ class _Sequels:
         has_begun = False
         while source:
             if source.id not in self._turns:
-                self._turns[source.id] = turns_of(self._view, source)
+                self._turns[source.id] = unmasked_turns_of(self._view, source)
             for turn in self._turns[source.id]:
                 has_begun = has_begun or (turn.id, turn.line) == (cited.turn_id, cited.lines[0])
                 if has_begun and not (self._until and turn.ts and turn.ts > self._until):

@@ -68,9 +68,16 @@ def items(
 
 
 def item_of_fact(workspace: Workspace, fact: Fact) -> Item:
-    scope = workspace.location.scope
-    item = Item("fact", fact.id, "", fact.statement, None, (), None, None, None, scope, 0)
+    scope, statement = workspace.location.scope, _masked(fact.statement)
+    item = Item("fact", fact.id, "", statement, None, (), None, None, None, scope, 0)
     return _Builder(workspace).fact(item, fact)
+
+
+def _masked(text: str) -> str:
+    """For the rare text that isn't from the index, where secrets are masked already."""
+    from kenning.text.secrets import mask_live_secrets
+
+    return mask_live_secrets(text)
 
 
 class _Builder:
@@ -107,7 +114,7 @@ class _Builder:
             title=fact.kind,
             date=fact.valid_from or fact.updated_at,
             status="disputed" if fact.status == "disputed" else None,
-            disputed_by=fact.disputed_by,
+            disputed_by=fact.disputed_by and _masked(fact.disputed_by),
             citations=tuple(check.citation for check in checks),
             freshness=worst(checks),
             author=author,

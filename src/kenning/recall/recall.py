@@ -7,9 +7,11 @@ from typing import Annotated
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank
 from kenning.operation import Path, Spelling, operation
+from kenning.recall.items import Item
 from kenning.recall.packing import Recalled, pack, render
 from kenning.recall.recaller import Recaller
 from kenning.text.dates import read_moment
+from kenning.text.secrets import mask_result
 from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
@@ -25,6 +27,7 @@ _PICTURES = (".gif", ".ico", ".jpeg", ".jpg", ".png", ".webp")
     prints_text=True,
     is_located=False,
     for_roles=True,
+    masks_itself=True,
     served="read",
 )
 def recall(
@@ -84,9 +87,15 @@ def recall(
         is_told = words_only or workspace.warnings or recaller.has_meaning
         if caller.door == "cli" and is_puzzled and not is_told:
             workspace.warnings.append(_advice(stores))
-        return recalled
+        return recalled._replace(items=list(map(_masked, recalled.items)))
 
     return searching(stores, answer)
+
+
+def _masked(item: Item) -> Item:
+    """Its text is masked already, in the index. Its title and its quotes come from the store."""
+    title, citations = mask_result((item.title, item.citations))
+    return item._replace(title=title, citations=citations)
 
 
 def _advice(stores: Sequence[Workspace]) -> str:

@@ -17,6 +17,7 @@ from kenning.store.veils import shown_content
 from kenning.store.view import View
 from kenning.text.keys import portable
 from kenning.text.links import fold_key
+from kenning.text.secrets import all_secrets, mask, mask_live_secrets
 
 
 def why_not_shared(view: View, key: str) -> str | None:
@@ -81,11 +82,12 @@ def content_of(view: View, share: Share, document: Entity | None) -> Content | N
 
 
 def quote_of(view: View, citation: Citation) -> Quote:
-    source = view.get(Source, citation.source_id)
+    """Even weak secrets are masked, since the file may be one that teammates don't have."""
+    source, quote = view.get(Source, citation.source_id), citation.quote or ""
     return Quote(
         _public(citation.path),
         citation.lines,
-        citation.quote or "",
+        mask(quote, all_secrets(quote), keeps_lines=True),
         f"sha256:{source.content_hash}" if source and not source.shared_by else None,
         citation.turn_id or (None if is_relative(citation.path) else UNPLACED),
         citation.role,
@@ -98,7 +100,7 @@ def _shared_source(view: View, source: Source) -> SharedSource:
     if source.format == "conversation":
         content = write_turns(Turn(*turn[:6]) for turn in read_turns(content))
     path = _public(source.origin)
-    title = path if source.title == source.origin else source.title
+    title = path if source.title == source.origin else mask_live_secrets(source.title)
     return SharedSource(path, title, source.format, content)
 
 

@@ -27,12 +27,12 @@ class Consent(NamedTuple):
         return path
 
     def snapshot(self, workspace: Workspace, on_disk: str, origin: str, title: str) -> Snapshot:
-        """The file exactly as it is: even a transcript is taken as one text."""
+        """The file as it is, less its secrets: even a transcript is taken as one text."""
         os.stat(on_disk)
         path = self.tracked(workspace, on_disk)
         if not self.to_sensitive:
             check_not_sensitive(origin, "")  # a link's own name counts as well as its target's
         content = read_file(on_disk, origin)
-        snapshot = file_snapshot(path, content, allow_secrets=self.to_sensitive)
+        snapshot = file_snapshot(path, content, on_disk, allow_secrets=self.to_sensitive)
         decode_unicode(content, origin)
         return snapshot._replace(origin=origin, title=title)

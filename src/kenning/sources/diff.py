@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from difflib import unified_diff
 from typing import Literal, NamedTuple
 
+from kenning.mirrors.walk import is_ignored
 from kenning.model.entities import Source
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.model.identity import sha256
@@ -17,6 +18,7 @@ from kenning.sources.snapshot import check_not_sensitive
 from kenning.store import sources
 from kenning.store.view import View
 from kenning.text.encoding import decode
+from kenning.text.secrets.files import mask_file
 from kenning.workspace.workspace import Workspace
 
 _MOST_DIFF_BYTES = 8 * MEBIBYTE
@@ -130,6 +132,8 @@ def _live_side(workspace: Workspace, path: str, consent: Consent) -> tuple[Side,
     text = decode(live.content, path).text
     if not consent.to_sensitive:
         check_not_sensitive(path, text)
+        on_disk = workspace.location.on_disk(path)
+        text = decode(mask_file(live.content, path, lambda: is_ignored(on_disk)), path).text
     side = Side(
         "live", sha256(live.content), len(live.content), None, path, head.source_id, head.number
     )

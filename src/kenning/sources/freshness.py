@@ -42,6 +42,7 @@ class Checker:
         self._paths: dict[int, list[str]] = {}
         self._sources: dict[int, Source | None] = {}
         self._lines: dict[Source | bytes, list[str]] = {}
+        self._masked: dict[tuple[Source, bytes], list[str]] = {}
 
     def source(self, id: int) -> Source | None:
         if id not in self._sources:
@@ -84,7 +85,7 @@ class Checker:
             return Checked(citation, "current")
         from kenning.text.locate import find_unchanged
 
-        lines = find_unchanged(self._lines_of(source), citation.lines, self._lines_of(live))
+        lines = find_unchanged(self._lines_of(source), citation.lines, self._today(source, live))
         if lines is None:
             return Checked(citation, "changed")
         freshness: Freshness = "current" if lines == citation.lines else "moved"
@@ -99,7 +100,7 @@ class Checker:
             return None if freshness in ("missing", None) else (checked.path, checked.lines)
         from kenning.text.locate import find_edited
 
-        lines = find_edited(self._lines_of(source), citation.lines, self._lines_of(live))
+        lines = find_edited(self._lines_of(source), citation.lines, self._today(source, live))
         return (citation.path, lines) if lines else None
 
     def compare(self, source: Source, path: str) -> Freshness | None:
@@ -110,7 +111,18 @@ class Checker:
             return (
                 visitor.ask(Question(path, source.content_hash)).freshness if visitor else "missing"
             )
-        return "current" if self._is_same(live, source) else "changed"
+        if self._is_same(live, source):
+            return "current"
+        stored, today = self._lines_of(source), self._today(source, live)
+        return "current" if today == stored and today != self._lines_of(live) else "changed"
+
+    def _today(self, source: Source, live: bytes) -> list[str]:
+        """The file's lines, with masks where the source has them."""
+        from kenning.text.secrets.unmasking import masked_like
+
+        if (source, live) not in self._masked:
+            self._masked[source, live] = masked_like(self._lines_of(source), self._lines_of(live))
+        return self._masked[source, live]
 
     def _is_same(self, live: bytes, source: Source) -> bool:
         """Comparing is quicker than hashing, and far quicker than loading the hash's library."""

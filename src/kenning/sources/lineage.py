@@ -3,9 +3,11 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from kenning.mirrors.files import read_file, stamp_of
+from kenning.mirrors.walk import is_ignored
 from kenning.model.entities import Revision, Source
 from kenning.model.errors import InvalidError, KenningError
 from kenning.model.identity import sha256
@@ -16,6 +18,7 @@ from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.store import sources
 from kenning.store.erasures import as_admitted
 from kenning.store.view import View
+from kenning.text.secrets.files import mask_file
 from kenning.workspace.workspace import Workspace
 
 FileState = Literal["current", "modified", "missing", "unreadable", "oversized", "unstable"]
@@ -134,6 +137,10 @@ def look_at(workspace: Workspace, head: Revision, source: Source, consent: Conse
         if stamp_of(os.stat(on_disk)) != stamp_of(status):
             return Live("unstable", message="the file changed while it was being read")
         content = as_admitted(workspace.database, content, head.path)
+        if sha256(content) != source.content_hash:
+            with suppress(InvalidError):  # it is no longer text
+                masked = mask_file(content, head.path, lambda: is_ignored(on_disk))
+                content = masked if sha256(masked) == source.content_hash else content
     except (FileNotFoundError, NotADirectoryError):
         return Live("missing")
     except OSError as error:

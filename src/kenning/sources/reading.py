@@ -24,7 +24,7 @@ def snapshots(holder: Holder, file: File, reader: Reader) -> Iterator[Snapshot]:
     if found is None:
         if kind := kind_of_container(file):
             raise unknown_format(f"{file.name} is {kind} in an unknown format")
-        yield file_snapshot(file.name, read_file(file.path, file.name))
+        yield file_snapshot(file.name, read_file(file.path, file.name), file.path)
         return
     is_empty = found != [] and not is_known(holder, file.name)
     for run in new_runs(holder, file, found, reader):

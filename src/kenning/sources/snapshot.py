@@ -3,12 +3,14 @@
 import os
 from typing import NamedTuple
 
+from kenning.mirrors.walk import is_ignored
 from kenning.model.entities import Bookmark, Format
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.text.encoding import decode, storable
 from kenning.text.fences import without_own_words
 from kenning.text.page import title_of
-from kenning.text.secrets import describe_secret, describe_secret_file
+from kenning.text.secrets import describe_secret
+from kenning.text.secrets.files import describe_secret_file, looks_like_transcript, mask_file
 
 _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _HTML = (".html", ".htm", ".xhtml")
@@ -30,8 +32,13 @@ class Snapshot(NamedTuple):
     session: str | None = None
 
 
-def file_snapshot(path: str, content: bytes, *, allow_secrets: bool = False) -> Snapshot:
-    """Refuses what isn't text, what is blank, and what seems to hold a secret."""
+def file_snapshot(
+    path: str, content: bytes, on_disk: str | None = None, *, allow_secrets: bool = False
+) -> Snapshot:
+    """Refuse what isn't text, is blank or certainly holds a secret, and mask likely secrets.
+
+    `on_disk` is the file, if it is on this machine, so that Git's ignore rules can be consulted.
+    """
     name = os.path.basename(path)
     if not allow_secrets:
         check_not_sensitive(path, "")
@@ -41,7 +48,10 @@ def file_snapshot(path: str, content: bytes, *, allow_secrets: bool = False) -> 
     if not without_own_words(text).strip():
         raise InvalidError("invalid_input", f"{path} holds only text that kenning wrote")
     if not allow_secrets:
-        check_not_sensitive(path, text)
+        if not looks_like_transcript(path, text):  # which is masked, as an imported one is
+            check_not_sensitive(path, text)
+        content = mask_file(content, path, lambda: on_disk is not None and is_ignored(on_disk))
+        text = decode(content, path).text
     format = format_of(name, text)
     title = title_of(text) if format == "markdown" else None
     return Snapshot(path, path, storable(title or path), format, content)
@@ -50,7 +60,7 @@ def file_snapshot(path: str, content: bytes, *, allow_secrets: bool = False) -> 
 def check_not_sensitive(path: str, text: str) -> None:
     if reason := describe_secret_file(os.path.basename(path)):
         raise _sensitive(f"{path} may hold secrets: {reason}")
-    if secret := describe_secret(f"{text}\n{path}"):
+    if secret := describe_secret(f"{text}\n{path}", only_certain=True):
         raise _sensitive(f"{path} seems to hold a secret: {secret}")
 
 

@@ -1,4 +1,4 @@
-"""The visibility rule within a source: its text, less what has been forgotten."""
+"""The visibility rule within a source: its text, less secrets and what was forgotten."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -17,7 +17,24 @@ if TYPE_CHECKING:
 
 
 def shown_content(view: View, document: Source | Page) -> bytes:
-    """What every reader of a source starts from. Only checks on its bytes use `View.content`."""
+    """What every reader of a source starts from. Only checks on its bytes use `View.content`.
+
+    Secrets are masked again here, because the text may be older than the rules that find them.
+    """
+    from kenning.text.secrets import files, mask_live_secrets
+
+    content = remembered_content(view, document)
+    if isinstance(document, Page):
+        file = decode(content)
+        text = mask_live_secrets(file.text)
+        return content if text == file.text else file.encode(text)
+    if document.format == "conversation":
+        return files.mask_conversation(content)
+    return files.mask_file(content, document.origin)
+
+
+def remembered_content(view: View, document: Source | Page) -> bytes:
+    """Less only what was forgotten. For a reader in a hurry, which masks the little it shows."""
     content = view.content(document.content_hash)
     if _is_conversation(document) and (veils := view.find(Veil)):
         return _drawn(view, document, content, curtain_of(tuple(veils)))

@@ -146,7 +146,7 @@ class Act:
 
 def _check_no_secret(state: WindowEntity | None) -> None:
     """The commit path's gate reads only an entity's own fields, and not the lists among them."""
-    if state and (secret := describe_secret(canonical(state))):
+    if state and (secret := describe_secret(canonical(state), only_certain=True)):
         raise RefusedError(
             "possible_secret_detected",
             f"the {kind_name(type(state)).replace('_', ' ')} seems to hold"

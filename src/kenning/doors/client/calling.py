@@ -101,7 +101,7 @@ def _still_here(remote: Remote, paths: Iterable[str]) -> dict[str, bytes]:
 
     places = {path: own_file(remote.location, path) for path in paths}
     return {
-        path: file_snapshot(path, read_file(on_disk, path)).content
+        path: file_snapshot(path, read_file(on_disk, path), on_disk).content
         for path, on_disk in places.items()
         if on_disk and os.path.isfile(on_disk)
     }

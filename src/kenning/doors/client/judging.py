@@ -37,18 +37,32 @@ class Judge:
         if content_hash == question.content_hash:
             return Verdict(question, "current")
         if question.lines is None:
-            return Verdict(question, "changed")
+            is_same = question.content_hash == self._hash_when_masked(question.path, content)
+            return Verdict(question, "current" if is_same else "changed")
         if (old := self._lines_of(question.content_hash)) is None:
             return Verdict(question, None)
         from kenning.text.locate import find_unchanged
+        from kenning.text.secrets.unmasking import masked_like
 
         try:
-            lines = find_unchanged(old, question.lines, split_lines(decode(content).text))
+            today = masked_like(old, split_lines(decode(content).text))
+            lines = find_unchanged(old, question.lines, today)
         except InvalidError:
             lines = None
         if lines is None:
             return Verdict(question, "changed")
         return Verdict(question, "current" if lines == question.lines else "moved", lines)
+
+    def _hash_when_masked(self, path: str, content: bytes) -> str | None:
+        from kenning.mirrors.walk import is_ignored
+        from kenning.text.secrets.files import mask_file
+
+        try:
+            return sha256(
+                mask_file(content, path, lambda: is_ignored(self._location.on_disk(path)))
+            )
+        except InvalidError:
+            return None
 
     def _read(self, path: str) -> tuple[str, bytes] | Freshness | None:
         if (on_disk := own_file(self._location, path)) is None:

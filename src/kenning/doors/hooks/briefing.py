@@ -47,6 +47,10 @@ class Briefing:
 
     def add(self, text: str, given: Given | None = None) -> bool:
         """Add lines of data, if they fit."""
+        return self._add(self._data, _masked(text), given)
+
+    def add_masked(self, text: str, given: Given) -> bool:
+        """The same for text whose secrets are masked already, as those in the index are."""
         return self._add(self._data, text, given)
 
     def add_rule(self, store: Workspace, fact: Fact, given: Given) -> bool:
@@ -103,6 +107,13 @@ class Briefing:
             self._injections.append(self.event.conversation, injection)
 
 
+def _masked(text: str) -> str:
+    """Most prompts are given only text from the index, and needn't load the rules."""
+    from kenning.text.secrets import mask_live_secrets
+
+    return mask_live_secrets(text)
+
+
 def _rule_line(store: Workspace, fact: Fact) -> str:
     notes = [fact.id, (fact.valid_from or fact.created_at)[:10]]
     notes += ["global"] if store.location.scope == "global" else []
@@ -113,4 +124,4 @@ def _rule_line(store: Workspace, fact: Fact) -> str:
         freshness = worst(map(Checker(store.view, store.location).check, fact.citations))
         notes += [FLAGS[freshness]] if freshness in ("changed", "missing") else []
     notes += ["disputed, see `kenning inbox list`"] if fact.status == "disputed" else []
-    return f"- {one_line(fact.statement, 2 * _ROOM)} [{' | '.join(notes)}]"
+    return f"- {one_line(_masked(fact.statement), 2 * _ROOM)} [{' | '.join(notes)}]"

@@ -73,7 +73,7 @@ class Shower:
             if fact and fact.verified and fact.kind in STANDING_KINDS:
                 briefing.add_rule(store, fact, given)
             else:
-                briefing.add(render_item(self._cut(item, reason)), given)
+                briefing.add_masked(render_item(self._cut(item, reason)), given)
 
     def _cut(self, item: Item, reason: Reason) -> Item:
         # Half a fact may say the opposite of the whole, and an error's cure is at its end.

@@ -13,12 +13,14 @@ from kenning.model.errors import InvalidError
 from kenning.pages.tags import members_of
 from kenning.recall.injections import Given
 from kenning.store import pages
-from kenning.store.conversations import latest_on_branch, turns_in
+from kenning.store.conversations import latest_on_branch
 from kenning.store.facts import standing_rules
 from kenning.store.shares import teammate_of
+from kenning.store.turns import unmasked_turns_of
 from kenning.text.fences import fenced
 from kenning.text.frontmatter import read_front_matter
 from kenning.text.printable import one_line, printable
+from kenning.text.secrets import mask_secrets
 from kenning.workspace.location import current_branch
 from kenning.workspace.workspace import Workspace
 
@@ -27,6 +29,8 @@ _HOSTS_THAT_REPLAY = ("claude", "codex")
 
 _LONGEST_PURPOSE = 1200
 _LONGEST_TURN = 500
+#: Only this much of a turn is searched for secrets, since no more is shown.
+_MASKED_CHARACTERS = 900
 _LONGEST_LABEL = 300
 _MOST_FILES = 8
 _POLICY_TOKENS = 1200
@@ -75,7 +79,12 @@ def _add_last_conversation(briefing: Briefing) -> None:
     workspace = briefing.workspace
     branch = current_branch(workspace.location)
     last = latest_on_branch(workspace.view, branch, briefing.event.conversation)
-    turns = [each for each in turns_in(workspace.view, last) if each[1].text] if last else []
+    turns = [
+        (source, turn)
+        for source in (last.sources if last else ())
+        for turn in unmasked_turns_of(workspace.view, source)
+        if turn.text
+    ]
     asked = [at for at, (_, turn) in enumerate(turns) if turn.role == "user"]
     if last is None or not asked:
         return
@@ -92,9 +101,12 @@ def _add_last_conversation(briefing: Briefing) -> None:
 
 def _add_turn(briefing: Briefing, path: str, source: Source, turn: Turn) -> None:
     label = [f"{path}:{turn.line}", turn.speaker or turn.role, (turn.ts or source.created_at)[:10]]
-    briefing.add(
+    opening = turn.text[:_MASKED_CHARACTERS]
+    if opening != turn.text:
+        opening = opening.rpartition(" ")[0] or opening  # half a secret would go unrecognised
+    briefing.add_masked(
         f"[{one_line(' | '.join(label), _LONGEST_LABEL)}]\n"
-        + fenced(one_line(turn.text, _LONGEST_TURN)),
+        + fenced(one_line(mask_secrets(opening), _LONGEST_TURN)),
         Given("source", str(source.id), "project", "left-off", turn.line),
     )
 

@@ -14,6 +14,7 @@ from kenning.text.anchors import Anchor
 from kenning.text.fences import fenced
 from kenning.text.landmarks import Landmarks, text_at
 from kenning.text.page import CITATION
+from kenning.text.secrets import mask_live_secrets
 
 _FACT_ID = re.compile(r"\bfact_[0-9a-f]{12}\b")
 _PREVIEW_CHARACTERS = 2000
@@ -36,7 +37,7 @@ def hover(focus: Focus, params: types.HoverParams) -> types.Hover | None:
         parts = [f"{escaped(fact.statement)}\n\n*{fact.kind}, {fact.status}*"] if fact else []
         parts += (_quoted(focus, each) for each in cited_at(focus, offset)[:_MOST_QUOTES])
         place = None
-    content = types.MarkupContent(types.MarkupKind.Markdown, "\n\n".join(parts))
+    content = types.MarkupContent(types.MarkupKind.Markdown, mask_live_secrets("\n\n".join(parts)))
     return types.Hover(content, place) if parts else None
 
 

@@ -21,6 +21,7 @@ from kenning.text.encoding import decode, storable
 from kenning.text.frontmatter import read_front_matter
 from kenning.text.passages import Passage, definitions, passages, pieces
 from kenning.text.paths import paths_in, with_folders
+from kenning.text.secrets import mask_live_secrets, mask_result
 from kenning.text.terms import searchable, symbols_of
 
 #: Fields of a page's front matter that say nothing about its subject, or are in its title.
@@ -88,14 +89,14 @@ def _day(time: str | None) -> int:
 
 def _fact_entries(fact: Fact, version: int) -> Iterator[_Entry]:
     paths = dict.fromkeys(each.path for each in fact.citations if each.turn_id is None)
-    excerpt = Excerpt(fact.statement, 1, 1, said_at=fact.created_at)
+    excerpt = Excerpt(mask_live_secrets(fact.statement), 1, 1, said_at=fact.created_at)
     path = " ".join(map(_path_words, paths))
     yield _Entry(excerpt, place_in_document(version, 0), Shape.FACT, path=path, files=paths)
 
 
 def _page_entries(view: View, page: Page, version: int) -> Iterator[_Entry]:
-    described = pages.describe(view, page.id)
-    text = storable(decode(view.content(page.content_hash)).text)
+    described = mask_result(pages.describe(view, page.id))
+    text = storable(decode(shown_content(view, page)).text)
     front = read_front_matter(text)
     labels = [
         label
@@ -117,8 +118,8 @@ def _file_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
     shape = Shape.CODE if source.format == "code" else Shape.PROSE
     paths = sources.paths_holding(view, source.id)
     path = " ".join(dict.fromkeys(map(_path_words, paths[:_MOST_PATHS] or [source.origin])))
-    own_title = "" if source.title == source.origin else source.title
-    found = passages(text, source.format) or [Passage(source.title, 1, 1)]
+    own_title = "" if source.title == source.origin else mask_live_secrets(source.title)
+    found = passages(text, source.format) or [Passage(own_title or source.title, 1, 1)]
     for position, passage in enumerate(found):
         defined = definitions(passage.text) if shape is Shape.CODE else []
         title = " ".join(dict.fromkeys([own_title, *passage.headings, *defined]))

@@ -8,8 +8,9 @@ from tantivy import Index, Schema, SchemaBuilder
 from kenning.model.records import NamedTuple
 from kenning.text.terms import analyzer
 
-#: Raise this when passages, terms or fields change. An index of another format is rebuilt.
-FORMAT = 6
+#: Raise this when passages, terms, fields or the masking of secrets change. An index of another
+#: format is rebuilt.
+FORMAT = 7
 
 _POSITION_BITS = 28
 _NOT_UTF8 = b"\xff"

@@ -11,7 +11,7 @@ from kenning.text.dates import parse_time
 from kenning.text.encoding import storable
 from kenning.text.failures import error_lines
 from kenning.text.fences import without_own_words
-from kenning.text.secrets import mask_secrets
+from kenning.text.secrets import mask_label, mask_secrets
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 #: Its arguments may be what was to be forgotten, and its output is the store's own content.
@@ -61,7 +61,8 @@ def _command_text(did: Did) -> str:
 
 
 def _words(text: str) -> str:
-    return _masked(without_own_words(_COLOUR.sub("", text) if "\x1b" in text else text))
+    text = without_own_words(_COLOUR.sub("", text) if "\x1b" in text else text)
+    return mask_secrets(storable(text).strip())
 
 
 def clean(value: object) -> str | None:
@@ -71,8 +72,4 @@ def clean(value: object) -> str | None:
 
 @lru_cache(maxsize=256)  # every row repeats its folder, branch and role
 def _label(text: str) -> str | None:
-    return _masked(text) or None
-
-
-def _masked(text: str) -> str:
-    return mask_secrets(storable(text).strip())
+    return mask_label(storable(text).strip()) or None

@@ -186,7 +186,7 @@ def loops_remove(workspace: Workspace, name: str) -> Removed:
 def _checked(workspace: Workspace, text: str) -> Check:
     """Judge a file in the place where it would be saved."""
     entries, problems = parse(text)
-    if secret := describe_secret(text):
+    if secret := describe_secret(text, only_certain=True):
         problems.append(Problem("", f"it seems to hold a secret: {secret}", "Take that out."))
     if not problems and len(entries.formations) != 1:
         message = f"it must define one formation, not {len(entries.formations)}"

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.operation import Spelling
-from kenning.text.secrets import describe_secret_file
+from kenning.text.secrets.files import describe_secret_file
 from kenning.windows.routing.entries import Formation
 from kenning.windows.routing.faults import choices
 from kenning.windows.routing.library import text_of

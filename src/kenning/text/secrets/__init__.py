@@ -1,0 +1,145 @@
+"""Recognise credentials, so that none is stored or shown.
+
+There are three degrees of doubt. A *certain* secret has a shape that is hardly ever anything else.
+A *live* one looks real: it is certain, or is a random or hard value where a credential belongs. A
+*weak* one, such as `password=hunter22`, may be a manual's example, so it is masked only in
+conversations and private files.
+
+The index holds masked text, so raise its `FORMAT` when these rules come to find more.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+from kenning.model.citation import Citation
+from kenning.text.secrets.tokens import HANDLE, TOKEN, certain_tokens, likely_tokens
+from kenning.text.secrets.values import Secret
+
+__all__ = [
+    "HANDLE",
+    "MASK",
+    "TOKEN",
+    "Secret",
+    "all_secrets",
+    "describe_secret",
+    "live_secrets",
+    "mask",
+    "mask_label",
+    "mask_live_secrets",
+    "mask_result",
+    "mask_secrets",
+]
+
+MASK = "[secret]"
+
+Result = TypeVar("Result")
+
+_SHORTEST_TEXT = 8
+#: Hashes of texts that hold no secret. One `add` meets a text as it stores, indexes and copies it.
+_clean: set[int] = set()
+_MOST_REMEMBERED = 100_000
+#: Every live secret but a certain one has this. Most rules and quotes don't, so a hook that shows
+#: them compiles no other pattern.
+_NOT_ONLY_WORDS = (
+    r"[^\W\d][\d!@#%^&*+~$]|\d[^\W\d]|\d[_.-]\w|[_.-]\d"
+    r"|(?:-[A-Za-z]+){3}|\w{16}|[a-z][A-Z].{1,4}[A-Z]"
+)
+
+
+def all_secrets(text: str) -> list[Secret]:
+    """They come in no order, and may overlap."""
+    if len(text) < _SHORTEST_TEXT or hash(text) in _clean:
+        return []
+    from kenning.text.secrets.context import secrets_in_context
+
+    found = list(certain_tokens(text))
+    searched = text.replace("\\n", " \n")  # inside JSON, a line's end is two characters
+    ascii_text = searched.encode("ascii", "replace")
+    found += likely_tokens(searched, ascii_text)
+    found += secrets_in_context(searched, ascii_text.lower().decode())
+    if not found:
+        if len(_clean) >= _MOST_REMEMBERED:
+            _clean.clear()
+        _clean.add(hash(text))
+    return found
+
+
+def live_secrets(text: str) -> Iterator[Secret]:
+    long_words = (word for word in text.split() if len(word) >= _SHORTEST_TEXT)
+    if not any(re.search(_NOT_ONLY_WORDS, word) for word in long_words):
+        return certain_tokens(text)
+    return (secret for secret in all_secrets(text) if secret.strength == "live")
+
+
+def describe_secret(text: str, known: str = "", *, only_certain: bool = False) -> str | None:
+    """Say what credential `text` holds that `known` doesn't, and where, without repeating it."""
+    for secret in certain_tokens(text) if only_certain else live_secrets(text):
+        if text[secret.start : secret.end] not in known:
+            line = text.count("\n", 0, secret.start) + 1
+            return f"{secret.name} on line {line}"
+    return None
+
+
+def mask_secrets(text: str) -> str:
+    """Mask every secret, weak ones too."""
+    return mask(text, all_secrets(text), keeps_lines=False)
+
+
+def mask_live_secrets(text: str) -> str:
+    """Mask what looks real, and leave examples. Lines keep their numbers."""
+    return mask(text, live_secrets(text), keeps_lines=True)
+
+
+def mask_label(text: str) -> str:
+    """Mask an id, a name or a path. Ids are random by nature, so randomness counts for nothing."""
+    from kenning.text.secrets.context import secrets_in_context
+
+    lowered = text.encode("ascii", "replace").lower().decode()
+    return mask(
+        text, [*certain_tokens(text), *secrets_in_context(text, lowered)], keeps_lines=False
+    )
+
+
+def mask_result(result: Result) -> Result:
+    """Mask live secrets in every string of an operation's result, however deep.
+
+    kenning's own handles and tokens stay, since only the operation that issues one can return it.
+    """
+    masked: Result = _mask_value(result)
+    return masked
+
+
+def _mask_value(value: Any) -> Any:
+    if isinstance(value, Citation) and value.turn_id and value.quote:
+        return value._replace(quote=mask_secrets(value.quote))  # as its conversation is
+    if isinstance(value, str):
+        if len(value) < _SHORTEST_TEXT:
+            return value
+        foreign = (secret for secret in live_secrets(value) if not _is_own(value, secret))
+        return mask(value, foreign, keeps_lines=True)
+    if isinstance(value, dict):
+        fields = {name: _mask_value(field) for name, field in value.items()}
+        return value if fields == value else fields
+    if not isinstance(value, list | tuple):
+        return value
+    elements = [_mask_value(element) for element in value]
+    if all(masked is element for masked, element in zip(elements, value, strict=True)):
+        return value
+    return type(value)(*elements) if hasattr(value, "_fields") else type(value)(elements)
+
+
+def _is_own(text: str, secret: Secret) -> bool:
+    return text.startswith(("kwh_", "knt_"), secret.start)
+
+
+def mask(text: str, secrets: Iterable[Secret], *, keeps_lines: bool) -> str:
+    pieces = []
+    position = 0
+    for secret in sorted(secrets, key=lambda secret: secret.start):
+        if secret.start >= position:
+            pieces += [text[position : secret.start], MASK]
+        if keeps_lines:
+            pieces += ["\n"] * text.count("\n", max(position, secret.start), secret.end)
+        position = max(position, secret.end)
+    return "".join(pieces) + text[position:] if pieces else text
