@@ -2,7 +2,9 @@
 
 Each trial copies a small store, forks, and runs one command that something interrupts. The rename
 rewrites 500 files of an adopted folder. `add` and `consolidate` get small batches, so that they
-commit several times and `add` starts its indexing process.
+commit several times and `add` starts its indexing process. A move is the first write to a store
+that the first release kept in the work tree, with a draft, an erasure and a backup. Its new place
+is on the same file system, or across on another.
 
 - **Kills** are SIGKILL. Half come after a random share of the command's CPU time, and half just
   before a random one of its writing statements and file changes. In `add` the victim is the
@@ -70,15 +72,25 @@ class Trial(NamedTuple):
 class Bench:
     """One command with its prepared store, and what an undisturbed run of it comes to."""
 
-    def __init__(self, ordeal: Ordeal, scratch: Path, disk: Disk | None) -> None:
+    def __init__(self, ordeal: Ordeal, scratch: Path, elsewhere: Path, disk: Disk | None) -> None:
         self._ordeal, self._disk = ordeal, disk
-        self._project, self._prepared = scratch / "project", scratch / ordeal.name
-        self._prepared.mkdir()
-        os.chdir(self._prepared)
+        home = scratch / "home"
+        self._project = (elsewhere if ordeal.move == "across" else scratch) / "project"
+        #: Where the prepared state of each folder is kept.
+        self._copies = {top: scratch / ordeal.name / top.name for top in (self._project, home)}
+        for top in self._copies:
+            shutil.rmtree(top, ignore_errors=True)
+            top.mkdir()
+        os.environ["KENNING_HOME"] = str(home)
+        os.chdir(self._project)
         ordeal.prepare()
         reply("remember", ordeals.ACKNOWLEDGED)
         self._before = ordeals.stored()
         self._found = {self._before: ordeals.found()}
+        if ordeal.move:
+            ordeals.put_store_in_tree()
+        for top, copy in self._copies.items():
+            shutil.copytree(top, copy)
         self._reset()
         reply(*ordeal.argv)  # so that a fork has nothing left to import
         gc.freeze()
@@ -108,10 +120,13 @@ class Bench:
             while os.wait():
                 pass
         # A thread of tantivy's in this process may yet touch its lock file, and spoil a removal.
-        for _ in range(3):
-            shutil.rmtree(self._project, ignore_errors=True)
-        shutil.copytree(self._prepared, self._project)
+        for top, copy in self._copies.items():
+            for _ in range(3):
+                shutil.rmtree(top, ignore_errors=True)
+            shutil.copytree(copy, top)
         os.chdir(self._project)
+        if not self._ordeal.move:
+            reply("status")  # which notes that the wiki is a copy
 
     def _kill(self, dice: random.Random) -> Outcome:
         argv, share = self._ordeal.argv, dice.random()
@@ -136,13 +151,15 @@ class Bench:
         if self._disk and dice.random() < 0.75:
             self._mishap = f"{int(share * self._space)} bytes free"
             return self._hindered(self._disk.leaving(int(share * self._space)))
-        size = int(share * 1.2 * os.path.getsize(".kenning/kenning.db"))
+        size = int(share * 1.2 * os.path.getsize(ordeals.private_folder() / "kenning.db"))
         self._mishap = f"files of {size} bytes"
         return self._hindered(nullcontext(), partial(mishaps.limit_files_to, size))
 
     def _forbid(self, dice: random.Random) -> Outcome:
-        inner = [*Path().glob("notes"), *Path().glob("notes/5"), *Path(".kenning").iterdir()]
-        path = dice.choice([None, Path(), Path(".kenning"), *sorted(inner)])
+        tops = [Path(".kenning"), ordeals.private_folder(), Path(os.environ["KENNING_HOME"])]
+        inner = [*Path().glob("notes"), *Path().glob("notes/5")]
+        inner += [*tops[0].iterdir(), *tops[1].iterdir()]
+        path = dice.choice([None, Path(), *tops, *sorted(inner)])
         if self._disk and path is None:
             self._mishap = "the mount"
             return self._hindered(self._disk.read_only())
@@ -188,6 +205,8 @@ class Bench:
             require(ordeals.found() == self._found[self._after], "the repeat wasn't indexed")
         if is_erasing:
             ordeals.check_erased()
+        if self._ordeal.move:
+            ordeals.check_moved()
 
 
 def _doom_indexer(cpu_seconds: float) -> None:
@@ -209,7 +228,8 @@ def _work_here(_module: str, _location: object, id: str) -> None:
         runner.run(workspace, id)
 
 
-def trials(options: argparse.Namespace, scratch: Path) -> Iterator[Trial]:
+def trials(options: argparse.Namespace, scratch: Path, elsewhere: Path) -> Iterator[Trial]:
+    """`scratch` becomes a file system of its own, where that is allowed."""
     os.environ.clear()
     os.environ.update(HOME=str(scratch), PATH=os.defpath, KENNING_BACKUP="off", KENNING_DEBUG="1")
     batches.BATCH_SNAPSHOTS, consolidate._SECONDS_A_COMMIT = 2, 0
@@ -222,7 +242,7 @@ def trials(options: argparse.Namespace, scratch: Path) -> Iterator[Trial]:
     for ordeal in ordeals.ordeals(options.renamed_files):
         if options.commands and ordeal.name not in options.commands:
             continue
-        bench = Bench(ordeal, scratch, disk)
+        bench = Bench(ordeal, scratch, elsewhere, disk)
         plan = [
             kind for kind, count in zip(KINDS, options.trials, strict=True) for _ in range(count)
         ]
@@ -284,5 +304,8 @@ if __name__ == "__main__":
     parser.add_argument("--renamed-files", type=int, default=500)
     parser.add_argument("--seed", default="0")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for each in trials(parser.parse_args(), Path(folder).resolve()):
+        tops = [Path(folder, name).resolve() for name in ("scratch", "elsewhere")]
+        for top in tops:
+            top.mkdir()
+        for each in trials(parser.parse_args(), *tops):
             print(json.dumps(each._asdict()), flush=True)

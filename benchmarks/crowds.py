@@ -114,7 +114,7 @@ def tools(number: int, record: Record) -> Iterator[None]:
         server.stdout.readline()
         send("notifications/initialized")
         yield
-        _wait_for(Path(".kenning/kenning.db"))
+        _wait_for(Path(".kenning/wiki"))
         for turn in itertools.count():
             fact = f"factx{number}x{turn}"
             call(fact, "remember", text=f"Someone saw {fact}.")

@@ -5,9 +5,10 @@ Everything here works on the project in the current folder.
 
 import json
 import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from mishaps import command
 
@@ -15,6 +16,7 @@ from kenning.model.entities import Fact, Page, Proposal, Source
 from kenning.model.identity import sha256
 from kenning.store import log
 from kenning.workspace.caller import Caller
+from kenning.workspace.location import SHARED_NAMES, project_location
 from kenning.workspace.workspace import Workspace
 
 #: Every document has this word, so one search lists what the index holds.
@@ -115,12 +117,47 @@ def _before_restore() -> None:
     reply("add", "new")
 
 
+def _before_move() -> None:
+    _before_commit()
+    reply("checkpoint", "create", "earlier")
+    reply("erase", "--text", SECRET, "--yes")
+    reply("config", "set", "retention.versions_days", "3650")
+    reply("backup")
+
+
+def put_store_in_tree() -> None:
+    """Lay the store out as the first release did."""
+    store, tree = private_folder(), Path(".kenning")
+    (store / "private.toml").rename(store / "config.toml")
+    for name in (store / "project.json", tree / ".id", tree / ".gitignore"):
+        name.unlink()
+    shutil.rmtree(store / "kept", ignore_errors=True)
+    shutil.copytree(store, tree, dirs_exist_ok=True)
+    shutil.rmtree(store)
+
+
+def private_folder() -> Path:
+    return Path(project_location(os.getcwd()).folder)
+
+
+def check_moved() -> None:
+    left = {path.name for path in Path(".kenning").iterdir()} - {*SHARED_NAMES, ".id", ".gitignore"}
+    require(not left, f"{left} stayed in the tree")
+    require(len(reply("store", "list")["stores"]) == 1, "there is a second store")
+    require(reply("backup", "list")["backups"], "the backup is lost")
+    require(reply("checkpoint", "list")["checkpoints"], "the checkpoint is lost")
+    require(reply("erasure", "list")["erasures"], "the erasure is lost")
+    require(reply("config", "show")["settings"].get("retention"), "a setting is lost")
+
+
 class Ordeal(NamedTuple):
     name: str
     prepare: Callable[[], None]
     argv: tuple[str, ...]
     #: It commits in batches, each of which is whole or absent.
     has_batches: bool = False
+    #: The store starts in the work tree, and the command moves it: within a disk, or to another.
+    move: Literal["within", "across"] | None = None
 
 
 def ordeals(renamed_files: int) -> list[Ordeal]:
@@ -136,6 +173,8 @@ def ordeals(renamed_files: int) -> list[Ordeal]:
         Ordeal("erase", _before_erase, ("erase", "--text", SECRET, "--yes")),
         Ordeal("checkpoint restore", _before_restore, ("checkpoint", "restore", "earlier")),
         Ordeal("index rebuild", _furnish, ("maintenance", "reindex")),
+        Ordeal("move", _before_move, ("remember", f"The {MARK} has moved."), move="within"),
+        Ordeal("move across", _before_move, ("remember", f"The {MARK} has moved."), move="across"),
     ]
 
 
@@ -182,6 +221,6 @@ def check_mirrors(state: State) -> None:
 
 
 def check_erased() -> None:
-    for path in Path(".kenning").rglob("*"):
+    for path in (*Path(".kenning").rglob("*"), *private_folder().rglob("*")):
         is_there = path.is_file() and SECRET.partition("-")[0].encode() in path.read_bytes()
         require(not is_there, f"{path} still holds what was erased")

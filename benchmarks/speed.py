@@ -35,6 +35,7 @@ from measuring import (
 from reporting import PAGE, duration, ratio_chart, table
 
 from kenning import Memory
+from kenning.workspace.location import project_location
 
 ROUNDS = 30
 FIRST_ADDS = 3
@@ -65,6 +66,7 @@ def race(
 
 
 def first_add(project: Path, corpus: Path) -> Run:
+    shutil.rmtree(project_location(str(project)).folder)
     shutil.rmtree(project / ".kenning")
     Memory.open(project).init()
     return measure([KENNING, "add", corpus], project)

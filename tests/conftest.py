@@ -83,7 +83,7 @@ def engine(request, home, tmp_path, monkeypatch):
 
     def aim(project):
         with suppress(KenningError):
-            folder = project_location(str(project.root)).folder
+            folder = project_location(str(project.root)).shared
             monkeypatch.setenv("KENNING_DATABASE_URL", schemas.url_for(folder))
 
     monkeypatch.setattr(Project, "aim", aim)
@@ -131,7 +131,7 @@ class Project:
         """Point the environment at its store. One in SQLite needs nothing."""
 
     def at(self, folder):
-        return Project(self.root / folder, self._capsys, self._monkeypatch)
+        return Project(Path(os.path.normpath(self.root / folder)), self._capsys, self._monkeypatch)
 
     @property
     def memory(self):
@@ -140,6 +140,11 @@ class Project:
 
     @property
     def store(self):
+        """Its private folder."""
+        return Path(project_location(str(self.root)).folder)
+
+    @property
+    def in_tree(self):
         return self.root / ".kenning"
 
     def run(self, *argv, stdin=""):
@@ -235,7 +240,7 @@ class Project:
         return self("work", "watch", self(*argv)["work"]["id"])["work"]
 
     def page_file(self, key):
-        return self.store / "wiki" / f"{key}.md"
+        return self.in_tree / "wiki" / f"{key}.md"
 
     def remember(self, statement, *flags):
         return self("remember", statement, *flags)["fact"]
@@ -246,8 +251,12 @@ class Project:
     def texts(self, query, *flags):
         return [item["text"] for item in self.recall(query, *flags)]
 
+    def store_files(self):
+        paths = {*self.store.rglob("*"), *self.in_tree.rglob("*")}
+        return sorted(path for path in paths if path.is_file())
+
     def stored_bytes(self):
-        files = [path.read_bytes() for path in self.store.rglob("*") if path.is_file()]
+        files = [path.read_bytes() for path in self.store_files()]
         if url := os.environ.get("KENNING_DATABASE_URL"):
             with closing(open_shared(url)) as database, database.reading():
                 values = [value for _, value in every_value(database)]

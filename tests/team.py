@@ -24,7 +24,7 @@ class Clone(Project):
         )
 
     def pages(self):
-        files = (self.store / "wiki").glob("*/*.md")
+        files = (self.in_tree / "wiki").glob("*/*.md")
         return {path.stem: path.read_text("utf-8") for path in files}
 
     def inbox(self):

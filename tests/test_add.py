@@ -140,7 +140,7 @@ def test_unreadable_files_and_folders_are_named(project, unprivileged):
 
 def test_a_path_that_is_not_there_fails(bare):
     assert bare.code("recall", "x", "--from", "absent") == "io_error"
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
     bare("init")
     assert "absent" in bare.error("add", "absent")["message"]
 

@@ -17,7 +17,7 @@ def test_adoption_changes_nothing_and_skips_what_git_ignores(notes):
     notes.git("init")
     before = notes.files()
     assert notes("init", "--pages", "docs", "--dry-run")["adopted"]["pages"] == 2
-    assert not notes.store.exists()
+    assert not notes.store.exists() and not notes.in_tree.exists()
     assert notes("init", "--pages", "docs")["adopted"]["pages"] == 2
     assert not notes("init")["created"]
     assert notes.code("undo") == "nothing_to_undo"
@@ -50,7 +50,7 @@ def test_a_workspace_that_cannot_be_used_is_refused_untouched(notes):
         notes.write(".iwe/config.toml", config)
         assert words in notes.error("init")["message"]
         assert words in notes.error("find")["message"]
-        assert not notes.store.exists()
+        assert not notes.store.exists() and not notes.in_tree.exists()
 
 
 def test_adoption_never_hides_pages(project):

@@ -5,14 +5,16 @@ import os
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 from zipfile import ZipFile
 
 import pytest
 from test_erase import holders
 
+from kenning.model.errors import StoreError
 from kenning.upkeep.init import init
 from kenning.workspace import processes
-from kenning.workspace.backups import automatic, schedule
+from kenning.workspace.backups import archive, automatic, schedule
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -32,10 +34,11 @@ def started(monkeypatch):
     """Automatic backups are on, and each is made at once, in this process, or not at all."""
     starts = []
 
-    def start(_, location, pause):
-        if not float(pause):
-            starts.append(location)
-            automatic.back_up_after(0, Caller(location.root or location.folder, location.scope))
+    def start(_, location):
+        starts.append(location)
+        caller = Caller(location.root or location.folder, location.scope)
+        with suppress(StoreError), Workspace(caller) as store:
+            automatic.back_up(store)
 
     monkeypatch.delenv("KENNING_BACKUP")
     monkeypatch.setattr(processes, "start_on_store", start)
@@ -43,8 +46,8 @@ def started(monkeypatch):
 
 
 def let_time_pass(home):
-    for stamp in home.glob(".kenning/backups/*/next"):
-        os.utime(stamp, (time.time() - 1,) * 2)
+    for stamp in home.glob(".kenning/backups/*/started"):
+        os.utime(stamp, (time.time() - 25 * 3600,) * 2)
 
 
 def kept(project):
@@ -84,8 +87,9 @@ def test_a_backup_restores_elsewhere_with_history_drafts_and_own_files(filled):
     assert elsewhere("log")["operations"] == log
     assert elsewhere.texts("cendré") == ["héron cendré"]
     assert elsewhere.texts("otter", "--changeset", "draft") == ["An otter swims."]
-    for name in ("wiki/pictures/heron.png", "wiki/concepts/heron.md", "config.toml"):
-        assert (elsewhere.store / name).read_bytes() == (filled.store / name).read_bytes()
+    for name in ("wiki/pictures/heron.png", "wiki/concepts/heron.md"):
+        assert (elsewhere.in_tree / name).read_bytes() == (filled.in_tree / name).read_bytes()
+    assert elsewhere("config", "show")["settings"] == {"retention": {"versions_days": 30}}
     assert elsewhere("doctor")["ok"]
 
 
@@ -178,7 +182,7 @@ def test_a_damaged_store_is_set_aside_and_newer_page_files_are_kept(filled):
     assert "store.db" in os.listdir(filled("restore", "--replace")["replaced"])
     assert (statements(filled), filled.texts("otter")) == (["Herons wade"], ["An otter swims."])
     assert filled("erase", "--text", "zebracorn", "--yes")["complete"]
-    assert holders(filled.store) == []
+    assert holders(filled.store, filled.in_tree) == []
 
 
 def test_a_token_comes_back_only_if_it_is_known_not_to_be_revoked(filled):
@@ -198,7 +202,7 @@ def test_a_token_comes_back_only_if_it_is_known_not_to_be_revoked(filled):
 def test_an_older_backup_does_not_bring_back_what_was_erased(filled, home, is_lost):
     short = filled.remember("Port 81")["id"]
     filled.put("plans", "Buy it.\n")
-    filled.write(".kenning/raw/assets/mine.txt", SECRET)
+    filled.write(filled.store / "raw/assets/mine.txt", SECRET)
     filled("backup", "../old.zip")
     (filled.store / "raw/assets/mine.txt").unlink()
     for subject in (["--text", "zebracorn"], [short], ["plans"]):
@@ -208,7 +212,7 @@ def test_an_older_backup_does_not_bring_back_what_was_erased(filled, home, is_lo
     assert filled("restore", "../old.zip", "--replace")["erasures_repeated"] == 3
     assert statements(filled) == ["Herons wade"]
     for word in ("zebracorn", "port 81", "buy it"):
-        assert holders(filled.store, home, word=word) == []
+        assert holders(filled.store, filled.in_tree, home, word=word) == []
         assert word.encode() not in backed_up_bytes(home) + filled.stored_bytes().lower()
     assert filled.code("remember", SECRET) == "erased_text"
     assert filled("doctor")["ok"]
@@ -259,15 +263,16 @@ def test_erase_reaches_an_earlier_stores_backups_and_keeps_the_rest_of_them(fill
 @pytest.mark.sqlite
 def test_erase_reaches_the_backups_of_a_project_that_has_moved_and_no_others(filled, home):
     filled("backup")
-    other = filled.at("../other")
+    other, moved = filled.at(filled.root.parent / "other"), filled.at(filled.root.parent / "moved")
     other("init")
     other.remember("A zebracorn of its own")
     theirs = other("backup")["path"]
     other("--scope", "global", "init")
-    shutil.copytree(filled.root, filled.root / "../moved")
-    shutil.rmtree(filled.store)
-    assert filled.at("../moved")("erase", "--text", "zebracorn", "--yes")["complete"]
-    assert [str(each) for each in home.rglob("*.zip")] == [theirs]
+    moved.root.rmdir()
+    os.rename(filled.root, moved.root)
+    assert moved("erase", "--text", "zebracorn", "--yes")["complete"]
+    for path in home.rglob("*.zip"):
+        assert (b"zebracorn" in b"".join(members(path).values())) == (str(path) == theirs)
 
 
 def test_a_backup_that_cannot_be_cleared_leaves_the_erasure_incomplete(filled):
@@ -284,7 +289,7 @@ def test_a_backup_that_cannot_be_cleared_leaves_the_erasure_incomplete(filled):
 
 
 @pytest.mark.sqlite
-def test_a_store_comes_back_after_git_clean(bare, monkeypatch):
+def test_a_store_that_is_lost_comes_back(bare, monkeypatch):
     monkeypatch.delenv("KENNING_BACKUP")
     bare.git("init")
     bare("init")
@@ -293,19 +298,26 @@ def test_a_store_comes_back_after_git_clean(bare, monkeypatch):
     while not kept(bare) and time.monotonic() < deadline:
         time.sleep(0.05)
     monkeypatch.setenv("KENNING_BACKUP", "off")
-    bare.git("clean", "-fdx")
-    assert "`kenning restore` brings back" in bare.error("recall", "heron")["hint"]
+    shutil.rmtree(bare.store)
+    assert "`kenning restore` brings it back" in bare.error("recall", "heron")["hint"]
     with Workspace(Caller(str(bare.root), ask=lambda *_: "yes")) as workspace:
         assert init(workspace).restored == kept(bare)[0]
     assert bare.texts("heron") == ["Herons wade"]
     assert bare.git("status", "--porcelain").stdout == ""
 
 
-@pytest.mark.sqlite
-def test_a_restore_below_a_store_that_is_gone_says_where_it_was(filled):
+def test_the_newest_backup_is_restored_whatever_the_clock_said(filled, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "now", lambda: "2999-01-01T00:00:00.000Z")
+        filled("backup")
+    filled.remember("Otters swim")
+    newest = filled("backup")["path"]
+    assert kept(filled)[0] == newest
+    filled.remember("Terns dive")
     filled("backup")
-    shutil.rmtree(filled.store)
-    assert f"in {filled.root}," in filled.at("src").error("restore")["hint"]
+    assert kept(filled)[1] == newest
+    filled("restore", "--replace")
+    assert statements(filled) == ["Herons wade", "Otters swim", "Terns dive"]
 
 
 @pytest.mark.sqlite
@@ -322,7 +334,7 @@ def test_a_new_store_says_so_and_never_pushes_out_the_old_ones_backup(filled, st
 
 
 @pytest.mark.sqlite
-def test_a_backup_starts_only_after_a_change_and_a_pause(project, started, home):
+def test_a_backup_is_made_once_a_day_if_anything_has_changed(project, started, home):
     project("status")
     assert started == []
     project.remember("One")
@@ -331,43 +343,20 @@ def test_a_backup_starts_only_after_a_change_and_a_pause(project, started, home)
     for _ in range(2):
         let_time_pass(home)
         project.recall("one")
-        assert len(started) == 2
+        assert [backup["operations"] for backup in project("backup", "list")["backups"]] == [3, 2]
     project("config", "set", "backup.automatic", "false")
+    let_time_pass(home)
     project.remember("Three")
-    assert len(started) == 2
+    assert len(started) == 3
 
 
 @pytest.mark.sqlite
-def test_a_write_within_the_pause_is_backed_up_with_no_later_command(project, home, monkeypatch):
-    project.remember("Herons wade")
-    with Workspace(Caller(str(project.root))) as store:
-        automatic.back_up(store)
-    [stamp] = home.glob(".kenning/backups/*/next")
-    monkeypatch.delenv("KENNING_BACKUP")
-    os.utime(stamp, (time.time() + 2,) * 2)
-    project.remember("Otters swim")
-    deadline = time.monotonic() + 60
-    while not stamp.read_bytes():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    assert b"otters swim" in backed_up_bytes(home)
-
-
-@pytest.mark.sqlite
-@pytest.mark.parametrize("meanwhile", ["turned off", "store deleted", "backups deleted"])
-def test_one_process_waits_and_leaves_if_it_is_not_wanted(project, home, monkeypatch, meanwhile):
-    starts = []
-    monkeypatch.delenv("KENNING_BACKUP")
-    monkeypatch.setattr(processes, "start_on_store", lambda *given: starts.append(given))
+def test_a_clock_that_was_fast_delays_no_backup(project, started, home):
     project.remember("One")
+    [stamp] = home.glob(".kenning/backups/*/started")
+    os.utime(stamp, (time.time() + 24 * 3600,) * 2)
     project.remember("Two")
-    assert len(starts) == 1
-    if meanwhile == "turned off":
-        project("config", "set", "backup.automatic", "false")
-    else:
-        shutil.rmtree(project.store if meanwhile == "store deleted" else home / ".kenning/backups")
-    automatic.back_up_after(0, Caller(str(project.root)))
-    assert list(home.rglob("*.zip")) == []
+    assert len(kept(project)) == 2
 
 
 @pytest.mark.sqlite
@@ -376,10 +365,9 @@ def test_a_hook_starts_no_backup_but_a_server_does(project, started, home, monke
     event = {"hook_event_name": "Stop", "session_id": "s", "cwd": str(project.root)}
     project.start("hook", "--host", "claude", stdin=subprocess.PIPE).communicate(json.dumps(event))
     assert not (home / ".kenning" / schedule.FOLDER_NAME).exists()
-    monkeypatch.setattr(automatic, "_LOOK_SECONDS", 0.01)
     deadline = time.monotonic() + 60
     with automatic.backing_up(Caller(str(project.root))):
-        while not any(each.read_bytes() for each in home.rglob("next")):
+        while not list(home.rglob("*.zip")):
             assert time.monotonic() < deadline
             time.sleep(0.01)
     assert b"herons wade" in backed_up_bytes(home)
@@ -398,7 +386,6 @@ def test_a_damaged_store_is_not_backed_up_over_a_sound_backup(filled, started, h
 
 
 def test_a_command_succeeds_where_no_backup_can_be_kept(project, started, home):
-    (home / ".kenning").mkdir()
     (home / ".kenning/backups").write_text("in the way")
     assert "warnings" not in project("remember", "Herons wade")
     assert started == []

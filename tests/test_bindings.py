@@ -64,7 +64,7 @@ def test_a_broken_page_can_be_repaired_step_by_step_but_not_broken_further(proje
 def test_a_binding_may_only_warn(project):
     bind(project, extra="warn_only = true")
     assert "Summary" in project.put("heron", FIELDS + "# Heron\n")["warnings"][0]
-    (project.store / "schemas/note.yaml").unlink()
+    (project.in_tree / "schemas/note.yaml").unlink()
     assert "wasn't checked" in project.put("heron", "# Egret\n")["warnings"][0]
 
 
@@ -141,8 +141,8 @@ def test_only_a_bound_page_loads_the_validator(project, match, is_loaded):
 def test_okf_schemas_are_added_beside_what_is_there(project):
     own = '# mine\n[schemas.okf-log]\nmatch = "**/log"\nwarn_only = true\n\n[search]\n'
     config = project.write(".kenning/config.toml", own)
-    assert len(add_okf(str(project.store))) == 4
-    assert add_okf(str(project.store)) == []
+    assert len(add_okf(str(project.in_tree))) == 4
+    assert add_okf(str(project.in_tree)) == []
     assert {*own.splitlines(), 'refs_extension = ".md"'} <= set(config.read_text().splitlines())
     pages = {
         "good/a": "---\ntype: Metric\nverified: [{by: ci}]\nstale_after: 2031-04-09\n---\n",

@@ -119,7 +119,7 @@ def test_all_fills_each_projects_own_store(api, other, talk):
     talk(api.root, "ours")
     talk(other.root, "theirs")
     assert api("backfill", "--all")["without_store"] == [str(other.root)]
-    assert not other.store.exists()
+    assert not other.store.exists() and not other.in_tree.exists()
     other("init")
     api("backfill", "--all")
     assert (typed(api), typed(other)) == (["ours"], ["theirs"])

@@ -11,7 +11,7 @@ def test_each_shell_gets_a_script_without_a_store(bare, shell):
     outcome = bare.run("completions", shell)
     assert outcome.status == 0
     assert "changeset" in outcome.out
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
 
 
 def test_an_unknown_shell_is_a_usage_error(bare):

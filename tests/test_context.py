@@ -18,8 +18,8 @@ def test_context_gives_the_guides_and_the_latest_operations(project):
         "Know birds.\n",
         "purpose_set",
     )
-    assert (project.store / "purpose.md").read_text() == "Know birds.\n"
-    assert (project.store / "schema.md").read_text() == store["schema"]
+    assert (project.in_tree / "purpose.md").read_text() == "Know birds.\n"
+    assert (project.in_tree / "schema.md").read_text() == store["schema"]
     assert project.code("schema", "set", "-", stdin=" ") == "invalid_input"
 
 

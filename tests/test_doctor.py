@@ -96,7 +96,7 @@ def test_a_citation_must_lead_to_its_words(filled, fault, detail):
 
 def flip(pattern):
     def damage(project):
-        path = next(project.store.glob(pattern))
+        path = next(each for top in (project.store, project.in_tree) for each in top.glob(pattern))
         content = path.read_bytes()
         path.write_bytes(bytes([content[0] ^ 1]) + content[1:])
 
@@ -105,14 +105,15 @@ def flip(pattern):
 
 def skip_a_write(project):
     """As if the index and the folder had moved their cursors without doing the work."""
-    for name in ("index", "wiki"):
-        shutil.copytree(project.store / name, project.root / name)
+    tops = {"index": project.store, "wiki": project.in_tree}
+    for name, top in tops.items():
+        shutil.copytree(top / name, project.root / name)
     shutil.copy(project.store / "local-0.db", project.root)
     project.put("otter", "An otter swims.\n")
     shutil.copy(project.store / "index/state.json", project.root / "index")
-    for name in ("index", "wiki"):
-        shutil.rmtree(project.store / name)
-        shutil.move(project.root / name, project.store)
+    for name, top in tops.items():
+        shutil.rmtree(top / name)
+        shutil.move(project.root / name, top)
     shutil.copy(project.root / "local-0.db", project.store)
     with opened(project) as store:
         store.local.set_cursor("folder", log.head(store.database))
@@ -125,7 +126,7 @@ def skip_a_write(project):
         (flip("index/*/*.idx"), ["index"]),
         (flip("index/*/meta.json"), ["index"]),
         (lambda project: next(project.store.glob("index/*/*.term")).unlink(), ["index"]),
-        (lambda project: shutil.rmtree(project.store / "wiki"), ["page files"]),
+        (lambda project: shutil.rmtree(project.in_tree / "wiki"), ["page files"]),
         (flip("wiki/index.md"), ["generated files"]),
         (lambda project: shutil.rmtree(project.store / "raw"), ["generated files"]),
         (skip_a_write, ["index", "page files"]),
@@ -202,6 +203,6 @@ def test_a_settings_file_that_cannot_be_read_fails_once_under_its_own_name(fille
 
 @pytest.mark.sqlite
 def test_a_store_that_cannot_be_opened_fails_once(filled):
-    filled.write(".kenning/kenning.db", "")
+    filled.write(filled.store / "kenning.db", "")
     checks = json.loads(filled.run("doctor").out)["checks"]
     assert [each["name"] for each in checks if not each["ok"]] == ["store"]

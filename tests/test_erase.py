@@ -88,13 +88,17 @@ def soaked(project):
     with opened(project) as workspace:
         journal.note(workspace.location, "error", ("claude", "Stop", "s"), "a zebracorn fault")
         Injections(workspace.location).append("zebracorn-talk", ())
-    (project.store / "wiki" / ".kenning-0123.tmp").write_text("half a zebracorn")
+    (project.in_tree / "wiki" / ".kenning-0123.tmp").write_text("half a zebracorn")
     return project
 
 
 def test_a_string_goes_from_every_file_and_the_rest_stays(soaked):
     reply = soaked("erase", "--text", WORD, "--yes")
-    assert (reply["complete"], reply["left"], holders(soaked.store)) == (True, [], [])
+    assert (reply["complete"], reply["left"], holders(soaked.store, soaked.in_tree)) == (
+        True,
+        [],
+        [],
+    )
     assert WORD not in json.dumps(reply).lower()
     assert reply["reached"].keys() >= {
         "sources",
@@ -155,7 +159,7 @@ def test_it_holds_after_undo_rollback_restore_and_adding_again(soaked):
     assert soaked.texts("hay")[0] == "Never feed my(erased)s hay."
     assert soaked.code("remember", "I saw a ZebraCorn today") == "erased_text"
     assert soaked.code("page", "put", "p", "--file", "-", stdin="z%65bracorn\n") == "erased_text"
-    assert holders(soaked.store) == []
+    assert holders(soaked.store, soaked.in_tree) == []
 
 
 def test_a_ban_can_be_lifted(project):
@@ -194,7 +198,7 @@ def test_it_is_finished_after_being_killed(soaked, step):
         assert "erasure finish" in found["warnings"][0]
     again = ["erasure", "finish"] if step == "indexing" else ["erase", "--text", WORD, "--yes"]
     reply = soaked(*again)
-    assert (reply["complete"], holders(soaked.store, out)) == (True, [])
+    assert (reply["complete"], holders(soaked.store, soaked.in_tree, out)) == (True, [])
     assert reply["copies"]
     assert len(soaked("erasure", "list")["erasures"]) == 1
     assert soaked("status")["pages"] == 3
@@ -203,7 +207,7 @@ def test_it_is_finished_after_being_killed(soaked, step):
 
 def test_finishing_drops_only_the_reminder_to_finish(project):
     project.remember(f"The {WORD} vault opens on Fridays")
-    stray = project.write(".kenning/stray.txt", WORD)
+    stray = project.write(project.store / "stray.txt", WORD)
     assert project.run("erase", "--text", WORD, "--yes").status == 1
     stray.unlink()
     project.page_file("erasure finish").parent.mkdir(exist_ok=True)
@@ -214,7 +218,7 @@ def test_finishing_drops_only_the_reminder_to_finish(project):
 
 def test_it_is_not_complete_while_anything_is_left(soaked):
     (soaked.store / "stray.bin").write_bytes(b"\xff" + "A Zebracorn".encode("utf-16-be"))
-    (soaked.store / "config.toml").write_text("# zebracorn\n")
+    (soaked.in_tree / "config.toml").write_text("# zebracorn\n")
     outcome = soaked.run("erase", "--text", WORD, "--yes")
     reply = json.loads(outcome.out)
     assert (outcome.status, reply["complete"]) == (1, False)
@@ -235,14 +239,14 @@ def test_a_fact_goes_with_its_turn_its_echo_its_proposal_and_its_block(project):
     assert holders(project.root / "out")
     reply = project("erase", fact["id"], "--yes")
     assert reply["removed"] == [f"fact {fact['id']}", f"proposal {proposal['id']}"]
-    assert holders(project.store, project.root / "out") == []
+    assert holders(project.store, project.in_tree, project.root / "out") == []
     assert {each["change"] for each in project("history", fact["id"])["versions"]} == {"erased"}
     assert project("erase", fact["id"], "--yes")["complete"]
     chat(project, "fork.jsonl", [row | {"id": f"x{row['id']}"} for row in CHAT])
     assert project("consolidate")["proposed"] == 0
     assert project.texts("timetable")[0] == CHAT[3]["text"]
     assert project.code("remember", RULE) == "erased_text"
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
 
 
 def test_a_short_fact_goes_only_from_where_it_was_cited(project):
@@ -266,7 +270,7 @@ def test_the_copy_in_the_global_store_goes_too(project, home):
         project("inbox", "accept", proposal["id"], "--to", "global")
         assert holders(home, word=word)
         project("erase", proposal["id"] if subject == "proposal" else "source.jsonl", "--yes")
-        assert holders(home, project.store, word=word) == []
+        assert holders(home, project.store, project.in_tree, word=word) == []
         assert project("--scope", "global", "fact", "list")["facts"] == []
 
 
@@ -283,7 +287,11 @@ def test_a_source_goes_with_its_versions_and_what_rests_on_it_alone(project):
     reply = project("erase", 2, "--yes")
     assert reply["removed"] == [f"fact {alone['id']}", "source 1", "source 2"]
     project("checkpoint", "restore", "c")
-    assert holders(project.store) == holders(project.store, word="plans.md") == []
+    assert (
+        holders(project.store, project.in_tree)
+        == holders(project.store, project.in_tree, word="plans.md")
+        == []
+    )
     assert [c["path"] for c in project("fact", "show", both["id"])["fact"]["citations"]] == [
         "other.md"
     ]
@@ -293,14 +301,14 @@ def test_a_source_goes_with_its_versions_and_what_rests_on_it_alone(project):
     project.write("edited.md", NOTES + "More.\n")
     project.write("plans.md", "All new.\n")
     assert {each["path"] for each in project("add", ".")["skipped"]} == {"moved.md", "plans.md"}
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
 
 
 def test_an_old_version_goes_alone(project):
     project.add("notes.md", NOTES)
     project.add("notes.md", NOTES.replace(WORD, "old"))
     assert project("erase", 1, "--yes")["removed"] == ["source 1"]
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
     assert project.add("notes.md", "Newer still.\n")["created"] == 1
 
 
@@ -312,7 +320,7 @@ def test_a_conversation_stays_out_when_it_grows_or_is_forked(project):
     assert chat(project, rows=more)["created"] == 0
     chat(project, "fork.jsonl", more)
     assert project.texts("herons ferry gateway") == ["Count the herons."]
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
 
 
 def test_a_capture_passes_over_an_erased_conversation(project):
@@ -325,7 +333,7 @@ def test_a_capture_passes_over_an_erased_conversation(project):
     rows = [claude("user", text, project.root, "b") for text in (RULE, "Feed the otters.")]
     capture(project, append(project.root / "fork.jsonl", rows))
     assert [text for _, text in said(project) if text] == ["Feed the otters."]
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
 
 
 def test_backfill_goes_on_past_an_erased_conversation(project, home):
@@ -356,7 +364,7 @@ def test_a_page_goes_with_its_history_even_if_it_was_removed(project):
     removal = project("log")["operations"][0]["id"]
     assert project("erase", "zebracorn", "--yes")["complete"]
     assert "erased" in project.error("undo", removal)["message"]
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
     assert project.code("page", "put", "again", "--file", "-", stdin=RULE) == "erased_text"
     project.put("other", "Ordinary words.\n")
 
@@ -366,7 +374,10 @@ def test_a_waiting_change_goes_with_its_draft(project):
     project.put("p", f"{RULE}\n")
     [proposal] = project("inbox", "list")["proposals"]
     project("erase", proposal["id"], "--yes")
-    assert (project("inbox", "list")["proposals"], holders(project.store)) == ([], [])
+    assert (project("inbox", "list")["proposals"], holders(project.store, project.in_tree)) == (
+        [],
+        [],
+    )
 
 
 def test_adopted_files_are_rewritten_and_git_is_named(notes):
@@ -382,7 +393,7 @@ def test_adopted_files_are_rewritten_and_git_is_named(notes):
     assert notes.files() == {"a.md": "\ufeff# A\r\n\r\nA (erased).\r\n".encode(), "c.md": b"C\n"}
     notes.git("checkout", ".")
     assert notes("status")["warnings"] == ["erased text was taken out of page a"]
-    assert (notes.keys("find"), holders(notes.store)) == (["a", "c"], [])
+    assert (notes.keys("find"), holders(notes.store, notes.in_tree)) == (["a", "c"], [])
     assert holders(notes.root) == [notes.root / "b.md"]
 
 
@@ -396,7 +407,7 @@ def test_relations_follow_their_spans_and_engines_start_afresh(project):
     )
     project.finish("config", "set", "--graph", "surrealdb")
     project("erase", "--text", WORD, "--yes")
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
     [relation] = project.memory.graph_relation_list().relations
     assert project("span", "get", relation.from_)["span"]["text"] == "Herons fish at dawn."
 
@@ -406,7 +417,7 @@ def test_a_quote_loses_its_part_of_a_string_that_spans_lines(project):
     part = project.remember("First", "--cite", "a.md:2")
     last = project.remember("Second", "--cite", "a.md:3")
     project("erase", "--text", "open sesame zebracorn", "--yes")
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
     assert project("fact", "show", part["id"])["fact"]["citations"][0]["quote"].endswith(
         " please. And this."
     )
@@ -482,7 +493,7 @@ def test_no_kind_of_entity_escapes(project, kind):
         before = workspace.view.get(KINDS[kind], entity.id)
         workspace.commit("test", "", [change(before, entity)], waived=get_args(Gate))
     assert project("erase", "--text", WORD, "--yes")["complete"]
-    assert holders(project.store) == []
+    assert holders(project.store, project.in_tree) == []
 
 
 def test_no_table_escapes(project):

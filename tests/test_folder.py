@@ -119,7 +119,7 @@ def test_an_edit_that_races_a_commit_is_not_written_over(project, file, monkeypa
 
 def test_a_lost_folder_or_record_is_rebuilt(project, file):
     content = file.read_bytes()
-    shutil.rmtree(project.store / "wiki")
+    shutil.rmtree(project.in_tree / "wiki")
     assert slugs(project) == ["a"]
     assert file.read_bytes() == content
     (project.store / "local-0.db").write_bytes(b"not a database" * 100)
@@ -129,7 +129,7 @@ def test_a_lost_folder_or_record_is_rebuilt(project, file):
 
 def test_a_page_is_not_written_through_a_link_out_of_the_folder(project, tmp_path):
     (tmp_path / "outside").mkdir()
-    (project.store / "wiki/concepts").symlink_to(tmp_path / "outside")
+    (project.in_tree / "wiki/concepts").symlink_to(tmp_path / "outside")
     assert project.code("page", "put", "a", "--file", "-", stdin="x") == "project_root_escape"
     assert list((tmp_path / "outside").iterdir()) == []
 

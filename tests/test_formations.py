@@ -193,7 +193,7 @@ def test_a_formation_whose_wall_fails_is_neither_saved_nor_built(project):
     assert failed == ("student", "key", "denied", "allowed", False)
     error = refusal(project, "loops", "save", "--file", "-", stdin=BREACH)
     assert error["code"] == "containment_failed" and "out of its reads" in error["hint"]
-    assert not (project.store / "formations").exists()
+    assert not (project.in_tree / "formations").exists()
     project.write(".kenning/formations/exam.toml", BREACH)
     for command in ("window formation build", "loops crosswindow create Sit"):
         assert refusal(project, *command.split(), "--formation", "exam")["code"] == error["code"]
@@ -233,7 +233,7 @@ def test_a_malformed_formation_is_refused_with_a_hint_and_recorded(project, old,
     error = refusal(project, "loops", "save", "--file", "-", stdin=text)
     assert error["code"] == "invalid_formation" and error["hint"]
     assert recorded(project) == [("formation.save", "invalid_formation")]
-    assert not list(project.store.rglob("*exam*"))
+    assert not list(project.in_tree.rglob("*exam*"))
 
 
 def test_a_malformed_override_is_refused_rather_than_passed_over(project):

@@ -51,7 +51,7 @@ def test_a_store_of_format_1_opens_whole(old):
 
 
 def test_a_backup_of_format_1_is_restored_whole(old):
-    shutil.rmtree(old.store)
+    shutil.rmtree(old.in_tree)
     old("restore", "../backup.zip")
     check_whole(old)
 
@@ -66,7 +66,7 @@ def test_format_1_is_the_schema_that_the_first_migration_gives(old, tmp_path):
 
     fresh = sqlite3.connect(":memory:")
     fresh.executescript(Path(schema.MIGRATIONS, "0001_initial.sql").read_text("utf-8"))
-    assert definitions(fresh) == definitions(sqlite3.connect(old.store / "kenning.db"))
+    assert definitions(fresh) == definitions(sqlite3.connect(old.in_tree / "kenning.db"))
 
 
 @pytest.mark.sqlite
@@ -74,7 +74,7 @@ def test_an_older_backup_goes_through_later_migrations(old, tmp_path, monkeypatc
     shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations")
     (tmp_path / "migrations/9999_more.sql").write_text("ALTER TABLE ban_key ADD COLUMN more TEXT;")
     monkeypatch.setattr(schema, "MIGRATIONS", str(tmp_path / "migrations"))
-    shutil.rmtree(old.store)
+    shutil.rmtree(old.in_tree)
     old("restore", "../backup.zip")
     assert old("status")["format"] == len(list((tmp_path / "migrations").iterdir()))
     assert "VPN" in old.texts("staging")[0]
@@ -83,9 +83,10 @@ def test_an_older_backup_goes_through_later_migrations(old, tmp_path, monkeypatc
 @pytest.mark.sqlite
 def test_a_newer_store_is_refused_untouched(old):
     def contents():
-        files = (path for path in old.store.rglob("*") if path.is_file())
+        files = old.store_files()
         return {path: path.read_bytes() for path in files if not path.name.endswith("-shm")}
 
+    old("status")
     with closing(sqlite3.connect(old.store / "kenning.db")) as database:
         database.execute("PRAGMA user_version = 999")
     old.page_file("new").write_text("An edit that waits.\n")

@@ -490,6 +490,6 @@ def test_a_misspelt_name_does_not_pass_for_a_quiet_role(stage):
 
 def test_a_torn_fault_counts_only_against_the_windows_of_its_time(project):
     location = project_location(str(project.root))
-    os.utime(project.write(".kenning/hooks/gate-faults.jsonl", '["2020-01'), (1.6e9, 1.6e9))
+    os.utime(project.write(project.store / "hooks/gate-faults.jsonl", '["2020-01'), (1.6e9, 1.6e9))
     assert [each.is_denied for each in faults_since(location, "2020")] == [False]
     assert faults_since(location, "2021") == []

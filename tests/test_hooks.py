@@ -150,7 +150,7 @@ def test_the_start_gives_purpose_slices_and_tagged_pages_as_their_files_are_now(
         project.put(name, f"---\ncreated: 2031-04-09\n---\n# The {name}\n\nIt leaves at nine.\n")
         project("tag", "set", "core", name, "--reason", "r")
     project("tag", "autoload", "core", "--enable", "--reason", "r")
-    [ferry], [gone] = (project.store.glob(f"wiki/**/{name}.md") for name in ("ferry", "gone"))
+    [ferry], [gone] = (project.in_tree.glob(f"wiki/**/{name}.md") for name in ("ferry", "gone"))
     ferry.write_text(ferry.read_text().replace("nine", "ten"))
     gone.unlink()
     context = start(project)
@@ -329,7 +329,7 @@ def test_machine_text_gets_nothing_and_odd_prompts_do_no_harm(project):
 def test_a_page_that_was_edited_or_deleted_outside_is_not_given_and_nothing_is_absorbed(project):
     project.put("deploys", VPN)
     assert VPN in prompt(project, DEPLOY, session="1")
-    [file] = project.store.glob("wiki/**/deploys.md")
+    [file] = project.in_tree.glob("wiki/**/deploys.md")
     file.write_text("It is open now.")
     assert prompt(project, DEPLOY, session="2") == ""
     file.unlink()
@@ -446,7 +446,7 @@ def test_a_page_written_by_the_shell_gets_its_problems_once(project, host, event
     assert told_next() == ""
     project.write(".kenning/wiki/sound.md", "See [[known]].\n")
     assert told_next() == ""
-    os.utime(next(project.store.rglob("known.md")))
+    os.utime(next(project.in_tree.rglob("known.md")))
     page = project.write(".kenning/wiki/notes/a.md", "See [[ghost]].\n")
     context = told_next()
     assert ("links to ghost" in context, context.count("[page ")) == (True, 1)
@@ -615,7 +615,7 @@ def test_damage_is_recorded_and_rules_outlast_the_index(project):
     assert prompt(project, "pip or uv?") == ""
     assert "index" in last(project, "error").summary
     assert RULE in start(project)
-    project.write(".kenning/kenning.db", "not a database" * 100)
+    project.write(project.store / "kenning.db", "not a database" * 100)
     assert start(project) == ""
     assert "damaged" in last(project, "error").summary
 
@@ -643,7 +643,7 @@ def test_input_that_is_never_closed_is_still_answered(project, monkeypatch):
 @posix_only
 def test_a_hook_that_blocks_ends_by_itself_and_leaves_no_process(project, monkeypatch):
     monkeypatch.setenv("KEEP_DEADLINE", "work")
-    os.mkfifo(project.store / "config.toml")
+    os.mkfifo(project.in_tree / "config.toml")
     options = {"stdin": subprocess.PIPE, "start_new_session": True}
     process = project.start("hook", "--host", "claude", **options)
     assert process.communicate('{"hook_event_name": "SessionStart"}') == ("", "")

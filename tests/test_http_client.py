@@ -62,7 +62,11 @@ def test_add_uploads_only_what_is_new_and_safe(laptop, project):
     assert (refreshed["created"], refreshed["removed"]) == (1, 1)
     assert laptop.texts("heron") == []
     assert laptop.recall("zebra")[0]["citations"][0]["path"] == "docs/guide.md"
-    assert not laptop.store.exists() and not (project.root / "docs").exists()
+    assert (
+        not laptop.store.exists()
+        and not laptop.in_tree.exists()
+        and not (project.root / "docs").exists()
+    )
 
 
 def test_add_keeps_within_the_servers_limit_and_names_a_file_that_cannot(laptop):
@@ -240,7 +244,7 @@ def test_hooks_inject_from_the_server_once_and_take_back(laptop):
     assert VPN in told(laptop, "PreToolUse", session="other", **edit)
     laptop("forget", fact["id"])
     assert f"{fact['id']} no longer stands" in prompt(laptop, "and now?")
-    assert not laptop.store.exists()
+    assert not laptop.store.exists() and not laptop.in_tree.exists()
 
 
 def test_turns_wait_in_their_file_while_the_server_is_away(

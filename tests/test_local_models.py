@@ -75,7 +75,7 @@ def test_a_model_comes_from_the_hub_by_name_and_can_be_removed(bare, server, tmp
     assert (model["name"], model["revision"]) == ("some/model", "a" * 40)
     assert bare("models", "list")["models"] == [model]
     assert bare("models", "remove", "some/model")["models"] == []
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
 
 
 def test_the_default_model_is_pinned(bare, server, tmp_path):
@@ -243,7 +243,9 @@ def test_a_folder_has_no_revision_to_choose(project, tmp_path):
 
 
 def test_a_projects_settings_cannot_send_its_text_anywhere(ferries, server):
-    (ferries.store / "config.toml").write_text(f'[rerank]\nalways=true\nbase_url="{server.url}"\n')
+    (ferries.in_tree / "config.toml").write_text(
+        f'[rerank]\nalways=true\nbase_url="{server.url}"\n'
+    )
     ferries("recall", "ferry", "--rerank")
     assert server.requests == []
     assert ferries.code("config", "set", "rerank.always", "true") == "scope_not_supported"

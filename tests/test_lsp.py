@@ -112,7 +112,7 @@ def test_hover_quotes_the_evidence_and_says_when_it_has_changed(editor, project)
     fact = project.remember("Five tries", "--cite", "net.md:7")["id"]
     body = f"Requests get retried five times.\n\nPenguins waddle.\n\nSee {fact}."
     project.put("retries", body, "--title", "Retries", "--source", source)
-    page = next(project.store.rglob("wiki/**/retries.md"))
+    page = next(project.in_tree.rglob("wiki/**/retries.md"))
     for words in ("Requests get", "sha256:", "fact_"):
         shown = editor.at("hover", page, words).contents.value
         assert "A request is retried five times." in shown and "unchanged" in shown

@@ -95,7 +95,7 @@ def test_a_policy_of_ones_own_with_knobs_config_and_schema(project):
     project("enable", *flags.split())
     assert project("policy")["knobs"]["distill.max_proposals"] == 2
     assert project.run("create", "adr/x", "-c", "# X").status == 2
-    assert (project.store / "config.toml").read_text().startswith("# mine")
+    assert (project.in_tree / "config.toml").read_text().startswith("# mine")
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_refused_enable_leaves_nothing(project, flag, text, complaint):
     assert outcome.status
     assert complaint in json.loads(outcome.err)["error"]["message"]
     assert config.read_text() == '[admission]\nmode = "default"\n'
-    assert not [*project.store.glob("schemas/*"), *project.store.glob("wiki/MEMORY.md")]
+    assert not [*project.in_tree.glob("schemas/*"), *project.in_tree.glob("wiki/MEMORY.md")]
 
 
 def test_under_review_an_agents_enable_waits(project):

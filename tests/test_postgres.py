@@ -48,7 +48,7 @@ def test_folders_share_one_store_and_keep_their_own_mirrors(fleet):
     fact = one.remember("Herons nest in May")
     one.put("otter", "Otters swim.")
     assert other.texts("herons") == ["Herons nest in May"]
-    [file] = other.store.rglob("otter.md")
+    [file] = other.in_tree.rglob("otter.md")
     file.write_text(file.read_text().replace("swim", "dive"))
     other("forget", fact["id"])
     assert "Otters dive." in one("page", "show", "otter")["page"]["body"]
@@ -149,7 +149,7 @@ def test_a_served_write_leaves_the_mirrors_and_holds_the_lock_briefly(fleet, mon
             served("page put", slug="otter", body=body)
         assert "dive" in served("recall", query="otters")["items"][0]["text"]
     assert one.texts("otters") == other.texts("otters")
-    assert "dive" in next(one.store.rglob("otter.md")).read_text()
+    assert "dive" in next(one.in_tree.rglob("otter.md")).read_text()
 
 
 def test_a_search_waits_for_later_writes_only_if_they_outdate_the_index(fleet):

@@ -39,7 +39,7 @@ def test_a_route_names_its_concept_skill_formation_and_cost_and_needs_no_store(b
     assert 0 < found["estimated_tokens"] < found["shared_tokens"]
     assert "against the code" in found["evidence"]["formations"][0]["tags"]
     assert "docs-reader reads task, docs; never code" in bare.text("loops", "route", "audit docs")
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
 
 
 @pytest.mark.parametrize(

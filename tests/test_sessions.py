@@ -123,7 +123,7 @@ def test_a_turn_cant_forge_another(project, talk):
 def test_digest_needs_no_store_and_refuses_other_files(bare):
     bare.write_rows("a.jsonl", [{"id": "1", "role": "user", "text": "heron"}])
     assert bare("internal", "claude", "digest", "--path", "a.jsonl")["text"] == "[user] heron"
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
     bare.write("a.md", "heron")
     assert bare.code("digest", "--path", "a.md") == "unsupported_format"
 

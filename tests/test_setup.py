@@ -71,7 +71,7 @@ def test_it_only_adds_is_idempotent_and_is_undone_by_remove(bare, home, host, ha
     before = tree(home)
     planned = bare("setup", host, "--dry-run")["changes"]
     assert tree(home) == before
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
 
     assert bare("setup", host, "--yes")["changes"] == planned
     after = tree(home)
@@ -183,7 +183,7 @@ def test_an_unparsable_file_is_named_and_nothing_changes(bare, home, host, name,
     assert error["code"] == "invalid_config"
     assert str(home / name) in error["message"]
     assert (set(home.rglob("*")), (home / name).read_bytes()) == (before, content)
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
 
 
 def test_a_write_that_fails_takes_the_others_back(project, home):
@@ -240,7 +240,7 @@ def test_it_asks_first_and_offers_to_backfill(bare, home):
     with pytest.raises(RefusedError):
         answering("no")
     assert tree(home) == before
-    assert not bare.store.exists()
+    assert not bare.store.exists() and not bare.in_tree.exists()
     assert '+    "SessionStart": [' in questions[0]
     assert answering("yes").backfilled == 1
     assert bare.texts("heron") == ["The heron is on staging"]

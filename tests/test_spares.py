@@ -37,13 +37,13 @@ def test_the_next_read_sees_a_commit_and_an_erasure(project, read):
 
 
 def test_an_index_that_is_cut_short_meanwhile_is_rebuilt(project, read):
-    for path in project.root.glob(".kenning/index/*/*.idx"):
+    for path in project.store.glob("index/*/*.idx"):
         path.write_bytes(b"")
     assert read()[0] == ["The heron nests in May"]
 
 
 def test_a_store_that_is_made_anew_meanwhile_is_the_one_that_is_read(project, read):
-    shutil.rmtree(project.root / ".kenning")
+    shutil.rmtree(project.store)
     project("init")
     project.remember("This heron is another")
     assert "This heron is another" in read()[0]

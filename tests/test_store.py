@@ -194,7 +194,8 @@ def test_a_repository_does_not_use_a_store_above_it(project):
 def test_a_declared_project_root_bounds_the_search(project, monkeypatch, tmp_path):
     inner = project.at("a/b")
     monkeypatch.setenv("KENNING_PROJECT_ROOT", str(project.root / "a"))
-    assert inner("init")["database"] == str(project.root / "a/.kenning/kenning.db")
+    assert inner("init")["database"] == str(inner.store / "kenning.db")
+    assert (project.root / "a/.kenning").is_dir()
     assert project.code("status") == "project_root_mismatch"
     monkeypatch.setenv("KENNING_PROJECT_ROOT", str(project.root))
     assert inner.code("status") == "project_scope_conflict"
@@ -204,7 +205,7 @@ def test_a_declared_project_root_bounds_the_search(project, monkeypatch, tmp_pat
 
 def test_a_store_that_is_a_link_is_refused(project):
     other = project.at("../other")
-    other.store.symlink_to(project.store)
+    other.in_tree.symlink_to(project.in_tree)
     assert other.code("status") == "project_root_escape"
 
 

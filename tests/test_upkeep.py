@@ -48,7 +48,7 @@ def test_bad_checkpoints(project):
 
 
 def test_the_index_file_follows_each_change_as_a_rebuild_would(project):
-    index = project.store / "wiki/index.md"
+    index = project.in_tree / "wiki/index.md"
     project.put("b", "x", "--title", "B ]] <b>", "--summary", "one\ntwo")
     project.put("a", "x", "--kind", "query")
     project.put("c", "x")
@@ -66,15 +66,13 @@ def test_the_index_file_follows_each_change_as_a_rebuild_would(project):
 
 def test_materialize_restores_generated_files_and_leaves_peoples_own(project):
     project.source("a.md", "one\r\n")
-    kept = [
-        project.write(f".kenning/{name}", "mine")
-        for name in ("raw/assets/a.png", "raw/sources/mine.md", "wiki/mine.md")
-    ]
-    project.write(".kenning/raw/sources/1--a.md", "damaged")
-    (project.store / "schema.md").unlink()
+    own = [project.store / "raw/assets/a.png", project.store / "raw/sources/mine.md"]
+    kept = [project.write(path, "mine") for path in (*own, project.page_file("mine"))]
+    project.write(project.store / "raw/sources/1--a.md", "damaged")
+    (project.in_tree / "schema.md").unlink()
     assert "wiki/mine.md" in project.finish("maintenance", "materialize")["result"]["files"]
     assert (project.store / "raw/sources/1--a.md").read_bytes() == b"one\r\n"
-    assert (project.store / "schema.md").exists()
+    assert (project.in_tree / "schema.md").exists()
     assert [path.read_text() for path in kept] == ["mine"] * 3
 
 
@@ -124,7 +122,7 @@ def test_work_whose_process_died_is_failed_and_can_be_resumed(project):
 
 def test_failed_work_names_its_cause(project):
     shutil.rmtree(project.store / "raw")
-    project.write(".kenning/raw", "in the way")
+    project.write(project.store / "raw", "in the way")
     id = project("maintenance", "materialize")["work"]["id"]
     work = project.error("work", "watch", id)["details"]["work"]
     assert work["error"]["code"] == "artifact_write_failed"

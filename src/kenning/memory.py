@@ -86,6 +86,7 @@ from kenning.recall.evidence import evidence
 from kenning.recall.recall import recall
 from kenning.recall.search import search
 from kenning.recall.why import why
+from kenning.sharing.importing import import_store
 from kenning.sharing.marking import share
 from kenning.sharing.operations import publish, sync
 from kenning.sources.add import add
@@ -120,6 +121,7 @@ from kenning.upkeep.log import log, undo
 from kenning.upkeep.lwc.operation import import_lwc
 from kenning.upkeep.models import embed, models_list, models_pull, models_remove
 from kenning.upkeep.status import status
+from kenning.upkeep.stores import store_list, store_remove
 from kenning.upkeep.tokens import token_create, token_list, token_revoke
 from kenning.upkeep.work.operations import (
     maintenance_compact,
@@ -493,12 +495,15 @@ class Memory:
 
     init = _method(init)
     import_lwc = _method(import_lwc)
+    import_store = _method(import_store)
     writeback = _method(writeback)
     status = _method(status)
     backup = _method(backup)
     backup_list = _method(backup_list)
     restore = _method(restore)
     store_copy = _method(store_copy)
+    store_list = _method(store_list)
+    store_remove = _method(store_remove)
     token_create = _method(token_create)
     token_list = _method(token_list)
     token_revoke = _method(token_revoke)

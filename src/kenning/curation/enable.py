@@ -180,7 +180,7 @@ def _files(workspace: Workspace, kit: _Kit) -> Iterator[tuple[str, bytes]]:
             hint="Describe what it has in a policy of your own, and give that with --body.",
         )
     for name, text in kit.schemas.items():
-        yield workspace.location.inside("schemas", name), text.encode()
+        yield workspace.location.path_of(f"schemas/{name}"), text.encode()
     if added:
         _add(document, added)
         yield path, file.encode(document.as_string())

@@ -25,7 +25,8 @@ def command_of(library: Library, action: Action) -> Command:
         raise NotFoundError(
             "action_not_found",
             f"there is no command {action.command!r}",
-            hint=f"Give [commands.{action.command}] a `run` in config.toml.",
+            hint=f"Run `kenning config set commands.{action.command}.run COMMAND`. One in a file"
+            " of the project's isn't run, since a clone can bring that.",
         )
     return command
 

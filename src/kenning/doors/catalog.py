@@ -163,7 +163,7 @@ GROUPS: dict[str, dict[str, Command | Protocol]] = {
         "publish": Command(("sharing.operations",)),
         "sync": Command(("sharing.operations",)),
         "token": Command(("upkeep.tokens",), "Say who may reach this store over HTTP."),
-        "store": Command(("upkeep.copying",), "Move a store between SQLite and PostgreSQL."),
+        "store": Command(("upkeep.stores", "upkeep.copying"), "List, delete and copy stores."),
     },
     "Going back": {
         "log": Command(("upkeep.log",)),
@@ -182,7 +182,9 @@ GROUPS: dict[str, dict[str, Command | Protocol]] = {
     "The store": {
         "status": Command(("upkeep.status",)),
         "config": Command(("upkeep.config",), "Show and change settings."),
-        "import": Command(("upkeep.lwc.operation",), "Bring over another tool's store."),
+        "import": Command(
+            ("upkeep.lwc.operation", "sharing.importing"), "Bring over another store."
+        ),
         "maintenance": Command(("upkeep.work.operations",), "Rebuild mirrors, and reclaim space."),
         "work": Command(("upkeep.work.operations",), "Follow, cancel and resume background work."),
         "eval": Command(("recall.evaluation",)),

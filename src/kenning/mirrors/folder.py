@@ -22,6 +22,7 @@ from kenning.text.keys import key_problem
 from kenning.text.links import fold_key
 
 _NAME = "folder"
+_PLACE = "place"
 #: The hash on record for a file that appeared just where a new page was about to be written.
 _CONTESTED = "contested"
 
@@ -43,7 +44,13 @@ class Sighting(NamedTuple):
 
 
 class Folder:
-    def __init__(self, path: str, live: View, local: Callable[[], LocalState]) -> None:
+    def __init__(
+        self, path: str, live: View, local: Callable[[], LocalState], marker: str | None = None
+    ) -> None:
+        """`marker` is a file by which the wiki is told from a copy, or from a cleaned-out one."""
+        #: The wiki's files that aren't pages, once a scan has listed them.
+        self.attachments: list[str] | None = None
+        self._marker = marker
         self.path = path
         self._live = live
         self._open_local = local
@@ -116,8 +123,10 @@ class Folder:
 
     def changed_keys(self, touched: Collection[str] | None = None) -> dict[str, bool]:
         """With whether the scan found each. It takes one `stat` a file, and no lock."""
-        if not os.path.isdir(self.path) and not self._is_adopted:
+        if not self._is_adopted and not (os.path.isdir(self.path) and self._place):
             return {}  # the mirror is lost, which is not a wish to remove every page
+        if self._is_another:
+            self.catch_up()
         if self.cursor is not None:
             if touched is not None and (edited := self._edited_in_place(touched)) is not None:
                 return edited
@@ -125,11 +134,10 @@ class Folder:
         else:
             # Records made against another log say nothing about this one, so every file is read.
             recorded = dict.fromkeys(pages.all_keys(self._live) if self._is_adopted else (), "")
-        found = (
-            scan_adopted(self.path, self._local, recorded)
-            if self._is_adopted
-            else scan_wiki(self.path)
-        )
+        if self._is_adopted:
+            found = scan_adopted(self.path, self._local, recorded)
+        else:
+            found, self.attachments = scan_wiki(self.path)
         changed = [key for key, stamp in found.items() if recorded.pop(key, None) != stamp]
         return dict.fromkeys(changed, True) | dict.fromkeys(recorded, False)
 
@@ -191,9 +199,15 @@ class Folder:
     def catch_up(self) -> None:
         database = self._live.database
         is_there = self._is_adopted or os.path.isdir(self.path)
-        if self._local.cursor(_NAME) == log.head(database) and is_there:
+        is_same = self._marker is None or self._local.note(_PLACE) == self._place
+        if self._local.cursor(_NAME) == log.head(database) and is_there and is_same:
             return
         with self.lock(), database.reading():
+            check_marker(self._marker)
+            if self._is_another:
+                self._take_over()
+            if self._marker:
+                self._local.set_note(_PLACE, self._place)
             cursor = self.cursor if is_there else None
             if erased_after(database, cursor or 0):
                 os.makedirs(self.path, exist_ok=True)
@@ -211,8 +225,34 @@ class Folder:
             self._write_pages(list(dict.fromkeys(page_ids)))
             self._local.set_cursor(_NAME, log.head(database))
 
+    @property
+    def _place(self) -> str:
+        """Changes when the marker is copied or made again, and is empty while it is missing."""
+        if self._marker is None:
+            return self.path
+        with suppress(OSError):
+            status = os.stat(self._marker)
+            return f"{status.st_ino}:{status.st_mtime_ns}"
+        return ""
+
+    @property
+    def _is_another(self) -> bool:
+        return self._marker is not None and self._local.note(_PLACE) not in (None, self._place)
+
+    def _take_over(self) -> None:
+        """In a wiki that the records weren't made for, a missing or outdated file is no edit."""
+        for key in scan_wiki(self.path)[0]:
+            found = _hash_at(self.path_of(key))
+            name = fold_key(key.rpartition("/")[2])
+            for version in log.versions_named(self._live.database, LIVE, name):
+                page = version.after
+                if isinstance(page, Page) and (page.key, page.content_hash) == (key, found):
+                    self._local.set_page_file(PageFile(key, "", page.id, page.content_hash))
+        self._write_pages(self._every_page_id())
+
     def rewrite(self) -> None:
         """Check every page's file, whatever the cursor says."""
+        check_marker(self._marker)
         with self.lock(), self._live.database.reading():
             self._write_pages(self._every_page_id())
 
@@ -301,6 +341,15 @@ class Folder:
     def _check_inside(self, path: str) -> None:
         if not os.path.realpath(path).startswith(os.path.realpath(self.path) + os.sep):
             raise PermissionError(f"{path} leads out of the folder through a symbolic link")
+
+
+def check_marker(marker: str | None) -> None:
+    """Without it the wiki's folder couldn't be made, and nothing may be written in its place."""
+    if marker and not os.path.exists(marker):
+        raise OSError(
+            f"{os.path.dirname(marker)} can't be made. If the main checkout has moved, run"
+            " `git worktree repair` in it"
+        )
 
 
 def _look_at(path: str, key: str, record: PageFile | None) -> Sighting:

@@ -4,7 +4,7 @@ Unlike pages they are never read back. Only files that kenning wrote are ever re
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from kenning.mirrors.cursor import can_follow
@@ -24,19 +24,21 @@ _INDEX = "wiki/index.md"
 
 
 class GeneratedFiles:
-    def __init__(self, folder: str, live: View, local: LocalState) -> None:
-        self._folder = folder
+    def __init__(self, path_of: Callable[[str], str], live: View, local: LocalState) -> None:
+        self._path = path_of
         self._live = live
         self._local = local
 
     def catch_up(self) -> None:
         database = self._live.database
-        is_there = self._live.tree != OWN_WIKI or os.path.exists(self._path(_INDEX))
+        has_wiki = self._live.tree == OWN_WIKI
+        is_there = os.path.exists(self._path(_INDEX if has_wiki else "purpose.md"))
         if self._local.cursor(_NAME) == log.head(database) and is_there:
             return
         with self._local.database.writing(), database.reading():
             cursor = self._local.cursor(_NAME)
-            if cursor is None or not can_follow(database, cursor):
+            is_cleaned_out = not os.path.exists(self._path("purpose.md"))
+            if cursor is None or is_cleaned_out or not can_follow(database, cursor):
                 self.rewrite(unwatched)
                 return
             versions = log.versions_after(database, cursor[0], ["page", "source", "guide"])
@@ -110,9 +112,6 @@ class GeneratedFiles:
                 is_kept = self._live.get(Source, source.id) is not None
                 is_kept = is_kept and not self._live.is_collected(source.content_hash)
                 yield name, shown_content(self._live, source) if is_kept else None
-
-    def _path(self, name: str) -> str:
-        return os.path.join(self._folder, *name.split("/"))
 
     def _read(self, name: str) -> bytes | None:
         try:

@@ -24,11 +24,15 @@ class _Scan(NamedTuple):
     rules: dict[str, str]
     #: The files and folders that were passed over.
     left_out: list[str]
+    #: The files that aren't Markdown.
+    attachments: list[str]
 
 
-def scan_wiki(folder: str) -> dict[str, str]:
-    stamps = _scan(folder, lambda _: False).stamps
-    return {key: stamp for key, stamp in stamps.items() if key not in GENERATED_KEYS}
+def scan_wiki(folder: str) -> tuple[dict[str, str], list[str]]:
+    """The pages' stamps by their keys, and the names of the other files."""
+    scan = _scan(folder, lambda _: False)
+    stamps = {key: stamp for key, stamp in scan.stamps.items() if key not in GENERATED_KEYS}
+    return stamps, scan.attachments
 
 
 def scan_adopted(folder: str, local: LocalState, known_keys: Collection[str]) -> dict[str, str]:
@@ -55,7 +59,7 @@ def is_left_out(key: str, local: LocalState) -> bool:
 
 
 def _scan(folder: str, is_ignored: Callable[[str], bool]) -> _Scan:
-    scan = _Scan({}, [""], dict(_rules_around(folder)), [])
+    scan = _Scan({}, [""], dict(_rules_around(folder)), [], [])
     for prefix in scan.folders:  # which grows as folders are found
         try:
             entries = list(os.scandir(os.path.join(folder, prefix)))
@@ -70,6 +74,8 @@ def _scan(folder: str, is_ignored: Callable[[str], bool]) -> _Scan:
                     continue
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if not is_folder and not name.endswith((".md", ".MD")):
+                    if entry.is_file(follow_symlinks=False):
+                        scan.attachments.append(name)
                     continue
                 if is_ignored(name):
                     scan.left_out.append(name)

@@ -146,6 +146,24 @@ class Rerank(NamedTuple):
 
 #: Only the global store's settings may have these tables: a project's may have come with a clone.
 GLOBAL_TABLES = ("llm", "rerank")
+#: These decide what is sent, run, admitted or deleted, so no file in the work tree may set them.
+PRIVATE_TABLES = (
+    "admission",
+    "backup",
+    "commands",
+    "hooks",
+    "retention",
+    "semantic",
+    "sharing",
+    "windows",
+)
+#: The exceptions: a file in the work tree may give a setting its most cautious value.
+CAUTIOUS_VALUES: Mapping[str, Mapping[str, object]] = {
+    "admission": {"mode": "review"},
+    "hooks": dict.fromkeys(("enabled", "start", "prompt", "tools", "capture"), False),
+    "semantic": {"enabled": False, "embed_when_idle": False},
+    "sharing": dict.fromkeys(("pages", "facts", "conversations"), "marked"),
+}
 
 
 class Hooks(NamedTuple):
@@ -174,6 +192,8 @@ class Backup(NamedTuple):
 class Windows(NamedTuple):
     #: The command lines that an agent may declare for evidence over MCP, without asking anyone.
     commands: tuple[str, ...] = ()
+    #: The digests of the project's formation files that may replace a shipped or global entry.
+    approved_formations: tuple[str, ...] = ()
 
 
 class Sharing(NamedTuple):

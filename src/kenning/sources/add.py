@@ -21,7 +21,6 @@ from kenning.sources.transcripts.file import File
 from kenning.store import sources
 from kenning.text.encoding import decode
 from kenning.workspace.indexer import indexing_aside
-from kenning.workspace.location import is_inside
 from kenning.workspace.workspace import Workspace
 
 
@@ -145,7 +144,7 @@ class _Run:
         location = self._workspace.location
         path = name_of(found, location.root, self._tracked)
         problem = found.problem
-        if is_inside(found.path, location.folder):
+        if location.owns(found.path):
             problem = "it is part of the store"
         if problem:
             self._batches.skip(path, problem)

@@ -1,15 +1,19 @@
 """Which project a folder belongs to, going by stores and repositories and never by names."""
 
 import os
-from functools import cache
+from functools import cache, cached_property
 
 from kenning.model.errors import KenningError
+from kenning.model.limits import PATIENCE_SECONDS
 from kenning.model.records import NamedTuple
-from kenning.workspace.location import find_checkout, is_inside, project_location
+from kenning.workspace.checkout import find_checkout
+from kenning.workspace.location import is_inside, project_location, registry
+from kenning.workspace.registry import Record
+from kenning.workspace.shared_folder import settled
 
 
 class Project(NamedTuple):
-    #: The folder that has its store, or would have. All worktrees of a repository share it.
+    #: Its top in the main checkout, which all worktrees of a repository share.
     home: str
     #: Its top, in the checkout that was asked about.
     root: str
@@ -27,9 +31,13 @@ def project_of(folder: str) -> Project | None:
             location = project_location(checkout.top)
     except KenningError:  # it is beyond the bound that a host has set
         return Project(checkout.top, checkout.top, has_store=False) if checkout else None
-    if location.root is None or not (location.exists or checkout):
+    if location.root is None or location.home is None:
         return None
-    return Project(os.path.dirname(location.folder), location.root, location.exists)
+    if not (location.exists or location.record or checkout):
+        return None
+    if location.record and location.record.home != location.home:
+        settled(location, PATIENCE_SECONDS, [])  # capture controls follow the record
+    return Project(location.home, location.root, location.exists)
 
 
 def worktrees_of(folder: str) -> list[str]:
@@ -60,6 +68,33 @@ class Projects:
         self._known: dict[str, Project | None] = {}
         self._near = near
         self.real = cache(os.path.realpath)
+
+    @cached_property
+    def records(self) -> list[Record]:
+        return registry().records()
+
+    def today(self, folder: str, time: str) -> str:
+        """Where a folder is now, if it was in a project that has moved since `time`."""
+        real: str = self.real(folder)
+        moves = [
+            (noticed, old, record.home)
+            for record in self.records
+            for old, noticed in record.former
+            if time <= noticed and is_inside(real, old) and not self._had_moved_in(real, time)
+        ]
+        if not moves:
+            return folder
+        _, old, home = min(moves, key=lambda move: (-len(move[1]), move[0]))
+        return home + real[len(old) :]
+
+    def _had_moved_in(self, folder: str, time: str) -> bool:
+        """A move is noticed late, and another project may have taken the old place by then."""
+        return any(
+            is_inside(folder, record.home)
+            and record.arrived_at <= time
+            and any(record.home in other.homes[:-1] for other in self.records if other != record)
+            for record in self.records
+        )
 
     def of(self, folder: str) -> Project | None:
         if folder not in self._known:

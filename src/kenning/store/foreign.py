@@ -72,7 +72,7 @@ def _quoted(name: str) -> str:
 @contextmanager
 def foreign_database(path: str) -> Iterator[ForeignDatabase]:
     """It is read from a copy, since even a read-only connection writes beside a WAL database."""
-    with _copy_of(path) as copy, closing(Sqlite(copy)) as database:
+    with copy_of(path) as copy, closing(Sqlite(copy)) as database:
         yield ForeignDatabase(database)
 
 
@@ -82,7 +82,7 @@ def live_database(path: str, name: str) -> Iterator[ForeignDatabase]:
 
     `name` is what messages call it.
     """
-    with _copy_of(path) if _needs_recovery(path) else nullcontext(path) as place:
+    with copy_of(path) if _needs_recovery(path) else nullcontext(path) as place:
         try:
             with closing(Sqlite(place, writable=place != path)) as database, database.reading():
                 yield ForeignDatabase(database)
@@ -101,7 +101,7 @@ def _needs_recovery(path: str) -> bool:
 
 
 @contextmanager
-def _copy_of(path: str) -> Iterator[str]:
+def copy_of(path: str) -> Iterator[str]:
     with TemporaryDirectory(prefix="kenning-") as scratch:
         copy = os.path.join(scratch, os.path.basename(path))
         shutil.copyfile(path, copy)

@@ -28,11 +28,17 @@ def create_store(path: str) -> bool:
         for leftover in (each + side for each in (path, unfinished) for side in ("-wal", "-shm")):
             if os.path.exists(leftover):
                 os.remove(leftover)
+        os.chmod(unfinished, 0o600)
         os.replace(unfinished, path)
         return True
 
 
-def open_store(path: str, patience: float = PATIENCE_SECONDS) -> Database:
+def open_store(
+    path: str, patience: float = PATIENCE_SECONDS, obstacle: StoreError | None = None
+) -> Database:
+    """With an `obstacle` it is only read, and every write raises that."""
+    if obstacle:
+        return _opened(Sqlite(path, writable=False, patience=patience, obstacle=obstacle))
     writable = all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path)))
     try:
         return _opened(Sqlite(path, writable=writable, patience=patience))

@@ -11,12 +11,12 @@ from kenning.model.check import Check
 from kenning.model.errors import ConflictError, InvalidError, NotFoundError, StoreError
 from kenning.operation import Path, operation
 from kenning.store import log
-from kenning.upkeep.restoring import Restored, restore_from
+from kenning.upkeep.restoring import Restored, bring_back, is_unused, restore_from
 from kenning.workspace.backups.archive import read_manifest, write_archive
-from kenning.workspace.backups.schedule import has_backups, is_automatic
+from kenning.workspace.backups.schedule import is_automatic
 from kenning.workspace.backups.shelf import Shelf, Shelved
-from kenning.workspace.location import FOLDER_NAME, Location, ancestors, is_inside
 from kenning.workspace.own_files import own_files
+from kenning.workspace.reclaiming import earlier_stores, record_named
 from kenning.workspace.workspace import Workspace
 
 
@@ -75,7 +75,7 @@ def backup(workspace: Workspace, file: Path | None = None, *, force: bool = Fals
 
 def _destination(workspace: Workspace, file: Path, *, force: bool) -> str:
     path = os.path.realpath(workspace.path(file))
-    if is_inside(path, workspace.location.folder):
+    if workspace.location.owns(path):
         raise InvalidError("invalid_input", f"{file} is inside the store, and would go with it")
     if os.path.isdir(path):
         raise InvalidError("invalid_input", f"{file} is a folder", hint="Name a file in it.")
@@ -107,13 +107,20 @@ def _restored_text(reply: Restored) -> str:
 
 @operation("restore", "setup", text=_restored_text, takes_draft=False)
 def restore(workspace: Workspace, file: Path | None = None, *, replace: bool = False) -> Restored:
-    """Make the store what it was in a backup. What has been erased since stays erased.
+    """Bring back a backup, or the store of an earlier checkout. What was erased stays erased.
 
     Args:
-        file: A file from `kenning backup`. By default, the newest that is kept for this place.
+        file: A file from `kenning backup`, or a store's name from `kenning store list`. By default,
+            the store that an earlier checkout of this project left, or else its newest backup.
         replace: Go ahead although the store has writes that the backup lacks, or is damaged. It
             is kept, and the reply says where.
     """
+    location = workspace.location
+    if location.home and not location.url:
+        if file is not None and (record := record_named(os.fspath(file))):
+            return bring_back(workspace, record, replace=replace)
+        if file is None and (earlier := earlier_stores(location)) and is_unused(workspace):
+            return bring_back(workspace, earlier[0])
     path = _newest(workspace) if file is None else workspace.path(file)
     regular_file(path, path)
     return restore_from(workspace, path, replace=replace)
@@ -125,21 +132,13 @@ def _newest(workspace: Workspace) -> str:
     if not backups:
         raise NotFoundError(
             "backup_not_found",
-            f"no backup is kept for {workspace.location.folder}",
-            hint=f"Run it {_where_the_store_was(workspace.location)}, or name a backup's file.",
+            f"no backup is kept for {workspace.location.home or workspace.location.folder}",
+            hint="Name a backup's file, or one of the stores in `kenning store list`.",
         )
     with suppress(NotFoundError, StoreError), workspace.database.reading():
         if not first_damage(workspace.database):
             backups.sort(key=lambda each: each.is_part_of(workspace.database))
     return backups[0].path
-
-
-def _where_the_store_was(location: Location) -> str:
-    """`git clean` may have been run from a folder below it."""
-    for folder in ancestors(location.root) if location.root else ():
-        if has_backups(Location("project", os.path.join(folder, FOLDER_NAME), folder)):
-            return f"in {folder}, whose store has one"
-    return "where the store was"
 
 
 def check_backup(workspace: Workspace) -> Iterator[Check]:

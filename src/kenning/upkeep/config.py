@@ -8,9 +8,9 @@ from kenning.model.settings import GLOBAL_TABLES
 from kenning.operation import Spelling, operation
 from kenning.upkeep.work.board import Work
 from kenning.upkeep.work.operations import start
-from kenning.workspace.config import config_path, write_settings
+from kenning.workspace.config import config_path, private_config_path, write_settings
 from kenning.workspace.graph_engine import ENGINE_SETTINGS, NO_ENGINE, Setting, graph_engine
-from kenning.workspace.settings import layered_table, read_value
+from kenning.workspace.settings import ignored_settings, layered_table, read_value
 from kenning.workspace.workspace import Workspace
 
 _INHERIT = "inherit"
@@ -22,6 +22,10 @@ class Config(NamedTuple):
     #: What the config files say, laid over each other. The rest have their defaults.
     settings: dict[str, Any]
     work: Work | None = None
+    #: The file that has the settings which no file in the work tree may make.
+    private_path: str | None = None
+    #: What such files ask for in vain.
+    ignored: list[str] | None = None
 
 
 @operation("config show", "read", takes_draft=False)
@@ -100,8 +104,13 @@ def config_unset(workspace: Workspace, name: str | None = None, *, graph: bool =
 
 def _config(workspace: Workspace) -> Config:
     location = workspace.location
+    notes = workspace.folder.path if workspace.adopted else None
+    folders = workspace.config_folders
+    ignored = [name for folder in folders for name in ignored_settings(location, folder, notes)]
     return Config(
         config_path(location),
         graph_engine(location),
-        layered_table(location, workspace.folder.path if workspace.adopted else None),
+        layered_table(location, notes),
+        private_path=private_config_path(location),
+        ignored=ignored or None,
     )

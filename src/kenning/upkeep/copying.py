@@ -12,10 +12,13 @@ from kenning.store.copying import replace_rows
 from kenning.store.database import Database
 from kenning.store.schema import create_store, open_shared, open_store
 from kenning.workspace.caller import Caller
+from kenning.workspace.founding import prepared
 from kenning.workspace.joining import recorded_lineage
 from kenning.workspace.ledger import anchor_files
-from kenning.workspace.location import FOLDER_NAME, LINEAGE_NAME, Location
+from kenning.workspace.location import LINEAGE_NAME, PRIVATE_CONFIG, Location, location_at
 from kenning.workspace.own_files import add_own_files, own_files
+from kenning.workspace.settings import private_table
+from kenning.workspace.shared_folder import settled
 from kenning.workspace.workspace import Workspace
 
 
@@ -46,21 +49,21 @@ def store_copy(workspace: Workspace, destination: str) -> Copied:
     if "://" in destination:
         with closing(open_shared(destination, create=True)) as target:
             copied = _copy(workspace, target)
-        if names := sorted({name.partition("/")[0] for name in own_files(workspace.location)}):
+        if names := sorted({name.partition("/")[0] for name in _files_in_use(workspace)}):
             workspace.warnings.append(
                 f"a database holds no files, so those under {', '.join(names)} stay in"
-                f" {workspace.location.folder}. Give each other server the ones that it needs"
+                " the folders that `status` names. Give each other server the ones that it needs"
             )
         return copied
     root = os.path.realpath(workspace.path(destination))
-    location = Location("project", os.path.join(root, FOLDER_NAME), root)
+    location = settled(location_at(root), workspace.caller.patience, workspace.warnings)
     if recorded_lineage(location) not in (None, log.lineage(workspace.database)):
         raise ConflictError(
             "store_conflict",
             f"{location.folder} belongs to another store, in PostgreSQL",
             hint="Copy it to an empty place.",
         )
-    os.makedirs(location.folder, exist_ok=True)
+    location = prepared(location)
     create_store(location.database)
     with closing(open_store(location.database)) as target:
         copied = _copy(workspace, target, replaces_blank=True)
@@ -70,6 +73,11 @@ def store_copy(workspace: Workspace, destination: str) -> Copied:
         add_own_files(location, own_files(workspace.location) | anchor_files(workspace))
         _write_pages(location)
     return copied
+
+
+def _files_in_use(workspace: Workspace) -> list[str]:
+    has_private = private_table(workspace.location)
+    return [name for name in own_files(workspace.location) if has_private or name != PRIVATE_CONFIG]
 
 
 def _write_pages(location: Location) -> None:

@@ -10,10 +10,10 @@ from kenning.operation import Path, Spelling, operation
 from kenning.store.links import LinkFollower
 from kenning.text.encoding import decode
 from kenning.workspace.adopting import adopt, folder_to_adopt, iwe_workspace
-from kenning.workspace.backups.schedule import has_backups
 from kenning.workspace.config import write_settings
 from kenning.workspace.founding import ExcludeStatus, found
 from kenning.workspace.location import project_location
+from kenning.workspace.reclaiming import earlier_stores
 from kenning.workspace.settings import djot_refusal
 from kenning.workspace.workspace import Workspace
 
@@ -35,7 +35,7 @@ class Initialised(NamedTuple):
     recommendations: list[str]
     folder: str
     adopted: Adopted | None = None
-    #: The backup from which the store was brought back.
+    #: The backup from which the store was brought back, or the earlier store itself.
     restored: str | None = None
     dry_run: bool | None = None
 
@@ -70,12 +70,13 @@ def init(
 ) -> Initialised:
     """Make a store here, unless this folder or one above it has one.
 
-    Its pages live inside the store, unless it adopts a folder of notes, which changes no byte in
-    that folder. In an IWE workspace, or with any flag from --auto to --okf, it adopts this one.
+    The store is private, under `KENNING_HOME`. Its pages are in `.kenning/wiki/`, unless it adopts
+    a folder of notes, which changes no byte in that folder. In an IWE workspace, or with any flag
+    from --auto to --okf, it adopts this one.
 
     Args:
         pages: Adopt this folder.
-        no_git_exclude: Don't list the store in Git's `info/exclude`.
+        no_git_exclude: Leave `.kenning/`, with its pages and shared settings, open to Git.
         auto: Write new links in the style that the notes have. Adoption does this anyway.
         defaults: Don't look at the notes' style.
         link_format: The style of new links.
@@ -96,7 +97,7 @@ def init(
     folder = _folder(workspace, pages, is_asked=bool(auto or defaults or chosen or format or okf))
     if dry_run:
         return _preview(workspace, folder)
-    restored = _offer_backup(workspace, exclude=not no_git_exclude)
+    restored = _offer_earlier_memory(workspace, exclude=not no_git_exclude)
     created, status = found(workspace, exclude=not no_git_exclude)
     if folder:
         is_new = workspace.adopted is None
@@ -107,7 +108,7 @@ def init(
     if okf:
         from kenning.upkeep.okf import add_okf
 
-        add_okf(workspace.location.folder)
+        add_okf(workspace.location.shared)
     recommendations = [
         "Add files and transcripts with `kenning add PATH`.",
         'Then ask with `kenning recall "a question"`.',
@@ -120,14 +121,18 @@ def init(
     )
 
 
-def _offer_backup(workspace: Workspace, *, exclude: bool) -> str | None:
+def _offer_earlier_memory(workspace: Workspace, *, exclude: bool) -> str | None:
     """If a person takes it, gives its path. Any other caller gets a new store, and a warning."""
     location, ask = workspace.location, workspace.caller.ask
-    if ask is None or location.exists or location.url or not has_backups(location):
+    if ask is None or location.exists or location.url:
         return None
-    from kenning.upkeep.restoring import restore_from
+    from kenning.upkeep.restoring import bring_back, restore_from
     from kenning.workspace.backups.shelf import Shelf
 
+    for record in earlier_stores(location):
+        question = f"The memory of {record.home} is still there, and that checkout is gone. Use it?"
+        if ask(question, ["yes", "no"]) == "yes":
+            return bring_back(workspace, record).backup
     for backup in Shelf.of(location).backups()[:1]:
         question = f"The store that was here is gone, but there is {backup}. Restore it?"
         if ask(question, ["yes", "no"]) == "yes":

@@ -9,6 +9,7 @@ from kenning.commit.verifying import first_damage
 from kenning.mirrors.cursor import is_on_log
 from kenning.mirrors.files import replace_file
 from kenning.model.errors import ConflictError, NotFoundError, StoreError
+from kenning.model.log import LIVE
 from kenning.store import log
 from kenning.store.copying import replace_rows
 from kenning.store.database import Database
@@ -16,15 +17,22 @@ from kenning.store.erasures import erasures
 from kenning.store.schema import create_store, open_shared, open_store
 from kenning.store.tokens import every_token
 from kenning.store.view import View
+from kenning.upkeep.stores import remove_store
 from kenning.withdrawal.backups import without_erased
 from kenning.withdrawal.echoes import echoes_in, kept_echoes, repeat
 from kenning.withdrawal.finishing import drop_reminder, finish
 from kenning.workspace.backups.archive import Unpacked, unpacked
 from kenning.workspace.backups.shelf import Shelf
-from kenning.workspace.founding import found
-from kenning.workspace.location import DAMAGED_NAME, LINEAGE_NAME, Location
+from kenning.workspace.config import move_private_settings
+from kenning.workspace.founding import found, prepared
+from kenning.workspace.location import DAMAGED_NAME, LINEAGE_NAME, PRIVATE_CONFIG, Location
 from kenning.workspace.own_files import add_own_files, own_files
+from kenning.workspace.reclaiming import is_gone, reclaim
+from kenning.workspace.registering import make_home
+from kenning.workspace.registry import Record
 from kenning.workspace.workspace import Workspace
+
+_MOST_ABSORBED = 10
 
 
 class Restored(NamedTuple):
@@ -40,9 +48,13 @@ class Restored(NamedTuple):
 def restore_from(
     workspace: Workspace, path: str, *, replace: bool = False, exclude: bool = True
 ) -> Restored:
-    location, shelf = workspace.location, Shelf.of(workspace.location)
+    if workspace.location.is_unmoved:
+        workspace.database.check_writable()
+    make_home()
+    shelf = Shelf.of(workspace.location)
     workspace.close()  # Windows moves no file that is open
     with shelf.lock(), unpacked(path, shelf.folder, workspace.caller.progress) as backup:
+        location = workspace.location = prepared(workspace.location, exclude=exclude)
         damaged = _clear_the_way(workspace, replace=replace)
         with closing(_open(location)) as target:
             with target.writing():
@@ -58,7 +70,7 @@ def restore_from(
                 target.compact()
             if location.url:
                 replace_file(location.inside(LINEAGE_NAME), log.lineage(target).encode())
-        add_own_files(location, files)
+        _add_files(location, files)
         # From here on this is the newest, and the one that `init` would offer.
         if replaced:
             shelf.add(backup.database, files)
@@ -69,6 +81,41 @@ def restore_from(
     _settle(workspace)
     manifest = backup.manifest
     return Restored(path, manifest.created_at, manifest.operations, repeated, replaced or damaged)
+
+
+def bring_back(workspace: Workspace, record: Record, *, replace: bool = False) -> Restored:
+    """Make the store of a project that is gone this project's."""
+    location, replaced = workspace.location, None
+    if not is_gone(record):
+        message = f"{record.name} is the store of {record.home}"
+        raise ConflictError("store_conflict", message, hint="`kenning store copy` copies it.")
+    if not is_unused(workspace):
+        _check_wanted(f"{location.folder} has writes that {record.name} lacks", replace)
+        replaced = location.folder
+    workspace.close()
+    workspace.location = reclaim(location, record)
+    if location.record and location.exists and not replaced:
+        remove_store(location.record.name)
+    found(workspace)
+    [last] = log.recent(workspace.database, LIVE, 1)
+    return Restored(workspace.location.folder, last.created_at, last.id, 0, replaced)
+
+
+def is_unused(workspace: Workspace) -> bool:
+    """Whether nothing would be lost with the store. Page files can be absorbed again."""
+    if not workspace.location.exists:
+        return True
+    operations = log.recent(workspace.database, LIVE, _MOST_ABSORBED)
+    is_absorbed = all(entry.intent.nature in ("absorbed", "note") for entry in operations)
+    return is_absorbed and len(operations) < _MOST_ABSORBED
+
+
+def _add_files(location: Location, files: dict[str, str]) -> None:
+    """An older backup has its private settings in `config.toml`, where they no longer count."""
+    added = {name for name in files if not os.path.exists(location.path_of(name))}
+    add_own_files(location, files)
+    if location.home and PRIVATE_CONFIG not in files:
+        move_private_settings(location, lambda name: name.replace(os.sep, "/") in added)
 
 
 def _clear_the_way(workspace: Workspace, *, replace: bool) -> str | None:
@@ -107,7 +154,6 @@ def _check_wanted(obstacle: str, is_wanted: bool) -> None:
 
 
 def _open(location: Location) -> Database:
-    os.makedirs(location.folder, exist_ok=True)
     if location.url:
         return open_shared(location.url, create=True)
     create_store(location.database)

@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from kenning.model.entities import Fact, Page, Proposal, Reading, Source
 from kenning.operation import operation
+from kenning.sources.capture.controls import controls_path
 from kenning.store import facts, log
+from kenning.workspace.backups.schedule import shelf_folder
+from kenning.workspace.config import private_config_path
+from kenning.workspace.origins import foreign_store_notice
 from kenning.workspace.workspace import Workspace
 
 
@@ -13,6 +17,17 @@ class Mirror(NamedTuple):
     name: str
     #: How many operations it has still to follow. None if it must be rebuilt.
     behind: int | None
+
+
+class Paths(NamedTuple):
+    #: The private folder: the database, index, copies of sources, log and hooks' records.
+    store: str
+    #: What people read and edit: shared settings, schemas and formations.
+    shared: str
+    pages: str
+    private_settings: str
+    backups: str
+    capture_controls: str
 
 
 class Status(NamedTuple):
@@ -32,11 +47,13 @@ class Status(NamedTuple):
     dropped: dict[str, int]
     operations: int
     mirrors: list[Mirror]
+    #: A server keeps these to itself.
+    paths: Paths | None = None
 
 
 @operation("status", "read", served="read")
 def status(workspace: Workspace) -> Status:
-    """Say which store this is, what it holds, and whether its mirrors are up to date."""
+    """Say where the store is, what it holds, and whether its mirrors are up to date."""
     view, database = workspace.view, workspace.database
     operations, _ = log.head(database)
     cursors = {"index": workspace.index.cursor}
@@ -61,4 +78,19 @@ def status(workspace: Workspace) -> Status:
             Mirror(name, None if cursor is None else max(0, operations - cursor))
             for name, cursor in cursors.items()
         ],
+        paths=None if workspace.caller.visitor else _paths(workspace),
+    )
+
+
+def _paths(workspace: Workspace) -> Paths:
+    location = workspace.location
+    if notice := foreign_store_notice(location):
+        workspace.warn(notice)
+    return Paths(
+        store=location.folder,
+        shared=location.shared,
+        pages=workspace.folder.path,
+        private_settings=private_config_path(location),
+        backups=shelf_folder(location),
+        capture_controls=controls_path(),
     )

@@ -9,7 +9,7 @@ from kenning.text.censor import Censor
 from kenning.withdrawal.echoes import echoes_in, keep_echoes, repeat
 from kenning.withdrawal.scan import holds_text
 from kenning.workspace.backups.archive import read_manifest, unpacked, write_archive
-from kenning.workspace.backups.shelf import Shelf, Shelved
+from kenning.workspace.backups.shelf import Shelf, Shelved, every_shelf
 from kenning.workspace.own_files import own_files
 from kenning.workspace.workspace import Workspace
 
@@ -59,12 +59,14 @@ def without_erased(files: Mapping[str, str], censors: Iterable[Censor]) -> dict[
 
 
 def _shelves(store: Workspace) -> Iterator[Shelf]:
-    """Its own, and any that it has left behind by moving."""
+    """Its own, and any without a store that hold backups of it."""
     own, lineage = Shelf.of(store.location), log.lineage(store.database)
     if os.path.isdir(own.folder):
         yield own
-    for shelf in own.abandoned_neighbours():
-        if any(each.manifest.lineage == lineage for each in shelf.backups()):
+    for shelf in every_shelf():
+        if shelf.folder == own.folder or not shelf.is_abandoned:
+            continue
+        if any(backup.manifest.lineage == lineage for backup in shelf.backups()):
             yield shelf
 
 

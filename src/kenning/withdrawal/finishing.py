@@ -15,6 +15,8 @@ from kenning.text.censor import Censor
 from kenning.withdrawal.places import PEOPLES_FILES, PLACES, place_of
 from kenning.withdrawal.scan import backup_holds_text, holds_text, is_in, tables_holding_text
 from kenning.workspace.backups import schedule
+from kenning.workspace.location import SHARED_NAMES, Location, is_inside
+from kenning.workspace.registry import PROJECTS
 from kenning.workspace.workspace import Workspace
 
 
@@ -63,19 +65,14 @@ def drop_reminder(store: Workspace) -> None:
 
 def files_holding_text(store: Workspace, censor: Censor) -> Iterator[tuple[str | None, str]]:
     """Each with its place's name, or with None if it is a person's own."""
-    top = store.location.folder
     found: dict[str, tuple[str | None, str]] = {}
-    for folder, inner, files in os.walk(top):
-        if folder == top and store.location.scope == "global":
-            # A model's vocabulary has most words, and none of them came from the store. Most
-            # backups are other stores', and its own are a place's.
-            inner[:] = sorted(set(inner) - {shelf.FOLDER_NAME, schedule.FOLDER_NAME})
-        for path in (os.path.join(folder, file) for file in files):
-            name = os.path.relpath(path, top).replace(os.sep, "/")
-            is_attachment = name.startswith("wiki/") and not name.endswith((".md", ".tmp"))
-            is_peoples = is_attachment or any(fnmatch(name, each) for each in PEOPLES_FILES)
-            place = place_of(name)
-            found[path] = (None if is_peoples else place.name if place else "unknown file", name)
+    for path, name in _own_files(store.location):
+        is_attachment = name.startswith("wiki/") and not name.endswith((".md", ".tmp"))
+        is_peoples = is_attachment or any(fnmatch(name, pattern) for pattern in PEOPLES_FILES)
+        if not is_inside(path, store.location.folder):  # in the tree, kenning writes few names
+            is_peoples |= name.partition("/")[0] not in SHARED_NAMES and not name.endswith(".tmp")
+        place = place_of(name)
+        found[path] = (None if is_peoples else place.name if place else "unknown file", name)
     for place in PLACES:
         for path in place.outside(store):
             is_own = True
@@ -86,3 +83,15 @@ def files_holding_text(store: Workspace, censor: Censor) -> Iterator[tuple[str |
         holds = backup_holds_text if place_name == "backups" else holds_text
         if censor.holds_string(name) or holds(path, censor):
             yield place_name, path
+
+
+def _own_files(location: Location) -> Iterator[tuple[str, str]]:
+    """The path and name of each file in the private folder and in `.kenning/`."""
+    for top in dict.fromkeys((location.folder, location.shared)):
+        for folder, inner, files in os.walk(top):
+            if folder == top and location.scope == "global":
+                # A model's vocabulary has most words, and none of them came from the store. Its
+                # own backups are a place's, and the rest belongs to other stores.
+                inner[:] = sorted(set(inner) - {shelf.FOLDER_NAME, schedule.FOLDER_NAME, PROJECTS})
+            for path in (os.path.join(folder, file) for file in files):
+                yield path, os.path.relpath(path, top).replace(os.sep, "/")

@@ -117,7 +117,9 @@ def _clear_temporary(store: Workspace, censor: Censor) -> None:
 def _temporary_files(store: Workspace) -> Iterator[str]:
     """What a process that was killed while writing has left."""
     yield from _matching(store, f"**/{_TEMPORARY}")
-    for folder in {store.folder.path, *map(os.path.dirname, _page_files(store) + _blocks(store))}:
+    beside = map(os.path.dirname, _page_files(store) + _blocks(store))
+    yield from _matching(store, f"**/{_TEMPORARY}", store.location.shared)
+    for folder in {store.folder.path, *beside}:
         yield from (os.path.join(folder, name) for name in glob(_TEMPORARY, root_dir=folder))
 
 
@@ -159,7 +161,11 @@ PLACES = (
 #: People's own files in the store's folder. One that holds the text is listed and left alone.
 PEOPLES_FILES = (
     "config.toml",
+    "private.toml",
+    "project.json",
     "capture.json",
+    ".gitignore",
+    "kept/*",
     "formations/*",
     "setup/*",
     "schemas/*",
@@ -173,9 +179,10 @@ def place_of(name: str) -> Place | None:
     return next((each for each in PLACES if any(fnmatch(top, one) for one in each.inside)), None)
 
 
-def _matching(store: Workspace, pattern: str) -> list[str]:
-    names = glob(pattern, root_dir=store.location.folder, recursive=True)
-    return [os.path.normpath(store.location.inside(name)) for name in names]
+def _matching(store: Workspace, pattern: str, top: str | None = None) -> list[str]:
+    top = top or store.location.folder
+    names = glob(pattern, root_dir=top, recursive=True)
+    return [os.path.normpath(os.path.join(top, name)) for name in names]
 
 
 def _remove(paths: Iterable[str]) -> None:

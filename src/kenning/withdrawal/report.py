@@ -9,7 +9,7 @@ from kenning.model.entities import OWN_WIKI, Page, Revision, Source
 from kenning.model.erasure import Copy
 from kenning.model.log import LIVE
 from kenning.withdrawal.history import History
-from kenning.workspace.location import find_checkout
+from kenning.workspace.checkout import find_checkout
 from kenning.workspace.workspace import Workspace
 
 

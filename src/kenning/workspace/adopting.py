@@ -7,8 +7,9 @@ from kenning.commit.path import commit
 from kenning.model.entities import OWN_WIKI, Adoption, Page
 from kenning.model.errors import InvalidError, NotFoundError, RefusedError
 from kenning.model.log import Intent
+from kenning.workspace.checkout import ancestors
 from kenning.workspace.founding import found
-from kenning.workspace.location import ancestors, is_inside, project_location
+from kenning.workspace.location import is_inside, project_location
 from kenning.workspace.settings import IWE_FOLDER, load_settings, pages_of
 from kenning.workspace.workspace import Workspace
 
@@ -27,7 +28,7 @@ def folder_to_adopt(workspace: Workspace, path: str) -> str:
                 f"the workspace path in {top}/{IWE_FOLDER} leads outside, to {folder}",
                 hint="To use that folder, name it with --pages.",
             )
-    if is_inside(folder, workspace.location.folder):
+    if workspace.location.owns(folder):
         raise InvalidError("invalid_input", f"{path} is inside the store")
     load_settings(workspace.location, folder)
     return folder

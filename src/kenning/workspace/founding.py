@@ -1,13 +1,20 @@
-"""Make a store, and keep it out of Git."""
+"""Make a store, and keep its folder in the work tree out of Git."""
 
 import os
 import subprocess
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from kenning.model.errors import AccessError
 from kenning.store.schema import create_store
-from kenning.workspace.backups.schedule import has_backups
-from kenning.workspace.location import FOLDER_NAME, Location, find_checkout
+from kenning.workspace.checkout import find_checkout
+from kenning.workspace.location import Location
+from kenning.workspace.origins import foreign_store_notice
+from kenning.workspace.own_files import mark_settings_apart
+from kenning.workspace.reclaiming import lost_store_hint
+from kenning.workspace.registering import head_commit, registered, registry_lock, rewritten
+from kenning.workspace.registry import FOLDER_NAME
+from kenning.workspace.shared_folder import lay_out
 from kenning.workspace.workspace import Workspace
 
 ExcludeStatus = Literal["added", "already_ignored", "not_git", "disabled", "not_applicable"]
@@ -27,7 +34,8 @@ def found(workspace: Workspace, *, exclude: bool = True) -> Founded:
         raise AccessError(
             "not_served", "a server has no global store", hint="Keep it here, with --to project."
         )
-    os.makedirs(location.folder, exist_ok=True)
+    lost = None if location.exists or location.url else lost_store_hint(location)
+    location = workspace.location = prepared(location, exclude=exclude)
     if location.url:
         from kenning.workspace.joining import join
 
@@ -37,20 +45,39 @@ def found(workspace: Workspace, *, exclude: bool = True) -> Founded:
         workspace.absorb()
         if created:
             workspace.commit("init", location.scope, [])
-        if created and has_backups(location):
-            workspace.warnings.append(
-                f"there was a store here before, and `{location.program} restore` brings it back"
-            )
+        if created and lost:
+            workspace.warnings.append(f"this store is new, but {lost}")
+    if notice := foreign_store_notice(location):
+        workspace.warn(notice)
     if location.scope == "global":
         return Founded(created, "not_applicable")
     return Founded(created, _exclude(location) if exclude else "disabled")
 
 
+def prepared(location: Location, *, exclude: bool = True) -> Location:
+    """Make the private folder and `.kenning/`, which are then ready for a database."""
+    if location.is_unmoved:
+        return location
+    location = registered(location)
+    if record := location.record:
+        is_ignored = exclude and (record.is_ignored or not location.exists)
+        commit = head_commit(location) or record.commit
+        if (is_ignored, commit) != (record.is_ignored, record.commit):
+            with registry_lock():
+                location = rewritten(location, is_ignored=is_ignored, commit=commit)
+        mark_settings_apart(location)
+        with suppress(OSError):  # the mirrors say so, and the store works without them
+            lay_out(location)
+    return location
+
+
 def _exclude(location: Location) -> ExcludeStatus:
-    """Use `info/exclude`, which isn't tracked, so that nothing in the project changes."""
+    """Use `info/exclude` too, since a clone can bring another `.kenning/.gitignore`."""
     checkout = find_checkout(location.root or location.folder)
-    if checkout is None:
+    if checkout is None or checkout.is_orphaned:
         return "not_git"
+    if location.record and not location.record.is_ignored:
+        return "disabled"
     path = os.path.join(checkout.common, "info", "exclude")
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with open(path, "a+b") as file:
@@ -64,9 +91,9 @@ def _exclude(location: Location) -> ExcludeStatus:
 
 
 def _is_ignored(location: Location) -> bool:
-    command = ["git", "check-ignore", "--quiet", "--", _PATTERN]
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", FOLDER_NAME]
     try:
-        folder = os.path.dirname(location.folder)
+        folder = location.home
         return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
     except OSError:
         return False

@@ -24,14 +24,14 @@ class GraphState(NamedTuple):
 
 def graph_engine(location: Location) -> Setting:
     for layer in (location, global_location()):
-        if os.path.exists(config_path(layer)):
-            table = read_config(layer).get("graph", {})
+        if os.path.exists(path := config_path(layer)):
+            table = read_config(path).get("graph", {})
             engine = table.get("engine") if isinstance(table, dict) else table
             if engine in ENGINE_SETTINGS and isinstance(table, dict):
                 return Setting(str(engine), layer.scope)
             if engine is not None:
                 raise invalid_config(
-                    layer, f"graph.engine must be one of {', '.join(ENGINE_SETTINGS)}"
+                    path, f"graph.engine must be one of {', '.join(ENGINE_SETTINGS)}"
                 )
     return Setting(NO_ENGINE, "built-in")
 

@@ -1,34 +1,75 @@
 """Where a store is, and what its paths are relative to."""
 
 import os
+import stat
+import sys
+from binascii import crc32
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from kenning.model.entities import MAIN_CHECKOUT
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.identity import sha256
 from kenning.model.records import Literal, NamedTuple
+from kenning.workspace.checkout import Checkout, ancestors, find_checkout
+from kenning.workspace.registry import (
+    FOLDER_NAME,
+    Record,
+    Registry,
+    inode_of,
+    name_in,
+    read_marker,
+)
 
 if TYPE_CHECKING:
     from kenning.model.visitor import Visitor
 
-FOLDER_NAME = ".kenning"
 DATABASE_NAME = "kenning.db"
 #: In a folder whose store is in PostgreSQL, the file that says which store its mirrors follow.
 LINEAGE_NAME = "lineage"
 #: Where `restore` puts a database that it couldn't back up.
 DAMAGED_NAME = "damaged"
 URL_VARIABLE = "KENNING_DATABASE_URL"
+#: What people read and edit, which is all that a project has in its work tree.
+SHARED_NAMES = ("wiki", "schemas", "formations", "config.toml", "schema.md", "purpose.md")
+LOG_NAME = "wiki/log.md"
+#: In a project's private folder, the settings that no file in its tree may make.
+PRIVATE_CONFIG = "private.toml"
 
 
 class Location(NamedTuple):
     scope: Literal["project", "global"]
+    #: Holds all that is private: the database, the index, copies of sources and hooks' records.
     folder: str
     #: The top of the project in the caller's own checkout. The global store has none.
     root: str | None
     checkout: int = MAIN_CHECKOUT
     #: Set if the caller's checkout is on another machine, and the files under `root` aren't its.
     visitor: "Visitor | None" = None
+    #: The top of the project in the main checkout.
+    home: str | None = None
+    #: Where its marker in Git's folder is, or would be.
+    git_marker: str | None = None
+    #: None until the project has been registered.
+    record: Record | None = None
+
+    @property
+    def shared(self) -> str:
+        """Holds what people read and edit. For a project that is `.kenning/`, in its work tree."""
+        return os.path.join(self.home, FOLDER_NAME) if self.home else self.folder
+
+    @property
+    def is_unmoved(self) -> bool:
+        """Whether any of the store is still in the work tree, where earlier versions kept it."""
+        return bool(self.home) and (
+            self.folder == self.shared or bool(self.record and self.record.is_moving)
+        )
+
+    @property
+    def is_confirmed(self) -> bool:
+        """False for a store that may be a stranger's, which nothing uses unasked."""
+        return self.record is None or self.record.is_confirmed
 
     @property
     def database(self) -> str:
@@ -60,6 +101,15 @@ class Location(NamedTuple):
     def inside(self, *names: str) -> str:
         return os.path.join(self.folder, *names)
 
+    def path_of(self, name: str) -> str:
+        """Where one of the store's files is, given its name with `/`: private, or in the tree."""
+        steps = name.split("/")
+        is_shared = steps[0] in SHARED_NAMES and name != LOG_NAME
+        return os.path.join(self.shared if is_shared else self.folder, *steps)
+
+    def owns(self, path: str) -> bool:
+        return is_inside(path, self.folder) or is_inside(path, self.shared)
+
     def tracked(self, path: str) -> str:
         """How the store names a file: from the root with `/`, or absolutely if it is outside."""
         real = os.path.realpath(path)
@@ -80,35 +130,179 @@ def global_location() -> Location:
     return Location("global", os.path.realpath(os.path.expanduser(folder)), None)
 
 
+def make_private(folder: str) -> None:
+    """Close a folder of the user's own to everyone else, unless it is a public one like /tmp."""
+    with suppress(OSError):
+        status = os.stat(folder)
+        is_own = sys.platform != "win32" and status.st_uid == os.geteuid()
+        if is_own and status.st_mode & 0o077 and not status.st_mode & stat.S_ISVTX:
+            os.chmod(folder, status.st_mode & 0o700)
+
+
+def registry() -> Registry:
+    return Registry(global_location().folder)
+
+
 def project_location(start: str) -> Location:
-    """The nearest store at or above `start`, or else where a new one belongs."""
+    """The nearest store at or above `start`, or else where a new one belongs. It writes nothing."""
     start = os.path.realpath(start)
     bound = _bound(start)
-    top = bound or os.path.realpath(os.path.expanduser("~"))
     personal = global_location()
-    checkout = find_checkout(start)
-    candidates = []
-    for root in ancestors(start):
-        own = Location("project", os.path.join(root, FOLDER_NAME), root)
-        candidates += [_shared(own, root, checkout), own]
-        # A repository is a project of its own, unless it is a submodule of another.
-        is_repository = checkout and checkout.top == root and not checkout.is_submodule
-        if root == top or (is_repository and not bound):
-            break
-    found = [each for each in candidates if each.exists and each.folder != personal.folder]
-    if bound and len({each.root for each in found}) > 1:
+    stores = Registry(personal.folder)
+    candidates = list(_candidates(start, bound))
+    found = []
+    for candidate in candidates:
+        if candidate.location.shared != personal.folder and (store := _store_of(candidate, stores)):
+            found.append(store)
+            if not bound:
+                break
+    if len({store.root for store in found}) > 1:
         raise InvalidError(
             "project_scope_conflict",
-            f"there are two stores within {bound}: {found[0].folder} and {found[-1].folder}",
+            f"there are two stores within {bound}: those of {found[0].root} and {found[-1].root}",
         )
-    location = found[0] if found else candidates[-2 if bound else 0]
-    if location.folder == personal.folder:
-        return personal
-    for path in (location.folder, location.database):
+    location = found[0] if found else _unmarked_store(candidates, stores)
+    if location is None:
+        root = bound or start
+        location = _vacancy(next(c.location for c in candidates if c.location.root == root), stores)
+    return personal if location.shared == personal.folder else _checked(location)
+
+
+def location_at(top: str) -> Location:
+    """The store of the project whose top is this very folder, or else where a new one belongs."""
+    stores, candidate = registry(), next(_candidates(top, top))
+    found = _store_of(candidate, stores) or _unmarked_store([candidate], stores)
+    return _checked(found or _vacancy(candidate.location, stores))
+
+
+def _checked(location: Location) -> Location:
+    for path in (location.shared, location.path_of("wiki"), location.database):
         # A cloned repository could otherwise point kenning at any folder.
         if os.path.islink(path):
             raise RefusedError("project_root_escape", f"{path} is a symbolic link")
     return location
+
+
+class _Candidate(NamedTuple):
+    """A folder that may be a project's top. Its location has no store's folder yet."""
+
+    location: Location
+    checkout: Checkout | None
+
+    def with_store(self, record: Record, stores: Registry) -> Location:
+        location = self.location._replace(folder=stores.folder_of(record.name), record=record)
+        # A linked worktree can only guess where the main checkout is.
+        if self.checkout and self.checkout.is_orphaned:
+            return location._replace(home=record.home, git_marker=record.git_marker)
+        if location.checkout != MAIN_CHECKOUT and record.git_marker == location.git_marker:
+            return location._replace(home=record.home)
+        return location
+
+
+def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
+    """Nearest first. A linked worktree's project is the same place in the main checkout."""
+    top = bound or os.path.realpath(os.path.expanduser("~"))
+    innermost = checkout = find_checkout(start)
+    for root in ancestors(start):
+        if checkout and not is_inside(root, checkout.top):
+            checkout = find_checkout(root)
+        own = Location("project", "", root, home=root)
+        if checkout:
+            within = os.path.relpath(root, checkout.top)
+            marker = os.path.join("kenning", sha256(os.fsencode(within))[:16])
+            if checkout.name:
+                main = own._replace(
+                    checkout=int(sha256(os.fsencode(checkout.name))[:12], 16),
+                    home=os.path.normpath(os.path.join(checkout.main, within)),
+                    git_marker=os.path.join(checkout.common, marker),
+                )
+                yield _Candidate(main, checkout)
+            own = own._replace(git_marker=os.path.join(checkout.own, marker))
+        yield _Candidate(own, checkout)
+        # A repository is a project of its own, unless it is a submodule of another.
+        is_repository = innermost and innermost.top == root and not innermost.is_submodule
+        if root == top or (is_repository and not bound):
+            return
+
+
+def _store_of(candidate: _Candidate, stores: Registry) -> Location | None:
+    location, checkout = candidate
+    assert location.home
+    if checkout and checkout.is_orphaned and location.checkout != MAIN_CHECKOUT:
+        return _store_of_orphan(candidate, checkout, stores)
+    if record := stores.marked(location.home, location.git_marker):
+        marked = candidate.with_store(record, stores)
+        if marked.exists or record.is_moving:
+            return marked
+    unmoved = location._replace(folder=location.shared)
+    if unmoved.exists:
+        from kenning.workspace.origins import origin_of
+
+        if origin_of(unmoved) != "foreign":
+            return unmoved
+    return None
+
+
+def _store_of_orphan(
+    candidate: _Candidate, checkout: Checkout, stores: Registry
+) -> Location | None:
+    """The main checkout has moved, and this worktree knows only where it used to be."""
+    for record in stores.records():
+        if record.git_marker and candidate.location.home in record.homes:
+            common = os.path.dirname(os.path.dirname(record.git_marker))
+            has_worktree = os.path.isdir(os.path.join(common, "worktrees", checkout.name or ""))
+            if has_worktree or read_marker(record.git_marker) != record.token:
+                return candidate.with_store(record, stores)
+    return None
+
+
+def _unmarked_store(candidates: list[_Candidate], stores: Registry) -> Location | None:
+    """A store that was made without Git is found by its path, if `.kenning/` has been deleted."""
+    records = stores.records()
+    for candidate in candidates:
+        location, checkout = candidate
+        for record in records:
+            if record.home != location.home:
+                continue
+            is_same_folder = record.git_marker is None and record.inode == inode_of(record.home)
+            is_own = is_same_folder and not (checkout and checkout.is_clone)
+            # Another process may have moved the store out of the tree since the first look.
+            if is_own or stores.marked(record.home, location.git_marker):
+                store = candidate.with_store(record, stores)
+                if store.exists or record.is_moving:
+                    return store
+    return None
+
+
+def vacancy_for(location: Location) -> Location:
+    """Where the store of this project belongs, if the one in its tree is left out of account."""
+    return _vacancy(location, registry())
+
+
+def _vacancy(location: Location, stores: Registry) -> Location:
+    """A project may be registered without a store, as it is when capture is paused in it."""
+    assert location.home
+    if record := stores.marked(location.home, location.git_marker):
+        return location._replace(folder=stores.folder_of(record.name), record=record)
+    # The marker may be that of a store under another KENNING_HOME, which it must go on naming.
+    name = wanted = name_in(read_marker(location.git_marker)) or name_for(location.home)
+    number = 1
+    while _is_taken(stores.folder_of(name)):
+        number += 1
+        name = f"{wanted}-{number}"
+    return location._replace(folder=stores.folder_of(name), record=None)
+
+
+def _is_taken(folder: str) -> bool:
+    return os.path.isdir(folder) and any(name[0] != "." for name in os.listdir(folder))
+
+
+def name_for(home: str) -> str:
+    """A new store's name. Its backups have always been kept under this one."""
+    shared = os.path.normcase(os.path.join(home, FOLDER_NAME))
+    label = os.path.basename(home)[:40].lstrip()
+    label = "".join(sign if sign.isprintable() and sign not in ":\\" else "_" for sign in label)
+    return f"{label}-{crc32(os.fsencode(shared)):08x}"
 
 
 def _bound(start: str) -> str | None:
@@ -124,67 +318,16 @@ def _bound(start: str) -> str | None:
     return None
 
 
-def ancestors(path: str) -> Iterator[str]:
-    yield path
-    while (parent := os.path.dirname(path)) != path:
-        path = parent
-        yield path
-
-
-class Checkout(NamedTuple):
-    top: str
-    #: The Git folder that all of the repository's worktrees share.
-    common: str
-    #: What Git calls a linked worktree.
-    name: str | None = None
-    is_submodule: bool = False
-
-
-def find_checkout(start: str) -> Checkout | None:
-    """Read Git's own pointers: starting `git` would cost more than the rest of a recall."""
-    for top in ancestors(start):
-        marker = os.path.join(top, ".git")
-        if os.path.lexists(os.path.join(marker, "HEAD")):  # Codex's sandbox makes an empty `.git`
-            return Checkout(top, marker)
-        if own := _pointer(marker, "gitdir:"):
-            if common := _pointer(os.path.join(own, "commondir"), ""):
-                return Checkout(top, common, os.path.basename(own))
-            return Checkout(top, own, is_submodule="modules" in own.split(os.sep))
-    return None
-
-
 def current_branch(location: Location) -> str | None:
     if location.visitor:
         return location.visitor.checkout.branch if location.visitor.checkout else None
     checkout = find_checkout(location.root) if location.root else None
     if checkout is None:
         return None
-    own = os.path.join("worktrees", checkout.name) if checkout.name else ""
     try:
-        with open(os.path.join(checkout.common, own, "HEAD"), "rb") as file:
+        with open(os.path.join(checkout.own, "HEAD"), "rb") as file:
             return (
                 file.readline().decode(errors="replace").strip().partition("refs/heads/")[2] or None
             )
     except OSError:
         return None
-
-
-def _pointer(path: str, prefix: str) -> str | None:
-    try:
-        with open(path, "rb") as file:
-            target = os.fsdecode(file.readline()).strip()
-    except OSError:
-        return None
-    if not target.startswith(prefix):
-        return None
-    return os.path.realpath(os.path.join(os.path.dirname(path), target[len(prefix) :].strip()))
-
-
-def _shared(own: Location, root: str, checkout: Checkout | None) -> Location:
-    """A linked worktree uses the store at the same place in the main checkout."""
-    if checkout is None or checkout.name is None or not is_inside(root, checkout.top):
-        return own
-    is_bare = os.path.basename(checkout.common) != ".git"
-    main = checkout.common if is_bare else os.path.dirname(checkout.common)
-    folder = os.path.normpath(os.path.join(main, os.path.relpath(root, checkout.top), FOLDER_NAME))
-    return own._replace(folder=folder, checkout=int(sha256(os.fsencode(checkout.name))[:12], 16))

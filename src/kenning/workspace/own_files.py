@@ -4,10 +4,12 @@ import os
 import shutil
 from collections.abc import Mapping
 
-from kenning.workspace.location import Location
+from kenning.mirrors.files import read_file, replace_file
+from kenning.workspace.location import PRIVATE_CONFIG, Location
 
-_FILES = ("config.toml", "capture.json")
+_FILES = ("config.toml", PRIVATE_CONFIG, "capture.json")
 _FOLDERS = ("schemas/", "formations/", "checkpoints/", "raw/assets/", "wiki/")
+_PRIVATE_HEADER = b"# What only you may set. `kenning config set` edits this file.\n"
 
 
 def is_own(name: str) -> bool:
@@ -22,11 +24,12 @@ def is_own(name: str) -> bool:
 
 def own_files(location: Location) -> dict[str, str]:
     """Their paths, by their names. Links are left out, since they could lead to any file."""
-    paths = [location.inside(name) for name in _FILES]
+    named = {name: location.path_of(name) for name in _FILES}
     for top in _FOLDERS:
-        for folder, _, names in os.walk(location.inside(top)):
-            paths += [os.path.normpath(os.path.join(folder, name)) for name in names]
-    named = {os.path.relpath(path, location.folder).replace(os.sep, "/"): path for path in paths}
+        start = location.path_of(top.rstrip("/"))
+        for folder, _, names in os.walk(start):
+            for path in (os.path.join(folder, name) for name in names):
+                named[top + os.path.relpath(path, start).replace(os.sep, "/")] = path
     return {
         name: path
         for name, path in sorted(named.items())
@@ -34,10 +37,24 @@ def own_files(location: Location) -> dict[str, str]:
     }
 
 
+def mark_settings_apart(location: Location) -> None:
+    """Make the private settings file, so that every backup has one.
+
+    A backup without it is from when `config.toml` held the private settings too.
+    """
+    if not os.path.exists(path := location.inside(PRIVATE_CONFIG)):
+        replace_file(path, _PRIVATE_HEADER)
+
+
+def _is_unused(private_config: str) -> bool:
+    return read_file(private_config, private_config) == _PRIVATE_HEADER
+
+
 def add_own_files(location: Location, files: Mapping[str, str]) -> None:
     """One that is there already stays as it is."""
     for name, original in files.items():
-        path = location.inside(*name.split("/"))
-        if os.path.realpath(path) == path and not os.path.exists(path):
+        path = location.path_of(name)
+        is_free = not os.path.exists(path) or (name == PRIVATE_CONFIG and _is_unused(path))
+        if os.path.realpath(path) == path and is_free:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             shutil.copyfile(original, path)

@@ -1,16 +1,22 @@
-"""Read the settings: the project's, over an untouched `.iwe/config.toml`, over the global ones."""
+"""Read the settings from their layers: global, `.iwe/`, the store's private file, `.kenning/`.
+
+A file in the work tree may have come with a clone, so it is read without the private tables.
+"""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from kenning.mirrors.files import read_file
 from kenning.model.codec import typed
 from kenning.model.errors import InvalidError, RefusedError
-from kenning.model.settings import GLOBAL_TABLES, Settings
+from kenning.model.settings import CAUTIOUS_VALUES, GLOBAL_TABLES, PRIVATE_TABLES, Settings
 from kenning.text.encoding import decode
 from kenning.text.toml_shapes import shaped
-from kenning.workspace.location import Location, ancestors, global_location
+from kenning.workspace.checkout import ancestors
+from kenning.workspace.location import PRIVATE_CONFIG, Location, global_location
+from kenning.workspace.shared_folder import authored_folder
 
 IWE_FOLDER = ".iwe"
 
@@ -20,7 +26,7 @@ _FILE = "config.toml"
 def config_folders(location: Location, adopted: str | None) -> list[str]:
     """The folders that may hold a `config.toml` and `schemas/`, the one that wins first."""
     iwe = iwe_folder(adopted, location.root) if adopted else None
-    return [location.folder, *([iwe] if iwe else [])]
+    return [authored_folder(location), *([iwe] if iwe else [])]
 
 
 def load_settings(location: Location, adopted: str | None) -> Settings:
@@ -32,12 +38,50 @@ def layered_table(location: Location, adopted: str | None) -> dict[str, Any]:
     table = read_table(global_location().folder)
     if location.scope != "global":
         table.pop("schemas", None)  # they govern the global store's own pages
-    for folder in reversed(config_folders(location, adopted)):
-        upper = read_table(folder)
-        for name in GLOBAL_TABLES:
-            upper.pop(name, None)
-        table = _laid_over(table, upper)
-    return table
+    own, *iwe = config_folders(location, adopted)
+    for folder in iwe:
+        table = _laid_over(table, _safe_part(read_table(folder)))
+    if location.scope == "global":
+        return _laid_over(table, read_table(own))
+    return _laid_over(_laid_over(table, private_table(location)), _safe_part(read_table(own)))
+
+
+def private_table(location: Location) -> dict[str, Any]:
+    if location.folder == location.shared:  # the global store, or one that is still in the tree
+        return {}
+    table = read_table(location.folder, PRIVATE_CONFIG)
+    return {name: values for name, values in table.items() if name not in GLOBAL_TABLES}
+
+
+def ignored_settings(location: Location, folder: str, adopted: str | None) -> list[str]:
+    """The names of what a `config.toml` in the tree asks for in vain."""
+    if folder == global_location().folder:
+        return []
+    asked = read_table(folder)
+    effective = layered_table(location, adopted)
+    return [
+        f"{name}.{key}"
+        for name, key in unsafe_keys(asked)
+        if effective.get(name, {}).get(key) != asked[name][key]
+    ]
+
+
+def unsafe_keys(table: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The table and key of each private setting, unless it has its most cautious value."""
+    for name in PRIVATE_TABLES:
+        for key, value in table.get(name, {}).items():
+            if CAUTIOUS_VALUES.get(name, {}).get(key) != value:
+                yield name, key
+
+
+def _safe_part(table: dict[str, Any]) -> dict[str, Any]:
+    for name, key in list(unsafe_keys(table)):
+        del table[name][key]
+    return {
+        name: values
+        for name, values in table.items()
+        if name not in GLOBAL_TABLES and (values or name not in PRIVATE_TABLES)
+    }
 
 
 def read_value(name: str, text: str) -> Any:
@@ -77,9 +121,9 @@ def pages_of(top: str) -> str:
     return os.path.realpath(os.path.join(top, path))
 
 
-def read_table(folder: str) -> dict[str, Any]:
+def read_table(folder: str, name: str = _FILE) -> dict[str, Any]:
     """A folder's `config.toml`, checked."""
-    path = os.path.join(folder, _FILE)
+    path = os.path.join(folder, name)
     if not os.path.exists(path):
         return {}
     import tomllib

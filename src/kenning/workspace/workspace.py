@@ -16,12 +16,21 @@ from kenning.store.erasures import unfinished
 from kenning.store.schema import open_store
 from kenning.store.view import View
 from kenning.workspace.caller import Caller
+from kenning.workspace.checkout import find_checkout
 from kenning.workspace.location import (
     LINEAGE_NAME,
+    PRIVATE_CONFIG,
     Location,
-    find_checkout,
     global_location,
+    make_private,
     project_location,
+)
+from kenning.workspace.shared_folder import (
+    authored_folder,
+    keep_attachments,
+    keep_authored,
+    marker_of,
+    settled,
 )
 
 # What only writers need is imported where it is used, since a hook reads at every prompt.
@@ -34,6 +43,12 @@ if TYPE_CHECKING:
     from kenning.mirrors.instructions import InstructionBlocks
     from kenning.model.settings import Settings
     from kenning.store.local import LocalState
+
+UNCONFIRMED = (
+    "this store was copied here with the project's files, so hooks leave it alone and its private"
+    " settings don't count. If you made it, run `kenning import store --mine` at a terminal; if"
+    " not, `kenning store remove` deletes it"
+)
 
 
 class Workspace:
@@ -63,6 +78,8 @@ class Workspace:
         for other in self._others:
             other.close()
         opened = vars(self)
+        if "location" in opened:
+            keep_authored(self.location)
         if "index" in opened:
             self.index.close()
             del opened["index"]
@@ -75,13 +92,14 @@ class Workspace:
 
     @cached_property
     def location(self) -> Location:
-        is_global = self.caller.scope == "global"
-        if visitor := self.caller.visitor:
-            # The global store is its owner's alone, so to a visitor there is none.
-            nowhere = Location("global", os.devnull, None)
-            own = nowhere if is_global else project_location(self.caller.folder)
-            return own._replace(visitor=visitor)
-        return global_location() if is_global else project_location(self.caller.folder)
+        visitor = self.caller.visitor
+        if self.caller.scope != "global":
+            found = project_location(self.caller.folder)
+            return settled(found, self.caller.patience, self.warnings)._replace(visitor=visitor)
+        # The global store is its owner's alone, so to a visitor there is none.
+        return (
+            Location("global", os.devnull, None, visitor=visitor) if visitor else global_location()
+        )
 
     @property
     def address(self) -> str:
@@ -95,20 +113,31 @@ class Workspace:
             place = (
                 f"in {self.location.folder}" if is_global else f"at or above {self.caller.folder}"
             )
-            from kenning.workspace.backups.schedule import has_backups
+            from kenning.workspace.reclaiming import missing_store_hint
 
-            program = self.location.program
-            offer = f" `{program} restore` brings back the one that was here."
-            raise NotFoundError(
-                "store_not_found",
-                f"there is no store {place}",
-                hint=f"Run `{program} init`.{offer * has_backups(self.location)}",
-            )
+            hint = missing_store_hint(self.location)
+            raise NotFoundError("store_not_found", f"there is no store {place}", hint=hint)
+        if not self.location.is_confirmed:
+            self.warn(UNCONFIRMED)
+        if self.location.is_unmoved and not self.location.url:
+            return self._open_unmoved()
+        if self.location.scope == "global":
+            make_private(self.location.folder)
         if self.is_joined:
             from kenning.workspace.joining import open_joined
 
             return open_joined(self.location, self.caller.patience, self.warnings)
         return open_store(self.location.database, self.caller.patience)
+
+    def _open_unmoved(self) -> Database:
+        """Only to read, since another process may move the store at any moment."""
+        obstacle = StoreError(
+            "store_read_only",
+            f"the store must move out of {self.location.shared} before it is written",
+            hint=f"Run a command outside any sandbox, where {global_location().folder} can be"
+            " written and no older kenning has the store open.",
+        )
+        return open_store(self.location.database, self.caller.patience, obstacle)
 
     @property
     def is_joined(self) -> bool:
@@ -135,19 +164,24 @@ class Workspace:
 
     @cached_property
     def settings(self) -> "Settings":
-        from kenning.workspace.settings import load_settings
+        from kenning.workspace.settings import ignored_settings, load_settings
 
+        folder = authored_folder(self.location)
+        if names := ignored_settings(self.location, folder, self._notes):
+            self.warn(
+                f"{', '.join(names)} in {folder}/config.toml is ignored, since a clone can bring"
+                " that file. To have it so, use `kenning config set`"
+            )
         return load_settings(self.location, self._notes)
 
     def may_set(self, table: str) -> bool:
         """False if no settings file names this table, which is far quicker than parsing them."""
-        folders = self.config_folders if self._notes else [self.location.folder]
-        for folder in (global_location().folder, *folders):
-            with (
-                suppress(FileNotFoundError),
-                open(os.path.join(folder, "config.toml"), "rb") as file,
-            ):
-                if table.encode() in file.read().replace(b"\0", b""):  # it may be UTF-16
+        folders = self.config_folders if self._notes else [authored_folder(self.location)]
+        paths = [os.path.join(top, "config.toml") for top in (global_location().folder, *folders)]
+        for path in (*paths, self.location.inside(PRIVATE_CONFIG)):
+            with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
+                text = file.read().replace(b"\0", b"")  # it may be UTF-16
+                if table.encode() in text or b"\\" in text:  # a key can be spelt with escapes
                     return True
         return False
 
@@ -182,15 +216,24 @@ class Workspace:
     def folder(self) -> "Folder":
         from kenning.mirrors.folder import Folder
 
-        own = self.location.inside("wiki")
-        path = own if self.adopted is None else self.location.on_disk(self.adopted)
-        return Folder(path, self.live, lambda: self.local)
+        if self.adopted is not None:
+            return Folder(self.location.on_disk(self.adopted), self.live, lambda: self.local)
+        marker = marker_of(self.location) if self.location.record else None
+        return Folder(self.location.path_of("wiki"), self.live, lambda: self.local, marker)
 
     @cached_property
     def generated(self) -> "GeneratedFiles":
         from kenning.mirrors.generated import GeneratedFiles
 
-        return GeneratedFiles(self.location.folder, self.live, self.local)
+        return GeneratedFiles(self._generated_path, self.live, self.local)
+
+    def _generated_path(self, name: str) -> str:
+        path = self.location.path_of(name)
+        if self.location.record and not path.startswith(self.location.folder + os.sep):
+            from kenning.mirrors.folder import check_marker
+
+            check_marker(marker_of(self.location))
+        return path
 
     @property
     def instructions(self) -> "InstructionBlocks":
@@ -256,6 +299,8 @@ class Workspace:
             self.warnings += absorbed.warnings(self.location.program)
         elif self._leaves_mirrors:
             return
+        if self.caller.scans and self.folder.attachments is not None:
+            keep_attachments(self.location, self.folder.attachments)
         self._follow(self.folder.catch_up, self.generated.catch_up, self.instructions.catch_up)
 
     @contextmanager

@@ -77,6 +77,8 @@ def _call(operation: Operation[..., Any], argv: Sequence[str]) -> int:
             result = carry_out(read_files(operation, arguments))
             start_due_backups(workspace)
     except Exception as error:
+        if isinstance(error, StoreError):
+            _advise_on_sandbox(error, operation)
         _report(error, as_json=options["json"] or not sys.stderr.isatty(), warnings=warnings)
         return _MISUSED if isinstance(error, GuardError) else _FAILED
     try:
@@ -94,6 +96,14 @@ def _call(operation: Operation[..., Any], argv: Sequence[str]) -> int:
 
         open_editor(result.path)
     return _FAILED if operation.fails and operation.fails(result) else 0
+
+
+def _advise_on_sandbox(error: StoreError, operation: Operation[..., Any]) -> None:
+    """A host runs an agent's commands in its sandbox, and MCP servers outside it."""
+    if error.code == "store_read_only":
+        from kenning.doors.mcp.tools import sandbox_advice
+
+        error.hint = " ".join(filter(None, (sandbox_advice(operation), error.hint)))
 
 
 def _opened(

@@ -23,7 +23,7 @@ from kenning.sources.skipping import skipping
 from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.file import File
 from kenning.text.encoding import storable
-from kenning.workspace.location import FOLDER_NAME
+from kenning.workspace.registry import FOLDER_NAME
 
 
 def add(remote: Remote, paths: Sequence[str]) -> Added:

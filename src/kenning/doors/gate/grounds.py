@@ -32,7 +32,7 @@ _PROJECTS_SETTINGS = (
 def grounds_of(location: Location) -> Grounds:
     home = os.path.expanduser("~")
     root = location.root or os.path.dirname(location.folder)
-    unreadable = [location.folder, global_location().folder]
+    unreadable = [location.shared, location.folder, global_location().folder]
     unwritable = [os.path.join(home, each) for each in _USERS_SETTINGS]
     unwritable += [os.path.join(root, each) for each in _PROJECTS_SETTINGS]
     for name, variable, inside in _TRANSCRIPTS:

@@ -12,8 +12,11 @@ from kenning.doors.client import URL_VARIABLE
 from kenning.model.identity import now
 from kenning.model.records import Literal, NamedTuple
 from kenning.workspace.location import Location, global_location, project_location
+from kenning.workspace.shared_folder import settled
 
 Kind = Literal["capture", "injection", "error"]
+
+_PATIENCE_SECONDS = 0.5
 
 
 class Note(NamedTuple):
@@ -41,9 +44,8 @@ def store_for(folder: str) -> Location | None:
         from kenning.doors.client.place import client_location
 
         return client_location(folder)
-    return next(
-        (each for each in (project_location(folder), global_location()) if each.exists), None
-    )
+    project = settled(project_location(folder), _PATIENCE_SECONDS, [])
+    return next((store for store in (project, global_location()) if store.exists), None)
 
 
 def last(location: Location, kind: Kind) -> Note | None:
@@ -75,6 +77,8 @@ def note_success(location: Location, host: str, moment: str) -> None:
 
 
 def _write(location: Location, kind: Kind, note: Note) -> None:
+    if location.is_unmoved:
+        return  # nothing more is written into the work tree
     line = json.dumps(note._asdict()) + "\n"
     path = _path(location, kind)
     with suppress(OSError):

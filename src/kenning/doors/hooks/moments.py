@@ -11,7 +11,7 @@ from kenning.model.errors import KenningError
 from kenning.recall.injections import Injections
 from kenning.workspace.caller import Caller, inherited_handle
 from kenning.workspace.location import Location
-from kenning.workspace.workspace import Workspace
+from kenning.workspace.workspace import UNCONFIRMED, Workspace
 
 #: A reader takes no lock, but is shut out for a moment while the last writer closes the store.
 _READERS_PATIENCE = 0.1
@@ -24,6 +24,10 @@ def respond(
     moment = registration.moment
     patience = _WRITERS_PATIENCE if moment == "capture" else _READERS_PATIENCE
     caller = Caller(event.folder, location.scope, door="hook", scans=False, patience=patience)
+    if not location.is_confirmed:
+        if moment == "start":
+            say(f"Tell the user this about kenning's memory: {UNCONFIRMED}.")
+        return
     with Workspace(caller) as workspace:
         if moment == "capture":
             _end_turn(workspace, event, registration.deadline)

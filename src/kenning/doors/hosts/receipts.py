@@ -9,7 +9,8 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from kenning.model.identity import sha256
-from kenning.workspace.location import ancestors, global_location
+from kenning.workspace.checkout import ancestors
+from kenning.workspace.location import global_location
 
 
 class Receipt(NamedTuple):

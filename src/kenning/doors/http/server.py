@@ -28,13 +28,13 @@ from kenning.doors.idling import Idler
 from kenning.doors.listening import listen
 from kenning.doors.mcp.tools import Tool
 from kenning.model.codec import plain
-from kenning.model.errors import InvalidError, KenningError, NotFoundError
+from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError
 from kenning.store import log
 from kenning.store.tokens import every_token
 from kenning.workspace.backups.automatic import backing_up
 from kenning.workspace.caller import Caller
 from kenning.workspace.identity import narrow
-from kenning.workspace.workspace import Workspace
+from kenning.workspace.workspace import UNCONFIRMED, Workspace
 
 #: Each holds a connection to the database. Python runs one at a time, so more would only wait.
 _WORKERS = 4
@@ -84,6 +84,8 @@ def serve(caller: Caller, tools: Mapping[str, Tool], listening: Listening) -> No
             narrow(workspace, "serve --http", is_allowed=False)
         if workspace.location.root is None:
             raise InvalidError("scope_not_supported", "a server needs a project's store")
+        if not workspace.location.is_confirmed:  # its tokens may be a stranger's
+            raise RefusedError("confirmation_required", UNCONFIRMED)
         workspace.absorb()
         workspace.follow()
         root, warnings = workspace.location.root, workspace.warnings

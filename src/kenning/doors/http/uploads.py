@@ -16,7 +16,7 @@ from kenning.sources.intake import Intake
 from kenning.sources.snapshot import Snapshot, file_snapshot
 from kenning.store import sources
 from kenning.text.printable import one_line
-from kenning.workspace.location import FOLDER_NAME
+from kenning.workspace.registry import FOLDER_NAME
 from kenning.workspace.workspace import Workspace
 
 #: The hook that sent the turns is waiting. What is left falls to the next capture.

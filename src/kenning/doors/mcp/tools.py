@@ -146,6 +146,18 @@ def tools_in(sets: str) -> dict[str, Tool]:
     return {tool.name: tool._replace(takes_handle=has_windows) for tool in tools}
 
 
+def sandbox_advice(operation: Operation[..., Any]) -> str | None:
+    """Name the tool that does what a command couldn't, if there is one."""
+    for tools in ("default", *_SETS, "all"):
+        for tool in tools_in(tools).values():
+            if tool.operation is operation:
+                advice = f"In a sandbox, call kenning's MCP tool `{tool.name}` instead"
+                if tools == "default":
+                    return f"{advice}."
+                return f"{advice}, which `kenning serve --tools {tools}` offers."
+    return None
+
+
 def _whole(operation: Operation[..., Any]) -> Tool:
     left_out = _WRITING_ARGUMENTS if operation.effect == "reads" else _ADDRESS_ARGUMENTS
     names = tuple(name for name in map(name_of, operation.parameters) if name not in left_out)

@@ -28,8 +28,9 @@ from kenning.sources.transcripts.cleaning import clean
 from kenning.sources.transcripts.events import Dialogue, Log
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import row_of
+from kenning.workspace.checkout import find_checkout
 from kenning.workspace.indexer import indexing_aside
-from kenning.workspace.location import find_checkout
+from kenning.workspace.location import registry
 from kenning.workspace.workspace import Workspace
 
 _CWD = re.compile(rb'"cwd": ?("(?:[^"\\\n]|\\.){1,4096}+")')
@@ -127,7 +128,6 @@ class _Run:
         self._home = home
         self._is_dry = is_dry
         self._reads_commits = "git" in hosts
-        self._controls = read_controls()
         self._projects = Projects(home)
         self._filled: dict[tuple[str, str], Filled] = {}
         self._skipped: dict[Skipped, None] = {}
@@ -135,6 +135,7 @@ class _Run:
         self._without_store: list[str] = []
         self._intake: tuple[Workspace, Intake] | None = None
         self._known_folders = {os.path.realpath(workspace.caller.folder), home, *worktrees_of(home)}
+        self._known_folders.update(old for record in registry().records() for old in record.homes)
         #: Each transcript, with the folders in which any of it took place.
         self._transcripts: dict[str, set[str | None]] = {}
         # Gemini comes last, since its older sessions are placed by the folders that others name.
@@ -146,9 +147,13 @@ class _Run:
                 folders = set(_folders_in(File(path, path, lambda *_: None, self._known_folders)))
                 self._transcripts[path] = folders
                 self._known_folders.update(filter(None, folders))
+        for folder in self._known_folders:
+            self._projects.of(folder)  # which notices each move, for the controls to follow
+        self._controls = read_controls()
 
     def other_projects(self) -> list[str]:
         folders = {each for folders in self._transcripts.values() for each in folders if each}
+        folders |= {self._projects.today(folder, "") for folder in folders}
         allowed = (
             each
             for each in folders
@@ -204,9 +209,7 @@ class _Run:
             yield from new_runs(holder_for(store), file, known_transcript(file), sieve)
 
     def _commit(self, store: Workspace, batch: list[Snapshot]) -> None:
-        name = (
-            "global" if store.location.scope == "global" else os.path.dirname(store.location.folder)
-        )
+        name = store.location.home or "global"
         if isinstance(store, Outpost):
             name = store.address
         if self._is_dry:

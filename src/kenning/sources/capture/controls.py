@@ -1,12 +1,13 @@
 """What a person has kept from being captured.
 
 It is one file beside the global store, and no part of any store's log: neither `undo`, nor
-restoring a checkpoint, nor deleting a project's store may lift an exclusion.
+restoring a checkpoint, nor deleting a project's store may lift an exclusion. It names
+projects by their paths, and follows them when they move.
 """
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kenning.mirrors.files import read_file, replace_file
@@ -15,7 +16,8 @@ from kenning.model.errors import InvalidError
 from kenning.model.limits import PATIENCE_SECONDS
 from kenning.store.sqlite import locked
 from kenning.text.encoding import decode
-from kenning.workspace.location import global_location, is_inside
+from kenning.workspace.location import global_location, is_inside, registry
+from kenning.workspace.registry import Record
 
 _FILE = "capture.json"
 
@@ -34,6 +36,8 @@ class Controls(NamedTuple):
     excluded_folders: tuple[str, ...] = ()
     #: Hosts' ids, and the paths of transcripts.
     excluded_conversations: tuple[str, ...] = ()
+    #: The moves that it has followed, each as its project's old path and the time on record.
+    followed_moves: tuple[tuple[str, str], ...] = ()
 
     def pause_on(self, project: str | None) -> Pause | None:
         return next((each for each in self._over(project) if each.until is None), None)
@@ -59,6 +63,34 @@ class Controls(NamedTuple):
             excluded_conversations=_with(self.excluded_conversations, conversation),
         )
 
+    def following(self, records: Sequence[Record]) -> "Controls":
+        """With each project's controls applied to the place that it has moved to since."""
+        moves = sorted(
+            (noticed, old, new)
+            for record in records
+            for (old, noticed), new in zip(record.former, record.homes[1:], strict=True)
+        )
+        controls = self
+        for noticed, old, new in moves:
+            if (old, noticed) not in self.followed_moves:
+                controls = controls._moved(old, new, noticed)
+        return controls._replace(followed_moves=tuple((old, noticed) for noticed, old, _ in moves))
+
+    def _moved(self, old: str, new: str, noticed: str) -> "Controls":
+        """The old path keeps its exclusions and its past pauses, as transcripts still name it."""
+        controls = self.excluding(folder=new) if self.excludes_folder(old) else self
+        for folder in self.excluded_folders:
+            if is_inside(folder, old):
+                controls = controls.excluding(folder=new + folder[len(old) :])
+        pauses = [pause for pause in self.pauses if pause.project != old]
+        for pause in self.pauses:
+            if pause.project == old:
+                pauses += [
+                    pause._replace(until=pause.until or noticed),
+                    pause._replace(project=new),
+                ]
+        return controls._replace(pauses=tuple(dict.fromkeys(pauses)))
+
     def _over(self, project: str | None) -> list[Pause]:
         return [each for each in self.pauses if each.project in (None, project)]
 
@@ -67,14 +99,19 @@ def _with(names: tuple[str, ...], name: str) -> tuple[str, ...]:
     return (*names, name) if name and name not in names else names
 
 
+def controls_path() -> str:
+    return global_location().inside(_FILE)
+
+
 def read_controls() -> Controls:
     """If they can't be read, nothing is captured."""
-    path = global_location().inside(_FILE)
+    path = controls_path()
     if not os.path.exists(path):
         return Controls()
     try:
         controls: Controls = typed(Controls, json.loads(decode(read_file(path, path), path).text))
         texts = [*controls.excluded_folders, *controls.excluded_conversations]
+        texts += [text for old, noticed in controls.followed_moves for text in (old, noticed)]
         texts += [text for pause in controls.pauses for text in (pause.since, *filter(None, pause))]
         if any(isinstance(each, str) for each in controls) or not all(
             isinstance(text, str) for text in texts
@@ -83,13 +120,14 @@ def read_controls() -> Controls:
     except (ValueError, TypeError, AttributeError, IndexError) as error:
         message = f"{path} can't be read, so nothing is captured: {error}"
         raise InvalidError("invalid_config", message, hint="Mend it, or remove it.") from error
-    return controls
+    return controls.following(registry().records())
 
 
 def change_controls(edit: Callable[[Controls], Controls]) -> Controls:
-    path = global_location().inside(_FILE)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with locked(path + ".lock", PATIENCE_SECONDS):
-        controls = edit(read_controls())
+    from kenning.workspace.registering import make_home
+
+    make_home()
+    with locked((path := controls_path()) + ".lock", PATIENCE_SECONDS):
+        controls = edit(read_controls().following(registry().records()))
         replace_file(path, json.dumps(plain(controls), indent=2).encode() + b"\n")
     return controls

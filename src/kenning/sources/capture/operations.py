@@ -15,6 +15,8 @@ from kenning.sources.transcripts.cleaning import clean
 from kenning.sources.transcripts.events import Log
 from kenning.sources.transcripts.file import File
 from kenning.store.conversations import conversation_named
+from kenning.workspace.location import is_inside, location_at, registry
+from kenning.workspace.registering import registered
 from kenning.workspace.workspace import Workspace
 
 
@@ -59,6 +61,7 @@ def _text(status: CaptureStatus) -> str:
 )
 def capture_status(workspace: Workspace) -> CaptureStatus:
     """Say whether this project's conversations are captured, and list what is held back."""
+    home_of(workspace.caller.folder)  # which notices a move, for the controls to follow
     return _status(workspace, read_controls())
 
 
@@ -69,7 +72,8 @@ def capture_pause(workspace: Workspace, *, all: bool = False) -> CaptureStatus:
     Args:
         all: Pause every project on this machine.
     """
-    project = _scope(workspace, all)
+    if project := _scope(workspace, all):
+        _register(project)
 
     def pause(controls: Controls) -> Controls:
         if any(each.until is None and each.project == project for each in controls.pauses):
@@ -105,6 +109,12 @@ def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatus:
     return status
 
 
+def _register(folder: str) -> None:
+    """Even a project without a store must be recognised after a move, for its controls to hold."""
+    if (project := project_of(folder)) and not project.has_store:
+        registered(location_at(project.home))
+
+
 def _scope(workspace: Workspace, is_all: bool) -> str | None:
     return (
         None if is_all or workspace.location.scope == "global" else home_of(workspace.caller.folder)
@@ -121,6 +131,8 @@ def capture_exclude(workspace: Workspace, what: Path | None = None) -> CaptureSt
     folder, conversation = _named(workspace, what)
     if str(what).startswith((".", "~", os.sep)) or str(what).endswith((".json", ".jsonl")):
         os.stat(split_part(workspace.path(str(what)))[0])  # a mistyped path mustn't pass for an id
+    if folder:
+        _register(folder)
     controls = change_controls(
         lambda each: each.excluding(folder=folder, conversation=conversation)
     )
@@ -146,12 +158,16 @@ def capture_include(workspace: Workspace, what: Path | None = None) -> CaptureSt
     names = set(_named(workspace, what))
     names |= {str(what), os.path.realpath(workspace.path(what))} if what else set()
 
+    for record in registry().records():  # where the folder was before its project moved
+        within = [name[len(record.home) :] for name in names if is_inside(name, record.home)]
+        names.update(old + rest for old in record.homes for rest in within)
+
     def include(controls: Controls) -> Controls:
         folders, conversations = (
             tuple(each for each in excluded if each not in names)
             for excluded in (controls.excluded_folders, controls.excluded_conversations)
         )
-        included = Controls(controls.pauses, folders, conversations)
+        included = controls._replace(excluded_folders=folders, excluded_conversations=conversations)
         if included == controls:
             message = f"{what or 'this project'} is not among the exclusions"
             raise NotFoundError("not_found", message, hint="See `kenning capture status`.")

@@ -13,6 +13,9 @@ from kenning.sources.transcripts.events import Dialogue, Log
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.runs import Reader
 
+#: Sorts after every timestamp.
+_LATEST = "~"
+
 
 class Sieve(Reader):
     is_capture = True
@@ -53,16 +56,20 @@ class Sieve(Reader):
 
     def keeps(self, turn: Turn) -> bool:
         time = turn.ts or self._written_at
-        return self.takes_from(turn.cwd) and not self._controls.was_paused(
-            self.home_of(turn.cwd), time
+        return self._takes(turn.cwd, time) and not self._controls.was_paused(
+            self._home_of(turn.cwd, time), time
         )
 
     def takes_from(self, cwd: str | None) -> bool:
-        home = self.home_of(cwd)
-        folders = filter(None, (home, cwd and self.projects.real(cwd)))
-        is_excluded = any(map(self._controls.excludes_folder, folders))
+        """Whether a turn in this folder may be wanted: one from today, or from before a move."""
+        return self._takes(cwd, _LATEST) or self._takes(cwd, "")
+
+    def _takes(self, cwd: str | None, time: str) -> bool:
+        home = self._home_of(cwd, time)
+        places = [self.projects.real(cwd), self.projects.today(cwd, time)] if cwd else []
+        is_excluded = any(map(self._controls.excludes_folder, filter(None, (home, *places))))
         return self._wants(home) and not is_excluded and not self._controls.pause_on(home)
 
-    def home_of(self, cwd: str | None) -> str | None:
-        project = self.projects.of(cwd) if cwd else None
+    def _home_of(self, cwd: str | None, time: str) -> str | None:
+        project = self.projects.of(self.projects.today(cwd, time)) if cwd else None
         return project.home if project else self._home

@@ -40,9 +40,9 @@ def capture_transcript(workspace: Workspace, path: str, deadline: float | None =
         path: A transcript, or `FILE#ID` for one of the conversations in a database.
         deadline: The `time.monotonic()` after which no more is read. One short commit follows it.
     """
-    controls = read_controls()
     folder = os.path.realpath(workspace.caller.folder)
     home = home_of(folder)
+    controls = read_controls()
     if controls.excludes_folder(home) or controls.excludes_folder(folder):
         return Captured(0, True, [], "excluded")
     is_global = workspace.location.scope == "global"

@@ -10,7 +10,8 @@ from urllib.parse import unquote, urlsplit
 from kenning.model.records import NamedTuple
 from kenning.windows.gate.paths import Access, absolute, split_glob
 from kenning.windows.gate.web import ANYWHERE
-from kenning.workspace.location import FOLDER_NAME, find_checkout
+from kenning.workspace.checkout import find_checkout
+from kenning.workspace.registry import FOLDER_NAME
 
 Kind = Literal[
     "read", "search", "write", "patch", "shell", "web", "dispatch", "inert", "kenning", "unknown"

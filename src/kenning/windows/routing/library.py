@@ -3,6 +3,7 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
@@ -13,7 +14,9 @@ from kenning.text.encoding import decode
 from kenning.text.toml_shapes import shaped
 from kenning.windows.routing.entries import Entries, Problem
 from kenning.windows.routing.faults import choices, faults_of
+from kenning.workspace.config import approved_formations, formation_digest
 from kenning.workspace.location import Location, global_location
+from kenning.workspace.shared_folder import authored_folder
 from kenning.workspace.workspace import Workspace
 
 FOLDER = "formations"
@@ -30,6 +33,8 @@ class File(NamedTuple):
     layer: Layer
     path: str
     entries: Entries
+    #: False for a file that may have come with a clone, which can add entries but replace none.
+    may_replace: bool = True
 
 
 class Library(NamedTuple):
@@ -66,13 +71,20 @@ def open_library(workspace: Workspace) -> Library:
 def load_library(location: Location, without: str | None = None, *extra: File) -> Library:
     """The library as it is, or as it would be with one file's place taken by `extra`."""
     files, problems = list(_shipped()), []
-    for each in {store.folder: store for store in (global_location(), location)}.values():
-        for path in _paths(each.inside(FOLDER)):
+    for store in {store.folder: store for store in (global_location(), location)}.values():
+        for path in _paths(os.path.join(authored_folder(store), FOLDER)):
             if path != without:
                 entries, faults = _read(path)
-                files.append(File(each.scope, path, entries))
+                may_replace = store.scope == "global" or _is_approved(store, path)
+                files.append(File(store.scope, path, entries, may_replace))
                 problems += [fault._replace(file=path) for fault in faults]
     return _merged([*files, *extra], problems)
+
+
+def _is_approved(location: Location, path: str) -> bool:
+    with suppress(OSError, InvalidError):
+        return formation_digest(text_of(path)) in approved_formations(location)
+    return False
 
 
 def parse(text: str) -> tuple[Entries, list[Problem]]:
@@ -123,6 +135,10 @@ def _merged(files: list[File], problems: list[Problem]) -> Library:
                 if place in origins and origins[place].layer == file.layer:
                     hint = "Rename or remove one of the two."
                     faults.append(Problem(place, f"{origins[place].path} has it too", hint))
+                elif place in origins and not file.may_replace:
+                    message = f"it would replace the {origins[place].layer} entry of that name"
+                    hint = "Rename it, or approve it with `kenning loops save --replace`."
+                    faults.append(Problem(place, message, hint))
                 problems += [fault._replace(file=file.path) for fault in faults]
                 if not faults:
                     kept[kind][name], origins[place] = entry, file

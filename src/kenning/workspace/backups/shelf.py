@@ -1,6 +1,7 @@
-"""One store's backups under the global store's folder, where `git clean` doesn't reach."""
+"""One store's backups. They are kept apart from its folder, so that they outlast that."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -8,18 +9,15 @@ from glob import glob
 from typing import NamedTuple
 
 from kenning.mirrors.cursor import is_on_log
-from kenning.mirrors.files import replace_file
 from kenning.model.errors import KenningError
 from kenning.model.identity import now
 from kenning.model.progress import Progress, unwatched
 from kenning.store.database import Database
 from kenning.store.sqlite import locked
 from kenning.workspace.backups.archive import UNFINISHED, Manifest, read_manifest, write_archive
-from kenning.workspace.backups.schedule import shelf_folder
-from kenning.workspace.location import Location
+from kenning.workspace.backups.schedule import backups_folder, shelf_folder
+from kenning.workspace.location import Location, registry
 
-#: Holds the path of the store's folder.
-_OWNER = "owner"
 _KEPT = 2
 _PATIENCE_SECONDS = 900.0
 
@@ -27,6 +25,11 @@ _PATIENCE_SECONDS = 900.0
 class Shelved(NamedTuple):
     path: str
     manifest: Manifest
+
+    @property
+    def order(self) -> tuple[int, int, str]:
+        """A later backup has a greater one, whatever the clock said when each was made."""
+        return _serial(self.path), self.manifest.operations, self.manifest.created_at
 
     def is_part_of(self, database: Database) -> bool:
         """Whether that store has every operation that this backup has."""
@@ -38,22 +41,18 @@ class Shelved(NamedTuple):
 
 
 class Shelf:
-    def __init__(self, folder: str, owner: str) -> None:
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._owner = owner
 
     @classmethod
     def of(cls, location: Location) -> "Shelf":
-        return cls(shelf_folder(location), location.folder)
+        return cls(shelf_folder(location))
 
-    def abandoned_neighbours(self) -> Iterator["Shelf"]:
-        """The shelves of stores that have been deleted, or have moved."""
-        top = os.path.dirname(self.folder)
-        for name in glob(os.path.join("*", _OWNER), root_dir=top, include_hidden=True):
-            with open(os.path.join(top, name), "rb") as file:
-                owner = os.fsdecode(file.read())
-            if owner != self._owner and not Location("project", owner, None).exists:
-                yield Shelf(os.path.join(top, os.path.dirname(name)), owner)
+    @property
+    def is_abandoned(self) -> bool:
+        """Whether there is no store of its name."""
+        name = os.path.basename(self.folder)
+        return name != "global" and not Location("project", registry().folder_of(name), None).exists
 
     def paths(self) -> list[str]:
         return [os.path.join(self.folder, name) for name in glob("*.zip", root_dir=self.folder)]
@@ -64,7 +63,7 @@ class Shelf:
         for path in self.paths():
             with suppress(KenningError, FileNotFoundError):
                 found.append(Shelved(path, read_manifest(path)))
-        return sorted(found, key=lambda each: each.manifest.created_at, reverse=True)
+        return sorted(found, key=lambda backup: backup.order, reverse=True)
 
     @contextmanager
     def lock(self, patience: float = _PATIENCE_SECONDS) -> Iterator[None]:
@@ -75,15 +74,14 @@ class Shelf:
             for name in glob(UNFINISHED + "*", root_dir=self.folder):  # of a process that died
                 path = os.path.join(self.folder, name)
                 shutil.rmtree(path) if os.path.isdir(path) else os.remove(path)
-            if not os.path.exists(path := os.path.join(self.folder, _OWNER)):
-                replace_file(path, os.fsencode(self._owner))
             yield
 
     def add(
         self, database: Database, files: Mapping[str, str], progress: Progress = unwatched
     ) -> Shelved:
         """Under the lock. An older backup makes way only if the new one has all that it has."""
-        path = os.path.join(self.folder, f"{now()[:19].replace(':', '')}-{os.urandom(2).hex()}.zip")
+        serial = 1 + max(map(_serial, self.paths()), default=0)
+        path = os.path.join(self.folder, f"{now()[:19].replace(':', '')}-n{serial}.zip")
         with database.reading():
             manifest = write_archive(path, database, files, progress)
             older = [
@@ -93,3 +91,14 @@ class Shelf:
             with suppress(PermissionError):  # Windows removes no file that is being read
                 os.remove(each.path)
         return Shelved(path, manifest)
+
+
+def every_shelf() -> list[Shelf]:
+    paths = glob(os.path.join("*", "*.zip"), root_dir=backups_folder(), include_hidden=True)
+    names = sorted(set(map(os.path.dirname, paths)))
+    return [Shelf(os.path.join(backups_folder(), name)) for name in names]
+
+
+def _serial(path: str) -> int:
+    numbered = re.search(r"-n(\d+)\.zip$", path)
+    return int(numbered[1]) if numbered else 0

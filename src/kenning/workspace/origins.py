@@ -1,0 +1,129 @@
+"""Decide whose a store in the work tree is: the user's own, or one that came with the files.
+
+Earlier versions kept the whole store in `.kenning/`. So a clone, a package or an archive can bring
+one, with rules that its author verified and settings that its author chose.
+"""
+
+import os
+import subprocess
+import sys
+from contextlib import closing
+from datetime import datetime
+from typing import Literal
+
+from kenning.model.entities import Adoption, Writeback
+from kenning.model.errors import KenningError, StoreError
+from kenning.store import log
+from kenning.store.sqlite import Sqlite
+from kenning.store.view import View
+from kenning.workspace.backups.schedule import backups_folder
+from kenning.workspace.checkout import find_checkout
+from kenning.workspace.location import DATABASE_NAME, LINEAGE_NAME, Location, is_inside, name_for
+from kenning.workspace.registry import PROJECTS
+
+#: A `copied` store came as a whole folder. Nothing tells a person's own copy from a stranger's.
+Origin = Literal["own", "copied", "foreign"]
+
+_LONGEST_INIT_SECONDS = 30
+
+
+def origin_of(location: Location) -> Origin:
+    """`location.folder` is the `.kenning/` that holds the store."""
+    folder = location.folder
+    is_others = sys.platform != "win32" and os.lstat(folder).st_uid != os.geteuid()
+    if is_others or os.path.isdir(os.path.join(folder, PROJECTS)):
+        return "foreign"
+    if not os.path.isfile(location.database):  # its rows are in PostgreSQL
+        return "foreign" if _was_shipped(folder, LINEAGE_NAME) else "own"
+    try:
+        return _origin_by_log(location)
+    except (KenningError, ValueError, TypeError):  # it is damaged
+        if _was_shipped(folder, DATABASE_NAME):
+            return "foreign"
+        shelf = os.path.join(backups_folder(), name_for(os.path.dirname(folder)))
+        if os.path.isdir(shelf):
+            return "own"
+        return "foreign" if _has_links(folder) else "copied"
+
+
+def _origin_by_log(location: Location) -> Origin:
+    folder = location.folder
+    if os.path.islink(location.database):
+        return "foreign"
+    untouched = StoreError("store_read_only", f"{location.database} is only being looked at")
+    with closing(Sqlite(location.database, writable=False, obstacle=untouched)) as database:
+        if database.rows("SELECT 1 FROM sqlite_schema WHERE type IN ('view', 'trigger')"):
+            return "foreign"  # kenning makes neither, and one could run for ever
+        first = log.entry(database, 1)
+        if first is None:
+            return "foreign" if _was_shipped(folder, DATABASE_NAME) else "own"
+        if first.intent.target == "global":
+            return "foreign"  # the global store of another HOME
+        if _was_made_in_place(location, first.created_at):
+            return "own"
+        if _was_shipped(folder, DATABASE_NAME):
+            return "foreign"
+        if _has_been_backed_up(first.hash):
+            return "own"
+        view = View(database)
+        written = [adoption.path for adoption in view.find(Adoption)]
+        written += [writeback.id for writeback in view.find(Writeback)]
+    paths = (os.path.realpath(location.on_disk(name)) for name in written)
+    reaches_out = not all(is_inside(path, location.root or folder) for path in paths)
+    return "foreign" if reaches_out or _has_links(folder) else "copied"
+
+
+def _was_made_in_place(location: Location, first_logged_at: str) -> bool:
+    """`init` made the lock file just before its first log entry, and never changed it again.
+
+    The system sets a file's change time, so a copy always has a later one.
+    """
+    try:
+        made = os.lstat(location.database + ".lock").st_ctime
+    except OSError:
+        return False
+    return 0 <= datetime.fromisoformat(first_logged_at).timestamp() - made < _LONGEST_INIT_SECONDS
+
+
+def _was_shipped(folder: str, name: str) -> bool:
+    """Git and packagers drop empty folders, and every store that has been used has `raw/assets`."""
+    return not os.path.isdir(os.path.join(folder, "raw", "assets")) or is_tracked(folder, name)
+
+
+def is_tracked(folder: str, name: str) -> bool:
+    """Whether Git tracks a file. In a repository that Git can't read, it may."""
+    if find_checkout(folder) is None:
+        return False
+    # A repository's own settings could name a command to run as its monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase){name}"]
+    try:
+        listed = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
+    except OSError:
+        return True
+    return bool(listed.returncode or listed.stdout)
+
+
+def _has_been_backed_up(lineage: str) -> bool:
+    from kenning.workspace.backups.shelf import every_shelf
+
+    backups = (backup for shelf in every_shelf() for backup in shelf.backups())
+    return any(backup.manifest.lineage == lineage for backup in backups)
+
+
+def _has_links(folder: str) -> bool:
+    return any(
+        os.path.islink(os.path.join(parent, name))
+        for parent, folders, files in os.walk(folder)
+        for name in folders + files
+    )
+
+
+def foreign_store_notice(location: Location) -> str | None:
+    """What to tell a person whose `.kenning/` holds a store that is not in use."""
+    path = os.path.join(location.shared, DATABASE_NAME)
+    if location.home is None or location.is_unmoved or not os.path.isfile(path):
+        return None
+    return (
+        f"{path} came with the project's files, and isn't opened. `kenning import store` takes in"
+        " what it holds, as unverified data; add --mine if you made it yourself"
+    )

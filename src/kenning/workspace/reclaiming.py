@@ -1,0 +1,96 @@
+"""Find the stores of projects that are gone, and give one to the project's new checkout."""
+
+import os
+import shlex
+
+from kenning.model.errors import KenningError
+from kenning.workspace.backups.schedule import has_backups
+from kenning.workspace.location import Location, location_at, registry
+from kenning.workspace.registering import attach, has_commit, registry_lock
+from kenning.workspace.registry import Record, read_marker
+
+
+def location_of(record: Record) -> Location:
+    folder = registry().folder_of(record.name)
+    return Location("project", folder, record.home, home=record.home, record=record)
+
+
+def record_named(name: str) -> Record | None:
+    """By a store's name or the path of its folder. One that has lost its record gets a new one."""
+    stores = registry()
+    for known in stores.names():
+        folder = stores.folder_of(known)
+        if name in (known, folder) and Location("project", folder, None).exists:
+            return stores.read(known) or Record(known, os.urandom(16).hex(), folder, 0)
+    return None
+
+
+def is_gone(record: Record) -> bool:
+    """Whether no project at the recorded place uses the store. It may only have moved."""
+    if not os.path.isdir(record.home):
+        return True
+    try:
+        return location_at(record.home).folder != location_of(record).folder
+    except KenningError:
+        return False
+
+
+def earlier_stores(location: Location) -> list[Record]:
+    """The stores without a project that were at this path, or in a checkout of this repository."""
+    if location.home is None:
+        return []
+    records = [
+        record
+        for record in registry().records()
+        if location_of(record).folder != location.folder
+        and location_of(record).exists
+        and is_gone(record)
+        and (record.home == location.home or _is_same_repository(record, location))
+    ]
+    records.sort(key=lambda record: os.path.getmtime(location_of(record).folder), reverse=True)
+    return sorted(records, key=lambda record: record.home != location.home)
+
+
+def _is_same_repository(record: Record, location: Location) -> bool:
+    """A marker's name stands for the project's place within its repository."""
+    if not (record.git_marker and location.git_marker and record.commit):
+        return False
+    is_same_place = os.path.basename(record.git_marker) == os.path.basename(location.git_marker)
+    return is_same_place and has_commit(location, record.commit)
+
+
+def lost_store_hint(location: Location) -> str | None:
+    """How to get back the memory that this project once had, if there is any sign of it."""
+    for record in earlier_stores(location)[:1]:
+        command = f"kenning restore {shlex.quote(record.name)}"
+        return f"the memory of {record.home} is still there: `{command}` brings it back"
+    if has_backups(location):
+        return f"there was a store here before: `{location.program} restore` brings it back"
+    return None
+
+
+def missing_store_hint(location: Location) -> str:
+    from kenning.workspace.origins import foreign_store_notice
+
+    hint = f"Run `{location.program} init` for a new one."
+    if remark := lost_store_hint(location) or foreign_store_notice(location) or _marked(location):
+        return f"{hint} But {remark}."
+    return hint
+
+
+def _marked(location: Location) -> str | None:
+    token = read_marker(location.git_marker)
+    if token is None or location.record:
+        return None
+    for record in registry().records():
+        if record.token == token:
+            return f"this is a copy of {record.home}, where `kenning store copy` copies its memory"
+    return f"this repository has had one that is not in {registry().folder}: check KENNING_HOME"
+
+
+def reclaim(location: Location, record: Record) -> Location:
+    """Any store that the project has now is left without one, and stays as it is."""
+    with registry_lock():
+        if location.record and location.record.git_marker is None:
+            registry().write(location.record._replace(inode=0))  # or its path would still find it
+        return attach(location, record)

@@ -1,0 +1,140 @@
+"""Look after `.kenning/`, the folder in the work tree that holds what people read and edit.
+
+Git ignores it, so `git clean` deletes it. Pages come back from the store. So that settings,
+schemas, formations and attachments do too, the store keeps a copy of each.
+"""
+
+import os
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from kenning.mirrors.files import discard, move_over, replace_file, temporary_beside
+from kenning.model.errors import KenningError
+from kenning.workspace.location import Location, vacancy_for
+from kenning.workspace.registry import MARKER_NAME, read_marker
+
+KEPT_NAME = "kept"
+
+_AUTHORED = ("config.toml", "schemas", "formations")
+
+
+def settled(location: Location, patience: float, warnings: list[str]) -> Location:
+    """Catch up with what has happened to a project: an upgrade, a move or a `git clean`.
+
+    If that can't be written down, as in a sandbox, the store is read where it is.
+    """
+    record = location.record
+    try:
+        if location.is_unmoved:
+            from kenning.workspace.moving import move_out
+
+            return move_out(location, patience)
+        if record is None:
+            return location
+        if (record.home, record.git_marker) != (location.home, location.git_marker):
+            from kenning.workspace.registering import follow_project
+
+            return follow_project(location, patience)
+        if not is_laid_out(location) and location.exists and os.access(location.folder, os.W_OK):
+            lay_out(location)
+    except (OSError, KenningError) as error:
+        if location.is_unmoved:
+            warnings.append(f"the store can't be moved out of {location.shared} yet: {error}")
+            target = vacancy_for(location)
+            return target if target.exists else location._replace(folder=location.shared)
+    return location
+
+
+def is_laid_out(location: Location) -> bool:
+    return location.home is None or os.path.exists(marker_of(location))
+
+
+def marker_of(location: Location) -> str:
+    return os.path.join(location.shared, MARKER_NAME)
+
+
+def authored_folder(location: Location) -> str:
+    """Where to read the shared settings, schemas and formations: the copies, if they are lost."""
+    is_lost = location.record is not None and not os.path.isdir(location.shared)
+    return location.inside(KEPT_NAME) if is_lost else location.shared
+
+
+def lay_out(location: Location) -> None:
+    """Make the folder, and put back the files that it lacks. The marker says that this is done."""
+    assert location.record
+    with suppress(FileExistsError):
+        os.mkdir(location.shared)  # but never the project's own folder, which may have moved
+    write_ignore_file(location)
+    kept = location.inside(KEPT_NAME)
+    for name in _files_under(kept, os.listdir(kept) if os.path.isdir(kept) else ()):
+        path = os.path.join(location.shared, name)
+        if os.path.realpath(path) == path and not os.path.exists(path):
+            _copy(os.path.join(kept, name), path)
+    if read_marker(marker_of(location)) != location.record.token:
+        replace_file(marker_of(location), f"{location.record.token}\n".encode())
+
+
+def write_ignore_file(location: Location) -> None:
+    assert location.record
+    path = os.path.join(location.shared, ".gitignore")
+    own = [b"*\n", f"/.gitignore\n/{MARKER_NAME}\n".encode()]
+    wanted = own[0] if location.record.is_ignored else own[1]
+    # A file that a person has written stays as it is.
+    if not os.path.lexists(path) or f"{read_marker(path)}\n".encode() in set(own) - {wanted}:
+        replace_file(path, wanted)
+
+
+def keep_authored(location: Location) -> None:
+    if location.record:
+        _keep(location, _AUTHORED, set(_files_under(location.shared, _AUTHORED)))
+
+
+def keep_attachments(location: Location, names: Collection[str]) -> None:
+    """`names` are those of the wiki's files that aren't pages."""
+    if location.record:
+        _keep(location, ["wiki"], {os.path.join("wiki", *name.split("/")) for name in names})
+
+
+def _keep(location: Location, tops: Collection[str], names: set[str]) -> None:
+    """Make the copies under `tops` those of `names`. The next command tries again if it fails."""
+    kept = location.inside(KEPT_NAME)
+    with suppress(OSError):
+        stale = set(_files_under(kept, tops)) - names
+        if not (names or stale) or location.is_unmoved or not is_laid_out(location):
+            return
+        for name in stale:
+            discard(os.path.join(kept, name))
+        for name in names:
+            original, copy = os.path.join(location.shared, name), os.path.join(kept, name)
+            if _stamp(original) != _stamp(copy) and location.exists:
+                _copy(original, copy)
+
+
+def _files_under(folder: str, names: Collection[str]) -> Iterator[str]:
+    """Links are left out, since they could lead to any file."""
+    for name in names:
+        path = os.path.join(folder, name)
+        if os.path.islink(path) or os.path.basename(name).startswith("."):
+            continue
+        if os.path.isdir(path):
+            yield from _files_under(folder, [os.path.join(name, own) for own in os.listdir(path)])
+        elif os.path.isfile(path):
+            yield name
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        status = os.stat(path)
+        return status.st_size, status.st_mtime_ns
+    return None
+
+
+def _copy(source: str, target: str) -> None:
+    import shutil
+
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    try:
+        shutil.copy2(source, temporary := temporary_beside(target))
+        move_over(temporary, target)
+    finally:
+        discard(temporary)
