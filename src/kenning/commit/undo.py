@@ -1,11 +1,13 @@
 """Undo is the inverse list of changes, committed as a new operation."""
 
+from collections.abc import Iterator
+
 from kenning.commit.change import Change, change, net_edits
 from kenning.commit.path import conflicts
 from kenning.commit.withheld import check_not_collected
 from kenning.model.entities import Page
 from kenning.model.erasure import ERASE
-from kenning.model.errors import ConflictError, NotFoundError, RefusedError
+from kenning.model.errors import ConflictError, RefusedError
 from kenning.model.log import LIVE, Entry
 from kenning.store import log
 from kenning.store.database import Database
@@ -24,17 +26,15 @@ def standing_reversal(database: Database, command: int) -> Entry | None:
     return next((undo for undo in undos if not is_undone(database, undo.id)), None)
 
 
-def last_undoable(view: View) -> Entry:
-    """The latest deliberate command that still stands. Repeated undos walk back in time."""
+def standing_commands(view: View) -> Iterator[Entry]:
+    """The deliberate commands that haven't been undone, newest first, apart from undos."""
+    seen = set()
     for entry in log.newest_first(view.database, view.layer):
         is_candidate = entry.intent.nature == "deliberate" and entry.intent.action != "undo"
-        if is_candidate and not is_undone(view.database, entry.command) and _is_here(view, entry):
-            return entry
-    raise NotFoundError(
-        "nothing_to_undo",
-        "there is nothing to undo",
-        hint="To undo an outside edit or an earlier undo, give its number from `kenning log`.",
-    )
+        if is_candidate and entry.command not in seen:
+            seen.add(entry.command)
+            if not is_undone(view.database, entry.command):
+                yield entry
 
 
 def _is_here(view: View, entry: Entry) -> bool:

@@ -167,6 +167,7 @@ RefusedCode = Literal[
     "not_normalizable",
     "not_shareable",
     "not_undoable",
+    "not_your_write",
     "pages_exist",
     "page_in_use",
     "possible_secret_detected",

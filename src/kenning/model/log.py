@@ -7,6 +7,8 @@ from kenning.model.records import Literal, NamedTuple
 
 #: The layer of live data. A draft's layer is the number of the operation that began it.
 LIVE = 0
+#: Where the detail of a deliberate operation says who made it. Replies leave that out.
+WRITER_FIELD = "by"
 
 #: `deliberate` operations are the ones that a bare `undo` takes. `absorbed` ones record what
 #: happened outside, and are never refused. Hooks make `captured` ones, which nobody asked for.
@@ -73,4 +75,5 @@ class Logged(NamedTuple):
 
 def logged(entry: Entry) -> Logged:
     action, target, detail, actor = entry.intent[:4]
-    return Logged(entry.id, action, target, detail, entry.created_at, actor, entry.hash)
+    shown = {name: value for name, value in detail.items() if name != WRITER_FIELD}
+    return Logged(entry.id, action, target, shown, entry.created_at, actor, entry.hash)

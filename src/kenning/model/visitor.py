@@ -49,8 +49,11 @@ class Visitor:
         verdicts: Iterable[Verdict] = (),
         *,
         judges: bool = False,
+        token: int | None = None,
     ) -> None:
         self.access = access
+        #: The number of the token that it showed.
+        self.token = token
         self.checkout = checkout
         #: The files that it has sent in order to cite them, by the store's names for them.
         self.files = files or {}

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from kenning.commit.change import Change
 from kenning.commit.gates import ENTRY_GATES
-from kenning.commit.undo import inverse, last_undoable, standing_reversal
+from kenning.commit.undo import inverse, standing_commands, standing_reversal
+from kenning.model.erasure import ERASE
 from kenning.model.errors import ConflictError, NotFoundError, RefusedError
 from kenning.model.limits import check_paging
 from kenning.model.log import Entry, Logged, logged
@@ -13,6 +14,7 @@ from kenning.operation import operation
 from kenning.store import log as store_log
 from kenning.workspace.halves import naming, other_half
 from kenning.workspace.workspace import Workspace
+from kenning.workspace.writer import Writer, recorded_writer, writer_of
 
 
 class Log(NamedTuple):
@@ -57,15 +59,16 @@ def log(workspace: Workspace, *, limit: int = 20, offset: int = 0) -> Log:
 
 @operation("undo", "write", text=_undone_text, is_located=False, served="admin")
 def undo(workspace: Workspace, operation: int | None = None) -> Undone:
-    """Take back the last deliberate command, or a given operation.
+    """Take back your own last command, or a given operation.
 
-    The undo is itself a new operation. It is refused if what it would restore has changed since.
+    Someone else's is undone only by its number. The undo is itself a new operation. It is refused
+    if what it would restore has changed since.
 
     Args:
         operation: Its number in `kenning log`.
     """
     view = workspace.view
-    entry = last_undoable(view) if operation is None else store_log.entry(view.database, operation)
+    entry = _last_own(workspace) if operation is None else store_log.entry(view.database, operation)
     if entry is None:
         raise NotFoundError(
             "operation_not_found", f"there is no operation {operation}", hint="See `kenning log`."
@@ -77,6 +80,56 @@ def undo(workspace: Workspace, operation: int | None = None) -> Undone:
         detail = naming(_undo_half(workspace.personal(), half)) if half else {}
         done = _reverse(workspace, entry, changes, detail)
     return Undone(logged(entry), logged(done), len(changes))
+
+
+def _last_own(workspace: Workspace) -> Entry:
+    """Find the caller's latest command that still stands. Repeated undos walk back through them.
+
+    It stops at a write that the caller may have meant, rather than take an older one by mistake.
+    """
+    caller = writer_of(workspace)
+    latest = None
+    for entry in standing_commands(workspace.view):
+        if entry.intent.action == ERASE:  # whoever made it, nothing is undone past it unasked
+            return entry
+        writer = recorded_writer(entry)
+        if writer and caller.is_same(writer):
+            if latest:
+                workspace.warn(f"a later write is not yours, and stays: {_whose(latest, caller)}")
+            return entry
+        latest = latest or entry
+        if writer is None or not caller.is_unrelated(writer):
+            raise _not_yours(workspace, caller, latest, entry)
+    if latest:
+        raise _not_yours(workspace, caller, latest, latest)
+    raise NotFoundError(
+        "nothing_to_undo",
+        "there is nothing to undo",
+        hint="To undo an outside edit or an earlier undo, give its number from `kenning log`.",
+    )
+
+
+def _not_yours(workspace: Workspace, caller: Writer, latest: Entry, nearest: Entry) -> RefusedError:
+    """`nearest` is the write that the caller is likeliest to have meant."""
+    message = f"the last write is not known to be yours: {_whose(latest, caller)}"
+    if nearest != latest:
+        message += f". Nor is {_whose(nearest, caller)}"
+    command = f"{workspace.location.program} undo {nearest.id}"
+    return RefusedError(
+        "not_your_write",
+        message,
+        hint=f"Nothing was undone. If you mean operation {nearest.id}, run `{command}`.",
+        details={"operation": nearest.id},
+    )
+
+
+def _whose(entry: Entry, caller: Writer) -> str:
+    intent = entry.intent
+    if writer := recorded_writer(entry):
+        who = writer.described_to(caller)
+    else:
+        who = f"some {intent.actor}, of whom the log says no more"
+    return f"operation {entry.id} ({intent.action} {intent.target}), by {who}"
 
 
 def _undo_half(personal: Workspace, half: Entry) -> Entry:

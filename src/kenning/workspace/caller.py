@@ -38,6 +38,8 @@ class Caller(NamedTuple):
     role: str | None = None
     #: Set if the caller is on another machine. `folder` is then the server's.
     visitor: "Visitor | None" = None
+    #: The agent's conversation, where the door knows it. Otherwise the environment is asked.
+    session: str | None = None
 
 
 def inherited_handle() -> str | None:

@@ -6,6 +6,7 @@ are recognised by the variables that they set, and among this process's ancestor
 
 import os
 import sys
+from contextlib import suppress
 
 #: What hosts set for the commands that their agent runs, and a person's own shell doesn't have.
 AGENT_VARIABLES = (
@@ -53,6 +54,19 @@ def is_started_by_agents_command() -> bool:
         if not any(_program_name(path) in _LAUNCHERS for path in _programs(command)):
             has_intermediary = True
     return False
+
+
+def host_process() -> str | None:
+    """Identify the running host whose agent started this command, if its variables say one did."""
+    if not any(os.environ.get(name) for name in AGENT_VARIABLES):
+        return None
+    import psutil
+
+    with suppress(psutil.Error, OSError):  # a sandbox may hide the process table
+        for parent in psutil.Process().parents():
+            if _host_run_by(parent.cmdline() or [parent.name()]):
+                return f"process {parent.pid}"
+    return None
 
 
 def ancestors() -> list[list[str]]:

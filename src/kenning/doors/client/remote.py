@@ -129,6 +129,10 @@ class Remote(Outpost):
         is_repeatable: bool = True,
     ) -> Reply:
         named = {messages.REQUEST_ID_HEADER: request_id, messages.HANDLE_HEADER: self.caller.handle}
+        if self.caller.door != "hook" and (request_id or not is_repeatable):
+            from kenning.workspace.writer import local_session
+
+            named[messages.SESSION_HEADER] = local_session(self.caller)
         headers = {name: _quoted(value) for name, value in named.items() if value}
         if self.caller.changeset is not None:
             path += f"?changeset={_quoted(self.caller.changeset)}"

@@ -19,6 +19,7 @@ BRIEFING = "/v1/client/briefing"
 
 REQUEST_ID_HEADER = "Idempotency-Key"
 HANDLE_HEADER = "Kenning-Handle"
+SESSION_HEADER = "Kenning-Session"
 
 
 def route_of(operation: str) -> str:

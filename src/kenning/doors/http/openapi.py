@@ -51,6 +51,10 @@ def _operation(shapes: Shapes, operation: Operation[..., Any]) -> Schema:
         about = "A repeat with the same key gets the first answer"
         about += "." if is_repeatable(operation) else ", once the first has finished."
         parameters.append(_parameter(messages.REQUEST_ID_HEADER, "header", about))
+        about = (
+            "Names the agent, among several with one token. A bare `undo` takes only its writes."
+        )
+        parameters.append(_parameter(messages.SESSION_HEADER, "header", about))
     if operation.for_roles or operation.mode == "act":
         about = "Act as a context window's host, or as one of its roles."
         parameters.append(_parameter(messages.HANDLE_HEADER, "header", about))

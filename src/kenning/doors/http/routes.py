@@ -106,7 +106,10 @@ class Routes:
             actor="person" if client.at_terminal and token.access == "admin" else "agent",
             door="http",
             handle=request.headers.get(messages.HANDLE_HEADER) or None,
-            visitor=Visitor(token.access, client.checkout, files, client.verdicts, judges=judges),
+            visitor=Visitor(
+                token.access, client.checkout, files, client.verdicts, judges=judges, token=token.id
+            ),
+            session=request.headers.get(messages.SESSION_HEADER) or None,
         )
         return caller, given
 

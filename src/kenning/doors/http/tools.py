@@ -6,7 +6,7 @@ from typing import Any
 
 from mcp import types
 
-from kenning.doors.http.messages import HANDLE_HEADER
+from kenning.doors.http.messages import HANDLE_HEADER, SESSION_HEADER
 from kenning.doors.http.offer import check_offered, offered_arguments
 from kenning.doors.idling import Idler
 from kenning.doors.mcp.server import Context, Handlers
@@ -45,4 +45,6 @@ def _caller(folder: str, context: Context) -> Caller:
     request = context.request
     assert request is not None
     handle = request.headers.get(HANDLE_HEADER) or None
-    return Caller(folder, door="mcp", handle=handle, visitor=Visitor(request.state.token.access))
+    session = request.headers.get(SESSION_HEADER) or None
+    visitor = Visitor(request.state.token.access, token=request.state.token.id)
+    return Caller(folder, door="mcp", handle=handle, visitor=visitor, session=session)

@@ -103,8 +103,11 @@ def _check_options(arguments: Namespace) -> None:
 
 def _serve_stdio(folder: str, tools: "Mapping[str, Tool]", arguments: Namespace) -> None:
     from kenning.doors.mcp.server import run_on_stdio, serve_stdio
+    from kenning.workspace.writer import named_session
 
-    caller = Caller(folder, arguments.scope, door="mcp", handle=inherited_handle())
+    # Each agent starts a server of its own, which stands for it if its host names no session.
+    session = named_session() or os.urandom(8).hex()
+    caller = Caller(folder, arguments.scope, door="mcp", handle=inherited_handle(), session=session)
     if is_client(caller):
         from kenning.doors.client.tools import ForwardingHandlers
 

@@ -159,6 +159,9 @@ class Handlers:
             caller = caller._replace(
                 handle=tool.handle_in(request.arguments or {}) or caller.handle
             )
+            # Codex names the conversation in each call, as it does in its shell's environment.
+            if isinstance(thread := (request.meta or {}).get("threadId"), str):
+                caller = caller._replace(session=thread)
             with self._busy():
                 return self.perform(tool, caller, arguments)
         except Exception as error:

@@ -1,0 +1,121 @@
+"""Who made a write. The log records it, so that a bare `undo` takes only the caller's own."""
+
+import os
+from typing import TYPE_CHECKING
+
+from kenning.model.identity import sha256
+from kenning.model.log import WRITER_FIELD, Entry
+from kenning.model.records import NamedTuple
+from kenning.text.secrets import mask_secrets
+from kenning.workspace.caller import Caller
+from kenning.workspace.location import find_checkout
+from kenning.workspace.presence import host_process
+
+if TYPE_CHECKING:
+    from kenning.workspace.workspace import Workspace
+
+#: The variables in which hosts name the conversation that runs a command.
+_SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
+
+
+class Writer(NamedTuple):
+    actor: str
+    door: str
+    #: A digest that tells checkouts apart, on any machine.
+    place: str
+    #: The name of the checkout's folder, for messages.
+    worktree: str
+    #: A digest of an agent's conversation or, where its host names none, of its process.
+    session: str | None = None
+    #: The number of the token that a server was given.
+    token: int | None = None
+
+    def is_same(self, other: "Writer") -> bool:
+        """The door doesn't count: an agent has both tools and a shell, and a person the site."""
+        return self._is_beside(other) and (self.actor, self.session) == (other.actor, other.session)
+
+    def is_unrelated(self, other: "Writer") -> bool:
+        """Whether `other`'s write is surely not the one that this writer means to take back.
+
+        A person may mean their agent's, or one of their own that went through a pipe. And a host
+        doesn't always give its MCP server the session that it gives its shell.
+        """
+        if not self._is_beside(other):
+            return True
+        if self.session is None:
+            return False
+        is_comparable = other.session is not None and (self.door == "mcp") == (other.door == "mcp")
+        return other.actor == "person" or (is_comparable and self.session != other.session)
+
+    def described_to(self, reader: "Writer") -> str:
+        who = "a person" if self.actor == "person" else "an agent"
+        if self.actor == reader.actor:
+            who = f"another {self.actor}"
+        words = [who, f"through {self.door}"]
+        if self.token is not None and self.token != reader.token:
+            words.append(f"with token {self.token}")
+        if self.place == reader.place:
+            words.append("in this checkout")
+        elif self.worktree:
+            words.append(f"in the checkout {self.worktree}")
+        return " ".join(words)
+
+    def _is_beside(self, other: "Writer") -> bool:
+        return (self.place, self.token) == (other.place, other.token)
+
+
+def writer_of(workspace: "Workspace") -> Writer:
+    caller, location = workspace.caller, workspace.location
+    if caller.visitor:
+        place = top = caller.visitor.checkout.root if caller.visitor.checkout else ""
+    elif location.root is None:  # every project writes to the global store
+        checkout = find_checkout(os.path.realpath(caller.folder))
+        place = top = checkout.top if checkout else ""
+    elif location.url:  # and every machine to one in PostgreSQL
+        import platform
+
+        place, top = f"{platform.node()} {location.root}", location.root
+    else:
+        place, top = str(location.checkout), location.root
+    return Writer(
+        caller.actor,
+        caller.door,
+        _digest(place),
+        mask_secrets(os.fsencode(os.path.basename(top)).decode(errors="replace")),
+        session_of(caller),
+        caller.visitor.token if caller.visitor else None,
+    )
+
+
+def signature(workspace: "Workspace") -> dict[str, object]:
+    """For the detail of a deliberate operation."""
+    return {WRITER_FIELD: list(writer_of(workspace))}
+
+
+def recorded_writer(entry: Entry) -> Writer | None:
+    """None if the entry doesn't say."""
+    fields = entry.intent.detail.get(WRITER_FIELD)
+    if isinstance(fields, list) and len(fields) == len(Writer._fields):
+        return Writer(*fields)
+    return None
+
+
+def session_of(caller: Caller) -> str | None:
+    """A person has none, and a server's own environment says nothing of its visitors."""
+    if caller.actor == "person":
+        return None
+    session = caller.session if caller.visitor else local_session(caller)
+    return session and _digest(session)
+
+
+def local_session(caller: Caller) -> str | None:
+    return caller.session or named_session() or host_process()
+
+
+def named_session() -> str | None:
+    """One host may run inside another, so each one's name for it counts."""
+    return " ".join(filter(None, map(os.environ.get, _SESSION_VARIABLES))) or None
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="replace"))[:12]
