@@ -5,7 +5,7 @@ import pytest
 
 from kenning.commit.change import change
 from kenning.mirrors.index.searcher import Searcher
-from kenning.model.entities import Citation, Proposal, Veil, Veiled
+from kenning.model.entities import Citation, Fact, Proposal, Veil, Veiled
 from kenning.recall.items import items
 from kenning.recall.question import understand
 from kenning.workspace.caller import Caller
@@ -92,12 +92,22 @@ def test_a_file_that_says_what_a_forgotten_turn_said_stays(project, said):
     assert project("source", "show", 2)["source"]["title"] == RULE
 
 
-def test_a_stored_veil_that_lists_a_files_lines_hides_none(project, written):
+def test_a_stored_veil_over_a_files_lines_gives_them_back_with_their_quotes(project, written):
+    other = project.remember("There are notes on the trip", "--cite", "notes.md:4")
     line = NOTES.split("\n")[3]
-    veil = Veil(written, "Vault day for zebracorn is Friday", (Veiled("notes.md", line, line),))
     with Workspace(Caller(str(project.root))) as workspace:
-        workspace.commit("forget", written, [change(None, veil)])
+        wrong, right = (workspace.live.get(Fact, id) for id in (written, other["id"]))
+        changes = [
+            change(None, Veil(written, wrong.statement, (Veiled("notes.md", line, line),))),
+            change(wrong, wrong._replace(status="forgotten")),
+            change(right, right._replace(citations=(right.citations[0]._replace(quote=None),))),
+        ]
+        entry = workspace.commit("forget", written, changes)
     assert any(line in text for text in project.texts("zebracorn vault"))
+    assert project("fact", "show", other["id"])["fact"] == other
+    assert project("doctor")["ok"]
+    project("undo", entry.id)
+    assert project("fact", "show", written)["fact"]["status"] == "active"
 
 
 def test_another_fact_keeps_its_own_part_of_the_turn(project):
