@@ -6,11 +6,13 @@ import shutil
 import stat
 import subprocess
 import sys
+import time
 
 import pytest
 from hosts import append, claude, said
 from test_hooks import lay_down, prompt, reply, start
 
+from kenning.doors.idling import Idler
 from kenning.upkeep.init import init
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -259,6 +261,25 @@ def test_capture_controls_follow_a_rename(bare, talk, control, has_store):
     assert typed(renamed) == []
     renamed("capture", {"pause": "resume", "exclude": "include"}[control])
     assert renamed("capture", "status")["state"] == "on"
+
+
+def test_a_pause_that_began_by_a_fast_clock_still_holds(app, talk, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("kenning.sources.capture.operations.now", lambda: "2999-01-01T00:00:00.000Z")
+        app("capture", "pause")
+    talk(app.root, TALK)
+    app("capture", "resume")
+    assert app("backfill", "--host", "claude")["turns"] == 0
+
+
+def test_a_server_builds_the_index_that_hooks_have_no_time_for(app):
+    shutil.rmtree(app.store / "index")
+    with Idler(Caller(str(app.root))):
+        deadline = time.monotonic() + 60
+        while not (app.store / "index/state.json").exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+    assert FACT in prompt(app, "do staging deploys need the VPN?")
 
 
 def test_an_exclusion_holds_for_a_backfill_from_elsewhere_after_a_rename(app, bare, talk):

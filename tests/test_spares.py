@@ -38,6 +38,8 @@ def test_the_next_read_sees_a_commit_and_an_erasure(project, read):
 
 def test_an_index_that_is_cut_short_meanwhile_is_rebuilt(project, read):
     for path in project.store.glob("index/*/*.idx"):
+        # Cutting the mapped file itself races with tantivy's first reload, and could kill pytest.
+        path.unlink()
         path.write_bytes(b"")
     assert read()[0] == ["The heron nests in May"]
 

@@ -19,6 +19,8 @@ from kenning.text.curtain import is_said
 def restore_quotes(live: View) -> None:
     """Each repair joins the command that it mends, so `undo` of that command still works."""
     database = live.database
+    if all(is_said(passage) for veil in live.find(Veil) for passage in veil.passages):
+        return
     with database.writing():
         for veil in live.find(Veil):
             if all(map(is_said, veil.passages)):

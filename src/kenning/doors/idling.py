@@ -1,4 +1,4 @@
-"""Keep a server's model warm, and embed what is new while nobody is asking."""
+"""Keep a server's index built and its model warm, and embed what is new while nobody is asking."""
 
 import threading
 import time
@@ -62,6 +62,9 @@ class Idler:
     def _tend(self, store: Workspace) -> None:
         if not store.location.exists:
             return
+        if store.database.writable and store.index.cursor is None:
+            # After an upgrade, say. A hook hasn't the time to build it.
+            store.index.catch_up(self._check_stop)
         card, state = vectors.card_for(store), vectors.state_of(store)
         standing = log.head(store.database), card, state, store.settings.semantic
         if self._done.get(store.location.folder) == standing or not vectors.is_enabled(store):
@@ -84,5 +87,8 @@ class Idler:
         while self._calls or time.monotonic() - self._last_call < QUIET_SECONDS:
             if self._stop.wait(QUIET_SECONDS / 10):
                 break
+        self._check_stop()
+
+    def _check_stop(self, *_: object) -> None:
         if self._stop.is_set():
             raise _StoppedError

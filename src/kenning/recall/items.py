@@ -130,6 +130,9 @@ class _Builder:
             self._page_evidence[page.id] = [self._check_whole(source) for source in cited]
         checks = self._page_evidence[page.id]
         file = os.path.normpath(self._workspace.folder.path_of(page.key))
+        provenance = ", ".join(described.provenance)
+        if "user-provided" in described.provenance:
+            provenance += ", unverified"  # any file can say that of itself
         own = Citation(0, self._workspace.location.tracked(file), excerpt[1:3])
         return item._replace(
             type="page",
@@ -138,7 +141,7 @@ class _Builder:
             date=page.updated_at,
             citations=tuple(check.citation for check in checks),
             freshness=worst(checks),
-            author=_author(", ".join(described.provenance), shares.teammate_of(self._view, page)),
+            author=_author(provenance, shares.teammate_of(self._view, page)),
             place=own.place,
         )
 

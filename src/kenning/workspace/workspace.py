@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from kenning.mirrors.index.mirror import IndexMirror
-from kenning.model.entities import MAIN_CHECKOUT, OWN_WIKI, Adoption, Fact, Page
+from kenning.model.entities import MAIN_CHECKOUT, OWN_WIKI, Adoption, Fact, Page, Veil
 from kenning.model.errors import NotFoundError, RefusedError, StoreError
 from kenning.model.identity import now
 from kenning.model.log import LIVE, Entry, Intent, Nature
@@ -292,6 +292,10 @@ class Workspace:
             return
         if unfinished(self.database):
             self.warnings.append(self.erasure_reminder)
+        if self.caller.scans and self.live.count(Veil):
+            from kenning.commit.requoting import restore_quotes
+
+            restore_quotes(self.live)
         if self.caller.scans and (keys := self.folder.changed_keys(touched)):
             from kenning.commit.absorb import absorb
 
@@ -388,6 +392,10 @@ class Workspace:
             nature = "note"
         elif self.caller.door == "hook":
             nature = "captured"
+        if nature == "deliberate":
+            from kenning.workspace.writer import signature
+
+            detail = (detail or {}) | signature(self)
         continues = self._command if changes else None
         intent = Intent(
             action, target, detail or {}, self.caller.actor, nature, continues, reverses, closes

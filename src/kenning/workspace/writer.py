@@ -8,7 +8,7 @@ from kenning.model.log import WRITER_FIELD, Entry
 from kenning.model.records import NamedTuple
 from kenning.text.secrets import mask_secrets
 from kenning.workspace.caller import Caller
-from kenning.workspace.location import find_checkout
+from kenning.workspace.checkout import find_checkout
 from kenning.workspace.presence import host_process
 
 if TYPE_CHECKING:

@@ -73,9 +73,10 @@ def _call(operation: Operation[..., Any], argv: Sequence[str]) -> int:
     try:
         with ExitStack() as stack:
             workspace, carry_out = _opened(_caller(options, stack), operation, arguments)
-            warnings = stack.enter_context(workspace).warnings
-            result = carry_out(read_files(operation, arguments))
-            start_due_backups(workspace)
+            warnings = workspace.warnings
+            with workspace:  # `enter_context` would import `inspect`, since Python 3.15
+                result = carry_out(read_files(operation, arguments))
+                start_due_backups(workspace)
     except Exception as error:
         if isinstance(error, StoreError):
             _advise_on_sandbox(error, operation)

@@ -30,6 +30,10 @@ class Pause(NamedTuple):
     #: A project's home folder, or None for all projects.
     project: str | None = None
 
+    def ended(self, time: str) -> "Pause":
+        """If it began by a clock that was fast, any turn that isn't captured yet may be of it."""
+        return self._replace(since=self.since if self.since <= time else "", until=time)
+
 
 class Controls(NamedTuple):
     pauses: tuple[Pause, ...] = ()
@@ -86,7 +90,7 @@ class Controls(NamedTuple):
         for pause in self.pauses:
             if pause.project == old:
                 pauses += [
-                    pause._replace(until=pause.until or noticed),
+                    pause if pause.until else pause.ended(noticed),
                     pause._replace(project=new),
                 ]
         return controls._replace(pauses=tuple(dict.fromkeys(pauses)))

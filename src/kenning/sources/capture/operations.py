@@ -96,9 +96,7 @@ def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatus:
         ending = [
             each for each in controls.pauses if not each.until and project in (None, each.project)
         ]
-        pauses = (
-            each._replace(until=now()) if each in ending else each for each in controls.pauses
-        )
+        pauses = (pause.ended(now()) if pause in ending else pause for pause in controls.pauses)
         return controls._replace(pauses=tuple(pauses))
 
     status = _status(workspace, change_controls(resume))

@@ -31,6 +31,7 @@ from kenning.windows.routing.library import (
     parse,
     text_of,
 )
+from kenning.workspace.config import approve_formation
 from kenning.workspace.workspace import Workspace
 
 _FROM_FILE = Spelling(flag="--file", metavar="PATH", from_file=True)
@@ -153,6 +154,7 @@ def loops_save(
         if os.path.exists(path):
             _check_replacing(path, result.formation, replace, if_version)
         act.detail.update(formation=result.formation, version=_version(text))
+        approve_formation(workspace.location, text)
         replace_file(path, text.encode())
     return Saved(result.formation, path, _version(text), result)
 
@@ -233,7 +235,7 @@ def _without_nulls(value: Any) -> Any:
 
 
 def _path(workspace: Workspace, name: str) -> str:
-    return workspace.location.inside(FOLDER, f"{name}.toml")
+    return workspace.location.path_of(f"{FOLDER}/{name}.toml")
 
 
 def _version(text: str) -> str:
