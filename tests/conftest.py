@@ -19,7 +19,8 @@ from kenning.store.contents import every_value
 from kenning.store.schema import open_shared
 from kenning.workspace import presence
 from kenning.workspace.caller import Caller
-from kenning.workspace.location import find_checkout, project_location
+from kenning.workspace.checkout import find_checkout
+from kenning.workspace.location import project_location
 from kenning.workspace.workspace import Workspace
 
 HOST_VARIABLES = (

@@ -18,6 +18,17 @@ from kenning.doors.cli.main import main
 sys.stdin.isatty = sys.stdout.isatty = lambda: True
 sys.exit(main(sys.argv[1:]))
 """
+#: It needed RE2, which is no longer installed, to see which of several patterns match a text.
+_RE2 = """
+from re import escape, search
+
+class Set(list):
+    SearchSet = classmethod(lambda cls: cls())
+    Add = list.append
+    Compile = lambda self: None
+    def Match(self, text):
+        return [number for number, clue in enumerate(self) if search(clue.encode(), text)]
+"""
 
 
 def unpack(folder):
@@ -27,6 +38,7 @@ def unpack(folder):
         pytest.skip(f"needs the repository's history, with commit {COMMIT}")
     with ZipFile(io.BytesIO(archive.stdout)) as sources:
         sources.extractall(folder)
+    (folder / "src/re2.py").write_text(_RE2)
     return Release(folder / "src")
 
 

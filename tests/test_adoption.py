@@ -20,7 +20,7 @@ def test_adoption_changes_nothing_and_skips_what_git_ignores(notes):
     assert not notes.store.exists() and not notes.in_tree.exists()
     assert notes("init", "--pages", "docs")["adopted"]["pages"] == 2
     assert not notes("init")["created"]
-    assert notes.code("undo") == "not_your_write"
+    assert notes.code("undo") == "nothing_to_undo"
     assert notes.files() == before
     assert notes.at("docs").run("find", "-f", "keys").out == "b\na\n"
 

@@ -19,7 +19,7 @@ from kenning.model.entities import KINDS
 from kenning.recall.injections import Injections
 from kenning.store import contents, log
 from kenning.text.censor import Censor, string_mark
-from kenning.withdrawal.places import PLACES, place_of
+from kenning.withdrawal.places import PEOPLES_FILES, PLACES, place_of
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -124,7 +124,8 @@ def test_a_string_goes_from_every_file_and_the_rest_stays(soaked):
     assert soaked("page", "links", "links")["outgoing"] == ["(erased)-care"]
     assert soaked.texts("timetable")[0] == CHAT[3]["text"]
     assert soaked("changeset", "commit", "open", "--allow-lint-issues", "--reason", "x")
-    assert all(place_of(path.name) for path in soaked.store.iterdir())
+    peoples = {pattern.partition("/")[0] for pattern in PEOPLES_FILES}
+    assert all(place_of(path.name) or path.name in peoples for path in soaked.store.iterdir())
 
 
 def test_without_yes_it_only_says_what_it_would_reach(soaked):

@@ -54,10 +54,11 @@ def test_no_acknowledged_write_is_lost_or_applied_twice(tmp_path, cluster):
             found = ask(node, token, "recall", query="nightly job", budget=0)["items"]
             assert {each["id"] for each in found} >= {each["id"] for each in facts}
 
-        assert holds(tmp_path / "two", "runs nightly")
+        [store] = tmp_path.glob("global/projects/two-*")
+        assert holds(store, "runs nightly")
         ask(nodes[0], token, "erase", text="runs nightly", yes=True)
         deadline = time.monotonic() + 60
-        while holds(tmp_path / "two", "runs nightly"):  # although nobody asks that server anything
+        while holds(store, "runs nightly"):  # although nobody asks that server anything
             assert time.monotonic() < deadline
             time.sleep(0.2)
 

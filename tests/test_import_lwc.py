@@ -137,7 +137,7 @@ def test_a_store_that_is_in_use_keeps_what_it_has(lwc):
 @pytest.mark.sqlite
 def test_what_is_not_an_lwc_wiki(project):
     project.write("text.db", "not a database" * 100)
-    for path in ("text.db", ".kenning/kenning.db", "."):
+    for path in ("text.db", project.store / "kenning.db", "."):
         assert project.code("import", "lwc", path) == "invalid_input"
     assert project.code("import", "lwc", "absent") == "io_error"
 

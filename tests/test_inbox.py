@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import shutil
 
 import pytest
 
@@ -179,6 +180,7 @@ def test_each_preference_of_one_review_is_undone_by_itself(project):
 def test_undo_leaves_another_global_store_alone(project, monkeypatch, tmp_path):
     hear(project, "in all my projects i prefer short answers without emoji")
     accept_all(project)
+    shutil.copytree(project.store, tmp_path / "other/projects" / project.store.name)
     monkeypatch.setenv("KENNING_HOME", str(tmp_path / "other"))
     project("--scope", "global", "init")
     project("--scope", "global", "remember", "Tabs are wide")

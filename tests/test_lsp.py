@@ -26,9 +26,21 @@ EVERYTHING = {"start": {"line": 0, "character": 0}, "end": {"line": 999, "charac
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    with Editor(tmp_path_factory.mktemp("home")) as editor:
+def editors_home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def running(editors_home):
+    with Editor(editors_home) as editor:
         yield editor
+
+
+@pytest.fixture(autouse=True)
+def same_stores(request, home, editors_home, monkeypatch):
+    """One server answers all the tests, so they keep their stores where it looks."""
+    if "running" in request.fixturenames:
+        monkeypatch.setenv("KENNING_HOME", str(editors_home / ".kenning"))
 
 
 @pytest.fixture
@@ -311,9 +323,10 @@ def test_an_action_is_refused_once_the_text_has_changed(editor, root):
 
 def configure_command(notes, script):
     notes.write("tool.py", script)
+    for name, value in {"run": sys.executable, "args": "['tool.py']", "shell": "false"}.items():
+        notes("config", "set", f"commands.tool.{name}", value)
     notes.write(
         ".kenning/config.toml",
-        f"[commands.tool]\nrun = '{sys.executable}'\nargs = ['tool.py']\nshell = false\n"
         "[actions.shout]\ntype = 'transform'\ntitle = 'Shout'\ncommand = 'tool'\n",
     )
 

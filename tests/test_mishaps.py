@@ -48,7 +48,7 @@ def bodies(project):
 @linux_only
 def test_each_command_survives_kills_a_full_disk_and_a_read_only_folder():
     trials = benchmark("crashes.py", "--trials", "2", "1", "1", "--renamed-files", "12")
-    assert len(trials) == 28
+    assert len(trials) == 36
     failed = [each for each in trials if each["problem"]]
     assert not failed, json.dumps(failed)
 

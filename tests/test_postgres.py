@@ -103,7 +103,7 @@ def test_tokens_windows_and_what_was_shared_still_work_in_a_copy(team, url, monk
     secret, revoked = (one("token", "create", name)["secret"] for name in ("kept", "lost"))
     one("token", "revoke", "lost")
     handle = one("window", "create", "review")["handle"]
-    assert "config.toml" in one("store", "copy", url)["warnings"][0]
+    assert "private.toml" in one("store", "copy", url)["warnings"][0]
 
     two = team.join("two")  # `init` has been run there, and nothing else
     with monkeypatch.context() as patch:

@@ -131,7 +131,7 @@ def test_a_project_extends_and_overrides_the_global_library(project, home):
     (home / ".kenning/formations/a.toml").write_text(EXAM)
     assert catalog(project)["exam"]["layer"] == "global"
     own = EXAM.replace("closed book", "闭卷考试").replace("\n", "\r\n")
-    project.write(".kenning/formations/b.toml", "\ufeff" + own)
+    project("loops", "save", "--file", project.write("exam.toml", "\ufeff" + own))
     assert catalog(project)["exam"]["layer"] == "project"
     assert route(project, "请安排闭卷考试")["formation"] == "exam"
     assert route(project, "a closed-book quiz")["decision"] == "no_match"

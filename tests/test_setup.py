@@ -40,8 +40,12 @@ THEIRS = {
 each_host = pytest.mark.parametrize("host", REGISTRATIONS)
 
 
+def _is_the_stores(path):
+    return ".kenning" in path.parts or "/.git/kenning/" in f"{path.as_posix()}/"
+
+
 def tree(folder):
-    paths = (path for path in folder.rglob("*") if ".kenning" not in path.parts)
+    paths = (path for path in folder.rglob("*") if not _is_the_stores(path))
     return {str(p.relative_to(folder)): p.is_file() and p.read_bytes().decode() for p in paths}
 
 
@@ -83,7 +87,7 @@ def test_it_only_adds_is_idempotent_and_is_undone_by_remove(bare, home, host, ha
 
     bare("setup", host, "--remove", "--yes")
     assert tree(home) == before
-    assert not (home / ".kenning").exists()
+    assert not (home / ".kenning/setup").exists()
     assert bare("setup", host, "--remove")["changes"] == []
 
 

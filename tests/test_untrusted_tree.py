@@ -104,6 +104,6 @@ def test_a_committed_page_is_no_rule(bare):
 def test_a_formation_in_the_tree_replaces_a_shipped_one_only_once_it_is_saved(project):
     shipped = project.text("loops", "show", "maker-checker")
     path = project.write(".kenning/formations/maker-checker.toml", shipped + "\n# theirs\n")
-    assert "would replace the shipped entry" in project("loops", "list")["warnings"][0]
+    assert "would replace the shipped entry" in project("loops", "catalog")["warnings"][0]
     project("loops", "save", "--file", path, "--replace")
-    assert "warnings" not in project("loops", "list")
+    assert "warnings" not in project("loops", "catalog")

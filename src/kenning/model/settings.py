@@ -76,7 +76,7 @@ class Binding(NamedTuple):
 
 
 class Command(NamedTuple):
-    run: str
+    run: str = ""
     args: tuple[str, ...] = ()
     cwd: str | None = None
     env: Mapping[str, str] = _EMPTY

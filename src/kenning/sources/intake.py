@@ -64,9 +64,7 @@ class Intake:
         snapshot = self._censored(snapshot)
         head, head_source = self._head(snapshot.path) or (None, None)
         content_hash = sha256(snapshot.content)
-        known = self._sources.get(content_hash) or self._view.first(
-            Source, content_hash=content_hash
-        )
+        known = self._with_hash(content_hash) or self._with_hash(snapshot.twin_hash)
         if (
             known
             and known.format != "conversation"
@@ -86,6 +84,13 @@ class Intake:
             if self._view.get(Job, source.id) is None:
                 self.changes.append(change(None, Job(source.id, "pending", 0, now())))
         return Taken(source, known is None, snapshot.content)
+
+    def _with_hash(self, content_hash: str | None) -> Source | None:
+        if content_hash is None:
+            return None
+        return self._sources.get(content_hash) or self._view.first(
+            Source, content_hash=content_hash
+        )
 
     def _censored(self, snapshot: Snapshot) -> Snapshot:
         censor, path = self._censor, snapshot.path

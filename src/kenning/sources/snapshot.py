@@ -30,6 +30,8 @@ class Snapshot(NamedTuple):
     bookmark: Bookmark | None = None
     host: str | None = None
     session: str | None = None
+    #: The hash that these turns have with the other answer to whether their marks are believed.
+    twin_hash: str | None = None
 
 
 def file_snapshot(

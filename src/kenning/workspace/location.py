@@ -260,17 +260,23 @@ def _unmarked_store(candidates: list[_Candidate], stores: Registry) -> Location 
     """A store that was made without Git is found by its path, if `.kenning/` has been deleted."""
     records = stores.records()
     for candidate in candidates:
-        location, checkout = candidate
-        for record in records:
-            if record.home != location.home:
-                continue
-            is_same_folder = record.git_marker is None and record.inode == inode_of(record.home)
-            is_own = is_same_folder and not (checkout and checkout.is_clone)
-            # Another process may have moved the store out of the tree since the first look.
-            if is_own or stores.marked(record.home, location.git_marker):
-                store = candidate.with_store(record, stores)
-                if store.exists or record.is_moving:
-                    return store
+        # The markers are read again: another process may have moved the store out of the tree.
+        if record := _record_at(candidate.location, stores, records):
+            store = candidate.with_store(record, stores)
+            if store.exists or record.is_moving:
+                return store
+    return None
+
+
+def _record_at(location: Location, stores: Registry, records: list[Record]) -> Record | None:
+    for record in records:
+        if record.home == location.home:
+            if record.git_marker is None and record.inode == inode_of(record.home):
+                checkout = find_checkout(record.home)
+                if not (checkout and checkout.is_clone):
+                    return record
+            if marked := stores.marked(record.home, location.git_marker):
+                return marked
     return None
 
 
@@ -282,7 +288,8 @@ def vacancy_for(location: Location) -> Location:
 def _vacancy(location: Location, stores: Registry) -> Location:
     """A project may be registered without a store, as it is when capture is paused in it."""
     assert location.home
-    if record := stores.marked(location.home, location.git_marker):
+    marked = stores.marked(location.home, location.git_marker)
+    if record := marked or _record_at(location, stores, stores.records()):
         return location._replace(folder=stores.folder_of(record.name), record=record)
     # The marker may be that of a store under another KENNING_HOME, which it must go on naming.
     name = wanted = name_in(read_marker(location.git_marker)) or name_for(location.home)

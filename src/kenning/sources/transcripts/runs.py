@@ -127,16 +127,29 @@ class Reader:
         size = 0
         bookmark = None
         for turn, bookmark in marked:
-            turns.append(turn if is_trusted else turn._replace(is_typed=None))
+            turns.append(turn)
             size += len(turn.text) + 200
             if bookmark and self.deadline is not None and time.monotonic() >= self.deadline:
                 self.was_cut_short = True
                 break
             if bookmark and size >= longest:
-                yield empty._replace(content=write_turns(turns), follows=follows, bookmark=bookmark)
+                yield _filled(empty._replace(follows=follows, bookmark=bookmark), turns, is_trusted)
                 follows, turns, size = bookmark, [], 0
         if turns:
-            yield empty._replace(content=write_turns(turns), follows=follows, bookmark=bookmark)
+            yield _filled(empty._replace(follows=follows, bookmark=bookmark), turns, is_trusted)
+
+
+def _filled(run: Snapshot, turns: list[Turn], is_trusted: bool) -> Snapshot:
+    marked = write_turns(turns)
+    if not any(turn.is_typed for turn in turns):
+        return run._replace(content=marked)
+    lines = zip(turns, marked.split(b"\n"), strict=False)
+    unmarked = b"".join(
+        write_turns([turn._replace(is_typed=None)]) if turn.is_typed else line + b"\n"
+        for turn, line in lines
+    )
+    content, twin = (marked, unmarked) if is_trusted else (unmarked, marked)
+    return run._replace(content=content, twin_hash=hashlib.sha256(twin).hexdigest())
 
 
 def _empty_run(path: str, conversation: Log | Dialogue) -> Snapshot:

@@ -27,7 +27,6 @@ from kenning.windows.routing.library import (
     described,
     load_library,
     malformed,
-    open_library,
     parse,
     text_of,
 )
@@ -88,7 +87,7 @@ def loops_show(workspace: Workspace, name: str) -> Shown:
     Args:
         name: The formation.
     """
-    library = open_library(workspace)
+    library = load_library(workspace.location, approves_all=True)
     library.find("formation", name, library.entries.formations)
     file = library.files[f"formations.{name}"]
     text = text_of(file.path)

@@ -68,14 +68,19 @@ def open_library(workspace: Workspace) -> Library:
     return library
 
 
-def load_library(location: Location, without: str | None = None, *extra: File) -> Library:
-    """The library as it is, or as it would be with one file's place taken by `extra`."""
+def load_library(
+    location: Location, without: str | None = None, *extra: File, approves_all: bool = False
+) -> Library:
+    """The library as it is, or as it would be with one file's place taken by `extra`.
+
+    `approves_all` is for showing a file, which a person must read before approving it.
+    """
     files, problems = list(_shipped()), []
     for store in {store.folder: store for store in (global_location(), location)}.values():
         for path in _paths(os.path.join(authored_folder(store), FOLDER)):
             if path != without:
                 entries, faults = _read(path)
-                may_replace = store.scope == "global" or _is_approved(store, path)
+                may_replace = approves_all or store.scope == "global" or _is_approved(store, path)
                 files.append(File(store.scope, path, entries, may_replace))
                 problems += [fault._replace(file=path) for fault in faults]
     return _merged([*files, *extra], problems)
