@@ -9,7 +9,8 @@ from fuzzing.shapes import reshape
 from kenning import Memory
 from kenning.documents.query import query
 from kenning.model.errors import GuardError, InvalidError, RefusedError
-from kenning.text.yaml_values import YamlError, meaning, read_yaml
+from kenning.text.yaml_reader import read_yaml
+from kenning.text.yaml_values import YamlError, meaning
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

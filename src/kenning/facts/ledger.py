@@ -18,7 +18,6 @@ from kenning.model.limits import check_not_blank
 from kenning.sources.intake import Intake
 from kenning.store import facts
 from kenning.text.statements import compare, keywords, subject_of
-from kenning.workspace.founding import found
 from kenning.workspace.halves import naming
 from kenning.workspace.holding import new_decision
 from kenning.workspace.workspace import Workspace
@@ -261,6 +260,8 @@ class Ledger:
         store = self._store(scope)
         if new and store is not self._workspace:
             if self._copies is None:
+                from kenning.workspace.founding import found
+
                 found(store)
                 self._copies = Intake(store.view, queues=False)
             new = [copied_evidence(self._workspace, self._copies, each, proposal) for each in new]
@@ -287,6 +288,8 @@ class Ledger:
         with ExitStack() as stack:
             if theirs:
                 personal = self._workspace.personal()
+                from kenning.workspace.founding import found
+
                 found(personal)
                 stack.enter_context(personal.writing())  # a refusal below takes this back too
                 detail = naming(personal.commit(action, target, theirs, waived=["admission"]))

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Any, Literal, NamedTuple
+from typing import Any
+
+from kenning.model.records import Literal, NamedTuple
 
 LinkFormat = Literal["markdown", "wiki"]
 Provider = Literal["openai", "anthropic"]

@@ -10,15 +10,7 @@ from typing import Any
 from kenning.model.errors import InvalidError
 from kenning.model.records import NamedTuple
 from kenning.text.encoding import newline_of
-from kenning.text.yaml_values import (
-    Entry,
-    Problem,
-    Value,
-    YamlError,
-    block_entry,
-    meaning,
-    read_yaml,
-)
+from kenning.text.yaml_values import Entry, Problem, Value, YamlError, block_entry, meaning
 
 #: What one of kenning's own fields can be set to. None removes it.
 Setting = str | Sequence[str] | None
@@ -67,6 +59,8 @@ def read_front_matter(text: str) -> FrontMatter:
 
 @lru_cache(maxsize=8)
 def _read(source: str, *offsets: int) -> FrontMatter:
+    from kenning.text.yaml_reader import read_yaml
+
     opening, closing, body_start = offsets
     try:
         fields, entries, _ = read_yaml(source)

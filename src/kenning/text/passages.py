@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from kenning.model.entities import Format
+from kenning.model.records import NamedTuple
 from kenning.text.encoding import unix_lines
 from kenning.text.fences import without_own_words
 from kenning.text.frontmatter import read_front_matter

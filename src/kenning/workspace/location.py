@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-from binascii import crc32
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -209,7 +208,7 @@ def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
         own = Location("project", "", root, home=root)
         if checkout:
             within = os.path.relpath(root, checkout.top)
-            marker = os.path.join("kenning", sha256(os.fsencode(within))[:16])
+            marker = os.path.join("kenning", "top" if root == checkout.top else _checksum(within))
             if checkout.name:
                 main = own._replace(
                     checkout=int(sha256(os.fsencode(checkout.name))[:12], 16),
@@ -309,7 +308,13 @@ def name_for(home: str) -> str:
     shared = os.path.normcase(os.path.join(home, FOLDER_NAME))
     label = os.path.basename(home)[:40].lstrip()
     label = "".join(sign if sign.isprintable() and sign not in ":\\" else "_" for sign in label)
-    return f"{label}-{crc32(os.fsencode(shared)):08x}"
+    return f"{label}-{_checksum(shared)}"
+
+
+def _checksum(path: str) -> str:
+    from binascii import crc32
+
+    return f"{crc32(os.fsencode(path)):08x}"
 
 
 def _bound(start: str) -> str | None:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from kenning.model.errors import GuardError
 from kenning.model.limits import MAX_NESTING
 from kenning.text.patterns import Pattern, compile_pattern
-from kenning.text.yaml_values import Value, YamlError, flow, from_data, meaning, read_yaml
+from kenning.text.yaml_reader import read_yaml
+from kenning.text.yaml_values import Value, YamlError, flow, from_data, meaning
 
 #: YAML text or, from Python, the data that it would give.
 Yaml = str | Mapping[str, Any]

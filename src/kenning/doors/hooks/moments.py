@@ -29,6 +29,7 @@ def respond(
             say(f"Tell the user this about kenning's memory: {UNCONFIRMED}.")
         return
     with Workspace(caller) as workspace:
+        workspace.location = location
         if moment == "capture":
             _end_turn(workspace, event, registration.deadline)
             return

@@ -1,8 +1,8 @@
 """What an importer gives. Its values are as the file had them: they are cleaned afterwards."""
 
 from collections.abc import Callable, Iterable, Sequence, Sized
-from typing import NamedTuple
 
+from kenning.model.records import NamedTuple
 from kenning.sources.transcripts.rows import Row
 
 

@@ -8,7 +8,8 @@ from unicodedata import normalize
 from kenning.model.errors import GuardError
 from kenning.text.patterns import compile_pattern
 from kenning.text.schemas.rules import Children, Rule, Schema, SchemaError, TextRule
-from kenning.text.yaml_values import Value, YamlError, flow, meaning, read_yaml
+from kenning.text.yaml_reader import read_yaml
+from kenning.text.yaml_values import Value, YamlError, flow, meaning
 
 DIALECT = "https://document-schema.org/draft/2026-06/schema"
 
