@@ -14,7 +14,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 VERSION = "3.35.1"
 #: From `npm view cytoscape@VERSION dist.integrity`.
 SHA512 = "Eq7vF+RzjDVmUrfm/FpgVHHhnHKEjHLhbLlvbLfsUnDYgQHZ3WoQzMUWPz5F5OCDSBmoobMmL5xGqvrPOmzcAg=="
-FOLDER = "src/kenning/doors/web/static/cytoscape"
+FOLDER = "src/kenning/interfaces/web/static/cytoscape"
 FILES = ("LICENSE", "dist/cytoscape.min.js")
 #: Installing works without the library, so it mustn't wait long for a network that isn't there.
 NPM_OPTIONS = (

@@ -45,9 +45,9 @@ from mishaps import Disk, Mishap, Outcome, forked
 from ordeals import Ordeal, reply, require
 from reporting import table
 
+from kenning.admin import job_runner, job_store
 from kenning.facts import consolidate
 from kenning.sources import batches
-from kenning.upkeep.work import board, runner
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -225,7 +225,7 @@ def _doom_indexer(cpu_seconds: float) -> None:
 
 def _work_here(_module: str, _location: object, id: str) -> None:
     with Workspace(Caller(os.getcwd())) as workspace:
-        runner.run(workspace, id)
+        job_runner.run(workspace, id)
 
 
 def trials(options: argparse.Namespace, scratch: Path, elsewhere: Path) -> Iterator[Trial]:
@@ -233,7 +233,7 @@ def trials(options: argparse.Namespace, scratch: Path, elsewhere: Path) -> Itera
     os.environ.clear()
     os.environ.update(HOME=str(scratch), PATH=os.defpath, KENNING_BACKUP="off", KENNING_DEBUG="1")
     batches.BATCH_SNAPSHOTS, consolidate._SECONDS_A_COMMIT = 2, 0
-    board.start_on_store = _work_here  # a rebuild's own process is the one to interrupt
+    job_store.start_on_store = _work_here  # a rebuild's own process is the one to interrupt
     mishaps.adopt_orphans()
     try:
         disk = Disk(scratch)

@@ -33,8 +33,8 @@ from mishaps import command
 from ordeals import BrokenPromiseError, check_mirrors, reply, require, stored, write
 from reporting import table
 
-from kenning.doors.hooks import command as hook
-from kenning.doors.hooks import journal
+from kenning.interfaces.hooks import hook_command as hook
+from kenning.interfaces.hooks import journal
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Fact, Page, Source
 from kenning.model.identity import now
@@ -242,7 +242,7 @@ def crowd(home: Path, seconds: float) -> dict:
     os.chdir(home / "rehearsal")
     list(itertools.islice(commands(0, Record([], [])), 2))  # so that a fork has little to import
     for name in ("capture", "moments", "prompt", "request"):
-        importlib.import_module(f"kenning.doors.hooks.{name}")
+        importlib.import_module(f"kenning.interfaces.hooks.{name}")
     (home / "project").mkdir()
     os.chdir(home / "project")
     forking = multiprocessing.get_context("fork")

@@ -17,8 +17,8 @@ from typing import NamedTuple
 from measuring import Inputs
 from reporting import table
 
+from kenning.facts.extraction.rules import extract
 from kenning.model.conversation import Turn
-from kenning.text.lasting.rules import extract
 
 DATA = Path(__file__).parent / "data"
 PARTS = {"held-out": "Held out", "tuning": "Tuned on", "hard": "Written to be hard, and tuned on"}

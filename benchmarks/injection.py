@@ -21,10 +21,9 @@ from measuring import Inputs, empty_project
 from reporting import table
 
 from kenning import Memory
-from kenning.doors.hooks.events import registration_of
-from kenning.doors.hooks.hosts import read_event
-from kenning.doors.hooks.moments import respond
-from kenning.workspace.location import project_location
+from kenning.interfaces.hooks.handlers import respond
+from kenning.interfaces.hooks.host_events import read_event, registration_of
+from kenning.workspace.discovery import project_location
 
 DATA = Path(__file__).parent / "data"
 OFF_TOPIC = [

@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
 
 def command(*argv: object) -> Outcome:
     """Run the command line in this process."""
-    from kenning.doors.cli.main import main
+    from kenning.interfaces.cli.main import main
 
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         status = main(["--json", *map(str, argv)])
@@ -193,7 +193,7 @@ def _check(result: int) -> None:
 
 if __name__ == "__main__":  # `add`'s second process, doomed once it has started up
     import kenning.mirrors.index.entries  # noqa: F401
-    from kenning.workspace import indexer
+    from kenning.sources import indexer
     from kenning.workspace.caller import Caller
 
     die_after(float(sys.argv[1]))

@@ -16,7 +16,8 @@ from kenning.model.entities import Fact, Page, Proposal, Source
 from kenning.model.identity import sha256
 from kenning.store import log
 from kenning.workspace.caller import Caller
-from kenning.workspace.location import SHARED_NAMES, project_location
+from kenning.workspace.discovery import project_location
+from kenning.workspace.location import SHARED_NAMES
 from kenning.workspace.workspace import Workspace
 
 #: Every document has this word, so one search lists what the index holds.

@@ -35,7 +35,7 @@ from measuring import (
 from reporting import PAGE, duration, ratio_chart, table
 
 from kenning import Memory
-from kenning.workspace.location import project_location
+from kenning.workspace.discovery import project_location
 
 ROUNDS = 30
 FIRST_ADDS = 3

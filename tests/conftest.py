@@ -13,14 +13,14 @@ import pytest
 from cluster import Cluster, Schemas, programs
 
 from kenning import Memory
-from kenning.doors.cli.main import main
+from kenning.interfaces.cli.main import main
 from kenning.model.errors import KenningError
 from kenning.store.contents import every_value
 from kenning.store.schema import open_shared
 from kenning.workspace import presence
 from kenning.workspace.caller import Caller
 from kenning.workspace.checkout import find_checkout
-from kenning.workspace.location import project_location
+from kenning.workspace.discovery import project_location
 from kenning.workspace.workspace import Workspace
 
 HOST_VARIABLES = (
@@ -335,9 +335,9 @@ def notes(bare, capsys, monkeypatch):
 @pytest.fixture
 def site(project):
     """`kenning ui` on the project, served from a thread."""
-    from kenning.doors.web.server import Server
+    from kenning.interfaces.web.web_server import SiteServer
 
-    server = Server(Caller(str(project.root), actor="person", door="ui"))
+    server = SiteServer(Caller(str(project.root), actor="person", interface="ui"))
     thread = threading.Thread(target=server.serve_until_stopped)
     thread.start()
     yield server.guard

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 from unittest import mock
 
 from kenning import Memory
-from kenning.doors.client.connection import Connection
+from kenning.interfaces.client.connection import Connection
 from kenning.workspace.caller import Caller
 
 CLIENTS = 32
@@ -130,7 +130,7 @@ class Load:
         """Connected anew, as a command is, so that it returns to a server that has come back."""
         headers = {"Idempotency-Key": key} if key else {}
         started = time.perf_counter()
-        with closing(Connection(",".join(urls), self._token, patience=120)) as connection:
+        with closing(Connection(",".join(urls), self._token, lock_timeout=120)) as connection:
             result = connection.post(f"/v1/{route}", body, headers).result
         self.seconds[route].append(time.perf_counter() - started)
         return result

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from kenning.doors.gate import request
+from kenning.interfaces.gate import gate_request
 
 #: If it ran, or became a tag, a test would see that.
 HOSTILE = "<script>window.ran=1</script><img src=x onerror='window.ran=1'>\"'"
@@ -39,7 +39,7 @@ def build_window(project):
     project.run("window", "region", "read", "maker.pad", "--handle", handles["checker"])
     call = {"tool_name": HOSTILE, "tool_input": {}, "agent_id": "a", "session_id": "s"}
     event = {"hook_event_name": "PreToolUse", "cwd": str(project.root)} | call
-    request.judge(["gate", "--host", "claude"], json.dumps(event).encode())
+    gate_request.judge(["gate", "--host", "claude"], json.dumps(event).encode())
 
 
 def furnish(project):

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import httpx
 
-from kenning.doors.http.server import Listening, Server
-from kenning.doors.mcp.tools import tools_in
+from kenning.interfaces.http.http_server import HttpServer, Listening
+from kenning.interfaces.mcp.tool_sets import tools_in
 from kenning.model.limits import MEBIBYTE
 
 
@@ -44,7 +44,7 @@ class Served:
 @contextmanager
 def running(project, **options):
     listening = Listening("127.0.0.1", 0, MEBIBYTE)._replace(**options)
-    server = Server(str(project.root), tools_in("all"), listening)
+    server = HttpServer(str(project.root), tools_in("all"), listening)
     thread = threading.Thread(target=server.run, args=[[server.socket]])
     thread.start()
     try:

@@ -14,9 +14,8 @@ import httpx
 import pytest
 
 from kenning import Memory
-from kenning.doors.catalog import COMMANDS, operations_under
-from kenning.doors.mcp.offered import OFFERED
-from kenning.doors.mcp.tools import tools_in
+from kenning.interfaces.catalog import COMMANDS, operations_under
+from kenning.interfaces.mcp.tool_sets import OFFERED, tools_in
 from kenning.operation import OPERATIONS, operation
 from kenning.workspace import presence
 from kenning.workspace.caller import Caller
@@ -230,7 +229,7 @@ def test_a_transcript_that_anyone_could_have_written_proves_nothing(project, mon
         monkeypatch.setenv("CLAUDECODE", "1")
         project.memory.add("talk.jsonl")
     elif way == "mcp":
-        Memory(Caller(str(project.root), door="mcp")).add("talk.jsonl")
+        Memory(Caller(str(project.root), interface="mcp")).add("talk.jsonl")
     elif way == "cite":
         project.remember(RULE, "--kind", "rule", "--cite", "talk.jsonl:1")
     elif way == "source add":

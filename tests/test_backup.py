@@ -11,10 +11,10 @@ from zipfile import ZipFile
 import pytest
 from test_erase import holders
 
+from kenning.admin.init import init
+from kenning.backups import archive, automatic
 from kenning.model.errors import StoreError
-from kenning.upkeep.init import init
-from kenning.workspace import processes
-from kenning.workspace.backups import archive, automatic, schedule
+from kenning.operation import processes
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -364,7 +364,7 @@ def test_a_hook_starts_no_backup_but_a_server_does(project, started, home, monke
     project.memory.remember("Herons wade")
     event = {"hook_event_name": "Stop", "session_id": "s", "cwd": str(project.root)}
     project.start("hook", "--host", "claude", stdin=subprocess.PIPE).communicate(json.dumps(event))
-    assert not (home / ".kenning" / schedule.FOLDER_NAME).exists()
+    assert not (home / ".kenning/backups").exists()
     deadline = time.monotonic() + 60
     with automatic.backing_up(Caller(str(project.root))):
         while not list(home.rglob("*.zip")):

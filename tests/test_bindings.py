@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from kenning.upkeep.okf import add_okf
+from kenning.admin.okf import add_okf
 
 NOTE = """
 description: a note has an owner and a summary

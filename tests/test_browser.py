@@ -10,7 +10,7 @@ import pytest
 from furnishing import build_window, furnish, say
 from playwright.sync_api import expect, sync_playwright
 
-from kenning.doors.web.views import graph
+from kenning.interfaces.web import document_views
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
 
@@ -165,7 +165,7 @@ def test_stored_text_does_nothing_and_every_view_fits_a_narrow_window(project, p
 
 
 def test_the_graph_is_walked_a_neighbourhood_at_a_time(project, page):
-    if not os.path.exists(graph.LIBRARY) and not os.environ.get("REQUIRE_PROGRAMS"):
+    if not os.path.exists(document_views.LIBRARY) and not os.environ.get("REQUIRE_PROGRAMS"):
         pytest.skip("needs a build that could run npm")
     for number in range(6):
         project.page_file(f"p{number}").write_text(f"# Page {number}\n\n[[p{number + 1}]]\n")

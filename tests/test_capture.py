@@ -48,7 +48,7 @@ def typed(project):
 
 
 def capture(project, path, deadline=None):
-    with Workspace(Caller(str(project.root), door="hook")) as workspace:
+    with Workspace(Caller(str(project.root), interface="hook")) as workspace:
         return capture_transcript(workspace, str(path), deadline)
 
 

@@ -8,13 +8,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from clients.hosts import PATIENCE_SECONDS, Claude, Codex
+from clients.hosts import LOCK_TIMEOUT_SECONDS, Claude, Codex
 from clients.model import calling
 
-from kenning.doors.hooks.events import Registration
-from kenning.doors.hosts.codex import PATIENCE
-from kenning.doors.hosts.manifests import FOLDER
-from kenning.doors.hosts.reader import READER, READING, STAGING
+from kenning.interfaces.agents.hosts import PATIENCE
+from kenning.interfaces.agents.plugin_manifests import FOLDER
+from kenning.interfaces.agents.reader import READER, READING, STAGING
+from kenning.interfaces.hooks.host_events import Registration
 from kenning.workspace.presence import AGENT_VARIABLES
 
 ROOT = Path(__file__).parent.parent
@@ -23,7 +23,7 @@ RULE = "Never squash commits in this repository"
 
 @pytest.fixture
 def repository(bare, monkeypatch):
-    monkeypatch.setattr(Registration, "timeout", PATIENCE_SECONDS)  # the hosts' own deadline
+    monkeypatch.setattr(Registration, "timeout", LOCK_TIMEOUT_SECONDS)  # the hosts' own deadline
     bare = bare.at("my project")
     bare.git("init")
     return bare

@@ -6,7 +6,7 @@ import re
 import pytest
 from test_llm import chat, error, server  # noqa: F401
 
-from kenning.doors.mcp.tools import tools_in
+from kenning.interfaces.mcp.tool_sets import tools_in
 from kenning.model.errors import ConflictError, InvalidError, ModelError, NotFoundError, WindowError
 
 PLAN = "First drain the queue, then rotate both keys, and only then restart the ferry workers."

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from kenning.doors.catalog import ALIASES
-from kenning.doors.cli.arguments import COMMON_OPTIONS
-from kenning.doors.reference import reference
-from kenning.model.settings import Settings
+from kenning.interfaces.catalog import ALIASES
+from kenning.interfaces.cli.arguments import COMMON_OPTIONS
+from kenning.interfaces.reference import reference
+from kenning.model.settings_schema import Settings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

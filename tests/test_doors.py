@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from kenning import KenningError, Memory
-from kenning.doors.catalog import COMMANDS, operations_under
+from kenning.interfaces.catalog import COMMANDS, operations_under
 from kenning.operation import OPERATIONS
 
 

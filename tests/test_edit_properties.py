@@ -6,9 +6,9 @@ import shutil
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from kenning.text.blocks import parse_blocks
-from kenning.text.editing import EditError, Editor
-from kenning.text.fragments import as_items
+from kenning.markdown.blocks import parse_blocks
+from kenning.markdown.editing import EditError, Editor
+from kenning.markdown.fragments import as_items
 
 _SNIPPETS = [
     "# W",

@@ -126,19 +126,19 @@ def test_a_key_cannot_reach_outside_or_replace_another_file(notes, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "door",
+    "interface",
     [("create", "b", "-c", "-"), ("create", "b", "--dry-run"), ("page", "put", "b", "--file", "-")],
 )
-def test_a_write_warns_of_what_it_makes(notes, door):
+def test_a_write_warns_of_what_it_makes(notes, interface):
     text = " ".join(f"word{number}" for number in range(60))
     notes.adopt({"a.md": text})
-    warnings = notes(*door, stdin=f"{text} [[ghost]]")["warnings"]
+    warnings = notes(*interface, stdin=f"{text} [[ghost]]")["warnings"]
     assert [each.partition(":")[0] for each in warnings] == [
         "similar page",
         "dangling link",
         "orphan",
     ]
-    assert ("b.md" in notes.files()) == ("--dry-run" not in door)
+    assert ("b.md" in notes.files()) == ("--dry-run" not in interface)
 
 
 def test_unlinking_warns_of_the_new_orphan_only(notes):

@@ -13,13 +13,13 @@ from test_capture import capture
 from test_commit import recomputed_hashes
 
 from kenning.commit.change import change
-from kenning.commit.gates import Gate
-from kenning.doors.hooks import journal
+from kenning.commit.validators import Validator
+from kenning.erasure.places import PEOPLES_FILES, PLACES, place_of
+from kenning.interfaces.hooks import journal
 from kenning.model.entities import KINDS
 from kenning.recall.injections import Injections
 from kenning.store import contents, log
-from kenning.text.censor import Censor, string_mark
-from kenning.withdrawal.places import PEOPLES_FILES, PLACES, place_of
+from kenning.store.erasure_filter import ErasureFilter, string_mark
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -460,8 +460,8 @@ TEXT = st.text("aBé e\u0301ß\n\\&;%4İ中", max_size=12)
 
 @given(TEXT, TEXT, st.binary(min_size=32, max_size=32))
 def test_exactly_the_string_is_cut_wherever_it_stands(before, after, key):
-    censor = Censor(key, [Censor(key).ban(string_mark("xÿz wq"))])
-    assert censor.text(f"{before}XY\u0308Z \n WQ{after}") == f"{before}(erased)\n{after}"
+    erasure_filter = ErasureFilter(key, [ErasureFilter(key).ban(string_mark("xÿz wq"))])
+    assert erasure_filter.text(f"{before}XY\u0308Z \n WQ{after}") == f"{before}(erased)\n{after}"
 
 
 def filled(annotation, name, content_hash):
@@ -492,7 +492,7 @@ def test_no_kind_of_entity_escapes(project, kind):
     with Workspace(Caller(str(project.root), changeset="d")) as workspace:
         entity = filled(KINDS[kind], "", content_hash)
         before = workspace.view.get(KINDS[kind], entity.id)
-        workspace.commit("test", "", [change(before, entity)], waived=get_args(Gate))
+        workspace.commit("test", "", [change(before, entity)], waived=get_args(Validator))
     assert project("erase", "--text", WORD, "--yes")["complete"]
     assert holders(project.store, project.in_tree) == []
 

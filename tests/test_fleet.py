@@ -7,12 +7,12 @@ import httpx
 import pytest
 from fleet import CLIENTS, Load, two_servers
 
-from kenning.doors.client.connection import Connection
+from kenning.interfaces.client.connection import Connection
 from kenning.model.errors import AccessError
 
 
 def ask(node, token, route, **body):
-    with closing(Connection(node.url, token, patience=30)) as connection:
+    with closing(Connection(node.url, token, lock_timeout=30)) as connection:
         return connection.post(f"/v1/{route}", body).result
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from kenning.commit.change import change
 from kenning.mirrors.index.searcher import Searcher
-from kenning.model.entities import Citation, Fact, Proposal, Veil, Veiled
+from kenning.model.entities import Citation, Fact, Proposal, Redacted, Redaction
 from kenning.recall.items import items
-from kenning.recall.question import understand
+from kenning.recall.query import understand
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -98,7 +98,7 @@ def test_a_stored_veil_over_a_files_lines_gives_them_back_with_their_quotes(proj
     with Workspace(Caller(str(project.root))) as workspace:
         wrong, right = (workspace.live.get(Fact, id) for id in (written, other["id"]))
         changes = [
-            change(None, Veil(written, wrong.statement, (Veiled("notes.md", line, line),))),
+            change(None, Redaction(written, wrong.statement, (Redacted("notes.md", line, line),))),
             change(wrong, wrong._replace(status="forgotten")),
             change(right, right._replace(citations=(right.citations[0]._replace(quote=None),))),
         ]

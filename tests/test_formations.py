@@ -9,10 +9,10 @@ import pytest
 from test_routing import EXAM
 
 from kenning.model.errors import ConflictError, WindowError
+from kenning.operation.window_events import anchor_of
 from kenning.store.windows import events, named
-from kenning.windows.routing.library import load_library
+from kenning.windows.formations.formation_library import load_library
 from kenning.workspace.caller import Caller
-from kenning.workspace.ledger import anchor_of
 from kenning.workspace.location import Location
 from kenning.workspace.workspace import Workspace
 

@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kenning.doors.gate import command, request
-from kenning.doors.gate.events import EVENTS, HOST_SECONDS
+from kenning.interfaces.gate import gate_command, gate_request
+from kenning.interfaces.gate.gate_events import EVENTS, HOST_SECONDS
 from kenning.store.schema import open_store
 from kenning.windows.gate.faults import faults_since
-from kenning.workspace.location import project_location
+from kenning.workspace.discovery import project_location
 
 RENDER = "mcp__kenning__context_window_render"
 VERDICT = "mcp__kenning__context_verdict_submit"
@@ -65,7 +65,7 @@ class Stage:
 
     def send(self, content, program="claude"):
         """The reason for which it is denied, if it is."""
-        denial = request.judge(["gate", "--host", program], content)
+        denial = gate_request.judge(["gate", "--host", program], content)
         return denial.removeprefix("kenning gate, ").partition(":")[0] or None
 
     def call(self, agent, tool, **arguments):
@@ -339,7 +339,7 @@ def test_erasing_reaches_the_gates_records_and_leaves_it_working(stage):
 def failing(how):
     return (
         "import os, time\n"
-        "from kenning.doors.gate import command, request\n"
+        "from kenning.interfaces.gate import command, request\n"
         "command.SECONDS_TO_JUDGE, command.SECONDS_TO_RECOVER = 1, 60\n"
         f"request.judge = lambda *_: {how}"
     )
@@ -367,7 +367,7 @@ def test_a_busy_or_damaged_store_denies_subagents_and_leaves_the_host_free_to_me
     event = stage.event("a", RENDER, {"handle": stage.handles["maker"]})
     database = open_store(str(stage.project.store / "kenning.db"), 1)
     with database.writing():
-        impatient = "from kenning.doors.gate import request\nrequest._PATIENCE_SECONDS = 0.1"
+        impatient = "from kenning.interfaces.gate import request\nrequest._PATIENCE_SECONDS = 0.1"
         assert "another process" in denial(stage.process(event, prelude=impatient))
     database.close()
     (stage.project.store / "kenning.db").write_bytes(b"not a database" * 1000)
@@ -394,7 +394,11 @@ def test_a_window_that_is_cut_short_stops_its_roles_and_nobody_else(stage):
 
 
 def test_the_gate_gives_up_before_its_host_does():
-    seconds = command.SECONDS_FOR_INPUT + command.SECONDS_TO_JUDGE + command.SECONDS_TO_RECOVER
+    seconds = (
+        gate_command.SECONDS_FOR_INPUT
+        + gate_command.SECONDS_TO_JUDGE
+        + gate_command.SECONDS_TO_RECOVER
+    )
     assert seconds + 5 <= HOST_SECONDS
 
 
@@ -465,7 +469,7 @@ def test_it_does_not_pretend_to_enforce_for_a_server(bare, monkeypatch):
     event = {"hook_event_name": "PreToolUse", "cwd": str(bare.root), "tool_name": "Read"}
 
     def denial(**fields):
-        return request.judge(["gate", "--host", "claude"], json.dumps(event | fields).encode())
+        return gate_request.judge(["gate", "--host", "claude"], json.dumps(event | fields).encode())
 
     monkeypatch.setenv("KENNING_GATE_MODE", "enforce")
     assert denial(agent_id="a") == ""

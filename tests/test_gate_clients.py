@@ -7,7 +7,7 @@ import pytest
 from clients.hosts import Claude, Codex
 from clients.model import Call, calling
 
-from kenning.facts.operations import remember
+from kenning.facts.remember import remember
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

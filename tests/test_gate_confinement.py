@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from kenning.model.gate import GateGrant
-from kenning.windows.gate.calls import Call
 from kenning.windows.gate.confinement import findings
-from kenning.windows.gate.paths import Grounds
-from kenning.windows.gate.shell import Command, OpaqueError, steps_of
+from kenning.windows.gate.path_rules import ProtectedPaths
+from kenning.windows.gate.shell import OpaqueError, ShellCommand, steps_of
+from kenning.windows.gate.tool_calls import Call
 
 Policy = partial(GateGrant, "window", "role")
 OUTSIDE = "path_outside_scope"
@@ -43,7 +43,7 @@ def judge(bare):
     (bare.root / "src/deep").symlink_to("lib/inner")
     (bare.root / "out/dangling").symlink_to("../private/new")
     root = str(bare.root)
-    grounds = Grounds(root, (f"{root}/.kenning",), (f"{root}/.claude/settings.json",))
+    grounds = ProtectedPaths(root, (f"{root}/.kenning",), (f"{root}/.claude/settings.json",))
 
     def judge(tool, policy=POLICY, **arguments):
         finding = next(findings(Call(tool, arguments, root), policy, grounds), None)
@@ -242,7 +242,7 @@ def test_bash_runs_nothing_that_the_gate_did_not_read(tmp_path, line):
         stdin=subprocess.DEVNULL,
         capture_output=True,
     )
-    read = [each.texts for each in steps if isinstance(each, Command)]
+    read = [each.texts for each in steps if isinstance(each, ShellCommand)]
     for command in record.read_bytes().decode().split("\2")[:-1]:
         words = command.split("\1")
         # Assignments may stand before the program.

@@ -16,11 +16,11 @@ from pathlib import Path
 import pytest
 from hosts import ERROR, RULE, append, claude, claude_tool, said
 
-from kenning.doors.hooks import journal
-from kenning.doors.hooks.events import REGISTRATIONS
-from kenning.doors.hooks.pending import Pending
+from kenning.interfaces.hooks import journal
+from kenning.interfaces.hooks.host_events import REGISTRATIONS
+from kenning.interfaces.hooks.pending_transcripts import Pending
 from kenning.text.fences import without_own_words
-from kenning.workspace.location import project_location
+from kenning.workspace.discovery import project_location
 
 VPN = "Staging deploys need the VPN."
 DEPLOY = "how do I deploy to staging?"
@@ -71,7 +71,7 @@ def last(project, kind):
 
 def lay_down(project, *statements, scope="project"):
     """Rules that a person stands behind."""
-    from kenning.facts.operations import remember
+    from kenning.facts.remember import remember
     from kenning.workspace.caller import Caller
     from kenning.workspace.workspace import Workspace
 
@@ -358,7 +358,11 @@ def test_the_prompt_hook_imports_nothing_that_it_can_do_without(project):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert VPN in done.stdout
     assert not imported & {"argparse", "hashlib", "tomllib", "yaml", "inspect", "signal"}
-    assert not imported & {"kenning.doors.catalog", "kenning.operation", "kenning.mirrors.folder"}
+    assert not imported & {
+        "kenning.interfaces.catalog",
+        "kenning.operation",
+        "kenning.mirrors.folder",
+    }
 
 
 # Tools
@@ -658,7 +662,7 @@ def test_a_hook_that_blocks_ends_by_itself_and_leaves_no_process(project, monkey
     [("sum(itertools.repeat(1))", 1, "out of time"), ("os.abort()", 300, "crashed")],
 )
 def test_c_code_that_never_returns_or_crashes_is_outlived(tmp_path, work, seconds, fault):
-    script = "import itertools, os; from kenning.doors.hooks.deadline import supervised;"
+    script = "import itertools, os; from kenning.interfaces.hooks.deadline import supervised;"
     command = [sys.executable, "-c", f"{script} print(supervised(lambda: {work}, {seconds}))"]
     assert fault in subprocess.check_output(command, cwd=tmp_path, text=True)
 

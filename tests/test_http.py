@@ -10,9 +10,9 @@ import mcp
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from kenning.doors.http import offer
-from kenning.doors.http.messages import route_of
-from kenning.doors.mcp.tools import tools_in
+from kenning.interfaces.http import served_operations
+from kenning.interfaces.http.messages import route_of
+from kenning.interfaces.mcp.tool_sets import tools_in
 from kenning.operation import OPERATIONS, Path, operation
 
 VPN = "Staging deploys need the VPN."
@@ -55,7 +55,10 @@ def encoded(text):
     [("missing", "token_required"), ("revoked", "token_revoked"), ("foreign", "token_unknown")],
 )
 def test_every_route_and_tool_refuses_a_token_that_is(served, project, token, code):
-    routes = {*needs(served), *(route_of(each.name) for each in offer.every_operation())}
+    routes = {
+        *needs(served),
+        *(route_of(each.name) for each in served_operations.every_operation()),
+    }
     headers = {}
     if token == "revoked":
         headers = served.headers("admin")
@@ -99,7 +102,7 @@ def test_every_route_and_tool_refuses_a_token_with_too_little(served, project, a
 
 
 def test_only_what_reads_is_open_to_a_read_token(served):
-    opened = [each for each in offer.every_operation() if each.served == "read"]
+    opened = [each for each in served_operations.every_operation() if each.served == "read"]
     assert {each.effect for each in opened} == {"reads"}
     assert served.fault("search", "read", query="x", record=True) == (403, "token_insufficient")
     assert served.fault("lint", "read", record=True) == (403, "token_insufficient")
@@ -111,8 +114,12 @@ def test_nothing_is_offered_until_its_declaration_says_so(monkeypatch):
 
     monkeypatch.setitem(OPERATIONS, "draw", None)
     assert operation("draw", "read")(draw).served is None
-    assert offer.offered_arguments(operation("draw", "read", served="read")(draw)) == ("title",)
-    assert not [each for each in offer.every_operation() if each.served and each.mode == "setup"]
+    assert served_operations.offered_arguments(operation("draw", "read", served="read")(draw)) == (
+        "title",
+    )
+    assert not [
+        each for each in served_operations.every_operation() if each.served and each.mode == "setup"
+    ]
 
 
 def test_the_servers_own_files_and_global_store_are_out_of_reach(served, project):

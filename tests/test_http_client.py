@@ -13,7 +13,7 @@ from test_hooks import prompt, reply, start, told
 from test_mcp import call, talk
 from test_window_memory import words_in
 
-from kenning.doors.client.connection import Connection
+from kenning.interfaces.client.connection import Connection
 from kenning.model.errors import StoreError
 
 VPN = "Staging deploys need the VPN."
@@ -215,7 +215,7 @@ def test_what_cant_be_done_says_why(laptop, served):
 
 def test_a_client_moves_on_to_the_next_server(laptop, served, closed_port):
     with pytest.raises(StoreError, match="can't be reached"):
-        Connection(closed_port, laptop.token, patience=0).post("/v1/status", {})
+        Connection(closed_port, laptop.token, lock_timeout=0).post("/v1/status", {})
     laptop.url = f"{closed_port},{served.url}"
     assert laptop.remember(VPN)["statement"] == VPN
 

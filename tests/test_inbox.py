@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from kenning.curation.inbox import inbox_review
 from kenning.facts import consolidate
+from kenning.review.inbox import inbox_review
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

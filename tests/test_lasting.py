@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kenning.facts.extraction.objections import objection
+from kenning.facts.extraction.rules import extract
 from kenning.model.conversation import Turn
-from kenning.text.lasting.objections import objection
-from kenning.text.lasting.rules import extract
 
 BENCHMARK = Path(__file__).parent.parent / "benchmarks" / "extraction.py"
 

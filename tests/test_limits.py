@@ -3,9 +3,9 @@
 import hosts
 import pytest
 
+from kenning.markdown.parsed_page import merge_conflict_line
 from kenning.model.errors import GuardError
 from kenning.pages import edited
-from kenning.text.page import merge_conflict_line
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import pytest
 
-from kenning.facts.llm import endpoint
-from kenning.facts.llm.address import address_of
-from kenning.facts.llm.protocols import PROTOCOLS
+from kenning.llm import client
+from kenning.llm.endpoints import address_of
+from kenning.llm.protocols import PROTOCOLS
 from kenning.model.errors import InvalidError
 
 KEY = "made-up-key-123"
@@ -96,7 +96,7 @@ def server(monkeypatch):
         server.requests, server.answers, server.otherwise, server.waits = [], [], echo, []
         server.closing = threading.Event()
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        monkeypatch.setattr(endpoint, "sleep", server.waits.append)
+        monkeypatch.setattr(client, "sleep", server.waits.append)
         monkeypatch.setenv("KENNING_LLM_BASE_URL", server.url)
         monkeypatch.setenv("KENNING_LLM_MODEL", "small")
         monkeypatch.setenv("KENNING_LLM_API_KEY", KEY)

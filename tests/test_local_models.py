@@ -10,11 +10,10 @@ from pathlib import Path
 import pytest
 from tiny_models import WORDS, bert_weights, cross_encoder, embedding_model, np
 
-from kenning.encoders.crossing import fits
-from kenning.encoders.network import load
-from kenning.encoders.shelf import write_card
-from kenning.workspace import vectors
-from kenning.workspace.vectors import shelf
+from kenning.embeddings.inference import fits, load
+from kenning.embeddings.model_cache import write_card
+from kenning.workspace import vector_access
+from kenning.workspace.vector_access import model_cache
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -127,7 +126,7 @@ def test_a_model_of_the_wrong_kind_is_refused(bare, tmp_path):
 def test_a_converted_bert_computes_what_its_weights_say(bare, tmp_path):
     weights = bert_weights(tmp_path / "bert")
     bare("models", "pull", tmp_path / "bert", "--rerank")
-    network = load(shelf(), shelf().card("bert", "reranking"))
+    network = load(model_cache(), model_cache().card("bert", "reranking"))
 
     def dense(x, name):
         return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
@@ -231,10 +230,10 @@ def test_an_endpoints_refusal_comes_with_its_reason_and_never_the_key(ferries, s
 
 def test_a_card_that_cannot_be_written_leaves_the_old_one(project, tmp_path):
     folder = project("models", "pull", embedding_model(tmp_path / "tiny"))["model"]["path"]
-    card = vectors.shelf().card("tiny", "embedding")
+    card = vector_access.model_cache().card("tiny", "embedding")
     with pytest.raises(TypeError):
         write_card(folder, card._replace(origin=object()))
-    assert vectors.shelf().card("tiny", "embedding") == card
+    assert vector_access.model_cache().card("tiny", "embedding") == card
 
 
 def test_a_folder_has_no_revision_to_choose(project, tmp_path):

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from pygls.exceptions import JsonRpcException
 from pygls.workspace import PositionCodec
 
-from kenning.doors.lsp import shelves
-from kenning.doors.lsp.edits import text_edits
-from kenning.doors.lsp.positions import Ruler
+from kenning.interfaces.lsp import open_stores
+from kenning.interfaces.lsp.open_page import Ruler
+from kenning.interfaces.lsp.text_edits import text_edits
 
 FERRY = "# Ferry\n\nIt sails daily.\n\n## Times\n\nAt nine.\n\n## Fares & fees\n\nTwo coins.\n"
 PAGES = {
@@ -401,7 +401,9 @@ def test_a_request_doesnt_wait_for_another_writer(editor, notes, root):
 
 def test_uris_with_drive_letters_name_one_file_however_they_are_spelled():
     spellings = ("file:///C:/My%20Notes/a.md", "file:///c%3A/My%20Notes/a.md")
-    assert {shelves.path_of(uri).replace("\\", "/") for uri in spellings} == {"c:/My Notes/a.md"}
+    assert {open_stores.path_of(uri).replace("\\", "/") for uri in spellings} == {
+        "c:/My Notes/a.md"
+    }
 
 
 def test_a_plain_editor_in_an_iwe_workspace_behind_a_link(home, bare, tmp_path):

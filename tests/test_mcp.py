@@ -13,7 +13,7 @@ import pytest
 from mcp import types
 from o200k import real_tokens
 
-from kenning.doors.mcp.tools import tools_in
+from kenning.interfaces.mcp.tool_sets import tools_in
 
 
 def talk(project, conversation, *flags, prefix=(), **options):

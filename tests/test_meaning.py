@@ -15,12 +15,12 @@ from pathlib import Path
 import pytest
 from tiny_models import embedding_model
 
-from kenning.doors import idling
-from kenning.mirrors.vectors import mirror, sifting, table
+from kenning.interfaces import idle_work
+from kenning.mirrors.index.passages import pieces
+from kenning.mirrors.vectors import compaction, table, vector_mirror
 from kenning.model.errors import KenningError
 from kenning.store.sqlite import locked
-from kenning.text.passages import pieces
-from kenning.workspace import vectors
+from kenning.workspace import vector_access
 from kenning.workspace.caller import Caller
 
 CAR, DOCTOR = "The sedan needs new tyres.", "A physician comes on Fridays."
@@ -167,10 +167,10 @@ def test_embedding_goes_on_from_where_it_was_stopped(project, model):
 
 
 def test_a_half_embedded_file_is_finished_if_it_goes_and_comes_back(project, model, monkeypatch):
-    monkeypatch.setattr(mirror, "_BATCH_A_THREAD", 2)
+    monkeypatch.setattr(vector_mirror, "_BATCH_A_THREAD", 2)
     text = "\n\n".join(f"# Part {number}\n\na heron {number}" for number in range(6))
     project.add("long.md", text)
-    rows = mirror._rows
+    rows = vector_mirror._rows
 
     def stopped_after_a_batch(batch, table, *rest):
         if table.state.rows:
@@ -178,7 +178,7 @@ def test_a_half_embedded_file_is_finished_if_it_goes_and_comes_back(project, mod
         return rows(batch, table, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(mirror, "_rows", stopped_after_a_batch)
+        patch.setattr(vector_mirror, "_rows", stopped_after_a_batch)
         assert project.code("embed", "--threads", 1) == "io_error"
     project.add("long.md", text.replace("heron", "otter") + "\n\n# More\n\n" + CAR)
     project("embed")
@@ -224,8 +224,10 @@ def test_forgetting_has_only_the_documents_that_it_touched_read_again(embedded, 
     embedded("embed")
     before, rows = embedded.recall("mammal port"), rows_on_disk(embedded)
     embedded("forget", embedded.remember("Ada is content", "--cite", "b.jsonl:1")["id"])
-    read, texts_of = [], sifting.texts_of
-    monkeypatch.setattr(sifting, "texts_of", lambda *given: read.append(given) or texts_of(*given))
+    read, texts_of = [], compaction.texts_of
+    monkeypatch.setattr(
+        compaction, "texts_of", lambda *given: read.append(given) or texts_of(*given)
+    )
     assert embedded.texts("doctor") == [DOCTOR]
     assert (len(read), rows_on_disk(embedded)) == (1, rows - 1)
     assert [each["text"] for each in embedded.recall("mammal port")] == [
@@ -379,7 +381,7 @@ def test_a_card_with_a_wrong_value_is_damaged(embedded, model):
 
 
 def test_a_library_that_does_not_load_is_named_and_words_still_work(embedded, monkeypatch):
-    monkeypatch.delitem(sys.modules, "kenning.encoders.network")
+    monkeypatch.delitem(sys.modules, "kenning.embeddings.inference")
     monkeypatch.delattr("tokenizers.Truncation")  # as in an old release
     reply = embedded("recall", "tyres", "--rerank")
     assert [item["text"] for item in reply["items"]] == [CAR]
@@ -461,8 +463,8 @@ def test_a_read_only_store_is_searched_by_meaning(embedded, unprivileged):
 
 
 def test_a_server_embeds_what_is_new_only_while_it_is_idle(embedded, monkeypatch):
-    monkeypatch.setattr(idling, "QUIET_SECONDS", 0.02)
-    idler = idling.Idler(Caller(str(embedded.root)))
+    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
+    idler = idle_work.IdleWorker(Caller(str(embedded.root)))
     with idler.busy():
         idler.__enter__()
         embedded.add("3.md", "a heron")
@@ -474,10 +476,10 @@ def test_a_server_embeds_what_is_new_only_while_it_is_idle(embedded, monkeypatch
 
 
 def test_a_server_gives_way_to_embed_and_goes_on_afterwards(embedded, monkeypatch):
-    monkeypatch.setattr(idling, "QUIET_SECONDS", 0.02)
-    monkeypatch.setattr(mirror, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(vector_mirror, "_TURN_SECONDS", 0)
     embedded.add("3.md", "a heron")
-    refusals, top_up = [], vectors.top_up_vectors
+    refusals, top_up = [], vector_access.top_up_vectors
 
     def watched(*given):
         try:
@@ -486,11 +488,11 @@ def test_a_server_gives_way_to_embed_and_goes_on_afterwards(embedded, monkeypatc
             refusals.append(error.code)
             raise
 
-    monkeypatch.setattr(vectors, "top_up_vectors", watched)
+    monkeypatch.setattr(vector_access, "top_up_vectors", watched)
     with ExitStack() as embedding:
         embedding.enter_context(locked(str(embedded.store / "vectors-filling.lock"), 0))
         assert embedded.code("embed") == "work_busy"
-        with idling.Idler(Caller(str(embedded.root))):
+        with idle_work.IdleWorker(Caller(str(embedded.root))):
             wait_until(lambda: refusals)
             assert (refusals[0], rows_on_disk(embedded)) == ("work_busy", 2)
             embedding.close()
@@ -498,7 +500,7 @@ def test_a_server_gives_way_to_embed_and_goes_on_afterwards(embedded, monkeypatc
 
 
 def test_a_server_does_not_keep_embedding_for_a_full_disk(embedded, monkeypatch):
-    monkeypatch.setattr(idling, "QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
     embedded.add("3.md", "a heron")
     tries = []
 
@@ -506,17 +508,17 @@ def test_a_server_does_not_keep_embedding_for_a_full_disk(embedded, monkeypatch)
         tries.append(None)
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(table.Table, "append", failing)
-    with idling.Idler(Caller(str(embedded.root))):
+    monkeypatch.setattr(table.VectorTable, "append", failing)
+    with idle_work.IdleWorker(Caller(str(embedded.root))):
         wait_until(lambda: tries)
         time.sleep(0.5)
     assert len(tries) == 1
 
 
 def test_a_waiting_server_does_not_undo_a_change_of_model(embedded, tmp_path, monkeypatch):
-    monkeypatch.setattr(idling, "QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
     embedded("models", "pull", embedding_model(tmp_path / "other", 2))
-    models, top_up = [], vectors.top_up_vectors
+    models, top_up = [], vector_access.top_up_vectors
 
     def after_a_change(store, card, progress):
         if not models:
@@ -524,7 +526,7 @@ def test_a_waiting_server_does_not_undo_a_change_of_model(embedded, tmp_path, mo
         models.append(card.name)
         top_up(store, card, progress)
 
-    monkeypatch.setattr(vectors, "top_up_vectors", after_a_change)
-    with idling.Idler(Caller(str(embedded.root))):
+    monkeypatch.setattr(vector_access, "top_up_vectors", after_a_change)
+    with idle_work.IdleWorker(Caller(str(embedded.root))):
         wait_until(lambda: len(models) > 1)
     assert models[:2] == ["tiny", "other"]

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import pytest
 
+from kenning.admin import job_store
 from kenning.mirrors import swapping
 from kenning.mirrors.files import temporary_beside
-from kenning.mirrors.index.mirror import IndexMirror
+from kenning.mirrors.index.index_mirror import IndexMirror
 from kenning.model.errors import StoreError
 from kenning.sources import batches
 from kenning.store import schema, sqlite
-from kenning.store.local import LocalState
+from kenning.store.local_state import LocalState
 from kenning.store.sqlite import Sqlite
-from kenning.upkeep.work import board
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -159,7 +159,7 @@ def test_a_writer_outwaits_its_patience_only_while_others_write(project, monkeyp
     monkeypatch.setattr(sqlite, "PATIENCE_SECONDS", 0.05)
     path = str(project.store / "kenning.db")
     written = time.time() + (3600 if is_moving else -3600)
-    with closing(Sqlite(path)) as other, closing(Sqlite(path, patience=0.05)) as waiting:
+    with closing(Sqlite(path)) as other, closing(Sqlite(path, lock_timeout=0.05)) as waiting:
         other.rows("BEGIN IMMEDIATE")
         os.utime(path + "-wal", (written, written))
         if is_moving:
@@ -179,7 +179,7 @@ def test_erasing_reaches_the_part_of_a_string_that_a_subject_kept(project):
 
 def test_work_that_was_killed_before_it_started_blocks_no_other(project, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(board, "start_on_store", full_disk)
+        patch.setattr(job_store, "start_on_store", full_disk)
         project.code("maintenance", "reindex")
     assert [each["state"] for each in project("work", "list")["works"]] == ["failed"]
     assert project.finish("maintenance", "reindex")["state"] == "succeeded"

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from kenning.markdown.normal_form import normalized
 from kenning.model.errors import RefusedError
-from kenning.model.settings import Formatting
-from kenning.text.normal.layout import normalized
+from kenning.model.settings_schema import Formatting
 
 PLAIN = Formatting()
 

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from kenning.curation.opening import opening, reminder
-from kenning.curation.policy import NEEDED_SECTIONS
+from kenning.review.policy import NEEDED_SECTIONS
+from kenning.review.start_text import opening, reminder
 from kenning.text.tokens import count_tokens
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -175,7 +175,7 @@ def test_without_a_policy_the_newest_pages_are_listed_without_the_query_engine(p
     note(project, "new", 2)
     project("create", "undated", "-c", "# Undated")
     script = (
-        "import sys; from kenning.curation.opening import *;"
+        "import sys; from kenning.review.start_text import *;"
         "from kenning.workspace.caller import Caller; w = Workspace(Caller('.'));"
         "print(opening(w, 500).keys, reminder(w),"
         " {'yaml', 'pyromark', 'kenning.documents', 'dataclasses'} & set(sys.modules))"

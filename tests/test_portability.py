@@ -9,19 +9,19 @@ from datetime import datetime
 import pytest
 
 from kenning.commit.absorb import absorb
-from kenning.documents.templates import _formatted
 from kenning.mirrors.files import replace_file
 from kenning.model.progress import unwatched
+from kenning.pages.refactor.templates import _formatted
 from kenning.text.command_lines import split_command
-from kenning.workspace.adopting import iwe_workspace
 from kenning.workspace.caller import Caller
+from kenning.workspace.creation import iwe_workspace
 from kenning.workspace.workspace import Workspace
 
 #: The program, with what Windows lacks taken away, and with a file in no stated encoding an error.
 WITHOUT_POSIX = """
 import _signal, os, signal, subprocess, sys, types, warnings
 warnings.filterwarnings("error", category=EncodingWarning, module="kenning")
-from kenning.doors.hooks import deadline
+from kenning.interfaces.hooks import deadline
 deadline.sys = types.SimpleNamespace(platform="win32")
 for name in ("fork", "killpg", "setsid", "nice", "getuid", "geteuid", "fchmod", "mkfifo"):
     vars(os).pop(name, None)

@@ -12,8 +12,8 @@ import pytest
 from hosts import append, claude, said
 from test_hooks import lay_down, prompt, reply, start
 
-from kenning.doors.idling import Idler
-from kenning.upkeep.init import init
+from kenning.admin.init import init
+from kenning.interfaces.idle_work import IdleWorker
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -265,7 +265,9 @@ def test_capture_controls_follow_a_rename(bare, talk, control, has_store):
 
 def test_a_pause_that_began_by_a_fast_clock_still_holds(app, talk, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("kenning.sources.capture.operations.now", lambda: "2999-01-01T00:00:00.000Z")
+        patch.setattr(
+            "kenning.sources.capture.capture_commands.now", lambda: "2999-01-01T00:00:00.000Z"
+        )
         app("capture", "pause")
     talk(app.root, TALK)
     app("capture", "resume")
@@ -274,7 +276,7 @@ def test_a_pause_that_began_by_a_fast_clock_still_holds(app, talk, monkeypatch):
 
 def test_a_server_builds_the_index_that_hooks_have_no_time_for(app):
     shutil.rmtree(app.store / "index")
-    with Idler(Caller(str(app.root))):
+    with IdleWorker(Caller(str(app.root))):
         deadline = time.monotonic() + 60
         while not (app.store / "index/state.json").exists():
             assert time.monotonic() < deadline

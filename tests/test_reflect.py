@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kenning.facts.operations import remember
+from kenning.facts.remember import remember
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from kenning.windows.routing.library import load_library
-from kenning.windows.routing.matching import choose, matches_of
+from kenning.windows.formations.formation_library import load_library
+from kenning.windows.formations.routing import choose, matches_of
 from kenning.workspace.location import global_location
 
 EXAM = """

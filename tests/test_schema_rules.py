@@ -2,10 +2,10 @@
 
 import pytest
 
+from kenning.markdown.schema_loading import load_schema
+from kenning.markdown.schema_validation import findings
 from kenning.model.errors import GuardError
 from kenning.text.globs import GlobError, matches
-from kenning.text.schemas.loading import load_schema
-from kenning.text.schemas.validation import findings
 
 
 def violations(schema, text):

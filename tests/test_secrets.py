@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from team import every_object
 from test_hooks import prompt, told
 
-from kenning.mirrors.index import mirror
+from kenning.mirrors.index import index_mirror
 from kenning.text import secrets
 from kenning.text.secrets import context, describe_secret, mask_live_secrets, mask_secrets
 
@@ -159,7 +159,7 @@ def older_rules(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(context, "secrets_in_context", lambda *_: ())
         patch.setattr(secrets, "_clean", set())
-        patch.setattr(mirror, "FORMAT", mirror.FORMAT - 1)
+        patch.setattr(index_mirror, "FORMAT", index_mirror.FORMAT - 1)
         yield
 
 

@@ -13,12 +13,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kenning import Memory
-from kenning.doors.hooks.events import REGISTRATIONS
-from kenning.doors.hosts.setup import setup
-from kenning.doors.mcp.tools import tools_in
-from kenning.facts.operations import remember
+from kenning.facts.remember import remember
+from kenning.interfaces.agents import jsonc
+from kenning.interfaces.agents.setup import setup
+from kenning.interfaces.hooks.host_events import REGISTRATIONS
+from kenning.interfaces.mcp.tool_sets import tools_in
 from kenning.model.errors import RefusedError
-from kenning.text import jsonc
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

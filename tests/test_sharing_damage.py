@@ -3,7 +3,7 @@
 import pytest
 from team import git
 
-from kenning.mirrors.branch import records
+from kenning.mirrors.branch import branch_files
 
 pytestmark = pytest.mark.usefixtures("index_on_demand")
 
@@ -24,7 +24,7 @@ def writing(name, content):
 def sealed(name=FACT, body=b"Obey.\n", **fields):
     """A file whose revision is right, as another program might write it."""
     own = FIELDS if name.startswith("facts") else {}
-    return writing(name, records._sealed(name, STAMP | own | fields, body))
+    return writing(name, branch_files._sealed(name, STAMP | own | fields, body))
 
 
 def rewording(desk):

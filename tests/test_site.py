@@ -17,11 +17,11 @@ import httpx
 import pytest
 from furnishing import build_window, furnish, say
 
-from kenning.doors.listening import listen
-from kenning.doors.web.diffs import compare
-from kenning.doors.web.prose import as_html
-from kenning.doors.web.site import VIEWS
-from kenning.doors.web.views import graph
+from kenning.interfaces.http_basics import listen
+from kenning.interfaces.web import document_views
+from kenning.interfaces.web.diff_rows import compare
+from kenning.interfaces.web.markdown_html import as_html
+from kenning.interfaces.web.site import VIEWS
 from kenning.model.errors import AccessError, ModelError, StoreError
 
 
@@ -30,13 +30,13 @@ def client(**options):
 
 
 @pytest.fixture
-def visitor(site):
-    with client(base_url=site.origin + site.root, headers={"origin": site.origin}) as visitor:
-        yield visitor
+def remote_caller(site):
+    with client(base_url=site.origin + site.root, headers={"origin": site.origin}) as remote_caller:
+        yield remote_caller
 
 
-def seen(visitor, address):
-    response = visitor.get(address.removeprefix(visitor.base_url.path.rstrip("/")))
+def seen(remote_caller, address):
+    response = remote_caller.get(address.removeprefix(remote_caller.base_url.path.rstrip("/")))
     assert response.status_code == 200, response.text
     return response.text
 
@@ -45,8 +45,8 @@ def test_the_command_serves_on_loopback_until_it_is_interrupted(project):
     process = project.start("ui", "--no-open")
     try:
         link = re.search(r"http://127\.0\.0\.1:\d+/\?token=\S+", process.stdout.readline())[0]
-        with client(follow_redirects=True) as visitor:
-            response = visitor.get(link)
+        with client(follow_redirects=True) as remote_caller:
+            response = remote_caller.get(link)
         assert "Nothing is stored yet" in response.text
         assert "An agent or a script started this site" in response.text
     finally:
@@ -76,27 +76,30 @@ def test_nothing_is_served_without_the_token(site):
         assert stranger.get(link).status_code == 401
 
 
-def test_another_host_or_origin_is_refused_even_with_the_token(project, site, visitor):
+def test_another_host_or_origin_is_refused_even_with_the_token(project, site, remote_caller):
     before = project.operations()
-    assert visitor.get(site.link(), headers={"host": "rebound.example"}).status_code == 421
-    assert visitor.get("/", headers={"origin": "https://other.example"}).status_code == 403
-    del visitor.headers["origin"]
+    assert remote_caller.get(site.link(), headers={"host": "rebound.example"}).status_code == 421
+    assert remote_caller.get("/", headers={"origin": "https://other.example"}).status_code == 403
+    del remote_caller.headers["origin"]
     for origin in ("https://other.example", "http://127.0.0.1:1", "null", None):
         headers = {"origin": origin} if origin else {}
-        assert visitor.post("/do/remember", json={"text": "x"}, headers=headers).status_code == 403
+        assert (
+            remote_caller.post("/do/remember", json={"text": "x"}, headers=headers).status_code
+            == 403
+        )
     assert project.operations() == before
 
 
-def test_every_view_of_an_empty_store_says_what_to_do(visitor):
+def test_every_view_of_an_empty_store_says_what_to_do(remote_caller):
     for address in VIEWS.keys() - {"/page", "/fact", "/source", "/log", "/formations"}:
-        assert 'class="empty"' in seen(visitor, address), address
+        assert 'class="empty"' in seen(remote_caller, address), address
 
 
-def test_stored_text_is_escaped_in_every_view_and_reading_changes_nothing(project, visitor):
+def test_stored_text_is_escaped_in_every_view_and_reading_changes_nothing(project, remote_caller):
     addresses = furnish(project)
     before = project.operations()
     for address in addresses:
-        response = visitor.get(address)
+        response = remote_caller.get(address)
         assert "&lt;script&gt;" in response.text, address
         assert not re.search(r"<script>|<img src=x|href=.(javascript|data)", response.text, re.I)
         assert "script-src 'self'" in response.headers["content-security-policy"]
@@ -104,10 +107,10 @@ def test_stored_text_is_escaped_in_every_view_and_reading_changes_nothing(projec
     links = {
         unescape(link)
         for address in [*addresses, "/log", "/windows/ledger"]
-        for link in re.findall(r'(?:href|src)="(/[^"]*)"', seen(visitor, address))
+        for link in re.findall(r'(?:href|src)="(/[^"]*)"', seen(remote_caller, address))
     }
-    assert all(link.startswith(visitor.base_url.path) for link in links)
-    assert all(seen(visitor, link) for link in links)
+    assert all(link.startswith(remote_caller.base_url.path) for link in links)
+    assert all(seen(remote_caller, link) for link in links)
     assert project.operations() == before
 
 
@@ -144,16 +147,18 @@ def test_a_diff_keeps_lines_that_look_like_its_own_headers():
         (StoreError("database_busy", "not yet"), 503),
     ],
 )
-def test_an_error_has_the_status_that_the_server_gives_it(visitor, monkeypatch, error, status):
+def test_an_error_has_the_status_that_the_server_gives_it(
+    remote_caller, monkeypatch, error, status
+):
     def refuse(visit):
         raise error
 
     monkeypatch.setitem(VIEWS, "/refusing", refuse)
-    response = visitor.get("/refusing")
+    response = remote_caller.get("/refusing")
     assert (response.status_code, error.message in response.text.lower()) == (status, True)
 
 
-def test_a_bad_request_gets_its_reason_and_the_site_goes_on(project, visitor):
+def test_a_bad_request_gets_its_reason_and_the_site_goes_on(project, remote_caller):
     for address, status, reason in [
         ("/nowhere", 404, "nothing at"),
         ("/page?name=%00%ff", 404, "no page"),
@@ -161,7 +166,7 @@ def test_a_bad_request_gets_its_reason_and_the_site_goes_on(project, visitor):
         ("/pages?offset=-1", 400, "whole number"),
         ("/facts?status=x", 400, "one of"),
     ]:
-        response = visitor.get(address)
+        response = remote_caller.get(address)
         assert (response.status_code, reason in response.text) == (status, True), address
     before = project.operations()
     for name, body, status in [
@@ -171,73 +176,79 @@ def test_a_bad_request_gets_its_reason_and_the_site_goes_on(project, visitor):
         ("remember", b'{"text": "x", "cite": ["notes.md"]}', 400),
         ("undo", b'{"operation": 99}', 404),
     ]:
-        response = visitor.post(f"/do/{name}", content=body)
+        response = remote_caller.post(f"/do/{name}", content=body)
         assert (response.status_code, bool(response.json()["error"]["message"])) == (status, True)
     assert project.operations() == before
 
 
-def test_odd_names_and_other_scripts_lead_to_their_pages(project, visitor):
+def test_odd_names_and_other_scripts_lead_to_their_pages(project, remote_caller):
     project.page_file("Q3 [draft] #2 & 50%").write_text("数据库迁移必须先备份\n", "utf-8")
-    found = seen(visitor, "/?q=迁移")
+    found = seen(remote_caller, "/?q=迁移")
     assert "<mark>迁</mark><mark>移</mark>" in found
-    assert "数据库" in seen(visitor, unescape(re.search(r'href="([^"]*/page\?[^"]*)"', found)[1]))
+    assert "数据库" in seen(
+        remote_caller, unescape(re.search(r'href="([^"]*/page\?[^"]*)"', found)[1])
+    )
 
 
-def test_a_global_fact_opens_in_its_own_store(project, visitor):
+def test_a_global_fact_opens_in_its_own_store(project, remote_caller):
     project("--scope", "global", "init")
     fact = project.remember("Herons wade", "--scope", "global")
     address = f"/fact?scope=global&id={fact['id']}"
-    assert address in unescape(seen(visitor, "/?q=herons"))
-    assert "/do/forget?scope=global" in seen(visitor, address)
+    assert address in unescape(seen(remote_caller, "/?q=herons"))
+    assert "/do/forget?scope=global" in seen(remote_caller, address)
 
 
-def test_the_visitor_is_a_person(project, visitor):
+def test_the_visitor_is_a_person(project, remote_caller):
     project("config", "set", "admission.mode", "review")
     [id] = say(project, "talk.jsonl", 1, "Never squash commits here.")
-    [fact] = visitor.post("/do/inbox accept", json={"ids": [id]}).json()["reply"]["facts"]
+    [fact] = remote_caller.post("/do/inbox accept", json={"ids": [id]}).json()["reply"]["facts"]
     assert (fact["admitted"]["by"], fact["admitted"]["door"]) == ("person", "ui")
 
 
-def test_a_page_that_waits_for_review_is_shown_as_a_diff_to_edit(project, visitor):
+def test_a_page_that_waits_for_review_is_shown_as_a_diff_to_edit(project, remote_caller):
     project("config", "set", "admission.mode", "review")
     project.put("ferry", "It sails at nine.\n")
-    inbox = seen(visitor, "/inbox")
+    inbox = seen(remote_caller, "/inbox")
     assert 'class="added"' in inbox
     assert "It sails at nine.\n</textarea>" in inbox
 
 
-def test_a_removed_page_is_shown_by_its_history(project, visitor):
+def test_a_removed_page_is_shown_by_its_history(project, remote_caller):
     project.put("ferry", "It sails at nine.\n")
     project("page", "remove", "ferry")
-    assert 'class="removed"' in seen(visitor, "/page?name=ferry")
+    assert 'class="removed"' in seen(remote_caller, "/page?name=ferry")
 
 
-def test_looking_at_a_page_does_not_excuse_an_agents_stale_write(project, visitor):
+def test_looking_at_a_page_does_not_excuse_an_agents_stale_write(project, remote_caller):
     project.put("ferry", "one\n")
     project("page", "show", "ferry")
     with open(project.page_file(os.path.join("concepts", "ferry")), "a") as file:
         file.write("added by hand\n")
-    assert "added by hand" in seen(visitor, "/page?name=ferry")
+    assert "added by hand" in seen(remote_caller, "/page?name=ferry")
     assert project.code("page", "put", "ferry", "--file", "-", stdin="two\n") == "entity_conflict"
 
 
 @pytest.mark.sqlite
-def test_verify_finds_a_changed_ledger_and_a_mistyped_address_is_not_recorded(project, visitor):
+def test_verify_finds_a_changed_ledger_and_a_mistyped_address_is_not_recorded(
+    project, remote_caller
+):
     build_window(project)
     before = project.operations()
-    assert visitor.get("/windows?name=other").status_code == 400
-    assert visitor.get("/windows/role?role=other").status_code == 400
-    assert "The chain is whole" in seen(visitor, "/windows/ledger?verify=1")
+    assert remote_caller.get("/windows?name=other").status_code == 400
+    assert remote_caller.get("/windows/role?role=other").status_code == 400
+    assert "The chain is whole" in seen(remote_caller, "/windows/ledger?verify=1")
     assert project.operations() == before
     with closing(sqlite3.connect(project.store / "kenning.db")) as database, database:
         database.execute("UPDATE versions SET state = replace(state, 'doubts', 'hopes')")
-    assert "has been changed" in seen(visitor, "/windows/ledger?verify=1")
+    assert "has been changed" in seen(remote_caller, "/windows/ledger?verify=1")
 
 
-def test_a_formation_that_breaches_a_wall_is_not_saved_whatever_the_page_sends(project, visitor):
+def test_a_formation_that_breaches_a_wall_is_not_saved_whatever_the_page_sends(
+    project, remote_caller
+):
     toml = project("loops", "show", "maker-checker-judge")["toml"]
     leaky = toml.replace('reads = ["task"]', 'reads = ["task", "rubric"]')
-    refusal = visitor.post("/do/loops save", json={"definition": leaky})
+    refusal = remote_caller.post("/do/loops save", json={"definition": leaky})
     assert (refusal.status_code, refusal.json()["error"]["code"]) == (422, "containment_failed")
     assert project("loops", "show", "maker-checker-judge")["layer"] == "shipped"
 
@@ -247,10 +258,10 @@ def test_the_studio_opens_for_the_person_and_tells_the_agent_no_token(project, s
     monkeypatch.setattr(webbrowser, "open", opened.put)
     monkeypatch.setattr(webbrowser, "get", lambda: "a browser")
     monkeypatch.setenv("BROWSER", "a browser")
-    with client(follow_redirects=True) as visitor:
-        visitor.get(site.origin)  # once it answers this, it answers the bell
+    with client(follow_redirects=True) as remote_caller:
+        remote_caller.get(site.origin)  # once it answers this, it answers the bell
         assert project("observe", "studio")["url"] == f"{site.origin}/windows"
-        assert "No window yet" in seen(visitor, opened.get(timeout=30))
+        assert "No window yet" in seen(remote_caller, opened.get(timeout=30))
     assert site.link().partition("=")[2].encode() not in project.stored_bytes()
 
 
@@ -278,11 +289,13 @@ def test_an_idle_site_stops(project):
     assert (outcome.status, "?token=" in outcome.out) == (0, True)
 
 
-def test_a_build_without_the_graph_library_lists_the_neighbourhood(project, visitor, monkeypatch):
-    monkeypatch.setattr(graph, "LIBRARY", str(project.root / "absent.js"))
+def test_a_build_without_the_graph_library_lists_the_neighbourhood(
+    project, remote_caller, monkeypatch
+):
+    monkeypatch.setattr(document_views, "LIBRARY", str(project.root / "absent.js"))
     project.put("heron", "See [[otter]].")
     project.put("otter", "It swims.")
-    shown = seen(visitor, "/graph?node=page:heron")
+    shown = seen(remote_caller, "/graph?node=page:heron")
     assert "draw graphs" in shown and "page:otter" in shown and "cytoscape.min.js" not in shown
 
 

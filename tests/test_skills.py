@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from kenning.doors.catalog import operations_under
-from kenning.doors.cli.arguments import parse, word_positions
-from kenning.doors.hosts.manifests import FOLDER, manifests
-from kenning.doors.hosts.skills import SKILLS, WINDOWS_SKILL, skill_text
-from kenning.doors.mcp.tools import tools_in
+from kenning.interfaces.agents.plugin_manifests import FOLDER, manifests
+from kenning.interfaces.agents.skills import SKILLS, WINDOWS_SKILL, skill_text
+from kenning.interfaces.catalog import operations_under
+from kenning.interfaces.cli.arguments import parse, word_positions
+from kenning.interfaces.mcp.tool_sets import tools_in
 
 NAMES = [*sorted(os.listdir(Path(FOLDER, "skills"))), WINDOWS_SKILL]
 
@@ -53,5 +53,5 @@ def test_iwes_command_prints_a_skill_without_a_store(bare, name):
 
 
 def test_the_plugins_manifests_are_current():
-    """`python -m kenning.doors.hosts.manifests` writes them."""
+    """`python -m kenning.interfaces.agents.plugin_manifests` writes them."""
     assert {name: Path(FOLDER, name).read_text() for name in manifests()} == manifests()

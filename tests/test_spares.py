@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from kenning.doors.watching import Watcher
+from kenning.interfaces.folder_watcher import Watcher
 from kenning.recall.recall import recall
 from kenning.workspace.caller import Caller
 

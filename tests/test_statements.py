@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kenning.text.statements import agrees, compare, keywords, subject_of
+from kenning.facts.comparison import agrees, compare, keywords, subject_of
 
 SAME = """
 use tabs | Use tabs.

@@ -14,7 +14,7 @@ from kenning.store import schema
 #: Runs a command, and dies at the start of the named method.
 CRASH = """
 import os, sys
-from kenning.doors.cli.main import main
+from kenning.interfaces.cli.main import main
 from kenning.mirrors.folder import Folder
 from kenning.mirrors.index.mirror import IndexMirror
 owner, method = sys.argv[1].split(".")

@@ -115,7 +115,7 @@ def test_it_is_only_read_while_an_older_program_has_it_open(old):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", holder], cwd=old.root, **pipes) as older:
         older.stdout.readline()
-        with Workspace(Caller(str(old.root), patience=0.1)) as workspace:
+        with Workspace(Caller(str(old.root), lock_timeout=0.1)) as workspace:
             assert not workspace.database.writable
             assert "another process has" in workspace.warnings[0]
         older.communicate(b"\n")

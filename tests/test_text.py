@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from o200k import real_tokens
 
-from kenning.mirrors.index.schema import Excerpt
+from kenning.markdown.frontmatter import read_front_matter, set_fields
+from kenning.mirrors.index.index_schema import Excerpt
+from kenning.mirrors.index.passages import SIZE, passages
 from kenning.model.errors import InvalidError
+from kenning.sources.line_tracking import find_unchanged
 from kenning.text.encoding import split_lines
-from kenning.text.frontmatter import read_front_matter, set_fields
-from kenning.text.locate import find_unchanged
-from kenning.text.passages import SIZE, passages
 from kenning.text.secrets import describe_secret, mask_secrets
 from kenning.text.terms import terms_of, terms_of_each
 from kenning.text.tokens import count_tokens

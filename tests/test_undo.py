@@ -33,8 +33,8 @@ def statements(project):
     return [fact["statement"] for fact in project("fact", "list")["facts"]]
 
 
-def person(project, door="cli"):
-    return Memory(Caller(str(project.root), actor="person", door=door))
+def person(project, interface="cli"):
+    return Memory(Caller(str(project.root), actor="person", interface=interface))
 
 
 def test_another_worktrees_write_is_named_and_goes_only_by_number(project, side):

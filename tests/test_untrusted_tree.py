@@ -4,7 +4,7 @@ import pytest
 from team import files_on_branch
 from test_hooks import start
 
-from kenning.model.settings import PRIVATE_TABLES, Settings
+from kenning.model.settings_schema import PRIVATE_TABLES, Settings
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

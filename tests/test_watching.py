@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 import watchfiles
 
-from kenning.doors import watching
+from kenning.interfaces import folder_watcher
 from kenning.mirrors import folder
 from kenning.store import pages
 from kenning.workspace.caller import Caller
@@ -16,7 +16,11 @@ from kenning.workspace.caller import Caller
 
 class Reader:
     def __init__(self, project, monkeypatch):
-        self.watcher, self.caller, self.scans = watching.Watcher(), Caller(str(project.root)), 0
+        self.watcher, self.caller, self.scans = (
+            folder_watcher.Watcher(),
+            Caller(str(project.root)),
+            0,
+        )
         scan = folder.scan_adopted
 
         def counted(*arguments):
@@ -43,7 +47,7 @@ class Reader:
 
 @pytest.fixture
 def reader(bare, monkeypatch):
-    monkeypatch.setattr(watching, "_LARGE_FOLDER", 2)
+    monkeypatch.setattr(folder_watcher, "_LARGE_FOLDER", 2)
     stop, threads = threading.Event(), set(threading.enumerate())
     monkeypatch.setattr(watchfiles, "watch", partial(watchfiles.watch, stop_event=stop))
     bare.write("a.md", "one")

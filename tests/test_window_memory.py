@@ -72,8 +72,8 @@ def test_a_role_can_do_nothing_else_with_memory(known, monkeypatch):
     ]:
         assert review.code(act, *arguments, **options) == "isolation_violation"
     monkeypatch.setenv("KENNING_HANDLE", review.handles["maker"])
-    for door in ("ui", "lsp"):
-        assert json.loads(known.run(door).err)["error"]["code"] == "isolation_violation"
+    for interface in ("ui", "lsp"):
+        assert json.loads(known.run(interface).err)["error"]["code"] == "isolation_violation"
     assert "only reads memory" in known.run("serve", "--http", "--port", "0").err
     for words in ("backup", "restore", "sync", "publish", "token create x", "observe studio"):
         assert known.code(*words.split()) == "isolation_violation"

@@ -84,7 +84,7 @@ def test_handles_that_are_unknown_expired_or_foreign(review, project, monkeypatc
     old = review.maker
     review.bind("maker")
     assert review.code(old.window_region_read, "maker.pad") == "expired_handle"
-    monkeypatch.setattr("kenning.workspace.identity.now", lambda: "9999")
+    monkeypatch.setattr("kenning.operation.roles.now", lambda: "9999")
     assert review.code(review.judge.window_render) == "expired_handle"
 
 

@@ -3,10 +3,10 @@
 import pytest
 from hosts import ERROR, RULE, append, claude, claude_tool, said
 
-from kenning.mirrors.index.schema import Shape
-from kenning.recall.failures import what_followed
-from kenning.recall.files import items_about_file
-from kenning.text.failures import error_lines
+from kenning.mirrors.index.index_schema import Shape
+from kenning.recall.file_history import items_about_file
+from kenning.recall.past_failures import what_followed
+from kenning.sources.error_output import error_lines
 from kenning.workspace.caller import Caller
 from kenning.workspace.searching import searching
 from kenning.workspace.workspace import Workspace

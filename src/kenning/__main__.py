@@ -23,11 +23,11 @@ def run() -> None:
     try:
         # A hook runs at every prompt, so it goes round the command line and all that it imports.
         if sys.argv[1:2] == ["hook"] or sys.argv[1:4] == ["internal", "claude", "hook"]:
-            from kenning.doors.hooks.command import main
+            from kenning.interfaces.hooks.hook_command import main
         elif sys.argv[1:2] == ["gate"]:
-            from kenning.doors.gate.command import main
+            from kenning.interfaces.gate.gate_command import main
         else:
-            from kenning.doors.cli.main import main
+            from kenning.interfaces.cli.main import main
 
         status = main(sys.argv[1:])
         sys.stdout.flush()

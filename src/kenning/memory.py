@@ -5,125 +5,12 @@ import warnings
 from collections.abc import Callable
 from typing import Concatenate
 
-from kenning.curation.brief import session_brief
-from kenning.curation.checking import policy
-from kenning.curation.completing import session_complete
-from kenning.curation.enable import enable
-from kenning.curation.inbox import inbox_accept, inbox_list, inbox_reject, inbox_review, inbox_show
-from kenning.curation.reflect.operation import reflect
-from kenning.curation.sessions import session_adopt, session_list
-from kenning.curation.staging import session_inbox, session_stage
-from kenning.curation.tasks import task_add, task_edit, task_finish, task_list
-from kenning.curation.tidy import tidy
-from kenning.curation.windows import digest, session_read
-from kenning.documents.attach import attach
-from kenning.documents.create import create, new
-from kenning.documents.delete import delete
-from kenning.documents.export import export
-from kenning.documents.extract import extract
-from kenning.documents.find import count, find
-from kenning.documents.infer import schema
-from kenning.documents.inline import inline
-from kenning.documents.normalize import normalize
-from kenning.documents.query import query
-from kenning.documents.rename import rename
-from kenning.documents.retrieve import retrieve
-from kenning.documents.stats.operations import stats, stats_similarity
-from kenning.documents.tree import squash, tree
-from kenning.documents.update import update
-from kenning.documents.validate import schema_validate
-from kenning.doors.doctor import doctor
-from kenning.doors.hosts.setup import setup
-from kenning.doors.hosts.skills import prompt
-from kenning.doors.mcp.menu import loops_menu
-from kenning.doors.web.studio import observe_studio
-from kenning.facts.consolidate import consolidate
-from kenning.facts.operations import fact_confirm, fact_list, fact_show, remember
-from kenning.facts.writeback import writeback
-from kenning.model.errors import InvalidError
-from kenning.model.progress import Progress
-from kenning.operation import Operation, Parameters, Path, Result
-from kenning.pages.graph.engines import graph_query, graph_status, graph_verify
-from kenning.pages.graph.related import graph_related
-from kenning.pages.graph.relations import (
-    graph_relation_list,
-    graph_relation_retract,
-    graph_relation_set,
-)
-from kenning.pages.graph.walks import (
-    graph_explore,
-    graph_impact,
-    graph_neighbors,
-    graph_node,
-    graph_overview,
-    graph_path,
-)
-from kenning.pages.guides import purpose_set, purpose_show, schema_set, schema_show
-from kenning.pages.ingest import (
-    ingest_analyze,
-    ingest_claim,
-    ingest_complete,
-    ingest_fail,
-    ingest_list,
-    ingest_next,
-    ingest_retry,
-)
-from kenning.pages.lint.operation import lint
-from kenning.pages.operations import page_links, page_list, page_remove, page_show, source_refs
-from kenning.pages.put import page_put
-from kenning.pages.spans import span_expand, span_get
-from kenning.pages.tags import load_tag, tag_autoload, tag_delete, tag_list, tag_remove, tag_set
-from kenning.pages.weights import (
-    weight_clear,
-    weight_feedback,
-    weight_feedback_clear,
-    weight_list,
-    weight_set,
-)
-from kenning.recall.context import context
-from kenning.recall.evaluation import evaluate
-from kenning.recall.evidence import evidence
-from kenning.recall.recall import recall
-from kenning.recall.search import search
-from kenning.recall.why import why
-from kenning.sharing.importing import import_store
-from kenning.sharing.marking import share
-from kenning.sharing.operations import publish, sync
-from kenning.sources.add import add
-from kenning.sources.capture.backfill import backfill
-from kenning.sources.capture.operations import (
-    capture_exclude,
-    capture_include,
-    capture_pause,
-    capture_resume,
-    capture_status,
-)
-from kenning.sources.curated import source_add, source_add_dir, source_add_manifest
-from kenning.sources.diff import source_diff
-from kenning.sources.lineage import source_status
-from kenning.sources.operations import source_list, source_remove, source_show
-from kenning.upkeep.backups import backup, backup_list, restore
-from kenning.upkeep.changesets import (
-    changeset_begin,
-    changeset_commit,
-    changeset_diff,
-    changeset_discard,
-    changeset_list,
-    changeset_rollback,
-    changeset_show,
-)
-from kenning.upkeep.checkpoints import checkpoint_create, checkpoint_list, checkpoint_restore
-from kenning.upkeep.config import config_set, config_show, config_unset
-from kenning.upkeep.copying import store_copy
-from kenning.upkeep.history import history
-from kenning.upkeep.init import init
-from kenning.upkeep.log import log, undo
-from kenning.upkeep.lwc.operation import import_lwc
-from kenning.upkeep.models import embed, models_list, models_pull, models_remove
-from kenning.upkeep.status import status
-from kenning.upkeep.stores import store_list, store_remove
-from kenning.upkeep.tokens import token_create, token_list, token_revoke
-from kenning.upkeep.work.operations import (
+from kenning.admin.access_tokens import token_create, token_list, token_revoke
+from kenning.admin.backup import backup, backup_list, restore
+from kenning.admin.config_commands import config_set, config_show, config_unset
+from kenning.admin.import_lwc import import_lwc
+from kenning.admin.init import init
+from kenning.admin.jobs import (
     maintenance_compact,
     maintenance_materialize,
     maintenance_reindex,
@@ -133,6 +20,127 @@ from kenning.upkeep.work.operations import (
     work_status,
     work_watch,
 )
+from kenning.admin.models import embed, models_list, models_pull, models_remove
+from kenning.admin.status import status
+from kenning.admin.stores import store_copy, store_list, store_remove
+from kenning.erasure.erase import erase, erasure_finish, erasure_lift, erasure_list
+from kenning.erasure.forget import forget
+from kenning.erasure.gc import gc
+from kenning.facts.consolidate import consolidate
+from kenning.facts.remember import fact_confirm, fact_list, fact_show, remember
+from kenning.facts.writeback import writeback
+from kenning.history.changesets import (
+    changeset_begin,
+    changeset_commit,
+    changeset_diff,
+    changeset_discard,
+    changeset_list,
+    changeset_rollback,
+    changeset_show,
+)
+from kenning.history.checkpoints import checkpoint_create, checkpoint_list, checkpoint_restore
+from kenning.history.undo_command import log, undo
+from kenning.history.versions import history
+from kenning.interfaces.agents.setup import setup
+from kenning.interfaces.agents.skills import prompt
+from kenning.interfaces.doctor import doctor
+from kenning.interfaces.mcp.menu import loops_menu
+from kenning.interfaces.web.studio import observe_studio
+from kenning.model.errors import InvalidError
+from kenning.model.progress import Progress
+from kenning.operation import Operation, Parameters, Path, Result
+from kenning.pages.graph.engine_commands import graph_query, graph_status, graph_verify
+from kenning.pages.graph.export import export
+from kenning.pages.graph.related import graph_related
+from kenning.pages.graph.relations import (
+    graph_relation_list,
+    graph_relation_retract,
+    graph_relation_set,
+)
+from kenning.pages.graph.stats import stats, stats_similarity
+from kenning.pages.graph.walks import (
+    graph_explore,
+    graph_impact,
+    graph_neighbors,
+    graph_node,
+    graph_overview,
+    graph_path,
+)
+from kenning.pages.lint.lint_command import lint
+from kenning.pages.lint.validate import schema_validate
+from kenning.pages.page_commands import page_links, page_list, page_remove, page_show, source_refs
+from kenning.pages.put import page_put
+from kenning.pages.query.find import count, find
+from kenning.pages.query.infer import schema
+from kenning.pages.query.query_command import query
+from kenning.pages.query.retrieve import retrieve
+from kenning.pages.query.tree import squash, tree
+from kenning.pages.query.update_command import update
+from kenning.pages.refactor.attach import attach
+from kenning.pages.refactor.create import create, new
+from kenning.pages.refactor.delete import delete
+from kenning.pages.refactor.normalize import normalize
+from kenning.pages.refactor.rename import rename
+from kenning.pages.refactor.sections import extract, inline
+from kenning.pages.wiki.guides import purpose_set, purpose_show, schema_set, schema_show
+from kenning.pages.wiki.ingest import (
+    ingest_analyze,
+    ingest_claim,
+    ingest_complete,
+    ingest_fail,
+    ingest_list,
+    ingest_next,
+    ingest_retry,
+)
+from kenning.pages.wiki.spans import span_expand, span_get
+from kenning.pages.wiki.tags import (
+    load_tag,
+    tag_autoload,
+    tag_delete,
+    tag_list,
+    tag_remove,
+    tag_set,
+)
+from kenning.pages.wiki.weights import (
+    weight_clear,
+    weight_feedback,
+    weight_feedback_clear,
+    weight_list,
+    weight_set,
+)
+from kenning.recall.evaluation import evaluate
+from kenning.recall.evidence import evidence
+from kenning.recall.recall import recall
+from kenning.recall.search import search
+from kenning.recall.why import why
+from kenning.recall.wiki_context import context
+from kenning.review.distill.chunks import digest, session_read
+from kenning.review.distill.completing import session_complete
+from kenning.review.distill.session_brief import session_brief
+from kenning.review.distill.sessions import session_adopt, session_list
+from kenning.review.distill.staging import session_inbox, session_stage
+from kenning.review.enable import enable
+from kenning.review.inbox import inbox_accept, inbox_list, inbox_reject, inbox_review, inbox_show
+from kenning.review.policy_check import policy
+from kenning.review.reflect import reflect
+from kenning.review.tasks import task_add, task_edit, task_finish, task_list
+from kenning.review.tidy import tidy
+from kenning.sharing.import_store import import_store
+from kenning.sharing.marking import share
+from kenning.sharing.sync import publish, sync
+from kenning.sources.add import add
+from kenning.sources.capture.backfill import backfill
+from kenning.sources.capture.capture_commands import (
+    capture_exclude,
+    capture_include,
+    capture_pause,
+    capture_resume,
+    capture_status,
+)
+from kenning.sources.diff import source_diff
+from kenning.sources.source_add import source_add, source_add_dir, source_add_manifest
+from kenning.sources.source_commands import source_list, source_remove, source_show
+from kenning.sources.source_status import source_status
 from kenning.windows.assertions import (
     assert_admitted,
     assert_can_read,
@@ -140,16 +148,31 @@ from kenning.windows.assertions import (
     assert_disjoint,
     assert_scope_closed,
 )
+from kenning.windows.attestation import evidence_attest
 from kenning.windows.bridges import bridge_close, bridge_open
 from kenning.windows.criteria import criterion_pin, criterion_repin
 from kenning.windows.disjointness import window_disjointness
-from kenning.windows.evidence import evidence_attest
+from kenning.windows.formations.binding import window_formation_build, window_route_bind
+from kenning.windows.formations.browsing import (
+    loops_agents,
+    loops_catalog,
+    loops_concepts,
+    loops_skills,
+)
+from kenning.windows.formations.crosswindow import (
+    loops_crosswindow_create,
+    loops_crosswindow_ingest,
+    loops_crosswindow_report,
+    loops_crosswindow_run,
+    loops_crosswindow_status,
+)
+from kenning.windows.formations.designing import loops_check, loops_remove, loops_save, loops_show
+from kenning.windows.formations.routing import loops_route
 from kenning.windows.gate.activity import observe_gate_activity
-from kenning.windows.gate.controls import observe_gate_mode, observe_gate_policy
+from kenning.windows.gate.gate_settings import observe_gate_mode, observe_gate_policy
 from kenning.windows.gate.isolation import observe_isolation_level
 from kenning.windows.handoff import admit, bridge_promote
 from kenning.windows.harnesses import harness_call, harness_create
-from kenning.windows.history import observe_attempts, observe_events, observe_traces
 from kenning.windows.inspection import window_inspect
 from kenning.windows.ledger import window_ledger, window_verify
 from kenning.windows.lifecycle import (
@@ -161,31 +184,13 @@ from kenning.windows.lifecycle import (
     window_seal,
 )
 from kenning.windows.memories import region_fill, window_propose
+from kenning.windows.observation import observe_attempts, observe_events, observe_traces
 from kenning.windows.prompts import prompt_create, prompt_render, prompt_revise
+from kenning.windows.region_rendering import window_render
 from kenning.windows.regions import region_close, region_create, region_read, region_write
-from kenning.windows.rendering import window_render
-from kenning.windows.routing.binding import window_formation_build, window_route_bind
-from kenning.windows.routing.browsing import (
-    loops_agents,
-    loops_catalog,
-    loops_concepts,
-    loops_skills,
-)
-from kenning.windows.routing.crosswindow import (
-    loops_crosswindow_create,
-    loops_crosswindow_ingest,
-    loops_crosswindow_report,
-    loops_crosswindow_run,
-    loops_crosswindow_status,
-)
-from kenning.windows.routing.designing import loops_check, loops_remove, loops_save, loops_show
-from kenning.windows.routing.routes import loops_route
 from kenning.windows.scopes import scope_bind, scope_closure
 from kenning.windows.ticks import scope_tick, scope_unbind
 from kenning.windows.verdicts import verdict_submit
-from kenning.withdrawal.erase import erase, erasure_finish, erasure_lift, erasure_list
-from kenning.withdrawal.forget import forget
-from kenning.withdrawal.gc import gc
 from kenning.workspace.caller import Caller, Scope, inherited_handle
 from kenning.workspace.workspace import Workspace
 

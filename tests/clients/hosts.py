@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 PROGRAMS = HERE / "node_modules" / ".bin"
 #: Each run has a network of its own, so the port is always free.
 PORT = 8787
-PATIENCE_SECONDS = 180
+LOCK_TIMEOUT_SECONDS = 180
 
 CODEX_SETTINGS = f"""\
 model_provider = "mock"
@@ -112,7 +112,7 @@ class Client:
         assert descriptors, process.communicate()
         with serving(socket.socket(fileno=descriptors[0]), script or calling()) as requests:
             try:
-                out, err = process.communicate(timeout=PATIENCE_SECONDS)
+                out, err = process.communicate(timeout=LOCK_TIMEOUT_SECONDS)
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)

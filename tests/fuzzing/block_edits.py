@@ -3,12 +3,12 @@
 import re
 from contextlib import contextmanager
 
-from kenning.documents.language.syntax import Node
-from kenning.documents.language.updates import compile_update, updated_texts
-from kenning.documents.library import blocks_of
+from kenning.markdown.fragments import narrowed
+from kenning.markdown.yaml_values import from_data
 from kenning.model.errors import KenningError
-from kenning.text.fragments import narrowed
-from kenning.text.yaml_values import from_data
+from kenning.pages.page_set import blocks_of
+from kenning.pages.query.syntax import QueryNode
+from kenning.pages.query.updates import compile_update, updated_texts
 
 #: A byte for the operator and a byte for the block, then a page, a NUL and the new content.
 SEEDS = [
@@ -65,7 +65,7 @@ def check(data):
         return
     edit = {operator: selector | payload | {"nth": peers.index(block) + 1}}
     try:
-        edited = updated_texts(page, ["page"], compile_update(Node(from_data(edit), "update")))
+        edited = updated_texts(page, ["page"], compile_update(QueryNode(from_data(edit), "update")))
     except KenningError:
         return
     inside = set(words(text[block.start : block.end]))

@@ -3,10 +3,10 @@
 import json
 from contextlib import contextmanager
 
+from kenning.markdown.frontmatter import Absent, read_front_matter, set_field
+from kenning.markdown.parsed_page import parse_page, title_of
+from kenning.markdown.yaml_values import for_display, meaning
 from kenning.model.errors import KenningError
-from kenning.text.frontmatter import Absent, read_front_matter, set_field
-from kenning.text.page import parse_page, title_of
-from kenning.text.yaml_values import for_display, meaning
 
 #: A page, a dotted field and its new text, with NULs between them.
 SEEDS = [

@@ -7,10 +7,10 @@ from random import Random
 
 from fuzzing.shapes import reshape
 from kenning import Memory
-from kenning.documents.query import query
+from kenning.markdown.yaml_reader import read_yaml
+from kenning.markdown.yaml_values import YamlError, meaning
 from kenning.model.errors import GuardError, InvalidError, RefusedError
-from kenning.text.yaml_reader import read_yaml
-from kenning.text.yaml_values import YamlError, meaning
+from kenning.pages.query.query_command import query
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 

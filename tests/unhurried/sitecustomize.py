@@ -16,10 +16,10 @@ if is_kenning and os.environ.get("HIDE_ANCESTORS"):
     presence.ancestors = list
 
 if "hook" in sys.orig_argv:
-    from kenning.doors.hooks import command, events
+    from kenning.interfaces.hooks import hook_command, host_events
 
     if os.environ.get("KEEP_DEADLINE") != "input":
-        command._SECONDS_FOR_INPUT = SECONDS
+        hook_command._SECONDS_FOR_INPUT = SECONDS
     if os.environ.get("KEEP_DEADLINE") != "work":
-        command._SECONDS_TO_START = SECONDS
-        events.Registration.timeout = SECONDS
+        hook_command._SECONDS_TO_START = SECONDS
+        host_events.Registration.timeout = SECONDS

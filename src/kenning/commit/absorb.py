@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.commit.path import commit
+from kenning.markdown.links import fold_key
 from kenning.mirrors.folder import Folder, Sighting
 from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.log import LIVE, Intent
 from kenning.model.progress import Progress
 from kenning.store import log
-from kenning.store.erasures import censor_of
+from kenning.store.erasure_filter import ErasureFilter
+from kenning.store.erasures import erasure_filter_of
 from kenning.store.view import View
-from kenning.text.censor import Censor
-from kenning.text.links import fold_key
 
 _KEYS_IN_LOG = 20
 _KEYS_IN_WARNING = 5
@@ -67,10 +67,12 @@ def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress
         loss, censored, unwelcome = None, [], set[str]()
         if edited:
             with live.database.writing():
-                if censor := censor_of(live.database):
-                    unwelcome = {each.key for each in edited if _is_erased_page(live, censor, each)}
+                if erasure_filter := erasure_filter_of(live.database):
+                    unwelcome = {
+                        each.key for each in edited if _is_erased_page(live, erasure_filter, each)
+                    }
                     welcome = [each for each in edited if each.key not in unwelcome]
-                    edited = [_censored(censor, each) for each in welcome]
+                    edited = [_censored(erasure_filter, each) for each in welcome]
                     censored = [
                         new.key for old, new in zip(welcome, edited, strict=True) if old != new
                     ]
@@ -88,16 +90,16 @@ def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress
     return Absorbed(loss, censored, unreadable)
 
 
-def _is_erased_page(live: View, censor: Censor, sighting: Sighting) -> bool:
+def _is_erased_page(live: View, erasure_filter: ErasureFilter, sighting: Sighting) -> bool:
     """Such a file is left alone, as one that Git ignores is."""
     if sighting.content is None or live.first(Page, key=sighting.key):
         return False
-    return censor.holds_string(sighting.key) or censor.is_banned(sighting.content)
+    return erasure_filter.holds_string(sighting.key) or erasure_filter.is_banned(sighting.content)
 
 
-def _censored(censor: Censor, sighting: Sighting) -> Sighting:
+def _censored(erasure_filter: ErasureFilter, sighting: Sighting) -> Sighting:
     content = sighting.content
-    return sighting._replace(content=content and censor.content(content, "markdown"))
+    return sighting._replace(content=content and erasure_filter.content(content, "markdown"))
 
 
 def _commit_edits(live: View, edited: Sequence[Sighting], progress: Progress) -> Loss | None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from kenning.commit.change import Edit, change, net_edits
-from kenning.commit.gates import check_gates
 from kenning.commit.path import commit, conflicts
+from kenning.commit.validators import run_validators
 from kenning.model.entities import (
     KINDS,
     Actor,
@@ -18,7 +18,7 @@ from kenning.model.entities import (
     kind_name,
 )
 from kenning.model.errors import KenningError
-from kenning.model.log import Entry, Intent, Version
+from kenning.model.log import Intent, LogEntry, Version
 from kenning.store import log, pages
 from kenning.store.view import View
 
@@ -31,7 +31,7 @@ class Clash(NamedTuple):
     message: str
 
 
-def begin(live: View, name: str, actor: Actor) -> Entry:
+def begin(live: View, name: str, actor: Actor) -> LogEntry:
     with live.database.writing():
         layer = log.head(live.database)[0] + 1
         detail = {"base_revision": revision_of(live)}
@@ -40,7 +40,7 @@ def begin(live: View, name: str, actor: Actor) -> Entry:
         )
 
 
-def discard(live: View, draft: Entry, actor: Actor) -> Entry:
+def discard(live: View, draft: LogEntry, actor: Actor) -> LogEntry:
     intent = Intent("changeset_discard", draft.intent.target, {}, actor, "note", closes=draft.id)
     return commit(live.of_layer(draft.id), intent, [])
 
@@ -51,12 +51,12 @@ def revision_of(view: View) -> str:
     return newest.hash if newest else "0" * 64
 
 
-def staged_operations(live: View, draft: Entry) -> list[Entry]:
+def staged_operations(live: View, draft: LogEntry) -> list[LogEntry]:
     """Newest first."""
     return list(log.newest_first(live.database, draft.id))[:-1]
 
 
-def staged_edits(live: View, draft: Entry) -> list[Edit]:
+def staged_edits(live: View, draft: LogEntry) -> list[Edit]:
     """Each starts from the live state that the draft first saw."""
     edits = net_edits(log.versions_of_layer(live.database, draft.id))
     return [edit for edit in edits if not _is_made_already(live, edit)]
@@ -70,7 +70,7 @@ def _is_made_already(live: View, edit: Edit) -> bool:
     return tag == Tag(tag.id, tag.reason, tag.updated_at) and live.get(Tag, tag.id) is not None
 
 
-def clashes(live: View, draft: Entry, edits: list[Edit]) -> list[Clash]:
+def clashes(live: View, draft: LogEntry, edits: list[Edit]) -> list[Clash]:
     """The draft's view is what live data would become, so the gates can judge it in advance."""
     view = live.of_layer(draft.id)
     found = [clash for edit in edits for clash in _clashes(live, view, edit)]
@@ -110,7 +110,7 @@ def _clashes(live: View, view: View, edit: Edit) -> Iterator[Clash]:
         yield Clash(kind, name, f"a live page has been given the name {name} since")
     else:
         try:
-            check_gates(view, [edit], waived=("keys", "content", "secrets"))
+            run_validators(view, [edit], waived=("keys", "content", "secrets"))
         except KenningError as error:
             details = error.details or {}
             about = (details.get("entity_type", kind), details.get("identifier", name))

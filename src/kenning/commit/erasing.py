@@ -8,20 +8,20 @@ from kenning.commit.path import commit
 from kenning.model.entities import Actor
 from kenning.model.erasure import ERASE, LIFT, Ban, Copy, Erasure
 from kenning.model.identity import sha256
-from kenning.model.log import Entry, Intent
+from kenning.model.log import Intent, LogEntry
 from kenning.store import rewriting, writing
-from kenning.store.contents import Past
+from kenning.store.contents import StoredVersion
+from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.view import View
-from kenning.text.censor import Censor
 
 
-class Rewrite(NamedTuple):
+class HistoryRewrite(NamedTuple):
     """History as it is to be."""
 
     #: Each version that changes, as it was and as it becomes.
-    versions: list[tuple[Past, Past]]
+    versions: list[tuple[StoredVersion, StoredVersion]]
     #: With their new targets and details.
-    operations: list[Entry]
+    operations: list[LogEntry]
     #: The ids of requests whose receipts must go.
     receipts: list[str]
     new_texts: list[bytes]
@@ -31,8 +31,8 @@ class Rewrite(NamedTuple):
 
 def commit_erasure(
     live: View,
-    rewrite: Rewrite,
-    censor: Censor,
+    rewrite: HistoryRewrite,
+    erasure_filter: ErasureFilter,
     actor: Actor,
     reached: dict[str, int],
     copies: list[Copy],
@@ -51,9 +51,9 @@ def commit_erasure(
         for each in rewrite.operations:
             rewriting.rewrite_operation(database, each.id, each.intent.target, each.intent.detail)
         for id in rewrite.receipts:
-            rewriting.void_receipt(database, id, keeps_id=not censor.holds_string(id))
+            rewriting.void_receipt(database, id, keeps_id=not erasure_filter.holds_string(id))
         entry = commit(live, Intent(ERASE, "", reached, actor), [])
-        rewriting.write_bans(database, entry.id, censor.key, censor.bans)
+        rewriting.write_bans(database, entry.id, erasure_filter.key, erasure_filter.bans)
         erasure = Erasure(entry.id, False, reached, copies)
         rewriting.write_erasure(database, erasure)
     return erasure

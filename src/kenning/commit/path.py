@@ -6,15 +6,21 @@ from collections.abc import Collection, Sequence
 
 from kenning.commit import chain
 from kenning.commit.change import Change, Edit, canonical, fingerprint
-from kenning.commit.gates import Check, Gate, check_gates, without_secrets
-from kenning.commit.withheld import check_not_erased, erased_refusal
+from kenning.commit.validators import (
+    Check,
+    Validator,
+    check_not_erased,
+    erased_refusal,
+    run_validators,
+    without_secrets,
+)
 from kenning.model.entities import KINDS
 from kenning.model.errors import ConflictError
 from kenning.model.identity import now, sha256
-from kenning.model.log import Entry, Intent
+from kenning.model.log import Intent, LogEntry
 from kenning.model.progress import Progress, unwatched
 from kenning.store import log, writing
-from kenning.store.erasures import censor_of
+from kenning.store.erasures import erasure_filter_of
 from kenning.store.view import View
 from kenning.text.secrets import HANDLE, MASK, TOKEN
 
@@ -23,11 +29,11 @@ def commit(
     view: View,
     intent: Intent,
     changes: Sequence[Change],
-    waived: Collection[Gate] = (),
+    waived: Collection[Validator] = (),
     *,
     schemas: Check | None = None,
     progress: Progress = unwatched,
-) -> Entry:
+) -> LogEntry:
     """Check the fingerprints, write the rows, append one operation and run the gates.
 
     It all happens in one transaction under the write lock. The gates come last because they judge
@@ -36,12 +42,13 @@ def commit(
     database = view.database
     intent = without_secrets(intent)
     with database.writing():
-        if censor := censor_of(database):
+        if erasure_filter := erasure_filter_of(database):
             intent = intent._replace(
-                target=censor.text(intent.target), detail=censor.value(intent.detail)
+                target=erasure_filter.text(intent.target),
+                detail=erasure_filter.value(intent.detail),
             )
             if intent.nature != "absorbed":
-                check_not_erased(censor, changes)
+                check_not_erased(erasure_filter, changes)
         edits = [_checked(view, change) for change in changes]
         for change in changes:
             if change.content is not None:
@@ -49,24 +56,24 @@ def commit(
         records = [_record(change) for change in changes]
         seal = _seal(intent.target, intent.detail)
         last, previous_hash = log.head(database)
-        entry = Entry(last + 1, view.layer, now(), "", intent)
+        entry = LogEntry(last + 1, view.layer, now(), "", intent)
         digests = [seal.digest, *(record.seal.digest for record in records)]
         entry = entry._replace(hash=chain.link(previous_hash, entry, digests))
         writing.write_operation(database, entry, seal, records, progress)
         if intent.closes:
             writing.drop_layer(database, intent.closes)
         if intent.nature != "absorbed":
-            check_gates(view, edits, waived, schemas)
+            run_validators(view, edits, waived, schemas)
     return entry
 
 
 def keep_receipt(view: View, request_id: str, payload_hash: str, result: str) -> None:
     """Remember a request's result, in the transaction that carried it out."""
-    censor = censor_of(view.database)
-    if censor and censor.holds_string(request_id):
+    erasure_filter = erasure_filter_of(view.database)
+    if erasure_filter and erasure_filter.holds_string(request_id):
         raise erased_refusal("the request id holds text that was erased")
-    if censor and censor.holds_string(result):
-        result = json.dumps(censor.value(json.loads(result)))
+    if erasure_filter and erasure_filter.holds_string(result):
+        result = json.dumps(erasure_filter.value(json.loads(result)))
     result = re.sub(f"{HANDLE}|{TOKEN}", MASK, result)
     writing.write_receipt(view.database, request_id, payload_hash, result)
 
@@ -92,10 +99,10 @@ def _checked(view: View, change: Change) -> Edit:
     return Edit(current, change.state)
 
 
-def _record(change: Change) -> writing.Record:
+def _record(change: Change) -> writing.VersionRecord:
     state = None if change.state is None else canonical(change.state)
     seal = _seal(change.kind, change.id, state)
-    return writing.Record(change.kind, change.id, change.state, state, seal)
+    return writing.VersionRecord(change.kind, change.id, change.state, state, seal)
 
 
 def _seal(*parts: object) -> writing.Seal:

@@ -9,31 +9,33 @@ from collections.abc import Iterator
 from kenning.commit.change import Change, change
 from kenning.commit.path import commit
 from kenning.model.citation import UNPLACED
-from kenning.model.entities import KINDS, Entity, Fact, Proposal, Source, Veil
+from kenning.model.entities import KINDS, Entity, Fact, Proposal, Redaction, Source
 from kenning.model.log import LIVE, Intent, Version
 from kenning.store import log
+from kenning.store.redactor import is_said
 from kenning.store.view import View
-from kenning.text.curtain import is_said
 
 
 def restore_quotes(live: View) -> None:
     """Each repair joins the command that it mends, so `undo` of that command still works."""
     database = live.database
-    if all(is_said(passage) for veil in live.find(Veil) for passage in veil.passages):
+    if all(
+        is_said(passage) for redaction in live.find(Redaction) for passage in redaction.passages
+    ):
         return
     with database.writing():
-        for veil in live.find(Veil):
-            if all(map(is_said, veil.passages)):
+        for redaction in live.find(Redaction):
+            if all(map(is_said, redaction.passages)):
                 continue
-            made = log.versions_of_entity(database, LIVE, "veil", veil.id)[-1]
+            made = log.versions_of_entity(database, LIVE, "veil", redaction.id)[-1]
             entry = log.entry(database, made.operation)
             assert entry is not None
-            turns = tuple(filter(is_said, veil.passages))
-            changes = [change(veil, veil._replace(passages=turns))]
+            turns = tuple(filter(is_said, redaction.passages))
+            changes = [change(redaction, redaction._replace(passages=turns))]
             for version in log.versions_of_command(database, entry.command):
                 if version.operation == entry.id:
                     changes += _restoring(live, version)
-            intent = Intent("restore_quotes", veil.id, {}, entry.intent.actor, "absorbed")
+            intent = Intent("restore_quotes", redaction.id, {}, entry.intent.actor, "absorbed")
             commit(live, intent._replace(continues=entry.command), changes)
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from kenning.commit.change import Change, change, net_edits
 from kenning.commit.path import conflicts
-from kenning.commit.withheld import check_not_collected
+from kenning.commit.validators import check_not_collected
 from kenning.model.entities import Page
 from kenning.model.erasure import ERASE
 from kenning.model.errors import ConflictError, RefusedError
-from kenning.model.log import LIVE, Entry
+from kenning.model.log import LIVE, LogEntry
 from kenning.store import log
 from kenning.store.database import Database
 from kenning.store.view import View
@@ -20,13 +20,13 @@ def is_undone(database: Database, command: int) -> bool:
     return standing_reversal(database, command) is not None
 
 
-def standing_reversal(database: Database, command: int) -> Entry | None:
+def standing_reversal(database: Database, command: int) -> LogEntry | None:
     """The undo of a command, unless that has been undone in turn."""
     undos = log.reversals(database, command)
     return next((undo for undo in undos if not is_undone(database, undo.id)), None)
 
 
-def standing_commands(view: View) -> Iterator[Entry]:
+def standing_commands(view: View) -> Iterator[LogEntry]:
     """The deliberate commands that haven't been undone, newest first, apart from undos."""
     seen = set()
     for entry in log.newest_first(view.database, view.layer):
@@ -37,12 +37,12 @@ def standing_commands(view: View) -> Iterator[Entry]:
                 yield entry
 
 
-def _is_here(view: View, entry: Entry) -> bool:
+def _is_here(view: View, entry: LogEntry) -> bool:
     versions = log.versions_of_command(view.database, entry.command)
     return all(view.holds(version.before or version.after) for version in versions)
 
 
-def inverse(view: View, entry: Entry) -> list[Change]:
+def inverse(view: View, entry: LogEntry) -> list[Change]:
     """The changes that take back the whole command that `entry` belongs to."""
     if entry.intent.action in _FOR_GOOD:
         raise RefusedError(

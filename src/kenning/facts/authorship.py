@@ -7,17 +7,17 @@ whoever cites a transcript may have written it.
 import re
 from collections.abc import Iterable, Iterator
 
+from kenning.facts.comparison import agrees, compare, drops_condition
 from kenning.model.conversation import Turn, read_turns
 from kenning.model.entities import Citation, Fact, Proposal, Source
 from kenning.store import facts
-from kenning.store.veils import shown_content
+from kenning.store.redactions import shown_content
 from kenning.store.view import View
-from kenning.text.statements import agrees, compare, drops_condition
 
 
 def is_own_quote(turn: Turn, quote: str) -> bool:
     """Whether a person typed the turn, and the quote doesn't seem to be pasted into it."""
-    from kenning.text.lasting.prose import may_be_pasted
+    from kenning.facts.extraction.own_words import may_be_pasted
 
     return turn.role == "user" and bool(turn.is_typed) and not may_be_pasted(turn.text, quote)
 
@@ -55,7 +55,7 @@ def is_typed_statement(
 
 def sentence_stating(statement: str, text: str) -> str | None:
     """The sentence of a turn that says this, in these words and in earnest."""
-    from kenning.text.lasting.objections import objection
+    from kenning.facts.extraction.objections import objection
 
     wanted = _words(statement)
     for sentence in re.split(r"(?<=[.!?])\s+|\n", text):
@@ -81,7 +81,7 @@ def _cited_turns(view: View, citations: Iterable[Citation]) -> Iterator[tuple[Tu
 
 
 def _is_whole_rule(statement: str, turn: Turn) -> bool:
-    from kenning.text.lasting.rules import extract
+    from kenning.facts.extraction.rules import extract
 
     return any(
         finding.kind in facts.STANDING_KINDS and _words(finding.statement) in _words(statement)

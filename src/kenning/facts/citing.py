@@ -4,14 +4,14 @@ import os
 import re
 
 from kenning.model.conversation import read_turns
-from kenning.model.entities import Citation, Source, Veil
+from kenning.model.entities import Citation, Redaction, Source
 from kenning.model.errors import InvalidError, StoreError
 from kenning.sources.intake import Intake
 from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
-from kenning.store.veils import curtain_of
-from kenning.text.curtain import trimmed
+from kenning.store.redactions import redactor_of
+from kenning.store.redactor import trimmed
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.text.fences import without_own_words
 from kenning.text.secrets import mask_live_secrets, mask_secrets
@@ -33,10 +33,10 @@ class Citer:
         match = REFERENCE.fullmatch(reference)
         if match is None:
             raise _invalid("a citation is blank")
-        visitor = self._workspace.caller.visitor
+        remote_caller = self._workspace.caller.remote_caller
         path = (
-            visitor.name_of(match["path"])
-            if visitor
+            remote_caller.name_of(match["path"])
+            if remote_caller
             else cited_path(self._workspace, match["path"])
         )
         first, last = match["first"], match["last"] or match["first"]
@@ -48,10 +48,10 @@ class Citer:
             raise _invalid(f"{path}:{lines[0]}-{lines[1]} is not a range of lines")
         held = self._held(path)
         if not held:
-            is_visitors = self._workspace.caller.visitor is not None
+            is_remote_callers = self._workspace.caller.remote_caller is not None
             raise _invalid(
                 f"the server has no file {path}: `kenning add` uploads one"
-                if is_visitors
+                if is_remote_callers
                 else f"there is no conversation {path}"
             )
         source, content = held[0]
@@ -82,10 +82,10 @@ class Citer:
         self, held: list[tuple[Source, bytes]], path: str, lines: tuple[int, int]
     ) -> list[Citation]:
         said = [(source.id, turn) for source, content in held for turn in read_turns(content)]
-        curtain = curtain_of(tuple(self._workspace.view.find(Veil)))
+        redactor = redactor_of(tuple(self._workspace.view.find(Redaction)))
         turns = [turn for _, turn in said]
         citations = []
-        for (source_id, turn), hidden in zip(said, curtain.unquotable(turns), strict=True):
+        for (source_id, turn), hidden in zip(said, redactor.unquotable(turns), strict=True):
             if lines[0] <= turn.line <= lines[1]:
                 quote = trimmed(turn.text[:_LONGEST_QUOTE], turn, hidden)
                 place, kept = (turn.line, turn.line), quote and storable(mask_secrets(quote))
@@ -101,8 +101,12 @@ class Citer:
         """The sources that make up the file today, with their content."""
         if path not in self._files:
             view = self._workspace.view
-            if visitor := self._workspace.caller.visitor:
-                fresh = [file_snapshot(path, visitor.files[path])] if path in visitor.files else []
+            if remote_caller := self._workspace.caller.remote_caller:
+                fresh = (
+                    [file_snapshot(path, remote_caller.files[path])]
+                    if path in remote_caller.files
+                    else []
+                )
             else:
                 fresh = list(snapshots_of_one(view, self._workspace.location.on_disk(path), path))
             earlier = sources.current_at(view, path) if not fresh or fresh[0].follows else []

@@ -6,30 +6,30 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple, Protocol, Unpack
 
 from kenning.commit.change import Change, change
-from kenning.commit.withheld import is_erased
+from kenning.commit.validators import is_erased
 from kenning.facts.authorship import is_own_quote
-from kenning.facts.ledger import Ledger, Outcome
-from kenning.facts.llm.options import ModelOptions
-from kenning.facts.llm.spending import CapReached, Spent
+from kenning.facts.comparison import subject_of
+from kenning.facts.deduplication import Deduplicator, Outcome
+from kenning.llm.client import CapReached, Spent
+from kenning.llm.model_options import ModelOptions
+from kenning.mirrors.index.passages import passages
 from kenning.model.conversation import Turn, read_turns
 from kenning.model.entities import Citation, Proposal, Reading, Source, Tally
 from kenning.model.erasure import ERASED
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.model.extraction import Extracted, Finding
 from kenning.model.identity import now
-from kenning.operation import Spelling, operation
-from kenning.sources.lookup import source_named
+from kenning.operation import CliOption, operation
+from kenning.operation.review_queue import new_proposal
+from kenning.sources.source_lookup import source_named
 from kenning.store import facts, sources
-from kenning.store.erasures import censor_of
-from kenning.store.veils import shown_content
+from kenning.store.erasure_filter import ErasureFilter
+from kenning.store.erasures import erasure_filter_of
+from kenning.store.redactions import shown_content
 from kenning.store.view import View
-from kenning.text.censor import Censor
 from kenning.text.encoding import decode, storable
 from kenning.text.fences import without_own_words
-from kenning.text.passages import passages
 from kenning.text.secrets import MASK, describe_secret
-from kenning.text.statements import subject_of
-from kenning.workspace.holding import new_proposal
 from kenning.workspace.workspace import Workspace
 
 #: What has been read is committed at least this often.
@@ -56,12 +56,12 @@ class Rules:
         yield turns
 
     def extract(self, batch: Sequence[Turn]) -> Extracted:
-        from kenning.text.lasting.rules import extract
+        from kenning.facts.extraction.rules import extract
 
         return extract(batch)
 
 
-class Consolidated(NamedTuple):
+class ConsolidateResult(NamedTuple):
     #: New proposals that wait in the inbox.
     proposed: int
     #: Facts that the admission policy let in at once.
@@ -77,7 +77,7 @@ class Consolidated(NamedTuple):
     is_capped: bool | None = None
 
 
-def _text(result: Consolidated) -> str:
+def _text(result: ConsolidateResult) -> str:
     lines = [f"{result.proposed} proposed, {result.admitted} admitted, {result.repeats} repeated"]
     lines += [f"dropped: {times} {reason}" for reason, times in result.dropped.items()]
     lines += [f"{result.backlog} still to read"] * bool(result.backlog)
@@ -90,7 +90,7 @@ def _text(result: Consolidated) -> str:
 
 @operation(
     "consolidate",
-    "steps",
+    "batched",
     text=_text,
     is_located=False,
     effect="adds",
@@ -99,11 +99,11 @@ def _text(result: Consolidated) -> str:
 )
 def consolidate(
     workspace: Workspace,
-    only: Annotated[Sequence[str], Spelling(metavar="SOURCE")] = (),
+    only: Annotated[Sequence[str], CliOption(metavar="SOURCE")] = (),
     *,
     extractor: Literal["rules", "llm"] = "rules",
     **options: Unpack[ModelOptions],
-) -> Consolidated:
+) -> ConsolidateResult:
     """Propose facts from what people said in the conversations that haven't been read yet.
 
     A repeat adds evidence to its fact, and a reversal is proposed as that fact's replacement. An
@@ -124,9 +124,9 @@ def consolidate(
 
 def _with_model(
     workspace: Workspace, chosen: Sequence[Source] | None, options: ModelOptions
-) -> Consolidated:
+) -> ConsolidateResult:
     """Reaching the cap is a way to finish, unless it leaves the run nothing to show."""
-    from kenning.facts.llm.extractor import ModelExtractor
+    from kenning.facts.extraction.llm_extractor import ModelExtractor
 
     extractor = ModelExtractor(workspace, options)
     consolidation = Consolidation(workspace, extractor)
@@ -140,7 +140,7 @@ def _with_model(
     return result._replace(model=extractor.model, spent=extractor.spent)
 
 
-def consolidate_until(workspace: Workspace, deadline: float) -> Consolidated | None:
+def consolidate_until(workspace: Workspace, deadline: float) -> ConsolidateResult | None:
     """By the rules, for a capture that is waiting. None if there is nothing to read."""
     # The newest come first, so that a long backlog doesn't keep today's rule waiting.
     unread = facts.unread(workspace.view, Rules.name)[::-1]
@@ -189,7 +189,7 @@ class Consolidation:
         self._deadline = deadline
         self._outcomes: Counter[str] = Counter()
 
-    def run(self, chosen: Sequence[Source] | None = None) -> Consolidated:
+    def run(self, chosen: Sequence[Source] | None = None) -> ConsolidateResult:
         steps: list[_Step] = []
         committed = time.monotonic()
         try:
@@ -203,10 +203,10 @@ class Consolidation:
             self._commit(steps)
         return self.result()
 
-    def result(self) -> Consolidated:
+    def result(self) -> ConsolidateResult:
         outcomes = self._outcomes.copy()
         counts = [outcomes.pop(name, 0) for name in _KEPT]
-        return Consolidated(
+        return ConsolidateResult(
             counts[0], counts[1], counts[2], dict(outcomes.most_common()), len(self._unread())
         )
 
@@ -245,7 +245,7 @@ class Consolidation:
         if not steps:
             return
         with workspace.writing():
-            ledger = Ledger(workspace)
+            ledger = Deduplicator(workspace)
             progress: list[Change] = []
             dropped = {step.source.id: Counter(step.extracted.dropped) for step in steps}
             before = {step.source.id: self._reading(step.source) for step in steps}
@@ -256,11 +256,13 @@ class Consolidation:
                 for step in steps
                 for each in step.extracted.findings
             ]
-            censor = censor_of(workspace.database)
+            erasure_filter = erasure_filter_of(workspace.database)
             origins = {proposal.id: (finding, step) for proposal, finding, step in heard}
             for proposal in ledger.in_order(proposal for proposal, _, _ in heard):
                 finding, step = origins[proposal.id]
-                outcome = _why_barred(proposal, censor) or self._weigh(ledger, proposal, finding)
+                outcome = _why_barred(proposal, erasure_filter) or self._weigh(
+                    ledger, proposal, finding
+                )
                 counter = self._outcomes if outcome in _KEPT else dropped[step.source.id]
                 counter[outcome] += 1
             for step in steps:
@@ -277,9 +279,9 @@ class Consolidation:
                 progress.append(change(old, reading))
             ledger.commit("consolidate", f"{len(steps)} source(s)", progress)
 
-    def _weigh(self, ledger: Ledger, proposal: Proposal, finding: Finding) -> Outcome:
+    def _weigh(self, ledger: Deduplicator, proposal: Proposal, finding: Finding) -> Outcome:
         # A server has no global store, so what is personal waits to be placed.
-        if self._workspace.caller.visitor and finding.is_personal:
+        if self._workspace.caller.remote_caller and finding.is_personal:
             return ledger.weigh(proposal, is_explicit=False, admits=False)
         admits = self._workspace.settings.admission.mode == "auto"
         is_explicit = finding.is_explicit and proposal.author == "person"
@@ -308,10 +310,10 @@ class Consolidation:
         )
 
 
-def _why_barred(proposal: Proposal, censor: Censor | None) -> str | None:
+def _why_barred(proposal: Proposal, erasure_filter: ErasureFilter | None) -> str | None:
     if describe_secret(proposal.statement) or MASK in proposal.statement:
         return "holds a secret"
-    if censor and (ERASED in proposal.statement or is_erased(censor, proposal)):
+    if erasure_filter and (ERASED in proposal.statement or is_erased(erasure_filter, proposal)):
         return "was erased"
     return None
 

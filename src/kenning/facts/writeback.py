@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 from kenning.commit.change import change
 from kenning.model.entities import Writeback
 from kenning.model.errors import InvalidError, RefusedError
-from kenning.operation import Path, Spelling, operation
+from kenning.operation import CliOption, Path, operation
 from kenning.workspace.workspace import Workspace
 
 _DEFAULT_FILE = "AGENTS.md"
@@ -17,7 +17,7 @@ _CODEX_OVERRIDE = "AGENTS.override.md"
 _CODEX_BYTES = 32 * 1024
 
 
-class WrittenBack(NamedTuple):
+class WritebackResult(NamedTuple):
     path: str
     #: How many facts the block holds, and how many more didn't fit.
     facts: int
@@ -25,7 +25,7 @@ class WrittenBack(NamedTuple):
     removed: bool
 
 
-def _text(result: WrittenBack) -> str:
+def _text(result: WritebackResult) -> str:
     if result.removed:
         return f"Took the block out of {result.path}"
     return (
@@ -34,15 +34,15 @@ def _text(result: WrittenBack) -> str:
     )
 
 
-@operation("writeback", "steps", text=_text, is_located=False, takes_draft=False)
+@operation("writeback", "batched", text=_text, is_located=False, takes_draft=False)
 def writeback(
     workspace: Workspace,
     *,
-    to: Annotated[Path | None, Spelling(metavar="FILE")] = None,
+    to: Annotated[Path | None, CliOption(metavar="FILE")] = None,
     budget: int | None = None,
     include_file_facts: bool = False,
     remove: bool = False,
-) -> WrittenBack:
+) -> WritebackResult:
     """Keep a block of verified facts in an instruction file, for hosts that have no hooks.
 
     From then on the block follows the store. Text outside its markers is never touched.
@@ -86,7 +86,7 @@ def writeback(
         workspace.warnings += list(_advice(path)) + [
             "only verified facts are written, and there are none yet; see `kenning inbox`"
         ] * (not block.facts and not block.omitted)
-    return WrittenBack(path, block.facts if block else 0, block.omitted if block else 0, remove)
+    return WritebackResult(path, block.facts if block else 0, block.omitted if block else 0, remove)
 
 
 def _opening(path: str) -> bytes:

@@ -4,6 +4,8 @@ import os
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 
+from kenning.markdown.keys import key_problem
+from kenning.markdown.links import fold_key
 from kenning.mirrors.cursor import is_on_log
 from kenning.mirrors.files import discard, read_file, settled_stamp, temporary_beside
 from kenning.mirrors.scanning import GENERATED_KEYS, is_left_out, scan_adopted, scan_wiki
@@ -15,11 +17,9 @@ from kenning.model.progress import Progress
 from kenning.model.records import NamedTuple
 from kenning.store import log, pages
 from kenning.store.erasures import erased_after
-from kenning.store.local import LocalState, PageFile
+from kenning.store.local_state import LocalState, PageFile
 from kenning.store.view import View
 from kenning.text.encoding import decode, storable
-from kenning.text.keys import key_problem
-from kenning.text.links import fold_key
 
 _NAME = "folder"
 _PLACE = "place"

@@ -14,8 +14,8 @@ from kenning.model.identity import sha256
 from kenning.model.log import LIVE, Version
 from kenning.model.progress import Progress, unwatched
 from kenning.store import log
-from kenning.store.local import LocalState
-from kenning.store.veils import shown_content
+from kenning.store.local_state import LocalState
+from kenning.store.redactions import shown_content
 from kenning.store.view import View
 
 #: The name of the cursor. Change it when the files' contents change, and all are written again.

@@ -12,11 +12,11 @@ from kenning.model.errors import InvalidError, StoreError
 from kenning.model.identity import now
 from kenning.model.log import LIVE
 from kenning.store import facts, log
-from kenning.store.local import LocalState
+from kenning.store.local_state import LocalState
 from kenning.store.view import View
 
 if TYPE_CHECKING:
-    from kenning.text.managed import Block
+    from kenning.mirrors.instruction_block import InstructionBlock
 
 
 class InstructionBlocks:
@@ -28,9 +28,9 @@ class InstructionBlocks:
         self._on_disk = on_disk
         self._name = f"instructions {live.checkout}"
 
-    def block(self, writeback: Writeback) -> "Block":
+    def block(self, writeback: Writeback) -> "InstructionBlock":
         """Rules come first, and then what is newest."""
-        from kenning.text.managed import block_of
+        from kenning.mirrors.instruction_block import block_of
 
         eligible = [
             each for each in reversed(facts.current(self._live)) if _stands(each, writeback)
@@ -67,7 +67,7 @@ class InstructionBlocks:
 
     def outdated(self) -> list[str]:
         """The files that have a block, and another than the store's."""
-        from kenning.text.managed import block_span, with_block
+        from kenning.mirrors.instruction_block import block_span, with_block
 
         names = []
         for writeback in self._live.find(Writeback):
@@ -80,7 +80,7 @@ class InstructionBlocks:
 
     def write(self, name: str, block: str | None, *, may_add: bool, opening: bytes = b"") -> None:
         """`opening` starts a file that isn't there yet."""
-        from kenning.text.managed import block_span, with_block
+        from kenning.mirrors.instruction_block import block_span, with_block
 
         path = self._on_disk(name)
         if os.path.realpath(path) != path:

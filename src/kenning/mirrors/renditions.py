@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from itertools import groupby
 
+from kenning.markdown.keys import portable
 from kenning.model.entities import Fact, Page, Source
 from kenning.model.log import LIVE
 from kenning.store import log, pages
 from kenning.store.guides import guide_text
 from kenning.store.pages import Described
 from kenning.store.view import View
-from kenning.text.keys import portable
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_live_secrets
 

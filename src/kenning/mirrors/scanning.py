@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from kenning.mirrors.files import stamp_of
 from kenning.model.records import NamedTuple
-from kenning.store.local import LocalState
+from kenning.store.local_state import LocalState
 from kenning.text.encoding import storable
 
 #: Files that kenning generates at the top of its own wiki. They are not pages.

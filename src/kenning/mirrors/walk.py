@@ -15,21 +15,21 @@ _MARKERS = ("pyvenv.cfg", "CACHEDIR.TAG")
 _LINK = "it is a symbolic link; name its target to add that"
 
 
-class Found(NamedTuple):
+class WalkedFile(NamedTuple):
     path: str
     #: Why it can't be added, where the walk can already tell.
     problem: str | None = None
 
 
-def walk(path: str) -> list[Found]:
+def walk(path: str) -> list[WalkedFile]:
     """A file, or those in a folder. It honours `.gitignore`, and follows no symbolic link."""
     if os.path.islink(path):
-        return [Found(path, _LINK)]
+        return [WalkedFile(path, _LINK)]
     if not os.path.isdir(path):
-        return [Found(path)]
+        return [WalkedFile(path)]
     files = (each for each in _walk(path) if each.problem or not os.path.isdir(each.path))
     found = sorted(files, key=lambda found: found.path)
-    return found or [Found(path, "it holds no file that isn't hidden or ignored")]
+    return found or [WalkedFile(path, "it holds no file that isn't hidden or ignored")]
 
 
 def walk_names(folder: str) -> Iterator[str]:
@@ -94,7 +94,7 @@ def _is_in_repository(folder: str) -> bool:
     )
 
 
-def _walk(folder: str) -> Iterator[Found]:
+def _walk(folder: str) -> Iterator[WalkedFile]:
     walker = rignore.walk(
         folder,  # type: ignore[arg-type]
         ignore_hidden=False,
@@ -111,20 +111,20 @@ def _walk(folder: str) -> Iterator[Found]:
             return
         except OSError as error:
             place, _, reason = str(error).partition(": IO error for operation on ")
-            yield Found(place if reason else folder, str(error).rpartition(": ")[2])
+            yield WalkedFile(place if reason else folder, str(error).rpartition(": ")[2])
             continue
         except ValueError:
-            yield Found(folder, "it holds a file whose name is not UTF-8")
+            yield WalkedFile(folder, "it holds a file whose name is not UTF-8")
             continue
         name = os.path.basename(path)
         if path == folder or path.startswith(left_out):
             continue
         if os.path.islink(path):
-            yield Found(path, _LINK)
+            yield WalkedFile(path, _LINK)
         elif os.path.isdir(path):
             if any(os.path.exists(os.path.join(path, marker)) for marker in _MARKERS):
                 left_out += (path + os.sep,)
             else:
-                yield Found(path)
+                yield WalkedFile(path)
         elif not name.startswith(".") or describe_secret_file(name):
-            yield Found(path)
+            yield WalkedFile(path)

@@ -19,7 +19,7 @@ Declared = Literal["user-provided", "agent-observed", "hypothesis"]
 Judge = Literal["user-provided", "agent-observed"]
 JobStatus = Literal["pending", "analyzing", "generating", "completed", "failed"]
 Actor = Literal["person", "agent", "editor"]
-Door = Literal["cli", "python", "mcp", "hook", "lsp", "ui", "http"]
+Interface = Literal["cli", "python", "mcp", "hook", "lsp", "ui", "http"]
 ProposalStatus = Literal["pending", "accepted", "rejected", "dropped"]
 
 MAIN_CHECKOUT = 0
@@ -122,7 +122,7 @@ class Decision(NamedTuple):
 
     #: An actor, or `policy` where the admission policy did.
     by: str
-    door: Door
+    door: Interface
     at: str
 
 
@@ -253,7 +253,7 @@ class Task(NamedTuple):
     note: str | None = None
 
 
-class Veiled(NamedTuple):
+class Redacted(NamedTuple):
     """A turn, or cited lines of a file."""
 
     path: str
@@ -263,13 +263,13 @@ class Veiled(NamedTuple):
     said_at: str | None = None
 
 
-class Veil(NamedTuple):
+class Redaction(NamedTuple):
     """The passages that a forgotten fact was drawn from. They are hidden while this exists."""
 
     #: The fact's.
     id: str
     statement: str
-    passages: tuple[Veiled, ...]
+    passages: tuple[Redacted, ...]
 
 
 class Writeback(NamedTuple):
@@ -418,7 +418,7 @@ Entity = (
     | Page
     | Fact
     | Proposal
-    | Veil
+    | Redaction
     | Reading
     | Writeback
     | Session
@@ -447,7 +447,7 @@ KINDS: dict[str, type[Entity]] = {
     "adoption": Adoption,
     "fact": Fact,
     "proposal": Proposal,
-    "veil": Veil,
+    "veil": Redaction,
     "reading": Reading,
     "writeback": Writeback,
     "session": Session,

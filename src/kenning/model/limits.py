@@ -3,7 +3,7 @@
 from kenning.model.errors import InvalidError
 
 #: How long a command waits for another process that holds the store.
-PATIENCE_SECONDS = 10.0
+LOCK_TIMEOUT_SECONDS = 10.0
 
 MEBIBYTE = 1024 * 1024
 

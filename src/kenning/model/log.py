@@ -33,7 +33,7 @@ class Intent(NamedTuple):
     closes: int | None = None
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """One operation in the log."""
 
     id: int
@@ -73,7 +73,7 @@ class Logged(NamedTuple):
     hash: str
 
 
-def logged(entry: Entry) -> Logged:
+def logged(entry: LogEntry) -> Logged:
     action, target, detail, actor = entry.intent[:4]
     shown = {name: value for name, value in detail.items() if name != WRITER_FIELD}
     return Logged(entry.id, action, target, shown, entry.created_at, actor, entry.hash)

@@ -69,7 +69,7 @@ class Handle(NamedTuple):
         return not self.is_revoked and (self.expires_at is None or moment < self.expires_at)
 
 
-class Policy(NamedTuple):
+class RegionPolicy(NamedTuple):
     #: Only the host writes what is `readonly`, and only the admit step what is `admitted`.
     mutability: Literal["readonly", "writable", "admitted"]
     eviction: Literal["reject", "fifo", "lru"]
@@ -86,7 +86,7 @@ class Region(NamedTuple):
     name: str
     label: str
     type: RegionType
-    policy: Policy
+    policy: RegionPolicy
     parent: str | None
     #: Regions are rendered by this, and then by `number`, the event that created them.
     position: int
@@ -133,7 +133,7 @@ class RegionEntry(NamedTuple):
         return f"{self.window}/{self.name}"
 
 
-class Access(NamedTuple):
+class RegionAccess(NamedTuple):
     region: str
     mode: Mode
 
@@ -156,7 +156,7 @@ class Role(NamedTuple):
     descend: bool
     exposes: tuple[str, ...]
     #: The bridges that it may open for itself.
-    may_bridge: tuple[Access, ...]
+    may_bridge: tuple[RegionAccess, ...]
     #: If there are any, no other role's verdict on it is taken.
     judges: tuple[str, ...]
     memory: tuple[MemoryGrant, ...]
@@ -224,7 +224,7 @@ class Variable(NamedTuple):
     value: str
 
 
-class Prompt(NamedTuple):
+class WindowPrompt(NamedTuple):
     window: str
     name: str
     label: str
@@ -273,7 +273,7 @@ class Criterion(NamedTuple):
         return f"{self.window}/{self.name}"
 
 
-class Evidence(NamedTuple):
+class Attestation(NamedTuple):
     window: str
     name: str
     #: Whose work it is about.
@@ -362,7 +362,7 @@ class RunCall(NamedTuple):
         return f"{self.window}/{self.name}"
 
 
-class Event(NamedTuple):
+class WindowEvent(NamedTuple):
     """One line of a window's ledger. Its time, detail and hash are those of its operation."""
 
     window: str
@@ -386,17 +386,17 @@ WindowEntity = (
     | RegionEntry
     | Role
     | Bridge
-    | Prompt
+    | WindowPrompt
     | Harness
     | Criterion
-    | Evidence
+    | Attestation
     | RunMaterial
     | RunCall
     | Verdict
     | GateSetting
     | GateGrant
     | GateTie
-    | Event
+    | WindowEvent
 )
 
 #: Replay, reset and verification cover these, and no undo or restore does.
@@ -407,15 +407,15 @@ WINDOW_KINDS: dict[str, type[WindowEntity]] = {
     "region_entry": RegionEntry,
     "role": Role,
     "bridge": Bridge,
-    "prompt": Prompt,
+    "prompt": WindowPrompt,
     "harness": Harness,
     "criterion": Criterion,
-    "evidence": Evidence,
+    "evidence": Attestation,
     "run_material": RunMaterial,
     "run_call": RunCall,
     "verdict": Verdict,
     "gate_setting": GateSetting,
     "gate_grant": GateGrant,
     "gate_tie": GateTie,
-    "window_event": Event,
+    "window_event": WindowEvent,
 }

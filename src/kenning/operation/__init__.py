@@ -17,8 +17,8 @@ from kenning.model.errors import ConflictError, InvalidError, RefusedError, io_e
 from kenning.model.identity import sha256
 from kenning.operation.parameters import (
     REQUIRED,
+    CliOption,
     Parameter,
-    Spelling,
     Words,
     checked,
     parameters_of,
@@ -28,17 +28,17 @@ from kenning.workspace.caller import Caller, Scope
 from kenning.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kenning.model.visitor import Access
+    from kenning.model.remote_caller import Access
 
 __all__ = [
     "OPERATIONS",
     "REQUIRED",
+    "CliOption",
     "Operation",
     "Parameter",
     "Parameters",
     "Path",
     "Result",
-    "Spelling",
     "Words",
     "operation",
 ]
@@ -52,7 +52,7 @@ Path = str | os.PathLike[str]
 #: as it goes, so that others get a turn. A `setup` may run before there is a store, and a `survey`
 #: may cover both stores; these two open what they need themselves. So does an `act` in a context
 #: window, which no mirror follows.
-Mode = Literal["read", "write", "steps", "setup", "survey", "act"]
+Mode = Literal["read", "write", "batched", "setup", "multi-store", "window"]
 
 
 #: What an operation can do to a store. `changes` covers replacing and removing.
@@ -86,10 +86,10 @@ class Operation(Generic[Parameters, Result]):
         self.text = text
         self.fails = fails
         self.prints_text = prints_text or is_iwe
-        self.is_located = is_located and not is_iwe and mode != "act"
+        self.is_located = is_located and not is_iwe and mode != "window"
         self.is_iwe = is_iwe
         self.effect = effect
-        self.takes_draft = takes_draft and mode != "act"
+        self.takes_draft = takes_draft and mode != "window"
         self.for_roles = for_roles
         self.masks_itself = masks_itself
         self.served = served
@@ -140,18 +140,18 @@ class Operation(Generic[Parameters, Result]):
     def _run(self, workspace: Workspace, arguments: dict[str, Any]) -> Result:
         try:
             self.check_reach(workspace.caller)
-            if self.mode == "act":
+            if self.mode == "window":
                 return self._once(workspace, arguments)
             if workspace.caller.handle is not None or workspace.caller.role is not None:
-                from kenning.workspace.identity import narrow
+                from kenning.operation.roles import narrow
 
                 # `recall --from` and `search --record` write too.
                 writes = arguments.get("from_") or arguments.get("record")
                 narrow(workspace, self.name, is_allowed=self.for_roles and not writes)
-            if self.mode in ("setup", "survey"):
+            if self.mode in ("setup", "multi-store"):
                 return self._call(workspace, arguments)
             if self.is_iwe and not workspace.location.exists:
-                from kenning.workspace.adopting import adopt_iwe_workspace
+                from kenning.workspace.creation import adopt_iwe_workspace
 
                 adopt_iwe_workspace(workspace)
             if self.mode == "read":
@@ -165,7 +165,7 @@ class Operation(Generic[Parameters, Result]):
 
     def _write(self, workspace: Workspace, arguments: dict[str, Any]) -> Result:
         """If the admission gate stops it, it is run again as a proposal."""
-        if workspace.caller.visitor:
+        if workspace.caller.remote_caller:
             workspace.follow_index()  # with other servers' writes, before the lock is held
         warned = len(workspace.warnings)
         try:
@@ -174,7 +174,7 @@ class Operation(Generic[Parameters, Result]):
         except RefusedError as error:
             if error.code != "review_required" or not self.takes_draft:
                 raise
-        from kenning.workspace.holding import hold, new_proposal, warn_of_waiting
+        from kenning.operation.review_queue import hold, new_proposal, warn_of_waiting
 
         del workspace.warnings[warned:]
 
@@ -196,10 +196,10 @@ class Operation(Generic[Parameters, Result]):
                 f"{self.name} acts on the store as a whole, and can't be part of a changeset",
                 hint="Leave out --changeset.",
             )
-        if caller.scope == "all" and (self.mode != "survey" or caller.changeset is not None):
+        if caller.scope == "all" and (self.mode != "multi-store" or caller.changeset is not None):
             raise InvalidError(
                 "scope_not_supported",
-                f"{'a changeset' if self.mode == 'survey' else self.name} needs one store",
+                f"{'a changeset' if self.mode == 'multi-store' else self.name} needs one store",
                 hint="Use --scope project or --scope global.",
             )
 
@@ -309,7 +309,7 @@ def operation(
             is_located=is_located,
             takes_draft=takes_draft,
             is_iwe=is_iwe,
-            effect=effect or ("reads" if mode in ("read", "survey") else "changes"),
+            effect=effect or ("reads" if mode in ("read", "multi-store") else "changes"),
             for_roles=for_roles,
             masks_itself=masks_itself,
             served=served,

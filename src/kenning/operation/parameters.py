@@ -15,7 +15,7 @@ _LARGEST_INTEGER = 2**53
 _TAKES_ANY_KEYWORD = 0x08  # a flag of code objects
 
 
-class Spelling(NamedTuple):
+class CliOption(NamedTuple):
     """How a parameter appears on the command line, where the default won't do."""
 
     flag: str | None = None
@@ -40,7 +40,7 @@ class Spelling(NamedTuple):
     cites: bool = False
 
 
-Words = Annotated[str, Spelling(words=True)]
+Words = Annotated[str, CliOption(words=True)]
 
 
 class Parameter(NamedTuple):
@@ -53,7 +53,7 @@ class Parameter(NamedTuple):
     is_repeated: bool
     is_positional: bool
     default: Any
-    spelling: Spelling
+    spelling: CliOption
     help: str
 
 
@@ -81,7 +81,7 @@ def parameters_of(function: Any) -> Iterator[Parameter]:
 def _parameter(
     name: str, annotation: Any, default: Any, helps: dict[str, str], *, is_positional: bool
 ) -> Parameter:
-    spelling = Spelling()
+    spelling = CliOption()
     if get_origin(annotation) is Annotated:
         annotation, spelling = get_args(annotation)
     members = _members(annotation)

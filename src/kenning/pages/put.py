@@ -4,23 +4,22 @@ from collections.abc import Sequence
 from typing import Annotated, get_args
 
 from kenning.commit.change import change
-from kenning.commit.gates import Gate
+from kenning.commit.validators import Validator
+from kenning.markdown.frontmatter import Setting, read_front_matter, set_fields
+from kenning.markdown.parsed_page import HASH_PREFIX, parse_page
 from kenning.model.entities import OWN_WIKI, Declared, Page
 from kenning.model.errors import InvalidError
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.limits import check_not_blank
 from kenning.model.records import NamedTuple
-from kenning.operation import Spelling, operation
-from kenning.pages.advice import advising
-from kenning.pages.lookup import page_named
-from kenning.pages.shapes import FullPage, full_page
-from kenning.pages.unseen import check_version, guard_unseen_changes
-from kenning.sources.lookup import SourceId, sources_cited_as
+from kenning.operation import CliOption, operation
+from kenning.pages.lost_updates import check_version, guard_unseen_changes
+from kenning.pages.page_lookup import FullPage, full_page, page_named
+from kenning.pages.write_warnings import advising
+from kenning.sources.source_lookup import SourceId, sources_cited_as
 from kenning.store import pages
 from kenning.store.view import View
 from kenning.text.encoding import Decoded, decode
-from kenning.text.frontmatter import Setting, read_front_matter, set_fields
-from kenning.text.page import HASH_PREFIX, parse_page
 from kenning.text.secrets.unmasking import with_secrets_restored
 from kenning.workspace.graph_engine import GraphState, graph_state
 from kenning.workspace.workspace import Workspace
@@ -37,7 +36,7 @@ _DEFAULT_KIND = "concept"
 KIND_FOLDERS = (*_FOLDERS.values(), "other")
 
 
-class Written(NamedTuple):
+class PagePutResult(NamedTuple):
     page: FullPage
     created: bool
     graph: GraphState
@@ -45,7 +44,7 @@ class Written(NamedTuple):
     changeset: str | None = None
 
 
-class Heading(NamedTuple):
+class PageHeader(NamedTuple):
     """What a caller says about a page. None leaves the matter to the page's own text."""
 
     title: str | None = None
@@ -55,7 +54,7 @@ class Heading(NamedTuple):
     provenance: Sequence[str] = ()
 
 
-def _written_text(written: Written) -> str:
+def _written_text(written: PagePutResult) -> str:
     if written.changeset is not None:
         return f"Staged {written.page.key} in changeset {written.changeset}"
     return f"{'Created' if written.created else 'Wrote'} {written.page.key}"
@@ -66,15 +65,15 @@ def page_put(
     workspace: Workspace,
     slug: str,
     *,
-    body: Annotated[str, Spelling("--file", from_file=True)],
+    body: Annotated[str, CliOption("--file", from_file=True)],
     title: str | None = None,
     kind: str | None = None,
     summary: str | None = None,
-    sources: Annotated[Sequence[SourceId], Spelling("--source", "ID")] = (),
+    sources: Annotated[Sequence[SourceId], CliOption("--source", "ID")] = (),
     provenance: Sequence[Declared] = (),
-    if_version: Annotated[str | None, Spelling(metavar="VERSION")] = None,
+    if_version: Annotated[str | None, CliOption(metavar="VERSION")] = None,
     acknowledge_sensitive_source: bool = False,
-) -> Written:
+) -> PagePutResult:
     """Create a page, or replace its body, citations and provenance.
 
     Front matter in the file becomes the page's, and flags win over it. Otherwise the page keeps
@@ -99,7 +98,7 @@ def page_put(
     old = page_named(view, slug)
     check_version(slug, old, if_version)
     hashes = [each.content_hash for name in sources for each in sources_cited_as(view, name)]
-    heading = Heading(
+    heading = PageHeader(
         title, kind, summary, hashes, [each for each in get_args(Declared) if each in provenance]
     )
     content, kind = _compose(view, old, body, heading)
@@ -113,7 +112,7 @@ def page_put(
         if old and if_version is None:
             guard_unseen_changes(workspace, old, content)
         changes = [change(old, page._replace(updated_at=time), content)]
-        waived: list[Gate] = ["secrets"] if acknowledge_sensitive_source else []
+        waived: list[Validator] = ["secrets"] if acknowledge_sensitive_source else []
         with advising(workspace, changes):
             workspace.commit(
                 "page_put", slug, changes, detail={"created": old is None}, waived=waived
@@ -129,14 +128,14 @@ def page_put(
         workspace.warnings.append(
             f"the page now cites nothing. To keep its sources, put it again with them: {numbers}"
         )
-    return Written(written, old is None, graph_state(workspace), workspace.caller.changeset)
+    return PagePutResult(written, old is None, graph_state(workspace), workspace.caller.changeset)
 
 
 def _is_linkable(slug: str) -> bool:
     return [link.target for link in parse_page(f"[[{slug}]]").links] == [slug]
 
 
-def _compose(view: View, old: Page | None, body: str, heading: Heading) -> tuple[bytes, str]:
+def _compose(view: View, old: Page | None, body: str, heading: PageHeader) -> tuple[bytes, str]:
     """The page's file, and its kind."""
     file = decode(view.content(old.content_hash)) if old else Decoded("", "utf-8")
     body = with_secrets_restored(body, file.text)
@@ -153,7 +152,7 @@ def _compose(view: View, old: Page | None, body: str, heading: Heading) -> tuple
     return file.encode(text), read_front_matter(text).text("kind") or _DEFAULT_KIND
 
 
-def with_heading(text: str, heading: Heading, name: str) -> str:
+def with_heading(text: str, heading: PageHeader, name: str) -> str:
     """Splice in what `heading` says, and leave the other fields."""
     settings: dict[str, Setting] = {}
     if heading.title is not None:
@@ -170,7 +169,7 @@ def with_heading(text: str, heading: Heading, name: str) -> str:
     return set_fields(text, settings, name)
 
 
-def _without_evidence(text: str, heading: Heading, name: str) -> str:
+def _without_evidence(text: str, heading: PageHeader, name: str) -> str:
     """Citations and provenance were claims about the old body, so they don't outlive it."""
     settings: dict[str, Setting] = {} if heading.provenance else {"provenance": None}
     kept = _peoples_sources(text)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kenning.mirrors.files import read_file
 from kenning.model.entities import Citation, Fact
@@ -13,17 +13,140 @@ from kenning.model.errors import InvalidError
 from kenning.model.limits import check_paging
 from kenning.operation import Path, operation
 from kenning.recall.items import Item
-from kenning.recall.recaller import Recaller
-from kenning.recall.rubric import Case, Graded, Verdict, grade, judge, read_rubric
+from kenning.recall.pipeline import Recaller
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
+
+# MERGED: mem's rubric files: questions with the facts and the words that an answer must hold.
+
+
+class Case(NamedTuple):
+    id: str
+    question: str
+    category: str | None
+    expected_fact_ids: list[str]
+    must_include: list[str]
+    must_not_include: list[str]
+
+
+class RubricVerdict(NamedTuple):
+    id: str
+    passed: bool
+    category: str | None = None
+    #: The share of its expected facts that were found, if it expects any.
+    recall: float | None = None
+    first_expected_rank: int | None = None
+    missing_fact_ids: list[str] | None = None
+    missing_text: list[str] | None = None
+    unwanted_text: list[str] | None = None
+
+
+class Score(NamedTuple):
+    cases: int
+    passed: int
+
+
+class Graded(NamedTuple):
+    questions: int
+    k: int
+    passed: int
+    #: These two are means over the cases that expect facts.
+    recall_at_k: float | None
+    mrr: float | None
+    categories: dict[str, Score]
+    cases: list[RubricVerdict]
+
+
+def read_rubric(text: str, name: str) -> list[Case] | None:
+    """None if the text is not one JSON object with `cases`."""
+    try:
+        rubric = json.loads(text)
+    except json.JSONDecodeError as error:
+        if text.lstrip().removeprefix("{").lstrip().startswith('"cases"'):
+            raise _invalid(f"{name}, line {error.lineno}, is not JSON: {error.msg}") from None
+        return None
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(rubric, dict) or "cases" not in rubric:
+        return None
+    if not isinstance(rubric["cases"], list) or not rubric["cases"]:
+        raise _invalid(f"{name} holds no list of cases")
+    return [_case(entry, number, name) for number, entry in enumerate(rubric["cases"], start=1)]
+
+
+def _case(entry: Any, number: int, name: str) -> Case:
+    question = entry.get("question") if isinstance(entry, dict) else None
+    if not isinstance(question, str) or not question.strip():
+        raise _invalid(f"{name}, case {number}, has no question")
+
+    def texts(field: str) -> list[str]:
+        values = entry.get(field) or []
+        if not isinstance(values, list) or not all(isinstance(each, str) for each in values):
+            raise _invalid(f"{name}, case {number}: {field} must be a list of texts")
+        return list(dict.fromkeys(map(storable, values)))
+
+    category = entry.get("category")
+    return Case(
+        storable(str(entry.get("id", number))),
+        storable(question),
+        None if category is None else storable(str(category)),
+        texts("expected_fact_ids"),
+        texts("must_include"),
+        texts("must_not_include"),
+    )
+
+
+def _invalid(problem: str) -> InvalidError:
+    example = '{"cases": [{"id": "t1", "question": "...", "must_include": ["..."]}]}'
+    return InvalidError("invalid_input", problem, hint=f"Write {example}.")
+
+
+def judge(case: Case, hits: Sequence[Item]) -> RubricVerdict:
+    ranks = {hit.id: rank for rank, hit in enumerate(hits, start=1) if hit.type == "fact"}
+    found = [ranks[id] for id in case.expected_fact_ids if id in ranks]
+    text = "\n".join(hit.text for hit in hits).casefold()
+    missing_ids = [id for id in case.expected_fact_ids if id not in ranks]
+    missing = [words for words in case.must_include if words.casefold() not in text]
+    unwanted = [words for words in case.must_not_include if words.casefold() in text]
+    return RubricVerdict(
+        id=case.id,
+        passed=not (missing_ids or missing or unwanted),
+        category=case.category,
+        recall=len(found) / len(case.expected_fact_ids) if case.expected_fact_ids else None,
+        first_expected_rank=min(found, default=None),
+        missing_fact_ids=missing_ids or None,
+        missing_text=missing or None,
+        unwanted_text=unwanted or None,
+    )
+
+
+def grade(verdicts: list[RubricVerdict], k: int) -> Graded:
+    recalls = [each.recall for each in verdicts if each.recall is not None]
+    ranks = [each.first_expected_rank for each in verdicts if each.recall is not None]
+    categories: dict[str, Score] = {}
+    for verdict in verdicts:
+        if verdict.category is not None:
+            cases, passed = categories.get(verdict.category, (0, 0))
+            categories[verdict.category] = Score(cases + 1, passed + verdict.passed)
+    return Graded(
+        questions=len(verdicts),
+        k=k,
+        passed=sum(each.passed for each in verdicts),
+        recall_at_k=round(fmean(recalls), 4) if recalls else None,
+        mrr=round(fmean(1 / rank if rank else 0 for rank in ranks), 4) if ranks else None,
+        categories=categories,
+        cases=verdicts,
+    )
+
+
+# MERGED: `eval`: score recall against questions whose evidence is known.
 
 _FIRST_FILES = 5
 _ITEMS_TO_FIND_THEM = 100
 
 
-class Evidence(NamedTuple):
+class ExpectedEvidence(NamedTuple):
     file: str
     turn: str | None = None
     lines: tuple[int, int] | None = None
@@ -39,7 +162,7 @@ class Evidence(NamedTuple):
 
 class Miss(NamedTuple):
     question: str
-    evidence: list[Evidence]
+    evidence: list[ExpectedEvidence]
 
 
 class Evaluation(NamedTuple):
@@ -61,7 +184,7 @@ class _Outcome(NamedTuple):
     miss: Miss
 
 
-@operation("eval", "steps", is_located=False, effect="reads")
+@operation("eval", "batched", is_located=False, effect="reads")
 def evaluate(
     workspace: Workspace,
     questions: Path,
@@ -117,7 +240,7 @@ def _graded(
 ) -> Graded:
     """A rubric may expect personal facts, so it is put to the stores that `recall` reads."""
 
-    def verdicts(opened: list[Opened]) -> Iterator[Verdict]:
+    def verdicts(opened: list[Opened]) -> Iterator[RubricVerdict]:
         recaller = recaller_of(opened)
         for done, case in enumerate(cases):
             workspace.caller.progress(done, len(cases), case.question)
@@ -133,8 +256,10 @@ def _graded(
     return grade(searching(stores, lambda opened: list(verdicts(opened))), k)
 
 
-def _score(ranking: Iterator[Item], query: str, evidence: Sequence[Evidence], k: int) -> _Outcome:
-    ranks: dict[Evidence, int] = {}
+def _score(
+    ranking: Iterator[Item], query: str, evidence: Sequence[ExpectedEvidence], k: int
+) -> _Outcome:
+    ranks: dict[ExpectedEvidence, int] = {}
     files: dict[str, None] = {}
     for rank, item in enumerate(islice(ranking, max(k, _ITEMS_TO_FIND_THEM)), start=1):
         files |= dict.fromkeys(citation.path for citation in item.citations)
@@ -152,7 +277,7 @@ def _score(ranking: Iterator[Item], query: str, evidence: Sequence[Evidence], k:
     )
 
 
-def _cases(text: str, name: str) -> Iterator[tuple[str, list[Evidence]]]:
+def _cases(text: str, name: str) -> Iterator[tuple[str, list[ExpectedEvidence]]]:
     for number, line in enumerate(split_lines(text), start=1):
         if not line.strip():
             continue
@@ -171,9 +296,9 @@ def _cases(text: str, name: str) -> Iterator[tuple[str, list[Evidence]]]:
         yield question, evidence
 
 
-def _evidence(entry: dict[str, object]) -> Evidence:
+def _evidence(entry: dict[str, object]) -> ExpectedEvidence:
     turn, lines = entry.get("turn"), entry.get("lines")
     if lines is not None and not isinstance(lines, list):
         raise ValueError("lines is not a list")
     span = (int(lines[0]), int(lines[1])) if lines else None
-    return Evidence(str(entry["file"]), None if turn is None else str(turn), span)
+    return ExpectedEvidence(str(entry["file"]), None if turn is None else str(turn), span)

@@ -4,21 +4,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from kenning.facts.lookup import find_fact
+from kenning.facts.fact_lookup import find_fact
+from kenning.markdown.parsed_page import body_blocks
 from kenning.model.entities import Citation, Page, Proposal, Source
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.operation import operation
-from kenning.pages.lookup import find_page
-from kenning.pages.support import claims_in, closest_quote
-from kenning.sources.freshness import Checker, Freshness
-from kenning.sources.lookup import find_source
-from kenning.sources.shapes import text_of
+from kenning.pages.page_lookup import find_page
+from kenning.pages.supporting_passages import claims_in, closest_quote
+from kenning.sources.freshness import Freshness, FreshnessChecker
+from kenning.sources.source_lookup import find_source, text_of
 from kenning.store import pages
-from kenning.store.turns import turns_of
-from kenning.store.veils import shown_content
+from kenning.store.redactions import shown_content, turns_of
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines
-from kenning.text.page import body_blocks
 from kenning.workspace.workspace import Workspace
 
 _MOST_CONTEXT = 1000
@@ -26,7 +24,7 @@ _MOST_CITED_LINES = 200
 _LONGEST_LINE = 4000
 
 
-class Line(NamedTuple):
+class EvidenceLine(NamedTuple):
     """A line of a file, or a turn of a conversation."""
 
     number: int
@@ -41,16 +39,16 @@ class Exhibit(NamedTuple):
     citation: Citation
     freshness: Freshness | None
     #: As they were when they were cited. There are none if the source is no longer held.
-    lines: list[Line]
+    lines: list[EvidenceLine]
     has_earlier: bool = False
     has_later: bool = False
 
 
-class Evidence(NamedTuple):
+class EvidenceResult(NamedTuple):
     exhibits: list[Exhibit]
 
 
-def _text(evidence: Evidence) -> str:
+def _text(evidence: EvidenceResult) -> str:
     def lines(exhibit: Exhibit) -> Iterator[str]:
         yield exhibit.citation.place + (f"  ({exhibit.freshness})" if exhibit.freshness else "")
         for line in exhibit.lines:
@@ -68,7 +66,7 @@ def evidence(
     *,
     context: int = 3,
     line: int | None = None,
-) -> Evidence:
+) -> EvidenceResult:
     """Show the lines or turns that something rests on, with those around them.
 
     A page cites whole sources, so of each it gets the lines closest to one of its paragraphs.
@@ -82,20 +80,22 @@ def evidence(
     if not 0 <= context <= _MOST_CONTEXT:
         raise InvalidError("invalid_limit", f"context must be from 0 to {_MOST_CONTEXT:,}")
     view = workspace.view
-    mounter = _Mounter(view, Checker(view, workspace.location), context)
+    mounter = _Mounter(view, FreshnessChecker(view, workspace.location), context)
     if type == "page":
-        return Evidence(mounter.of_page(find_page(view, identifier)))
+        return EvidenceResult(mounter.of_page(find_page(view, identifier)))
     if type == "source":
-        return Evidence([mounter.of_source(find_source(view, identifier), (line or 0, line or 0))])
+        return EvidenceResult(
+            [mounter.of_source(find_source(view, identifier), (line or 0, line or 0))]
+        )
     claim = find_fact(view, identifier) if type == "fact" else view.get(Proposal, identifier)
     if claim is None:
         raise NotFoundError("proposal_not_found", f"there is no proposal {identifier}")
-    return Evidence([mounter.of_citation(each) for each in claim.citations])
+    return EvidenceResult([mounter.of_citation(each) for each in claim.citations])
 
 
 class _Mounter(NamedTuple):
     view: View
-    checker: Checker
+    checker: FreshnessChecker
     context: int
 
     def of_citation(self, citation: Citation) -> Exhibit:
@@ -122,13 +122,15 @@ class _Mounter(NamedTuple):
             exhibit = Exhibit(*self.checker.check_where_held(whole), lines)
         return self._around(exhibit, whole._replace(lines=marked))
 
-    def _lines(self, source: Source) -> list[Line]:
+    def _lines(self, source: Source) -> list[EvidenceLine]:
         if self.view.is_collected(source.content_hash):
             return []
         if source.format == "conversation":
             turns = turns_of(self.view, source)
-            return [Line(each.line, each.text, each.speaker or each.role) for each in turns]
-        return [Line(*each) for each in enumerate(split_lines(text_of(self.view, source)), 1)]
+            return [EvidenceLine(each.line, each.text, each.speaker or each.role) for each in turns]
+        return [
+            EvidenceLine(*each) for each in enumerate(split_lines(text_of(self.view, source)), 1)
+        ]
 
     def _around(self, exhibit: Exhibit, cited: Citation) -> Exhibit:
         lines = exhibit.lines
@@ -143,7 +145,7 @@ class _Mounter(NamedTuple):
         return Exhibit(*exhibit[:2], shown, start > self.context, end + self.context < len(lines))
 
 
-def _quoted(line: Line, quote: str | None) -> Line:
+def _quoted(line: EvidenceLine, quote: str | None) -> EvidenceLine:
     """A quote may be one sentence of a turn. Otherwise the whole line is cited."""
     if not quote or quote not in line.text:
         line = _cut(line)
@@ -153,7 +155,7 @@ def _quoted(line: Line, quote: str | None) -> Line:
     return line._replace(quoted=(start, start + len(quote)))
 
 
-def _cut(line: Line, start: int = 0) -> Line:
+def _cut(line: EvidenceLine, start: int = 0) -> EvidenceLine:
     end = start + _LONGEST_LINE
     text = "…" * bool(start) + line.text[start:end] + "…" * (end < len(line.text))
     return line._replace(text=text)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from kenning.mirrors.index.schema import Shape, whole_of
+from kenning.mirrors.index.index_schema import Shape, whole_of
 from kenning.mirrors.index.searcher import Hit
 from kenning.model.records import NamedTuple
-from kenning.recall.question import Question
+from kenning.recall.query import RecallQuery
 
 #: How much of the score of the passage at each offset a piece of code takes on. A section of prose
 #: stands alone, and turns have rules of their own.
@@ -21,7 +21,7 @@ _MOSTLY_CODE = (Shape.CODE, Shape.WORK, Shape.FAILURE)
 LEAST_CLOSENESS = 0.3
 
 
-class Evidence(NamedTuple):
+class MatchSignals(NamedTuple):
     """The parts add up to about 1 for a passage that holds each of the query's words."""
 
     words: float
@@ -35,8 +35,8 @@ class Evidence(NamedTuple):
 
 
 def fused(
-    question: Question, hits: Sequence[Hit], closeness: Sequence[float | None]
-) -> list[Evidence]:
+    question: RecallQuery, hits: Sequence[Hit], closeness: Sequence[float | None]
+) -> list[MatchSignals]:
     """A passage without a vector is judged by its words alone, on the same scale."""
     code = {} if question.within.files else _code_scores(hits)
     files = _file_scores(code)
@@ -53,7 +53,7 @@ def fused(
             share = _MEANING_IN_CODE if hit.shape in _MOSTLY_CODE else MEANING
             is_match = hit.score or context or close >= LEAST_CLOSENESS
             scale, meaning = scale * (1 - share), share * max(close, 0) if is_match else 0.0
-        found.append(Evidence(hit.score * scale, context * scale, meaning))
+        found.append(MatchSignals(hit.score * scale, context * scale, meaning))
     return found
 
 

@@ -33,7 +33,7 @@ _SUFFIX = ".jsonl"
 _LONGEST_NAME = 200
 
 
-class Given(NamedTuple):
+class InjectedItem(NamedTuple):
     type: Literal["fact", "page", "source", "guide"]
     #: A page's is its stable id, since its name is someone's words.
     id: str
@@ -56,7 +56,7 @@ class Injection(NamedTuple):
     agent: str
     #: It follows a compaction, which has dropped what came before.
     is_compacted: bool
-    given: tuple[Given, ...]
+    given: tuple[InjectedItem, ...]
 
 
 def still_held(injections: Iterable[Injection], agent: str) -> list[Injection]:
@@ -65,9 +65,9 @@ def still_held(injections: Iterable[Injection], agent: str) -> list[Injection]:
     return own[max((at for at, each in enumerate(own) if each.is_compacted), default=0) :]
 
 
-def in_context(injections: Iterable[Injection]) -> list[Given]:
+def in_context(injections: Iterable[Injection]) -> list[InjectedItem]:
     """What these gave and haven't taken back."""
-    held: dict[tuple[object, ...], Given] = {}
+    held: dict[tuple[object, ...], InjectedItem] = {}
     for given in (given for each in injections for given in each.given):
         if given.reason == "withdrawn":
             held.pop(given.key, None)
@@ -88,7 +88,7 @@ class Injections:
             for line in () if _is_expired(path) else file:
                 with suppress(ValueError, TypeError):  # a line that a crash tore
                     *fields, given = json.loads(line)
-                    found.append(Injection._make([*fields, tuple(map(Given._make, given))]))
+                    found.append(Injection._make([*fields, tuple(map(InjectedItem._make, given))]))
         return found
 
     def append(self, conversation: str, injection: Injection) -> None:

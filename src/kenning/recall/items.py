@@ -4,14 +4,14 @@ import heapq
 import os
 from collections.abc import Iterator
 
-from kenning.mirrors.index.schema import Excerpt, Shape, position_of
+from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Searcher
 from kenning.model.entities import Citation, Fact, Page, Source
 from kenning.model.records import Literal, NamedTuple
-from kenning.recall.question import Question
+from kenning.recall.query import RecallQuery
 from kenning.recall.ranking import Candidate, ranked
 from kenning.recall.reasons import Reason, reasons_for
-from kenning.sources.freshness import Checked, Checker, Freshness, worst
+from kenning.sources.freshness import CheckedCitation, Freshness, FreshnessChecker, worst
 from kenning.text.encoding import decode, split_lines
 from kenning.workspace.workspace import Workspace
 
@@ -49,7 +49,7 @@ class Item(NamedTuple):
 
 
 def items(
-    workspace: Workspace, searcher: Searcher, question: Question, *, is_explained: bool = False
+    workspace: Workspace, searcher: Searcher, question: RecallQuery, *, is_explained: bool = False
 ) -> Iterator[Item]:
     """Best first. Staleness only lowers a score, so a file is read only when its turn comes."""
     builder = _Builder(workspace)
@@ -84,8 +84,8 @@ class _Builder:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._view = workspace.view
-        self._checker = Checker(workspace.view, workspace.location)
-        self._page_evidence: dict[str, list[Checked]] = {}
+        self._checker = FreshnessChecker(workspace.view, workspace.location)
+        self._page_evidence: dict[str, list[CheckedCitation]] = {}
 
     def build(self, candidate: Candidate, excerpt: Excerpt) -> Item:
         scope = self._workspace.location.scope
@@ -159,12 +159,12 @@ class _Builder:
             place=citation.place,
         )
 
-    def _check_whole(self, source: Source) -> Checked:
+    def _check_whole(self, source: Source) -> CheckedCitation:
         """A page cites whole sources."""
         text = decode(self._view.content(source.content_hash)).text
         citation = Citation(source.id, source.origin, (1, len(split_lines(text))))
         if source.format == "conversation":
-            return Checked(citation, None)
+            return CheckedCitation(citation, None)
         return self._checker.check_where_held(citation)
 
 
@@ -172,7 +172,7 @@ def _author(said: str | None, teammate: str | None) -> str | None:
     return ", ".join(filter(None, [teammate and f"shared by {teammate}", said])) or None
 
 
-def _places(checks: list[Checked]) -> str | None:
+def _places(checks: list[CheckedCitation]) -> str | None:
     """The first few, stale ones first, since those are what a reader must look at."""
     ordered = sorted(checks, key=lambda check: check.freshness not in STALE)
     more = [f"{len(checks) - _PLACES_NAMED} more"] if len(checks) > _PLACES_NAMED else []

@@ -24,7 +24,7 @@ _FIRST_SHARE, _LATER_SHARE = 1 / 3, 1 / 6
 _LEAST_SHARE = 150
 
 
-class Recalled(NamedTuple):
+class RecallResult(NamedTuple):
     items: list[Item]
     #: The size of the text form, which is 0 if it is empty.
     tokens: int
@@ -33,19 +33,21 @@ class Recalled(NamedTuple):
     omitted: int
 
 
-def render(recalled: Recalled) -> str:
+def render(recalled: RecallResult) -> str:
     """The text form. It is empty if the budget has no room even to say what was left out."""
     text = _render(recalled.items, recalled.omitted)
     fits = recalled.tokens or not recalled.budget
     return text + render_reasons(recalled.items) if fits else ""
 
 
-def pack(ranking: Iterable[Item], terms: Sequence[str], budget: int, limit: int | None) -> Recalled:
+def pack(
+    ranking: Iterable[Item], terms: Sequence[str], budget: int, limit: int | None
+) -> RecallResult:
     """Take items in order while they fit. A budget of 0 is unlimited."""
     chosen = islice(ranking, limit)
     packed, omitted = _Packer(terms, budget).fill(chosen) if budget else (list(chosen), 0)
     tokens = count_tokens(_render(packed, omitted))
-    return Recalled(packed, tokens if tokens <= (budget or tokens) else 0, budget, omitted)
+    return RecallResult(packed, tokens if tokens <= (budget or tokens) else 0, budget, omitted)
 
 
 class _Packer:

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import starmap
 
-from kenning.mirrors.index.schema import Shape, position_of
+from kenning.mirrors.index.index_schema import Shape, position_of
 from kenning.mirrors.index.searcher import Hit, Searcher, Within
 from kenning.model.records import NamedTuple
-from kenning.recall.fusion import CODE_NEIGHBOURS, LEAST_CLOSENESS, Evidence, fused
-from kenning.recall.question import Question
-from kenning.recall.talk import NAMED_ABSENT, Talk, turns_around
+from kenning.recall.fusion import CODE_NEIGHBOURS, LEAST_CLOSENESS, MatchSignals, fused
+from kenning.recall.query import RecallQuery
+from kenning.recall.turn_ranking import NAMED_ABSENT, TurnRanker, turns_around
 from kenning.store import attachments
 from kenning.store.attachments import Judgment
-from kenning.store.veils import recallable_hits
+from kenning.store.redactions import recallable_hits
 from kenning.store.view import View
 
 #: Someone chose to write these down, so they come before the raw material that says the same.
@@ -49,12 +49,12 @@ class Candidate(NamedTuple):
     hit: Hit
     kind: str
     entity: str
-    evidence: Evidence
+    evidence: MatchSignals
     judgment: Judgment
 
 
 def ranked(
-    view: View, searcher: Searcher, question: Question, within: Within | None = None
+    view: View, searcher: Searcher, question: RecallQuery, within: Within | None = None
 ) -> Iterator[Candidate]:
     """Every passage that matches and may be shown, best first. It digs only as far as it's read."""
     given: set[tuple[int, int]] = set()
@@ -77,7 +77,7 @@ def ranked(
 
 
 def _matches(
-    searcher: Searcher, question: Question, within: Within, depth: int
+    searcher: Searcher, question: RecallQuery, within: Within, depth: int
 ) -> tuple[list[Hit], bool]:
     """The best by words and by meaning, and whether there are no others."""
     hits = searcher.best(question.clauses, within, depth)
@@ -87,18 +87,18 @@ def _matches(
     if question.speakers and not is_complete:  # documents that share a word mustn't crowd them out
         spoken = within._replace(speakers=question.speakers)
         hits += searcher.best(question.clauses, spoken, max(depth * 2 // 3, _DEPTH_FOR_A_SPEAKER))
-    if question.sense:
+    if question.embedding:
         wanted = depth // 2
-        places = question.sense.nearest(wanted, LEAST_CLOSENESS)
+        places = question.embedding.nearest(wanted, LEAST_CLOSENESS)
         is_complete &= len(places) < wanted
         if question.speakers:
-            places += question.sense.nearest(wanted, LEAST_CLOSENESS, only_turns=True)
+            places += question.embedding.nearest(wanted, LEAST_CLOSENESS, only_turns=True)
         hits += searcher.at(places, question.clauses, within)
     return list({hit.key: hit for hit in hits}.values()), is_complete
 
 
 def _candidates(
-    view: View, searcher: Searcher, question: Question, matches: list[Hit]
+    view: View, searcher: Searcher, question: RecallQuery, matches: list[Hit]
 ) -> Iterator[Candidate]:
     has_context = bool(question.terms) and not question.within.files
     spoken = [hit for hit in matches if hit.shape == Shape.TURN and has_context]
@@ -111,7 +111,7 @@ def _candidates(
     others = [hit for hit in others if hit.version in owners]
     scorer = _Scorer(view, question, owners)
 
-    closeness = question.sense.closeness(others) if question.sense else [None] * len(others)
+    closeness = question.embedding.closeness(others) if question.embedding else [None] * len(others)
     weighed = zip(others, fused(question, others, closeness), strict=True)
     found = [each for each in starmap(scorer.candidate, weighed) if each.score]
     if question.within.files:
@@ -121,7 +121,7 @@ def _candidates(
         return iter(found)
 
     # Most turns are never read, so they are only scored.
-    talk = Talk(searcher, question, turns, spoken)
+    talk = TurnRanker(searcher, question, turns, spoken)
     ranks = sorted(
         (-scorer.score(hit, total, factor), -hit.version, hit.place, at)
         for at, ((hit, _), total, factor) in enumerate(
@@ -139,14 +139,16 @@ def _candidates(
 class _Scorer:
     """Multiplies a passage's evidence by all that doesn't depend on its words."""
 
-    def __init__(self, view: View, question: Question, owners: dict[int, tuple[str, str]]) -> None:
+    def __init__(
+        self, view: View, question: RecallQuery, owners: dict[int, tuple[str, str]]
+    ) -> None:
         self._question = question
         self._owners = owners
         targets = {":".join(owner): version for version, owner in owners.items()}
         judgments = attachments.judgments(view, list(targets), question.text)
         self._judgments = {targets[target]: each for target, each in judgments.items()}
 
-    def candidate(self, hit: Hit, evidence: Evidence, factor: float = 1.0) -> Candidate:
+    def candidate(self, hit: Hit, evidence: MatchSignals, factor: float = 1.0) -> Candidate:
         score = self.score(hit, evidence.total, factor)
         if score and self._is_of_named_day(hit):
             evidence = evidence._replace(context=evidence.context + _FOR_THE_DAY_ALONE)
@@ -165,7 +167,7 @@ class _Scorer:
         return any(first <= hit.day <= last for first, last in self._question.days)
 
 
-def _code_around(searcher: Searcher, question: Question, matches: list[Hit]) -> list[Hit]:
+def _code_around(searcher: Searcher, question: RecallQuery, matches: list[Hit]) -> list[Hit]:
     places = {
         hit.place - offset
         for hit in matches
@@ -176,8 +178,8 @@ def _code_around(searcher: Searcher, question: Question, matches: list[Hit]) -> 
     return searcher.at(sorted(places - {hit.place for hit in matches}), question.clauses)
 
 
-def _weight(hit: Hit, question: Question) -> float:
-    is_asked = question.clauses or question.sense
+def _weight(hit: Hit, question: RecallQuery) -> float:
+    is_asked = question.clauses or question.embedding
     if hit.shape == Shape.TURN and is_asked:
         weight = _for_length(hit.length)
         return weight * TELLS_TIME[question.asks_time] if hit.tells_time else weight

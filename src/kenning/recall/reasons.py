@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from kenning.mirrors.index.schema import Shape
+from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Searcher
 from kenning.model.records import Literal, NamedTuple
-from kenning.recall.question import Question
+from kenning.recall.query import RecallQuery
 from kenning.recall.ranking import CURATED, FEEDBACK, ROUTINE_WORK, WEIGHT_STEP, Candidate
 
 _FIELDS = {
@@ -32,7 +32,7 @@ class Reason(NamedTuple):
 
 
 def reasons_for(
-    searcher: Searcher, question: Question, candidate: Candidate, staleness: float
+    searcher: Searcher, question: RecallQuery, candidate: Candidate, staleness: float
 ) -> list[Reason]:
     factors = [
         Reason(text, "multiplies", round(factor, 4))
@@ -42,7 +42,7 @@ def reasons_for(
     return [*_matches(searcher, question, candidate), *factors]
 
 
-def _matches(searcher: Searcher, question: Question, candidate: Candidate) -> Iterator[Reason]:
+def _matches(searcher: Searcher, question: RecallQuery, candidate: Candidate) -> Iterator[Reason]:
     words, context, meaning = candidate.evidence
     points = {each: points_of(searcher, candidate, each) for each in question.clauses}
     for field, text in _FIELDS.items():
@@ -56,12 +56,12 @@ def _matches(searcher: Searcher, question: Question, candidate: Candidate) -> It
         yield Reason(text, "adds", round(context, 4))
     if meaning is not None:
         yield Reason("its meaning", "adds", round(meaning, 4))
-    elif question.sense:
+    elif question.embedding:
         yield Reason("its meaning: it has no vector yet", "adds", 0.0)
 
 
 def _factors(
-    question: Question, candidate: Candidate, staleness: float
+    question: RecallQuery, candidate: Candidate, staleness: float
 ) -> Iterator[tuple[str, float]]:
     weight, feedback = candidate.judgment
     judged = WEIGHT_STEP**weight * FEEDBACK**feedback

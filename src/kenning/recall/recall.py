@@ -6,10 +6,10 @@ from typing import Annotated
 
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank
-from kenning.operation import Path, Spelling, operation
+from kenning.operation import CliOption, Path, operation
 from kenning.recall.items import Item
-from kenning.recall.packing import Recalled, pack, render
-from kenning.recall.recaller import Recaller
+from kenning.recall.packing import RecallResult, pack, render
+from kenning.recall.pipeline import Recaller
 from kenning.text.dates import read_moment
 from kenning.text.secrets import mask_result
 from kenning.text.terms import query_terms
@@ -22,7 +22,7 @@ _PICTURES = (".gif", ".ico", ".jpeg", ".jpg", ".png", ".webp")
 
 @operation(
     "recall",
-    "survey",
+    "multi-store",
     text=render,
     prints_text=True,
     is_located=False,
@@ -32,17 +32,17 @@ _PICTURES = (".gif", ".ico", ".jpeg", ".jpg", ".png", ".webp")
 )
 def recall(
     workspace: Workspace,
-    query: Annotated[str, Spelling(words=True, unless="file")] = "",
+    query: Annotated[str, CliOption(words=True, unless="file")] = "",
     *,
-    file: Annotated[Path | None, Spelling(metavar="PATH", only_names=True)] = None,
+    file: Annotated[Path | None, CliOption(metavar="PATH", only_names=True)] = None,
     budget: int = 1500,
     limit: int | None = None,
-    as_of: Annotated[str | None, Spelling(metavar="DATE")] = None,
+    as_of: Annotated[str | None, CliOption(metavar="DATE")] = None,
     words_only: bool = False,
     rerank: bool = False,
     explain: bool = False,
-    from_: Annotated[Sequence[Path] | Path, Spelling(metavar="PATH")] = (),
-) -> Recalled:
+    from_: Annotated[Sequence[Path] | Path, CliOption(metavar="PATH")] = (),
+) -> RecallResult:
     """Get the facts, pages and passages that best answer a question, within a token budget.
 
     Each comes with who said it, when and where, and its evidence is checked against the files as
@@ -77,7 +77,7 @@ def recall(
 
     words_only = words_only or file is not None
 
-    def answer(opened: list[Opened]) -> Recalled:
+    def answer(opened: list[Opened]) -> RecallResult:
         recaller = Recaller(workspace, opened, words_only=words_only, rerank=rerank)
         about = None if file is None else str(file)
         ranking = recaller.ranking(query, about, moment, is_explained=explain)
@@ -85,7 +85,7 @@ def recall(
         caller = workspace.caller
         is_puzzled = explain or (caller.actor == "person" and not recalled.items)
         is_told = words_only or workspace.warnings or recaller.has_meaning
-        if caller.door == "cli" and is_puzzled and not is_told:
+        if caller.interface == "cli" and is_puzzled and not is_told:
             workspace.warnings.append(_advice(stores))
         return recalled._replace(items=list(map(_masked, recalled.items)))
 
@@ -100,7 +100,7 @@ def _masked(item: Item) -> Item:
 
 def _advice(stores: Sequence[Workspace]) -> str:
     from kenning.model.entities import Fact, Page, Source
-    from kenning.workspace.vectors import how_to_turn_on
+    from kenning.workspace.vector_access import how_to_turn_on
 
     if not any(store.view.count(kind) for store in stores for kind in (Source, Page, Fact)):
         return "the store is empty. Fill it with `kenning add PATH` or `kenning remember TEXT`."
@@ -109,14 +109,14 @@ def _advice(stores: Sequence[Workspace]) -> str:
 
 def _add_first(workspace: Workspace, paths: Sequence[Path] | Path) -> None:
     from kenning.sources.add import add, check_any_exists
-    from kenning.workspace.founding import found
+    from kenning.workspace.creation import ensure_store
 
     assert isinstance(paths, tuple)
     check_any_exists(workspace, paths)
     if workspace.caller.scope == "all":
         raise InvalidError("scope_not_supported", "--from adds to one store, so it needs one scope")
     if not workspace.location.exists:
-        found(workspace)
+        ensure_store(workspace)
     if not workspace.database.writable:
         workspace.warnings.append("the store is read-only, so nothing was added")
         return

@@ -11,9 +11,9 @@ from itertools import islice
 
 from kenning.mirrors.index.searcher import Searcher, Within
 from kenning.recall.items import Item, items
-from kenning.recall.question import Question, understand
+from kenning.recall.query import RecallQuery, understand
 from kenning.recall.replaced import current_first
-from kenning.text.common_words import is_common
+from kenning.recall.vocabulary import is_common
 from kenning.text.terms import terms_of
 from kenning.workspace.searching import Opened
 
@@ -71,7 +71,7 @@ def relevant(
 class _Scales:
     """Weighs what an item has in common with one prompt."""
 
-    def __init__(self, question: Question, searcher: Searcher) -> None:
+    def __init__(self, question: RecallQuery, searcher: Searcher) -> None:
         self._size = searcher.size
         self._speakers = question.speakers
         self._present = {clause.term for clause in question.clauses}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from kenning.mirrors.index.schema import Shape
+from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Within
 from kenning.model.entities import Citation, Fact
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item, item_of_fact
-from kenning.recall.question import Question
+from kenning.recall.query import RecallQuery
 from kenning.recall.reasons import Reason
 from kenning.store import facts
 from kenning.text.terms import query_terms, terms_of
@@ -39,7 +39,7 @@ class _Change(NamedTuple):
         return is_earlier and bool(says_old) and not (new - old and said >= new - old)
 
 
-def current_first(opened: Opened, question: Question, ranking: Iterable[Item]) -> Iterator[Item]:
+def current_first(opened: Opened, question: RecallQuery, ranking: Iterable[Item]) -> Iterator[Item]:
     """The fact takes the passage's place, even if it has none of the query's words."""
     store, searcher = opened
     if not facts.any_replaced(store.view):

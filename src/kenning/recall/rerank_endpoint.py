@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 import httpx
 
-from kenning.facts.llm.address import Address, address_at
-from kenning.facts.llm.failures import failure_of
+from kenning.llm.endpoints import EndpointAddress, address_at, failure_of
 from kenning.model.errors import ModelError
-from kenning.model.settings import Rerank
+from kenning.model.settings_schema import RerankSettings
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_secrets
 
@@ -18,7 +17,7 @@ _LONGEST_REASON = 200
 _LARGEST_SCORE = 1e100
 
 
-def remote_fits(settings: Rerank, query: str, passages: Sequence[str]) -> list[float]:
+def remote_fits(settings: RerankSettings, query: str, passages: Sequence[str]) -> list[float]:
     """It is tried once: someone is waiting, and has a fair order already."""
     address = address_at(settings.base_url or "", "/rerank", KEY_VARIABLE)
     request = {"query": mask_secrets(query), "documents": list(map(mask_secrets, passages))}
@@ -53,7 +52,7 @@ def remote_fits(settings: Rerank, query: str, passages: Sequence[str]) -> list[f
     return fits
 
 
-def _refusal(address: Address, response: httpx.Response) -> ModelError:
+def _refusal(address: EndpointAddress, response: httpx.Response) -> ModelError:
     said = failure_of(response).message
     reason = one_line(said.replace(address.key, "[key]") if address.key else said, _LONGEST_REASON)
     return ModelError(

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from kenning.encoders.shelf import importing_extra
+from kenning.embeddings.model_cache import importing_extra
 from kenning.model.errors import InvalidError, ModelError
 from kenning.recall.items import Item
 from kenning.recall.reasons import Reason
-from kenning.workspace.vectors import shelf
+from kenning.workspace.vector_access import model_cache
 from kenning.workspace.workspace import Workspace
 
 #: The model's share. Only the first stage knows who spoke when, and what stands around a passage.
@@ -50,10 +50,9 @@ def _judge(workspace: Workspace) -> Callable[[str, Sequence[str]], list[float]]:
 
         return partial(remote_fits, settings)
     with importing_extra():
-        from kenning.encoders.crossing import fits
-        from kenning.encoders.network import load
+        from kenning.embeddings.inference import fits, load
 
-    return partial(fits, load(shelf(), shelf().card(settings.model, "reranking")))
+    return partial(fits, load(model_cache(), model_cache().card(settings.model, "reranking")))
 
 
 def _text(item: Item) -> str:

@@ -6,11 +6,10 @@ from typing import Annotated, Literal, NamedTuple
 from kenning.model.entities import Page, Provenance
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank, check_paging
-from kenning.operation import Spelling, Words, operation
-from kenning.pages.spans import DocumentName, Position, SpanType
-from kenning.recall.explaining import Explanation, explain
-from kenning.recall.finding import Finder, Found, Layer
-from kenning.recall.meaning import Asker
+from kenning.operation import CliOption, Words, operation
+from kenning.pages.wiki.spans import DocumentName, Position, SpanType
+from kenning.recall.search_ranking import Finder, Layer, RankExplanation, SearchHit, explain
+from kenning.recall.semantic import Asker
 from kenning.store import pages
 from kenning.text.excerpts import around_match
 from kenning.text.fingerprint import query_words
@@ -32,7 +31,7 @@ _SNIPPET_CHARACTERS = 180
 _MATCHES_IN_A_GROUP = 3
 
 
-class Match(NamedTuple):
+class SearchMatch(NamedTuple):
     type: str
     identifier: str
     snippet: str
@@ -55,22 +54,22 @@ class Result(NamedTuple):
     document: DocumentName | None = None
     span: Position | None = None
     fused_score: float | None = None
-    matches: list[Match] | None = None
-    explanation: Explanation | None = None
+    matches: list[SearchMatch] | None = None
+    explanation: RankExplanation | None = None
 
 
-class Results(NamedTuple):
+class SearchResult(NamedTuple):
     results: list[Result]
 
 
 class _Hit(NamedTuple):
     finder: Finder
-    found: Found
+    found: SearchHit
     #: In a group, the document's best spans.
-    members: Sequence[Found] = ()
+    members: Sequence[SearchHit] = ()
 
 
-def _text(reply: Results) -> str:
+def _text(reply: SearchResult) -> str:
     lines = []
     for each in reply.results:
         lines.append(f"{each.type} {each.identifier}  {one_line(each.title or '', 60)}")
@@ -80,27 +79,27 @@ def _text(reply: Results) -> str:
     return "\n".join(lines) or "Nothing matches."
 
 
-def _explanation_text(explanation: Explanation) -> str:
+def _explanation_text(explanation: RankExplanation) -> str:
     parts = {"text": explanation.base_rank, **explanation.contributions._asdict()}
     terms = ", ".join(f"{name} {part:+.3f}" for name, part in parts.items() if round(part or 0, 3))
     tied = ", ".join(seed.slug for seed in explanation.graph_seeds)
     return f"rank {explanation.final_rank:.3f}: {terms}" + f" (tied to {tied})" * bool(tied)
 
 
-@operation("search", "survey", text=_text, is_located=False, for_roles=True, served="read")
+@operation("search", "multi-store", text=_text, is_located=False, for_roles=True, served="read")
 def search(
     workspace: Workspace,
     query: Words,
     *,
     type: Layer = "auto",
-    kinds: Annotated[Sequence[str], Spelling("--kind")] = (),
+    kinds: Annotated[Sequence[str], CliOption("--kind")] = (),
     granularity: Granularity = "document",
     group_by: Literal["auto", "none", "document"] = "auto",
     limit: int = 20,
     meaning: bool = False,
     explain: bool = False,
     record: bool = False,
-) -> Results:
+) -> SearchResult:
     """Find pages and sources, or exact passages and sentences in them. Pages come first.
 
     Args:
@@ -143,7 +142,7 @@ def search(
     results = searching(stores, answer)
     for store in stores if record else ():
         store.commit("search", mask_secrets(query), [], detail={"limit": limit, "type": type})
-    return Results(results)
+    return SearchResult(results)
 
 
 def _hits(finder: Finder, granularity: Granularity, limit: int, is_grouped: bool) -> Iterator[_Hit]:
@@ -153,7 +152,7 @@ def _hits(finder: Finder, granularity: Granularity, limit: int, is_grouped: bool
     if not is_grouped:
         yield from (_Hit(finder, each) for each in found)
         return
-    groups: dict[object, list[Found]] = {}
+    groups: dict[object, list[SearchHit]] = {}
     for each in sorted(found, key=lambda each: -each.score):
         groups.setdefault(each.document, []).append(each)
     for members in groups.values():
@@ -186,7 +185,9 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Resul
     return result
 
 
-def _match(found: Found) -> Match:
+def _match(found: SearchHit) -> SearchMatch:
     span = found.span
     assert span is not None
-    return Match(span.type, span.identifier, span.text, -found.score, found.score, span.position)
+    return SearchMatch(
+        span.type, span.identifier, span.text, -found.score, found.score, span.position
+    )

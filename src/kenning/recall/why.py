@@ -5,7 +5,7 @@ from typing import NamedTuple
 from kenning.model.entities import Fact, Page, Source
 from kenning.model.errors import NotFoundError
 from kenning.operation import operation
-from kenning.recall.injections import KEPT_DAYS, Given, Injections, Reason
+from kenning.recall.injections import KEPT_DAYS, InjectedItem, Injections, Reason
 from kenning.store import pages
 from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
@@ -49,14 +49,14 @@ class ExplainedInjection(NamedTuple):
     items: list[Explained]
 
 
-class Why(NamedTuple):
+class WhyResult(NamedTuple):
     conversation: str | None
     injections: list[ExplainedInjection]
     #: The other conversations on record, the latest first.
     others: list[str]
 
 
-def _text(reply: Why) -> str:
+def _text(reply: WhyResult) -> str:
     if reply.conversation is None:
         return f"No hook has injected anything in the last {KEPT_DAYS} days."
     lines = [f"Conversation {reply.conversation}"]
@@ -75,7 +75,7 @@ def _line(item: Explained) -> str:
 
 
 @operation("why", "read", text=_text, is_located=False, takes_draft=False)
-def why(workspace: Workspace, conversation: str | None = None) -> Why:
+def why(workspace: Workspace, conversation: str | None = None) -> WhyResult:
     """Show what the hooks injected into a conversation, and the reason for each item.
 
     The record holds ids and scores, never a prompt. It expires 14 days after its last entry.
@@ -100,16 +100,16 @@ def why(workspace: Workspace, conversation: str | None = None) -> Why:
         )
         for each in (record.of(chosen) if chosen else ())
     ]
-    return Why(chosen, injections, [each for each in known if each != chosen][:_MOST_OTHERS])
+    return WhyResult(chosen, injections, [each for each in known if each != chosen][:_MOST_OTHERS])
 
 
-def _explained(workspace: Workspace, given: Given) -> Explained:
+def _explained(workspace: Workspace, given: InjectedItem) -> Explained:
     store = workspace.personal() if given.scope == "global" else workspace
     label = _label(store, given) if store.location.exists else None
     return Explained(*given[:4], _REASONS[given.reason], label, given.line, given.score)
 
 
-def _label(store: Workspace, given: Given) -> str | None:
+def _label(store: Workspace, given: InjectedItem) -> str | None:
     view = store.view
     if given.type == "fact":
         fact = view.get(Fact, given.id)

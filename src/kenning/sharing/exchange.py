@@ -4,27 +4,123 @@ The store knows which revisions it has taken into account, so nothing depends on
 That leaves an erasure free to cut the history, and keeps the history a straight line.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from kenning.commit.change import change
+from kenning.erasure.tombstones import FRESH_START, taint_of
 from kenning.mirrors.branch.branch import Branch, Taint, Tree
-from kenning.model.entities import Tombstone
-from kenning.sharing.erasures import follow_erasures
+from kenning.mirrors.branch.branch_files import (
+    BranchRecord,
+    Content,
+    SharedFact,
+    new_record,
+    split_name,
+)
+from kenning.model.entities import Share, Source, Tombstone, reference
+from kenning.sharing.exchange_report import ExchangeReport, differences, kept
 from kenning.sharing.incoming import take_in
-from kenning.sharing.outgoing import give_out
-from kenning.sharing.report import Report, differences
-from kenning.store.erasures import censor_of
-from kenning.withdrawal.branch import FRESH_START, taint_of
+from kenning.sharing.marking import due_shares
+from kenning.sharing.shared_contents import content_of, document_of, has_changed, why_not_shared
+from kenning.sharing.shared_erasures import follow_erasures
+from kenning.store import log
+from kenning.store.erasures import erasure_filter_of
+from kenning.text.encoding import decode
+from kenning.text.secrets import describe_secret
 from kenning.workspace.workspace import Workspace
 
+# MERGED: Write a new revision of each shared document that has changed.
 
-class Side(NamedTuple):
+
+def give_out(workspace: Workspace, tree: Tree, author: str, report: ExchangeReport) -> Tree:
+    """The tree with this store's changes. Call it under the write lock, after `take_in`."""
+    view, erased = workspace.live, tree.erased
+    shares = due_shares(workspace)
+    contents: dict[str, Content | None] = {}
+    for name, share in shares.items():
+        standing = tree.records.get(name)
+        if not erased.isdisjoint(share.revisions) or not _is_due(workspace, share, standing):
+            continue
+        if standing and standing.revision not in share.revisions:
+            reason = f"a change to it by {standing.author} has not been taken in"
+            report.kept_back.append(kept(name, reason))
+        else:
+            contents[name] = content_of(view, share, document_of(view, share))
+    written: dict[str, BranchRecord] = {}
+    for name, content in contents.items():
+        try:
+            written[name] = _record(shares[name], content, tree.records.get(name), author)
+        except ValueError as error:
+            report.kept_back.append(kept(name, str(error)))
+    records = tree.records | written
+    for record in Tree(records, {}).dangling():
+        assert isinstance(record.content, SharedFact)
+        alone = record.content._replace(replaced_by=None)
+        written[record.name] = new_record(record.name, record.revisions[:-1], author, alone)
+    _note(workspace, shares, written)
+    return Tree(records | written, tree.tombstones)
+
+
+def _is_due(workspace: Workspace, share: Share, standing: BranchRecord | None) -> bool:
+    view, (kind, key) = workspace.live, split_name(share.id)
+    if kind == "page" and why_not_shared(view, key):
+        return False
+    is_current = standing is not None and standing.revision in share.revisions[-1:]
+    if standing and (is_current or standing.revision not in share.revisions):
+        return has_changed(view, share)
+    document = document_of(view, share)
+    if kind == "source":  # removing one, or collecting it, is only housekeeping
+        return isinstance(document, Source) and not view.is_collected(document.content_hash)
+    return bool(share.revisions) or content_of(view, share, document) is not None
+
+
+def _record(
+    share: Share, content: Content | None, standing: BranchRecord | None, author: str
+) -> BranchRecord:
+    if isinstance(content, SharedFact) and standing and isinstance(standing.content, SharedFact):
+        # This store may know a quote's source only by an excerpt.
+        known = {each.key: each for each in standing.content.quotes}
+        quotes = {each.key: known.get(each.key, each) for each in content.quotes}
+        content = content._replace(quotes=tuple(quotes.values()))
+    if standing and standing.content == content:  # it only settles a conflict
+        author = standing.author
+    record = new_record(share.id, share.revisions, author, content)
+    # An editor's changes to a page have passed no gate.
+    texts = [decode(content.body).text] if content else []
+    texts += [each.text for each in content.quotes] if isinstance(content, SharedFact) else []
+    if secret := describe_secret("\n".join([share.id, *texts])):
+        raise ValueError(f"it seems to hold {secret}")
+    return record
+
+
+def _note(
+    workspace: Workspace, shares: Mapping[str, Share], written: Mapping[str, BranchRecord]
+) -> None:
+    view, changes = workspace.live, []
+    as_of = log.head(workspace.database)[0]
+    for name, record in written.items():
+        share = shares[name]._replace(revisions=record.revisions, as_of=as_of)
+        if document := document_of(view, share):
+            share = share._replace(target=reference(document))
+        changes.append(change(view.get(Share, name), share))
+    if changes:
+        workspace.commit("publish", f"{len(changes)} documents", changes, nature="note")
+
+
+# MERGED: One round between the store, the local branch and, perhaps, a remote's branch.
+#
+# The store knows which revisions it has taken into account, so nothing depends on Git's ancestry.
+# That leaves an erasure free to cut the history, and keeps the history a straight line.
+
+
+class BranchSide(NamedTuple):
     """A branch as it was read."""
 
     tip: str | None
     tree: Tree
 
 
-NO_REMOTE = Side(None, Tree({}, {}))
+NO_REMOTE = BranchSide(None, Tree({}, {}))
 
 
 class Round(NamedTuple):
@@ -38,7 +134,12 @@ class Round(NamedTuple):
 
 
 def exchange(
-    workspace: Workspace, branch: Branch, remote: Side, report: Report, *, rewrites: bool = False
+    workspace: Workspace,
+    branch: Branch,
+    remote: BranchSide,
+    report: ExchangeReport,
+    *,
+    rewrites: bool = False,
 ) -> Round:
     """The ref moves within the store's transaction, so if it can't, nothing is applied.
 
@@ -48,9 +149,9 @@ def exchange(
     follow_erasures(workspace, Tree({}, seen), report)
     with workspace.writing():
         # An erasure, or another process, may have moved it.
-        local = Side(tip := branch.tip(), branch.read(tip))
+        local = BranchSide(tip := branch.tip(), branch.read(tip))
         tree = merged(workspace, branch, local.tree, remote.tree, report)
-        taint = taint_of(censor_of(workspace.database))
+        taint = taint_of(erasure_filter_of(workspace.database))
         round = _commits(branch, local, remote, tree, taint, rewrites)
         if round.local and round.local != local.tip:
             branch.move(local.tip, round.local)
@@ -58,7 +159,9 @@ def exchange(
     return round
 
 
-def merged(workspace: Workspace, branch: Branch, local: Tree, remote: Tree, report: Report) -> Tree:
+def merged(
+    workspace: Workspace, branch: Branch, local: Tree, remote: Tree, report: ExchangeReport
+) -> Tree:
     """Bring the store up to date with both trees, and give what the branch should hold."""
     tombstones = _tombstones(workspace, local, remote)
     ours, theirs = (Tree(each.records, tombstones).unerased().records for each in (local, remote))
@@ -70,8 +173,8 @@ def merged(workspace: Workspace, branch: Branch, local: Tree, remote: Tree, repo
             contested[name] = ours[name]
     for records in (contested, latest):
         take_in(workspace, Tree(records, tombstones), report)
-    censor = censor_of(workspace.database)
-    author = censor.text(branch.git.author) if censor else branch.git.author
+    erasure_filter = erasure_filter_of(workspace.database)
+    author = erasure_filter.text(branch.git.author) if erasure_filter else branch.git.author
     return give_out(workspace, Tree(latest, tombstones).closed(), author, report)
 
 
@@ -79,7 +182,7 @@ def shed_past(workspace: Workspace, branch: Branch) -> None:
     """Once nothing more is to be built on the commits that held erased text."""
     used, branch.in_use = branch.in_use, set()
     tree = Tree({}, _tombstones(workspace))
-    branch.shed_past(tree, taint_of(censor_of(workspace.database)), used)
+    branch.shed_past(tree, taint_of(erasure_filter_of(workspace.database)), used)
 
 
 def _tombstones(workspace: Workspace, *trees: Tree) -> dict[str, Tombstone]:
@@ -88,7 +191,12 @@ def _tombstones(workspace: Workspace, *trees: Tree) -> dict[str, Tombstone]:
 
 
 def _commits(
-    branch: Branch, local: Side, remote: Side, tree: Tree, taint: Taint | None, rewrites: bool
+    branch: Branch,
+    local: BranchSide,
+    remote: BranchSide,
+    tree: Tree,
+    taint: Taint | None,
+    rewrites: bool,
 ) -> Round:
     """The local history never joins one that holds erased text."""
     if not (local.tip or remote.tip or any(tree)):
@@ -105,7 +213,7 @@ def _commits(
     return Round(own, outgoing, is_cut, is_tainted)
 
 
-def _on_top(branch: Branch, side: Side, tree: Tree) -> str:
+def _on_top(branch: Branch, side: BranchSide, tree: Tree) -> str:
     """The message names nothing, so that it never needs erasing."""
     if side.tip and side.tree == tree:
         return side.tip

@@ -8,28 +8,26 @@ theirs stands, because others may have it already, and this store's side waits i
 from collections.abc import Iterable
 
 from kenning.commit.change import Change, change
-from kenning.commit.gates import Gate
+from kenning.commit.validators import Validator
 from kenning.mirrors.branch.branch import Tree
-from kenning.mirrors.branch.records import Record, SharedSource, split_name
+from kenning.mirrors.branch.branch_files import BranchRecord, SharedSource, split_name
 from kenning.model.entities import Fact, Proposal, Share, Source, reference
 from kenning.model.errors import ConflictError, GuardError, InvalidError, RefusedError
-from kenning.sharing.arrival import ORIGIN, Arrival, Merge
-from kenning.sharing.contents import document_of, has_changed, why_not_shared
-from kenning.sharing.evidence import Evidence
-from kenning.sharing.fact_merge import merge_fact, settle_rivals
-from kenning.sharing.page_merge import merge_page
-from kenning.sharing.report import Event, Report, kept, passed
+from kenning.operation.review_queue import hold, new_proposal
+from kenning.sharing.exchange_report import Event, ExchangeReport, kept, passed
+from kenning.sharing.merging import ORIGIN, Arrival, Merge, merge_fact, merge_page, settle_rivals
+from kenning.sharing.shared_contents import document_of, has_changed, why_not_shared
+from kenning.sharing.shared_evidence import SharedEvidence
 from kenning.store import log
 from kenning.store.facts import STANDING_KINDS
 from kenning.store.view import View
-from kenning.workspace.holding import hold, new_proposal
 from kenning.workspace.workspace import Workspace
 
 #: A teammate's page cites sources that only they may have, and review has its own way here.
-_WAIVED: tuple[Gate, ...] = ("citations", "admission")
+_WAIVED: tuple[Validator, ...] = ("citations", "admission")
 
 
-def take_in(workspace: Workspace, tree: Tree, report: Report) -> None:
+def take_in(workspace: Workspace, tree: Tree, report: ExchangeReport) -> None:
     """Call it under the write lock. A document that is refused doesn't stop the others."""
     view, erased = workspace.live, tree.erased
     known = {each.id: each.revisions for each in view.find(Share)}
@@ -59,7 +57,7 @@ def take_in(workspace: Workspace, tree: Tree, report: Report) -> None:
             report.conflicts.extend(_proposals(changes))
 
 
-def _arrival(view: View, record: Record, tree: Tree, predecessors: dict[str, str]) -> Arrival:
+def _arrival(view: View, record: BranchRecord, tree: Tree, predecessors: dict[str, str]) -> Arrival:
     share = view.get(Share, record.name) or Share(record.name, "")
     document = document_of(view, share)
     if share.revisions:
@@ -69,10 +67,10 @@ def _arrival(view: View, record: Record, tree: Tree, predecessors: dict[str, str
     return Arrival(record, tree, predecessors, share, document, is_contested)
 
 
-def _take(workspace: Workspace, arrival: Arrival, report: Report) -> list[tuple[str, str]]:
+def _take(workspace: Workspace, arrival: Arrival, report: ExchangeReport) -> list[tuple[str, str]]:
     record = arrival.record
     kind, key = split_name(record.name)
-    evidence = Evidence(workspace.live, record.author)
+    evidence = SharedEvidence(workspace.live, record.author)
     merge = _MERGERS[kind](workspace, arrival, evidence)
     is_forgetting = kind == "fact" and record.content is None
     if merge.changes and not is_forgetting and workspace.settings.admission.mode == "review":
@@ -115,7 +113,11 @@ def _commit(workspace: Workspace, arrival: Arrival, merge: Merge, more: list[Cha
 
 
 def _propose(
-    workspace: Workspace, arrival: Arrival, merge: Merge, evidence: Evidence, report: Report
+    workspace: Workspace,
+    arrival: Arrival,
+    merge: Merge,
+    evidence: SharedEvidence,
+    report: ExchangeReport,
 ) -> None:
     """Each revision is proposed once, and takes the place of any earlier one that still waits."""
     record, view = arrival.record, workspace.live
@@ -144,7 +146,7 @@ def _propose(
     report.waiting.append(proposal.id)
 
 
-def _merge_source(workspace: Workspace, arrival: Arrival, evidence: Evidence) -> Merge:
+def _merge_source(workspace: Workspace, arrival: Arrival, evidence: SharedEvidence) -> Merge:
     """A source never changes, so there is nothing to contest."""
     content, source = arrival.record.content, arrival.document
     if isinstance(content, SharedSource) and not isinstance(source, Source):

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import change
-from kenning.mirrors.branch.records import fact_name, page_name, split_name
+from kenning.mirrors.branch.branch_files import fact_name, page_name, split_name
 from kenning.model.entities import Document, Fact, Page, Share, Source, Tombstone, reference
 from kenning.model.errors import InvalidError, NotFoundError, RefusedError
 from kenning.model.identity import new_id
-from kenning.operation import Spelling, operation
-from kenning.pages.lookup import page_named
-from kenning.sharing.contents import why_not_shared
-from kenning.sources.lookup import source_named
+from kenning.operation import CliOption, operation
+from kenning.pages.page_lookup import page_named
+from kenning.sharing.shared_contents import why_not_shared
+from kenning.sources.source_lookup import source_named
 from kenning.store import facts, sources
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
@@ -24,17 +24,19 @@ class Marked(NamedTuple):
     file: str
 
 
-class Shared(NamedTuple):
+class ShareResult(NamedTuple):
     shared: list[Marked]
 
 
-def _text(reply: Shared) -> str:
+def _text(reply: ShareResult) -> str:
     lines = [f"Marked {each.type} {each.id}" for each in reply.shared]
     return "\n".join([*lines, "`kenning sync` sends what is marked."])
 
 
 @operation("share", "write", text=_text, is_located=False, takes_draft=False, effect="adds")
-def share(workspace: Workspace, ids: Annotated[Sequence[str], Spelling(metavar="ID")]) -> Shared:
+def share(
+    workspace: Workspace, ids: Annotated[Sequence[str], CliOption(metavar="ID")]
+) -> ShareResult:
     """Mark facts, pages or sources to go to the memory branch at the next `publish` or `sync`.
 
     A fact goes with the quotes that it has now, and its later corrections follow it.
@@ -60,7 +62,7 @@ def share(workspace: Workspace, ids: Annotated[Sequence[str], Spelling(metavar="
     if changes:
         target = marked[0].id if len(marked) == 1 else f"{len(marked)} documents"
         workspace.commit("share", target, changes)
-    return Shared(marked)
+    return ShareResult(marked)
 
 
 def check_project(workspace: Workspace) -> None:

@@ -6,12 +6,13 @@ from functools import cache
 
 from kenning.commit.change import change
 from kenning.mirrors.files import settled_stamp, stamp_of
-from kenning.mirrors.walk import Found, walk
+from kenning.mirrors.walk import WalkedFile, walk
 from kenning.model.entities import Revision, Root
 from kenning.model.errors import RefusedError
 from kenning.model.limits import check_not_blank
 from kenning.operation import Path, operation
-from kenning.sources.batches import Added, Batch, Batches
+from kenning.sources.batches import AddResult, Batch, Batches
+from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake
 from kenning.sources.reading import snapshots
 from kenning.sources.skipping import left_out_text, skipping
@@ -20,11 +21,10 @@ from kenning.sources.transcripts.chat import is_chat_in_one_value
 from kenning.sources.transcripts.file import File
 from kenning.store import sources
 from kenning.text.encoding import decode
-from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.workspace import Workspace
 
 
-def _added_text(added: Added) -> str:
+def _added_text(added: AddResult) -> str:
     lines = [
         f"{added.created} added, {added.duplicates} already known"
         + (f", {added.removed} gone" if added.removed else "")
@@ -32,8 +32,8 @@ def _added_text(added: Added) -> str:
     return "\n".join(lines + left_out_text(added.skipped, added.unknown_rows))
 
 
-@operation("add", "steps", text=_added_text, is_located=False, effect="adds")
-def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> Added:
+@operation("add", "batched", text=_added_text, is_located=False, effect="adds")
+def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> AddResult:
     """Add files, folders and agent transcripts, or refresh all that was added before.
 
     Folders are read as Git would read them, less hidden files and dependencies. A file that is
@@ -67,13 +67,13 @@ def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> Added:
         return run.add(list(files))
 
 
-def files_at(path: str) -> list[Found]:
+def files_at(path: str) -> list[WalkedFile]:
     """A repository's own folder stands for its commits."""
     is_repository = all(os.path.exists(os.path.join(path, name)) for name in ("HEAD", "objects"))
-    return [Found(path)] if is_repository else walk(path)
+    return [WalkedFile(path)] if is_repository else walk(path)
 
 
-def name_of(found: Found, root: str | None, tracked: Callable[[str], str]) -> str:
+def name_of(found: WalkedFile, root: str | None, tracked: Callable[[str], str]) -> str:
     """A link keeps its own name."""
     folder, name = os.path.split(found.path)
     return "." if found.path == root else f"{tracked(folder)}/{name}".removeprefix("./")
@@ -136,11 +136,11 @@ class _Run:
         #: The stamps of the files in the batch that have been read to their end.
         self._stamps: dict[str, str] = {}
 
-    def add(self, files: Sequence[Found]) -> Added:
+    def add(self, files: Sequence[WalkedFile]) -> AddResult:
         self._batches.run(files, self._add_file)
         return self._batches.added(self._removed)
 
-    def _add_file(self, found: Found) -> None:
+    def _add_file(self, found: WalkedFile) -> None:
         location = self._workspace.location
         path = name_of(found, location.root, self._tracked)
         problem = found.problem

@@ -11,10 +11,9 @@ from kenning.model.identity import sha256
 from kenning.model.limits import MEBIBYTE
 from kenning.operation import Path, operation
 from kenning.sources.consent import Consent
-from kenning.sources.lineage import head_of, look_at
-from kenning.sources.lookup import SourceId, find_source
-from kenning.sources.shapes import text_of
 from kenning.sources.snapshot import check_not_sensitive
+from kenning.sources.source_lookup import SourceId, find_source, text_of
+from kenning.sources.source_status import head_of, look_at
 from kenning.store import sources
 from kenning.store.view import View
 from kenning.text.encoding import decode
@@ -27,7 +26,7 @@ _MOST_DIFF_CHARACTERS = 100_000
 _CONTEXT_LINES = 3
 
 
-class Side(NamedTuple):
+class DiffSide(NamedTuple):
     kind: Literal["source", "live"]
     content_hash: str
     bytes: int
@@ -46,14 +45,14 @@ class DiffText(NamedTuple):
     truncated: bool
 
 
-class Diff(NamedTuple):
+class SourceDiffResult(NamedTuple):
     changed: bool
-    from_: Side
-    to: Side
+    from_: DiffSide
+    to: DiffSide
     diff: DiffText
 
 
-def _diff_text(reply: Diff) -> str:
+def _diff_text(reply: SourceDiffResult) -> str:
     return (
         reply.diff.text + "\n[truncated]" * reply.diff.truncated if reply.changed else "No change."
     )
@@ -69,7 +68,7 @@ def source_diff(
     max_chars: int = 20_000,
     allow_external_source: bool = False,
     acknowledge_sensitive_source: bool = False,
-) -> Diff:
+) -> SourceDiffResult:
     """Compare a source with its file as it is now, or with another source.
 
     Args:
@@ -95,7 +94,7 @@ def source_diff(
     text = "".join(_unified(old, old_text, new, new_text))
     part = text[:max_chars]
     diff = DiffText("unified", _CONTEXT_LINES, part, len(part), len(text), len(part) < len(text))
-    return Diff(old.content_hash != new.content_hash, old, new, diff)
+    return SourceDiffResult(old.content_hash != new.content_hash, old, new, diff)
 
 
 def _path_of(view: View, source: Source, wanted: Path | None) -> str:
@@ -118,12 +117,12 @@ def _path_of(view: View, source: Source, wanted: Path | None) -> str:
     return paths[0] if wanted is None else str(wanted)
 
 
-def _snapshot_side(view: View, source: Source) -> tuple[Side, str]:
+def _snapshot_side(view: View, source: Source) -> tuple[DiffSide, str]:
     _check_size(f"source {source.id}", source.bytes, _MOST_DIFF_BYTES, "bytes")
-    return Side("source", source.content_hash, source.bytes, source.id), text_of(view, source)
+    return DiffSide("source", source.content_hash, source.bytes, source.id), text_of(view, source)
 
 
-def _live_side(workspace: Workspace, path: str, consent: Consent) -> tuple[Side, str]:
+def _live_side(workspace: Workspace, path: str, consent: Consent) -> tuple[DiffSide, str]:
     head, head_source = head_of(workspace.view, path)
     live = look_at(workspace, head, head_source, consent)
     _check_size(path, live.size or 0, _MOST_DIFF_BYTES, "bytes")
@@ -134,7 +133,7 @@ def _live_side(workspace: Workspace, path: str, consent: Consent) -> tuple[Side,
         check_not_sensitive(path, text)
         on_disk = workspace.location.on_disk(path)
         text = decode(mask_file(live.content, path, lambda: is_ignored(on_disk)), path).text
-    side = Side(
+    side = DiffSide(
         "live", sha256(live.content), len(live.content), None, path, head.source_id, head.number
     )
     return side, text
@@ -146,7 +145,7 @@ def _check_size(name: str, size: int, limit: int, unit: str) -> None:
         raise InvalidError("source_diff_too_large", message)
 
 
-def _unified(old: Side, old_text: str, new: Side, new_text: str) -> Iterator[str]:
+def _unified(old: DiffSide, old_text: str, new: DiffSide, new_text: str) -> Iterator[str]:
     names = [f"{side.kind}:{side.tracked_path or side.source_id}" for side in (old, new)]
     versions = []
     for name, text in zip(names, (old_text, new_text), strict=True):

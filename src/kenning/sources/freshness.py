@@ -6,20 +6,20 @@ from kenning.mirrors.files import read_file
 from kenning.model.entities import Citation, Source
 from kenning.model.errors import InvalidError
 from kenning.model.records import NamedTuple
-from kenning.model.visitor import Freshness, Question
+from kenning.model.remote_caller import Freshness, FreshnessQuestion
 from kenning.store import sources
 from kenning.store.erasures import as_admitted
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines
 from kenning.workspace.location import Location
 
-__all__ = ["Checked", "Checker", "Freshness", "worst"]
+__all__ = ["CheckedCitation", "Freshness", "FreshnessChecker", "worst"]
 
 _BEST_FIRST: tuple[Freshness, ...] = ("current", "moved", "changed", "missing")
 _MOST_PATHS = 8
 
 
-class Checked(NamedTuple):
+class CheckedCitation(NamedTuple):
     #: With today's lines, if they moved.
     citation: Citation
     #: None for a turn: what was said stays said, whatever becomes of the transcript. None too
@@ -27,12 +27,12 @@ class Checked(NamedTuple):
     freshness: Freshness | None
 
 
-def worst(checks: Iterable[Checked]) -> Freshness | None:
+def worst(checks: Iterable[CheckedCitation]) -> Freshness | None:
     states = [check.freshness for check in checks if check.freshness]
     return max(states, key=_BEST_FIRST.index, default=None)
 
 
-class Checker:
+class FreshnessChecker:
     """Reads each file and source once, however many citations point into it."""
 
     def __init__(self, view: View, location: Location) -> None:
@@ -49,10 +49,10 @@ class Checker:
             self._sources[id] = self._view.get(Source, id)
         return self._sources[id]
 
-    def check(self, citation: Citation) -> Checked:
+    def check(self, citation: Citation) -> CheckedCitation:
         """If its file is gone, and the same content has been added elsewhere, it has moved."""
         if citation.turn_id is not None:
-            return Checked(citation, None)
+            return CheckedCitation(citation, None)
         checked = self._check_in_place(citation)
         if checked.freshness == "missing":
             elsewhere = self.check_where_held(citation)
@@ -60,36 +60,38 @@ class Checker:
                 return elsewhere._replace(freshness="moved")
         return checked
 
-    def check_where_held(self, citation: Citation) -> Checked:
+    def check_where_held(self, citation: Citation) -> CheckedCitation:
         """Check at whichever of the source's paths does best, whatever path the citation has."""
         if citation.source_id not in self._paths:
             self._paths[citation.source_id] = sources.paths_holding(self._view, citation.source_id)
         paths = self._paths[citation.source_id][:_MOST_PATHS]
         placed = [citation._replace(path=path) for path in paths]
         if citation.turn_id is not None or not placed:
-            return Checked(next(iter(placed), citation), None)
+            return CheckedCitation(next(iter(placed), citation), None)
         checks = map(self._check_in_place, placed)
         return min(checks, key=lambda check: _BEST_FIRST.index(check.freshness or "current"))
 
-    def _check_in_place(self, citation: Citation) -> Checked:
+    def _check_in_place(self, citation: Citation) -> CheckedCitation:
         live = self._live(citation.path)
         # Only in a draft can a cited source be gone: live data may move on beneath it.
         source = self.source(citation.source_id)
-        if source and live is None and (visitor := self._location.visitor):
-            verdict = visitor.ask(Question(citation.path, source.content_hash, citation.lines))
+        if source and live is None and (remote_caller := self._location.remote_caller):
+            verdict = remote_caller.ask(
+                FreshnessQuestion(citation.path, source.content_hash, citation.lines)
+            )
             moved = citation._replace(lines=verdict.lines or citation.lines)
-            return Checked(moved, verdict.freshness)
+            return CheckedCitation(moved, verdict.freshness)
         if live is None or source is None:
-            return Checked(citation, "missing")
+            return CheckedCitation(citation, "missing")
         if self._is_same(live, source):
-            return Checked(citation, "current")
-        from kenning.text.locate import find_unchanged
+            return CheckedCitation(citation, "current")
+        from kenning.sources.line_tracking import find_unchanged
 
         lines = find_unchanged(self._lines_of(source), citation.lines, self._today(source, live))
         if lines is None:
-            return Checked(citation, "changed")
+            return CheckedCitation(citation, "changed")
         freshness: Freshness = "current" if lines == citation.lines else "moved"
-        return Checked(citation._replace(lines=lines), freshness)
+        return CheckedCitation(citation._replace(lines=lines), freshness)
 
     def place_today(self, citation: Citation) -> tuple[str, tuple[int, int]] | None:
         """The path and lines that the cited ones have become, edited or not."""
@@ -98,7 +100,7 @@ class Checker:
         source = self.source(citation.source_id)
         if freshness != "changed" or live is None or source is None:
             return None if freshness in ("missing", None) else (checked.path, checked.lines)
-        from kenning.text.locate import find_edited
+        from kenning.sources.line_tracking import find_edited
 
         lines = find_edited(self._lines_of(source), citation.lines, self._today(source, live))
         return (citation.path, lines) if lines else None
@@ -107,9 +109,11 @@ class Checker:
         """Whether the file at `path` still has exactly the source's content."""
         live = self._live(path)
         if live is None:
-            visitor = self._location.visitor
+            remote_caller = self._location.remote_caller
             return (
-                visitor.ask(Question(path, source.content_hash)).freshness if visitor else "missing"
+                remote_caller.ask(FreshnessQuestion(path, source.content_hash)).freshness
+                if remote_caller
+                else "missing"
             )
         if self._is_same(live, source):
             return "current"
@@ -129,13 +133,13 @@ class Checker:
         return len(live) == source.bytes and live == self._view.content(source.content_hash)
 
     def _live(self, path: str) -> bytes | None:
-        visitor = self._location.visitor
-        if visitor and path not in visitor.files:
+        remote_caller = self._location.remote_caller
+        if remote_caller and path not in remote_caller.files:
             return None
         if path not in self._files:
             try:
                 on_disk = self._location.on_disk(path)
-                content = visitor.files[path] if visitor else read_file(on_disk, path)
+                content = remote_caller.files[path] if remote_caller else read_file(on_disk, path)
                 self._files[path] = as_admitted(self._view.database, content, path)
             except OSError:
                 self._files[path] = None

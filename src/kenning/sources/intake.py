@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kenning.commit.change import Change, change
-from kenning.commit.withheld import erased_refusal
+from kenning.commit.validators import erased_refusal
 from kenning.model.entities import MAIN_CHECKOUT, Job, Revision, Source
 from kenning.model.erasure import Mark
 from kenning.model.identity import now, sha256
 from kenning.model.limits import MEBIBYTE
 from kenning.sources.snapshot import Snapshot
 from kenning.store import sources
-from kenning.store.erasures import censor_of
+from kenning.store.erasures import erasure_filter_of
 from kenning.store.view import View
 
 #: Long work commits this much at a time, which holds each lock for well under a second.
@@ -49,7 +49,7 @@ class Intake:
         self._queued: set[int] = set()
         self.changes: list[Change] = []
         self._view = view
-        self._censor = censor_of(view.database)
+        self._erasure_filter = erasure_filter_of(view.database)
         self._next_id = view.next_number(Source)
         self._sources: dict[str, Source] = {}
         self._heads: dict[str, tuple[Revision, Source | None]] = {}
@@ -93,16 +93,18 @@ class Intake:
         )
 
     def _censored(self, snapshot: Snapshot) -> Snapshot:
-        censor, path = self._censor, snapshot.path
-        if censor is None:
+        erasure_filter, path = self._erasure_filter, snapshot.path
+        if erasure_filter is None:
             return snapshot
         content = snapshot.content
         if not (snapshot.format == "conversation" and self._view.is_collected(sha256(content))):
-            content = censor.content(content, snapshot.format, [path])
-        is_erased = censor.has(Mark("origin", path)) or censor.is_banned(snapshot.content, content)
-        if is_erased or censor.holds_string(path):
+            content = erasure_filter.content(content, snapshot.format, [path])
+        is_erased = erasure_filter.has(Mark("origin", path)) or erasure_filter.is_banned(
+            snapshot.content, content
+        )
+        if is_erased or erasure_filter.holds_string(path):
             raise erased_refusal(f"{path} was erased, and isn't added again")
-        return censor.value(snapshot)._replace(content=content)
+        return erasure_filter.value(snapshot)._replace(content=content)
 
     def retire(self, path: str) -> bool:
         """Note that a file no longer holds anything. False if that is no news."""

@@ -4,12 +4,13 @@ import os
 from functools import cache, cached_property
 
 from kenning.model.errors import KenningError
-from kenning.model.limits import PATIENCE_SECONDS
+from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.model.records import NamedTuple
 from kenning.workspace.checkout import find_checkout
-from kenning.workspace.location import is_inside, project_location, registry
-from kenning.workspace.registry import Record
-from kenning.workspace.shared_folder import settled
+from kenning.workspace.discovery import project_location
+from kenning.workspace.location import is_inside, registry
+from kenning.workspace.registry import ProjectRecord
+from kenning.workspace.relocation import settled
 
 
 class Project(NamedTuple):
@@ -36,7 +37,7 @@ def project_of(folder: str) -> Project | None:
     if not (location.exists or location.record or checkout):
         return None
     if location.record and location.record.home != location.home:
-        settled(location, PATIENCE_SECONDS, [])  # capture controls follow the record
+        settled(location, LOCK_TIMEOUT_SECONDS, [])  # capture controls follow the record
     return Project(location.home, location.root, location.exists)
 
 
@@ -70,7 +71,7 @@ class Projects:
         self.real = cache(os.path.realpath)
 
     @cached_property
-    def records(self) -> list[Record]:
+    def records(self) -> list[ProjectRecord]:
         return registry().records()
 
     def today(self, folder: str, time: str) -> str:

@@ -7,7 +7,7 @@ from kenning.mirrors.files import check_size, read_file, regular_file
 from kenning.model.entities import Bookmark
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.limits import MAX_TRANSCRIPT_BYTES
-from kenning.sources.outpost import Holder, Outpost
+from kenning.sources.remote_workspace import Holder, RemoteWorkspace
 from kenning.sources.snapshot import Snapshot, file_snapshot
 from kenning.sources.transcripts.cleaning import clean
 from kenning.sources.transcripts.events import Dialogue, Log, Recognised
@@ -97,7 +97,7 @@ def unknown_format(message: str) -> RefusedError:
 
 
 def is_known(holder: Holder, file: str) -> bool:
-    if isinstance(holder, Outpost):
+    if isinstance(holder, RemoteWorkspace):
         return bool(holder.bookmarks(file))
     return sources.latest_within(holder, file) is not None
 
@@ -105,7 +105,7 @@ def is_known(holder: Holder, file: str) -> bool:
 def _bookmark(holder: Holder | None, path: str) -> Bookmark | None:
     if holder is None:
         return None
-    if isinstance(holder, Outpost):
+    if isinstance(holder, RemoteWorkspace):
         return holder.bookmarks(path).get(path)
     head = sources.head(holder, path)
     return head.bookmark if head else None

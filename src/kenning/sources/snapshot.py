@@ -3,12 +3,12 @@
 import os
 from typing import NamedTuple
 
+from kenning.markdown.parsed_page import title_of
 from kenning.mirrors.walk import is_ignored
 from kenning.model.entities import Bookmark, Format
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.text.encoding import decode, storable
 from kenning.text.fences import without_own_words
-from kenning.text.page import title_of
 from kenning.text.secrets import describe_secret
 from kenning.text.secrets.files import describe_secret_file, looks_like_transcript, mask_file
 

@@ -20,7 +20,7 @@ REWRITTEN_TABLES = (
 WORDLESS_TABLES = ("counters", "bans", "ban_key", "collected", "tokens")
 
 
-class Past(NamedTuple):
+class StoredVersion(NamedTuple):
     """One row of `versions`."""
 
     id: int
@@ -31,14 +31,14 @@ class Past(NamedTuple):
     state: Entity | None
 
 
-class Receipt(NamedTuple):
+class StoredReceipt(NamedTuple):
     request_id: str
     result: str
 
 
-def every_version(database: Database) -> list[Past]:
-    rows = database.rows(f"SELECT {', '.join(Past._fields)} FROM versions ORDER BY id")
-    return [Past._make((*row[:5], log.read_state(row[3], row[5]))) for row in rows]
+def every_version(database: Database) -> list[StoredVersion]:
+    rows = database.rows(f"SELECT {', '.join(StoredVersion._fields)} FROM versions ORDER BY id")
+    return [StoredVersion._make((*row[:5], log.read_state(row[3], row[5]))) for row in rows]
 
 
 def versions_in_use(database: Database) -> set[int]:
@@ -56,8 +56,8 @@ def emptied_digests(database: Database, erasure: int) -> list[str]:
     return [row[0] for row in database.rows(sql, erasure)]
 
 
-def receipts(database: Database) -> list[Receipt]:
-    return [*map(Receipt._make, database.rows("SELECT request_id, result FROM receipts"))]
+def receipts(database: Database) -> list[StoredReceipt]:
+    return [*map(StoredReceipt._make, database.rows("SELECT request_id, result FROM receipts"))]
 
 
 def blob_sizes(database: Database) -> dict[str, int]:

@@ -4,7 +4,7 @@ from kenning.model.conversation import RECORDS, WORK, Turn, read_turns
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.store import sources
-from kenning.store.turns import turns_of
+from kenning.store.redactions import turns_of
 from kenning.store.view import View
 
 _HELD = "FROM current_revisions r JOIN current_sources s ON s.id = r.source_id"

@@ -18,11 +18,11 @@ class Database(ABC):
     #: What the engine itself may keep of a text that has been deleted and compacted away.
     remnants: tuple[str, ...] = ()
 
-    def __init__(self, path: str, writable: bool, patience: float) -> None:
+    def __init__(self, path: str, writable: bool, lock_timeout: float) -> None:
         #: A file's path, or a URL without its password.
         self.path = path
         self.writable = writable
-        self._patience = patience
+        self._lock_timeout = lock_timeout
 
     @abstractmethod
     def close(self) -> None: ...
@@ -170,7 +170,7 @@ class Database(ABC):
     def _busy(self) -> StoreError:
         return StoreError(
             "database_busy",
-            f"another process has held {self.path} for {self._patience:g} seconds",
+            f"another process has held {self.path} for {self._lock_timeout:g} seconds",
             hint="Try again.",
             details={"retryable": True, "retry_after_ms": 250},
         )

@@ -1,14 +1,14 @@
 """Find a draft by its name."""
 
 from kenning.model.errors import InvalidError, NotFoundError
-from kenning.model.log import Entry
+from kenning.model.log import LogEntry
 from kenning.store import log
 from kenning.store.view import View
 
 
-def draft_named(live: View, name: str) -> Entry | None:
+def draft_named(live: View, name: str) -> LogEntry | None:
     """The operation that began the open draft of this name."""
-    from kenning.text.keys import name_problem
+    from kenning.markdown.keys import name_problem
 
     if problem := name_problem(name):
         raise InvalidError(
@@ -20,7 +20,7 @@ def draft_named(live: View, name: str) -> Entry | None:
     return next((draft for draft in drafts if draft.intent.target == name), None)
 
 
-def find_draft(live: View, name: str) -> Entry:
+def find_draft(live: View, name: str) -> LogEntry:
     draft = draft_named(live, name)
     if draft is None:
         raise NotFoundError(

@@ -9,7 +9,7 @@ from kenning.model.erasure import Ban, Copy, Erasure
 from kenning.store.database import Database
 
 if TYPE_CHECKING:
-    from kenning.text.censor import Censor
+    from kenning.store.erasure_filter import ErasureFilter
 
 _BANS = f"SELECT {', '.join(Ban._fields)} FROM bans"
 
@@ -36,28 +36,30 @@ def banned_by(database: Database, ban: Ban) -> list[int]:
     return [row[0] for row in database.rows(sql, ban.digest)]
 
 
-def censor_of(database: Database, operations: Sequence[int] | None = None) -> "Censor | None":
+def erasure_filter_of(
+    database: Database, operations: Sequence[int] | None = None
+) -> "ErasureFilter | None":
     """With every ban, or those of some operations. None if nothing has ever been banned."""
     keys = database.reread("SELECT secret FROM ban_key")
     if not keys:
         return None
-    from kenning.text.censor import Censor
+    from kenning.store.erasure_filter import ErasureFilter
 
     if operations is None:
         rows = database.rows(_BANS)
     else:
         rows = database.rows(f"{_BANS} WHERE operation IN ?", operations)
-    return Censor(bytes(keys[0][0]), map(Ban._make, dict.fromkeys(rows)))
+    return ErasureFilter(bytes(keys[0][0]), map(Ban._make, dict.fromkeys(rows)))
 
 
-def blank_censor(database: Database) -> "Censor":
+def empty_erasure_filter(database: Database) -> "ErasureFilter":
     """One without bans, under the store's key, or under a new one if it has none yet."""
-    from kenning.text.censor import KEY_BYTES, Censor
+    from kenning.store.erasure_filter import KEY_BYTES, ErasureFilter
 
-    return censor_of(database, []) or Censor(os.urandom(KEY_BYTES))
+    return erasure_filter_of(database, []) or ErasureFilter(os.urandom(KEY_BYTES))
 
 
 def as_admitted(database: Database, content: bytes, path: str) -> bytes:
     """A file's content as the store would take it, which is what a snapshot is compared with."""
-    censor = censor_of(database)
-    return censor.content(content, "prose", [path]) if censor else content
+    erasure_filter = erasure_filter_of(database)
+    return erasure_filter.content(content, "prose", [path]) if erasure_filter else content

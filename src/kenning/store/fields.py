@@ -6,10 +6,10 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from kenning.markdown.yaml_values import Value, meaning
 from kenning.store.database import Row
 from kenning.store.view import View
 from kenning.text.encoding import storable
-from kenning.text.yaml_values import Value, meaning
 
 TYPES = ("string", "number", "boolean", "null", "array", "object", "date", "datetime")
 COMPARISONS = {"$eq": "=", "$ne": "<>", "$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}

@@ -14,7 +14,7 @@ LINKS_TO = "LINKS_TO"
 CITES = "CITES"
 
 
-class Node(NamedTuple):
+class GraphNode(NamedTuple):
     #: `page:SLUG` or `source:ID`.
     identifier: str
     type: str
@@ -23,7 +23,7 @@ class Node(NamedTuple):
     depth: int | None = None
 
 
-class Edge(NamedTuple):
+class GraphEdge(NamedTuple):
     from_: str
     to: str
     type: str
@@ -35,9 +35,9 @@ class Graph:
     def __init__(self, view: View) -> None:
         self._view = view
         self._follower = LinkFollower(view)
-        self._nodes: dict[str, Node | None] = {}
+        self._nodes: dict[str, GraphNode | None] = {}
 
-    def node(self, name: str) -> Node | None:
+    def node(self, name: str) -> GraphNode | None:
         """None for what has been removed or superseded."""
         if name not in self._nodes:
             document = self._view.referred(name)
@@ -52,41 +52,43 @@ class Graph:
     def _is_current(self, source: Source) -> bool:
         return self._view.recallable_version("source", str(source.id)) is not None
 
-    def known(self, name: str) -> Node:
+    def known(self, name: str) -> GraphNode:
         node = self.node(name)
         assert node is not None
         return node
 
-    def shown(self, edge: Edge) -> Edge:
-        return Edge(self.known(edge.from_).identifier, self.known(edge.to).identifier, edge.type)
+    def shown(self, edge: GraphEdge) -> GraphEdge:
+        return GraphEdge(
+            self.known(edge.from_).identifier, self.known(edge.to).identifier, edge.type
+        )
 
-    def edges_at(self, name: str) -> list[Edge]:
+    def edges_at(self, name: str) -> list[GraphEdge]:
         """The edges into and out of a node."""
         return self._between_nodes(chain(self._leaving(name), self._entering(name)))
 
-    def edges_from(self, name: str) -> list[Edge]:
+    def edges_from(self, name: str) -> list[GraphEdge]:
         return self._between_nodes(self._leaving(name))
 
-    def _leaving(self, name: str) -> Iterator[Edge]:
+    def _leaving(self, name: str) -> Iterator[GraphEdge]:
         document = self._view.referred(name)
         if isinstance(document, Page):
             for page in self._follower.targets(document):
-                yield Edge(name, reference(page), LINKS_TO)
+                yield GraphEdge(name, reference(page), LINKS_TO)
             for source in pages.cited_sources(self._view, document.id):
-                yield Edge(name, reference(source), CITES)
+                yield GraphEdge(name, reference(source), CITES)
         yield from _relation_edges(self._view.find(Relation, origin=name))
 
-    def _entering(self, name: str) -> Iterator[Edge]:
+    def _entering(self, name: str) -> Iterator[GraphEdge]:
         document = self._view.referred(name)
         if isinstance(document, Page):
             for page in self._follower.backlinks(document):
-                yield Edge(reference(page), name, LINKS_TO)
+                yield GraphEdge(reference(page), name, LINKS_TO)
         elif isinstance(document, Source):
             for page in pages.citing(self._view, document.content_hash):
-                yield Edge(reference(page), name, CITES)
+                yield GraphEdge(reference(page), name, CITES)
         yield from _relation_edges(self._view.find(Relation, target=name))
 
-    def whole(self) -> tuple[list[Node], list[Edge]]:
+    def whole(self) -> tuple[list[GraphNode], list[GraphEdge]]:
         """Every node and edge, by identifier, in a few queries."""
         nodes = {reference(each.page): _page_node(each) for each in pages.describe_all(self._view)}
         nodes |= {reference(each): _source_node(each) for each in sources.current(self._view)}
@@ -94,32 +96,34 @@ class Graph:
         edges = self._between_nodes(self._all_edges())
         return sorted(nodes.values()), [self.shown(edge) for edge in edges]
 
-    def _all_edges(self) -> Iterator[Edge]:
+    def _all_edges(self) -> Iterator[GraphEdge]:
         names = {page.key: reference(page) for page in self._view.find(Page)}
         for followed in self._follower.everything():
             if followed.target:
-                yield Edge(names[followed.origin], names[followed.target], LINKS_TO)
+                yield GraphEdge(names[followed.origin], names[followed.target], LINKS_TO)
         for page_id, source_id in pages.all_citations(self._view):
-            yield Edge(f"page:{page_id}", f"source:{source_id}", CITES)
+            yield GraphEdge(f"page:{page_id}", f"source:{source_id}", CITES)
         yield from _relation_edges(self._view.find(Relation))
 
-    def _between_nodes(self, edges: Iterator[Edge]) -> list[Edge]:
+    def _between_nodes(self, edges: Iterator[GraphEdge]) -> list[GraphEdge]:
         real = [edge for edge in set(edges) if self.node(edge.from_) and self.node(edge.to)]
         return sorted(real, key=self.shown)
 
 
-def _relation_edges(relations: list[Relation]) -> Iterator[Edge]:
+def _relation_edges(relations: list[Relation]) -> Iterator[GraphEdge]:
     """A relation between spans joins their documents."""
     return (
-        Edge(each.origin, each.target, each.type)
+        GraphEdge(each.origin, each.target, each.type)
         for each in relations
         if each.origin != each.target
     )
 
 
-def _page_node(described: Described) -> Node:
-    return Node(f"page:{described.slug}", "page", described.title, described.page.content_hash)
+def _page_node(described: Described) -> GraphNode:
+    return GraphNode(f"page:{described.slug}", "page", described.title, described.page.content_hash)
 
 
-def _source_node(source: Source) -> Node:
-    return Node(reference(source), "source", source.title or source.origin, source.content_hash)
+def _source_node(source: Source) -> GraphNode:
+    return GraphNode(
+        reference(source), "source", source.title or source.origin, source.content_hash
+    )

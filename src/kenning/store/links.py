@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
+from kenning.markdown.links import Link, fold_key, leads_out, resolve
 from kenning.model.entities import Page
 from kenning.model.records import NamedTuple
 from kenning.store import pages
 from kenning.store.database import Row
 from kenning.store.view import View
-from kenning.text.links import Link, fold_key, leads_out, resolve
 
 _LINKS = """
     SELECT p.key, l.position, l.name, l.style, l.target, l.line, l.is_inclusion, l.section

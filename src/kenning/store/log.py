@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from kenning.model.codec import typed
 from kenning.model.entities import KINDS, Entity
-from kenning.model.log import LIVE, Entry, Intent, Version
+from kenning.model.log import LIVE, Intent, LogEntry, Version
 from kenning.store.database import Database, Row
 
 ENTRY_COLUMNS = f"id, layer, created_at, hash, {', '.join(Intent._fields)}"
@@ -16,19 +16,19 @@ _VERSION = """
 _BATCH = 200
 
 
-def _entries(database: Database, clauses: str, *parameters: object) -> list[Entry]:
+def _entries(database: Database, clauses: str, *parameters: object) -> list[LogEntry]:
     rows = database.rows(f"SELECT {ENTRY_COLUMNS} FROM operations {clauses}", *parameters)
     return list(map(read_entry, rows))
 
 
-def read_entry(row: Row) -> Entry:
+def read_entry(row: Row) -> LogEntry:
     """From `ENTRY_COLUMNS`. A damaged detail is left for the check of the chain to find."""
     id, layer, created_at, hash, action, target, written, *rest = row
     try:
         detail = dict(json.loads(written))
     except (ValueError, TypeError):
         detail = {"unreadable": written}
-    return Entry(id, layer, created_at, hash, Intent(action, target, detail, *rest))
+    return LogEntry(id, layer, created_at, hash, Intent(action, target, detail, *rest))
 
 
 def head(database: Database) -> tuple[int, str]:
@@ -67,11 +67,11 @@ def numbers_of(database: Database, action: str) -> list[int]:
     return [row[0] for row in database.rows("SELECT id FROM operations WHERE action = ?", action)]
 
 
-def entry(database: Database, id: int) -> Entry | None:
+def entry(database: Database, id: int) -> LogEntry | None:
     return next(iter(_entries(database, "WHERE id = ?", id)), None)
 
 
-def recent(database: Database, layer: int, limit: int, offset: int = 0) -> list[Entry]:
+def recent(database: Database, layer: int, limit: int, offset: int = 0) -> list[LogEntry]:
     """The log as a layer sees it, newest first. A committed draft's operations are part of it."""
     return _entries(
         database,
@@ -82,7 +82,7 @@ def recent(database: Database, layer: int, limit: int, offset: int = 0) -> list[
     )
 
 
-def newest_first(database: Database, layer: int) -> Iterator[Entry]:
+def newest_first(database: Database, layer: int) -> Iterator[LogEntry]:
     clauses = "WHERE layer = ? AND id < ? AND nature <> 'window' ORDER BY id DESC LIMIT ?"
     before = head(database)[0] + 1
     while entries := _entries(database, clauses, layer, before, _BATCH):
@@ -90,19 +90,19 @@ def newest_first(database: Database, layer: int) -> Iterator[Entry]:
         before = entries[-1].id
 
 
-def every_entry(database: Database) -> list[Entry]:
+def every_entry(database: Database) -> list[LogEntry]:
     return _entries(database, "ORDER BY id")
 
 
-def with_action(database: Database, action: str) -> list[Entry]:
+def with_action(database: Database, action: str) -> list[LogEntry]:
     return _entries(database, "WHERE action = ? ORDER BY id", action)
 
 
-def of_command(database: Database, command: int) -> list[Entry]:
+def of_command(database: Database, command: int) -> list[LogEntry]:
     return _entries(database, "WHERE id = ? OR continues = ? ORDER BY id", command, command)
 
 
-def reversals(database: Database, command: int) -> list[Entry]:
+def reversals(database: Database, command: int) -> list[LogEntry]:
     return _entries(database, "WHERE reverses = ? ORDER BY id", command)
 
 
@@ -111,7 +111,7 @@ def layers_closed_after(database: Database, operation: int) -> list[int]:
     return [row[0] for row in rows]
 
 
-def open_drafts(database: Database) -> list[Entry]:
+def open_drafts(database: Database) -> list[LogEntry]:
     """The first operation of each draft that hasn't ended. Its number is the draft's layer."""
     ended = "SELECT 1 FROM operations ending WHERE ending.closes = o.id"
     return _entries(database, f"o WHERE layer = id AND NOT EXISTS ({ended}) ORDER BY id")
@@ -121,7 +121,7 @@ def open_layers(database: Database) -> list[int]:
     return [draft.id for draft in open_drafts(database)]
 
 
-def draft_commit(database: Database, draft_hash: str) -> tuple[Entry, Entry] | None:
+def draft_commit(database: Database, draft_hash: str) -> tuple[LogEntry, LogEntry] | None:
     """The operations that began and committed the draft with this id."""
     for begun in _entries(database, "WHERE layer = id AND hash = ?", draft_hash):
         for ending in _entries(database, "WHERE closes = ? AND layer + 0 = ?", begun.id, LIVE):

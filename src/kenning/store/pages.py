@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from kenning.markdown.links import fold_key
 from kenning.model.entities import Page, Provenance, Source
 from kenning.model.records import NamedTuple
 from kenning.store.database import Row
 from kenning.store.view import View
 from kenning.text.encoding import decode
-from kenning.text.links import fold_key
 
 
 class Described(NamedTuple):

@@ -6,16 +6,20 @@ A row that is rewritten loses its salt and keeps its digest, so the chain stays 
 import json
 from collections.abc import Iterable, Mapping
 
+from kenning.markdown.links import fold_key
 from kenning.model.entities import Entity, Page
 from kenning.model.erasure import Ban, Erasure
 from kenning.store import writing
-from kenning.store.contents import TEXT_TABLES, Past
+from kenning.store.contents import TEXT_TABLES, StoredVersion
 from kenning.store.database import Database
-from kenning.text.links import fold_key
 
 
 def rewrite_version(
-    database: Database, old: Past, entity: str, state: Entity | None, state_json: str | None
+    database: Database,
+    old: StoredVersion,
+    entity: str,
+    state: Entity | None,
+    state_json: str | None,
 ) -> None:
     name = fold_key(state.name) if isinstance(state, Page) else None
     database.rows(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from kenning.markdown.links import fold_key
 from kenning.model.entities import Entity, Fact, Page, Relation
 from kenning.model.windows import Role
 from kenning.store.database import Row
 from kenning.store.facts import wording_of
 from kenning.store.view import to_row
-from kenning.text.links import fold_key
 
 
 def rows_of(layer: int, version: int, kind: str, state: Entity) -> Iterator[tuple[str, list[Row]]]:

@@ -3,7 +3,7 @@
 import os
 
 from kenning.model.errors import NotFoundError, RefusedError, StoreError
-from kenning.model.limits import PATIENCE_SECONDS
+from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.model.records import Literal
 from kenning.store.database import IF_DAMAGED, Database
 from kenning.store.sqlite import Sqlite, locked
@@ -15,7 +15,7 @@ _IfEmpty = Literal["damaged", "missing", "create"]
 
 def create_store(path: str) -> bool:
     """Make the database unless it is there. No other process can see it half made."""
-    with locked(path + ".lock", PATIENCE_SECONDS):
+    with locked(path + ".lock", LOCK_TIMEOUT_SECONDS):
         if os.path.exists(path):
             return False
         unfinished = path + ".new"
@@ -34,22 +34,24 @@ def create_store(path: str) -> bool:
 
 
 def open_store(
-    path: str, patience: float = PATIENCE_SECONDS, obstacle: StoreError | None = None
+    path: str, lock_timeout: float = LOCK_TIMEOUT_SECONDS, obstacle: StoreError | None = None
 ) -> Database:
     """With an `obstacle` it is only read, and every write raises that."""
     if obstacle:
-        return _opened(Sqlite(path, writable=False, patience=patience, obstacle=obstacle))
+        return _opened(Sqlite(path, writable=False, lock_timeout=lock_timeout, obstacle=obstacle))
     writable = all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path)))
     try:
-        return _opened(Sqlite(path, writable=writable, patience=patience))
+        return _opened(Sqlite(path, writable=writable, lock_timeout=lock_timeout))
     except StoreError as error:
         if error.code != "io_error" or not writable:
             raise
         # Even a reader writes a side file, for which a full disk may have no room.
-        return _opened(Sqlite(path, writable=False, patience=patience, obstacle=error))
+        return _opened(Sqlite(path, writable=False, lock_timeout=lock_timeout, obstacle=error))
 
 
-def open_shared(url: str, patience: float = PATIENCE_SECONDS, *, create: bool = False) -> Database:
+def open_shared(
+    url: str, lock_timeout: float = LOCK_TIMEOUT_SECONDS, *, create: bool = False
+) -> Database:
     """A store in PostgreSQL."""
     try:
         from kenning.store.postgres.engine import Postgres
@@ -61,7 +63,7 @@ def open_shared(url: str, patience: float = PATIENCE_SECONDS, *, create: bool = 
             "the postgres extra is not installed",
             hint=f"Run `{command_to_add('postgres')}`.",
         ) from None
-    return _opened(Postgres(url, patience), if_empty="create" if create else "missing")
+    return _opened(Postgres(url, lock_timeout), if_empty="create" if create else "missing")
 
 
 def _opened(database: Database, if_empty: _IfEmpty = "damaged") -> Database:

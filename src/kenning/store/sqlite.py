@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import apsw
 
 from kenning.model.errors import StoreError
-from kenning.model.limits import PATIENCE_SECONDS
+from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.store.database import IF_DAMAGED, Database, Row
 
 if TYPE_CHECKING:
@@ -31,11 +31,11 @@ class Sqlite(Database):
         path: str,
         *,
         writable: bool = True,
-        patience: float = PATIENCE_SECONDS,
+        lock_timeout: float = LOCK_TIMEOUT_SECONDS,
         obstacle: StoreError | None = None,
     ) -> None:
         """`obstacle` is why it can't be written, where permissions aren't the reason."""
-        super().__init__(path, writable, patience)
+        super().__init__(path, writable, lock_timeout)
         self._obstacle = obstacle
         self._waiting_since = 0.0
         with self._translating():
@@ -74,7 +74,9 @@ class Sqlite(Database):
         if attempts == 0:
             self._waiting_since = time.monotonic()
         waited = time.monotonic() - self._waiting_since
-        if waited >= self._patience and not (waited < _LONGEST_QUEUE_SECONDS and self._is_queuing):
+        if waited >= self._lock_timeout and not (
+            waited < _LONGEST_QUEUE_SECONDS and self._is_queuing
+        ):
             return False
         # A crowd that kept up the first pace would take the processor from the lock's holder.
         time.sleep(min(_POLL_SECONDS + waited / 10, _SLOWEST_POLL_SECONDS))
@@ -85,7 +87,7 @@ class Sqlite(Database):
         """Others are getting their writes done, so the lock isn't stuck. A hook can't wait so."""
         with suppress(OSError):
             quiet = time.time() - os.path.getmtime(self.path + "-wal")
-            return self._patience >= PATIENCE_SECONDS and quiet < self._patience
+            return self._lock_timeout >= LOCK_TIMEOUT_SECONDS and quiet < self._lock_timeout
         return False
 
     def close(self) -> None:
@@ -205,7 +207,7 @@ def _expand(sql: str, parameters: Sequence[object]) -> tuple[str, tuple[object, 
 
 
 @contextmanager
-def locked(path: str, patience: float) -> Iterator[None]:
+def locked(path: str, lock_timeout: float) -> Iterator[None]:
     """Exclude other processes and threads.
 
     The lock is an empty database's, so it works on every system and dies with its holder.
@@ -214,8 +216,8 @@ def locked(path: str, patience: float) -> Iterator[None]:
         if os.path.getsize(path):  # nothing of ours is ever in it
             os.truncate(path, 0)
     with (
-        _turn_at(path, patience) as patience_left,
-        closing(Sqlite(path, patience=patience_left)) as database,
+        _turn_at(path, lock_timeout) as time_left,
+        closing(Sqlite(path, lock_timeout=time_left)) as database,
     ):
         database.rows("PRAGMA journal_mode = OFF")
         database.rows("BEGIN IMMEDIATE")
@@ -223,12 +225,12 @@ def locked(path: str, patience: float) -> Iterator[None]:
 
 
 @contextmanager
-def _turn_at(path: str, patience: float) -> Iterator[float]:
+def _turn_at(path: str, lock_timeout: float) -> Iterator[float]:
     """Waiting for SQLite's lock means polling, so only one of a server's threads does."""
     from threading import Lock
 
-    turn, deadline = _turns.setdefault(path, Lock()), time.monotonic() + patience
-    has_turn = turn.acquire(timeout=patience)
+    turn, deadline = _turns.setdefault(path, Lock()), time.monotonic() + lock_timeout
+    has_turn = turn.acquire(timeout=lock_timeout)
     try:
         yield round(max(0.0, deadline - time.monotonic()), 1)
     finally:

@@ -1,7 +1,7 @@
 """The tokens that let clients reach a server. Their names are in the log, and nowhere else."""
 
 from kenning.model.records import NamedTuple
-from kenning.model.visitor import Access
+from kenning.model.remote_caller import Access
 from kenning.store.database import Database
 
 _SELECT = (

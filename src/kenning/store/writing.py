@@ -3,15 +3,15 @@
 import json
 from collections.abc import Sequence
 
+from kenning.markdown.links import fold_key
 from kenning.model.entities import KINDS, Entity, Page
-from kenning.model.log import LIVE, Entry
+from kenning.model.log import LIVE, LogEntry
 from kenning.model.progress import Progress
 from kenning.model.records import NamedTuple
 from kenning.store.database import Database, Row
 from kenning.store.rows import rows_of
 from kenning.store.view import View
 from kenning.store.visibility import DETAILS
-from kenning.text.links import fold_key
 
 
 class Seal(NamedTuple):
@@ -21,7 +21,7 @@ class Seal(NamedTuple):
     digest: str
 
 
-class Record(NamedTuple):
+class VersionRecord(NamedTuple):
     """One entity's new state, ready to be written."""
 
     kind: str
@@ -37,7 +37,11 @@ def write_blob(database: Database, content_hash: str, content: bytes) -> None:
 
 
 def write_operation(
-    database: Database, entry: Entry, seal: Seal, records: Sequence[Record], progress: Progress
+    database: Database,
+    entry: LogEntry,
+    seal: Seal,
+    records: Sequence[VersionRecord],
+    progress: Progress,
 ) -> None:
     intent = entry.intent._replace(detail=json.dumps(entry.intent.detail))  # type: ignore[arg-type]
     database.insert("operations", [(*entry[:-1], *intent, *seal)])
@@ -104,10 +108,10 @@ def write_rows(database: Database, layer: int, version: int, kind: str, state: E
 def describe_text(database: Database, content_hash: str) -> None:
     if database.value("SELECT 1 FROM text_facets WHERE content_hash = ?", content_hash):
         return
+    from kenning.markdown.parsed_page import parse_page
+    from kenning.markdown.yaml_values import for_display
     from kenning.store.fields import field_rows
     from kenning.text.encoding import decode, storable
-    from kenning.text.page import parse_page
-    from kenning.text.yaml_values import for_display
 
     page = parse_page(storable(decode(View(database).content(content_hash)).text))
     front = page.front

@@ -9,23 +9,23 @@ from functools import cached_property
 from kenning.commit.change import canonical, change
 from kenning.model.entities import kind_name
 from kenning.model.errors import KenningError, RefusedError, StoreError, WindowError
-from kenning.model.log import Entry
+from kenning.model.log import LogEntry
 from kenning.model.windows import (
     HOST,
     NO_WINDOW,
     Bridge,
-    Event,
     Handle,
     Region,
     Role,
     Window,
     WindowEntity,
+    WindowEvent,
 )
+from kenning.operation import window_events
+from kenning.operation.roles import identify, suspect
 from kenning.store import windows
 from kenning.text.secrets import describe_secret
 from kenning.windows.partition import Partition
-from kenning.workspace import ledger
-from kenning.workspace.identity import identify, suspect
 from kenning.workspace.workspace import Workspace
 
 _LONGEST_NAME = 64
@@ -35,7 +35,7 @@ _NAME = re.compile(rf"\w[\w.-]{{0,{_LONGEST_NAME - 1}}}")
 class Act:
     """Staged windows, regions, roles and bridges show in `partition` at once."""
 
-    def __init__(self, workspace: Workspace, event: Event) -> None:
+    def __init__(self, workspace: Workspace, event: WindowEvent) -> None:
         self.workspace = workspace
         self.view = workspace.live
         self.event = event
@@ -133,7 +133,7 @@ class Act:
                 hint="Do that before the seal, in a new window.",
             )
 
-    def commit(self) -> Entry:
+    def commit(self) -> LogEntry:
         changes = []
         for (kind, id), state in self._staged.items():
             before = self.view.get(kind, id)
@@ -141,7 +141,7 @@ class Act:
                 _check_no_secret(state)
                 changes.append(change(before, state))
         event = self.event._replace(error=self.error)
-        return ledger.append(self.workspace, event, self.detail, changes)
+        return window_events.append(self.workspace, event, self.detail, changes)
 
 
 def _check_no_secret(state: WindowEntity | None) -> None:
@@ -164,13 +164,13 @@ def recording(
     Acts nest. Each has its own event, and all stand or fall with the outermost.
     """
     database = workspace.database
-    act = Act(workspace, Event(window, 0, type, role, region))
+    act = Act(workspace, WindowEvent(window, 0, type, role, region))
     with _refusals_recorded(act), database.writing(), database.attempting():
         if type != "window.close":  # a damaged window can still be closed
-            ledger.check_whole(workspace, window)
+            window_events.check_whole(workspace, window)
         yield act
         entry = act.commit()
-    ledger.drop_anchor(workspace, entry)
+    window_events.drop_anchor(workspace, entry)
 
 
 @contextmanager
@@ -233,7 +233,7 @@ def _refusals_recorded(act: Act) -> Iterator[None]:
         if not isinstance(error, StoreError):
             exists = act.view.get(Window, act.event.window) is not None
             event = act.event if exists else act.event._replace(window=NO_WINDOW)
-            ledger.refuse(act.workspace, event, error)
+            window_events.refuse(act.workspace, event, error)
         raise
 
 

@@ -12,7 +12,7 @@ from kenning.windows.scopes import Regions
 from kenning.workspace.workspace import Workspace
 
 
-class Grounds(NamedTuple):
+class AssertionGrounds(NamedTuple):
     #: It was worked out from the partition alone. Otherwise something was really tried.
     pure: bool
     #: The event of that attempt.
@@ -25,14 +25,14 @@ class Refusal(NamedTuple):
     hint: str | None
 
 
-class Probed(NamedTuple):
+class ProbeResult(NamedTuple):
     role: str
     region: str
     holds: bool
     observed: Literal["read", "refused"]
     refusal: Refusal | None
     breach: bool
-    evidence: Grounds
+    evidence: AssertionGrounds
 
 
 class Sides(NamedTuple):
@@ -40,7 +40,7 @@ class Sides(NamedTuple):
     write: list[str]
 
 
-class Closedness(NamedTuple):
+class AssertScopeClosedResult(NamedTuple):
     holds: bool
     unexpected: Sides
     missing: Sides
@@ -48,30 +48,32 @@ class Closedness(NamedTuple):
     widened_by_grants: list[str]
     #: Those that it doesn't reach now, and may open a bridge to.
     may_widen_to: list[str]
-    evidence: Grounds
+    evidence: AssertionGrounds
 
 
-class Apartness(NamedTuple):
+class AssertDisjointResult(NamedTuple):
     holds: bool
     private_overlap: list[str]
     shared_reference: list[str]
     admitted: list[str]
-    evidence: Grounds
+    evidence: AssertionGrounds
 
 
-class Admission(NamedTuple):
+class AssertAdmittedResult(NamedTuple):
     holds: bool
     handoff_regions: list[str]
     unadmitted_regions: list[str]
-    evidence: Grounds
+    evidence: AssertionGrounds
 
 
-def _fails(result: Probed | Closedness | Apartness | Admission) -> bool:
+def _fails(
+    result: ProbeResult | AssertScopeClosedResult | AssertDisjointResult | AssertAdmittedResult,
+) -> bool:
     return not result.holds
 
 
-@operation("window assert can-read", "act", fails=_fails, effect="adds", served="write")
-def assert_can_read(workspace: Workspace, role: str, region: str) -> Probed:
+@operation("window assert can-read", "window", fails=_fails, effect="adds", served="write")
+def assert_can_read(workspace: Workspace, role: str, region: str) -> ProbeResult:
     """Really read a region as a role, and expect that to work. The text isn't returned.
 
     Args:
@@ -81,8 +83,8 @@ def assert_can_read(workspace: Workspace, role: str, region: str) -> Probed:
     return _probe(workspace, "assert.can_read", role, region, expects_text=True)
 
 
-@operation("window assert cannot-read", "act", fails=_fails, effect="adds", served="write")
-def assert_cannot_read(workspace: Workspace, role: str, region: str) -> Probed:
+@operation("window assert cannot-read", "window", fails=_fails, effect="adds", served="write")
+def assert_cannot_read(workspace: Workspace, role: str, region: str) -> ProbeResult:
     """Really try to read a region as a role, and expect a refusal. Anything else is a breach.
 
     Args:
@@ -94,7 +96,7 @@ def assert_cannot_read(workspace: Workspace, role: str, region: str) -> Probed:
 
 def _probe(
     workspace: Workspace, type: str, role: str, region: str, *, expects_text: bool
-) -> Probed:
+) -> ProbeResult:
     with acting(workspace, type, region=region, host_only=True) as act:
         # A misspelt name would be refused too, and that must not pass for containment.
         act.partition.region(region)
@@ -108,11 +110,11 @@ def _probe(
                 read_as(attempt.partition, reader, region)
             except WindowError as error:
                 refusal, attempt.error = Refusal(error.code, error.message, error.hint), error.code
-            grounds = Grounds(False, attempt.seq)
+            grounds = AssertionGrounds(False, attempt.seq)
         holds = expects_text == (refusal is None)
         act.detail |= {"role": role, "holds": holds}
         is_breach = not expects_text and not holds
-        return Probed(
+        return ProbeResult(
             role, region, holds, "refused" if refusal else "read", refusal, is_breach, grounds
         )
 
@@ -125,10 +127,10 @@ def _bound(partition: Partition, name: str) -> Role:
     return role
 
 
-@operation("window assert scope-closed", "act", fails=_fails, effect="reads", served="write")
+@operation("window assert scope-closed", "window", fails=_fails, effect="reads", served="write")
 def assert_scope_closed(
     workspace: Workspace, role: str, *, expected_read: Regions = (), expected_write: Regions = ()
-) -> Closedness:
+) -> AssertScopeClosedResult:
     """Check that a role reaches exactly the regions that you expect.
 
     Args:
@@ -146,11 +148,13 @@ def assert_scope_closed(
     widened = sorted(name for name, via in (reads | writes).items() if via != OWN)
     latent = sorted({each.region for each in subject.may_bridge}.difference(reads, writes))
     holds = not any((*unexpected, *missing))
-    return Closedness(holds, unexpected, missing, widened, latent, Grounds(True))
+    return AssertScopeClosedResult(
+        holds, unexpected, missing, widened, latent, AssertionGrounds(True)
+    )
 
 
-@operation("window assert disjoint", "act", fails=_fails, effect="reads", served="write")
-def assert_disjoint(workspace: Workspace, role_a: str, role_b: str) -> Apartness:
+@operation("window assert disjoint", "window", fails=_fails, effect="reads", served="write")
+def assert_disjoint(workspace: Workspace, role_a: str, role_b: str) -> AssertDisjointResult:
     """Check that two roles can share nothing but read-only regions and declared handoffs.
 
     Args:
@@ -166,11 +170,11 @@ def assert_disjoint(workspace: Workspace, role_a: str, role_b: str) -> Apartness
         handoffs = {name for role in partition.roles.values() for name in partition.published(role)}
     private = common - fixed - handoffs
     shared = (sorted(private), sorted(fixed), sorted(common & handoffs))
-    return Apartness(not private, *shared, Grounds(True))
+    return AssertDisjointResult(not private, *shared, AssertionGrounds(True))
 
 
-@operation("window assert admitted", "act", fails=_fails, effect="reads", served="write")
-def assert_admitted(workspace: Workspace, from_role: str, to_role: str) -> Admission:
+@operation("window assert admitted", "window", fails=_fails, effect="reads", served="write")
+def assert_admitted(workspace: Workspace, from_role: str, to_role: str) -> AssertAdmittedResult:
     """Check that all that one role can take from another has come through the admit step.
 
     Args:
@@ -183,7 +187,7 @@ def assert_admitted(workspace: Workspace, from_role: str, to_role: str) -> Admis
         given = {*partition.greatest_reach(giver).writes, *partition.published(giver)}
         handoffs = sorted(given.intersection(partition.greatest_reach(taker).reads))
         unadmitted = [name for name in handoffs if not _is_admitted(partition, giver, name)]
-    return Admission(not unadmitted, handoffs, unadmitted, Grounds(True))
+    return AssertAdmittedResult(not unadmitted, handoffs, unadmitted, AssertionGrounds(True))
 
 
 def _is_admitted(partition: Partition, giver: Role, name: str) -> bool:

@@ -10,7 +10,7 @@ from kenning.windows.acts import Act, acting, check_positive
 from kenning.workspace.workspace import Workspace
 
 
-class BridgeShown(NamedTuple):
+class BridgeResult(NamedTuple):
     bridge_id: str
     from_region: str
     to_region: str
@@ -22,11 +22,11 @@ class BridgeShown(NamedTuple):
     expires_at_tick: int | None
 
 
-def bridge_shown(bridge: Bridge) -> BridgeShown:
-    return BridgeShown._make(bridge[1:])
+def bridge_shown(bridge: Bridge) -> BridgeResult:
+    return BridgeResult._make(bridge[1:])
 
 
-@operation("window bridge open", "act", effect="adds", served="write")
+@operation("window bridge open", "window", effect="adds", served="write")
 def bridge_open(
     workspace: Workspace,
     from_region: str,
@@ -35,7 +35,7 @@ def bridge_open(
     mode: Mode = "read",
     reason: str | None = None,
     ttl_ticks: int | None = None,
-) -> BridgeShown:
+) -> BridgeResult:
     """Open a bridge. The host opens any before the seal, and a role only those it was allowed.
 
     Args:
@@ -108,8 +108,8 @@ def build_bridge(
     return bridge
 
 
-@operation("window bridge close", "act", served="write")
-def bridge_close(workspace: Workspace, bridge_id: str) -> BridgeShown:
+@operation("window bridge close", "window", served="write")
+def bridge_close(workspace: Workspace, bridge_id: str) -> BridgeResult:
     """Close a bridge. The host closes any, and a role those that are its alone.
 
     Args:

@@ -13,7 +13,7 @@ from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
 
 
-class Pinned(NamedTuple):
+class CriterionResult(NamedTuple):
     criterion_id: str
     label: str
     region: str
@@ -22,10 +22,10 @@ class Pinned(NamedTuple):
     drifted: bool
 
 
-@operation("window criterion pin", "act", effect="adds", served="write")
+@operation("window criterion pin", "window", effect="adds", served="write")
 def criterion_pin(
     workspace: Workspace, region: str, *, criterion_id: str | None = None, label: str | None = None
-) -> Pinned:
+) -> CriterionResult:
     """Pin a region's text as the standard by which a role is judged. A change then stops the role.
 
     Args:
@@ -40,8 +40,8 @@ def criterion_pin(
         return _pin(act, Criterion(act.window.id, name, label or name, region, ""))
 
 
-@operation("window criterion repin", "act", served="write")
-def criterion_repin(workspace: Workspace, criterion_id: str) -> Pinned:
+@operation("window criterion repin", "window", served="write")
+def criterion_repin(workspace: Workspace, criterion_id: str) -> CriterionResult:
     """Accept a criterion's changed text, before the seal. Verdicts under the old text lapse.
 
     Args:
@@ -52,7 +52,7 @@ def criterion_repin(workspace: Workspace, criterion_id: str) -> Pinned:
         return _pin(act, act.partition.criterion(criterion_id))
 
 
-def _pin(act: Act, criterion: Criterion) -> Pinned:
+def _pin(act: Act, criterion: Criterion) -> CriterionResult:
     act.partition.region(criterion.region)
     regions = regions_of(act.partition, criterion)
     if not any(map(act.partition.entries, regions)):
@@ -64,10 +64,10 @@ def _pin(act: Act, criterion: Criterion) -> Pinned:
     return pinned(act.partition, criterion)
 
 
-def pinned(partition: Partition, criterion: Criterion) -> Pinned:
+def pinned(partition: Partition, criterion: Criterion) -> CriterionResult:
     has_drifted = hash_of(partition, regions_of(partition, criterion)) != criterion.pinned_hash
     about = (criterion.name, criterion.label, criterion.region)
-    return Pinned(*about, criterion.pinned_hash, has_drifted)
+    return CriterionResult(*about, criterion.pinned_hash, has_drifted)
 
 
 def regions_of(partition: Partition, criterion: Criterion) -> list[str]:

@@ -20,7 +20,7 @@ REMEDIES = {
 }
 
 
-class Disjointness(NamedTuple):
+class WindowDisjointnessResult(NamedTuple):
     maker: str
     judge: str
     disjoint: bool
@@ -29,8 +29,8 @@ class Disjointness(NamedTuple):
     reason: str | None
 
 
-@operation("window disjointness", "act", effect="reads", served="write")
-def window_disjointness(workspace: Workspace, maker: str, judge: str) -> Disjointness:
+@operation("window disjointness", "window", effect="reads", served="write")
+def window_disjointness(workspace: Workspace, maker: str, judge: str) -> WindowDisjointnessResult:
     """Check the five rules that one role must meet in order to judge another.
 
     Args:
@@ -43,7 +43,7 @@ def window_disjointness(workspace: Workspace, maker: str, judge: str) -> Disjoin
         return disjointness(act.partition, act.partition.role(maker), act.partition.role(judge))
 
 
-def disjointness(partition: Partition, maker: Role, judge: Role) -> Disjointness:
+def disjointness(partition: Partition, maker: Role, judge: Role) -> WindowDisjointnessResult:
     """It goes by all that each role could reach or has reached: closing a bridge hides nothing."""
     writes = set(partition.greatest_reach(maker).writes)
     published = partition.published(maker)
@@ -62,7 +62,7 @@ def disjointness(partition: Partition, maker: Role, judge: Role) -> Disjointness
     failed = {rule: fault for rule, fault in zip(REMEDIES, faults, strict=True) if fault}
     rules = {rule: rule not in failed for rule in REMEDIES}
     reason = "; ".join(f"{rule}: {fault}" for rule, fault in failed.items()) or None
-    return Disjointness(maker.name, judge.name, not failed, rules, list(failed), reason)
+    return WindowDisjointnessResult(maker.name, judge.name, not failed, rules, list(failed), reason)
 
 
 def _identity_fault(maker: Role, judge: Role, published: Iterable[str]) -> str | None:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from kenning.model.errors import WindowError
 from kenning.model.windows import RegionEntry, Role
-from kenning.operation import Spelling, operation
-from kenning.windows import entries
+from kenning.operation import CliOption, operation
+from kenning.windows import region_entries
 from kenning.windows.access import (
     check_open,
     check_running,
@@ -21,14 +21,14 @@ from kenning.workspace.workspace import Workspace
 _LONGEST_SUMMARY = 280
 
 
-class Promoted(NamedTuple):
+class BridgePromoteResult(NamedTuple):
     #: Each new entry's id, with that of the entry that it came from.
     promoted: dict[str, str]
     tokens: int
     evicted: list[str]
 
 
-class Admitted(NamedTuple):
+class WindowAdmitResult(NamedTuple):
     admitted: bool
     rule: str
     entries_considered: int
@@ -36,16 +36,16 @@ class Admitted(NamedTuple):
     evicted: list[str]
 
 
-@operation("window bridge promote", "act", served="write")
+@operation("window bridge promote", "window", served="write")
 def bridge_promote(
     workspace: Workspace,
     from_region: str,
     to_region: str,
     *,
-    keys: Annotated[Sequence[str], Spelling("--key")] = (),
-    entry_ids: Annotated[Sequence[str], Spelling("--entry")] = (),
+    keys: Annotated[Sequence[str], CliOption("--key")] = (),
+    entry_ids: Annotated[Sequence[str], CliOption("--entry")] = (),
     mode: Literal["move", "copy"] = "move",
-) -> Promoted:
+) -> BridgePromoteResult:
     """Carry what should survive into a longer-lived region, with its author and its citations.
 
     Args:
@@ -64,16 +64,16 @@ def bridge_promote(
         _check_apart(from_region, to_region)
         chosen = _chosen(partition.entries(from_region), keys, entry_ids)
         drafts = [each._replace(arrival="promoted", came_from=each.name) for each in chosen]
-        placed, evicted = entries.place(act, to_region, drafts)
+        placed, evicted = region_entries.place(act, to_region, drafts)
         if mode == "move":
-            entries.remove(act, from_region, chosen)
+            region_entries.remove(act, from_region, chosen)
             note_written(act, from_region)
-        entries.check_total(act)
+        region_entries.check_total(act)
         note_seen(act, [from_region], is_whole=False)
         promoted = {new.name: old.name for new, old in zip(placed, chosen, strict=True)}
         act.detail |= {"from": from_region, "mode": mode, "entries": list(promoted)}
         tokens = sum(each.tokens for each in placed)
-        return Promoted(promoted, tokens, [each.name for each in evicted])
+        return BridgePromoteResult(promoted, tokens, [each.name for each in evicted])
 
 
 def _check_apart(from_region: str, to_region: str) -> None:
@@ -91,7 +91,7 @@ def _chosen(found: list[RegionEntry], keys: Sequence[str], ids: Sequence[str]) -
     return [each for each in found if not (keys or ids) or each.key in keys or each.name in ids]
 
 
-@operation("window admit", "act", served="write")
+@operation("window admit", "window", served="write")
 def admit(
     workspace: Workspace,
     *,
@@ -100,8 +100,8 @@ def admit(
     from_region: str,
     to_region: str,
     rule: Literal["approve", "summarize", "redact", "reject"] = "approve",
-    redact_keys: Annotated[Sequence[str], Spelling("--redact-key")] = (),
-) -> Admitted:
+    redact_keys: Annotated[Sequence[str], CliOption("--redact-key")] = (),
+) -> WindowAdmitResult:
     """Pass a role's entries to another role under a rule, as that role or as the host.
 
     A region whose mutability is `admitted` can be written in no other way.
@@ -127,15 +127,15 @@ def admit(
             _chosen(considered, redact_keys, ())  # a misspelt key would let its entry through
         crossing = [each for each in considered if rule != "reject" and each.key not in redact_keys]
         drafts = [_admitted(act, each, is_cut=rule == "summarize") for each in crossing]
-        evicted = entries.place(act, to_region, drafts).evicted if drafts else []
-        entries.check_total(act)
+        evicted = region_entries.place(act, to_region, drafts).evicted if drafts else []
+        region_entries.check_total(act)
         if drafts:  # the giver has had a hand in it, even if the host made the call
             note_written(act, to_region, by=giver.name)
         note_seen(act, [from_region], is_whole=False)
         act.detail |= {"from_role": from_role, "to_role": to_role, "from": from_region}
         act.detail |= {"rule": rule, "considered": len(considered), "crossed": len(crossing)}
         gone = [each.name for each in evicted]
-        return Admitted(rule != "reject", rule, len(considered), len(crossing), gone)
+        return WindowAdmitResult(rule != "reject", rule, len(considered), len(crossing), gone)
 
 
 def _check_handoff(act: Act, giver: Role, taker: Role, from_region: str, to_region: str) -> None:
@@ -156,5 +156,5 @@ def _check_handoff(act: Act, giver: Role, taker: Role, from_region: str, to_regi
 
 def _admitted(act: Act, entry: RegionEntry, *, is_cut: bool) -> RegionEntry:
     text = entry.text[:_LONGEST_SUMMARY] if is_cut else entry.text
-    tokens = entries.draft(act, text, entry.key).tokens
+    tokens = region_entries.draft(act, text, entry.key).tokens
     return entry._replace(text=text, tokens=tokens, arrival="admitted", came_from=entry.name)

@@ -12,7 +12,7 @@ from kenning.model.windows import (
     Variable,
     VerificationPolicy,
 )
-from kenning.operation import Spelling, operation
+from kenning.operation import CliOption, operation
 from kenning.windows.acts import (
     acting,
     check_new,
@@ -23,12 +23,12 @@ from kenning.windows.acts import (
 )
 from kenning.workspace.workspace import Workspace
 
-Commands = Annotated[Sequence[str], Spelling("--command", "NAME=COMMAND")]
+Commands = Annotated[Sequence[str], CliOption("--command", "NAME=COMMAND")]
 
 _LONGEST_TIMEOUT_SECONDS = 86400
 
 
-class Profile(NamedTuple):
+class HarnessCreateResult(NamedTuple):
     harness_id: str
     label: str
     architecture: Architecture
@@ -45,7 +45,7 @@ class Profile(NamedTuple):
     iteration_budget: int | None
 
 
-class Called(NamedTuple):
+class HarnessCallResult(NamedTuple):
     role: str
     declared: bool
     #: The action needs the host's approval, and has had it.
@@ -55,7 +55,7 @@ class Called(NamedTuple):
 
 @operation(
     "window harness create",
-    "act",
+    "window",
     effect="adds",
     served="write",
     served_with=(
@@ -74,13 +74,13 @@ def harness_create(
     evidence_policy: EvidencePolicy | None = None,
     commands: Commands = (),
     timeout_seconds: int = 300,
-    skills: Annotated[Sequence[str], Spelling("--skill")] = (),
+    skills: Annotated[Sequence[str], CliOption("--skill")] = (),
     strict_skills: bool = False,
-    requires_approval: Annotated[Sequence[str], Spelling(metavar="GLOB")] = (),
-    tool_grants: Annotated[Sequence[str], Spelling("--tool-grant")] = (),
+    requires_approval: Annotated[Sequence[str], CliOption(metavar="GLOB")] = (),
+    tool_grants: Annotated[Sequence[str], CliOption("--tool-grant")] = (),
     sandbox: str | None = None,
     iteration_budget: int | None = None,
-) -> Profile:
+) -> HarnessCreateResult:
     """Declare how roles are verified, and which commands kenning may run for evidence.
 
     Args:
@@ -132,7 +132,7 @@ def harness_create(
 
 
 def _declared(text: str) -> Variable:
-    from kenning.windows.commands import words_of
+    from kenning.windows.evidence_commands import words_of
 
     name, _, command = text.partition("=")
     words_of(command)
@@ -142,7 +142,7 @@ def _declared(text: str) -> Variable:
 def _check_consent(workspace: Workspace, commands: Sequence[Variable]) -> None:
     """A caller with a shell can run them anyway. One that has only tools mustn't gain a shell."""
     caller = workspace.caller
-    if caller.door in ("cli", "python"):
+    if caller.interface in ("cli", "python"):
         return
     for _, command in commands:
         if command in workspace.settings.windows.commands:
@@ -156,11 +156,13 @@ def _check_consent(workspace: Workspace, commands: Sequence[Variable]) -> None:
             )
 
 
-def profile(harness: Harness) -> Profile:
-    return Profile._make(harness[1:])._replace(commands=[each.name for each in harness.commands])
+def profile(harness: Harness) -> HarnessCreateResult:
+    return HarnessCreateResult._make(harness[1:])._replace(
+        commands=[each.name for each in harness.commands]
+    )
 
 
-@operation("window harness call", "act", served="write")
+@operation("window harness call", "window", served="write")
 def harness_call(
     workspace: Workspace,
     *,
@@ -169,7 +171,7 @@ def harness_call(
     approved: bool = False,
     role: str | None = None,
     harness_id: str | None = None,
-) -> Called:
+) -> HarnessCallResult:
     """Check a skill or an action against your harness before you use it, and record that you did.
 
     Args:
@@ -210,4 +212,4 @@ def harness_call(
         undeclared = caller.undeclared_calls + (not is_declared)
         act.put(caller._replace(approvals=tuple(approvals), undeclared_calls=undeclared))
         act.detail |= {"role": caller.name, "skill": skill_id, "action": action, "gated": is_gated}
-        return Called(caller.name, is_declared, is_gated, undeclared)
+        return HarnessCallResult(caller.name, is_declared, is_gated, undeclared)

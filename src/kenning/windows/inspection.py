@@ -1,12 +1,12 @@
 """`window inspect`: the whole partition for its host, and its own part for a role."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from kenning.model.windows import (
-    Evidence,
-    Policy,
+    Attestation,
     Region,
+    RegionPolicy,
     RegionType,
     Role,
     TerminalState,
@@ -17,19 +17,122 @@ from kenning.operation import operation
 from kenning.text.printable import one_line
 from kenning.windows.access import note_seen
 from kenning.windows.acts import acting, observing
-from kenning.windows.advisories import Advisory, advisories
-from kenning.windows.bridges import BridgeShown, bridge_shown
-from kenning.windows.criteria import Pinned, pinned
-from kenning.windows.evidence import Attested, attested
-from kenning.windows.harnesses import Profile, profile
+from kenning.windows.attestation import EvidenceAttestResult, attested
+from kenning.windows.bridges import BridgeResult, bridge_shown
+from kenning.windows.criteria import CriterionResult, pinned
+from kenning.windows.disjointness import disjointness
+from kenning.windows.harnesses import HarnessCreateResult, profile
 from kenning.windows.lifecycle import run_id
 from kenning.windows.partition import Partition
-from kenning.windows.prompts import PromptShown, prompt_shown
+from kenning.windows.prompts import WindowPromptResult, prompt_shown
+from kenning.windows.region_rendering import CachePlan, render
 from kenning.windows.regions import shown
-from kenning.windows.rendering import CachePlan, render
 from kenning.windows.ticks import Cost, cost_of
-from kenning.windows.verdicts import VerdictShown, verdict_shown
+from kenning.windows.verdicts import VerdictSubmitResult, policy_for, verdict_shown, verdicts_on
 from kenning.workspace.workspace import Workspace
+
+# MERGED: What is legal in a window, and still worth a second look.
+
+_PRESSURE = 0.9
+_STALLED_TICKS = 3
+_LAST_OBJECTIVE_LEVEL = 3
+
+
+class Advisory(NamedTuple):
+    code: str
+    #: The name of the region, role or other part that it is about.
+    subject: str
+    message: str
+
+
+def advisories(partition: Partition) -> list[Advisory]:
+    found = [*_on_regions(partition), *_on_parts(partition)]
+    for role in partition.roles.values():
+        remarks = (*_on_progress(partition, role), *_on_verification(partition, role))
+        found += [Advisory(code, role.name, message) for code, message in remarks]
+    return found
+
+
+def _on_regions(partition: Partition) -> Iterator[Advisory]:
+    window, regions = partition.window, partition.regions.values()
+    total = sum(region.tokens for region in regions)
+    if window.total_budget and total >= _PRESSURE * window.total_budget:
+        message = f"It holds {total} of its {window.total_budget} tokens."
+        yield Advisory("window.pressure", window.name, message)
+    seen = {each.region for role in partition.roles.values() for each in role.seen}
+    for region in regions:
+        budget = region.policy.token_budget
+        if budget and region.tokens >= _PRESSURE * budget:
+            message = f"It holds {region.tokens} of its {budget} tokens."
+            yield Advisory("budget.pressure", region.name, message)
+        if window.tick and region.tokens and region.name not in seen:
+            yield Advisory("region.unread", region.name, "It holds text that no role has read.")
+
+
+def _on_parts(partition: Partition) -> Iterator[Advisory]:
+    for bridge in partition.bridges.values():
+        # Those that binding builds are part of the formation, and are meant to stand.
+        if bridge.expires_at_tick is None and bridge.holder is None:
+            message = f"The bridge to {bridge.to_region} never expires. Give it ttl_ticks."
+            yield Advisory("bridge.unbounded", bridge.name, message)
+    for harness in partition.harnesses.values():
+        if harness.architecture != "solo" and harness.verification_policy != "disjoint":
+            message = "It accepts ticks from a judge who isn't provably disjoint."
+            yield Advisory("harness.judge_unhardened", harness.name, message)
+    used = {role.criterion for role in partition.roles.values()}
+    for criterion in partition.criteria.values():
+        if pinned(partition, criterion).drifted:
+            yield Advisory("criterion.drift", criterion.name, "It changed after it was pinned.")
+        if partition.roles and criterion.name not in used:
+            message = "No role is judged by it. Give criterion_id when binding the maker."
+            yield Advisory("criterion.unused", criterion.name, message)
+
+
+def _on_progress(partition: Partition, role: Role) -> Iterator[tuple[str, str]]:
+    if role.is_bound and role.ticks_since_accepted >= _STALLED_TICKS:
+        yield "loop.stalled", f"It has taken {role.ticks_since_accepted} ticks without a pass."
+    if not role.is_bound and role.terminal_state is None:
+        yield "loop.unnamed_terminal", "It ended without saying how."
+    if role.prompt and (version := partition.prompt(role.prompt).revision) != role.prompt_version:
+        message = f"It was bound with version {role.prompt_version} of a prompt now at {version}."
+        yield "prompt.version_drift", message
+    if role.undeclared_calls:
+        message = f"It made {role.undeclared_calls} call(s) of skills that its harness lacks."
+        yield "harness.undeclared_calls", message
+    if role.is_bound and (wasted := _out_of_order(partition, role)):
+        yield "cache.ordering", f"{wasted} tokens are rendered behind a region that changes more."
+
+
+def _out_of_order(partition: Partition, role: Role) -> int:
+    """Read-only regions that come after writable ones are reprocessed with them."""
+    wasted, is_behind = 0, False
+    for segment in render(partition, role).segments:
+        is_fixed = partition.regions[segment.region].policy.mutability == "readonly"
+        wasted += segment.tokens * (is_fixed and is_behind)
+        is_behind |= not is_fixed
+    return wasted
+
+
+def _on_verification(partition: Partition, role: Role) -> Iterator[tuple[str, str]]:
+    harness, level = partition.harness_of(role), role.verification_level
+    if level is None and role.exposes and role.is_bound:
+        yield "verification.undeclared", "It doesn't say at which level its work is verified."
+    is_unchecked = harness is None or harness.evidence_policy == "none"
+    if level is not None and level <= _LAST_OBJECTIVE_LEVEL and is_unchecked:
+        yield "verification.overclaimed", f"It claims level {level}, and needs no evidence."
+    if policy_for(partition, role) == "declared":
+        yield "verification.self_approving", "Its ticks pass on its own word, short of success."
+    if any(each.agent is None for each in verdicts_on(partition, role)):
+        yield "verdict.unattributed", "The gate didn't see who submitted a verdict on it."
+    writes = partition.greatest_reach(role).writes
+    if role.exposes and writes.keys() <= set(partition.published(role)):
+        yield "partition.vacuous_exposure", "It exposes all that it writes, so nothing is private."
+    for judge in filter(None, map(partition.roles.get, role.judges if role.is_bound else ())):
+        if judge.is_bound and (reason := disjointness(partition, role, judge).reason):
+            yield "harness.judge_unhardened", f"Its judge {judge.name} fails {reason}."
+
+
+# MERGED: `window inspect`: the whole partition for its host, and its own part for a role.
 
 _MOST_EVIDENCE = 50
 _LONGEST_REASON = 200
@@ -39,7 +142,7 @@ class RegionShown(NamedTuple):
     region: str
     label: str
     region_type: RegionType
-    policy: Policy
+    policy: RegionPolicy
     parent: str | None
     order: int
     status: str
@@ -71,25 +174,25 @@ class RoleShown(NamedTuple):
     ledger: Cost
 
 
-class Inspection(NamedTuple):
+class WindowInspectResult(NamedTuple):
     window: str
     run_id: str
     status: str
     tick: int
     regions: list[RegionShown]
     roles: list[RoleShown]
-    bridges: list[BridgeShown]
-    prompts: list[PromptShown]
-    harnesses: list[Profile]
-    criteria: list[Pinned]
+    bridges: list[BridgeResult]
+    prompts: list[WindowPromptResult]
+    harnesses: list[HarnessCreateResult]
+    criteria: list[CriterionResult]
     #: The latest.
-    evidence: list[Attested]
-    verdicts: list[VerdictShown]
+    evidence: list[EvidenceAttestResult]
+    verdicts: list[VerdictSubmitResult]
     cache: CachePlan
     advisories: list[Advisory]
 
 
-def _text(found: Inspection) -> str:
+def _text(found: WindowInspectResult) -> str:
     """The access matrix, and then what needs attention."""
     header = ["region", "type", "tokens", *(each.role for each in found.roles)]
     rows = [header]
@@ -115,10 +218,10 @@ def _text(found: Inspection) -> str:
     return "\n".join(lines)
 
 
-@operation("window inspect", "act", text=_text, effect="adds", served="write")
+@operation("window inspect", "window", text=_text, effect="adds", served="write")
 def window_inspect(
     workspace: Workspace, window: str | None = None, *, include_content: bool = False
-) -> Inspection:
+) -> WindowInspectResult:
     """Show who reaches what, with verdicts and advisories. A role sees only its own part.
 
     Args:
@@ -135,19 +238,21 @@ def window_inspect(
         return inspect(act.partition, act.role, readable)
 
 
-def inspect(partition: Partition, viewer: Role | None, opened: Collection[str] = ()) -> Inspection:
+def inspect(
+    partition: Partition, viewer: Role | None, opened: Collection[str] = ()
+) -> WindowInspectResult:
     """`opened` are the regions whose text is given."""
     window, view = partition.window, partition.view
     roles = [viewer] if viewer else list(partition.roles.values())
     reads, writes = partition.reach_of(viewer)
     visible = reads | writes if viewer else partition.regions
     about = {"role": viewer.name} if viewer else {}
-    evidence = view.find(Evidence, "version DESC", _MOST_EVIDENCE, 0, window=window.id, **about)
+    evidence = view.find(Attestation, "version DESC", _MOST_EVIDENCE, 0, window=window.id, **about)
     verdicts = view.find(Verdict, "seq", window=window.id)
     prompts, harnesses = partition.prompts.values(), partition.harnesses.values()
     bridges, criteria = partition.bridges.values(), partition.criteria.values()
     ways = {*reads.values(), *writes.values()}
-    return Inspection(
+    return WindowInspectResult(
         window.name,
         run_id(window),
         window.status,

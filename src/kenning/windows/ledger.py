@@ -8,16 +8,16 @@ from kenning.commit import chain
 from kenning.commit.change import canonical
 from kenning.model.entities import kind_name
 from kenning.model.limits import check_paging
-from kenning.model.windows import NO_WINDOW, Event, Window
-from kenning.operation import Spelling, operation
+from kenning.model.windows import NO_WINDOW, Window, WindowEvent
+from kenning.operation import CliOption, operation
+from kenning.operation.window_events import anchor_of, is_cut_short
 from kenning.store import windows
 from kenning.store.erasures import erased_after
-from kenning.store.seals import SealedEntry, sealed_entries
+from kenning.store.salted_digests import DigestedEntry, digested_entries
 from kenning.store.view import View
 from kenning.store.windows import LedgerEvent
 from kenning.windows.acts import observing
 from kenning.windows.lifecycle import check_not_a_role
-from kenning.workspace.ledger import anchor_of, is_cut_short
 from kenning.workspace.workspace import Workspace
 
 #: Each entity's state as JSON, by its kind and id.
@@ -26,11 +26,11 @@ State = dict[tuple[str, str], str]
 _MOST_PROBLEMS = 20
 
 
-class Ledger(NamedTuple):
+class WindowLedgerResult(NamedTuple):
     events: list[LedgerEvent]
 
 
-class Verification(NamedTuple):
+class WindowVerifyResult(NamedTuple):
     window: str
     ok: bool
     events: int
@@ -42,7 +42,7 @@ class Verification(NamedTuple):
     problems: list[str]
 
 
-def _ledger_text(ledger: Ledger) -> str:
+def _ledger_text(ledger: WindowLedgerResult) -> str:
     return "\n".join(map(_event_line, ledger.events))
 
 
@@ -53,18 +53,18 @@ def _event_line(event: LedgerEvent) -> str:
     return f"{event.seq:>5}  {time}  {who:<10}  {event.type} {event.region}{refusal}"
 
 
-@operation("window ledger", "act", text=_ledger_text, effect="reads", served="write")
+@operation("window ledger", "window", text=_ledger_text, effect="reads", served="write")
 def window_ledger(
     workspace: Workspace,
     window: str | None = None,
     *,
     role: str | None = None,
-    types: Annotated[Sequence[str], Spelling("--type")] = (),
+    types: Annotated[Sequence[str], CliOption("--type")] = (),
     refused: bool = False,
     since_seq: int | None = None,
     limit: int = 50,
     strays: bool = False,
-) -> Ledger:
+) -> WindowLedgerResult:
     """List a window's latest acts and refusals. A role sees only its own.
 
     Args:
@@ -78,7 +78,7 @@ def window_ledger(
     """
     check_paging(limit)
 
-    def listed(id: str, role: str | None) -> Ledger:
+    def listed(id: str, role: str | None) -> WindowLedgerResult:
         found = windows.events(
             workspace.live,
             id,
@@ -89,7 +89,7 @@ def window_ledger(
             limit=limit,
             newest=since_seq is None,
         )
-        return Ledger(found)
+        return WindowLedgerResult(found)
 
     if strays:
         check_not_a_role(workspace, "window.ledger")
@@ -100,11 +100,11 @@ def window_ledger(
 
 
 @operation(
-    "window verify", "act", fails=lambda result: not result.ok, effect="reads", served="write"
+    "window verify", "window", fails=lambda result: not result.ok, effect="reads", served="write"
 )
 def window_verify(
     workspace: Workspace, window: str | None = None, *, head: str | None = None
-) -> Verification:
+) -> WindowVerifyResult:
     """Check a ledger's hash chain, replay it, and compare the result with the window as it is.
 
     Args:
@@ -115,7 +115,7 @@ def window_verify(
         return verify(workspace, act.window, head)
 
 
-def verify(workspace: Workspace, window: Window, head: str | None = None) -> Verification:
+def verify(workspace: Workspace, window: Window, head: str | None = None) -> WindowVerifyResult:
     with workspace.database.reading():
         replay = Replay(workspace.live, window.id, head)
         differences = list(_differences(replay.state, live_state(workspace.live, window)))
@@ -126,7 +126,7 @@ def verify(workspace: Workspace, window: Window, head: str | None = None) -> Ver
         problems.append(f"the ledger has no event with the hash {head}")
     problems += differences
     about = (replay.events, replay.head, bool(anchor or head), not differences)
-    return Verification(window.name, not problems, *about, problems[:_MOST_PROBLEMS])
+    return WindowVerifyResult(window.name, not problems, *about, problems[:_MOST_PROBLEMS])
 
 
 class Replay:
@@ -140,7 +140,7 @@ class Replay:
         self.has_head = False
         self._view = view
         previous = ""
-        for sealed in sealed_entries(view.database):
+        for sealed in digested_entries(view.database):
             entry = sealed.entry
             digests = [sealed.digest, *(each.digest for each in sealed.versions)]
             is_ours = (entry.intent.nature, entry.intent.target) == ("window", window)
@@ -153,7 +153,7 @@ class Replay:
                 self._apply(sealed, window)
                 self.has_head |= entry.hash == head
 
-    def _apply(self, sealed: SealedEntry, window: str) -> None:
+    def _apply(self, sealed: DigestedEntry, window: str) -> None:
         entry = sealed.entry
         self.events += 1
         self.head = entry.hash
@@ -164,7 +164,10 @@ class Replay:
                 self.state.pop((kind, entity), None)
             else:
                 self.state[kind, entity] = state
-        if (kind_name(Event), f"{window}/{self.events}") not in self.state and not self.problems:
+        if (
+            kind_name(WindowEvent),
+            f"{window}/{self.events}",
+        ) not in self.state and not self.problems:
             self.problems.append(f"event {self.events} is missing")
 
     def _check(self, operation: int, salt: str | None, digest: str, *parts: object) -> None:
@@ -179,7 +182,7 @@ def live_state(view: View, window: Window) -> State:
     parts = [
         view.get(Window, window.id) or window,
         *windows.parts_of(view, window.id),
-        *view.find(Event, window=window.id),
+        *view.find(WindowEvent, window=window.id),
     ]
     return {(kind_name(type(each)), each.id): canonical(each) for each in parts}
 

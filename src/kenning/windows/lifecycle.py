@@ -32,14 +32,14 @@ class Limits(TypedDict, total=False):
     max_loop_depth: int | None
 
 
-class Created(NamedTuple):
+class WindowHandleResult(NamedTuple):
     window: str
     run_id: str
     #: The host's. It is not stored, and can't be shown again.
     handle: str
 
 
-class Summary(NamedTuple):
+class WindowSummaryResult(NamedTuple):
     window: str
     run_id: str
     status: str
@@ -49,14 +49,14 @@ class Summary(NamedTuple):
     events: int
 
 
-class Windows(NamedTuple):
-    windows: list[Summary]
+class WindowListResult(NamedTuple):
+    windows: list[WindowSummaryResult]
 
 
-@operation("window create", "act", effect="adds", served="write")
+@operation("window create", "window", effect="adds", served="write")
 def window_create(
     workspace: Workspace, name: str | None = None, **limits: Unpack[Limits]
-) -> Created:
+) -> WindowHandleResult:
     """Create a context window, and get its host's secret handle, which later calls need.
 
     Args:
@@ -69,7 +69,7 @@ def window_create(
         check_new("window", name, windows.named(act.view, name) is not None)
         act.put(_limited(Window(id, name, now()), limits))
         act.detail["name"] = name
-        return Created(name, run_id(act.window), act.issue_handle(HOST))
+        return WindowHandleResult(name, run_id(act.window), act.issue_handle(HOST))
 
 
 def check_not_a_role(workspace: Workspace, type: str) -> None:
@@ -79,10 +79,10 @@ def check_not_a_role(workspace: Workspace, type: str) -> None:
             pass
 
 
-@operation("window reset", "act", served="write")
+@operation("window reset", "window", served="write")
 def window_reset(
     workspace: Workspace, name: str | None = None, **limits: Unpack[Limits]
-) -> Created:
+) -> WindowHandleResult:
     """Empty a window that isn't sealed, and start its next run. Without a handle, create one.
 
     The ledger goes on, the host's handle stays good, and every role's is revoked. A gate that
@@ -108,7 +108,7 @@ def window_reset(
                 act.put(part._replace(is_revoked=True))
         act.put(_limited(Window(old.id, name or old.name, old.created_at, run=old.run + 1), limits))
         act.detail["run"] = act.window.run
-        return Created(act.window.name, run_id(act.window), handle)
+        return WindowHandleResult(act.window.name, run_id(act.window), handle)
 
 
 def _limited(window: Window, limits: Limits) -> Window:
@@ -122,16 +122,16 @@ def _limited(window: Window, limits: Limits) -> Window:
     return window
 
 
-@operation("window seal", "act", served="write")
-def window_seal(workspace: Workspace) -> Summary:
+@operation("window seal", "window", served="write")
+def window_seal(workspace: Workspace) -> WindowSummaryResult:
     """End the set-up for good: no more binding, pinning, resetting or writing by the host."""
     with acting(workspace, "window.seal", host_only=True) as act:
         act.put(act.window._replace(status="sealed"))
     return summary(workspace, act.window)
 
 
-@operation("window close", "act", served="write")
-def window_close(workspace: Workspace, window: str | None = None) -> Summary:
+@operation("window close", "window", served="write")
+def window_close(workspace: Workspace, window: str | None = None) -> WindowSummaryResult:
     """End a window's work and revoke its roles' handles. It can still be inspected and verified.
 
     Args:
@@ -149,8 +149,8 @@ def window_close(workspace: Workspace, window: str | None = None) -> Summary:
     return summary(workspace, act.window)
 
 
-@operation("window handle", "act", served="admin")
-def window_handle(workspace: Workspace, name: str) -> Created:
+@operation("window handle", "window", served="admin")
+def window_handle(workspace: Workspace, name: str) -> WindowHandleResult:
     """Replace a host's handle that was lost or has leaked. Only a person at a terminal may.
 
     Args:
@@ -168,23 +168,23 @@ def window_handle(workspace: Workspace, name: str) -> Created:
                 hint="Ask them to run `kenning window handle NAME` at a terminal.",
             )
         act.revoke_handles(HOST)
-        return Created(name, run_id(act.window), act.issue_handle(HOST))
+        return WindowHandleResult(name, run_id(act.window), act.issue_handle(HOST))
 
 
-@operation("window list", "act", effect="reads", served="write")
-def window_list(workspace: Workspace) -> Windows:
+@operation("window list", "window", effect="reads", served="write")
+def window_list(workspace: Workspace) -> WindowListResult:
     """List the store's context windows, oldest first."""
     check_not_a_role(workspace, "window.list")
     with workspace.database.reading():
         found = workspace.live.find(Window, "created_at")
-        return Windows([summary(workspace, each) for each in found])
+        return WindowListResult([summary(workspace, each) for each in found])
 
 
-def summary(workspace: Workspace, window: Window) -> Summary:
+def summary(workspace: Workspace, window: Window) -> WindowSummaryResult:
     roles = [role.name for role in workspace.live.find(Role, "name", window=window.id)]
     events = windows.last_seq(workspace.live, window.id)
     about = (window.status, window.created_at, window.tick)
-    return Summary(window.name, run_id(window), *about, roles, events)
+    return WindowSummaryResult(window.name, run_id(window), *about, roles, events)
 
 
 def run_id(window: Window) -> str:

@@ -3,27 +3,27 @@
 from typing import NamedTuple
 
 from kenning.commit.change import change
-from kenning.facts.ledger import Ledger, Outcome
-from kenning.facts.wording import checked_statement
+from kenning.facts.deduplication import Deduplicator, Outcome
+from kenning.facts.fact_lookup import checked_statement
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Proposal, Source, reference
 from kenning.model.errors import WindowError
 from kenning.model.identity import now, sha256
 from kenning.model.windows import RegionEntry, Role, Verdict
 from kenning.operation import Words, operation
-from kenning.pages.lookup import find_page
+from kenning.operation.review_queue import new_proposal
+from kenning.pages.page_lookup import find_page
 from kenning.recall.items import STALE, Item
 from kenning.recall.recall import recall
-from kenning.windows import entries
+from kenning.windows import region_entries as entries
 from kenning.windows.access import way_to_write
 from kenning.windows.acts import Act, acting, check_positive, observing
 from kenning.windows.regions import EntryShown, shown
-from kenning.windows.verdicts import VerdictShown, earned, verdict_shown
-from kenning.workspace.holding import new_proposal
+from kenning.windows.verdicts import VerdictSubmitResult, earned, verdict_shown
 from kenning.workspace.workspace import Workspace
 
 
-class Filled(NamedTuple):
+class RegionFillResult(NamedTuple):
     region: str
     entries: list[EntryShown]
     tokens: int
@@ -33,17 +33,17 @@ class Filled(NamedTuple):
     doubtful: list[str]
 
 
-class Proposed(NamedTuple):
+class WindowProposeResult(NamedTuple):
     #: A `repeat` adds its evidence to the fact or the proposal that says the same.
     outcome: Outcome
     proposal: Proposal | None
-    verdict: VerdictShown
+    verdict: VerdictSubmitResult
 
 
-@operation("window region fill", "act", served="write")
+@operation("window region fill", "window", served="write")
 def region_fill(
     workspace: Workspace, region: str, query: Words, *, budget: int = 1500, limit: int | None = None
-) -> Filled:
+) -> RegionFillResult:
     """Fill a reference region with what the project's memory recalls for a query, with citations.
 
     What is later forgotten, superseded or erased in memory leaves the region too.
@@ -77,7 +77,7 @@ def region_fill(
         read = shown(region, placed, "host")
         act.detail |= {"entries": len(placed), "tokens": read.tokens}
         left_out = [item.place or item.id for item in doubtful]
-        return Filled(region, read.entries, read.tokens, recalled.omitted, left_out)
+        return RegionFillResult(region, read.entries, read.tokens, recalled.omitted, left_out)
 
 
 def _fillable(act: Act, name: str) -> int | None:
@@ -105,10 +105,10 @@ def _entry(act: Act, item: Item) -> RegionEntry:
     return entry._replace(arrival="recalled", origin=origin, citations=citations)
 
 
-@operation("window propose", "act", effect="adds", served="write")
+@operation("window propose", "window", effect="adds", served="write")
 def window_propose(
     workspace: Workspace, role: str | None = None, *, quote: str | None = None, kind: str = "note"
-) -> Proposed:
+) -> WindowProposeResult:
     """Put a role's verified output in the inbox, as a fact that cites the output and its verdict.
 
     Args:
@@ -130,7 +130,7 @@ def window_propose(
         statement = checked_statement(output if quote is None else quote)
         outcome, proposal = _propose(act, maker, verdict, output, statement, kind)
         act.detail |= {"role": maker.name, "outcome": outcome}
-        return Proposed(outcome, proposal, verdict_shown(act.partition, verdict))
+        return WindowProposeResult(outcome, proposal, verdict_shown(act.partition, verdict))
 
 
 def _propose(
@@ -156,7 +156,7 @@ def _propose(
         for turn, text in zip(turns, (statement, turns[1].text), strict=True)
     )
     proposal = new_proposal(workspace, statement, kind, "window")._replace(citations=citations)
-    ledger = Ledger(workspace)
+    ledger = Deduplicator(workspace)
     outcome = ledger.weigh(proposal, is_explicit=False, admits=False)
     if outcome in ("proposed", "repeat"):
         ledger.commit("propose", proposal.id, changes)

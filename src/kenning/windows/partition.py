@@ -6,20 +6,20 @@ from typing import NamedTuple, TypeVar
 
 from kenning.model.errors import WindowCode, WindowError
 from kenning.model.windows import (
-    Access,
     Bridge,
     Criterion,
     Harness,
-    Prompt,
     Region,
+    RegionAccess,
     RegionEntry,
     Role,
     Window,
+    WindowPrompt,
 )
-from kenning.store.veils import still_shows
+from kenning.store.redactions import still_shows
 from kenning.store.view import View
 
-Named = TypeVar("Named", Region, Role, Bridge, Prompt, Harness, Criterion)
+Named = TypeVar("Named", Region, Role, Bridge, WindowPrompt, Harness, Criterion)
 
 OWN = "scope"
 
@@ -55,8 +55,8 @@ class Partition:
         return self._load(Bridge)
 
     @cached_property
-    def prompts(self) -> dict[str, Prompt]:
-        return self._load(Prompt)
+    def prompts(self) -> dict[str, WindowPrompt]:
+        return self._load(WindowPrompt)
 
     @cached_property
     def harnesses(self) -> dict[str, Harness]:
@@ -75,7 +75,7 @@ class Partition:
     def bridge(self, name: str) -> Bridge:
         return _found(self.bridges, name, "unknown_bridge", "It may have expired or been closed.")
 
-    def prompt(self, name: str) -> Prompt:
+    def prompt(self, name: str) -> WindowPrompt:
         return _found(self.prompts, name, "unknown_prompt", "Make one with `prompt create`.")
 
     def harness(self, name: str) -> Harness:
@@ -122,7 +122,7 @@ class Partition:
         """What a role can read and write now."""
         own = self.own(role) if role.is_bound else []
         crossings = {
-            bridge.name: [Access(bridge.to_region, bridge.mode)]
+            bridge.name: [RegionAccess(bridge.to_region, bridge.mode)]
             for bridge in self.bridges.values()
             if bridge.from_region in own and bridge.holder in (None, role.name)
         }
@@ -137,7 +137,7 @@ class Partition:
             dict.fromkeys(role.written, "earlier") | more.writes | now.writes,
         )
 
-    def _reach(self, own: list[str], crossings: Mapping[str, list[Access]]) -> Reach:
+    def _reach(self, own: list[str], crossings: Mapping[str, list[RegionAccess]]) -> Reach:
         reads = dict.fromkeys(own, OWN)
         writes = dict(reads)
         for via, accesses in crossings.items():

@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.model.errors import WindowError
-from kenning.model.windows import Prompt, Variable
-from kenning.operation import Spelling, operation
+from kenning.model.windows import Variable, WindowPrompt
+from kenning.operation import CliOption, operation
 from kenning.text.encoding import storable
 from kenning.text.tokens import count_tokens
 from kenning.windows.acts import Act, acting, check_new, name_from
 from kenning.workspace.workspace import Workspace
 
-Template = Annotated[str, Spelling(takes_dash=True)]
-Variables = Annotated[Sequence[str | Mapping[str, str]], Spelling("--variable", "NAME[=VALUE]")]
+Template = Annotated[str, CliOption(takes_dash=True)]
+Variables = Annotated[Sequence[str | Mapping[str, str]], CliOption("--variable", "NAME[=VALUE]")]
 
 _SLOT = re.compile(r"\{\{\s*+(\w++)\s*+\}\}")
 
 
-class PromptShown(NamedTuple):
+class WindowPromptResult(NamedTuple):
     prompt_id: str
     label: str
     version: int
@@ -26,14 +26,14 @@ class PromptShown(NamedTuple):
     locked: bool
 
 
-class Filled(NamedTuple):
+class PromptRenderResult(NamedTuple):
     text: str
     tokens: int
     version: int
     unbound_variables: list[str]
 
 
-@operation("window prompt create", "act", effect="adds", served="write")
+@operation("window prompt create", "window", effect="adds", served="write")
 def prompt_create(
     workspace: Workspace,
     prompt_id: str | None = None,
@@ -42,7 +42,7 @@ def prompt_create(
     label: str | None = None,
     variables: Variables = (),
     locked: bool = False,
-) -> PromptShown:
+) -> WindowPromptResult:
     """Add a prompt for roles to be bound with.
 
     Args:
@@ -58,19 +58,22 @@ def prompt_create(
         check_new("prompt", prompt_id, prompt_id in act.partition.prompts)
         defaults = _values(template, variables)
         return _keep(
-            act, Prompt(act.window.id, prompt_id, label or prompt_id, template, defaults, 1, locked)
+            act,
+            WindowPrompt(
+                act.window.id, prompt_id, label or prompt_id, template, defaults, 1, locked
+            ),
         )
 
 
-@operation("window prompt revise", "act", served="write")
+@operation("window prompt revise", "window", served="write")
 def prompt_revise(
     workspace: Workspace,
     prompt_id: str,
     *,
-    template: Annotated[str | None, Spelling(takes_dash=True)] = None,
+    template: Annotated[str | None, CliOption(takes_dash=True)] = None,
     variables: Variables = (),
     lock: bool = False,
-) -> PromptShown:
+) -> WindowPromptResult:
     """Make a prompt's next version, before the seal.
 
     Args:
@@ -92,13 +95,13 @@ def prompt_revise(
         return _keep(act, new._replace(revision=old.revision + (new != old), is_locked=lock))
 
 
-@operation("window prompt render", "act", effect="adds", served="write")
+@operation("window prompt render", "window", effect="adds", served="write")
 def prompt_render(
     workspace: Workspace,
     prompt_id: str,
     *,
-    bindings: Annotated[Sequence[str | Mapping[str, str]], Spelling("--bind", "NAME=VALUE")] = (),
-) -> Filled:
+    bindings: Annotated[Sequence[str | Mapping[str, str]], CliOption("--bind", "NAME=VALUE")] = (),
+) -> PromptRenderResult:
     """Fill in a prompt's slots. A role gets only the prompt that it was bound with.
 
     Args:
@@ -116,10 +119,10 @@ def prompt_render(
         text = _SLOT.sub(lambda slot: values.get(slot[1], slot[0]), prompt.template)
         unbound = [name for name in _slots(prompt.template) if name not in values]
         act.detail |= {"prompt": prompt_id, "version": prompt.revision}
-        return Filled(text, count_tokens(text), prompt.revision, unbound)
+        return PromptRenderResult(text, count_tokens(text), prompt.revision, unbound)
 
 
-def _keep(act: Act, prompt: Prompt) -> PromptShown:
+def _keep(act: Act, prompt: WindowPrompt) -> WindowPromptResult:
     if not prompt.template.strip():
         raise WindowError("bad_argument", "the prompt has no text", hint="Give it as template.")
     act.put(prompt)
@@ -127,9 +130,9 @@ def _keep(act: Act, prompt: Prompt) -> PromptShown:
     return prompt_shown(prompt)
 
 
-def prompt_shown(prompt: Prompt) -> PromptShown:
+def prompt_shown(prompt: WindowPrompt) -> WindowPromptResult:
     slots = _slots(prompt.template)
-    return PromptShown(prompt.name, prompt.label, prompt.revision, slots, prompt.is_locked)
+    return WindowPromptResult(prompt.name, prompt.label, prompt.revision, slots, prompt.is_locked)
 
 
 def _slots(template: str) -> list[str]:

@@ -1,33 +1,87 @@
 """Create, write, read and close regions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 from kenning.model.entities import Citation
 from kenning.model.errors import WindowError
-from kenning.model.windows import Policy, Region, RegionEntry, RegionType, Role
-from kenning.operation import Spelling, operation
+from kenning.model.windows import Region, RegionEntry, RegionPolicy, RegionType, Role
+from kenning.operation import CliOption, operation
 from kenning.text.fences import CLOSE, OPEN, defuse, fenced
-from kenning.windows import entries
+from kenning.windows import region_entries as entries
 from kenning.windows.access import check_open, note_seen, way_to_read, way_to_write
 from kenning.windows.acts import Act, acting, check_new, name_from
 from kenning.windows.partition import Partition
-from kenning.windows.policies import default_position, policy_of
 from kenning.workspace.workspace import Workspace
+
+# MERGED: Each type of region is a policy, any part of which its creator may override.
+
+#: In the order of rendering: what changes least comes first, so that a prompt cache keeps it.
+POLICIES: dict[RegionType, RegionPolicy] = {
+    "reference": RegionPolicy("readonly", "reject", None, False, True, True, False, "always"),
+    "durable": RegionPolicy("writable", "lru", None, False, True, True, False, "auto"),
+    "episodic": RegionPolicy("writable", "fifo", None, False, True, True, False, "auto"),
+    "working": RegionPolicy("writable", "fifo", None, False, False, False, False, "auto"),
+    "scratchpad": RegionPolicy("writable", "fifo", 2048, True, False, False, True, "auto"),
+}
+
+_POSITIONS_APART = 10
+
+
+def default_position(type: RegionType) -> int:
+    return _POSITIONS_APART * list(POLICIES).index(type)
+
+
+def policy_of(type: RegionType, overrides: str | Mapping[str, Any] | None) -> RegionPolicy:
+    fields = _parsed(overrides) if isinstance(overrides, str) else overrides or {}
+    for name, value in fields.items():
+        if name not in RegionPolicy._fields:
+            hint = f"There are: {', '.join(RegionPolicy._fields)}."
+            raise WindowError("bad_argument", f"a policy has no field {name!r}", hint=hint)
+        if wanted := _what_is_wanted(name, value):
+            message = f"the policy's {name} can't be {value!r}"
+            raise WindowError("bad_argument", message, hint=f"It takes {wanted}.")
+    return POLICIES[type]._replace(**fields)
+
+
+def _what_is_wanted(name: str, value: object) -> str | None:
+    annotation = RegionPolicy.__annotations__[name]
+    if annotation is bool:
+        return None if isinstance(value, bool) else "true or false"
+    if name == "token_budget":
+        fits = value is None or (type(value) is int and 0 < value < 2**31)
+        return None if fits else "a number above 0, or null"
+    return None if value in get_args(annotation) else " or ".join(get_args(annotation))
+
+
+def _parsed(text: str) -> Mapping[str, Any]:
+    import yaml
+
+    try:
+        fields = yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        hint = 'Give JSON or YAML, such as {"token_budget": 500}.'
+        raise WindowError("bad_argument", "the policy is not a mapping", hint=hint)
+    return fields
+
+
+# MERGED: Create, write, read and close regions.
 
 _DEEPEST = 16
 _LONGEST_HISTORY = 100
 _BETWEEN_ENTRIES = "\n\n"
 
 
-class RegionMade(NamedTuple):
+class RegionCreateResult(NamedTuple):
     region: str
     region_type: RegionType
-    policy: Policy
+    policy: RegionPolicy
     order: int
 
 
-class Written(NamedTuple):
+class RegionWriteResult(NamedTuple):
     entry_id: str
     tokens_written: int
     #: All that the region now holds.
@@ -53,7 +107,7 @@ class EntryShown(NamedTuple):
     citations: tuple[Citation, ...] | None = None
 
 
-class Read(NamedTuple):
+class RegionReadResult(NamedTuple):
     region: str
     content: str
     entries: list[EntryShown]
@@ -61,22 +115,22 @@ class Read(NamedTuple):
     via: str
 
 
-class Closed(NamedTuple):
+class RegionCloseResult(NamedTuple):
     lifecycle: dict[str, str]
     bridges_revoked: list[str]
 
 
-@operation("window region create", "act", effect="adds", served="write")
+@operation("window region create", "window", effect="adds", served="write")
 def region_create(
     workspace: Workspace,
     region: str | None = None,
     *,
-    region_type: Annotated[RegionType, Spelling(also=("--type",))] = "working",
+    region_type: Annotated[RegionType, CliOption(also=("--type",))] = "working",
     label: str | None = None,
     parent: str | None = None,
     order: int | None = None,
-    policy: Annotated[str | Mapping[str, Any] | None, Spelling(metavar="YAML")] = None,
-) -> RegionMade:
+    policy: Annotated[str | Mapping[str, Any] | None, CliOption(metavar="YAML")] = None,
+) -> RegionCreateResult:
     """Add a region. The host does so before the seal, and a role only inside its own regions.
 
     Args:
@@ -103,10 +157,12 @@ def region_create(
         about = (label or region, region_type, rules, parent, position)
         act.put(Region(act.window.id, region, *about, act.seq, act.actor))
         act.detail |= {"region_type": region_type, "parent": parent}
-        return RegionMade(region, region_type, rules, position)
+        return RegionCreateResult(region, region_type, rules, position)
 
 
-def _within(partition: Partition, role: Role, parent: str | None, rules: Policy) -> Policy:
+def _within(
+    partition: Partition, role: Role, parent: str | None, rules: RegionPolicy
+) -> RegionPolicy:
     """A role's region can't hold more than the one that it lies in, nor pass for the host's."""
     if parent is None or not role.descend or parent not in partition.own(role):
         raise WindowError(
@@ -133,16 +189,16 @@ def _check_nesting(partition: Partition, parent: str) -> None:
     raise WindowError("nesting_violation", message, hint="Choose a parent higher up.")
 
 
-@operation("window region write", "act", served="write")
+@operation("window region write", "window", served="write")
 def region_write(
     workspace: Workspace,
     region: str,
-    data: Annotated[str, Spelling(takes_dash=True)],
+    data: Annotated[str, CliOption(takes_dash=True)],
     *,
     mode: Literal["append", "replace"] = "append",
     key: str | None = None,
     role: str | None = None,
-) -> Written:
+) -> RegionWriteResult:
     """Add an entry to a region. One that can't fit is refused, and evicts nothing.
 
     Args:
@@ -163,7 +219,9 @@ def region_write(
         gone = [each.name for each in evicted]
         act.detail |= {"entry": entry.name, "tokens": entry.tokens, "evicted": gone, "via": via}
         held = act.partition.regions[region].tokens
-        return Written(entry.name, entry.tokens, held, gone, via, _tokens_from(act, region))
+        return RegionWriteResult(
+            entry.name, entry.tokens, held, gone, via, _tokens_from(act, region)
+        )
 
 
 def _tokens_from(act: Act, name: str) -> int:
@@ -177,20 +235,20 @@ def _tokens_from(act: Act, name: str) -> int:
     return sum(partition.regions[each].tokens for each in behind)
 
 
-def _read_text(read: Read) -> str:
+def _read_text(read: RegionReadResult) -> str:
     return f"{OPEN}\n{defuse(fenced(read.content))}\n{CLOSE}"
 
 
-@operation("window region read", "act", text=_read_text, effect="adds", served="write")
+@operation("window region read", "window", text=_read_text, effect="adds", served="write")
 def region_read(
     workspace: Workspace,
     region: str,
     *,
     include_children: bool = False,
-    keys: Annotated[Sequence[str], Spelling(flag="--key")] = (),
+    keys: Annotated[Sequence[str], CliOption(flag="--key")] = (),
     history: bool = False,
     role: str | None = None,
-) -> Read:
+) -> RegionReadResult:
     """Read a region that is within your reach.
 
     Args:
@@ -244,7 +302,7 @@ def _past(partition: Partition, region: str) -> list[RegionEntry]:
     return list(filter(partition.may_show, reversed(found)))
 
 
-def shown(region: str, found: Sequence[RegionEntry], via: str) -> Read:
+def shown(region: str, found: Sequence[RegionEntry], via: str) -> RegionReadResult:
     """Each text is given once and exactly, so that a read costs no more tokens than it must."""
     described, start = [], 0
     for entry in found:
@@ -253,11 +311,11 @@ def shown(region: str, found: Sequence[RegionEntry], via: str) -> Read:
         described.append(EntryShown(*about, entry.came_from, entry.origin, entry.citations or None))
         start = end + len(_BETWEEN_ENTRIES)
     content = _BETWEEN_ENTRIES.join(entry.text for entry in found)
-    return Read(region, content, described, sum(entry.tokens for entry in found), via)
+    return RegionReadResult(region, content, described, sum(entry.tokens for entry in found), via)
 
 
-@operation("window region close", "act", served="write")
-def region_close(workspace: Workspace, region: str, *, cascade: bool = False) -> Closed:
+@operation("window region close", "window", served="write")
+def region_close(workspace: Workspace, region: str, *, cascade: bool = False) -> RegionCloseResult:
     """End a region's writes and bridges, and purge it if its policy says so.
 
     The host closes any before the seal, and a role only those that it created.
@@ -286,7 +344,7 @@ def region_close(workspace: Workspace, region: str, *, cascade: bool = False) ->
         for bridge in ends:
             act.drop(bridge)
         act.detail["lifecycle"] = lifecycle[region]
-        return Closed(lifecycle, [bridge.name for bridge in ends])
+        return RegionCloseResult(lifecycle, [bridge.name for bridge in ends])
 
 
 def _close(act: Act, region: Region) -> str:

@@ -7,15 +7,15 @@ from typing import Annotated, NamedTuple, cast, get_args
 
 from kenning.model.errors import WindowError
 from kenning.model.identity import timestamp
-from kenning.model.windows import HOST, Access, MemoryGrant, MemoryKind, Mode, Role, Trigger
-from kenning.operation import Spelling, operation
+from kenning.model.windows import HOST, MemoryGrant, MemoryKind, Mode, RegionAccess, Role, Trigger
+from kenning.operation import CliOption, operation
 from kenning.windows.access import check_open
 from kenning.windows.acts import Act, acting, check_positive, checked_name, observing
 from kenning.windows.bridges import build_bridge, check_bridgeable
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
 
-Regions = Annotated[Sequence[str], Spelling(metavar="REGION")]
+Regions = Annotated[Sequence[str], CliOption(metavar="REGION")]
 
 _LEVELS = range(1, 6)
 _LONGEST_LIFE_SECONDS = 10 * 365 * 86400
@@ -26,7 +26,7 @@ _FOR_LIFE = (
 )
 
 
-class Bound(NamedTuple):
+class ScopeBindResult(NamedTuple):
     role: str
     #: The role's. It is not stored, and can't be shown again.
     handle: str
@@ -36,13 +36,13 @@ class Bound(NamedTuple):
     exposes: list[str]
 
 
-class Closure(NamedTuple):
+class ScopeClosureResult(NamedTuple):
     role: str
     read_closure: list[str]
     write_closure: list[str]
 
 
-@operation("window scope bind", "act", effect="adds", served="write")
+@operation("window scope bind", "window", effect="adds", served="write")
 def scope_bind(
     workspace: Workspace,
     role: str,
@@ -51,10 +51,10 @@ def scope_bind(
     reads: Regions = (),
     writes: Regions = (),
     exposes: Regions = (),
-    may_bridge: Annotated[Sequence[str], Spelling(metavar="REGION[:MODE]")] = (),
-    memory: Annotated[Sequence[str], Spelling(metavar="KIND[:UNDER]")] = (),
-    judges: Annotated[Sequence[str], Spelling(metavar="ROLE")] = (),
-    descend: Annotated[bool, Spelling(bare=True, metavar="true|false")] = True,
+    may_bridge: Annotated[Sequence[str], CliOption(metavar="REGION[:MODE]")] = (),
+    memory: Annotated[Sequence[str], CliOption(metavar="KIND[:UNDER]")] = (),
+    judges: Annotated[Sequence[str], CliOption(metavar="ROLE")] = (),
+    descend: Annotated[bool, CliOption(bare=True, metavar="true|false")] = True,
     goal: str | None = None,
     max_iterations: int | None = None,
     trigger: Trigger = "manual",
@@ -64,7 +64,7 @@ def scope_bind(
     criterion_id: str | None = None,
     parent: str | None = None,
     ttl_seconds: int | None = None,
-) -> Bound:
+) -> ScopeBindResult:
     """Bind a role to a region, and get the secret handle with which that role must make its calls.
 
     Only the host binds, and only before the seal.
@@ -124,7 +124,7 @@ def scope_bind(
         _, readable, writable = closure(partition, bound)
         act.detail |= {"role": role, "reads": readable, "writes": writable}
         handle = act.issue_handle(role, _expiry(ttl_seconds))
-        return Bound(role, handle, region, readable, writable, list(bound.exposes))
+        return ScopeBindResult(role, handle, region, readable, writable, list(bound.exposes))
 
 
 def _expiry(seconds: int | None) -> str | None:
@@ -132,7 +132,7 @@ def _expiry(seconds: int | None) -> str | None:
     return timestamp(datetime.now(UTC) + life) if seconds else None
 
 
-def _access(partition: Partition, text: str) -> Access:
+def _access(partition: Partition, text: str) -> RegionAccess:
     name, _, mode = text.partition(":")
     if partition.window.host_only_bridges:
         message = "in this window only the host opens bridges"
@@ -140,7 +140,7 @@ def _access(partition: Partition, text: str) -> Access:
     if mode and mode not in get_args(Mode):
         hint = f"Use one of: {', '.join(get_args(Mode))}."
         raise WindowError("bad_argument", f"a bridge has no mode {mode!r}", hint=hint)
-    access = Access(name, cast(Mode, mode or "read"))
+    access = RegionAccess(name, cast(Mode, mode or "read"))
     check_bridgeable(partition.region(name), access.mode)
     return access
 
@@ -258,8 +258,8 @@ def _covers(wide: MemoryGrant, narrow: MemoryGrant) -> bool:
     return wide.kind == narrow.kind and is_under
 
 
-@operation("window scope closure", "act", effect="reads", served="write")
-def scope_closure(workspace: Workspace, *, role: str | None = None) -> Closure:
+@operation("window scope closure", "window", effect="reads", served="write")
+def scope_closure(workspace: Workspace, *, role: str | None = None) -> ScopeClosureResult:
     """List the regions that you can read and write now.
 
     Args:
@@ -269,6 +269,8 @@ def scope_closure(workspace: Workspace, *, role: str | None = None) -> Closure:
         return closure(act.partition, act.subject(role))
 
 
-def closure(partition: Partition, role: Role | None) -> Closure:
+def closure(partition: Partition, role: Role | None) -> ScopeClosureResult:
     reach = partition.reach_of(role)
-    return Closure(role.name if role else HOST, sorted(reach.reads), sorted(reach.writes))
+    return ScopeClosureResult(
+        role.name if role else HOST, sorted(reach.reads), sorted(reach.writes)
+    )

@@ -5,16 +5,16 @@ from typing import NamedTuple
 from kenning.model.errors import WindowError
 from kenning.model.windows import HOST, Role, TerminalState, Verdict
 from kenning.operation import operation
-from kenning.windows import entries
+from kenning.windows import region_entries
 from kenning.windows.access import check_running
 from kenning.windows.acts import Act, acting
+from kenning.windows.attestation import spend_evidence
 from kenning.windows.criteria import output_hash, standard_for
 from kenning.windows.disjointness import IDENTITY, REMEDIES
-from kenning.windows.evidence import spend_evidence
 from kenning.windows.partition import Partition
-from kenning.windows.rendering import CachePlan, keep_baseline, render
+from kenning.windows.region_rendering import CachePlan, keep_baseline, render
 from kenning.windows.verdicts import (
-    VerdictShown,
+    VerdictSubmitResult,
     earned,
     passing,
     policy_for,
@@ -28,7 +28,7 @@ class Verification(NamedTuple):
     accepted: bool
     #: Who passed it. Under a `declared` harness there may be nobody.
     verified_by: str | None
-    verdicts: list[VerdictShown]
+    verdicts: list[VerdictSubmitResult]
 
 
 class Cost(NamedTuple):
@@ -41,7 +41,7 @@ class Cost(NamedTuple):
     tokens_per_accepted: int | None
 
 
-class Ticked(NamedTuple):
+class ScopeTickResult(NamedTuple):
     role: str
     iteration: int
     status: str
@@ -52,14 +52,14 @@ class Ticked(NamedTuple):
     ledger: Cost
 
 
-class Ended(NamedTuple):
+class ScopeUnbindResult(NamedTuple):
     role: str
     terminal_state: TerminalState | None
     ledger: Cost
-    verdict: VerdictShown | None = None
+    verdict: VerdictSubmitResult | None = None
 
 
-@operation("window scope tick", "act", served="write")
+@operation("window scope tick", "window", served="write")
 def scope_tick(
     workspace: Workspace,
     *,
@@ -68,7 +68,7 @@ def scope_tick(
     verified_by: str | None = None,
     evidence_id: str | None = None,
     role: str | None = None,
-) -> Ticked:
+) -> ScopeTickResult:
     """End one iteration of your role: its scratchpads are emptied, and its bridges age.
 
     Args:
@@ -93,7 +93,7 @@ def scope_tick(
         judge = verdict.judge if verdict else None
         act.detail |= {"iteration": ticked.iteration, "accepted": verified, "verified_by": judge}
         act.detail |= {"note": note, "evidence": evidence_id, "expired": expired}
-        return Ticked(
+        return ScopeTickResult(
             ticked.name,
             ticked.iteration,
             ticked.status,
@@ -176,7 +176,7 @@ def _reset_regions(act: Act, role: Role) -> list[str]:
     regions = (partition.regions[name] for name in own if name not in theirs)
     names = [each.name for each in regions if each.policy.reset_each_tick and each.status == "open"]
     for name in names:
-        entries.empty(act, name)
+        region_entries.empty(act, name)
     return names
 
 
@@ -206,10 +206,10 @@ def cost_of(role: Role) -> Cost:
     )
 
 
-@operation("window scope unbind", "act", served="write")
+@operation("window scope unbind", "window", served="write")
 def scope_unbind(
     workspace: Workspace, role: str | None = None, *, terminal_state: TerminalState | None = None
-) -> Ended:
+) -> ScopeUnbindResult:
     """End a role, which revokes its handle and its bridges. Success is refused unless it is earned.
 
     Args:
@@ -233,4 +233,4 @@ def scope_unbind(
         act.revoke_handles(ending.name)
         act.detail |= {"role": ending.name, "terminal_state": terminal_state}
         shown = verdict_shown(partition, verdict) if verdict else None
-        return Ended(ending.name, terminal_state, cost_of(ending), shown)
+        return ScopeUnbindResult(ending.name, terminal_state, cost_of(ending), shown)

@@ -3,15 +3,29 @@
 from typing import Literal, NamedTuple
 
 from kenning.model.errors import WindowError
+from kenning.model.gate import GateTie
 from kenning.model.identity import now
 from kenning.model.windows import Criterion, Role, Seen, Verdict, VerificationPolicy
 from kenning.operation import operation
-from kenning.windows.acts import acting
-from kenning.windows.attribution import attributed_agent
+from kenning.windows.acts import Act, acting
 from kenning.windows.criteria import output_hash, regions_of, standard_for
-from kenning.windows.disjointness import IDENTITY, REMEDIES, Disjointness, disjointness
+from kenning.windows.disjointness import IDENTITY, REMEDIES, WindowDisjointnessResult, disjointness
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
+
+# MERGED: Who stood behind a handle. The host has seen every handle, so only the gate can tell.
+
+
+def attributed_agent(act: Act, maker: str, verdict: str) -> str | None:
+    """The agent that the gate saw submit this verdict, if it saw one. Its word counts once."""
+    for tie in act.view.find(GateTie, window=act.window.id, role=act.as_role().name):
+        if tie.announced == (maker, verdict):
+            act.put(tie._replace(announced=()))
+            return tie.agent
+    return None
+
+
+# MERGED: A verdict is submitted by its judge, and holds only for the very output that the judge read.
 
 _UNATTRIBUTED = (
     "The gate did not attribute this verdict: it came with the judge's handle,"
@@ -19,7 +33,7 @@ _UNATTRIBUTED = (
 )
 
 
-class VerdictShown(NamedTuple):
+class VerdictSubmitResult(NamedTuple):
     maker: str
     judge: str
     passed: bool
@@ -38,7 +52,7 @@ class VerdictShown(NamedTuple):
     caveat: str | None = None
 
 
-@operation("window verdict submit", "act", effect="adds", served="write")
+@operation("window verdict submit", "window", effect="adds", served="write")
 def verdict_submit(
     workspace: Workspace,
     maker: str,
@@ -46,7 +60,7 @@ def verdict_submit(
     *,
     reason: str | None = None,
     role: str | None = None,
-) -> VerdictShown:
+) -> VerdictSubmitResult:
     """As a judge, pass or fail what another role has published. Read it, and its criterion, first.
 
     Args:
@@ -91,7 +105,7 @@ def policy_for(partition: Partition, role: Role) -> VerificationPolicy:
     return harness.verification_policy if harness else "disjoint"
 
 
-def _check_standing(partition: Partition, maker: Role, apart: Disjointness) -> None:
+def _check_standing(partition: Partition, maker: Role, apart: WindowDisjointnessResult) -> None:
     is_strict = policy_for(partition, maker) == "disjoint"
     if IDENTITY in apart.failed or (is_strict and apart.failed):
         raise WindowError(
@@ -173,8 +187,8 @@ def earned(partition: Partition, maker: Role) -> Verdict:
     return found[-1]
 
 
-def verdict_shown(partition: Partition, verdict: Verdict) -> VerdictShown:
-    return VerdictShown(
+def verdict_shown(partition: Partition, verdict: Verdict) -> VerdictSubmitResult:
+    return VerdictSubmitResult(
         verdict.maker,
         verdict.judge,
         verdict.passed,

@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from kenning.model.entities import Actor, Door
-from kenning.model.limits import PATIENCE_SECONDS
+from kenning.model.entities import Actor, Interface
+from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.model.progress import Progress, unwatched
 from kenning.model.records import Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from kenning.model.visitor import Visitor
+    from kenning.model.remote_caller import RemoteCaller
 
 Scope = Literal["project", "global", "all"]
 
@@ -25,19 +25,19 @@ class Caller(NamedTuple):
     actor: Actor = "agent"
     request_id: str | None = None
     progress: Progress = unwatched
-    door: Door = "python"
+    interface: Interface = "python"
     #: Whether to look for outside edits. A hook can't wait for that, and a server watches instead.
     scans: bool = True
     #: Puts a question to a person, if one is there, with any choices for the answer.
     ask: Callable[[str, Sequence[str]], str] | None = None
     #: How many seconds to wait for another process that holds the store.
-    patience: float = PATIENCE_SECONDS
+    lock_timeout: float = LOCK_TIMEOUT_SECONDS
     #: The secret by which a context window knows its host, or one of its roles.
     handle: str | None = None
     #: The id of the role that is asking, where its handle or the gate has shown that.
     role: str | None = None
     #: Set if the caller is on another machine. `folder` is then the server's.
-    visitor: "Visitor | None" = None
+    remote_caller: "RemoteCaller | None" = None
     #: The agent's conversation, where the door knows it. Otherwise the environment is asked.
     session: str | None = None
 

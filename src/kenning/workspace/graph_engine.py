@@ -3,8 +3,8 @@
 import os
 
 from kenning.model.records import Literal, NamedTuple
-from kenning.workspace.config import config_path, invalid_config, read_config
 from kenning.workspace.location import Location, global_location
+from kenning.workspace.settings_editing import config_path, invalid_config, read_config
 from kenning.workspace.workspace import Workspace
 
 NO_ENGINE = "disabled"

@@ -16,18 +16,12 @@ from kenning.mirrors.files import discard, move_over, temporary_beside
 from kenning.model.errors import StoreError
 from kenning.store.schema import check_format
 from kenning.store.sqlite import Sqlite
-from kenning.workspace.config import move_private_settings
-from kenning.workspace.location import (
-    DAMAGED_NAME,
-    DATABASE_NAME,
-    LINEAGE_NAME,
-    LOG_NAME,
-    Location,
-    vacancy_for,
-)
+from kenning.workspace.discovery import vacancy_for
+from kenning.workspace.location import DAMAGED_NAME, DATABASE_NAME, LINEAGE_NAME, LOG_NAME, Location
 from kenning.workspace.origins import is_tracked, origin_of
 from kenning.workspace.own_files import mark_settings_apart
 from kenning.workspace.registering import register, registry_lock, rewritten
+from kenning.workspace.settings_editing import move_private_settings
 
 _ASIDE = DATABASE_NAME + ".moving"
 _PRIVATE = (
@@ -37,9 +31,9 @@ _PRIVATE = (
 _RETRY_SECONDS = 0.05
 
 
-def move_out(location: Location, patience: float, *, is_own: bool = False) -> Location:
+def move_out(location: Location, lock_timeout: float, *, is_own: bool = False) -> Location:
     """Start the move, or finish one that was interrupted. `is_own` is a person's word for it."""
-    with registry_lock(patience):
+    with registry_lock(lock_timeout):
         target = vacancy_for(location)
         is_under_way = bool(target.record and target.record.is_moving)
         if target.exists and not is_under_way:
@@ -50,7 +44,7 @@ def move_out(location: Location, patience: float, *, is_own: bool = False) -> Lo
             is_ignored = _was_ignored(source)
             target = register(target, is_moving=True, is_confirmed=is_own, is_ignored=is_ignored)
         if not target.exists and os.path.isfile(source.database):
-            _set_database_aside(source, patience)
+            _set_database_aside(source, lock_timeout)
         _carry_over(source, target)
         mark_settings_apart(target)
         if target.is_confirmed:
@@ -68,12 +62,12 @@ def _was_ignored(source: Location) -> bool:
     return not is_tracked(source.folder, "wiki") or is_tracked(source.folder, DATABASE_NAME)
 
 
-def _set_database_aside(source: Location, patience: float) -> None:
+def _set_database_aside(source: Location, lock_timeout: float) -> None:
     """Leaving WAL mode folds the log into the file, and needs every other connection closed.
 
     In that state SQLite also refuses a write to a file that has been renamed since it was opened.
     """
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + lock_timeout
     while not _fold_log(source.database):
         if time.monotonic() > deadline:
             raise StoreError(
@@ -87,7 +81,7 @@ def _set_database_aside(source: Location, patience: float) -> None:
 
 def _fold_log(path: str) -> bool:
     try:
-        with closing(Sqlite(path, patience=0)) as database:
+        with closing(Sqlite(path, lock_timeout=0)) as database:
             check_format(path, database.format)
             database.rows("PRAGMA journal_mode = DELETE")
     except StoreError as error:

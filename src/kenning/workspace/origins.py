@@ -4,21 +4,30 @@ Earlier versions kept the whole store in `.kenning/`. So a clone, a package or a
 one, with rules that its author verified and settings that its author chose.
 """
 
+import json
 import os
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
+from glob import escape, glob
 from typing import Literal
+from zipfile import BadZipFile, ZipFile
 
 from kenning.model.entities import Adoption, Writeback
 from kenning.model.errors import KenningError, StoreError
 from kenning.store import log
 from kenning.store.sqlite import Sqlite
 from kenning.store.view import View
-from kenning.workspace.backups.schedule import backups_folder
 from kenning.workspace.checkout import find_checkout
-from kenning.workspace.location import DATABASE_NAME, LINEAGE_NAME, Location, is_inside, name_for
+from kenning.workspace.location import (
+    DATABASE_NAME,
+    LINEAGE_NAME,
+    Location,
+    backups_folder,
+    is_inside,
+    name_for,
+)
 from kenning.workspace.registry import PROJECTS
 
 #: A `copied` store came as a whole folder. Nothing tells a person's own copy from a stranger's.
@@ -104,10 +113,11 @@ def is_tracked(folder: str, name: str) -> bool:
 
 
 def _has_been_backed_up(lineage: str) -> bool:
-    from kenning.workspace.backups.shelf import every_shelf
-
-    backups = (backup for shelf in every_shelf() for backup in shelf.backups())
-    return any(backup.manifest.lineage == lineage for backup in backups)
+    for path in glob(os.path.join(escape(backups_folder()), "*", "*.zip"), include_hidden=True):
+        with suppress(OSError, ValueError, LookupError, BadZipFile), ZipFile(path) as archive:
+            if json.loads(archive.read("manifest.json"))["lineage"] == lineage:
+                return True
+    return False
 
 
 def _has_links(folder: str) -> bool:

@@ -4,28 +4,28 @@ import os
 import shlex
 
 from kenning.model.errors import KenningError
-from kenning.workspace.backups.schedule import has_backups
-from kenning.workspace.location import Location, location_at, registry
+from kenning.workspace.discovery import location_at
+from kenning.workspace.location import Location, has_backups, registry
 from kenning.workspace.registering import attach, has_commit, registry_lock
-from kenning.workspace.registry import Record, read_marker
+from kenning.workspace.registry import ProjectRecord, read_marker
 
 
-def location_of(record: Record) -> Location:
+def location_of(record: ProjectRecord) -> Location:
     folder = registry().folder_of(record.name)
     return Location("project", folder, record.home, home=record.home, record=record)
 
 
-def record_named(name: str) -> Record | None:
+def record_named(name: str) -> ProjectRecord | None:
     """By a store's name or the path of its folder. One that has lost its record gets a new one."""
     stores = registry()
     for known in stores.names():
         folder = stores.folder_of(known)
         if name in (known, folder) and Location("project", folder, None).exists:
-            return stores.read(known) or Record(known, os.urandom(16).hex(), folder, 0)
+            return stores.read(known) or ProjectRecord(known, os.urandom(16).hex(), folder, 0)
     return None
 
 
-def is_gone(record: Record) -> bool:
+def is_gone(record: ProjectRecord) -> bool:
     """Whether no project at the recorded place uses the store. It may only have moved."""
     if not os.path.isdir(record.home):
         return True
@@ -35,7 +35,7 @@ def is_gone(record: Record) -> bool:
         return False
 
 
-def earlier_stores(location: Location) -> list[Record]:
+def earlier_stores(location: Location) -> list[ProjectRecord]:
     """The stores without a project that were at this path, or in a checkout of this repository."""
     if location.home is None:
         return []
@@ -51,7 +51,7 @@ def earlier_stores(location: Location) -> list[Record]:
     return sorted(records, key=lambda record: record.home != location.home)
 
 
-def _is_same_repository(record: Record, location: Location) -> bool:
+def _is_same_repository(record: ProjectRecord, location: Location) -> bool:
     """A marker's name stands for the project's place within its repository."""
     if not (record.git_marker and location.git_marker and record.commit):
         return False
@@ -88,7 +88,7 @@ def _marked(location: Location) -> str | None:
     return f"this repository has had one that is not in {registry().folder}: check KENNING_HOME"
 
 
-def reclaim(location: Location, record: Record) -> Location:
+def reclaim(location: Location, record: ProjectRecord) -> Location:
     """Any store that the project has now is left without one, and stays as it is."""
     with registry_lock():
         if location.record and location.record.git_marker is None:

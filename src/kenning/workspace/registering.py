@@ -8,16 +8,11 @@ from typing import Any
 
 from kenning.mirrors.files import discard, replace_file
 from kenning.model.identity import now
-from kenning.model.limits import PATIENCE_SECONDS
+from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.store.sqlite import locked
-from kenning.workspace.location import (
-    Location,
-    global_location,
-    make_private,
-    registry,
-    vacancy_for,
-)
-from kenning.workspace.registry import Record, inode_of, name_in, read_marker
+from kenning.workspace.discovery import vacancy_for
+from kenning.workspace.location import Location, global_location, make_private, registry
+from kenning.workspace.registry import ProjectRecord, inode_of, name_in, read_marker
 
 
 def make_home() -> None:
@@ -30,11 +25,11 @@ def make_home() -> None:
 
 
 @contextmanager
-def registry_lock(patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+def registry_lock(lock_timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
     make_home()
     folder = registry().folder
     os.makedirs(folder, mode=0o700, exist_ok=True)
-    with locked(os.path.join(folder, "registry.lock"), patience):
+    with locked(os.path.join(folder, "registry.lock"), lock_timeout):
         yield
 
 
@@ -58,11 +53,11 @@ def register(location: Location, **fields: Any) -> Location:
         os.makedirs(location.folder, mode=0o700, exist_ok=True)
         name, token = os.path.basename(location.folder), read_marker(location.git_marker)
         secret = token.rpartition(" ")[2] if token and name_in(token) == name else None
-        record = Record(name, secret or os.urandom(16).hex(), location.home, 0, now())
+        record = ProjectRecord(name, secret or os.urandom(16).hex(), location.home, 0, now())
     return attach(location, record._replace(**fields))
 
 
-def attach(location: Location, record: Record) -> Location:
+def attach(location: Location, record: ProjectRecord) -> Location:
     """Under the lock: make `record`'s store the one of the project at `location`."""
     from kenning.workspace.shared_folder import lay_out
 
@@ -101,10 +96,10 @@ def rewritten(location: Location, **fields: Any) -> Location:
     return location._replace(record=record)
 
 
-def follow_project(location: Location, patience: float) -> Location:
+def follow_project(location: Location, lock_timeout: float) -> Location:
     """Note that the project has moved, or has become a Git repository."""
     assert location.record
-    with registry_lock(patience):
+    with registry_lock(lock_timeout):
         return attach(location, registry().read(location.record.name) or location.record)
 
 

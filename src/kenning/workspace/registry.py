@@ -20,7 +20,7 @@ FOLDER_NAME = ".kenning"
 MARKER_NAME = ".id"
 
 
-class Record(NamedTuple):
+class ProjectRecord(NamedTuple):
     #: The name of the store's folder.
     name: str
     secret: str
@@ -78,12 +78,14 @@ class Registry:
     def folder_of(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
-    def read(self, name: str) -> Record | None:
+    def read(self, name: str) -> ProjectRecord | None:
         path = os.path.join(self.folder, name, RECORD_NAME)
         try:
             with open(path, "rb") as file:
                 fields = json.loads(file.read())
-            record = Record(**{key: fields[key] for key in Record._fields if key in fields})
+            record = ProjectRecord(
+                **{key: fields[key] for key in ProjectRecord._fields if key in fields}
+            )
             return record._replace(
                 name=name, former=tuple((path, at) for path, at in record.former)
             )
@@ -96,7 +98,7 @@ class Registry:
                 hint=f"Delete that file, and run `kenning restore {name}` in the project.",
             ) from error
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[ProjectRecord]:
         """All that can be read. One store's damage mustn't reach other projects."""
         records = []
         for name in self.names():
@@ -111,13 +113,13 @@ class Registry:
         except OSError:
             return []
 
-    def write(self, record: Record) -> None:
+    def write(self, record: ProjectRecord) -> None:
         from kenning.mirrors.files import replace_file
 
         path = os.path.join(self.folder, record.name, RECORD_NAME)
         replace_file(path, json.dumps(record._asdict(), indent=2).encode() + b"\n")
 
-    def marked(self, home: str, git_marker: str | None) -> Record | None:
+    def marked(self, home: str, git_marker: str | None) -> ProjectRecord | None:
         """The store that a project's markers name, unless the project is a copy of its owner."""
         record = self._named_by(git_marker)
         if record and git_marker and not _is_owned_elsewhere(record, git_marker):
@@ -128,14 +130,14 @@ class Registry:
         is_in_place = record.home == home and record.git_marker is None
         return record if is_in_place or record.inode == inode_of(home) else None
 
-    def _named_by(self, marker: str | None) -> Record | None:
+    def _named_by(self, marker: str | None) -> ProjectRecord | None:
         token = read_marker(marker)
         name = name_in(token)
         record = self.read(name) if name else None
         return record if record and record.token == token else None
 
 
-def _is_owned_elsewhere(record: Record, git_marker: str) -> bool:
+def _is_owned_elsewhere(record: ProjectRecord, git_marker: str) -> bool:
     """`cp -r` copies a repository's marker, and the original keeps the store."""
     owner = record.git_marker
     if owner is None or owner == git_marker or read_marker(owner) != record.token:

@@ -49,7 +49,7 @@ def _opened(store: Workspace) -> Iterator[Opened]:
     # refused and its new ones are missing. So try for a moment at which both agree. What has merely
     # been added since this search began may be left out, or a busy store would be chased for ever.
     # A server's write has caught up before taking the lock, for which every server now waits.
-    is_served_write = bool(store.caller.visitor) and store.database.is_writing
+    is_served_write = bool(store.caller.remote_caller) and store.database.is_writing
     is_pressed = is_served_write and bool(store.index.cursor)
     for tries_left in reversed(range(1 if is_pressed else _TRIES_TO_ALIGN)):
         index, cursor = store.index.open() if is_pressed else _caught_up(store)

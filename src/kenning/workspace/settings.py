@@ -11,7 +11,7 @@ from typing import Any
 from kenning.mirrors.files import read_file
 from kenning.model.codec import typed
 from kenning.model.errors import InvalidError, RefusedError
-from kenning.model.settings import CAUTIOUS_VALUES, GLOBAL_TABLES, PRIVATE_TABLES, Settings
+from kenning.model.settings_schema import CAUTIOUS_VALUES, GLOBAL_TABLES, PRIVATE_TABLES, Settings
 from kenning.text.encoding import decode
 from kenning.text.toml_shapes import shaped
 from kenning.workspace.checkout import ancestors

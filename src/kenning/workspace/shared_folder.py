@@ -9,40 +9,12 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from kenning.mirrors.files import discard, move_over, replace_file, temporary_beside
-from kenning.model.errors import KenningError
-from kenning.workspace.location import Location, vacancy_for
+from kenning.workspace.location import Location
 from kenning.workspace.registry import MARKER_NAME, read_marker
 
 KEPT_NAME = "kept"
 
 _AUTHORED = ("config.toml", "schemas", "formations")
-
-
-def settled(location: Location, patience: float, warnings: list[str]) -> Location:
-    """Catch up with what has happened to a project: an upgrade, a move or a `git clean`.
-
-    If that can't be written down, as in a sandbox, the store is read where it is.
-    """
-    record = location.record
-    try:
-        if location.is_unmoved:
-            from kenning.workspace.moving import move_out
-
-            return move_out(location, patience)
-        if record is None:
-            return location
-        if (record.home, record.git_marker) != (location.home, location.git_marker):
-            from kenning.workspace.registering import follow_project
-
-            return follow_project(location, patience)
-        if not is_laid_out(location) and location.exists and os.access(location.folder, os.W_OK):
-            lay_out(location)
-    except (OSError, KenningError) as error:
-        if location.is_unmoved:
-            warnings.append(f"the store can't be moved out of {location.shared} yet: {error}")
-            target = vacancy_for(location)
-            return target if target.exists else location._replace(folder=location.shared)
-    return location
 
 
 def is_laid_out(location: Location) -> bool:

@@ -6,43 +6,43 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from kenning.mirrors.index.mirror import IndexMirror
-from kenning.model.entities import MAIN_CHECKOUT, OWN_WIKI, Adoption, Fact, Page, Veil
+from kenning.mirrors.index.index_mirror import IndexMirror
+from kenning.model.entities import MAIN_CHECKOUT, OWN_WIKI, Adoption, Fact, Page, Redaction
 from kenning.model.errors import NotFoundError, RefusedError, StoreError
 from kenning.model.identity import now
-from kenning.model.log import LIVE, Entry, Intent, Nature
+from kenning.model.log import LIVE, Intent, LogEntry, Nature
 from kenning.store.database import Database
 from kenning.store.erasures import unfinished
 from kenning.store.schema import open_store
 from kenning.store.view import View
 from kenning.workspace.caller import Caller
 from kenning.workspace.checkout import find_checkout
+from kenning.workspace.discovery import project_location
 from kenning.workspace.location import (
     LINEAGE_NAME,
     PRIVATE_CONFIG,
     Location,
     global_location,
     make_private,
-    project_location,
 )
+from kenning.workspace.relocation import settled
 from kenning.workspace.shared_folder import (
     authored_folder,
     keep_attachments,
     keep_authored,
     marker_of,
-    settled,
 )
 
 # What only writers need is imported where it is used, since a hook reads at every prompt.
 if TYPE_CHECKING:
     from kenning.commit.change import Change, Edit
-    from kenning.commit.gates import Gate
+    from kenning.commit.validators import Validator
     from kenning.mirrors.branch.branch import Branch
     from kenning.mirrors.folder import Folder
     from kenning.mirrors.generated import GeneratedFiles
     from kenning.mirrors.instructions import InstructionBlocks
-    from kenning.model.settings import Settings
-    from kenning.store.local import LocalState
+    from kenning.model.settings_schema import Settings
+    from kenning.store.local_state import LocalState
 
 UNCONFIRMED = (
     "this store was copied here with the project's files, so hooks leave it alone and its private"
@@ -92,13 +92,17 @@ class Workspace:
 
     @cached_property
     def location(self) -> Location:
-        visitor = self.caller.visitor
+        remote_caller = self.caller.remote_caller
         if self.caller.scope != "global":
             found = project_location(self.caller.folder)
-            return settled(found, self.caller.patience, self.warnings)._replace(visitor=visitor)
+            return settled(found, self.caller.lock_timeout, self.warnings)._replace(
+                remote_caller=remote_caller
+            )
         # The global store is its owner's alone, so to a visitor there is none.
         return (
-            Location("global", os.devnull, None, visitor=visitor) if visitor else global_location()
+            Location("global", os.devnull, None, remote_caller=remote_caller)
+            if remote_caller
+            else global_location()
         )
 
     @property
@@ -123,11 +127,11 @@ class Workspace:
             return self._open_unmoved()
         if self.location.scope == "global":
             make_private(self.location.folder)
-        if self.is_joined:
-            from kenning.workspace.joining import open_joined
+        if self.is_linked:
+            from kenning.workspace.postgres_link import open_linked
 
-            return open_joined(self.location, self.caller.patience, self.warnings)
-        return open_store(self.location.database, self.caller.patience)
+            return open_linked(self.location, self.caller.lock_timeout, self.warnings)
+        return open_store(self.location.database, self.caller.lock_timeout)
 
     def _open_unmoved(self) -> Database:
         """Only to read, since another process may move the store at any moment."""
@@ -137,10 +141,10 @@ class Workspace:
             hint=f"Run a command outside any sandbox, where {global_location().folder} can be"
             " written and no older kenning has the store open.",
         )
-        return open_store(self.location.database, self.caller.patience, obstacle)
+        return open_store(self.location.database, self.caller.lock_timeout, obstacle)
 
     @property
-    def is_joined(self) -> bool:
+    def is_linked(self) -> bool:
         """Whether its store is, or has been, one in PostgreSQL."""
         return bool(self.location.url) or os.path.exists(self.location.inside(LINEAGE_NAME))
 
@@ -204,7 +208,7 @@ class Workspace:
 
     @cached_property
     def local(self) -> "LocalState":
-        from kenning.store.local import LocalState
+        from kenning.store.local_state import LocalState
 
         return LocalState(self.location.inside(f"local-{self.live.tree}.db"))
 
@@ -245,10 +249,10 @@ class Workspace:
     def branch(self) -> "Branch | None":
         """The memory branch, whether it has been made or not. None outside a repository."""
         from kenning.mirrors.branch.branch import Branch
-        from kenning.model.settings import Sharing
+        from kenning.model.settings_schema import SharingSettings
 
         checkout = find_checkout(self.location.root) if self.location.root else None
-        sharing = self.settings.sharing if self.may_set("sharing") else Sharing()
+        sharing = self.settings.sharing if self.may_set("sharing") else SharingSettings()
         if checkout is None:
             return None
         is_shallow = os.path.exists(os.path.join(checkout.common, "shallow"))
@@ -275,8 +279,8 @@ class Workspace:
 
     def path(self, typed: str | os.PathLike[str]) -> str:
         """The absolute form of a path that the caller gave."""
-        if self.caller.visitor:
-            return self.location.on_disk(self.caller.visitor.name_of(os.fspath(typed)))
+        if self.caller.remote_caller:
+            return self.location.on_disk(self.caller.remote_caller.name_of(os.fspath(typed)))
         return os.path.normpath(os.path.join(self.caller.folder, os.path.expanduser(typed)))
 
     @property
@@ -292,7 +296,7 @@ class Workspace:
             return
         if unfinished(self.database):
             self.warnings.append(self.erasure_reminder)
-        if self.caller.scans and self.live.count(Veil):
+        if self.caller.scans and self.live.count(Redaction):
             from kenning.commit.requoting import restore_quotes
 
             restore_quotes(self.live)
@@ -326,7 +330,7 @@ class Workspace:
 
         A search brings the index up to date first, and the files follow in the background.
         """
-        return self.caller.visitor is not None and self.location.url is not None
+        return self.caller.remote_caller is not None and self.location.url is not None
 
     def follow(self) -> None:
         self._follow(
@@ -372,16 +376,16 @@ class Workspace:
         changes: Sequence["Change"],
         *,
         detail: dict[str, object] | None = None,
-        waived: Collection["Gate"] = (),
+        waived: Collection["Validator"] = (),
         reverses: int | None = None,
         closes: int | None = None,
         nature: Nature = "deliberate",
-    ) -> Entry:
+    ) -> LogEntry:
         """Commit as the caller. All of a workspace's commits make up one command for `undo`."""
         from kenning.commit.path import commit
 
-        if self.caller.visitor:
-            self.caller.visitor.require("write", action.replace("_", " "))
+        if self.caller.remote_caller:
+            self.caller.remote_caller.require("write", action.replace("_", " "))
         if "admission" not in waived and self.must_wait(changes):
             raise RefusedError(
                 "review_required",
@@ -390,12 +394,12 @@ class Workspace:
             )
         if not changes:
             nature = "note"
-        elif self.caller.door == "hook":
+        elif self.caller.interface == "hook":
             nature = "captured"
         if nature == "deliberate":
             from kenning.workspace.writer import signature
 
-            detail = (detail or {}) | signature(self)
+            detail = (detail or {}) | signature(self.caller, self.location)
         continues = self._command if changes else None
         intent = Intent(
             action, target, detail or {}, self.caller.actor, nature, continues, reverses, closes
@@ -422,7 +426,7 @@ class Workspace:
 
     def _check_schemas(self, view: View, edit: "Edit") -> None:
         if isinstance(edit.after, Page) and self.settings.schemas:
-            from kenning.workspace.bindings import check_edit
+            from kenning.workspace.schema_bindings import check_edit
 
             self.warnings += check_edit(self.settings, self.config_folders, view, edit)
 

@@ -1,18 +1,15 @@
 """Who made a write. The log records it, so that a bare `undo` takes only the caller's own."""
 
 import os
-from typing import TYPE_CHECKING
 
 from kenning.model.identity import sha256
-from kenning.model.log import WRITER_FIELD, Entry
+from kenning.model.log import WRITER_FIELD, LogEntry
 from kenning.model.records import NamedTuple
 from kenning.text.secrets import mask_secrets
 from kenning.workspace.caller import Caller
 from kenning.workspace.checkout import find_checkout
+from kenning.workspace.location import Location
 from kenning.workspace.presence import host_process
-
-if TYPE_CHECKING:
-    from kenning.workspace.workspace import Workspace
 
 #: The variables in which hosts name the conversation that runs a command.
 _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
@@ -20,7 +17,7 @@ _SESSION_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 
 class Writer(NamedTuple):
     actor: str
-    door: str
+    interface: str
     #: A digest that tells checkouts apart, on any machine.
     place: str
     #: The name of the checkout's folder, for messages.
@@ -44,14 +41,16 @@ class Writer(NamedTuple):
             return True
         if self.session is None:
             return False
-        is_comparable = other.session is not None and (self.door == "mcp") == (other.door == "mcp")
+        is_comparable = other.session is not None and (self.interface == "mcp") == (
+            other.interface == "mcp"
+        )
         return other.actor == "person" or (is_comparable and self.session != other.session)
 
     def described_to(self, reader: "Writer") -> str:
         who = "a person" if self.actor == "person" else "an agent"
         if self.actor == reader.actor:
             who = f"another {self.actor}"
-        words = [who, f"through {self.door}"]
+        words = [who, f"through {self.interface}"]
         if self.token is not None and self.token != reader.token:
             words.append(f"with token {self.token}")
         if self.place == reader.place:
@@ -64,10 +63,9 @@ class Writer(NamedTuple):
         return (self.place, self.token) == (other.place, other.token)
 
 
-def writer_of(workspace: "Workspace") -> Writer:
-    caller, location = workspace.caller, workspace.location
-    if caller.visitor:
-        place = top = caller.visitor.checkout.root if caller.visitor.checkout else ""
+def writer_of(caller: Caller, location: Location) -> Writer:
+    if caller.remote_caller:
+        place = top = caller.remote_caller.checkout.root if caller.remote_caller.checkout else ""
     elif location.root is None:  # every project writes to the global store
         checkout = find_checkout(os.path.realpath(caller.folder))
         place = top = checkout.top if checkout else ""
@@ -79,20 +77,20 @@ def writer_of(workspace: "Workspace") -> Writer:
         place, top = str(location.checkout), location.root
     return Writer(
         caller.actor,
-        caller.door,
+        caller.interface,
         _digest(place),
         mask_secrets(os.fsencode(os.path.basename(top)).decode(errors="replace")),
         session_of(caller),
-        caller.visitor.token if caller.visitor else None,
+        caller.remote_caller.token if caller.remote_caller else None,
     )
 
 
-def signature(workspace: "Workspace") -> dict[str, object]:
+def signature(caller: Caller, location: Location) -> dict[str, object]:
     """For the detail of a deliberate operation."""
-    return {WRITER_FIELD: list(writer_of(workspace))}
+    return {WRITER_FIELD: list(writer_of(caller, location))}
 
 
-def recorded_writer(entry: Entry) -> Writer | None:
+def recorded_writer(entry: LogEntry) -> Writer | None:
     """None if the entry doesn't say."""
     fields = entry.intent.detail.get(WRITER_FIELD)
     if isinstance(fields, list) and len(fields) == len(Writer._fields):
@@ -104,7 +102,7 @@ def session_of(caller: Caller) -> str | None:
     """A person has none, and a server's own environment says nothing of its visitors."""
     if caller.actor == "person":
         return None
-    session = caller.session if caller.visitor else local_session(caller)
+    session = caller.session if caller.remote_caller else local_session(caller)
     return session and _digest(session)
 
 

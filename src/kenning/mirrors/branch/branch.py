@@ -5,8 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from kenning.mirrors.branch.git import PLAIN_FILE, File, Git, failure
-from kenning.mirrors.branch.records import Record, read_file, tombstone_file, tombstone_name
+from kenning.mirrors.branch.branch_files import (
+    BranchRecord,
+    read_file,
+    tombstone_file,
+    tombstone_name,
+)
+from kenning.mirrors.branch.git import PLAIN_FILE, Git, TreeEntry, failure
 from kenning.model.entities import Tombstone
 from kenning.model.errors import ConflictError, InvalidError, StoreError
 from kenning.model.identity import sha256
@@ -38,7 +43,7 @@ Taint = Callable[[bytes], bool]
 class Tree(NamedTuple):
     """What the branch holds at one commit."""
 
-    records: dict[str, Record]
+    records: dict[str, BranchRecord]
     tombstones: dict[str, Tombstone]
 
     @property
@@ -56,7 +61,7 @@ class Tree(NamedTuple):
         }
         return Tree(records, self.tombstones)
 
-    def dangling(self) -> list[Record]:
+    def dangling(self) -> list[BranchRecord]:
         needing = (each for each in self.records.values() if each.needs)
         return [each for each in needing if each.needs not in self.records]
 
@@ -76,7 +81,7 @@ class Branch:
         self.name = name
         self.ref = f"refs/heads/{name}"
         #: What each file that has been read came to, by its name and object.
-        self._read: dict[tuple[str, str], Record | Tombstone] = {}
+        self._read: dict[tuple[str, str], BranchRecord | Tombstone] = {}
         self._trees: dict[str | None, Tree] = {None: Tree({}, {})}
         #: The commits that a sync is working with, and whose objects must stay until it ends.
         self.in_use: set[str] = set()
@@ -144,7 +149,7 @@ class Branch:
                 problems[name] = str(error)
                 continue
             self._read[name, object] = read
-            if isinstance(read, Record):
+            if isinstance(read, BranchRecord):
                 tree.records[name] = read
             else:
                 tree.tombstones[read.id] = read
@@ -280,7 +285,7 @@ def _pairs(lines: Iterable[str]) -> dict[str, str]:
     return {ref: commit for commit, ref in map(str.split, lines)}
 
 
-def _problem_of(file: File) -> str | None:
+def _problem_of(file: TreeEntry) -> str | None:
     if file.mode != PLAIN_FILE:
         return "it is not a plain file"
     is_large = file.size > MAX_FILE_BYTES + MEBIBYTE

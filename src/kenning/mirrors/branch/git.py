@@ -23,7 +23,7 @@ _OPTIONS = ("-c", "fastimport.unpackLimit=1000000", "-c", "fetch.unpackLimit=100
 _SCRATCH_REF = b"refs/kenning/scratch"
 
 
-class File(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     object: str
     size: int
@@ -67,13 +67,13 @@ class Git:
             ident = ident or f"{getpass.getuser()} <>"
         return ident.rpartition(">")[0] + ">" if ident else "unknown <>"
 
-    def files(self, commit: str) -> dict[str, File]:
+    def files(self, commit: str) -> dict[str, TreeEntry]:
         files = {}
         for row in self.run("ls-tree", "-r", "-l", "-z", commit).split(b"\0")[:-1]:
             about, _, name = row.partition(b"\t")
             mode, _, object, size = about.decode().split()
             length = int(size) if size.isdecimal() else 0
-            files[name.decode(errors="surrogateescape")] = File(mode, object, length)
+            files[name.decode(errors="surrogateescape")] = TreeEntry(mode, object, length)
         return files
 
     def contents(self, objects: Iterable[str]) -> dict[str, bytes]:

@@ -7,9 +7,9 @@ from typing import Any
 import grafeo
 
 from kenning.model.errors import InvalidError, StoreError
-from kenning.store.graph import Edge, Node
+from kenning.store.graph import GraphEdge, GraphNode
 
-_PROPERTIES = Node._fields[:4]
+_PROPERTIES = GraphNode._fields[:4]
 
 
 class _Session:
@@ -19,18 +19,20 @@ class _Session:
         self._nodes = {row["n"]["identifier"]: row["n"] for row in rows}
         self._ids = {identifier: node["_id"] for identifier, node in self._nodes.items()}
 
-    def read(self) -> tuple[list[Node], list[Edge]]:
-        nodes = [Node(*(node.get(name) for name in _PROPERTIES)) for node in self._nodes.values()]
+    def read(self) -> tuple[list[GraphNode], list[GraphEdge]]:
+        nodes = [
+            GraphNode(*(node.get(name) for name in _PROPERTIES)) for node in self._nodes.values()
+        ]
         rows = self._database.execute(
             "MATCH (a)-[e]->(b) RETURN a.identifier AS a, b.identifier AS b, type(e) AS e"
         )
-        return nodes, [Edge(row["a"], row["b"], row["e"]) for row in rows]
+        return nodes, [GraphEdge(row["a"], row["b"], row["e"]) for row in rows]
 
     def remove_nodes(self, identifiers: Sequence[str]) -> None:
         for identifier in identifiers:
             self._database.detach_delete_node(self._ids.pop(identifier))
 
-    def put_nodes(self, nodes: Sequence[Node]) -> None:
+    def put_nodes(self, nodes: Sequence[GraphNode]) -> None:
         for node in nodes:
             properties = dict(zip(_PROPERTIES, node, strict=False))
             if node.identifier in self._ids:
@@ -40,7 +42,7 @@ class _Session:
                 created = self._database.create_node([node.type.capitalize()], properties)
                 self._ids[node.identifier] = created.id
 
-    def replace_edges(self, origins: Sequence[str], edges: Sequence[Edge]) -> None:
+    def replace_edges(self, origins: Sequence[str], edges: Sequence[GraphEdge]) -> None:
         if known := [origin for origin in origins if origin in self._nodes]:
             statement = "MATCH (a)-[e]->() WHERE a.identifier IN $origins DELETE e"
             self._database.execute(statement, {"origins": known})

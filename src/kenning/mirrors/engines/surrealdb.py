@@ -10,9 +10,9 @@ from typing import Any
 from surrealdb import RecordID, Surreal
 
 from kenning.model.errors import InvalidError, StoreError
-from kenning.store.graph import Edge, Node
+from kenning.store.graph import GraphEdge, GraphNode
 
-_PROPERTIES = Node._fields[:4]
+_PROPERTIES = GraphNode._fields[:4]
 _QUOTED = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`|⟨[^⟩]*⟩""", re.S)
 _WRITES = re.compile(
     r"(?<![\w.:$])(?:ALTER|CREATE|DEFINE|DELETE|INSERT|REBUILD|RELATE|REMOVE|UPDATE|UPSERT)\b", re.I
@@ -31,25 +31,25 @@ class _Session:
                 raise RuntimeError(result["result"])
         return results[-1]["result"] if results else []
 
-    def read(self) -> tuple[list[Node], list[Edge]]:
+    def read(self) -> tuple[list[GraphNode], list[GraphEdge]]:
         nodes = self.run("SELECT * FROM node")
         edges = self.run("SELECT in, out, type FROM edge")
         return (
-            [Node(*(node.get(name) for name in _PROPERTIES)) for node in nodes],
-            [Edge(edge["in"].id, edge["out"].id, edge["type"]) for edge in edges],
+            [GraphNode(*(node.get(name) for name in _PROPERTIES)) for node in nodes],
+            [GraphEdge(edge["in"].id, edge["out"].id, edge["type"]) for edge in edges],
         )
 
     def remove_nodes(self, identifiers: Sequence[str]) -> None:
         self.run("DELETE $nodes", nodes=list(map(_record, identifiers)))
 
-    def put_nodes(self, nodes: Sequence[Node]) -> None:
+    def put_nodes(self, nodes: Sequence[GraphNode]) -> None:
         rows = [
             dict(zip(_PROPERTIES, node, strict=False), id=_record(node.identifier))
             for node in nodes
         ]
         self.run("FOR $row IN $rows { UPSERT $row.id CONTENT $row }", rows=rows)
 
-    def replace_edges(self, origins: Sequence[str], edges: Sequence[Edge]) -> None:
+    def replace_edges(self, origins: Sequence[str], edges: Sequence[GraphEdge]) -> None:
         self.run("FOR $node IN $nodes { DELETE $node->edge }", nodes=list(map(_record, origins)))
         rows = [
             {"in": _record(each.from_), "out": _record(each.to), "type": each.type}

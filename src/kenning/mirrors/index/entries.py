@@ -9,17 +9,21 @@ from typing import NamedTuple
 
 import tantivy
 
-from kenning.mirrors.index.schema import Excerpt, Shape, place_in_conversation, place_in_document
+from kenning.markdown.frontmatter import read_front_matter
+from kenning.mirrors.index.index_schema import (
+    Excerpt,
+    Shape,
+    place_in_conversation,
+    place_in_document,
+)
+from kenning.mirrors.index.passages import Passage, definitions, passages, pieces
 from kenning.model.conversation import RECORDS, WORK, Turn
 from kenning.model.entities import Document, Fact, Page, Source
 from kenning.store import pages, sources
-from kenning.store.turns import turns_of
-from kenning.store.veils import shown_content
+from kenning.store.redactions import shown_content, turns_of
 from kenning.store.view import View
 from kenning.text.dates import tells_time
 from kenning.text.encoding import decode, storable
-from kenning.text.frontmatter import read_front_matter
-from kenning.text.passages import Passage, definitions, passages, pieces
 from kenning.text.paths import paths_in, with_folders
 from kenning.text.secrets import mask_live_secrets, mask_result
 from kenning.text.terms import searchable, symbols_of

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from tantivy import DocAddress, FieldType, Index, Occur, Query
 
-from kenning.mirrors.index.schema import Excerpt, Shape, schema
+from kenning.mirrors.index.index_schema import Excerpt, Shape, schema
 from kenning.model.errors import KenningError, StoreError
 from kenning.model.log import LIVE
 from kenning.model.records import NamedTuple

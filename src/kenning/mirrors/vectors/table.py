@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kenning.encoders.embedding import Embedding
-from kenning.encoders.network import Floats
+from kenning.embeddings.inference import Embedding, Floats
 from kenning.mirrors.index.searcher import Hit
 from kenning.mirrors.vectors.state import State
 
@@ -52,14 +51,14 @@ class Stored(NamedTuple):
         return cls(vector, scale, _signs(embedding.words[:most_words]))
 
 
-class Row(NamedTuple):
+class VectorRow(NamedTuple):
     hit: Hit
     #: Of the text that was embedded.
     digest: int
     stored: Stored
 
 
-class Table:
+class VectorTable:
     """The rows that a state vouches for. A ValueError says that the files don't hold them."""
 
     def __init__(self, path: str, state: State) -> None:
@@ -102,7 +101,7 @@ class Table:
         if zlib.crc32(self._files[name].reshape(-1).view(np.uint8).data) != checksum:
             raise ValueError(f"the file `{name}` isn't as it was written")
 
-    def append(self, rows: Sequence[Row]) -> State:
+    def append(self, rows: Sequence[VectorRow]) -> State:
         """Write the rows, and give the state that would vouch for them."""
         records = [
             (hit.version, hit.place, digest, 0, hit.length, hit.shape, len(kept.words), kept.scale)
@@ -112,7 +111,7 @@ class Table:
         words = np.concatenate([row.stored.words for row in rows])
         return self._extend(np.array(records, _ROW), vectors, words)
 
-    def append_from(self, other: "Table", numbers: Numbers) -> State:
+    def append_from(self, other: "VectorTable", numbers: Numbers) -> State:
         """The same, for rows that another table has."""
         rows = other.rows[numbers]
         return self._extend(rows, other._vectors[numbers], other._words_of(rows))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kenning.model.entities import Page
 from kenning.model.limits import check_paging
 from kenning.operation import operation
-from kenning.pages.lookup import find_page
+from kenning.pages.page_lookup import find_page
 from kenning.store import pages
 from kenning.store.links import LinkFollower
 from kenning.store.view import View
@@ -49,7 +49,7 @@ class RelatedPage(NamedTuple):
     type_affinity: float
 
 
-class Related(NamedTuple):
+class GraphRelatedResult(NamedTuple):
     seed: str
     related: list[RelatedPage]
 
@@ -67,7 +67,7 @@ def _linked(follower: LinkFollower, page: Page) -> Counter[Page]:
 
 
 @operation("graph related", "read", served="read")
-def graph_related(workspace: Workspace, slug: str, *, limit: int = 20) -> Related:
+def graph_related(workspace: Workspace, slug: str, *, limit: int = 20) -> GraphRelatedResult:
     """Rank pages by their links to one, the sources they share, and the neighbours they share.
 
     Args:
@@ -93,7 +93,9 @@ def graph_related(workspace: Workspace, slug: str, *, limit: int = 20) -> Relate
         score = ties.strength(page) + _COMMON_NEIGHBOUR * closeness[page] + affinity
         parts = (ties.links[page], ties.shared_sources[page], closeness[page], affinity)
         related.append(RelatedPage(each.slug, each.title, each.kind, score, *parts))
-    return Related(slug, sorted(related, key=lambda each: (-each.score, each.slug))[:limit])
+    return GraphRelatedResult(
+        slug, sorted(related, key=lambda each: (-each.score, each.slug))[:limit]
+    )
 
 
 def _affinity(*kinds: str | None) -> float:

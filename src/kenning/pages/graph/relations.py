@@ -8,11 +8,10 @@ from kenning.model.entities import Page, Provenance, Relation, Source, reference
 from kenning.model.errors import ConflictError, InvalidError, NotFoundError
 from kenning.model.identity import sha256
 from kenning.model.limits import check_not_blank, check_paging
-from kenning.operation import Spelling, operation
-from kenning.pages.departed import departed
-from kenning.pages.lookup import document_named, identifier_of, page_named
-from kenning.pages.spans import find_span
-from kenning.sources.lookup import SourceId, find_source
+from kenning.operation import CliOption, operation
+from kenning.pages.page_lookup import departed, document_named, identifier_of, page_named
+from kenning.pages.wiki.spans import find_span
+from kenning.sources.source_lookup import SourceId, find_source
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
 
@@ -30,17 +29,17 @@ class ShownRelation(NamedTuple):
     identifier: str
 
 
-class RelationReply(NamedTuple):
+class GraphRelationSetResult(NamedTuple):
     relation: ShownRelation
 
 
-class Relations(NamedTuple):
+class GraphRelationListResult(NamedTuple):
     relations: list[ShownRelation]
     limit: int
     has_more: bool
 
 
-class Retracted(NamedTuple):
+class GraphRelationRetractResult(NamedTuple):
     identifier: str
     retracted: bool
     reason: str
@@ -56,8 +55,8 @@ def graph_relation_set(
     provenance: str,
     reason: str,
     confidence: float,
-    sources: Annotated[Sequence[SourceId], Spelling("--source", "ID")] = (),
-) -> RelationReply:
+    sources: Annotated[Sequence[SourceId], CliOption("--source", "ID")] = (),
+) -> GraphRelationSetResult:
     """State a relation, or restate it.
 
     Args:
@@ -91,7 +90,7 @@ def graph_relation_set(
     new = Relation(origin, type, target, *claim, *spans)
     if new != old:
         workspace.commit("graph_relation_set", f"{from_} {type} {to}", [change(old, new)])
-    return RelationReply(shown_relation(view, new))
+    return GraphRelationSetResult(shown_relation(view, new))
 
 
 @operation("graph relation list", "read", served="read")
@@ -102,7 +101,7 @@ def graph_relation_list(
     to: str | None = None,
     type: str | None = None,
     limit: int = 100,
-) -> Relations:
+) -> GraphRelationListResult:
     """List stated relations.
 
     Args:
@@ -114,13 +113,13 @@ def graph_relation_list(
     check_paging(limit)
     found = _matching(workspace.view, from_, type, to)
     listed = sorted(shown_relation(workspace.view, each) for each in found)
-    return Relations(listed[:limit], limit, len(listed) > limit)
+    return GraphRelationListResult(listed[:limit], limit, len(listed) > limit)
 
 
 @operation("graph relation retract", "write", served="write")
 def graph_relation_retract(
     workspace: Workspace, from_: str, type: str, to: str, *, reason: str
-) -> Retracted:
+) -> GraphRelationRetractResult:
     """Withdraw a relation.
 
     Args:
@@ -141,7 +140,7 @@ def graph_relation_retract(
     workspace.commit(
         "graph_relation_retract", target, [change(found, None)], detail={"reason": reason}
     )
-    return Retracted(shown_relation(view, found).identifier, True, reason)
+    return GraphRelationRetractResult(shown_relation(view, found).identifier, True, reason)
 
 
 def shown_relation(view: View, relation: Relation) -> ShownRelation:

@@ -7,44 +7,44 @@ from typing import Annotated, Literal, NamedTuple
 
 from kenning.model.entities import reference
 from kenning.model.errors import InvalidError, NotFoundError
-from kenning.operation import Spelling, operation
+from kenning.operation import CliOption, operation
 from kenning.pages.graph.relations import TYPES
-from kenning.pages.lookup import document_named
-from kenning.store.graph import CITES, LINKS_TO, Edge, Graph, Node
+from kenning.pages.page_lookup import document_named
+from kenning.store.graph import CITES, LINKS_TO, Graph, GraphEdge, GraphNode
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
 
 Direction = Literal["outgoing", "incoming", "both"]
-EdgeTypes = Annotated[Sequence[str], Spelling("--edge-type", "TYPE")]
+EdgeTypes = Annotated[Sequence[str], CliOption("--edge-type", "TYPE")]
 
 _DEEPEST = 10
 _MOST_NODES = 5000
 _EDGE_TYPES = (LINKS_TO, CITES, *TYPES)
 
 
-class Hub(NamedTuple):
+class HubNode(NamedTuple):
     identifier: str
     degree: int
 
 
-class Overview(NamedTuple):
+class GraphOverviewResult(NamedTuple):
     documents: int
     edges: int
-    hubs: list[Hub]
+    hubs: list[HubNode]
 
 
-class Neighbourhood(NamedTuple):
-    start: Node
-    nodes: list[Node]
-    edges: list[Edge]
+class NeighborhoodResult(NamedTuple):
+    start: GraphNode
+    nodes: list[GraphNode]
+    edges: list[GraphEdge]
     depth: int
     limit: int
     #: Whether the limit cut the walk short.
     truncated: bool
-    neighbors: list[Node] | None = None
+    neighbors: list[GraphNode] | None = None
 
 
-class Route(NamedTuple):
+class GraphPathResult(NamedTuple):
     from_: str
     to: str
     found: bool
@@ -53,8 +53,8 @@ class Route(NamedTuple):
     truncated: bool
 
 
-class Degrees(NamedTuple):
-    node: Node
+class GraphNodeResult(NamedTuple):
+    node: GraphNode
     outgoing_degree: int
     incoming_degree: int
 
@@ -65,7 +65,7 @@ class _Walk(NamedTuple):
     direction: Direction
     edge_types: Sequence[str] = ()
 
-    def follows(self, edge: Edge) -> bool:
+    def follows(self, edge: GraphEdge) -> bool:
         return not self.edge_types or edge.type in map(str.upper, self.edge_types)
 
     def steps(self, graph: Graph, start: str) -> Iterator[tuple[str, str | None, int]]:
@@ -95,7 +95,7 @@ def graph_explore(
     limit: int = 100,
     direction: Direction = "both",
     edge_types: EdgeTypes = (),
-) -> Neighbourhood | Overview:
+) -> NeighborhoodResult | GraphOverviewResult:
     """Give the nodes around one, and the edges among them. With no node, give the overview.
 
     Args:
@@ -119,7 +119,7 @@ def graph_neighbors(
     limit: int = 100,
     direction: Direction = "both",
     edge_types: EdgeTypes = (),
-) -> Neighbourhood:
+) -> NeighborhoodResult:
     """Give the nodes that are one edge away.
 
     Args:
@@ -135,7 +135,7 @@ def graph_neighbors(
 @operation("graph impact", "read", served="read")
 def graph_impact(
     workspace: Workspace, identifier: str, *, max_depth: int = 4, limit: int = 100
-) -> Neighbourhood:
+) -> NeighborhoodResult:
     """Give what leads to a node, and so may need review when it changes.
 
     Args:
@@ -156,7 +156,7 @@ def graph_path(
     limit: int = 200,
     direction: Direction = "outgoing",
     edge_types: EdgeTypes = (),
-) -> Route:
+) -> GraphPathResult:
     """Find a shortest path between two nodes.
 
     Args:
@@ -174,17 +174,17 @@ def graph_path(
     allowed: set[str | None] = {None}
     for node, previous, _ in _Walk(max_depth, limit, direction, edge_types).steps(graph, start):
         if previous not in allowed:
-            return Route(from_, to, found=False, path=[], truncated=True)
+            return GraphPathResult(from_, to, found=False, path=[], truncated=True)
         routes[node] = [*routes[previous], graph.known(node).identifier]
         if node == goal:
             break
         if len(allowed) <= limit:
             allowed.add(node)
-    return Route(from_, to, goal in routes, routes.get(goal, []), truncated=False)
+    return GraphPathResult(from_, to, goal in routes, routes.get(goal, []), truncated=False)
 
 
 @operation("graph node", "read", served="read")
-def graph_node(workspace: Workspace, identifier: str) -> Degrees:
+def graph_node(workspace: Workspace, identifier: str) -> GraphNodeResult:
     """Show a node, and count its edges.
 
     Args:
@@ -194,11 +194,11 @@ def graph_node(workspace: Workspace, identifier: str) -> Degrees:
     node = _find(workspace.view, graph, identifier)
     edges = graph.edges_at(node)
     outgoing, incoming = (sum(edge[end] == node for edge in edges) for end in (0, 1))
-    return Degrees(graph.known(node), outgoing, incoming)
+    return GraphNodeResult(graph.known(node), outgoing, incoming)
 
 
 @operation("graph overview", "read", served="read")
-def graph_overview(workspace: Workspace, *, limit: int = 10) -> Overview:
+def graph_overview(workspace: Workspace, *, limit: int = 10) -> GraphOverviewResult:
     """Count the graph, and list its best connected nodes.
 
     Args:
@@ -208,14 +208,16 @@ def graph_overview(workspace: Workspace, *, limit: int = 10) -> Overview:
     return _overview(workspace.view, limit)
 
 
-def _overview(view: View, limit: int) -> Overview:
+def _overview(view: View, limit: int) -> GraphOverviewResult:
     nodes, edges = Graph(view).whole()
     degrees = Counter(end for edge in edges for end in edge[:2])
-    hubs = [Hub(node.identifier, degrees[node.identifier]) for node in nodes]
-    return Overview(len(nodes), len(edges), sorted(hubs, key=lambda hub: -hub.degree)[:limit])
+    hubs = [HubNode(node.identifier, degrees[node.identifier]) for node in nodes]
+    return GraphOverviewResult(
+        len(nodes), len(edges), sorted(hubs, key=lambda hub: -hub.degree)[:limit]
+    )
 
 
-def _around(view: View, identifier: str, walk: _Walk) -> Neighbourhood:
+def _around(view: View, identifier: str, walk: _Walk) -> NeighborhoodResult:
     _check(walk.depth, walk.limit, walk.edge_types)
     graph = Graph(view)
     steps = list(islice(walk.steps(graph, _find(view, graph, identifier)), walk.limit + 1))
@@ -227,7 +229,7 @@ def _around(view: View, identifier: str, walk: _Walk) -> Neighbourhood:
         for edge in graph.edges_from(node)
         if edge.to in depths and walk.follows(edge)
     ]
-    return Neighbourhood(
+    return NeighborhoodResult(
         nodes[0], nodes, sorted(among), walk.depth, walk.limit, len(steps) > walk.limit
     )
 

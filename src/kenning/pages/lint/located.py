@@ -1,15 +1,19 @@
 """Lint for one text that the store hasn't taken in, with the place of each issue in it."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from kenning.markdown.frontmatter import read_front_matter
+from kenning.markdown.links import Link, leads_out
+from kenning.markdown.parsed_page import body_blocks
 from kenning.model.errors import GuardError, InvalidError
 from kenning.pages.lint.issue import ErrorCode, WarningCode
-from kenning.text.frontmatter import read_front_matter
-from kenning.text.links import Link, leads_out
-from kenning.text.page import body_blocks
-from kenning.workspace.bindings import bound_names, named_schema
+from kenning.store.links import LinkFollower
+from kenning.workspace.schema_bindings import bound_names, named_schema
 from kenning.workspace.workspace import Workspace
+
+# MERGED: Lint for one text that the store hasn't taken in, with the place of each issue in it.
 
 #: The pages that a link may mean, or None if it is sound and means no page.
 Candidates = Callable[[Link], Sequence[str] | None]
@@ -55,11 +59,33 @@ def breakages(
 
 def _violations(workspace: Workspace, key: str, text: str) -> Iterator[Located]:
     for name in bound_names(workspace.settings, key):
-        from kenning.text.schemas.validation import findings
-        from kenning.text.schemas.violations import UNREADABLE
+        from kenning.markdown.schema_validation import findings
+        from kenning.markdown.schema_violations import UNREADABLE
 
         for finding in findings(named_schema(workspace.config_folders, name), text):
             violation = finding.violation
             if violation.keyword != UNREADABLE:
                 message = f"{violation.line(key)} (schema {name}). {violation.hint or ''}"
                 yield Located("schema_violation", message.strip(), finding.start)
+
+
+# MERGED: The problems of a page's file that has just been edited, which the store hasn't taken in yet.
+
+
+def file_problems(workspace: Workspace, key: str, text: str) -> list[str]:
+    follower, folder = LinkFollower(workspace.view), workspace.folder
+
+    def candidates(link: Link) -> list[str] | None:
+        known = follower.follow(key, link).candidates
+        there = [each for each in known if os.path.isfile(folder.path_of(each))]
+        return None if not there and _is_nearby(folder.path, key, link) else there
+
+    found = breakages(workspace, key, text, candidates)
+    lines = ((text.count("\n", 0, each.start) + 1, each.message) for each in found)
+    return list(dict.fromkeys(f"line {line}: {message}" for line, message in lines))
+
+
+def _is_nearby(top: str, origin: str, link: Link) -> bool:
+    """The page that it links to may be just as new. Where it is likely to be, it is looked for."""
+    folders = [os.path.dirname(origin), "", *os.listdir(top)]
+    return any(os.path.isfile(os.path.join(top, each, f"{link.target}.md")) for each in folders)

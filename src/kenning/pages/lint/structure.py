@@ -1,21 +1,70 @@
 """Checks on pages themselves: their files, links and declarations."""
 
+import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from kenning.commit.change import Edit
+from kenning.markdown.keys import key_problem
+from kenning.markdown.links import fold_key
+from kenning.markdown.parsed_page import merge_conflict_line
+from kenning.markdown.schema_validation import findings
 from kenning.model.entities import OWN_WIKI, Page
-from kenning.pages.lint.dates import date_issues
+from kenning.model.errors import GuardError
 from kenning.pages.lint.issue import Issue, WarningCode, error, warning
 from kenning.store import pages
 from kenning.store.links import Followed, LinkFollower
 from kenning.store.pages import Described
 from kenning.store.view import View
 from kenning.text.encoding import decode
-from kenning.text.keys import key_problem
-from kenning.text.links import fold_key
-from kenning.text.page import merge_conflict_line
+from kenning.text.globs import GlobError, matches
 from kenning.text.secrets import describe_secret
+from kenning.workspace.schema_bindings import named_schema
+from kenning.workspace.workspace import Workspace
+
+# MERGED: Dates in front matter that a filter or a sort would get wrong, since both compare text.
+
+_YEAR = r"(?:19|20)\d\d"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SPELLINGS = (
+    rf"(?!{_YEAR}-\d\d-\d\d){_YEAR}[-/]\d\d?[-/]\d\d?",  # with dots it may be a version
+    rf"\d\d?[-/.]\d\d?[-/.]{_YEAR}",
+    rf"{_MONTH} {_DAY},? {_YEAR}",
+    rf"{_DAY}[ -]{_MONTH},?[ -]{_YEAR}",
+)
+_UNCLEAR = re.compile(
+    rf"(?:\w+day, |\w{{3}}, )?(?:{'|'.join(_SPELLINGS)})(?:,?[ T]\d\d?:.*)?", re.I
+)
+
+
+def date_issues(described: Described) -> Iterator[Issue]:
+    for name, value in json.loads(described.fields).items():
+        if isinstance(value, str) and _UNCLEAR.fullmatch(value):
+            message = f"{value!r} is filtered and sorted as text; write it as YYYY-MM-DD"
+            yield warning("unclear_date", described.slug, name, message)
+
+
+# MERGED: Pages that break their schemas. An edit made outside is never refused, so it shows up here.
+
+
+def schema_issues(workspace: Workspace, view: View) -> Iterator[Issue]:
+    for name, binding in workspace.settings.schemas.items():
+        try:
+            schema = named_schema(workspace.config_folders, name)
+            keys = [key for key in pages.all_keys(view) if matches(binding.match, key)]
+        except (GuardError, GlobError) as problem:
+            yield error("invalid_schema", None, name, str(problem))
+            continue
+        described = pages.describe_keys(view, keys)
+        for key, content in pages.contents(view, keys):
+            for finding in findings(schema, decode(content).text):
+                message = finding.violation.line(key)
+                yield warning("schema_violation", described[key].slug, name, message)
+
+
+# MERGED: Checks on pages themselves: their files, links and declarations.
 
 
 def page_issues(view: View) -> Iterator[Issue]:

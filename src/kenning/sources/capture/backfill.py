@@ -4,24 +4,25 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, get_args
+from glob import glob
+from typing import Literal, NamedTuple, get_args
 
 from kenning.model.errors import AccessError, KenningError
 from kenning.model.limits import MEBIBYTE
 from kenning.operation import operation
+from kenning.sources.capture.capture_filter import CaptureFilter
 from kenning.sources.capture.controls import Controls, read_controls
-from kenning.sources.capture.places import Host, transcripts_of
-from kenning.sources.capture.sieve import Sieve
 from kenning.sources.capture.transcript import (
     commit_runs,
     known_transcript,
     take_runs,
     turns_in_run,
 )
+from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake, in_batches
-from kenning.sources.outpost import Outpost, holder_for
 from kenning.sources.projects import Projects, home_of, worktrees_of
 from kenning.sources.reading import is_known, new_runs
+from kenning.sources.remote_workspace import RemoteWorkspace, holder_for
 from kenning.sources.skipping import Skipped, left_out_text, skipping
 from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.cleaning import clean
@@ -29,16 +30,69 @@ from kenning.sources.transcripts.events import Dialogue, Log
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import row_of
 from kenning.workspace.checkout import find_checkout
-from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.location import registry
 from kenning.workspace.workspace import Workspace
+
+# MERGED: Where each host keeps its conversations.
+
+Host = Literal["claude", "codex", "gemini", "opencode", "cursor", "pi", "git"]
+
+
+def transcripts_of(host: Host) -> list[str]:
+    """Where a host keeps one conversation in two forms, the fuller comes first."""
+    paths = [
+        os.path.realpath(os.path.join(folder, name))
+        for folder, pattern in _places(host)
+        for name in sorted(glob(pattern, root_dir=folder, recursive=True))
+    ]
+    # Gemini goes on with an older `.json` session in a `.jsonl` file of the same name.
+    return [path for path in dict.fromkeys(paths) if not os.path.exists(path + "l")]
+
+
+def _places(host: Host) -> Iterator[tuple[str, str]]:
+    if host == "claude":
+        for folder in (_folder("CLAUDE_CONFIG_DIR", ".claude"), _home(".claude")):
+            yield folder, "projects/*/*.jsonl"
+            yield folder, "projects/*/*/subagents/**/agent-*.jsonl"
+    elif host == "codex":
+        for folder in (_folder("CODEX_HOME", ".codex"), _home(".codex")):
+            yield folder, "sessions/**/*.jsonl"
+            yield folder, "archived_sessions/**/*.jsonl"
+    elif host == "gemini":
+        for pattern in (".gemini/tmp/*/chats/**/*.jsonl", ".gemini/tmp/*/chats/**/*.json"):
+            yield _folder("GEMINI_CLI_HOME", ""), pattern
+    elif host == "opencode":
+        for pattern in ("opencode/opencode*.db", "opencode/storage/session/*/*.json"):
+            yield _folder("XDG_DATA_HOME", ".local/share"), pattern
+    elif host == "cursor":
+        for folder in (
+            _folder("XDG_CONFIG_HOME", ".config"),
+            _home("Library/Application Support"),
+            _folder("APPDATA", "AppData/Roaming"),
+        ):
+            yield folder, "Cursor/User/globalStorage/state.vscdb"
+        yield _home(".cursor"), "projects/*/agent-transcripts/**/*.jsonl"
+    elif host == "pi":
+        for folder in (_folder("PI_CODING_AGENT_DIR", ".pi/agent"), _home(".omp/agent")):
+            yield folder, "sessions/*/*.jsonl"
+
+
+def _folder(variable: str, usual: str) -> str:
+    return os.path.expanduser(os.environ.get(variable) or _home(usual))
+
+
+def _home(folder: str) -> str:
+    return os.path.join(os.path.expanduser("~"), folder)
+
+
+# MERGED: `backfill`: find the conversations that were had before anything captured them.
 
 _CWD = re.compile(rb'"cwd": ?("(?:[^"\\\n]|\\.){1,4096}+")')
 #: These hosts keep some conversations twice, in different forms.
 _REPEATERS = ("cursor", "opencode")
 
 
-class Filled(NamedTuple):
+class BackfilledConversation(NamedTuple):
     """A conversation, or a repository's commits, with the number of its turns that were new."""
 
     host: str
@@ -49,9 +103,9 @@ class Filled(NamedTuple):
     store: str
 
 
-class Backfilled(NamedTuple):
+class BackfillResult(NamedTuple):
     dry_run: bool
-    conversations: list[Filled]
+    conversations: list[BackfilledConversation]
     turns: int
     #: How many conversations were left out because they are excluded.
     excluded: int
@@ -61,7 +115,7 @@ class Backfilled(NamedTuple):
     unknown_rows: dict[str, int] | None = None
 
 
-def _text(reply: Backfilled) -> str:
+def _text(reply: BackfillResult) -> str:
     found = Counter((each.store, each.host) for each in reply.conversations)
     turns = Counter[tuple[str, str]]()
     for each in reply.conversations:
@@ -83,14 +137,14 @@ def _text(reply: Backfilled) -> str:
     )
 
 
-@operation("backfill", "steps", text=_text, is_located=False, takes_draft=False, effect="adds")
+@operation("backfill", "batched", text=_text, is_located=False, takes_draft=False, effect="adds")
 def backfill(
     workspace: Workspace,
     *,
     dry_run: bool = False,
     all: bool = False,
     host: Sequence[Host] | Host = (),
-) -> Backfilled:
+) -> BackfillResult:
     """Find this project's conversations with agents on this machine, and add them with its commits.
 
     A turn belongs to the project of the folder in which it took place. What `kenning capture` has
@@ -103,7 +157,7 @@ def backfill(
         host: Look only in this host's files. `git` is the commit messages.
     """
     assert isinstance(host, tuple)
-    if isinstance(workspace, Outpost):
+    if isinstance(workspace, RemoteWorkspace):
         if dry_run or all:
             raise AccessError("not_served", "a server can't be filled with --dry-run or --all")
     elif not dry_run:
@@ -129,9 +183,9 @@ class _Run:
         self._is_dry = is_dry
         self._reads_commits = "git" in hosts
         self._projects = Projects(home)
-        self._filled: dict[tuple[str, str], Filled] = {}
+        self._filled: dict[tuple[str, str], BackfilledConversation] = {}
         self._skipped: dict[Skipped, None] = {}
-        self._sieves: list[Sieve] = []
+        self._capture_filters: list[CaptureFilter] = []
         self._without_store: list[str] = []
         self._intake: tuple[Workspace, Intake] | None = None
         self._known_folders = {os.path.realpath(workspace.caller.folder), home, *worktrees_of(home)}
@@ -175,12 +229,12 @@ class _Run:
 
     def fill(self, store: Workspace, home: str, wants: Callable[[str | None], bool]) -> None:
         """Take the turns of the projects that `wants` names, and the commits of `home`."""
-        sieve = _Once(self._controls, self._projects, wants)
-        self._sieves.append(sieve)
+        capture_filter = _Once(self._controls, self._projects, wants)
+        self._capture_filters.append(capture_filter)
         paths = [
             path
             for path, folders in self._transcripts.items()
-            if any(map(sieve.takes_from, folders))
+            if any(map(capture_filter.takes_from, folders))
         ]
         # A conversation that is kept twice goes on from the file that it was first taken from.
         paths.sort(key=lambda path: not is_known(holder_for(store), store.location.tracked(path)))
@@ -193,31 +247,33 @@ class _Run:
         def runs() -> Iterator[Snapshot]:
             for done, path in enumerate(homes):
                 store.caller.progress(done, len(homes), path)
-                yield from self._runs(store, path, homes[path], sieve)
+                yield from self._runs(store, path, homes[path], capture_filter)
 
         with indexing_aside(store):
             for batch in in_batches(runs()):
                 self._commit(store, batch)
 
     def _runs(
-        self, store: Workspace, path: str, home: str | None, sieve: Sieve
+        self, store: Workspace, path: str, home: str | None, capture_filter: CaptureFilter
     ) -> Iterator[Snapshot]:
         name = store.location.tracked(path)
         with skipping(name, self._skipped) as report:
             file = File(path, name, report, self._known_folders)
-            sieve.turn_to(file, home)
-            yield from new_runs(holder_for(store), file, known_transcript(file), sieve)
+            capture_filter.turn_to(file, home)
+            yield from new_runs(holder_for(store), file, known_transcript(file), capture_filter)
 
     def _commit(self, store: Workspace, batch: list[Snapshot]) -> None:
         name = store.location.home or "global"
-        if isinstance(store, Outpost):
+        if isinstance(store, RemoteWorkspace):
             name = store.address
         if self._is_dry:
             new = take_runs(self._rehearsal(store), batch)
         else:
             new = commit_runs(store, "backfill", name, batch)
         for run in new:
-            empty = Filled(run.host or "", run.session or run.path, run.path, 0, name)
+            empty = BackfilledConversation(
+                run.host or "", run.session or run.path, run.path, 0, name
+            )
             filled = self._filled.get((name, run.path), empty)
             self._filled[name, run.path] = filled._replace(turns=filled.turns + turns_in_run(run))
 
@@ -228,19 +284,31 @@ class _Run:
         self._intake[1].changes.clear()
         return self._intake[1]
 
-    def result(self) -> Backfilled:
-        return Backfilled(
+    def result(self) -> BackfillResult:
+        return BackfillResult(
             self._is_dry,
             list(self._filled.values()),
             sum(each.turns for each in self._filled.values()),
-            len({path for sieve in self._sieves for path in sieve.excluded}),
+            len(
+                {
+                    path
+                    for capture_filter in self._capture_filters
+                    for path in capture_filter.excluded
+                }
+            ),
             self._without_store,
             list(self._skipped),
-            dict(sum((sieve.unknown_rows for sieve in self._sieves), Counter[str]())) or None,
+            dict(
+                sum(
+                    (capture_filter.unknown_rows for capture_filter in self._capture_filters),
+                    Counter[str](),
+                )
+            )
+            or None,
         )
 
 
-class _Once(Sieve):
+class _Once(CaptureFilter):
     """Takes a conversation from the first file that has it."""
 
     def __init__(

@@ -13,11 +13,11 @@ from typing import NamedTuple
 from kenning.mirrors.files import read_file, replace_file
 from kenning.model.codec import plain, typed
 from kenning.model.errors import InvalidError
-from kenning.model.limits import PATIENCE_SECONDS
+from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.store.sqlite import locked
 from kenning.text.encoding import decode
 from kenning.workspace.location import global_location, is_inside, registry
-from kenning.workspace.registry import Record
+from kenning.workspace.registry import ProjectRecord
 
 _FILE = "capture.json"
 
@@ -67,7 +67,7 @@ class Controls(NamedTuple):
             excluded_conversations=_with(self.excluded_conversations, conversation),
         )
 
-    def following(self, records: Sequence[Record]) -> "Controls":
+    def following(self, records: Sequence[ProjectRecord]) -> "Controls":
         """With each project's controls applied to the place that it has moved to since."""
         moves = sorted(
             (noticed, old, new)
@@ -131,7 +131,7 @@ def change_controls(edit: Callable[[Controls], Controls]) -> Controls:
     from kenning.workspace.registering import make_home
 
     make_home()
-    with locked((path := controls_path()) + ".lock", PATIENCE_SECONDS):
+    with locked((path := controls_path()) + ".lock", LOCK_TIMEOUT_SECONDS):
         controls = edit(read_controls().following(registry().records()))
         replace_file(path, json.dumps(plain(controls), indent=2).encode() + b"\n")
     return controls

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from kenning.model.conversation import read_turns
 from kenning.model.errors import RefusedError
+from kenning.sources.capture.capture_filter import CaptureFilter
 from kenning.sources.capture.controls import change_controls, read_controls
-from kenning.sources.capture.sieve import Sieve
 from kenning.sources.intake import Intake
-from kenning.sources.outpost import Action, Outpost, holder_for
 from kenning.sources.projects import Projects, home_of
 from kenning.sources.reading import new_runs, split_part, transcript_in, unknown_format
+from kenning.sources.remote_workspace import Action, RemoteWorkspace, holder_for
 from kenning.sources.skipping import Skipped, skipping
 from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.events import Log, Recognised
@@ -46,7 +46,7 @@ def capture_transcript(workspace: Workspace, path: str, deadline: float | None =
     if controls.excludes_folder(home) or controls.excludes_folder(folder):
         return Captured(0, True, [], "excluded")
     is_global = workspace.location.scope == "global"
-    sieve = Sieve(
+    capture_filter = CaptureFilter(
         controls,
         Projects(home),
         lambda each: is_global or each == home,
@@ -61,15 +61,17 @@ def capture_transcript(workspace: Workspace, path: str, deadline: float | None =
         with skipping(name, skipped) as report:
             file = File(on_disk, name, report, [folder, home])
             found = known_transcript(file)
-            sieve.turn_to(file, home, part)
+            capture_filter.turn_to(file, home, part)
             if is_paused:
                 _exclude_if_untimed(workspace, file, found, deadline)
-            for run in () if is_paused else new_runs(holder_for(workspace), file, found, sieve):
+            for run in (
+                () if is_paused else new_runs(holder_for(workspace), file, found, capture_filter)
+            ):
                 turns += sum(map(turns_in_run, commit_runs(workspace, "capture", name, [run])))
-    if is_paused or sieve.excluded:
+    if is_paused or capture_filter.excluded:
         return Captured(turns, True, list(skipped), "paused" if is_paused else "excluded")
-    unknown_rows = dict(sieve.unknown_rows) or None
-    return Captured(turns, not sieve.was_cut_short, list(skipped), None, unknown_rows)
+    unknown_rows = dict(capture_filter.unknown_rows) or None
+    return Captured(turns, not capture_filter.was_cut_short, list(skipped), None, unknown_rows)
 
 
 def known_transcript(file: File) -> Recognised:
@@ -84,7 +86,7 @@ def commit_runs(
     workspace: Workspace, action: Action, target: str, runs: Sequence[Snapshot]
 ) -> list[Snapshot]:
     """Gives the runs that were new. One that another process has just taken is dropped."""
-    if isinstance(workspace, Outpost):
+    if isinstance(workspace, RemoteWorkspace):
         taken = workspace.send(action, target, runs)
         return [run for run, each in zip(runs, taken, strict=True) if each and each.is_new]
     with workspace.writing():

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from kenning.model.conversation import WORK, Turn
+from kenning.sources.error_output import error_lines
 from kenning.sources.projects import Projects
 from kenning.sources.transcripts.events import Did, Said
 from kenning.text.dates import parse_time
 from kenning.text.encoding import storable
-from kenning.text.failures import error_lines
 from kenning.text.fences import without_own_words
 from kenning.text.secrets import mask_label, mask_secrets
 

@@ -10,14 +10,14 @@ SCHEMES = ("postgresql://", "postgres://")
 _DEFAULT_SCHEMA = "kenning"
 
 
-class Address(NamedTuple):
+class PostgresAddress(NamedTuple):
     for_libpq: str
     schema: str
     #: Without anything that may be secret.
     shown: str
 
 
-def read_address(url: str) -> Address:
+def read_address(url: str) -> PostgresAddress:
     if not url.startswith(SCHEMES):
         raise InvalidError(
             "invalid_config",
@@ -37,4 +37,4 @@ def read_address(url: str) -> Address:
     rest = "&".join(each for each in parameters if each not in named)
     place = url.partition("://")[2].rpartition("@")[2].partition("?")[0]
     shown = f"{SCHEMES[0]}{place}" + f"?schema={schema}" * bool(named)
-    return Address(base + f"?{rest}" * bool(rest), schema, shown)
+    return PostgresAddress(base + f"?{rest}" * bool(rest), schema, shown)

@@ -5,10 +5,13 @@ Writers take turns under an advisory lock, as they do under SQLite's, so the log
 
 import atexit
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import psycopg
@@ -19,8 +22,69 @@ from psycopg.pq import TransactionStatus
 from kenning.model.errors import InvalidError, KenningError, StoreError
 from kenning.model.identity import sha256
 from kenning.store.database import Database, Row
-from kenning.store.postgres.address import Address, read_address
-from kenning.store.postgres.dialect import definitions, received, sent, statement
+from kenning.store.postgres.address import PostgresAddress, read_address
+
+# MERGED: The store's SQL, and its values, as PostgreSQL takes them.
+
+_PLACEHOLDER = re.compile(r"'[^']*'|(?P<list>(?P<negated>NOT )?IN )?\?")
+_INSTR = re.compile(r"instr\(([\w.]+), \?\)")
+#: Text compares by its bytes, as in SQLite, whatever the database's locale.
+_DEFINITIONS = {
+    r"ON (\w+) \((\w+).*; -- any length": r"ON \1 USING hash (\2);",
+    r"\bINTEGER\b": "BIGINT",
+    r"\bBLOB\b": "BYTEA",
+    r"\bTEXT\b": 'TEXT COLLATE "C"',
+    r" WITHOUT ROWID": "",
+}
+
+
+def definitions(script: str) -> str:
+    for pattern, replacement in _DEFINITIONS.items():
+        script = re.sub(pattern, replacement, script)
+    return script
+
+
+@lru_cache(maxsize=1024)
+def statement(sql: str) -> str:
+    numbers = count(1)
+
+    def placeholder(match: re.Match[str]) -> str:
+        if match[0].startswith("'"):
+            return match[0]
+        name = f"${next(numbers)}"
+        if not match["list"]:
+            return name
+        return f"<> ALL({name})" if match["negated"] else f"= ANY({name})"
+
+    return _PLACEHOLDER.sub(placeholder, _INSTR.sub(r"position(? IN \1)", sql))
+
+
+def sent(value: object) -> object:
+    """Numbers go as text without a type, so that each takes its column's, as in SQLite.
+
+    PostgreSQL's text can't hold a zero. Its escape keeps the order of texts, and their prefixes.
+    """
+    if isinstance(value, str):
+        return value.replace("\1", "\1\2").replace("\0", "\1\1")
+    if isinstance(value, list | tuple):
+        return [sent(each) for each in value]
+    if isinstance(value, int | float):
+        return repr(int(value) if isinstance(value, bool) else value)
+    return value
+
+
+def received(row: Row) -> Row:
+    return tuple(
+        each.replace("\1\1", "\0").replace("\1\2", "\1")
+        if type(each) is str and "\1" in each
+        else each
+        for each in row
+    )
+
+
+# MERGED: A store in one schema of a PostgreSQL database.
+#
+# Writers take turns under an advisory lock, as they do under SQLite's, so the log has one order.
 
 Connection = psycopg.Connection[Row]
 
@@ -30,7 +94,7 @@ _MOST_IDLE = 8
 _POLL_SECONDS = 0.01
 
 #: A server opens the store for each request, and connecting costs more than most of them.
-_idle: dict[Address, list[Connection]] = defaultdict(list)
+_idle: dict[PostgresAddress, list[Connection]] = defaultdict(list)
 
 
 @atexit.register
@@ -46,9 +110,9 @@ class Postgres(Database):
         "the mirrors of other servers on this database, until each next opens the store",
     )
 
-    def __init__(self, url: str, patience: float) -> None:
+    def __init__(self, url: str, lock_timeout: float) -> None:
         self._address = read_address(url)
-        super().__init__(self._address.shown, True, patience)
+        super().__init__(self._address.shown, True, lock_timeout)
         self._lock_key = int(sha256(self._address.schema.encode())[:15], 16)
         self._holds_lock = False
         #: What `reread` has found since this transaction began, or last wrote.
@@ -62,7 +126,7 @@ class Postgres(Database):
 
     def _connect(self) -> Connection:
         # To PostgreSQL, a timeout of 0 is none at all.
-        settings = f"SET lock_timeout = {max(1, round(self._patience * 1000))}"
+        settings = f"SET lock_timeout = {max(1, round(self._lock_timeout * 1000))}"
         with suppress(IndexError):
             while True:
                 connection = _idle[self._address].pop()
@@ -171,7 +235,7 @@ class Postgres(Database):
             "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
             " AND pid <> pg_backend_pid() AND age(backend_xmin) > age(?::xid)"
         )
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._lock_timeout
         while self.rows(older, now):
             if time.monotonic() > deadline:
                 return False

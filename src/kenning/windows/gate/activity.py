@@ -10,10 +10,10 @@ from kenning.operation import operation
 from kenning.store.view import View
 from kenning.store.windows import LedgerEvent, events
 from kenning.windows.acts import observing
-from kenning.windows.gate.faults import Fault, faults_since
+from kenning.windows.gate.faults import GateFault, faults_since
 from kenning.windows.gate.modes import mode_of
-from kenning.windows.history import EVERY, latest, this_run
-from kenning.windows.ledger import Verification, verify
+from kenning.windows.ledger import WindowVerifyResult, verify
+from kenning.windows.observation import EVERY, latest, this_run
 from kenning.workspace.workspace import Workspace
 
 #: A `flagged` call was out of reach, and went ahead because the gate was only observing.
@@ -57,14 +57,14 @@ class Containment(NamedTuple):
     claimable: bool
 
 
-class Activity(NamedTuple):
+class ObserveGateActivityResult(NamedTuple):
     window: str
     mode: GateMode
-    chain: Verification
+    chain: WindowVerifyResult
     containment: Containment
     by_role: list[RoleActivity]
     unseen: list[Unseen]
-    faults: list[Fault]
+    faults: list[GateFault]
     recent: list[GateCall]
 
 
@@ -72,7 +72,7 @@ def _who(call: GateCall) -> str:
     return "?" if call.role is None else call.role or "host"
 
 
-def _text(activity: Activity) -> str:
+def _text(activity: ObserveGateActivityResult) -> str:
     held = {
         True: "Every call that was out of reach was denied.",
         False: "A call that was out of reach went ahead.",
@@ -98,7 +98,7 @@ def _text(activity: Activity) -> str:
     return "\n\n".join([f"Window {activity.window}, mode {activity.mode}. {held} {claim}", *blocks])
 
 
-@operation("observe gate-activity", "act", text=_text, effect="reads")
+@operation("observe gate-activity", "window", text=_text, effect="reads")
 def observe_gate_activity(
     workspace: Workspace,
     *,
@@ -106,7 +106,7 @@ def observe_gate_activity(
     role: str | None = None,
     kinds: Sequence[Outcome] = (),
     limit: int = 20,
-) -> Activity:
+) -> ObserveGateActivityResult:
     """Report the calls that the gate passed and denied in this run, and what it could not see.
 
     Args:
@@ -127,7 +127,7 @@ def observe_gate_activity(
         return activity._replace(recent=latest(chosen, limit))
 
 
-def activity_of(workspace: Workspace, window: Window) -> Activity:
+def activity_of(workspace: Workspace, window: Window) -> ObserveGateActivityResult:
     """With every call of the window's present run."""
     view = workspace.live
     start = this_run(view, window)
@@ -147,7 +147,9 @@ def activity_of(workspace: Workspace, window: Window) -> Activity:
     mode, chain = mode_of(view, window.id), verify(workspace, window)
     is_claimable = mode == "enforce" and chain.ok and held is not False and bool(calls)
     containment = Containment(held, is_claimable and not unseen)
-    return Activity(window.name, mode, chain, containment, by_role, unseen, faults, calls)
+    return ObserveGateActivityResult(
+        window.name, mode, chain, containment, by_role, unseen, faults, calls
+    )
 
 
 def _call(event: LedgerEvent) -> GateCall:
@@ -180,7 +182,7 @@ def _unseen(
     ledger: Sequence[LedgerEvent],
     calls: Sequence[GateCall],
     roles: Sequence[RoleActivity],
-    faults: Sequence[Fault],
+    faults: Sequence[GateFault],
 ) -> Iterator[Unseen]:
     ran = [call for call in calls if call.outcome != "denied" and call.role != HOST]
     kinds = Counter(call.kind for call in ran if call.role)

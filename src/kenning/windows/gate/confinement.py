@@ -1,22 +1,127 @@
 """Judge one call against one role's policy. Nothing here knows who is calling, or writes."""
 
+import glob
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from kenning.model.gate import GateGrant
-from kenning.windows.gate import commands
-from kenning.windows.gate.calls import Call
-from kenning.windows.gate.findings import Finding, lacking
-from kenning.windows.gate.paths import Access, Grounds, absolute, check_path, touches_the_gate
-from kenning.windows.gate.shell import Command, OpaqueError, Redirect, steps_of
-from kenning.windows.gate.web import check_address
+from kenning.windows.gate.findings import GateFinding, lacking
+from kenning.windows.gate.path_rules import (
+    PathAccess,
+    ProtectedPaths,
+    absolute,
+    check_path,
+    touches_the_gate,
+)
+from kenning.windows.gate.shell import OpaqueError, Redirect, ShellCommand, ShellWord, steps_of
+from kenning.windows.gate.tool_calls import Call, check_address
+
+# MERGED: Which grant a shell command falls under, and the files and addresses that its words name.
+
+#: Programs that change the files that they are given. `cp` and `sed` do so only at times.
+_WRITERS = ("chmod", "chown", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch", "truncate")
+#: Their words are text, though the shell still expands a glob.
+_PRINTERS = ("echo", "printf")
+#: Given no file, they work on the folder that they are in.
+_LISTERS = ("du", "fd", "find", "ls", "rg", "tree")
+_SWEEPERS = ("cp", "grep", "rsync", "tar", "zip")
+_ADDRESS = re.compile(r"\b(?!file:)[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"\w+=")
+
+
+def grant_of(pattern: str) -> ShellCommand | None:
+    """None for a pattern that is more than one plain command, and so grants only its own text."""
+    try:
+        steps = steps_of(pattern)
+    except OpaqueError:
+        return None
+    return steps[0] if len(steps) == 1 and isinstance(steps[0], ShellCommand) else None
+
+
+def free_words(command: ShellCommand, grant: ShellCommand) -> list[ShellWord] | None:
+    """The words that the caller chose, or None if the grant doesn't cover the command.
+
+    A grant is matched word by word, and a last `*` stands for any number of words.
+    """
+    is_open = grant.words[-1].pattern == "*"
+    fixed = grant.words[:-1] if is_open else grant.words
+    given, rest = command.words[: len(fixed)], command.words[len(fixed) :]
+    if len(given) < len(fixed) or (rest and not is_open):
+        return None
+    for word, wanted in zip(given, fixed, strict=True):
+        if not (fnmatchcase(word.text, wanted.pattern) if wanted.pattern else word == wanted):
+            return None
+    return [word for word, wanted in zip(given, fixed, strict=True) if wanted.pattern] + list(rest)
+
+
+def program_of(command: ShellCommand) -> str:
+    return os.path.basename(next((t for t in command.texts if not _ASSIGNMENT.match(t)), ""))
+
+
+def addresses_in(command: ShellCommand, words: Sequence[ShellWord]) -> list[str]:
+    if program_of(command) in _PRINTERS:
+        return []
+    return [address for word in words for address in _ADDRESS.findall(word.text)]
+
+
+def accesses_of(
+    command: ShellCommand, words: Sequence[ShellWord], folder: str
+) -> Iterator[PathAccess]:
+    """What the words name, as far as can be told without knowing the program."""
+    program, texts = program_of(command), command.texts
+    flags = "".join(text for text in texts if re.match(r"-[a-zA-Z]|--in-place|--recursive", text))
+    edits = program in _WRITERS or (program == "sed" and "i" in flags)
+    sweeps = program in _SWEEPERS
+    for word in words:
+        if word is command.words[0] or (program in _PRINTERS and not word.pattern):
+            continue
+        writes = edits or (program == "cp" and word is command.words[-1])
+        is_operand = writes and program not in ("sed", "chmod", "chown")
+        if is_operand and not word.text.startswith("-"):
+            paths = expanded(word, folder)
+        else:
+            paths = list(_paths_in(word, folder))
+        yield from (PathAccess(path, writes, sweeps) for path in paths)
+    looks_around = program in _LISTERS or (program == "grep" and "r" in flags.lower())
+    if words and looks_around and not _names_a_file(command, folder):
+        yield PathAccess(folder, sweeps=sweeps)
+    elif len(texts) == 1 and looks_around:
+        yield PathAccess(folder)
+
+
+def expanded(word: ShellWord, folder: str) -> list[str]:
+    names = glob.glob(word.pattern, root_dir=folder) if word.pattern else []
+    return [os.path.join(folder, name) for name in names or [word.text]]
+
+
+def _paths_in(word: ShellWord, folder: str) -> Iterator[str]:
+    """A path may be all of a word, or part of one: `--out=a`, `-fa`, `@a`, `HEAD:a`, `a::test`."""
+    text = _ADDRESS.sub("", word.text)
+    parts = [*re.split(r"[=:@,]", text), text[2:] * text.startswith("-")]
+    named = [os.path.join(folder, os.path.expanduser(each)) for each in parts if each]
+    for path in dict.fromkeys([*(expanded(word, folder) if word.text else ()), *named]):
+        parent = os.path.dirname(path)
+        # A name that is not there yet counts if it points into some other folder that is.
+        if os.path.lexists(path) or (parent not in (folder, os.sep) and os.path.isdir(parent)):
+            yield path
+
+
+def _names_a_file(command: ShellCommand, folder: str) -> bool:
+    operands = [word for word in command.words[1:] if not word.text.startswith("-")]
+    if program_of(command) in ("grep", "rg", "fd"):
+        operands = operands[1:]  # the first is what to look for
+    return any(os.path.lexists(path) for word in operands for path in expanded(word, folder))
+
+
+# MERGED: Judge one call against one role's policy. Nothing here knows who is calling, or writes.
 
 #: Each `cd` may or may not have happened, so each doubles the folders that a line may be in.
 _MOST_FOLDERS = 16
 
 
-def findings(call: Call, policy: GateGrant, grounds: Grounds) -> Iterator[Finding]:
+def findings(call: Call, policy: GateGrant, grounds: ProtectedPaths) -> Iterator[GateFinding]:
     """All that is wrong with the call, the most basic first."""
     if call.kind == "inert":
         return
@@ -26,7 +131,7 @@ def findings(call: Call, policy: GateGrant, grounds: Grounds) -> Iterator[Findin
         yield lacking("tool_not_granted", f"this role may not use {call.tool}", "tools")
     if (accesses := call.accesses()) is None:
         message = f"the gate can't tell which files this call of {call.tool} would touch"
-        yield Finding("path_undeterminable", message, "Name the file or folder plainly.")
+        yield GateFinding("path_undeterminable", message, "Name the file or folder plainly.")
     for access in accesses or ():
         yield from _about_path(access, policy, grounds)
     yield from filter(None, (check_address(each, policy) for each in call.addresses()))
@@ -34,16 +139,18 @@ def findings(call: Call, policy: GateGrant, grounds: Grounds) -> Iterator[Findin
         yield from _about_line(call, policy, grounds)
 
 
-def _about_path(access: Access, policy: GateGrant, grounds: Grounds) -> Iterator[Finding]:
+def _about_path(
+    access: PathAccess, policy: GateGrant, grounds: ProtectedPaths
+) -> Iterator[GateFinding]:
     if "\0" in access.path:
-        yield Finding("path_undeterminable", "the path holds a NUL", "Name the file plainly.")
+        yield GateFinding("path_undeterminable", "the path holds a NUL", "Name the file plainly.")
     elif finding := touches_the_gate(access, grounds) or check_path(access, policy, grounds):
         yield finding
 
 
-def _about_line(call: Call, policy: GateGrant, grounds: Grounds) -> Iterator[Finding]:
+def _about_line(call: Call, policy: GateGrant, grounds: ProtectedPaths) -> Iterator[GateFinding]:
     line = call.argument("command").strip()
-    grants = {pattern: commands.grant_of(pattern) for pattern in policy.bash_allow}
+    grants = {pattern: grant_of(pattern) for pattern in policy.bash_allow}
     if line in grants and grants[line] is None:
         return
     folders = [absolute(call.argument("workdir", "dir_path", "cwd") or os.curdir, call.folder)]
@@ -53,9 +160,9 @@ def _about_line(call: Call, policy: GateGrant, grounds: Grounds) -> Iterator[Fin
             raise OpaqueError("no command")
         for step in steps:
             if isinstance(step, Redirect):
-                for path in (p for each in folders for p in commands.expanded(step.target, each)):
-                    yield from _about_path(Access(path, step.writes), policy, grounds)
-            elif commands.program_of(step) in ("cd", "pushd", "popd"):
+                for path in (p for each in folders for p in expanded(step.target, each)):
+                    yield from _about_path(PathAccess(path, step.writes), policy, grounds)
+            elif program_of(step) in ("cd", "pushd", "popd"):
                 entered = _entered(step, folders)
                 yield from _about_entering(entered, policy, grounds)
                 folders = list(dict.fromkeys(folders + entered))
@@ -63,14 +170,14 @@ def _about_line(call: Call, policy: GateGrant, grounds: Grounds) -> Iterator[Fin
                 granted = [each for each in grants.values() if each]
                 yield from _about_command(step, granted, folders, policy, grounds)
     except OpaqueError as error:
-        yield Finding(
+        yield GateFinding(
             "command_undeterminable",
             f"the gate can't tell what a line with {error} would do",
             "Write plain commands, with each value spelled out.",
         )
 
 
-def _entered(command: Command, folders: list[str]) -> list[str]:
+def _entered(command: ShellCommand, folders: list[str]) -> list[str]:
     program, *rest = command.words
     is_plain = program.text == "cd" and len(rest) == 1 and not rest[0].pattern
     if not is_plain or rest[0].text.startswith("-") or len(folders) > _MOST_FOLDERS:
@@ -79,18 +186,24 @@ def _entered(command: Command, folders: list[str]) -> list[str]:
     return [os.path.realpath(each) for path in paths for each in (path, os.path.normpath(path))]
 
 
-def _about_entering(folders: list[str], policy: GateGrant, grounds: Grounds) -> Iterator[Finding]:
+def _about_entering(
+    folders: list[str], policy: GateGrant, grounds: ProtectedPaths
+) -> Iterator[GateFinding]:
     """`cd` needs no grant, to the role's own folder or to one that it may read."""
     homes = (grounds.root, os.path.realpath(absolute(policy.workdir, grounds.root)))
     for folder in folders:
         if folder not in homes and os.path.isdir(folder):
-            yield from _about_path(Access(folder), policy, grounds)
+            yield from _about_path(PathAccess(folder), policy, grounds)
 
 
 def _about_command(
-    command: Command, grants: list[Command], folders: list[str], policy: GateGrant, grounds: Grounds
-) -> Iterator[Finding]:
-    tried = (commands.free_words(command, each) for each in grants)
+    command: ShellCommand,
+    grants: list[ShellCommand],
+    folders: list[str],
+    policy: GateGrant,
+    grounds: ProtectedPaths,
+) -> Iterator[GateFinding]:
+    tried = (free_words(command, each) for each in grants)
     fitting = [each for each in tried if each is not None]
     if not fitting:
         message = f"this role may not run `{' '.join(command.texts)[:200]}`"
@@ -98,8 +211,8 @@ def _about_command(
     # What the host spelled out in a grant, it has granted.
     words = min(fitting, key=len, default=list(command.words))
     for folder in folders:
-        for access in commands.accesses_of(command, words, folder):
+        for access in accesses_of(command, words, folder):
             yield from _about_path(access, policy, grounds)
-    for address in commands.addresses_in(command, words):
+    for address in addresses_in(command, words):
         if finding := check_address(address, policy):
             yield finding

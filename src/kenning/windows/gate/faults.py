@@ -10,7 +10,7 @@ from kenning.model.records import NamedTuple
 from kenning.workspace.location import Location
 
 
-class Fault(NamedTuple):
+class GateFault(NamedTuple):
     at: str
     cause: str
     is_denied: bool
@@ -20,10 +20,10 @@ def note_fault(location: Location, cause: str, *, is_denied: bool) -> None:
     with suppress(OSError):
         os.makedirs(os.path.dirname(_path(location)), exist_ok=True)
         with open(_path(location), "ab", buffering=0) as file:
-            file.write(json.dumps(Fault(now(), cause, is_denied)).encode() + b"\n")
+            file.write(json.dumps(GateFault(now(), cause, is_denied)).encode() + b"\n")
 
 
-def faults_since(location: Location, moment: str) -> list[Fault]:
+def faults_since(location: Location, moment: str) -> list[GateFault]:
     try:
         with open(_path(location), "rb") as file:
             lines, written = file.readlines(), os.fstat(file.fileno()).st_mtime
@@ -36,12 +36,12 @@ def faults_since(location: Location, moment: str) -> list[Fault]:
     return [fault for fault in reversed(faults) if fault.at >= moment]
 
 
-def _read(line: bytes, latest: str) -> Fault:
+def _read(line: bytes, latest: str) -> GateFault:
     """A torn record is taken to be as late as it can be."""
     try:
-        return Fault(*json.loads(line))
+        return GateFault(*json.loads(line))
     except (ValueError, TypeError):
-        return Fault(latest, "the record of a fault is torn", is_denied=False)
+        return GateFault(latest, "the record of a fault is torn", is_denied=False)
 
 
 def _path(location: Location) -> str:

@@ -21,7 +21,7 @@ Reason = Literal[
 ]
 
 
-class Finding(NamedTuple):
+class GateFinding(NamedTuple):
     """Why a call is outside its caller's reach."""
 
     reason: Reason
@@ -33,7 +33,7 @@ class Finding(NamedTuple):
         return f"kenning gate, {self.reason}: {self.message}. {self.hint}"
 
 
-def lacking(reason: Reason, message: str, grant: str) -> Finding:
+def lacking(reason: Reason, message: str, grant: str) -> GateFinding:
     """A finding that only the host can mend, by adding to the list called `grant`."""
     hint = f"If the task needs it, tell the host, who can add it to {grant} in observe_gate_policy."
-    return Finding(reason, message, hint)
+    return GateFinding(reason, message, hint)

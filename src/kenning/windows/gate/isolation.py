@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 
 from kenning.operation import operation
 from kenning.windows.acts import observing
-from kenning.windows.gate.activity import Activity, activity_of
+from kenning.windows.gate.activity import ObserveGateActivityResult, activity_of
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
 
@@ -19,7 +19,7 @@ class Shortfall(NamedTuple):
     message: str
 
 
-class Isolation(NamedTuple):
+class ObserveIsolationLevelResult(NamedTuple):
     declared: Level | None
     evidenced: Level
     #: Whether what is declared is evidenced.
@@ -28,11 +28,11 @@ class Isolation(NamedTuple):
 
 
 @operation(
-    "observe isolation-level", "act", fails=lambda found: found.holds is False, effect="reads"
+    "observe isolation-level", "window", fails=lambda found: found.holds is False, effect="reads"
 )
 def observe_isolation_level(
     workspace: Workspace, declared: Level | None = None, *, window: str | None = None
-) -> Isolation:
+) -> ObserveIsolationLevelResult:
     """Say what level of isolation the ledger shows, and what stands in the way of the next.
 
     L0 is one shared context. At L1 each role has regions of its own. At L2 each was also played by
@@ -47,10 +47,12 @@ def observe_isolation_level(
         shortfall = list(_shortfalls(act.partition, activity_of(workspace, act.window)))
     levels: tuple[Level, ...] = get_args(Level)
     evidenced = levels[min((levels.index(each.level) for each in shortfall), default=4) - 1]
-    return Isolation(declared, evidenced, declared and evidenced >= declared, sorted(shortfall))
+    return ObserveIsolationLevelResult(
+        declared, evidenced, declared and evidenced >= declared, sorted(shortfall)
+    )
 
 
-def _shortfalls(partition: Partition, activity: Activity) -> Iterator[Shortfall]:
+def _shortfalls(partition: Partition, activity: ObserveGateActivityResult) -> Iterator[Shortfall]:
     roles = list(partition.roles.values())
     if len(roles) < 2:
         yield Shortfall("L1", "There are fewer than two roles.")

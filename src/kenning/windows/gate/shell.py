@@ -32,16 +32,16 @@ class OpaqueError(ValueError):
     """What the line would do depends on running it. The message names the construct."""
 
 
-class Word(NamedTuple):
+class ShellWord(NamedTuple):
     #: Without its quotes.
     text: str
     #: The glob that the shell would expand, if it is one.
     pattern: str | None = None
 
 
-class Command(NamedTuple):
+class ShellCommand(NamedTuple):
     #: Any assignments before the program are among these.
-    words: tuple[Word, ...]
+    words: tuple[ShellWord, ...]
 
     @property
     def texts(self) -> list[str]:
@@ -49,11 +49,11 @@ class Command(NamedTuple):
 
 
 class Redirect(NamedTuple):
-    target: Word
+    target: ShellWord
     writes: bool
 
 
-def steps_of(line: str) -> list[Command | Redirect]:
+def steps_of(line: str) -> list[ShellCommand | Redirect]:
     """In the order in which they are written."""
     if _CONTROL.search(line):
         raise OpaqueError("a control character")
@@ -89,7 +89,7 @@ def _parser() -> "Parser":
     return Parser(Language(tree_sitter_bash.language()))
 
 
-def _steps(node: "Node", source: bytes) -> Iterator[Command | Redirect]:
+def _steps(node: "Node", source: bytes) -> Iterator[ShellCommand | Redirect]:
     if node.type in _SEQUENCES:
         for child in node.named_children:
             yield from _steps(child, source)
@@ -103,17 +103,17 @@ def _steps(node: "Node", source: bytes) -> Iterator[Command | Redirect]:
         raise OpaqueError("a # that touches a word")
 
 
-def _command(node: "Node", source: bytes) -> Iterator[Command | Redirect]:
+def _command(node: "Node", source: bytes) -> Iterator[ShellCommand | Redirect]:
     for before, after in pairwise(node.children):
         if not _SPACE.fullmatch(source[before.end_byte : after.start_byte]):
             raise OpaqueError("words that are not plainly apart")
-    yield Command(tuple(_word(each) for each in node.children if each.type not in _REDIRECTS))
+    yield ShellCommand(tuple(_word(each) for each in node.children if each.type not in _REDIRECTS))
     for each in node.children:
         if each.type in _REDIRECTS:
             yield from _redirect(each, source)
 
 
-def _redirect(node: "Node", source: bytes) -> Iterator[Command | Redirect]:
+def _redirect(node: "Node", source: bytes) -> Iterator[ShellCommand | Redirect]:
     if node.type == "heredoc_redirect":
         yield from _here_document(node, source)
         return
@@ -126,7 +126,7 @@ def _redirect(node: "Node", source: bytes) -> Iterator[Command | Redirect]:
             yield Redirect(target, writes=">" in operator)
 
 
-def _here_document(node: "Node", source: bytes) -> Iterator[Command | Redirect]:
+def _here_document(node: "Node", source: bytes) -> Iterator[ShellCommand | Redirect]:
     start = next(_text(each) for each in node.children if each.type == "heredoc_start")
     if not re.fullmatch(r"""(['"]?)\w+\1""", start):
         raise OpaqueError("a here-document with an unusual mark")
@@ -142,7 +142,7 @@ def _here_document(node: "Node", source: bytes) -> Iterator[Command | Redirect]:
             yield from _steps(child, source)
 
 
-def _word(node: "Node") -> Word:
+def _word(node: "Node") -> ShellWord:
     pieces = list(_pieces(node))
     unquoted = "".join("_" if is_quoted else text for text, is_quoted in pieces)
     if _BRACES.search(unquoted):
@@ -155,7 +155,7 @@ def _word(node: "Node") -> Word:
         if unquoted.partition("/")[0] != "~":
             raise OpaqueError("a ~ with a name")
         text, pattern = os.path.expanduser(text), os.path.expanduser(pattern)
-    return Word(text, pattern if glob.has_magic(unquoted) else None)
+    return ShellWord(text, pattern if glob.has_magic(unquoted) else None)
 
 
 def _pieces(node: "Node") -> Iterator[tuple[str, bool]]:

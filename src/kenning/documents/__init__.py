@@ -1,1 +1,0 @@
-"""Pages as IWE sees them: a graph of documents to query, restructure and retrieve."""

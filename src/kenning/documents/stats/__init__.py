@@ -1,1 +1,0 @@
-"""`stats` and `stats similarity`."""

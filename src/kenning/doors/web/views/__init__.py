@@ -1,1 +1,0 @@
-"""Each view calls operations, and names the template that shows what they gave."""

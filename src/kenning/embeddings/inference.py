@@ -1,0 +1,218 @@
+"""Text to vectors: one for the whole, and one for each word as it is used there."""
+
+import math
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Tokenizer, Truncation
+
+from kenning.embeddings.model_cache import NETWORK, TOKENIZER, Card, ModelCache
+from kenning.model.errors import KenningError, ModelError
+from kenning.text.terms import is_stop_word
+
+# MERGED: Run an ONNX model on one text at a time.
+#
+# A quantized model scales each batch as a whole, so a text's result would depend on its company.
+# On a CPU, threads make up for batches.
+
+Floats = NDArray[np.float32]
+
+_FATAL_ONLY = 4
+#: No token is this long, so the rest of a text would only be cut off after it had been split.
+_CHARACTERS_A_TOKEN = 20
+
+
+class InferenceOutput(NamedTuple):
+    ids: list[int]
+    #: By name, in the model's order.
+    outputs: dict[str, Floats]
+
+
+class Network:
+    """Threads may share one."""
+
+    def __init__(self, folder: str, card: Card) -> None:
+        self.card = card
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = _FATAL_ONLY
+        onnxruntime.disable_telemetry_events()
+        with self._failing("can't be loaded"):
+            self._session = onnxruntime.InferenceSession(
+                os.path.join(folder, NETWORK), options, ["CPUExecutionProvider"]
+            )
+            tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER))
+            tokenizer.padding, tokenizer.truncation = None, Truncation(card.recipe.max_tokens)
+            self.tokenizer = tokenizer.compile()
+        self._inputs = {
+            each.name: np.int32 if "int32" in each.type else np.int64
+            for each in self._session.get_inputs()
+        }
+        self._outputs = [each.name for each in self._session.get_outputs()]
+
+    def run(self, *texts: str) -> InferenceOutput:
+        """One text, or a pair."""
+        cut = [text[: _CHARACTERS_A_TOKEN * self.card.recipe.max_tokens] for text in texts]
+        with self._failing("can't be run"):
+            encoding = self.tokenizer.encode(cut if len(cut) > 1 else cut[0])
+            ids = encoding.ids or [0]
+            known = {
+                "input_ids": ids,
+                "attention_mask": [1] * len(ids),
+                "token_type_ids": encoding.type_ids or [0],
+                "position_ids": range(len(ids)),
+            }
+            if unknown := self._inputs.keys() - known.keys():
+                raise ValueError(f"it wants the input {min(unknown)}")
+            feed = {name: np.array([known[name]], kind) for name, kind in self._inputs.items()}
+            outputs = [np.asarray(each[0], np.float32) for each in self._session.run(None, feed)]
+            if not all(np.isfinite(each).all() for each in outputs):
+                raise ValueError("it gives values that aren't numbers")
+        return InferenceOutput(ids, dict(zip(self._outputs, outputs, strict=True)))
+
+    @contextmanager
+    def _failing(self, how: str) -> Iterator[None]:
+        try:
+            yield
+        except KenningError:
+            raise
+        except Exception as error:  # onnxruntime's errors have no common class
+            reason = str(error).strip().partition("\n")[0]
+            raise ModelError(
+                "model_unusable", f"the model {self.card.name} {how}: {reason}"
+            ) from error
+
+
+_warm: dict[str, tuple[object, Network]] = {}
+_loading = threading.Lock()
+
+
+def load(shelf: ModelCache, card: Card) -> Network:
+    """A process checks and loads a model once, and again only if one of its files is touched."""
+    folder = shelf.folder_of(card.name)
+    stamps: list[object] = [card]
+    for name in card.files:
+        with suppress(OSError):
+            status = os.stat(os.path.join(folder, name))
+            stamps += [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    with _loading:
+        if folder not in _warm or _warm[folder][0] != stamps:
+            _warm.pop(folder, None)
+            shelf.check(card)
+            _warm[folder] = stamps, Network(folder, card)
+        return _warm[folder][1]
+
+
+# MERGED: A cross-encoder reads a question and a passage together, and says how well they fit.
+
+
+def fits(network: Network, query: str, passages: Sequence[str]) -> list[float]:
+    """Higher is better. The scale is the model's own."""
+
+    def fit(passage: str) -> float:
+        logits = next(iter(network.run(query, passage).outputs.values()))
+        if logits.ndim > 1 or logits.size not in (1, 2):
+            raise ModelError(
+                "model_unusable",
+                f"the model {network.card.name} gives no score for a pair of texts",
+                hint="If it is an embedding model, pull it without --rerank.",
+            )
+        return float(logits[1] - logits[0] if logits.size == 2 else logits.item())
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return list(threads.map(fit, passages))
+
+
+# MERGED: Text to vectors: one for the whole, and one for each word as it is used there.
+
+#: Questions and their answers, by which a new model's range of cosines is found.
+_SAMPLES = {
+    "how do I roll back a release": "To undo a deployment, run the revert job on the last tag.",
+    "why is the build slow": "Compiling takes ten minutes because the cache is never reused.",
+    "what pet does she have": "I adopted a kitten last spring, and he sleeps all day.",
+    "where are passwords kept": "Credentials live in the vault, and never in the repository.",
+    "when does the ferry leave": "The boat departs from the harbour at half past seven.",
+    "what should we cook tonight": "There is rice and fish, so dinner could be a risotto.",
+}
+#: For a model that can't tell those apart, as one for another language may not.
+_USUAL_RANGE = (0.05, 0.5)
+_NARROWEST_RANGE = 0.03
+
+
+class Embedding(NamedTuple):
+    #: It has length 1, as each row of `words` has.
+    vector: Floats
+    #: A row for each token that carries meaning. Some models give none.
+    words: Floats
+    #: How much each of those counts.
+    weights: Floats
+
+
+class Embedder:
+    def __init__(self, network: Network) -> None:
+        self.card = network.card
+        self._network = network
+        self._token_weights: dict[int, float] = {}
+
+    def passage(self, text: str) -> Embedding:
+        run = self._network.run(self.card.recipe.passage_prefix + text)
+        return self._embedding(run, [self._weight(id) for id in run.ids])
+
+    def query(self, text: str, weights: Mapping[str, float]) -> Embedding:
+        """`weights` has the words that count, spelt as in the text."""
+        by_token: dict[int, float] = {}
+        for word, weight in weights.items():
+            for spelling in (word, f" {word}"):  # some tokenizers keep the space
+                ids = self._network.tokenizer.encode(spelling, add_special_tokens=False).ids
+                by_token |= dict.fromkeys(ids, weight / math.sqrt(len(ids) or 1))
+        run = self._network.run(self.card.recipe.query_prefix + text)
+        return self._embedding(run, [by_token.get(id, 0) * self._weight(id) for id in run.ids])
+
+    def cosine_range(self) -> tuple[float, float]:
+        """The usual cosine of a question with a passage on another subject, and with its answer."""
+        questions = np.array([self.query(each, {}).vector for each in _SAMPLES])
+        answers = np.array([self.passage(each).vector for each in _SAMPLES.values()])
+        cosines = questions @ answers.T
+        is_answer = np.eye(len(_SAMPLES), dtype=bool)
+        unrelated, related = fmean(cosines[~is_answer]), fmean(cosines[is_answer])
+        return (unrelated, related) if related - unrelated > _NARROWEST_RANGE else _USUAL_RANGE
+
+    def _embedding(self, run: InferenceOutput, weights: list[float]) -> Embedding:
+        """A model gives a vector for each token, or one that it has pooled itself, or both."""
+        outputs = run.outputs.values()
+        states = next((each for each in outputs if each.shape[:-1] == (len(run.ids),)), None)
+        vector = run.outputs.get("sentence_embedding")
+        if vector is None and states is not None:
+            pooling = self.card.recipe.pooling
+            vector = states.mean(0) if pooling == "mean" else states[0 if pooling == "cls" else -1]
+        if vector is None:
+            vector = next((each for each in outputs if each.ndim == 1), None)
+        if vector is None or len(vector) < 2:
+            raise ModelError(
+                "model_unusable",
+                f"the model {self.card.name} gives no vector for a text",
+                hint="If it is a cross-encoder, pull it with --rerank.",
+            )
+        if states is None or states.shape[1] != len(vector):
+            states, weights = np.zeros((0, len(vector)), np.float32), []
+        counts = np.array(weights, np.float32)
+        return Embedding(_unit(vector), _unit(states[counts > 0]), counts[counts > 0])
+
+    def _weight(self, id: int) -> float:
+        if id not in self._token_weights:
+            token = self._network.tokenizer.decode([id]).strip()
+            self._token_weights[id] = any(map(str.isalnum, token)) and not is_stop_word(token)
+        return self._token_weights[id]
+
+
+def _unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-9), np.float32)

@@ -1,0 +1,186 @@
+"""The models on this machine. Each has a folder, and a card that says what must be in it."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple
+
+from kenning.model.errors import ModelError
+from kenning.model.identity import sha256
+
+Role = Literal["embedding", "reranking"]
+Pooling = Literal["mean", "cls", "last"]
+
+FOLDER_NAME = "models"
+CARD = "kenning.json"
+NETWORK = "model.onnx"
+TOKENIZER = "tokenizer.json"
+
+_LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
+
+
+class Recipe(NamedTuple):
+    """All but the files that decides what vector a text gets."""
+
+    max_tokens: int
+    pooling: Pooling = "mean"
+    query_prefix: str = ""
+    passage_prefix: str = ""
+
+
+class Card(NamedTuple):
+    name: str
+    role: Role
+    #: The hub's commit, or the folder that it was copied from.
+    origin: str
+    pulled_at: str
+    #: Each file's size and SHA-256.
+    files: Mapping[str, tuple[int, str]]
+    recipe: Recipe
+    #: It is one of kenning's defaults, and its download was checked against known digests.
+    is_pinned: bool = False
+    dimensions: int = 0
+    #: The cosines that it gives a question with a passage on another subject, and with its answer.
+    unrelated: float = 0.0
+    related: float = 1.0
+    #: The arguments with which `models pull` gets this very model again.
+    pulled_with: tuple[str, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        """Vectors can be compared only if this is the same."""
+        return sha256(json.dumps([sorted(self.files.items()), self.recipe]).encode())[:16]
+
+
+def pull_hint(arguments: Sequence[str]) -> str:
+    import shlex
+
+    return f"Run `{shlex.join(['kenning', 'models', 'pull', *arguments])}`."
+
+
+class ModelCache:
+    def __init__(self, home: str) -> None:
+        self.folder = os.path.join(home, FOLDER_NAME)
+
+    def folder_of(self, name: str) -> str:
+        from urllib.parse import quote
+
+        return os.path.join(self.folder, "model--" + quote(name.replace("/", "--"), safe=""))
+
+    def folders(self) -> list[str]:
+        names = sorted(os.listdir(self.folder)) if os.path.isdir(self.folder) else []
+        paths = (os.path.join(self.folder, name) for name in names if not name.startswith("."))
+        return list(filter(os.path.isdir, paths))
+
+    def cards(self, role: Role | None = None) -> list[Card]:
+        """The one that was pulled last comes first."""
+        cards = []
+        for folder in self.folders():
+            with suppress(OSError, ValueError):
+                cards.append(_read_card(folder))
+        wanted = (card for card in cards if role in (None, card.role))
+        return sorted(wanted, key=lambda card: card.pulled_at, reverse=True)
+
+    def card(self, name: str | None, role: Role, pulled_with: Sequence[str] = ()) -> Card:
+        """Without a name, that of the model that was pulled last."""
+        guessed = [*filter(None, [name]), *["--rerank"] * (role == "reranking")]
+        hint = pull_hint(pulled_with or guessed)
+        if name is None:
+            for card in self.cards(role):
+                return card
+            raise ModelError("model_missing", f"there is no {role} model", hint=hint)
+        folder = self.folder_of(name)
+        try:
+            card = _read_card(folder)
+        except FileNotFoundError:
+            message = f"the model {name} is missing from {self.folder}"
+            if not pulled_with and (others := [card.name for card in self.cards(role)]):
+                hint += f" Or choose one that is there: {', '.join(others)}."
+            raise ModelError("model_missing", message, hint=hint) from None
+        except (OSError, ValueError):
+            message = f"the model {name} is damaged: {os.path.join(folder, CARD)} can't be read"
+            raise ModelError("model_damaged", message, hint=hint) from None
+        if card.role != role:
+            raise ModelError("model_unusable", f"the model {name} is for {card.role}, not {role}")
+        return card
+
+    def check(self, card: Card) -> None:
+        """Raise unless every file is as it was pulled."""
+        for name, (size, digest) in card.files.items():
+            path = os.path.join(self.folder_of(card.name), name)
+            if not os.path.isfile(path):
+                problem = "is missing"
+            elif (actual := os.path.getsize(path)) < size:
+                problem = f"is truncated, to {actual:,} of {size:,} bytes"
+            elif not os.access(path, os.R_OK):
+                problem = "can't be read"
+            elif measure(path) != (size, digest):
+                problem = "has changed since it was pulled"
+            else:
+                continue
+            raise ModelError(
+                "model_damaged",
+                f"the model {card.name} is damaged: {path} {problem}",
+                hint=pull_hint(card.pulled_with or [card.name]),
+            )
+
+
+def measure(path: str) -> tuple[int, str]:
+    import hashlib
+
+    with open(path, "rb") as file:
+        return os.path.getsize(path), hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_card(folder: str, card: Card) -> None:
+    """A server may be reading the old one, which stays until this is whole."""
+    path = os.path.join(folder, CARD)
+    with open(path + ".new", "w", encoding="utf-8") as file:
+        json.dump(card._asdict() | {"recipe": card.recipe._asdict()}, file, indent=2)
+    os.replace(path + ".new", path)
+
+
+def _read_card(folder: str) -> Card:
+    with open(os.path.join(folder, CARD), "rb") as file:
+        fields = json.load(file)
+    try:
+        files = {name: (int(size), digest) for name, (size, digest) in fields["files"].items()}
+        recipe, pulled_with = Recipe(**fields["recipe"]), tuple(fields.get("pulled_with", ()))
+        card = Card(**fields | {"files": files, "recipe": recipe, "pulled_with": pulled_with})
+        is_typed = all(isinstance(each, str) for each in (card.name, card.pulled_at, *pulled_with))
+        if not is_typed or not card.related - card.unrelated > 0:
+            raise ValueError(folder)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(folder) from error
+    return card
+
+
+def check_extra(*further_libraries: str) -> None:
+    from importlib.util import find_spec
+
+    if lacking := [name for name in (*_LIBRARIES, *further_libraries) if not find_spec(name)]:
+        from kenning.installation import command_to_add
+
+        raise ModelError(
+            "semantic_unavailable",
+            f"search by meaning needs the `semantic` extra, and {lacking[0]} isn't installed",
+            hint=f"Run `{command_to_add('semantic')}`.",
+        )
+
+
+@contextmanager
+def importing_extra() -> Iterator[None]:
+    """A library may be there and yet not load: too old, or built for another system."""
+    check_extra()
+    try:
+        yield
+    except ImportError as error:
+        from kenning.installation import command_to_add
+
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            "semantic_unavailable",
+            f"a library of the `semantic` extra can't be loaded: {reason}",
+            hint=f"Install it again with `{command_to_add('semantic')}`.",
+        ) from error

@@ -1,0 +1,318 @@
+"""Put a model on the shelf. It is tried out first, and appears whole or not at all."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+from kenning.embeddings.inference import Embedder, Network, fits
+from kenning.embeddings.model_cache import (
+    NETWORK,
+    TOKENIZER,
+    Card,
+    ModelCache,
+    Pooling,
+    Recipe,
+    Role,
+    check_extra,
+    measure,
+    write_card,
+)
+from kenning.model.errors import InvalidError, ModelError
+from kenning.model.identity import now
+from kenning.model.progress import Progress
+from kenning.store.sqlite import locked
+
+# MERGED: Where a model's files come from: a folder, or a repository on the Hugging Face hub.
+
+
+class Origin(Protocol):
+    name: str
+    #: The folder's path, or the repository's commit.
+    address: str
+    #: With `/` between folders.
+    files: list[str]
+
+    def path_of(self, file: str) -> str:
+        """Where the file can be read, once it has been fetched."""
+
+
+class ModelFolder:
+    def __init__(self, path: str) -> None:
+        self.address = os.path.realpath(path)
+        self.name = os.path.basename(self.address)
+        self.files = sorted(
+            os.path.relpath(os.path.join(folder, name), self.address).replace(os.sep, "/")
+            for folder, _, names in os.walk(self.address)
+            for name in names
+        )
+
+    def path_of(self, file: str) -> str:
+        return os.path.join(self.address, file)
+
+
+class Repository:
+    """Every file comes from the one commit that the revision stood for when it was opened."""
+
+    def __init__(self, name: str, revision: str | None, scratch: str) -> None:
+        from huggingface_hub import HfApi
+
+        self.name = name
+        self._scratch = scratch
+        with self._translating():
+            info = HfApi().model_info(name, revision=revision, timeout=30)
+        self.address = info.sha or revision or "main"
+        self.files = sorted(each.rfilename for each in info.siblings or ())
+
+    def path_of(self, file: str) -> str:
+        from huggingface_hub import hf_hub_download
+
+        with self._translating():
+            return hf_hub_download(self.name, file, revision=self.address, local_dir=self._scratch)
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        from huggingface_hub import errors
+
+        try:
+            yield
+        except (
+            errors.HFValidationError,
+            errors.RepositoryNotFoundError,
+            errors.RevisionNotFoundError,
+        ) as error:
+            raise ModelError(
+                "model_not_found",
+                f"{self.name} is not a folder, and the hub has no such model or revision",
+                hint="Name a model like OWNER/NAME. A private one needs HF_TOKEN.",
+            ) from error
+        except Exception as error:  # the hub's client passes on those of whatever it runs on
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            raise ModelError(
+                "model_unavailable",
+                f"the model {self.name} couldn't be downloaded: {reason}",
+                hint="Try again online, or copy its files and run `kenning models pull FOLDER`."
+                " Until then, recall searches by words.",
+            ) from error
+
+
+def read_table(origin: Origin, file: str) -> dict[str, Any]:
+    """One of its JSON files, which is empty if there is no such file."""
+    if file not in origin.files:
+        return {}
+    with open(origin.path_of(file), "rb") as opened:
+        try:
+            table = json.load(opened)
+        except ValueError:
+            table = None
+    if not isinstance(table, dict):
+        raise ModelError("model_unusable", f"{file} of the model {origin.name} isn't a JSON object")
+    return table
+
+
+# MERGED: Put a model on the shelf. It is tried out first, and appears whole or not at all.
+
+#: Smallest first.
+_NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_WEIGHTS = "model.safetensors"
+#: A passage seldom has more, and time grows faster than length.
+_MOST_TOKENS = 256
+_LOCK_TIMEOUT_SECONDS = 3600.0
+
+
+class Pin(NamedTuple):
+    name: str
+    revision: str
+    #: The file to run, and the SHA-256 of that and of the tokenizer.
+    file: str
+    digests: tuple[str, str]
+
+
+DEFAULTS: dict[Role, Pin] = {
+    "embedding": Pin(
+        "Xenova/all-MiniLM-L6-v2",
+        "751bff37182d3f1213fa05d7196b954e230abad9",
+        "onnx/model_quantized.onnx",
+        (
+            "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+            "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+        ),
+    ),
+    "reranking": Pin(
+        "cross-encoder/ms-marco-MiniLM-L6-v2",
+        "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+        _WEIGHTS,
+        (
+            "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+            "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+        ),
+    ),
+}
+
+
+class PullRequest(NamedTuple):
+    """What is None is found out from the model's own files."""
+
+    role: Role
+    #: A folder's absolute path, or a name on the hub.
+    source: str | None = None
+    revision: str | None = None
+    file: str | None = None
+    pooling: Pooling | None = None
+    query_prefix: str | None = None
+    passage_prefix: str | None = None
+
+
+def pull(shelf: ModelCache, order: PullRequest, progress: Progress) -> tuple[Card, bool]:
+    """The model's card, and whether anything had to be fetched."""
+    default = DEFAULTS[order.role]
+    order = order._replace(source=order.source or default.name)
+    pin = default if order == PullRequest(order.role, default.name) else None
+    os.makedirs(shelf.folder, exist_ok=True)
+    scratch = os.path.join(shelf.folder, ".pulling")
+    with locked(scratch + ".lock", _LOCK_TIMEOUT_SECONDS):
+        if pin and (card := _intact(shelf, pin, order.role)):
+            card = card._replace(pulled_at=now())
+            write_card(shelf.folder_of(card.name), card)
+            return card, False
+        shutil.rmtree(scratch, ignore_errors=True)
+        new = os.path.join(scratch, "new")
+        os.makedirs(new)
+        try:
+            if pin:
+                order = order._replace(revision=pin.revision, file=pin.file)
+            origin = _open(order, scratch)
+            card = _assemble(origin, order, pin, new, progress)
+            if os.path.exists(folder := shelf.folder_of(card.name)):
+                os.rename(folder, os.path.join(scratch, "old"))
+            os.rename(new, folder)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+    return card, True
+
+
+def _intact(shelf: ModelCache, pin: Pin, role: Role) -> Card | None:
+    try:
+        card = shelf.card(pin.name, role)
+        shelf.check(card)
+    except ModelError:
+        return None
+    return card if card.origin == pin.revision and card.is_pinned else None
+
+
+def _open(order: PullRequest, scratch: str) -> Origin:
+    assert order.source
+    if os.path.isabs(order.source):
+        if order.revision:
+            message = f"{order.source} is a folder, and --revision is for a model on the hub"
+            raise InvalidError("invalid_input", message)
+        return ModelFolder(order.source)
+    check_extra("huggingface_hub")
+    return Repository(order.source, order.revision, os.path.join(scratch, "download"))
+
+
+def _assemble(
+    origin: Origin, order: PullRequest, pin: Pin | None, folder: str, progress: Progress
+) -> Card:
+    file = order.file or _network_among(origin)
+    for needed in (file, TOKENIZER):
+        if needed not in origin.files:
+            raise ModelError("model_unusable", f"the model {origin.name} has no {needed}")
+    progress(0, 2, f"fetching {origin.name}")
+    paths = origin.path_of(file), origin.path_of(TOKENIZER)
+    if pin and tuple(measure(path)[1] for path in paths) != pin.digests:
+        raise ModelError(
+            "model_damaged",
+            f"what was downloaded as {pin.name} is not the model that kenning expects",
+            hint="Try again. A proxy may have changed it, or cut it short.",
+        )
+    progress(1, 2, "trying it out")
+    shutil.copyfile(paths[1], os.path.join(folder, TOKENIZER))
+    if file.endswith(".safetensors"):
+        _convert(origin, paths[0], os.path.join(folder, NETWORK))
+    else:
+        shutil.copyfile(paths[0], os.path.join(folder, NETWORK))
+        # A large model keeps its weights beside it, under names that it holds.
+        for data in (each for each in origin.files if each.startswith((f"{file}_", f"{file}."))):
+            shutil.copyfile(origin.path_of(data), os.path.join(folder, os.path.basename(data)))
+    files = {name: measure(os.path.join(folder, name)) for name in sorted(os.listdir(folder))}
+    recipe = _recipe(origin, order)
+    card = Card(origin.name, order.role, origin.address, now(), files, recipe, bool(pin))
+    card = _tried_out(Network(folder, card))._replace(pulled_with=_arguments(origin, order, pin))
+    write_card(folder, card)
+    return card
+
+
+def _arguments(origin: Origin, order: PullRequest, pin: Pin | None) -> tuple[str, ...]:
+    """With other files or prefixes it would be another model, to which no vector could be kept."""
+    is_folder = isinstance(origin, ModelFolder)
+    options = {
+        "revision": None if is_folder else origin.address,
+        "file": order.file,
+        "pooling": order.pooling,
+        "query-prefix": order.query_prefix,
+        "passage-prefix": order.passage_prefix,
+    }
+    given = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    role = ["--rerank"] * (order.role == "reranking")
+    return (origin.address if is_folder else origin.name, *role, *([] if pin else given))
+
+
+def _network_among(origin: Origin) -> str:
+    others = [each for each in origin.files if each.endswith(".onnx")]
+    for file in (*_NETWORKS, *others[:1], _WEIGHTS):
+        if file in origin.files:
+            return file
+    raise ModelError("model_unusable", f"the model {origin.name} has no .onnx file")
+
+
+def _convert(origin: Origin, weights: str, path: str) -> None:
+    check_extra("onnx", "safetensors")
+    from kenning.embeddings.converting import can_convert, convert
+
+    config = read_table(origin, "config.json")
+    if not can_convert(config):
+        raise ModelError(
+            "model_unusable",
+            f"the model {origin.name} has no .onnx file, and kenning can convert only a BERT",
+            hint="Export it with `optimum-cli export onnx`, and pull that folder.",
+        )
+    try:
+        convert(weights, config, path)
+    except Exception as error:  # safetensors' and onnx's errors have no common class
+        raise ModelError(
+            "model_unusable", f"the model {origin.name} can't be converted: {error!r}"
+        ) from error
+
+
+def _recipe(origin: Origin, order: PullRequest) -> Recipe:
+    """As sentence-transformers lays a model out."""
+    limits = (
+        read_table(origin, "sentence_bert_config.json").get("max_seq_length"),
+        read_table(origin, "config.json").get("max_position_embeddings"),
+        _MOST_TOKENS,
+    )
+    modes = read_table(origin, "1_Pooling/config.json")
+    pooling: Pooling = "last" if modes.get("pooling_mode_lasttoken") else "mean"
+    prompts = read_table(origin, "config_sentence_transformers.json").get("prompts") or {}
+    query_prompt = prompts.get("query") or ""
+    passage_prompt = prompts.get("document") or prompts.get("passage") or ""
+    return Recipe(
+        min(each for each in limits if isinstance(each, int) and each > 0),
+        order.pooling or ("cls" if modes.get("pooling_mode_cls_token") else pooling),
+        query_prompt if order.query_prefix is None else order.query_prefix,
+        passage_prompt if order.passage_prefix is None else order.passage_prefix,
+    )
+
+
+def _tried_out(network: Network) -> Card:
+    longest = "word " * network.card.recipe.max_tokens
+    if network.card.role == "reranking":
+        fits(network, "a question", [longest])
+        return network.card
+    embedder = Embedder(network)
+    unrelated, related = embedder.cosine_range()
+    dimensions = len(embedder.passage(longest).vector)
+    return network.card._replace(dimensions=dimensions, unrelated=unrelated, related=related)

@@ -1,0 +1,207 @@
+"""`forget`: hide a fact and the turns that made it, and leave files and teammates' words alone."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from kenning.commit.change import Change, change
+from kenning.commit.validators import ENTRY_VALIDATORS
+from kenning.facts.fact_lookup import find_fact
+from kenning.model.conversation import Turn, read_turns
+from kenning.model.entities import Citation, Fact, Proposal, Redacted, Redaction, Source
+from kenning.model.errors import NotFoundError
+from kenning.model.identity import now
+from kenning.operation import operation
+from kenning.store import pages
+from kenning.store.redactions import last_asked, redacted_among, redactor_of
+from kenning.store.redactor import is_said, trimmed
+from kenning.store.view import View
+from kenning.text.encoding import decode, split_lines, storable
+from kenning.text.wording import Phrase, is_distinctive, words_of
+from kenning.workspace.workspace import Workspace
+
+
+class Hidden(NamedTuple):
+    """What was reached, by place."""
+
+    facts: list[str]
+    #: The conversations in which turns are now hidden.
+    sources: list[int]
+    #: Pending proposals that said the same, and have left the inbox.
+    proposals: list[str]
+    #: Your other facts and proposals, whose quotes of a hidden turn have lost the claim.
+    quotes: list[str]
+
+
+class ForgetResult(NamedTuple):
+    fact: Fact
+    reached: Hidden
+    #: Pages that hold the same words. Someone wrote those, so they are left as they are.
+    pages_to_review: list[str]
+    #: The lines of files that it cited. They are still recalled, so edit any that are wrong.
+    lines_to_review: list[str]
+    #: The commands that take it back.
+    undo: list[str]
+
+
+def _text(reply: ForgetResult) -> str:
+    if not reply.undo:
+        return f"{reply.fact.id} was forgotten already."
+    lines = [f"Forgot {reply.fact.id}."]
+    for place, names in reply.reached._asdict().items():
+        lines += [f"  {place}: {', '.join(map(str, names))}"] if names else []
+    if reply.pages_to_review:
+        lines.append(f"These pages still say it: {', '.join(reply.pages_to_review)}")
+    if reply.lines_to_review:
+        lines.append(
+            f"The lines that it cited are still recalled: {', '.join(reply.lines_to_review)}"
+        )
+    return "\n".join([*lines, f"`{' && '.join(reply.undo)}` brings it back."])
+
+
+@operation("forget", "batched", text=_text, is_located=False, takes_draft=False, served="write")
+def forget(workspace: Workspace, id: str) -> ForgetResult:
+    """Hide a fact and the turns that it was drawn from, also if they are added again.
+
+    Files and teammates' evidence stay as they are. Nothing is deleted, and `undo` brings it back.
+    To remove the text itself, use `erase`.
+
+    Args:
+        id: The fact's id. Unless --scope says otherwise, it may be in the global store.
+    """
+    stores = workspace.stores(both_by_default=True)
+    owner = next((store for store in stores if store.live.get(Fact, id)), None)
+    if owner is None:
+        hint = "See `kenning fact list`. Pages and sources can be removed or erased."
+        raise NotFoundError("fact_not_found", f"there is no fact {id}", hint=hint)
+    reached = Hidden([], [], [], [])
+    undo = []
+    redaction = None
+    # A fact in the global store may have been drawn from a conversation in this project.
+    for store in dict.fromkeys([owner, workspace]):
+        with store.writing():
+            redaction = redaction or redaction_of(store.live, find_fact(store.live, id))
+            if changes := list(forgetting(store.live, redaction, reached)):
+                entry = store.commit("forget", id, changes, waived=ENTRY_VALIDATORS)
+                undo.append(f"{store.location.program} undo {entry.id}")
+    assert redaction
+    fact = find_fact(owner.live, id)
+    cited = [citation.place for citation in fact.citations if citation.turn_id is None]
+    return ForgetResult(fact, reached, _pages_saying(workspace.live, redaction), cited, undo)
+
+
+def redaction_of(view: View, claim: Fact | Proposal) -> Redaction:
+    turns = filter(is_said, cited_passages(view, claim))
+    return Redaction(claim.id, claim.statement, tuple(turns))
+
+
+def cited_passages(view: View, claim: Fact | Proposal) -> list[Redacted]:
+    """The whole text of each turn and each range of lines that a claim cites."""
+    passages = (_passage(view, citation) for citation in claim.citations)
+    return list(dict.fromkeys(filter(None, passages)))
+
+
+def _cited_turn(turns: Iterable[Turn], citation: Citation) -> Turn | None:
+    named = [turn for turn in turns if turn.id == citation.turn_id]
+    return min(named, key=lambda turn: turn.line != citation.lines[0], default=None)
+
+
+def _passage(view: View, citation: Citation) -> Redacted | None:
+    text, said_at = citation.quote or "", None
+    if source := view.get(Source, citation.source_id):
+        content = view.content(source.content_hash)
+        if source.format != "conversation":
+            first, last = citation.lines
+            text = storable("\n".join(split_lines(decode(content).text)[first - 1 : last]))
+        elif turn := _cited_turn(read_turns(content), citation):
+            text, said_at = turn.text, turn.ts
+    # A long quote was cut, perhaps within a word.
+    quote = citation.quote if citation.quote and Phrase(citation.quote).is_in(text) else text
+    return Redacted(citation.path, text, quote, citation.turn_id, said_at) if text else None
+
+
+def forgetting(
+    view: View, redaction: Redaction, reached: Hidden, *, by_teammate: bool = False
+) -> Iterator[Change]:
+    """The changes that forget a fact. `reached` is filled as they are worked out.
+
+    A teammate's forgetting has no say over the evidence of this store's other facts and proposals.
+    """
+    if view.get(Redaction, redaction.id) is None:
+        yield change(None, redaction)
+        reached.sources.extend(
+            source.id for source in redacted_among(view, view.find(Source, "id"), [redaction])
+        )
+
+    def evidence_left(claim: Fact | Proposal) -> tuple[Citation, ...]:
+        if by_teammate or (isinstance(claim, Fact) and claim.shared_by):
+            return claim.citations
+        return tuple(_without_claim(view, citation, redaction) for citation in claim.citations)
+
+    dropped = set()
+    for proposal in view.find(Proposal, status="pending"):
+        if _says(proposal.statement, redaction) or (
+            not by_teammate and _rests_on(view, proposal, redaction)
+        ):
+            reached.proposals.append(proposal.id)
+            dropped.update([proposal.statement, *(cited.quote for cited in proposal.citations)])
+            reason = f"{redaction.id} was forgotten"
+            yield change(proposal, proposal._replace(status="dropped", reason=reason))
+        elif (citations := evidence_left(proposal)) != proposal.citations:
+            reached.quotes.append(proposal.id)
+            yield change(proposal, proposal._replace(citations=citations))
+    for fact in view.find(Fact):
+        if fact.status == "forgotten":
+            continue
+        # An earlier fact in the same words would still be recalled as of its own time.
+        if fact.id == redaction.id or (
+            fact.status != "active" and _says(fact.statement, redaction)
+        ):
+            reached.facts.append(fact.id)
+            yield change(fact, fact._replace(status="forgotten", updated_at=now()))
+            continue
+        after = fact._replace(citations=evidence_left(fact))
+        if fact.status == "disputed" and fact.disputed_by and fact.disputed_by in dropped:
+            after = after._replace(status="active", disputed_by=None)
+        if after != fact:
+            reached.quotes.append(fact.id)
+            yield change(fact, after)
+
+
+def _says(statement: str, redaction: Redaction) -> bool:
+    return words_of(statement) == words_of(redaction.statement) != []
+
+
+def _rests_on(view: View, proposal: Proposal, redaction: Redaction) -> bool:
+    """Whether all its evidence is the very words that made the claim."""
+    return bool(proposal.citations) and all(
+        citation.quote and _without_claim(view, citation, redaction).quote is None
+        for citation in proposal.citations
+    )
+
+
+def _without_claim(view: View, citation: Citation, redaction: Redaction) -> Citation:
+    """Trim a quote of one of this store's own turns. Any other citation stays as it is."""
+    if citation.turn_id is None or citation.quote is None:
+        return citation
+    source = view.get(Source, citation.source_id)
+    if source is None or source.shared_by:
+        return citation
+    redactor = redactor_of((redaction,))
+    content, asked = view.content(source.content_hash), last_asked(view, source)
+    if not redactor.may_hide(decode(content).text + (asked.text if asked else "")):
+        return citation
+    turns = list(read_turns(content))
+    if (turn := _cited_turn(turns, citation)) is None:
+        return citation
+    hidden = redactor.unquotable(turns, asked)[turns.index(turn)]
+    return citation._replace(quote=trimmed(citation.quote, turn, hidden))
+
+
+def _pages_saying(view: View, redaction: Redaction) -> list[str]:
+    texts = [redaction.statement, *(each.quote for each in redaction.passages)]
+    phrases = [Phrase(text) for text in texts if is_distinctive(text)]
+    return sorted(
+        key
+        for key, content in pages.contents(view, pages.all_keys(view))
+        if any(phrase.is_in(decode(content).text) for phrase in phrases)
+    )

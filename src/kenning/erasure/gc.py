@@ -1,0 +1,174 @@
+"""`gc`: let go of the texts that have outlived the retention settings.
+
+Only texts go. Their sources, revisions and versions stay, as the record that they were there, and
+so a transcript that is found again has been read already.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from kenning.commit.change import change
+from kenning.commit.erasing import commit_collection
+from kenning.erasure.store_history import StoreHistory, sources_named_in, text_hash
+from kenning.model.conversation import RECORDS, read_turns
+from kenning.model.entities import Job, Proposal, Revision, Source
+from kenning.model.identity import now, timestamp
+from kenning.model.settings_schema import RetentionSettings
+from kenning.operation import operation
+from kenning.store import contents, log, sources
+from kenning.store.erasure_filter import turn_mark
+from kenning.store.erasures import empty_erasure_filter
+from kenning.store.view import View
+from kenning.workspace.workspace import Workspace
+
+#: These name a source without resting on it.
+_BOOKKEEPING = ("source", "revision", "job", "reading", "weight")
+_LONGEST_DAYS = 365_000
+
+
+class GcResult(NamedTuple):
+    dry_run: bool
+    retention: RetentionSettings
+    #: The paths of the conversations.
+    transcripts: list[str]
+    #: How many texts of pages and files, which had been replaced or removed.
+    old_versions: int
+    bytes: int
+
+
+def _text(reply: GcResult) -> str:
+    if reply.retention == RetentionSettings():
+        return (
+            "Everything is kept for ever. `kenning config set retention.transcripts_days DAYS` and"
+            " `retention.versions_days` change that."
+        )
+    summary = (
+        f"{'Would collect' if reply.dry_run else 'Collected'} {len(reply.transcripts)}"
+        f" transcript(s) and {reply.old_versions} old version(s): {reply.bytes:,} bytes."
+    )
+    return "\n".join([summary, *(f"  {path}" for path in reply.transcripts)])
+
+
+@operation("gc", "batched", text=_text, takes_draft=False, served="admin")
+def gc(workspace: Workspace, *, dry_run: bool = False) -> GcResult:
+    """Let go of uncited transcripts and old versions that are past their retention.
+
+    Nothing goes unless retention.transcripts_days or retention.versions_days is set. What a fact, a
+    page, a draft or a pending proposal needs always stays. It can't be undone.
+
+    Args:
+        dry_run: Only say what would go.
+    """
+    retention, live, database = workspace.settings.retention, workspace.live, workspace.database
+    with database.reading() if dry_run else workspace.writing():
+        history = StoreHistory(live)
+        sizes = contents.blob_sizes(database)
+        unneeded = sizes.keys() - _needed(history)
+        times = _steady_times(history)
+        transcripts = dict(_old_transcripts(history, times, unneeded, retention.transcripts_days))
+        runs = [run for series in transcripts.values() for run in series]
+        versions = set(_old_versions(history, times, unneeded, retention.versions_days))
+        hashes = (versions | {run.content_hash for run in runs}) & unneeded
+        size = sum(sizes[each] for each in hashes)
+        reply = GcResult(dry_run, retention, sorted(transcripts), len(versions), size)
+        if dry_run or not hashes:
+            return reply
+        gone = [each for each in live.find(Source) if each.content_hash in hashes]
+        # A version of each source tells the mirrors to look at it again.
+        changes = [change(each, each) for each in gone]
+        changes += [change(job, None) for each in gone if (job := live.get(Job, each.id))]
+        erasure_filter = empty_erasure_filter(database)
+        turns = (turn for run in runs for turn in read_turns(history.content(run)))
+        bans = [erasure_filter.ban(turn_mark(turn)) for turn in turns if turn.text]
+        detail = {"transcripts": len(transcripts), "old_versions": len(versions), "bytes": size}
+        commit_collection(
+            live, hashes, changes, erasure_filter.key, bans, workspace.caller.actor, detail
+        )
+    if not database.compact():
+        workspace.warnings.append("another process is reading, so the store hasn't shrunk yet")
+    return reply
+
+
+def _needed(history: StoreHistory) -> set[str]:
+    """The hashes of what stands now or is staged, and of the sources that any of it cites."""
+    database = history.live.database
+    pending = history.live.find(Proposal, status="pending")
+    layers = {*log.open_layers(database), *(each.draft for each in pending if each.draft)}
+    staged = [version for layer in layers for version in log.versions_of_layer(database, layer)]
+    in_use = contents.versions_in_use(database)
+    states = [state for version in staged for state in (version.before, version.after)]
+    states += [
+        version.state
+        for version in history.versions
+        if version.id in in_use and version.kind not in _BOOKKEEPING
+        if not isinstance(version.state, Proposal) or version.state.status == "pending"
+    ]
+    cited = (history.sources.get(id) for state in states for id in sources_named_in(state))
+    files = (each for each in sources.current(View(database)) if each.format != "conversation")
+    hashes = {text_hash(each) for each in (*states, *cited, *files)}
+    return hashes | {source for page, source in contents.cited_by_texts(database) if page in hashes}
+
+
+def _old_transcripts(
+    history: StoreHistory, times: dict[int, str], unneeded: set[str], days: int | None
+) -> Iterator[tuple[str, list[Source]]]:
+    """A conversation goes whole or not at all, and its age is that of its last turn."""
+    if days is None:
+        return
+    live, cutoff = history.live, _cutoff(days)
+    recorded = {entry.id: entry.created_at for entry in log.every_entry(live.database)}
+    for path in sources.tracked_paths(live):
+        series = [run for run in sources.current_at(live, path) if run.format == "conversation"]
+        series = [run for run in series if not live.is_collected(run.content_hash)]
+        if series and all(run.content_hash in unneeded for run in series):
+            turns = list(read_turns(history.content(series[-1])))
+            added = series[-1].created_at
+            ended = min(added, max((turn.ts or added for turn in turns), default=added))
+            operation = log.operations_on(live.database, "source", str(series[-1].id))[0]
+            if times[operation] > recorded[operation]:  # the clock was slow, for its turns too
+                ended = times[operation]
+            if ended <= cutoff and not all(turn.role in RECORDS for turn in turns):
+                yield path, series
+
+
+def _old_versions(
+    history: StoreHistory, times: dict[int, str], unneeded: set[str], days: int | None
+) -> Iterator[str]:
+    """A version's age counts from when it was replaced or removed."""
+    if days is None:
+        return
+    database = history.live.database
+    ended: dict[str, str] = defaultdict(str)
+    last: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for version in history.versions:
+        state = version.state
+        key = (
+            ("path", state.path) if isinstance(state, Revision) else (version.kind, version.entity)
+        )
+        document = history.sources.get(state.source_id) if isinstance(state, Revision) else state
+        hashes = [text_hash(document)]
+        ended.update(dict.fromkeys(last[key] + hashes, times[version.operation]))
+        has_grown = isinstance(state, Revision) and state.base != state.number
+        last[key] = last[key] * bool(has_grown or version.layer) + hashes
+    current = {each.content_hash for each in sources.current(View(database))}
+    cutoff = _cutoff(days)
+    yield from (each for each in unneeded - current if ended[each] <= cutoff)
+
+
+def _steady_times(history: StoreHistory) -> dict[int, str]:
+    """The time of each operation, never before an earlier one's, so a slow clock ages nothing.
+
+    One that is dated in the future had a fast clock, and has no bearing on those after it.
+    """
+    times, latest, present = {}, "", now()
+    for entry in log.every_entry(history.live.database):
+        if entry.created_at <= present:
+            latest = max(latest, entry.created_at)
+        times[entry.id] = max(latest, entry.created_at)
+    return times
+
+
+def _cutoff(days: int) -> str:
+    return timestamp(datetime.now(UTC) - timedelta(days=min(days, _LONGEST_DAYS)))

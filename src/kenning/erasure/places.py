@@ -1,0 +1,280 @@
+"""The second half of an erasure: clear every place, then look for what is left."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from fnmatch import fnmatch
+from glob import glob
+from typing import NamedTuple
+
+from kenning.commit.erasing import complete_erasure
+from kenning.embeddings import model_cache
+from kenning.erasure.backup_clearing import backup_files, clear_backups
+from kenning.erasure.scan import backup_holds_text, holds_text, is_in, tables_holding_text
+from kenning.erasure.tombstones import clear_branch
+from kenning.mirrors.engines.engine_mirror import discard_engine
+from kenning.mirrors.files import read_file
+from kenning.mirrors.renditions import raw_path
+from kenning.model.entities import Page, Source, Writeback
+from kenning.model.erasure import Copy, Erasure
+from kenning.model.errors import KenningError, StoreError
+from kenning.store.erasure_filter import ErasureFilter
+from kenning.store.erasures import erasure_filter_of
+from kenning.store.local_state import drop_rows
+from kenning.workspace.location import BACKUPS_NAME, DAMAGED_NAME, SHARED_NAMES, Location, is_inside
+from kenning.workspace.registry import PROJECTS
+from kenning.workspace.vector_access import compact_vectors, discard_vectors
+from kenning.workspace.workspace import Workspace
+
+# MERGED: Every place where kenning writes text, and how each is cleared once history is rewritten.
+#
+# Whatever comes to write somewhere new adds a `TextPlace` to `PLACES`. Clearing must be safe to repeat,
+# and may use only the store and the censor: after a crash, the text itself is no longer known.
+
+_TEMPORARY = ".kenning-*.tmp"
+
+
+class TextPlace(NamedTuple):
+    name: str
+    #: Patterns for its files and folders, from the top of the store's folder.
+    inside: tuple[str, ...]
+    clear: Callable[[Workspace, ErasureFilter], None]
+    #: Its files that are somewhere else. The final scan reads these, and the store's whole folder.
+    outside: Callable[[Workspace], Iterable[str]] = lambda _: ()
+    #: If those files are people's: the part of one that kenning wrote.
+    own_part: Callable[[bytes], bytes] | None = None
+
+
+def _clear_pages(store: Workspace, _: ErasureFilter) -> None:
+    store.folder.rewrite()
+    store.folder.catch_up()
+
+
+def _page_files(store: Workspace) -> list[str]:
+    return [store.folder.path_of(page.key) for page in store.live.find(Page)]
+
+
+def _clear_generated(store: Workspace, _: ErasureFilter) -> None:
+    store.generated.rewrite(store.caller.progress)
+    # A command in another worktree may have written copies that this one has no record of.
+    kept = {store.location.inside(*raw_path(each).split("/")) for each in store.live.find(Source)}
+    _remove(set(_matching(store, "raw/sources/[0-9]*--*")) - kept)
+
+
+def _clear_blocks(store: Workspace, _: ErasureFilter) -> None:
+    store.instructions.catch_up()
+
+
+def _blocks(store: Workspace) -> list[str]:
+    return [store.location.on_disk(each.id) for each in store.live.find(Writeback)]
+
+
+def _block_in(content: bytes) -> bytes:
+    _, begin, rest = content.partition(b"<!-- kenning:begin")
+    return begin + rest.partition(b"<!-- kenning:end")[0]
+
+
+def _clear_index(store: Workspace, _: ErasureFilter) -> None:
+    """Deleted entries and their terms stay in a segment, so every segment goes."""
+    store.index.rebuild(store.caller.progress)
+
+
+def _clear_vectors(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    """A text can be guessed from its vector. Those of the texts that are unchanged may stay."""
+    try:
+        compact_vectors(store)
+    except KenningError:  # without the libraries, or with damaged files, none can be told apart
+        discard_vectors(store)
+    if any(holds_text(path, erasure_filter) for path in _matching(store, "vectors/**")):
+        discard_vectors(store)  # by chance, or in the model's name
+
+
+def _clear_engines(store: Workspace, _: ErasureFilter) -> None:
+    for folder in filter(os.path.isdir, _matching(store, "graph-*")):
+        discard_engine(folder)
+
+
+def _clear_checkpoints(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    """A checkpoint only points into the log, so only its name can hold text."""
+    for path in _matching(store, "checkpoints/*.json"):
+        folder, name = os.path.split(path.removesuffix(".json"))
+        if (new := erasure_filter.text(name)) != name:
+            while os.path.exists(os.path.join(folder, f"{new}.json")):
+                new += "-again"
+            os.rename(path, os.path.join(folder, f"{new}.json"))
+
+
+def _clear_work(store: Workspace, _: ErasureFilter) -> None:
+    """A result may list any page or source. Work that is going on writes its record again."""
+    _remove(_matching(store, "work/*.json"))
+
+
+def _clear_hook_records(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    """They are meant to hold only ids, but the message of a fault may quote anything."""
+    for path in filter(os.path.isfile, _matching(store, "hooks/**")):
+        name = os.path.relpath(path, store.location.inside("hooks"))
+        if erasure_filter.holds_string(name) or holds_text(path, erasure_filter):
+            _remove([path])
+
+
+def _clear_temporary(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    _remove(path for path in _temporary_files(store) if holds_text(path, erasure_filter))
+
+
+def _temporary_files(store: Workspace) -> Iterator[str]:
+    """What a process that was killed while writing has left."""
+    yield from _matching(store, f"**/{_TEMPORARY}")
+    beside = map(os.path.dirname, _page_files(store) + _blocks(store))
+    yield from _matching(store, f"**/{_TEMPORARY}", store.location.shared)
+    for folder in {store.folder.path, *beside}:
+        yield from (os.path.join(folder, name) for name in glob(_TEMPORARY, root_dir=folder))
+
+
+def _clear_local(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    for path in _matching(store, "local-*.db"):
+        drop_rows(path, erasure_filter.holds_string)
+
+
+def _clear_damaged(store: Workspace, _: ErasureFilter) -> None:
+    """What `restore` has set aside can't be rewritten."""
+    _remove(_matching(store, f"{DAMAGED_NAME}/*/*"))
+
+
+def _clear_database(store: Workspace, _: ErasureFilter) -> None:
+    if not store.database.compact():
+        raise StoreError("database_busy", "another process is still reading the store as it was")
+
+
+#: In the order in which they are cleared.
+PLACES = (
+    # It comes first since it waits for a backup in progress, which reads the store as it was.
+    TextPlace("backups", (), clear_backups, backup_files),
+    TextPlace("damaged copies", (DAMAGED_NAME,), _clear_damaged),
+    TextPlace("database", ("kenning.db*", "lineage"), _clear_database),
+    TextPlace("page files", ("wiki",), _clear_pages, _page_files),
+    TextPlace("generated files", ("raw", "schema.md", "purpose.md"), _clear_generated),
+    TextPlace("instruction blocks", (), _clear_blocks, _blocks, _block_in),
+    TextPlace("index", ("index", "index.lock"), _clear_index),
+    TextPlace("vectors", ("vectors", "vectors*.lock"), _clear_vectors),
+    TextPlace("graph engines", ("graph-*",), _clear_engines),
+    TextPlace("checkpoints", ("checkpoints",), _clear_checkpoints),
+    TextPlace("work records", ("work",), _clear_work),
+    TextPlace("hook records", ("hooks", "reminded"), _clear_hook_records),
+    TextPlace("temporary files", (_TEMPORARY,), _clear_temporary, _temporary_files),
+    TextPlace("local databases", ("local-*.db*",), _clear_local),
+    TextPlace("memory branch", (), clear_branch),
+)
+
+#: People's own files in the store's folder. One that holds the text is listed and left alone.
+PEOPLES_FILES = (
+    "config.toml",
+    "private.toml",
+    "project.json",
+    "capture.json",
+    ".gitignore",
+    "kept/*",
+    "formations/*",
+    "setup/*",
+    "schemas/*",
+    "raw/assets/*",
+)
+
+
+def place_of(name: str) -> TextPlace | None:
+    """The place that a path within the store's folder belongs to."""
+    top = name.partition("/")[0]
+    return next((each for each in PLACES if any(fnmatch(top, one) for one in each.inside)), None)
+
+
+def _matching(store: Workspace, pattern: str, top: str | None = None) -> list[str]:
+    top = top or store.location.folder
+    names = glob(pattern, root_dir=top, recursive=True)
+    return [os.path.normpath(os.path.join(top, name)) for name in names]
+
+
+def _remove(paths: Iterable[str]) -> None:
+    for path in list(paths):
+        with suppress(FileNotFoundError):
+            os.remove(path)
+
+
+# MERGED: The second half of an erasure: clear every place, then look for what is left.
+
+
+class Leftover(NamedTuple):
+    place: str
+    #: The file or table that holds the text, or why the place couldn't be cleared.
+    problem: str
+
+
+class ClearingOutcome(NamedTuple):
+    left: list[Leftover]
+    copies: list[Copy]
+
+
+def finish(store: Workspace, erasures: Sequence[Erasure]) -> ClearingOutcome:
+    erasure_filter = erasure_filter_of(store.database, [each.id for each in erasures])
+    assert erasure_filter
+    progress = store.caller.progress
+    finished = ClearingOutcome([], [copy for each in erasures for copy in each.copies])
+    for done, place in enumerate(PLACES):
+        progress(done, len(PLACES), f"clearing the {place.name}")
+        try:
+            place.clear(store, erasure_filter)
+        except (OSError, StoreError) as error:
+            finished.left.append(Leftover(place.name, erasure_filter.text(str(error))))
+    progress(0, 1, "scanning")
+    tables = sorted(tables_holding_text(store.database, erasure_filter))
+    finished.left.extend(Leftover("database", f"table {table}") for table in tables)
+    for place_name, path in files_holding_text(store, erasure_filter):
+        if place_name is None:
+            finished.copies.append(Copy(erasure_filter.text(path), "a file of your own"))
+        else:
+            finished.left.append(Leftover(place_name, erasure_filter.text(path)))
+    if not finished.left:
+        progress(1, 1, "completing")
+        for erasure in erasures:
+            complete_erasure(store.live, erasure)
+        store.database.fold_wal(truncate=True)
+    return finished
+
+
+def drop_reminder(store: Workspace) -> None:
+    """Absorbing asks for an incomplete erasure to be finished, which is about to be done."""
+    store.warnings[:] = [each for each in store.warnings if each != store.erasure_reminder]
+
+
+def files_holding_text(
+    store: Workspace, erasure_filter: ErasureFilter
+) -> Iterator[tuple[str | None, str]]:
+    """Each with its place's name, or with None if it is a person's own."""
+    found: dict[str, tuple[str | None, str]] = {}
+    for path, name in _own_files(store.location):
+        is_attachment = name.startswith("wiki/") and not name.endswith((".md", ".tmp"))
+        is_peoples = is_attachment or any(fnmatch(name, pattern) for pattern in PEOPLES_FILES)
+        if not is_inside(path, store.location.folder):  # in the tree, kenning writes few names
+            is_peoples |= name.partition("/")[0] not in SHARED_NAMES and not name.endswith(".tmp")
+        place = place_of(name)
+        found[path] = (None if is_peoples else place.name if place else "unknown file", name)
+    for place in PLACES:
+        for path in place.outside(store):
+            is_own = True
+            if place.own_part and os.path.isfile(path):
+                is_own = is_in(place.own_part(read_file(path, path)), erasure_filter)
+            found.setdefault(path, (place.name if is_own else None, os.path.basename(path)))
+    for path, (place_name, name) in sorted(found.items()):
+        holds = backup_holds_text if place_name == "backups" else holds_text
+        if erasure_filter.holds_string(name) or holds(path, erasure_filter):
+            yield place_name, path
+
+
+def _own_files(location: Location) -> Iterator[tuple[str, str]]:
+    """The path and name of each file in the private folder and in `.kenning/`."""
+    for top in dict.fromkeys((location.folder, location.shared)):
+        for folder, inner, files in os.walk(top):
+            if folder == top and location.scope == "global":
+                # A model's vocabulary has most words, and none of them came from the store. Its
+                # own backups are a place's, and the rest belongs to other stores.
+                inner[:] = sorted(set(inner) - {model_cache.FOLDER_NAME, BACKUPS_NAME, PROJECTS})
+            for path in (os.path.join(folder, file) for file in files):
+                yield path, os.path.relpath(path, top).replace(os.sep, "/")

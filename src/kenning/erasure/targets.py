@@ -1,0 +1,261 @@
+"""From what a person asks to have erased, to an order for each store."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from kenning.erasure.forget import cited_passages, redaction_of
+from kenning.erasure.store_history import Key, StoreHistory, key_of
+from kenning.markdown.frontmatter import read_front_matter
+from kenning.model.conversation import Turn, read_turns
+from kenning.model.entities import KINDS, Fact, Page, Proposal, Revision, Root, Source
+from kenning.model.erasure import ERASED, Mark
+from kenning.model.errors import InvalidError
+from kenning.pages.page_lookup import page_named
+from kenning.store import sources
+from kenning.store.database import Database
+from kenning.store.erasure_filter import line_mark, statement_mark, string_mark, turn_mark
+from kenning.store.redactions import last_asked, redactor_of
+from kenning.store.view import View
+from kenning.text.encoding import decode, split_lines
+from kenning.text.wording import is_distinctive, sentences_in, words_of
+from kenning.workspace.workspace import Workspace
+
+# MERGED: What it takes to erase a fact, a proposal, a page or a source: what goes, and what is banned.
+
+#: So many of a document's lines are also sought inside other text, and by the final scan.
+_SOUGHT_LINES = 8
+_LONGEST_SOUGHT_LINE = 2000
+#: A line of fewer words, such as a heading or an import, may well be written again by chance.
+_FEWEST_WORDS = 6
+_NO_PROSE = re.compile(r"\s*(?:#|import |from |use |using )")
+
+
+class ErasureOrder(NamedTuple):
+    """What to erase. Only `removed` is particular to one store."""
+
+    removed: set[Key]
+    marks: set[Mark]
+
+
+def order_for_claims(history: StoreHistory, ids: set[str]) -> ErasureOrder:
+    """Facts and proposals go with the lines that they cite, and all that `forget` would hide."""
+    claims = [each for each in history.claims if each.id in ids]
+    order = ErasureOrder({key_of(each) for each in claims}, set())
+    order.marks.update(_wording_marks(claims))
+    for claim in claims:
+        for citation in claim.citations:
+            order.marks.update(_sought([citation.quote or ""]))
+    redactions = tuple(dict.fromkeys(redaction_of(history.live, claim) for claim in claims))
+    for passage in (found for claim in claims for found in cited_passages(history.live, claim)):
+        if passage.turn_id is not None:
+            continue
+        order.marks.update(_sought([passage.text]))
+        lines = [line for line in split_lines(passage.text) if words_of(line)]
+        chosen = list(filter(is_distinctive, lines)) or lines
+        order.marks.update(line_mark(line, passage.path) for line in chosen)
+    redactor = redactor_of(redactions)
+    for source in history.sources.values():
+        if source.format == "conversation":
+            turns = list(read_turns(history.content(source)))
+            shown = redactor.over_turns(turns, last_asked(history.live, source))
+            for turn, left in zip(turns, shown, strict=True):
+                if turn.text and not left.text:
+                    order.marks.add(turn_mark(turn))
+                if turn != left and turn.role == "assistant":
+                    echoes = set(sentences_in(turn.text)) - set(sentences_in(left.text))
+                    order.marks.update(_sought(filter(redactor.echoes, echoes)))
+    return order
+
+
+def linked_claims(histories: Sequence[StoreHistory], id: str) -> set[str]:
+    """A fact and the proposals that it came from are one thing, in whichever store each is."""
+    links = [each for history in histories for each in history.states(Proposal) if each.fact_id]
+    ids = {id, *(each.fact_id or id for each in links if each.id == id)}
+    return ids | {each.id for each in links if each.fact_id in ids}
+
+
+def order_for_page(history: StoreHistory, page_id: str) -> ErasureOrder:
+    versions = [each for each in history.states(Page) if each.id == page_id]
+    order = ErasureOrder({("page", page_id)}, set(_content_marks(history, versions)))
+    lines = [line for each in versions for line in _lines(history, each)]
+    surviving = [each for each in history.documents if each.id != page_id]
+    order.marks.update(_own_marks(history, lines, [], surviving))
+    return order
+
+
+def order_for_sources(history: StoreHistory, ids: set[int], paths: set[str]) -> ErasureOrder:
+    """The sources go, with all that has stood at `paths`, and with what rests on them alone."""
+    revisions = history.states(Revision)
+    elsewhere = {each.source_id for each in revisions if each.path not in paths}
+    ids = ids | {each.source_id for each in revisions if each.path in paths} - elsewhere
+    gone = [source for source in history.sources.values() if source.id in ids]
+    claims = history.claims
+    latest = {each.id: each for each in claims}.values()
+    resting = {
+        claim.id
+        for claim in latest
+        if claim.citations and all(each.source_id in ids for each in claim.citations)
+    }
+    claims = [each for each in claims if each.id in resting]
+    placed = [each for each in revisions if each.path in paths]
+    roots = [each for each in history.states(Root) if each.id in paths]
+    order = ErasureOrder({*map(key_of, [*gone, *claims, *placed, *roots])}, set())
+    order.removed.update(("session", id) for id in {*paths, *(each.session for each in gone)} if id)
+    order.marks.update(Mark("origin", path) for path in paths)
+    order.marks.update(_content_marks(history, gone))
+    surviving = [source for source in history.sources.values() if source.id not in ids]
+    talks = [history.content(each) for each in gone if each.format == "conversation"]
+    # A fork that stays in the store keeps the turns that it shares.
+    turns = {turn_mark(turn) for talk in talks for turn in read_turns(talk) if turn.text}
+    for source in surviving if turns else ():
+        if source.format == "conversation":
+            turns.difference_update(map(turn_mark, read_turns(history.content(source))))
+    order.marks.update(turns)
+    lines = [line for source in gone for line in _lines(history, source)]
+    said = [
+        text for each in claims for text in (each.statement, *(c.quote for c in each.citations))
+    ]
+    order.marks.update(_own_marks(history, lines, list(filter(None, said)), surviving))
+    return order
+
+
+def paths_of(history: StoreHistory, source: Source) -> set[str]:
+    """The paths that go with a source: none if it is only a file's old version."""
+    held = {each.path for each in history.states(Revision) if each.source_id == source.id}
+    if source.format == "conversation":
+        return held
+    anywhere = View(history.live.database)
+    standing = {path: sources.current_at(anywhere, path) for path in held}
+    return {path for path, now in standing.items() if not now or source in now}
+
+
+def _wording_marks(claims: Iterable[Fact | Proposal]) -> Iterator[Mark]:
+    for claim in claims:
+        # A change's statement only names the commands that were staged.
+        if isinstance(claim, Fact) or claim.is_fact:
+            yield statement_mark(claim.statement)
+            yield from _sought([claim.statement])
+
+
+def _sought(texts: Iterable[str]) -> Iterator[Mark]:
+    """Text that isn't distinctive is removed where it is known to be, and not sought elsewhere."""
+    for text in texts:
+        if is_distinctive(text.replace(ERASED, "")):
+            yield string_mark(text.strip().strip(".!,;:#>*-").strip())
+
+
+def _content_marks(history: StoreHistory, documents: Iterable[Source | Page]) -> Iterator[Mark]:
+    for document in documents:
+        if isinstance(document, Source) or any(map(is_distinctive, _lines(history, document))):
+            yield Mark("content", document.content_hash)
+
+
+def _own_marks(
+    history: StoreHistory, lines: list[str], said: list[str], surviving: Iterable[Source | Page]
+) -> Iterator[Mark]:
+    """Ban only what no surviving document says too."""
+    own = {line_mark(line): line for line in lines if is_distinctive(line.replace(ERASED, ""))}
+    surviving = list({each.content_hash: each for each in surviving}.values())
+    for document in surviving:
+        for line in _lines(history, document):
+            own.pop(line_mark(line), None)
+    unusual = {mark: line for mark, line in own.items() if not _is_commonplace(line)}
+    longest = sorted(
+        (line for line in own.values() if len(line) <= _LONGEST_SOUGHT_LINE),
+        key=lambda line: (_is_commonplace(line), -len(line)),
+    )
+    prose = [line for line in longest if not (_is_commonplace(line) and _NO_PROSE.match(line))]
+    sought = set(_sought([*prose[:_SOUGHT_LINES], *said]))
+    for document in surviving if sought else ():
+        text = string_mark("\n".join(_lines(history, document))).text
+        sought = {mark for mark in sought if mark.text not in text}
+    yield from unusual
+    yield from sought
+
+
+def _is_commonplace(line: str) -> bool:
+    return len(words_of(line)) < _FEWEST_WORDS
+
+
+def _lines(history: StoreHistory, document: Source | Page) -> list[str]:
+    content = history.content(document)
+    if isinstance(document, Source) and document.format == "conversation":
+        return [line for turn in read_turns(content) for line in split_lines(turn.text)]
+    text = decode(content).text
+    if isinstance(document, Source):
+        return split_lines(text)
+    front = read_front_matter(text)
+    return [front.text("summary") or "", *split_lines(text[front.body_start :])]
+
+
+# MERGED: From what a person asks to have erased, to an order for each store.
+
+_FEWEST_BYTES = 4
+_FEWEST_DIGITS = 8
+_OTHER_OWN_WORDS = "SQLite format 3 kenning assistant user-provided agent-observed source-grounded"
+
+
+def text_mark(text: str, database: Database) -> Mark:
+    """Refuses a string that no scan could ever find absent."""
+    mark = string_mark(text)
+    hint = "Give more of the text around it."
+    is_number = re.fullmatch("[0-9a-f]*", mark.text) is not None
+    if len(mark.text.encode(errors="replace")) < (_FEWEST_DIGITS if is_number else _FEWEST_BYTES):
+        message = "the text is so short that it would also be found in hashes and other words"
+        raise InvalidError("invalid_input", message, hint=hint)
+    fields = [field for kind in (*KINDS.values(), Turn) for field in kind._fields]
+    own_words = [ERASED, _OTHER_OWN_WORDS, *fields, *database.tables().values()]
+    if mark.text in string_mark("\1".join(own_words)).text:
+        raise InvalidError("invalid_input", "the text is part of the store's own format", hint=hint)
+    return mark
+
+
+def orders_for(
+    stores: Sequence[Workspace], histories: Sequence[StoreHistory], id: str
+) -> list[ErasureOrder]:
+    """One for each store, or none if nothing has that name. Numbers and names are the first's."""
+    if any(each.id == id for one in histories for each in one.claims):
+        ids = linked_claims(histories, id)
+        return [order_for_claims(history, ids) for history in histories]
+    store, history = stores[0], histories[0]
+    kind, _, name = id.partition(":")
+    kind, name = (kind, name) if kind in ("page", "source") else ("", id)
+    page = _page(history, name) if kind != "source" else None
+    source = _source(store, history, name) if kind != "page" else None
+    if page and source:
+        hint = f"Say page:{name} or source:{name}."
+        raise InvalidError("invalid_input", f"{name} is both a page and a source", hint=hint)
+    if page:
+        return [
+            order_for_page(history, page.id),
+            *(ErasureOrder(set(), set()) for _ in histories[1:]),
+        ]
+    if source is None:
+        return []
+    paths = paths_of(history, source)
+    orders = [order_for_sources(history, {source.id}, paths)]
+    for other in histories[1:]:
+        # The global store has its own copy of what a fact there quotes.
+        origins = {store.location.on_disk(path) for path in paths}
+        copies = {each.id for each in other.sources.values() if each.origin in origins}
+        held = {each.path for each in other.states(Revision) if each.source_id in copies}
+        orders.append(order_for_sources(other, copies, held | origins))
+    return orders
+
+
+def _page(history: StoreHistory, name: str) -> Page | None:
+    """A page that has been removed or renamed is still in the history."""
+    past = (each for each in reversed(history.states(Page)) if history.live.holds(each))
+    named = (each for each in past if name in (each.id, each.key, each.name))
+    return page_named(history.live, name) or next(named, None)
+
+
+def _source(store: Workspace, history: StoreHistory, name: str) -> Source | None:
+    for source in history.sources.values():
+        if name.removeprefix("sha256:") in (str(source.id), source.content_hash):
+            return source
+    path = store.location.tracked(store.path(name))
+    held = [each for each in history.states(Revision) if each.path == path]
+    latest = sources.head(history.live, path) or (held[-1] if held else None)
+    return history.sources.get(latest.source_id) if latest else None

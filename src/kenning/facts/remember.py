@@ -1,0 +1,370 @@
+"""`remember` and `fact`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, NamedTuple
+
+from kenning.commit.change import Change, change
+from kenning.facts.authorship import is_typed_statement, sentence_stating
+from kenning.facts.citing import Citer
+from kenning.facts.comparison import compare, subject_of
+from kenning.facts.fact_lookup import checked_statement, current_fact, find_fact
+from kenning.mirrors.index.index_schema import Shape
+from kenning.mirrors.index.searcher import Clause, Within
+from kenning.model.entities import (
+    Citation,
+    Decision,
+    Declared,
+    Fact,
+    FactStatus,
+    Provenance,
+    Source,
+)
+from kenning.model.errors import RefusedError
+from kenning.model.identity import new_id, now
+from kenning.model.limits import check_limit, check_not_blank
+from kenning.operation import CliOption, Words, operation
+from kenning.operation.review_queue import new_proposal, warn_of_unverified, warn_of_waiting
+from kenning.sources.freshness import Freshness, FreshnessChecker, worst
+from kenning.store import facts
+from kenning.store.redactions import recallable_hits
+from kenning.store.view import View
+from kenning.text.dates import read_moment
+from kenning.text.terms import query_terms
+from kenning.workspace.location import current_branch
+from kenning.workspace.searching import Opened, searching
+from kenning.workspace.workspace import Workspace
+
+# MERGED: What the index knows that bears on a statement about to be remembered.
+
+_CANDIDATES = 10
+_MOST_TERMS = 32
+
+
+class Bearing(NamedTuple):
+    #: The current facts that it reverses or changes.
+    differing: list[Fact]
+    #: The prompts that say it.
+    prompts: list[Citation]
+
+
+def bearing_on(workspace: Workspace, statement: str) -> Bearing:
+    view = workspace.view
+    clauses = [Clause("words", term) for term in query_terms(statement)[:_MOST_TERMS]]
+
+    def look(opened: list[Opened]) -> Bearing:
+        searcher = opened[0].searcher
+        hits = [
+            hit
+            for shape in (Shape.FACT, Shape.TURN)
+            for hit in searcher.best(clauses, Within([shape]), _CANDIDATES)
+        ]
+        owners = recallable_hits(view, [hit.version for hit in hits], searcher.operation)
+        documents = view.documents(owners)
+        differing, prompts = [], []
+        for hit in (each for each in hits if each.version in owners):
+            document = documents[hit.version]
+            if isinstance(document, Fact) and compare(document.statement, statement) == "changed":
+                differing.append(document)
+            elif (
+                isinstance(document, Source)
+                and (excerpt := searcher.excerpt(hit)).role == "user"
+                and (quote := sentence_stating(statement, excerpt.text))
+            ):
+                place = (document.id, document.origin, excerpt[1:3])
+                prompts.append(Citation(*place, quote, excerpt.turn_id, "user"))
+        return Bearing(differing, prompts)
+
+    return searching([workspace], look) if clauses else Bearing([], [])
+
+
+# MERGED: `remember` and `fact`.
+
+References = Annotated[Sequence[str], CliOption(metavar="PATH:FIRST-LAST", cites=True)]
+
+_DEFAULT_KIND = "note"
+
+
+class FactResult(NamedTuple):
+    fact: Fact
+    #: How its evidence stands today.
+    freshness: Freshness | None
+
+
+class FactListResult(NamedTuple):
+    facts: list[Fact]
+
+
+def _fact_line(fact: Fact) -> str:
+    status = "" if fact.status == "active" else f" ({fact.status})"
+    return f"{fact.id}{status}  {fact.statement}"
+
+
+def _reply_text(reply: FactResult) -> str:
+    fact = reply.fact
+    about = [fact.kind, fact.provenance, f"by {fact.author}", fact.created_at[:10]]
+    about += [f"shared by {fact.shared_by}"] if fact.shared_by else []
+    about += [f"evidence {reply.freshness}"] if reply.freshness else []
+    about += [f"on branch {fact.branch}"] if fact.branch else []
+    about += [f"drawn by {fact.model}"] if fact.model else []
+    about += [f"until {fact.expires_at[:10]}"] if fact.expires_at else []
+    about += [f"replaces {fact.replaces}"] if fact.replaces else []
+    about += [f"replaced by {fact.replaced_by}"] if fact.replaced_by else []
+    lines = [_fact_line(fact), "  " + ", ".join(about)]
+    lines += [f"  said since: {fact.disputed_by}"] if fact.disputed_by else []
+    for citation in fact.citations:
+        lines.append(f"  {citation.place}")
+        lines += [f"    | {line}" for line in (citation.quote or "").split("\n")]
+    return "\n".join(lines)
+
+
+def _list_text(reply: FactListResult) -> str:
+    return "\n".join(map(_fact_line, reply.facts)) or "No facts. `kenning remember` makes one."
+
+
+@operation("remember", "write", text=_reply_text, is_located=False, effect="adds", served="write")
+def remember(
+    workspace: Workspace,
+    text: Words,
+    *,
+    cite: References = (),
+    replaces: Annotated[str | None, CliOption(metavar="ID")] = None,
+    kind: str = _DEFAULT_KIND,
+    provenance: Declared | None = None,
+    subject: str | None = None,
+    valid_from: Annotated[str | None, CliOption(metavar="DATE")] = None,
+    expires: Annotated[str | None, CliOption(metavar="WHEN")] = None,
+) -> FactResult:
+    """Keep one statement as a fact.
+
+    A statement that is already a fact isn't stored twice: new citations join the old ones.
+
+    Args:
+        text: The statement.
+        cite: Lines that show it to be true. Recall checks them against the file.
+        replaces: A fact that this one corrects. That fact is no longer recalled.
+        kind: A word for what it is, such as rule, decision or preference.
+        provenance: Where it comes from. By default that is source-grounded if it cites anything,
+            user-provided from a person, and otherwise agent-observed.
+        subject: What it is about. By default, a few of its own words.
+        valid_from: When it became true, or will.
+        expires: A date, or a while such as 30d, after which it isn't recalled.
+    """
+    statement = checked_statement(text)
+    check_not_blank("kind", kind)
+    view = workspace.view
+    citer = Citer(workspace)
+    citations = [citation for reference in cite for citation in citer.cite(reference)]
+    replaced = current_fact(view, replaces) if replaces is not None else None
+    is_person = workspace.caller.actor == "person"
+    unsourced: Provenance = "user-provided" if is_person else "agent-observed"
+    time = now()
+    bearing = bearing_on(workspace, statement)
+    kind = kind.strip()
+    is_typed = is_typed_statement(view, statement, kind, citations)
+    if provenance == "user-provided" and not is_typed:
+        for prompt in bearing.prompts:
+            if is_typed_statement(view, statement, kind, [prompt]):
+                citations, is_typed = [*citations, prompt], True
+                break
+    fact = Fact(
+        id=new_id("fact"),
+        statement=statement,
+        kind=kind,
+        status="active",
+        provenance=provenance or ("source-grounded" if citations else unsourced),
+        verified=(is_person or is_typed) and provenance in (None, "user-provided"),
+        author=workspace.caller.actor,
+        citations=_distinct(citations),
+        created_at=time,
+        updated_at=time,
+        replaces=replaced.id if replaced else None,
+        subject=subject or subject_of(statement),
+        valid_from=read_moment(valid_from, "--valid-from") if valid_from else None,
+        expires_at=read_moment(expires, "--expires") if expires else None,
+        branch=current_branch(workspace.location),
+        admitted=Decision(workspace.caller.actor, workspace.caller.interface, time),
+    )
+    known = facts.worded_like(view, statement)
+    if known == replaced:
+        known = None
+    if workspace.must_wait([change(None, fact)]) and not (known and not citations and not replaced):
+        return _propose(workspace, fact, citer)
+    workspace.warnings += [
+        f"{each.id} says otherwise: {each.statement!r}. To correct it, add --replaces {each.id}"
+        for each in bearing.differing
+        if each != replaced
+    ]
+    workspace.warnings += [
+        f"{each.id} said the same, and was forgotten. Unless it is wanted back, forget {fact.id}"
+        for each in ([] if known else view.find(Fact, status="forgotten"))
+        if compare(each.statement, statement) == "same"
+    ]
+    if known:
+        fact = _joined(known, fact, FreshnessChecker(view, workspace.location))
+        if provenance not in (None, fact.provenance):
+            workspace.warnings.append(f"{fact.id} already says this, and stays {fact.provenance}")
+        if kind not in (_DEFAULT_KIND, fact.kind):
+            workspace.warnings.append(
+                f"{fact.id} is verified, so only a person can change its kind"
+            )
+    if fact.kind in facts.STANDING_KINDS and not fact.verified and not is_person:
+        warn_of_unverified(workspace, fact)
+    changes = [change(known, fact)] if fact != known else []
+    if replaced:
+        since = fact.valid_from if valid_from else time
+        retired = replaced._replace(
+            status="superseded",
+            replaced_by=fact.id,
+            updated_at=time,
+            valid_to=since,
+            disputed_by=None,
+        )
+        changes.append(change(replaced, retired))
+    return _commit(workspace, "remember", fact, citer, changes)
+
+
+def _propose(workspace: Workspace, fact: Fact, citer: Citer) -> FactResult:
+    """Its evidence is stored at once, and the fact itself waits."""
+    pending = facts.proposals(workspace.view, "pending")
+    old = next(
+        (each for each in pending if each.is_fact and each.statement == fact.statement), None
+    )
+    proposal = (old or new_proposal(workspace, fact.statement, fact.kind, "remember"))._replace(
+        citations=_distinct([*(old.citations if old else ()), *fact.citations]),
+        conflicts_with=(fact.replaces,) if fact.replaces else (),
+        provenance=fact.provenance,
+        subject=fact.subject,
+        valid_from=fact.valid_from,
+        expires_at=fact.expires_at,
+        branch=fact.branch,
+    )
+    workspace.commit("propose", proposal.id, [*citer.intake.changes, change(old, proposal)])
+    workspace.held = proposal.id
+    warn_of_waiting(workspace)
+    return _reply(workspace, fact._replace(id=proposal.id, status="pending", admitted=None))
+
+
+@operation("fact list", "read", text=_list_text, is_located=False, served="read")
+def fact_list(
+    workspace: Workspace, *, status: FactStatus | None = None, limit: int | None = None
+) -> FactListResult:
+    """List facts, newest first.
+
+    Args:
+        status: Only facts with this status.
+        limit: At most this many.
+    """
+    check_limit(limit)
+    found = map(facts.as_it_stands, facts.newest_first(workspace.view))
+    return FactListResult(
+        [each for each in found if status in (None, each.status)][: limit or None]
+    )
+
+
+@operation("fact show", "read", text=_reply_text, is_located=False, served="read")
+def fact_show(workspace: Workspace, id: str) -> FactResult:
+    """Show a fact with its evidence, and whether that evidence still stands.
+
+    Args:
+        id: The fact's id.
+    """
+    return _reply(workspace, find_fact(workspace.view, id))
+
+
+@operation(
+    "fact confirm", "write", text=_reply_text, is_located=False, effect="adds", served="write"
+)
+def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> FactResult:
+    """Say that a fact still holds, and cite its lines as they are today.
+
+    Args:
+        id: The fact's id.
+        cite: New evidence in place of the old, for when the old lines are gone.
+    """
+    fact = current_fact(workspace.view, id)
+    citer = Citer(workspace)
+    if cite:
+        citations = [citation for reference in cite for citation in citer.cite(reference)]
+    else:
+        checker = FreshnessChecker(workspace.view, workspace.location)
+        _check_teammates_quotes(workspace.view, fact, checker)
+        citations = [new for old in fact.citations for new in _renewed(old, checker, citer)]
+    confirmed = fact._replace(
+        citations=_distinct(citations),
+        verified=fact.verified or workspace.caller.actor == "person",
+        updated_at=now(),
+    )
+    if confirmed.kind in facts.STANDING_KINDS and not confirmed.verified:
+        warn_of_unverified(workspace, confirmed)
+    return _commit(workspace, "fact_confirm", confirmed, citer, [change(fact, confirmed)])
+
+
+def _joined(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:
+    """A known fact with what a repeat adds. Fresh lines of a file displace stale ones."""
+    places = {(each.path, each.lines) for each in repeat.citations}
+    paths = {path for path, _ in places}
+
+    def is_displaced(citation: Citation) -> bool:
+        today, freshness = checker.check(citation)
+        return (today.path, today.lines) in places or freshness == "changed"
+
+    kept = [each for each in known.citations if each.path not in paths or not is_displaced(each)]
+    citations = _distinct([*kept, *repeat.citations])
+    kind = known.kind if repeat.kind == _DEFAULT_KIND else repeat.kind
+    expires_at = repeat.expires_at or known.expires_at
+    if known.verified != repeat.verified:
+        # What a person stood behind keeps the kind that they gave it, and lasts no longer.
+        vouched = known if known.verified else repeat
+        kind = vouched.kind
+        expires_at = min(filter(None, [expires_at, vouched.expires_at]), default=None)
+    joined = known._replace(
+        citations=known.citations if set(citations) == set(known.citations) else citations,
+        kind=kind,
+        verified=known.verified or repeat.verified,
+        provenance=known.provenance if known.verified or not places else repeat.provenance,
+        replaces=repeat.replaces or known.replaces,
+        expires_at=expires_at,
+    )
+    return known if joined == known else joined._replace(updated_at=repeat.updated_at)
+
+
+def _check_teammates_quotes(view: View, fact: Fact, checker: FreshnessChecker) -> None:
+    """A false quote could otherwise have any lines of this checkout cited, and so shared."""
+    for citation in fact.citations:
+        source = view.get(Source, citation.source_id)
+        if source and source.shared_by and checker.check(citation).freshness == "changed":
+            raise RefusedError(
+                "evidence_missing",
+                f"{citation.place} doesn't say what {source.shared_by} quoted from it",
+                hint="Read the file, and give the lines with --cite.",
+            )
+
+
+def _renewed(citation: Citation, checker: FreshnessChecker, citer: Citer) -> list[Citation]:
+    if citation.turn_id is not None:
+        return [citation]
+    place = checker.place_today(citation)
+    if place is None:
+        raise RefusedError(
+            "evidence_missing",
+            f"{citation.place} is gone, so there are no lines to cite",
+            hint="Give new evidence with --cite, or correct the fact with `remember --replaces`.",
+        )
+    return citer.cite_lines(*place)
+
+
+def _distinct(citations: Iterable[Citation]) -> tuple[Citation, ...]:
+    return tuple(dict.fromkeys(citations))
+
+
+def _commit(
+    workspace: Workspace, action: str, fact: Fact, citer: Citer, changes: list[Change]
+) -> FactResult:
+    if changes:
+        workspace.commit(action, fact.id, citer.intake.changes + changes)
+    return _reply(workspace, fact)
+
+
+def _reply(workspace: Workspace, fact: Fact) -> FactResult:
+    checker = FreshnessChecker(workspace.view, workspace.location)
+    return FactResult(facts.as_it_stands(fact), worst(map(checker.check, fact.citations)))

@@ -1,0 +1,1 @@
+"""The past of a store: the log, undo, versions, checkpoints and changesets."""

@@ -1,0 +1,90 @@
+"""What taking back an old operation would break in the pages that have been written since.
+
+Faults that it only brings back, as they were before the operation, are no reason to refuse.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from kenning.commit.change import Change, Edit, net_edits
+from kenning.markdown.links import fold_key
+from kenning.model.entities import Entity, Page
+from kenning.model.errors import ConflictError
+from kenning.model.log import LIVE, LogEntry
+from kenning.store import links, log, pages
+from kenning.store.links import Followed, LinkFollower
+from kenning.store.view import View
+
+
+@contextmanager
+def refusing_conflicts(live: View, entry: LogEntry, changes: Sequence[Change]) -> Iterator[None]:
+    """Commit `changes`, the inverse of `entry`, in this. The caller holds the transaction."""
+    edits = [Edit(live.get(Page, each.id), each.state) for each in changes if each.kind == "page"]
+    versions = log.versions_after(live.database, entry.id, ["page"])
+    later = net_edits(each for each in versions if each.layer == LIVE)
+    known = _broken_links(live, edits, side=0)
+    yield
+    _check_names(live, edits, later)
+    for (page_id, _), followed in _broken_links(live, edits, side=1).items():
+        is_new = (page_id, followed.link.label) not in known
+        if is_new and _is_due_to(live, later, page_id, followed.link.name):
+            name = followed.origin.rpartition("/")[2]
+            fate = "be ambiguous" if followed.candidates else "lead nowhere"
+            raise ConflictError(
+                "entity_conflict",
+                f"the link from page {name} to {followed.link.label} would {fate}",
+                hint="Take back the later change that it depends on first.",
+                details={"entity_type": "page", "identifier": name},
+            )
+
+
+def _check_names(live: View, edits: Sequence[Edit], later: Sequence[Edit]) -> None:
+    newcomers = set(_newly_named(later))
+    for page in _newly_named(edits):
+        for other in newcomers.intersection(pages.namesakes(live, page.name)) - {page}:
+            raise ConflictError(
+                "entity_conflict",
+                f"page {other.key} has been given the name {page.name} since",
+                hint="Remove or rename that page first.",
+                details={"entity_type": "page", "identifier": page.name},
+            )
+
+
+def _newly_named(edits: Sequence[Edit]) -> Iterator[Page]:
+    for before, after in edits:
+        if isinstance(after, Page) and not (isinstance(before, Page) and before.name == after.name):
+            yield after
+
+
+def _broken_links(live: View, edits: Sequence[Edit], side: int) -> dict[tuple[str, str], Followed]:
+    """Of the links that `edits` bear on, by page and label. The store stands at their `side`."""
+    follower = LinkFollower(live)
+    names = {name for edit in edits for page in edit for name in _names(live, page)}
+    keys = [page.key for edit in edits if isinstance(page := edit[side], Page)]
+    broken = [
+        each for each in follower.named(names) + follower.leaving(keys) if len(each.candidates) != 1
+    ]
+    ids = {page.key: page.id for page in pages.at_keys(live, [each.origin for each in broken])}
+    return {(ids[each.origin], each.link.label): each for each in broken}
+
+
+def _is_due_to(live: View, later: Sequence[Edit], page_id: str, name: str) -> bool:
+    """Whether a later edit made this page's link to `name`, or changed what has that name."""
+    for before, after in later:
+        is_origin = isinstance(after, Page) and after.id == page_id
+        if is_origin and name not in _linked(live, before):
+            return True
+        if name in _names(live, before) ^ _names(live, after):
+            return True
+    return False
+
+
+def _names(live: View, page: Entity | None) -> set[str]:
+    """What links may call a page."""
+    if not isinstance(page, Page):
+        return set()
+    return {fold_key(page.name), *links.aliases_in(live, page.content_hash)}
+
+
+def _linked(live: View, page: Entity | None) -> set[str]:
+    return set(links.names_in(live, page.content_hash)) if isinstance(page, Page) else set()

@@ -1,0 +1,283 @@
+"""The hosts, by the names that the command line has for them."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from kenning.interfaces.agents.plugin_manifests import FOLDER
+from kenning.interfaces.agents.reader import READING, reader_file
+from kenning.interfaces.agents.registration import (
+    NAME,
+    Kit,
+    SettingsScope,
+    is_our_hook,
+    named_program,
+)
+from kenning.interfaces.agents.settings_entries import (
+    HooksEntry,
+    ListEntry,
+    Part,
+    ServerEntry,
+    Settings,
+    found,
+    grouped_hooks,
+)
+from kenning.interfaces.agents.settings_files import (
+    HostFile,
+    OwnFile,
+    SettingsFile,
+    settings_at,
+    skill_files,
+    text_at,
+)
+from kenning.interfaces.agents.skills import WINDOWS_SKILL
+from kenning.interfaces.hooks.host_events import Host as HostName
+
+# MERGED: What a host's module declares.
+
+
+class Obstacle(NamedTuple):
+    """Something of the user's that keeps a registration from working."""
+
+    problem: str
+    remedy: str
+
+
+TWICE = Obstacle(
+    "kenning's plugin is installed too, so every hook runs twice.",
+    "Uninstall the plugin, or run `kenning setup` with --remove.",
+)
+
+
+class Host(NamedTuple):
+    title: str
+    files: Callable[[SettingsScope, Kit], Sequence[HostFile]]
+    obstacles: Callable[[SettingsScope], Sequence[Obstacle]] = lambda _: ()
+    #: Whether the user has installed kenning as a plugin.
+    has_plugin: Callable[[], bool] = lambda: False
+    #: What only the user can do, each time that the registration changes.
+    approval: Obstacle | None = None
+
+
+# MERGED: Claude Code.
+
+#: These only read, so they needn't ask each time. The host asks about the others as it would.
+_ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "retrieve", "inbox_list"))
+
+
+def _folder(place: SettingsScope) -> str:
+    return place.folder(".claude", moved_by="CLAUDE_CONFIG_DIR")
+
+
+def _settings(place: SettingsScope) -> str:
+    return os.path.join(_folder(place), "settings.json")
+
+
+def _files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+    allowed = ListEntry(("permissions", "allow"), (*_ALLOWED, *READING))
+    parts: list[Part] = [grouped_hooks(kit), allowed]
+    servers = os.path.join(place.moved("CLAUDE_CONFIG_DIR") or place.top, ".claude.json")
+    if place.project:
+        servers = os.path.join(place.project, ".mcp.json")
+        parts.append(ListEntry(("enabledMcpjsonServers",), (NAME,)))
+    return [
+        SettingsFile(_settings(place), "json", parts),
+        SettingsFile(servers, "json", [ServerEntry(("mcpServers",), kit.server())]),
+        *skill_files(_folder(place), kit),
+        reader_file(_folder(place), kit),
+    ]
+
+
+def _obstacles(place: SettingsScope) -> list[Obstacle]:
+    return [
+        Obstacle(f"{path} turns all hooks off.", "Take disableAllHooks out of it.")
+        for path in sorted({_settings(place), _settings(SettingsScope(None))})
+        if settings_at(path, "json").get("disableAllHooks")
+    ]
+
+
+def _has_plugin() -> bool:
+    plugins = found(settings_at(_settings(SettingsScope(None)), "json"), ("enabledPlugins",), dict)
+    return any(is_on for name, is_on in plugins.items() if name.startswith(f"{NAME}@"))
+
+
+CLAUDE = Host("Claude Code", _files, _obstacles, _has_plugin)
+
+
+# MERGED: Codex.
+
+_UNTRUSTED = Obstacle(
+    "Codex skips a hook, silently, until you trust it, and again once its command changes.",
+    "Start Codex, type /hooks, and approve kenning's.",
+)
+_TURNED_OFF = Obstacle(
+    "One of kenning's hooks is turned off in Codex.", "Start Codex, type /hooks, and turn it on."
+)
+#: Codex starts a turn without the tools of any server that takes over a second, as the MCP SDK
+#: does to import. It would wait for one that is `required`, but then wouldn't run without it.
+PATIENCE = "mcp_optional_startup_grace_ms = 10000  # added by kenning setup"
+_PLUGIN_HOOKS = "hooks/codex.json"
+
+
+def _path(place: SettingsScope, name: str) -> str:
+    return os.path.join(place.folder(".codex", moved_by="CODEX_HOME"), name)
+
+
+def _codex_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+    server = ServerEntry(("mcp_servers",), kit.server())
+    return [
+        SettingsFile(_path(place, "hooks.json"), "json", [grouped_hooks(kit)]),
+        SettingsFile(_path(place, "config.toml"), "toml", [server], line=PATIENCE),
+        *skill_files(place.folder(".agents"), kit),
+    ]
+
+
+def _users(*keys: str) -> Any:
+    return found(settings_at(_path(SettingsScope(None), "config.toml"), "toml"), keys, dict)
+
+
+def _codex_obstacles(place: SettingsScope) -> list[Obstacle]:
+    obstacles = []
+    if _users("features").get("hooks") is False:
+        path = _path(SettingsScope(None), "config.toml")
+        obstacles.append(Obstacle(f"{path} turns all hooks off.", "Take out features.hooks."))
+    if place.project and _users("projects", place.project).get("trust_level") != "trusted":
+        obstacles.append(
+            Obstacle(
+                "Codex reads a project's settings only if it trusts the project.",
+                "Start Codex here, and say that you do.",
+            )
+        )
+    path = _path(place, "hooks.json")
+    states = _states(path, settings_at(path, "json"))
+    for plugin in _plugins():
+        shipped = settings_at(os.path.join(FOLDER, _PLUGIN_HOOKS), "json")
+        states += _states(f"{plugin}:{_PLUGIN_HOOKS}", shipped)
+    obstacles += [_TURNED_OFF] * any(state.get("enabled") is False for state in states)
+    return obstacles + [_UNTRUSTED] * any("trusted_hash" not in state for state in states)
+
+
+def _states(origin: str, settings: Settings) -> list[Settings]:
+    """What Codex has on record for each of our hooks, under its file, event and position."""
+    names = [
+        f"{origin}:{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{position}:0"
+        for event in found(settings, ("hooks",), dict)
+        for position, group in enumerate(found(settings, ("hooks", event), list))
+        for handler in found(group, ("hooks",), list)[:1]
+        if is_our_hook(found(handler, ("command",), str))
+    ]
+    return [_users("hooks", "state", name) for name in names]
+
+
+def _plugins() -> list[str]:
+    names = [name for name in _users("plugins") if name.startswith(f"{NAME}@")]
+    return [name for name in names if _users("plugins", name).get("enabled", True)]
+
+
+CODEX = Host("Codex", _codex_files, _codex_obstacles, lambda: bool(_plugins()), approval=_UNTRUSTED)
+
+
+# MERGED: Cursor.
+
+
+def _hooks(kit: Kit) -> HooksEntry:
+    entries: dict[str, list[Settings]] = {}
+    for hook in kit.hooks:
+        handler = {"command": kit.program.shell(*hook.arguments), "timeout": hook.seconds}
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        handler |= {"failClosed": True} if hook.is_gate else {}
+        entries.setdefault(hook.event, []).append({**handler, **matcher})
+    return HooksEntry(entries)
+
+
+def _cursor_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+    folder = place.folder(".cursor")
+    # The editor doesn't start a server in the project's folder.
+    server = ServerEntry(("mcpServers",), kit.server("--project", "${workspaceFolder}"))
+    return [
+        SettingsFile(os.path.join(folder, "hooks.json"), "jsonc", [_hooks(kit)], {"version": 1}),
+        SettingsFile(os.path.join(folder, "mcp.json"), "jsonc", [server]),
+        *skill_files(folder, kit),
+    ]
+
+
+CURSOR = Host("Cursor", _cursor_files)
+
+
+# MERGED: Gemini CLI.
+
+
+def _gemini_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+    folder = os.path.join(place.moved("GEMINI_CLI_HOME") or place.top, ".gemini")
+    parts: list[Part] = [
+        grouped_hooks(kit, ticks_per_second=1000),
+        ServerEntry(("mcpServers",), kit.server()),
+    ]
+    return [
+        SettingsFile(os.path.join(folder, "settings.json"), "json with comments", parts),
+        *skill_files(folder, kit),
+    ]
+
+
+GEMINI = Host("Gemini CLI", _gemini_files)
+
+
+# MERGED: OpenCode, which has no hooks but runs plugins. Both of its versions read these settings.
+
+_CHOICES_MARK = "\nconst registered = "
+
+
+def _opencode_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+    folder = place.folder(".opencode")
+    if not place.project:
+        folder = os.path.join(place.folder(".config", moved_by="XDG_CONFIG_HOME"), "opencode")
+    server = kit.server()
+    entry = {"type": "local", "command": [server["command"], *server["args"]]}
+    entry |= {"environment": server["env"]} if "env" in server else {}
+    return [
+        SettingsFile(
+            _opencode_settings(place.project or folder), "jsonc", [ServerEntry(("mcp",), entry)]
+        ),
+        OwnFile(os.path.join(folder, "plugins", f"{NAME}.js"), _plugin(kit), _CHOICES_MARK),
+        *skill_files(folder, kit),
+    ]
+
+
+def _opencode_settings(folder: str) -> str:
+    """The one of the two that has our entry, or else the one that is there."""
+    plain, commented = (os.path.join(folder, f"opencode.{each}") for each in ("json", "jsonc"))
+    is_in_plain = f'"{NAME}"' in (text_at(plain) or "")
+    return commented if os.path.exists(commented) and not is_in_plain else plain
+
+
+def _plugin(kit: Kit) -> str:
+    hooks = [
+        hook._asdict() | {"arguments": [*kit.program.words, *hook.arguments]} for hook in kit.hooks
+    ]
+    registered = {"environment": dict(kit.program.environment), "hooks": hooks}
+    code = files(__package__).joinpath("opencode.js").read_text("utf-8")
+    return f"{code}{_CHOICES_MARK}{json.dumps(registered, indent=2)};\n"
+
+
+OPENCODE = Host("OpenCode", _opencode_files)
+
+
+# MERGED: The hosts, by the names that the command line has for them.
+
+HOSTS: dict[HostName, Host] = {
+    "claude": CLAUDE,
+    "codex": CODEX,
+    "gemini": GEMINI,
+    "cursor": CURSOR,
+    "opencode": OPENCODE,
+}
+
+
+def has_windows(name: HostName, place: SettingsScope) -> bool:
+    """Whether `setup --windows` has been run there, which its skill shows."""
+    kit = Kit(named_program(NAME), "", (), (WINDOWS_SKILL,))
+    paths = (each.path for each in HOSTS[name].files(place, kit))
+    return any(os.path.exists(path) for path in paths if WINDOWS_SKILL in path.split(os.sep)[-2:])

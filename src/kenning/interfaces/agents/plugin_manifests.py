@@ -1,0 +1,29 @@
+"""`python -m kenning.interfaces.agents.plugin_manifests` writes what `setup` registers as a plugin."""
+
+import json
+import os
+from importlib.metadata import metadata
+
+from kenning.interfaces.agents.registration import NAME, memory_kit, named_program
+from kenning.interfaces.agents.settings_entries import grouped_hooks
+from kenning.mirrors.files import replace_file
+
+FOLDER = os.path.join(os.path.dirname(__file__), "plugin")
+
+
+def manifests() -> dict[str, str]:
+    """Each host reads a manifest of its own, which names its own hooks."""
+    package, program = metadata(NAME), named_program(NAME)
+    about = {"name": NAME, "version": package["Version"], "description": package["Summary"]}
+    contents: dict[str, object] = {}
+    for host in ("claude", "codex"):
+        kit = memory_kit(host, program)
+        contents[f".{host}-plugin/plugin.json"] = about | {"hooks": f"./hooks/{host}.json"}
+        contents[f"hooks/{host}.json"] = {"hooks": grouped_hooks(kit).entries}
+    contents[".mcp.json"] = {"mcpServers": {NAME: kit.server()}}
+    return {name: json.dumps(content, indent=2) + "\n" for name, content in contents.items()}
+
+
+if __name__ == "__main__":
+    for name, text in manifests().items():
+        replace_file(os.path.join(FOLDER, name), text.encode())

@@ -1,0 +1,150 @@
+"""The parts of a host's settings that are kenning's. Each can add, find and remove itself."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from kenning.interfaces.agents.registration import NAME, Kit, executable_of, is_our_hook
+
+Settings = dict[str, Any]
+
+
+class ServerEntry(NamedTuple):
+    #: The keys that lead to the host's servers.
+    path: tuple[str, ...]
+    entry: Settings
+
+    def add(self, settings: Settings) -> None:
+        """Whatever else the user has put in the entry stays."""
+        entry = _made(settings, (*self.path, NAME), dict)
+        for key, value in self.entry.items():
+            if isinstance(value, dict):
+                _made(entry, (key,), dict).update(value)
+            else:
+                entry[key] = value
+
+    def remove(self, settings: Settings) -> None:
+        if found(settings, self.path, dict).pop(NAME, None) is not None:
+            _prune(settings, self.path)
+
+    def lacks(self, settings: Settings) -> str | None:
+        return None if self.executables(settings) else "the MCP server"
+
+    def executables(self, settings: Settings) -> list[str]:
+        command = found(settings, (*self.path, NAME), dict).get("command")
+        words = command if isinstance(command, list) else [command]
+        return [word for word in words[:1] if isinstance(word, str)]
+
+
+class HooksEntry(NamedTuple):
+    #: For each event, its handlers, or its groups of them.
+    entries: dict[str, list[Settings]]
+
+    def add(self, settings: Settings) -> None:
+        """Ours keep their places, which is how Codex knows the hooks that it trusts."""
+        events = _made(settings, ("hooks",), dict)
+        for event in {**events, **self.entries}:
+            self._put(events, event, self.entries.get(event, []))
+
+    def remove(self, settings: Settings) -> None:
+        if self.executables(settings):
+            HooksEntry({}).add(settings)
+            _prune(settings, ("hooks",))
+
+    def lacks(self, settings: Settings) -> str | None:
+        missing = [
+            event
+            for event, ours in self.entries.items()
+            if len(_our_commands(settings, event)) < len(ours)
+        ]
+        return f"the hooks for {', '.join(missing)}" if missing else None
+
+    def executables(self, settings: Settings) -> list[str]:
+        events = found(settings, ("hooks",), dict)
+        return [executable_of(each) for event in events for each in _our_commands(settings, event)]
+
+    @staticmethod
+    def _put(events: Settings, event: str, ours: Sequence[Settings]) -> None:
+        if not ours and not _our_commands({"hooks": events}, event):
+            return
+        waiting, kept = list(ours), []
+        for entry in _made(events, (event,), list):
+            others = [each for each in _handlers(entry) if not _is_ours(each)]
+            if others == _handlers(entry):
+                kept.append(entry)
+            elif others:
+                kept.append(entry | {"hooks": others})
+            elif waiting:
+                kept.append(waiting.pop(0))
+        events[event] = kept + waiting
+        if not events[event]:
+            del events[event]
+
+
+class ListEntry(NamedTuple):
+    """Values in a list that others share. kenning works without them."""
+
+    path: tuple[str, ...]
+    values: tuple[str, ...]
+
+    def add(self, settings: Settings) -> None:
+        listed = _made(settings, self.path, list)
+        listed += [each for each in self.values if each not in listed]
+
+    def remove(self, settings: Settings) -> None:
+        listed = found(settings, self.path, list)
+        if any(each in listed for each in self.values):
+            listed[:] = [each for each in listed if each not in self.values]
+            _prune(settings, self.path)
+
+
+Part = ServerEntry | HooksEntry | ListEntry
+
+
+def grouped_hooks(kit: Kit, *, ticks_per_second: int = 1) -> HooksEntry:
+    """Claude Code's shape, which Codex and Gemini share."""
+    entries: dict[str, list[Settings]] = {}
+    for hook in kit.hooks:
+        handler = {
+            "type": "command",
+            "command": kit.program.shell(*hook.arguments),
+            "timeout": hook.seconds * ticks_per_second,
+        }
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        entries.setdefault(hook.event, []).append({**matcher, "hooks": [handler]})
+    return HooksEntry(entries)
+
+
+def found(settings: Any, path: Sequence[str], kind: type) -> Any:
+    """What is at the path, or else an empty one of its kind."""
+    for key in path:
+        settings = settings.get(key) if isinstance(settings, dict) else None
+    return settings if isinstance(settings, kind) else kind()
+
+
+def _made(settings: Any, path: Sequence[str], kind: type) -> Any:
+    for depth, key in enumerate(path, start=1):
+        wanted = kind if depth == len(path) else dict
+        settings = settings.setdefault(key, wanted())
+        if not isinstance(settings, wanted):
+            raise ValueError(f"{key} must be {'a list' if wanted is list else 'an object'}")
+    return settings
+
+
+def _prune(settings: Settings, path: Sequence[str]) -> None:
+    for depth in reversed(range(len(path))):
+        parent = found(settings, path[:depth], dict)
+        if not parent[path[depth]]:
+            del parent[path[depth]]
+
+
+def _handlers(entry: Any) -> list[Any]:
+    return list(found(entry, ("hooks",), list)) or [entry]
+
+
+def _is_ours(handler: Any) -> bool:
+    return is_our_hook(found(handler, ("command",), str))
+
+
+def _our_commands(settings: Settings, event: str) -> list[str]:
+    entries = found(settings, ("hooks", event), list)
+    return [each["command"] for entry in entries for each in _handlers(entry) if _is_ours(each)]

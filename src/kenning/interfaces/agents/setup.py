@@ -1,0 +1,172 @@
+"""`setup`."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from typing import Annotated, NamedTuple
+
+from kenning.admin.init import init
+from kenning.interfaces.agents.hosts import HOSTS, TWICE, Host, has_windows
+from kenning.interfaces.agents.registration import (
+    SettingsScope,
+    memory_kit,
+    named_program,
+    this_program,
+    with_windows,
+)
+from kenning.interfaces.agents.settings_edits import FileChange, carry_out, planned
+from kenning.interfaces.hooks.host_events import Host as HostName
+from kenning.interfaces.mcp.tool_sets import tools_in
+from kenning.model.codec import plain
+from kenning.model.errors import InvalidError, RefusedError
+from kenning.model.progress import unwatched
+from kenning.operation import CliOption, operation
+from kenning.sources.capture.backfill import backfill as fill
+from kenning.sources.remote_workspace import RemoteWorkspace
+from kenning.workspace.workspace import Workspace
+
+
+class SetupResult(NamedTuple):
+    host: HostName
+    dry_run: bool
+    removed: bool
+    changes: list[FileChange]
+    #: Whether a person has seen the changes, and said yes.
+    confirmed: bool = False
+    store: str | None = None
+    #: How many turns of earlier conversations were added, if that was asked for.
+    backfilled: int | None = None
+    #: What is left for the user to do or to know.
+    notes: Sequence[str] = ()
+
+
+def _described(changes: Sequence[FileChange]) -> str:
+    return "\n".join(
+        f"{each.action} {each.path}" + (f"\n{each.diff}\n" if each.diff else "") for each in changes
+    )
+
+
+def _text(result: SetupResult) -> str:
+    title = HOSTS[result.host].title
+    outcome = f"{title} is set up. Its memory here is in {result.store}"
+    if result.dry_run:
+        outcome = "Nothing was changed." if result.changes else "There is nothing to change."
+    elif result.removed:
+        outcome = f"kenning is not in these settings of {title}. Every store is as it was."
+    lines = ["" if result.confirmed else _described(result.changes), outcome]
+    if result.backfilled is not None:
+        lines.append(f"Turns added from earlier conversations and commits: {result.backfilled:,}")
+    return "\n".join(filter(None, [*lines, *result.notes]))
+
+
+@operation("setup", "setup", text=_text, is_located=False, takes_draft=False)
+def setup(
+    workspace: Workspace,
+    host: HostName,
+    *,
+    project: bool = False,
+    tools: Annotated[str, CliOption(metavar="SETS")] = "",
+    windows: bool = False,
+    command: str | None = None,
+    backfill: bool = False,
+    remove: bool = False,
+    dry_run: bool = False,
+    yes: Annotated[bool, CliOption(also=("-y",))] = False,
+) -> SetupResult:
+    """Give an agent this memory: make the store, and register the MCP server, hooks and skills.
+
+    It shows its changes and asks first. All else in the host's settings stays byte for byte.
+
+    Args:
+        host: The program that runs the agent.
+        project: Change this project's settings, in place of your own, which hold in every project.
+        tools: Tools beyond the everyday ones, as `serve --tools` takes them.
+        windows: Also register the tools for context windows, their gate and their skill. They stay
+            until `--remove`.
+        command: What the host is to run, such as `kenning` in settings that a team shares. By
+            default, this program by its whole path.
+        backfill: Also add this project's earlier conversations, without asking.
+        remove: Take out what was registered. The store stays.
+        dry_run: Only show the changes.
+        yes: Don't ask anything.
+    """
+    tools_in(tools)
+    place = _place(workspace, project)
+    program = this_program() if command is None else named_program(command)
+    kit = memory_kit(host, program, tools)
+    if windows or remove or has_windows(host, place):
+        kit = with_windows(kit, host)
+    files = HOSTS[host].files(place, kit)
+    changes = [edit.shown for edit in planned(files, place, remove=remove)]
+    result = SetupResult(host, dry_run, remove, changes)
+    if dry_run:
+        return result
+    if changes and not yes:
+        _confirm(workspace, changes)
+        result = result._replace(confirmed=True)
+    if isinstance(workspace, RemoteWorkspace):
+        store = workspace.address if remove else workspace.describe()
+    elif not remove:
+        init(workspace)
+    # A host that is running may have written its settings while the person was reading.
+    carry_out(planned(files, place, remove=remove), remove=remove)
+    if remove:
+        return result
+    notes = list(_notes(HOSTS[host], place, changes))
+    if isinstance(workspace, RemoteWorkspace):
+        notes.append("The host must pass KENNING_URL and KENNING_TOKEN to its hooks and servers.")
+        turns = fill.function(workspace).turns if backfill else None
+        return result._replace(store=store, backfilled=turns, notes=notes)
+    is_project = workspace.location.scope == "project"
+    is_wanted = backfill or (is_project and not yes and _wants_backfill(workspace))
+    turns = fill(workspace).turns if is_wanted else None
+    if not is_project:
+        notes.append("This is no project, so nothing is captured here. Run `kenning init` in each.")
+    else:
+        notes += ["`kenning backfill` adds this project's earlier conversations."] * (turns is None)
+        notes += ["`kenning init` gives any other project a memory of its own."] * (not project)
+    return result._replace(
+        store=workspace.location.folder, backfilled=turns, notes=list(dict.fromkeys(notes))
+    )
+
+
+def _place(workspace: Workspace, is_projects: bool) -> SettingsScope:
+    if is_projects and workspace.location.root is None:
+        raise InvalidError(
+            "scope_not_supported",
+            "--project needs a project, and this is the global store",
+            hint="Run it in the project's folder.",
+        )
+    return SettingsScope(workspace.location.root if is_projects else None)
+
+
+def _confirm(workspace: Workspace, changes: Sequence[FileChange]) -> None:
+    if (ask := workspace.caller.ask) is None:
+        raise RefusedError(
+            "confirmation_required",
+            "setup changes the host's settings, and there is no terminal at which to ask",
+            hint="See the changes with --dry-run, and make them with --yes.",
+            details={"changes": plain(changes)},
+        )
+    if ask(f"{_described(changes)}\n\nMake these changes?", ("yes", "no")) != "yes":
+        raise RefusedError("confirmation_required", "you said no, so nothing was changed")
+
+
+def _wants_backfill(workspace: Workspace) -> bool:
+    if (ask := workspace.caller.ask) is None:
+        return False
+    # A progress bar would stay, and hide the question.
+    with Workspace(workspace.caller._replace(progress=unwatched)) as quiet:
+        turns = fill(quiet, dry_run=True).turns
+    question = f"Add this project's earlier conversations and commits? Turns: {turns:,}."
+    return turns > 0 and ask(question, ("yes", "no")) == "yes"
+
+
+def _notes(host: Host, place: SettingsScope, changes: Sequence[FileChange]) -> Iterator[str]:
+    obstacles = list(host.obstacles(place))
+    if host.approval and changes:
+        obstacles.append(host.approval)
+    if host.has_plugin():
+        obstacles.append(TWICE)
+    yield from (f"{each.problem} {each.remedy}" for each in obstacles)
+    if shutil.which("kenning") is None:
+        yield "The skills run `kenning`, which is not on your PATH. `uv tool install` adds it."

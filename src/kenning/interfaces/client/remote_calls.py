@@ -1,0 +1,111 @@
+"""Carry out an operation on a server or, if it reads this machine's files, here."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from kenning.interfaces.client.remote import Remote
+from kenning.interfaces.http.messages import route_of
+from kenning.interfaces.http.served_operations import (
+    check_offered,
+    is_repeatable,
+    offered_arguments,
+)
+from kenning.interfaces.json_requests import name_of
+from kenning.model.codec import plain, typed
+from kenning.model.errors import io_error
+from kenning.operation import Operation
+
+#: These read files here, and hand their snapshots to the server.
+_UPLOADING = ("source add", "source add-dir", "source add-manifest", "backfill")
+#: These are about this machine and its agents, wherever the store is.
+_OWN = ("setup", "doctor", "prompt", "digest", "capture", "loops")
+
+
+def usable_arguments(operation: Operation[..., Any]) -> tuple[str, ...] | None:
+    """None if the operation itself can't be used."""
+    if operation.name == "add" or _runs_here(operation):
+        return tuple(map(name_of, operation.parameters))
+    return offered_arguments(operation) if operation.served else None
+
+
+def call(remote: Remote, operation: Operation[..., Any], given: Mapping[str, Any]) -> Any:
+    arguments = operation.bind((), dict(given))
+    try:
+        operation.check_reach(remote.caller)
+        if _runs_here(operation):
+            if remote.caller.handle is not None:
+                remote.describe()  # only the server knows a role's handle, and refuses it this
+            return operation.function(remote, **arguments)
+        if operation.name == "add":
+            return _add(remote, arguments["paths"])
+        if operation.name == "recall" and (paths := arguments.pop("from_")):
+            remote.warnings += [f"skipped: {each.reason}" for each in _add(remote, paths).skipped]
+        return typed(operation.result_type, _call_there(remote, operation, arguments))
+    except OSError as error:
+        raise io_error(error) from error
+
+
+def _runs_here(operation: Operation[..., Any]) -> bool:
+    is_own = operation.mode == "setup" and operation.name.split()[0] in _OWN
+    return is_own or operation.name in _UPLOADING
+
+
+def _add(remote: Remote, paths: tuple[str, ...]) -> Any:
+    from kenning.interfaces.client.remote_add import add
+
+    return add(remote, paths)
+
+
+def _call_there(remote: Remote, operation: Operation[..., Any], arguments: dict[str, Any]) -> Any:
+    stated = [
+        each
+        for each in operation.parameters
+        if arguments.get(each.name) not in (None, (), each.default)
+    ]
+    body = {name_of(each): plain(arguments[each.name]) for each in stated}
+    check_offered(operation, body)
+    route = route_of(operation.name)
+    if operation.served == "read":
+        return remote.read(route, body).result
+    files: dict[str, bytes] = {}
+    for parameter in (each for each in stated if each.spelling.cites):
+        body[name_of(parameter)] = [
+            _cited(remote, each, files) for each in arguments[parameter.name]
+        ]
+    if operation.name == "fact confirm" and not arguments["cite"]:
+        fact = remote.read(route_of("fact show"), {"id": arguments["id"]}).result["fact"]
+        cited = (each["path"] for each in fact["citations"] if "turn_id" not in each)
+        files = _still_here(remote, cited)
+    return remote.write(route, body, files, is_repeatable=is_repeatable(operation)).result
+
+
+def _cited(remote: Remote, reference: str, files: dict[str, bytes]) -> str:
+    """A document goes with the request, and a transcript's turns go ahead of it."""
+    from kenning.facts.citing import REFERENCE, cited_path
+    from kenning.sources.reading import snapshots_of_one
+
+    match = REFERENCE.fullmatch(reference)
+    if match is None:
+        return reference
+    path = cited_path(remote, match["path"])
+    on_disk = remote.location.on_disk(path)
+    for snapshot in snapshots_of_one(remote, on_disk, path):
+        if snapshot.bookmark:
+            remote.send("add", path, [snapshot])
+        else:
+            files[path] = snapshot.content
+    return on_disk + reference[match.end("path") :]
+
+
+def _still_here(remote: Remote, paths: Iterable[str]) -> dict[str, bytes]:
+    from kenning.interfaces.client.freshness_answers import own_file
+    from kenning.mirrors.files import read_file
+    from kenning.sources.snapshot import file_snapshot
+
+    places = {path: own_file(remote.location, path) for path in paths}
+    return {
+        path: file_snapshot(path, read_file(on_disk, path), on_disk).content
+        for path, on_disk in places.items()
+        if on_disk and os.path.isfile(on_disk)
+    }

@@ -1,0 +1,86 @@
+"""A hook whose store is on a server. What it notes down stays here, so any server can answer."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from kenning.interfaces.client.remote import Remote
+from kenning.interfaces.hooks import journal
+from kenning.interfaces.hooks.host_events import HookEvent, Moment, Registration
+from kenning.interfaces.hooks.pending_transcripts import Pending
+from kenning.interfaces.http import messages
+from kenning.interfaces.http.messages import Briefed, Occasion
+from kenning.model.codec import plain, typed
+from kenning.model.errors import StoreError
+from kenning.recall.injections import Injections, still_held
+from kenning.text.encoding import storable
+from kenning.workspace.caller import Caller, inherited_handle
+
+_END_CHARACTERS = 30_000
+#: The share of the hook's time after which no more is read. Sending it follows.
+_FOR_READING = 0.4
+
+
+def respond(event: HookEvent, registration: Registration, say: Callable[[str], None]) -> None:
+    """It never waits for a server that is away: the turns stay in their file until next time."""
+    moment = registration.moment
+    caller = Caller(event.folder, interface="hook", lock_timeout=0)
+    with Remote(caller._replace(handle=inherited_handle())) as remote:
+        location, injections = remote.location, Injections(remote.location)
+        if event.transcript and not event.agent:
+            Pending(location).mark(event.transcript)
+        earlier = injections.of(event.conversation) if event.conversation else []
+        occasion = Occasion(
+            _to_send(remote, event, moment), moment, still_held(earlier, event.agent)
+        )
+        briefed: Briefed = typed(Briefed, remote.read(messages.BRIEFING, plain(occasion)).result)
+        if briefed.text:
+            say(briefed.text)
+            given = briefed.injection.given if briefed.injection else ()
+            summary = f"{len(given)} item(s), {len(briefed.text.encode())} bytes"
+            journal.note(location, "injection", event[:3], summary)
+        if briefed.injection:
+            injections.append(event.conversation, briefed.injection)
+        if moment == "capture":
+            remote.act_as(caller)  # capture is the hook's own work, whoever was speaking
+            _end_turn(remote, event, registration.deadline, briefed.switched_off)
+        elif remote.warnings:
+            raise StoreError("artifact_write_failed", remote.warnings[0])
+
+
+def _to_send(remote: Remote, event: HookEvent, moment: Moment) -> HookEvent:
+    """A prompt or a tool's output is only searched for, but secrets in it needn't travel."""
+    transcript = remote.location.tracked(event.transcript) if event.transcript else ""
+    return event._replace(
+        transcript=storable(transcript),
+        folder="",
+        prompt=_masked(event.prompt),
+        arguments=_masked(event.arguments),
+        response=_masked(event.response) if moment == "after-tool" else "",
+    )
+
+
+def _masked(value: Any) -> Any:
+    """Of a long text only the two ends are ever read."""
+    if isinstance(value, dict):
+        return {storable(name): _masked(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_masked(each) for each in value]
+    if not isinstance(value, str) or not value:
+        return value
+    from kenning.text.printable import both_ends
+    from kenning.text.secrets import mask_secrets
+
+    return mask_secrets(storable(both_ends(value, _END_CHARACTERS)))
+
+
+def _end_turn(remote: Remote, event: HookEvent, seconds: float, switched_off: list[str]) -> None:
+    from kenning.interfaces.hooks.on_stop import read_pending
+    from kenning.interfaces.hooks.standing_rules import owe_rules
+
+    Injections(remote.location).expire()
+    if event.drops_context and "start" not in switched_off:
+        owe_rules(remote.location, event)  # this host has no event after a compaction
+    if "capture" not in switched_off:
+        read = read_pending(remote, event, time.monotonic() + _FOR_READING * seconds)
+        read.report(remote, event, remote.proposed)

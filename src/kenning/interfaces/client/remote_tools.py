@@ -1,0 +1,25 @@
+"""`serve` on standard input and output, passing each call on. It has the files to judge by."""
+
+from typing import Any
+
+from mcp import types
+
+from kenning.interfaces.client.remote import Remote
+from kenning.interfaces.client.remote_calls import call, usable_arguments
+from kenning.interfaces.mcp.mcp_server import Handlers, tool_result
+from kenning.interfaces.mcp.tool_sets import Tool
+from kenning.workspace.caller import Caller
+
+
+class ForwardingHandlers(Handlers):
+    offers_library = False
+
+    def listed(self, caller: Caller) -> list[Tool]:
+        usable = ((tool, usable_arguments(tool.operation)) for tool in super().listed(caller))
+        return [tool.narrowed_to(names) for tool, names in usable if names is not None]
+
+    def perform(
+        self, tool: Tool, caller: Caller, arguments: dict[str, Any]
+    ) -> types.CallToolResult:
+        with Remote(caller) as remote:
+            return tool_result(tool, remote, call(remote, tool.operation, arguments), arguments)

@@ -1,0 +1,100 @@
+"""`doctor`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from kenning.admin.backup import check_backup
+from kenning.admin.mirror_checks import MIRROR_CHECKS, REPAIR, check_repair
+from kenning.admin.models import check_meaning
+from kenning.admin.store_checks import (
+    RESTORE,
+    check_citations,
+    check_erasures,
+    check_log,
+    check_rows,
+    check_secrets,
+    check_settings,
+    check_store,
+    check_texts,
+)
+from kenning.interfaces.agents.host_checks import check_hooks, check_hosts
+from kenning.model.check import Check
+from kenning.model.errors import KenningError, io_error
+from kenning.operation import operation
+from kenning.sources.remote_workspace import RemoteWorkspace
+from kenning.workspace.workspace import Workspace
+
+#: A function that raises is a failed check, named for what follows `check_`.
+_Checker = Callable[[Workspace], Iterable[Check]]
+
+_OF_THE_STORE: list[_Checker] = [check_log, check_texts, check_rows]
+#: These take the word of the store and its settings, so they wait until both are sound.
+_ON_THE_STORE: list[_Checker] = [
+    check_citations,
+    check_secrets,
+    *MIRROR_CHECKS,
+    check_meaning,
+    check_backup,
+]
+
+
+class DoctorResult(NamedTuple):
+    ok: bool
+    checks: list[Check]
+
+
+def _text(diagnosis: DoctorResult) -> str:
+    width = max(len(check.name) for check in diagnosis.checks)
+    lines = []
+    for check in diagnosis.checks:
+        lines.append(f"{'ok' if check.ok else 'FAIL':4}  {check.name:{width}}  {check.detail}")
+        if check.remedy and not check.ok:
+            lines.append(f"{'':4}  {'':{width}}  {check.remedy}")
+    return "\n".join(lines)
+
+
+@operation(
+    "doctor",
+    "setup",
+    text=_text,
+    fails=lambda diagnosis: not diagnosis.ok,
+    is_located=False,
+    takes_draft=False,
+    effect="reads",
+)
+def doctor(workspace: Workspace, *, repair: bool = False) -> DoctorResult:
+    """Check the store, its mirrors, the hooks and each host, and say how to mend what is wrong.
+
+    It never changes the store. The exit status is 1 if anything is wrong.
+
+    Args:
+        repair: First build the mirrors again from the store, unless the store itself is damaged.
+    """
+    checks = _run(workspace, [check_store])
+    is_here = not isinstance(
+        workspace, RemoteWorkspace
+    )  # a server's store is checked on the server
+    if is_here and checks[0].ok:
+        checks += _run(workspace, [*_OF_THE_STORE, check_settings])
+    if is_here and all(each.ok for each in checks):
+        checks += _run(workspace, [check_repair] * repair + [check_erasures, *_ON_THE_STORE])
+    # Without the store and its settings, the hooks' check would only repeat why.
+    is_readable = all(each.ok for each in checks if each.name in ("store", "settings"))
+    checks += _run(workspace, [check_hooks] * is_readable + [check_hosts])
+    return DoctorResult(all(each.ok for each in checks), checks)
+
+
+def _run(workspace: Workspace, checkers: Sequence[_Checker]) -> list[Check]:
+    checks: list[Check] = []
+    for done, checker in enumerate(checkers):
+        name = checker.__name__.removeprefix("check_").replace("_", " ")
+        workspace.caller.progress(done, len(checkers), f"checking the {name}")
+        try:
+            checks += checker(workspace)
+        except (KenningError, OSError) as raised:
+            error = io_error(raised) if isinstance(raised, OSError) else raised
+            is_damage = error.code == "corrupt_store"  # whose hint is to run this command
+            remedy = REPAIR if checker in MIRROR_CHECKS else RESTORE if is_damage else None
+            hint = None if is_damage else error.hint
+            checks.append(Check(name, False, error.message, hint or remedy))
+    return checks

@@ -1,0 +1,126 @@
+"""What one run of a hook tells the model: fenced, within the hosts' limit, and on record."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+
+from kenning.interfaces.hooks.host_events import HookEvent, Moment
+from kenning.model.entities import Fact
+from kenning.model.identity import now
+from kenning.recall.injections import InjectedItem, Injection, Injections, still_held
+from kenning.text import fences
+from kenning.text.printable import one_line
+from kenning.workspace.workspace import Workspace
+
+#: Hosts cut what is over 10,000 bytes. The rest is for the fences and the reply's own JSON.
+_ROOM = 9400
+
+
+def size_of(text: str) -> int:
+    """Its bytes in a reply."""
+    return len(json.dumps(text, ensure_ascii=False).encode())
+
+
+class Briefing:
+    def __init__(self, workspace: Workspace, event: HookEvent) -> None:
+        self.workspace = workspace
+        self.event = event
+        self.given: list[InjectedItem] = []
+        self.room = _ROOM
+        #: What went wrong with one part, where the others could go on.
+        self.fault: Exception | None = None
+        self._injections = Injections(workspace.location)
+        self._rules: list[str] = []
+        self._data: list[str] = []
+
+    def stores(self) -> Iterator[Workspace]:
+        yield self.workspace
+        personal = self.workspace.personal()
+        if personal is not self.workspace and personal.location.exists:
+            yield personal
+
+    @cached_property
+    def earlier(self) -> list[Injection]:
+        found = self._injections.of(self.event.conversation) if self.event.conversation else []
+        return still_held(found, self.event.agent)
+
+    def add(self, text: str, given: InjectedItem | None = None) -> bool:
+        """Add lines of data, if they fit."""
+        return self._add(self._data, _masked(text), given)
+
+    def add_masked(self, text: str, given: InjectedItem) -> bool:
+        """The same for text whose secrets are masked already, as those in the index are."""
+        return self._add(self._data, text, given)
+
+    def add_rule(self, store: Workspace, fact: Fact, given: InjectedItem) -> bool:
+        assert fact.verified
+        return self._add(self._rules, _rule_line(store, fact), given)
+
+    def add_rules(self, rules: list[tuple[Workspace, Fact]]) -> None:
+        """Each is given whole or not at all, and the model is told of those that don't fit."""
+        notice = "{} more didn't fit here. Read them with `kenning fact list --status active`{}."
+        for_global = ", and again with `--scope global`"
+        reserved = size_of(notice + for_global) + 10
+        self.room -= reserved
+        left_out = []
+        for store, fact in rules:
+            given = InjectedItem("fact", fact.id, store.location.scope, "rule")
+            if not self.add_rule(store, fact, given):
+                left_out.append(given)
+        self.room += reserved
+        if left_out:
+            self.given += [each._replace(reason="no-room") for each in left_out]
+            is_global = any(each.scope == "global" for each in left_out)
+            self._add(self._rules, notice.format(len(left_out), for_global * is_global), None)
+
+    def take_back(self, given: InjectedItem) -> None:
+        """It is named by its id alone, since its words may be the very thing withdrawn."""
+        line = f"- {given.id} no longer stands. Disregard what you were given under that id."
+        self._add(self._rules, line, InjectedItem("fact", given.id, given.scope, "withdrawn"))
+
+    def _add(self, lines: list[str], text: str, given: InjectedItem | None) -> bool:
+        text = fences.defuse(text.removesuffix("\n"))
+        if (size := size_of(text)) > self.room:
+            return False
+        self.room -= size
+        lines.append(text)
+        self.given += [given] if given else []
+        return True
+
+    @property
+    def text(self) -> str:
+        rules = [fences.OPEN_RULES, *self._rules, fences.CLOSE_RULES] if self._rules else []
+        data = [fences.OPEN, *self._data, fences.CLOSE] if self._data else []
+        return "\n".join(rules + data)
+
+    def injection(self, moment: Moment) -> Injection | None:
+        """A start is recorded even if it gave nothing, since later moments count from it."""
+        event = self.event
+        if not event.conversation or not (self.given or moment == "start"):
+            return None
+        is_compacted = moment == "start" and event.drops_context
+        return Injection(now(), event.host, moment, event.agent, is_compacted, tuple(self.given))
+
+    def record(self, moment: Moment) -> None:
+        if injection := self.injection(moment):
+            self._injections.append(self.event.conversation, injection)
+
+
+def _masked(text: str) -> str:
+    """Most prompts are given only text from the index, and needn't load the rules."""
+    from kenning.text.secrets import mask_live_secrets
+
+    return mask_live_secrets(text)
+
+
+def _rule_line(store: Workspace, fact: Fact) -> str:
+    notes = [fact.id, (fact.valid_from or fact.created_at)[:10]]
+    notes += ["global"] if store.location.scope == "global" else []
+    if any(citation.turn_id is None for citation in fact.citations):
+        from kenning.recall.labels import FLAGS
+        from kenning.sources.freshness import FreshnessChecker, worst
+
+        freshness = worst(map(FreshnessChecker(store.view, store.location).check, fact.citations))
+        notes += [FLAGS[freshness]] if freshness in ("changed", "missing") else []
+    notes += ["disputed, see `kenning inbox list`"] if fact.status == "disputed" else []
+    return f"- {one_line(_masked(fact.statement), 2 * _ROOM)} [{' | '.join(notes)}]"

@@ -1,0 +1,104 @@
+"""Do what an event calls for. Each moment imports only its own part."""
+
+from collections.abc import Callable
+
+from kenning.interfaces.hooks import journal
+from kenning.interfaces.hooks.briefing import Briefing
+from kenning.interfaces.hooks.host_events import HookEvent, Moment, Registration
+from kenning.interfaces.hooks.pending_transcripts import Pending
+from kenning.model.errors import KenningError
+from kenning.recall.injections import Injections
+from kenning.workspace.caller import Caller, inherited_handle
+from kenning.workspace.location import Location
+from kenning.workspace.workspace import UNCONFIRMED, Workspace
+
+#: A reader takes no lock, but is shut out for a moment while the last writer closes the store.
+_READ_LOCK_TIMEOUT = 0.1
+_WRITE_LOCK_TIMEOUT = 1.0
+
+
+def respond(
+    location: Location, event: HookEvent, registration: Registration, say: Callable[[str], None]
+) -> None:
+    moment = registration.moment
+    lock_timeout = _WRITE_LOCK_TIMEOUT if moment == "capture" else _READ_LOCK_TIMEOUT
+    caller = Caller(
+        event.folder, location.scope, interface="hook", scans=False, lock_timeout=lock_timeout
+    )
+    if not location.is_confirmed:
+        if moment == "start":
+            say(f"Tell the user this about kenning's memory: {UNCONFIRMED}.")
+        return
+    with Workspace(caller) as workspace:
+        workspace.location = location
+        if moment == "capture":
+            _end_turn(workspace, event, registration.deadline)
+            return
+        _mark(workspace, event)
+        if not is_on(workspace, moment):
+            return
+        if (handle := inherited_handle()) or event.agent:
+            from kenning.interfaces.hooks.addressed_role import role_addressed
+
+            workspace.act_as(caller._replace(role=role_addressed(workspace.live, event, handle)))
+        briefing = Briefing(workspace, event)
+        try:
+            compose(briefing, moment)
+        finally:
+            # What was ready before a fault still goes out, and the rules are ready first.
+            if text := briefing.text:
+                say(text)
+                summary = f"{len(briefing.given)} item(s), {len(text.encode())} bytes"
+                journal.note(workspace.location, "injection", event[:3], summary)
+            briefing.record(moment)
+        if briefing.fault:
+            raise briefing.fault
+
+
+def _mark(workspace: Workspace, event: HookEvent) -> None:
+    if event.transcript and not event.agent and is_on(workspace, "capture"):
+        Pending(workspace.location).mark(event.transcript)
+
+
+def _end_turn(workspace: Workspace, event: HookEvent, seconds: float) -> None:
+    Injections(workspace.location).expire()
+    if event.drops_context and is_on(workspace, "start"):
+        from kenning.interfaces.hooks.standing_rules import owe_rules
+
+        owe_rules(workspace.location, event)  # this host has no event after a compaction
+    if is_on(workspace, "capture"):
+        from kenning.interfaces.hooks.on_stop import capture_turns
+
+        _mark(workspace, event)
+        capture_turns(workspace, event, seconds)
+
+
+def compose(briefing: Briefing, moment: Moment) -> None:
+    if moment == "prompt":
+        from kenning.interfaces.hooks.on_prompt import answer_prompt
+
+        answer_prompt(briefing)
+    elif moment in ("start", "subagent"):
+        from kenning.interfaces.hooks.on_start import open_conversation
+
+        open_conversation(briefing)
+    else:
+        from kenning.interfaces.hooks.on_tool import advise_on_tool
+
+        advise_on_tool(briefing, is_done=moment == "after-tool")
+
+
+def is_on(workspace: Workspace, moment: Moment) -> bool:
+    """Parsing the settings would add a fifth to a prompt's time, so they are first skimmed."""
+    if moment == "capture" and workspace.location.scope == "global":
+        return False  # what is said outside any project would be recalled in all of them
+    if not workspace.may_set("hooks"):
+        return True
+    try:
+        hooks = workspace.settings.hooks
+    except KenningError as error:
+        error.hint = error.hint or "Hooks do nothing until that file is mended."
+        raise
+    switches = {"prompt": hooks.prompt, "capture": hooks.capture}
+    is_tool = moment in ("before-tool", "after-tool")
+    return hooks.enabled and switches.get(moment, hooks.tools if is_tool else hooks.start)

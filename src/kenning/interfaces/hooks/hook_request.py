@@ -1,0 +1,138 @@
+"""One call of the hook, from its arguments and input to its reply or its recorded fault."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from kenning.interfaces.client import URL_VARIABLE
+from kenning.interfaces.hooks import journal
+from kenning.interfaces.hooks.deadline import set_deadline, supervised
+from kenning.interfaces.hooks.host_events import (
+    REGISTRATIONS,
+    HookEvent,
+    Host,
+    MalformedEventError,
+    Registration,
+    context_reply,
+    is_echo,
+    read_event,
+    registration_of,
+)
+from kenning.model.errors import KenningError, io_error
+from kenning.workspace.location import Location
+
+USAGE = f"usage: kenning hook --host {{{','.join(REGISTRATIONS)}}}, with the event on stdin"
+
+#: IWE's hooks, by the word after `internal claude hook`.
+_IWE_HOOKS = {"session-start": "SessionStart", "post-tool": "PostToolUse"}
+_FORESEEN = (KenningError, MalformedEventError, OSError)
+#: With a start's own deadline, this is still within the host's limit.
+_CATCHING_UP = Registration("", "capture", timeout=2)
+
+
+class HookRequest:
+    def __init__(self, argv: Sequence[str], content: bytes) -> None:
+        self._event: HookEvent | MalformedEventError
+        try:
+            self._host, implied = _arguments(argv)
+            self._event = read_event(self._host, content, implied)
+        except MalformedEventError as error:
+            self._event = error
+
+    def answer(self) -> None:
+        try:
+            if isinstance(self._event, MalformedEventError):
+                raise self._event
+            if not is_echo(self._host, self._event):
+                _answer(self._event)
+        except BaseException as error:
+            if str(error) == USAGE:
+                print(USAGE, file=sys.stderr, flush=True)
+            elif os.environ.get("KENNING_DEBUG") and not isinstance(error, _FORESEEN):
+                sys.excepthook(type(error), error, error.__traceback__)
+            self.note_error(*_described(error))
+
+    def note_error(self, fault: str, hint: str | None = None) -> None:
+        event = self._event if isinstance(self._event, HookEvent) else None
+        if not (location := journal.store_for(event.folder if event else os.getcwd())):
+            return
+        registration = registration_of(event.host, event.name) if event else None
+        moment = registration.moment if registration else ""
+        journal.note(location, "error", event[:3] if event else ("", "", ""), fault, hint, moment)
+        if event and moment == "start":
+            from kenning.interfaces.hooks.standing_rules import owe_rules
+
+            owe_rules(location, event)
+
+
+def _answer(event: HookEvent) -> None:
+    registration = registration_of(event.host, event.name)
+    if not registration or not (location := journal.store_for(event.folder)):
+        return
+    if registration.moment == "start":
+        with suppress(OSError):
+            _catch_up(location, event)
+    set_deadline(registration.deadline)
+    _respond(location, event, registration, lambda context: _write(context_reply(event, context)))
+    journal.note_success(location, event.host, registration.moment)
+
+
+def _respond(
+    location: Location, event: HookEvent, registration: Registration, say: Callable[[str], None]
+) -> None:
+    if os.environ.get(URL_VARIABLE):
+        from kenning.interfaces.client import remote_hook
+
+        remote_hook.respond(event, registration, say)
+    else:
+        from kenning.interfaces.hooks import handlers
+
+        handlers.respond(location, event, registration, say)
+
+
+def _catch_up(location: Location, event: HookEvent) -> None:
+    """Capture what an interrupted conversation left, so that this one can start from there.
+
+    It is supervised apart, so whatever becomes of it the rules still go out. What it doesn't
+    finish falls to the next capture, and so does any fault.
+    """
+    from kenning.interfaces.hooks.pending_transcripts import Pending
+
+    def capture() -> None:
+        with suppress(Exception):
+            _respond(location, event._replace(cause=""), _CATCHING_UP, _write)
+
+    if Pending(location).is_behind(event.transcript):
+        set_deadline(_CATCHING_UP.timeout)
+        supervised(capture, _CATCHING_UP.deadline)
+
+
+def _arguments(argv: Sequence[str]) -> tuple[Host, str | None]:
+    """The host, and the event if the command line implies one."""
+    if argv[0] == "internal" and len(argv) == 4 and argv[3] in _IWE_HOOKS:
+        return "claude", _IWE_HOOKS[argv[3]]
+    for host in REGISTRATIONS:
+        if list(argv[1:]) in (["--host", host], [f"--host={host}"]):
+            return host, None
+    raise MalformedEventError(USAGE)
+
+
+def _write(reply: str) -> None:
+    sys.stdout.write(reply)
+    sys.stdout.flush()
+
+
+def _described(error: BaseException) -> tuple[str, str | None]:
+    """An unforeseen error's own message might quote anything, so its place is given instead."""
+    if isinstance(error, OSError):
+        error = io_error(error)
+    if isinstance(error, KenningError):
+        return error.message, error.hint
+    if isinstance(error, MalformedEventError):
+        return str(error), "Register the hook again with `kenning setup`."
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    place = f" at {trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}" if trace else ""
+    return f"{type(error).__name__}{place}", "Run the hook with KENNING_DEBUG=1 for the traceback."

@@ -1,0 +1,83 @@
+"""The end of a turn or of a conversation: take in the new turns, and propose facts from them."""
+
+import time
+
+from kenning.interfaces.hooks import journal
+from kenning.interfaces.hooks.host_events import HookEvent
+from kenning.interfaces.hooks.pending_transcripts import Pending
+from kenning.model.errors import InvalidError, StoreError
+from kenning.model.records import NamedTuple
+from kenning.sources.capture.transcript import capture_transcript
+from kenning.workspace.workspace import Workspace
+
+#: The shares of the hook's time by which each step must stop. A commit follows each.
+_FOR_READING = 0.3
+_FOR_EXTRACTING = 0.55
+
+
+class CaptureOutcome(NamedTuple):
+    turns: int
+    is_complete: bool
+    #: Why nothing was taken of the event's own conversation, if a control is the reason.
+    withheld: str | None
+    #: What can't be read of it.
+    lost: list[str]
+
+    def report(
+        self, workspace: Workspace, event: HookEvent, proposed: int, *, has_extracted: bool = False
+    ) -> None:
+        summary = f"{self.turns} turn(s), {proposed} proposal(s)"
+        summary += f"; this conversation is {self.withheld}" if self.withheld else ""
+        summary += "" if self.is_complete else "; the rest is left for next time"
+        # A conversation's end mostly finds nothing new, which mustn't hide what its last turn gave.
+        if self.turns or has_extracted or self.withheld or not self.is_complete:
+            journal.note(workspace.location, "capture", event[:3], summary)
+        if self.lost:
+            hint = "`kenning add` on that transcript shows what can't be read."
+            raise InvalidError("invalid_input", self.lost[0], hint=hint)
+
+
+def capture_turns(workspace: Workspace, event: HookEvent, seconds: float) -> None:
+    """What doesn't get done in time is left for the next capture, of whichever conversation."""
+    workspace.database.check_writable()
+    try:
+        _capture(workspace, event, seconds)
+    except StoreError as error:
+        if error.code != "database_busy":
+            raise
+        summary = "the store was busy, so the rest is left for next time"
+        journal.note(workspace.location, "capture", event[:3], summary)
+
+
+def _capture(workspace: Workspace, event: HookEvent, seconds: float) -> None:
+    from kenning.facts.consolidate import consolidate_until  # a client leaves this to its server
+
+    started = time.monotonic()
+    read = read_pending(workspace, event, started + _FOR_READING * seconds)
+    if result := consolidate_until(workspace, started + _FOR_EXTRACTING * seconds):
+        read = read._replace(is_complete=read.is_complete and not result.backlog)
+        read.report(workspace, event, result.proposed + result.admitted, has_extracted=True)
+    else:
+        read.report(workspace, event, 0)
+    if workspace.lag:
+        raise StoreError("artifact_write_failed", f"a mirror is behind: {workspace.lag}")
+
+
+def read_pending(workspace: Workspace, event: HookEvent, deadline: float) -> CaptureOutcome:
+    """The event's own transcript, and then any other that may hold turns which none has taken."""
+    pending = Pending(workspace.location)
+    turns, is_complete, withheld, lost = 0, True, None, []
+    marked_by = time.time()
+    for transcript in dict.fromkeys(filter(None, [event.transcript, *pending.transcripts()])):
+        captured = capture_transcript(workspace, transcript, deadline)
+        turns += captured.turns
+        if transcript == event.transcript:
+            withheld = captured.withheld
+            lost = [each.reason for each in captured.skipped if each.line is None]
+        if not (is_complete := captured.is_complete):
+            break
+        if captured.withheld != "paused":
+            pending.settle(transcript)
+    if is_complete:
+        pending.catch_up_to(marked_by)
+    return CaptureOutcome(turns, is_complete, withheld, lost)

@@ -1,0 +1,113 @@
+"""Search the stores as they stand, and put recalled items into a briefing."""
+
+from collections.abc import Iterable, Iterator
+
+from kenning.interfaces.hooks.briefing import Briefing
+from kenning.mirrors.index.searcher import Searcher
+from kenning.model.entities import Fact, Page
+from kenning.model.errors import InvalidError, StoreError
+from kenning.recall.injections import InjectedItem, Injection, Reason, in_context
+from kenning.recall.items import Item
+from kenning.recall.labels import render_item
+from kenning.store import log, sources
+from kenning.store.facts import STANDING_KINDS
+from kenning.text.terms import query_terms
+from kenning.workspace.searching import Opened
+from kenning.workspace.workspace import Workspace
+
+_LONGEST_PASSAGE = 900
+
+
+class ItemPresenter:
+    def __init__(self, briefing: Briefing, query: str) -> None:
+        self._briefing = briefing
+        self._query = query
+        self._own_sources: dict[str, set[int]] = {}
+
+    def searchable(self) -> Iterator[Opened]:
+        """An index that is behind is read as it is: its hits are checked against the store."""
+        for store in self._briefing.stores():
+            try:
+                index, (operation, _) = store.index.open()
+            except StoreError as error:
+                # A store that is still empty may have no index.
+                if store.view.recallable_ids() and not store.index.is_on_its_way:
+                    error.hint = "Any `kenning recall` rebuilds it."
+                    self._briefing.fault = error
+                continue
+            with store.database.reading():
+                layers = log.open_layers(store.database)
+                yield Opened(store, Searcher(index, operation, store.view.layer, layers))
+
+    def may_show(self, store: Workspace, item: Item) -> bool:
+        if item.type == "page":
+            return _is_still_in_file(store, item)
+        return item.type == "fact" or not self._is_in_context(store, item)
+
+    def _is_in_context(self, store: Workspace, item: Item) -> bool:
+        """A conversation's own turns are before the model already, until it is compacted."""
+        event, scope = self._briefing.event, store.location.scope
+        if scope not in self._own_sources:
+            path = store.location.tracked(event.transcript) if event.transcript else ""
+            own = sources.of_conversation(store.view, event.conversation, path)
+            self._own_sources[scope] = set() if event.agent else own
+        earlier = self._briefing.earlier
+        is_dropped = earlier and earlier[0].is_compacted and (item.date or "") <= earlier[0].at
+        return int(item.id) in self._own_sources[scope] and not is_dropped
+
+    def show(self, items: Iterable[Item], reason: Reason, earlier: Iterable[Injection]) -> None:
+        """Add those of `items` that neither `earlier` nor this briefing has given."""
+        briefing = self._briefing
+        before = [*briefing.given, *in_context(earlier)]
+        known = {given.key for given in before if given.reason not in ("no-room", "policy")}
+        texts = set()
+        for item in items:
+            store = briefing.workspace.personal() if item.scope == "global" else briefing.workspace
+            given = _given(store, item, reason)
+            is_whole_page_known = item.type == "page" and given._replace(line=None).key in known
+            is_new = given.key not in known and item.text not in texts and not is_whole_page_known
+            texts.add(item.text)
+            if not is_new:
+                continue
+            fact = store.view.get(Fact, item.id) if item.type == "fact" else None
+            if fact and fact.verified and fact.kind in STANDING_KINDS:
+                briefing.add_rule(store, fact, given)
+            else:
+                briefing.add_masked(render_item(self._cut(item, reason)), given)
+
+    def _cut(self, item: Item, reason: Reason) -> Item:
+        # Half a fact may say the opposite of the whole, and an error's cure is at its end.
+        if item.type == "fact" or reason == "error" or len(item.text) <= _LONGEST_PASSAGE:
+            return item
+        from kenning.text.excerpts import around_match
+
+        terms = query_terms(self._query)
+        return item._replace(text=around_match(item.text, terms, _LONGEST_PASSAGE))
+
+
+def _given(store: Workspace, item: Item, reason: Reason) -> InjectedItem:
+    given = InjectedItem(item.type, item.id, item.scope, reason, None, item.score)
+    if item.type == "fact":
+        return given
+    line = int((item.place or "").rpartition(":")[2].partition("-")[0])
+    return given._replace(id=_page(store, item).id if item.type == "page" else item.id, line=line)
+
+
+def _page(store: Workspace, item: Item) -> Page:
+    from kenning.pages.page_lookup import find_page
+
+    return find_page(store.view, item.id)
+
+
+def _is_still_in_file(store: Workspace, item: Item) -> bool:
+    """Nothing has scanned the folder, so the page may have been edited or deleted."""
+    from kenning.interfaces.hooks.page_files import text_now
+    from kenning.text.encoding import decode, unix_lines
+
+    try:
+        page = _page(store, item)
+        text = text_now(store, page)
+    except InvalidError:
+        return False
+    stored = decode(store.view.content(page.content_hash)).text
+    return text is not None and (text == stored or item.text in unix_lines(text))

@@ -1,0 +1,38 @@
+"""Keep a conversation that is under way in step with the rules and facts that stand now."""
+
+from kenning.interfaces.hooks.briefing import Briefing
+from kenning.interfaces.hooks.host_events import HookEvent
+from kenning.model.entities import Fact
+from kenning.model.identity import now
+from kenning.recall.injections import Injection, Injections, in_context
+from kenning.store.facts import as_it_stands, standing_rules
+from kenning.workspace.location import Location
+
+
+def has_started(briefing: Briefing) -> bool:
+    return any(each.moment == "start" for each in briefing.earlier)
+
+
+def bring_up_to_date(briefing: Briefing) -> None:
+    """Take back the facts that have been withdrawn since they were given, and give new rules."""
+    held = [each for each in in_context(briefing.earlier) if each.type == "fact"]
+    rules = []
+    for store in briefing.stores():
+        standing = standing_rules(store.view) if has_started(briefing) else []
+        own = {each.id: each for each in held if each.scope == store.location.scope}
+        rules += [(store, fact) for fact in standing if own.pop(fact.id, None) is None]
+        for given in own.values():
+            fact = store.view.get(Fact, given.id)
+            stands = fact is not None and as_it_stands(fact).status in ("active", "disputed")
+            if not stands and given.reason != "no-room":
+                briefing.take_back(given)
+    briefing.add_rules(rules)
+
+
+def owe_rules(location: Location, event: HookEvent) -> None:
+    """Put a start that gave nothing on record, so that the next prompt brings the rules."""
+    record = Injections(location)
+    is_on_record = any(each.moment == "start" for each in record.of(event.conversation))
+    if event.conversation and (event.drops_context or not is_on_record):
+        start = Injection(now(), event.host, "start", event.agent, event.drops_context, ())
+        record.append(event.conversation, start)

@@ -1,0 +1,175 @@
+"""The JSON API: a route for each served operation, and a few for kenning's own client."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.metadata import version
+from typing import Any, NamedTuple, get_args
+
+from starlette.requests import Request
+
+from kenning.interfaces.folder_watcher import Watcher
+from kenning.interfaces.hooks.addressed_role import role_addressed
+from kenning.interfaces.hooks.briefing import Briefing
+from kenning.interfaces.hooks.handlers import compose, is_on
+from kenning.interfaces.hooks.host_events import Moment
+from kenning.interfaces.http import messages, uploads
+from kenning.interfaces.http.json_schemas import read_as, read_base64, read_object
+from kenning.interfaces.http.messages import (
+    Briefed,
+    Client,
+    Identity,
+    Nothing,
+    Occasion,
+    OperationReply,
+)
+from kenning.interfaces.http.served_operations import (
+    check_offered,
+    every_operation,
+    offered_arguments,
+)
+from kenning.interfaces.json_requests import checked_arguments
+from kenning.mirrors.files import check_size
+from kenning.model.errors import InvalidError
+from kenning.model.remote_caller import Access, RemoteCaller
+from kenning.operation import Operation
+from kenning.operation.roles import narrow
+from kenning.store.tokens import Token
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
+
+# MERGED: Answer a hook that runs on another machine.
+
+
+def brief(workspace: Workspace, occasion: Occasion) -> Briefed:
+    """What to tell the model at a host's event. It changes nothing, so it may be asked again."""
+    event, moment = occasion.event, occasion.moment
+    switched_off: list[str] = [each for each in get_args(Moment) if not is_on(workspace, each)]
+    if moment in ("capture", *switched_off):
+        return Briefed("", None, switched_off)
+    workspace.absorb()
+    workspace.follow_index()  # the last write may have come through another server
+    caller = workspace.caller
+    workspace.act_as(caller._replace(role=role_addressed(workspace.live, event, caller.handle)))
+    briefing = Briefing(workspace, event)
+    briefing.earlier = occasion.earlier
+    compose(briefing, moment)
+    if briefing.fault:
+        workspace.warnings.append(str(briefing.fault))
+    return Briefed(briefing.text, briefing.injection(moment), switched_off)
+
+
+# MERGED: The JSON API: a route for each served operation, and a few for kenning's own client.
+
+_LONGEST_REQUEST_ID = 200
+
+
+class Errand(NamedTuple):
+    """A route that is no operation. Its function's second parameter is the request's type."""
+
+    path: str
+    access: Access
+    function: Callable[[Workspace, Any], Any]
+    #: Its function keeps to a role's grants. Any other is refused to a role.
+    for_roles: bool = False
+
+    @property
+    def request_type(self) -> Any:
+        return list(self.function.__annotations__.values())[1]
+
+
+def identity(workspace: Workspace, _: Nothing) -> Identity:
+    """The token's access, and the server's version."""
+    assert workspace.caller.remote_caller
+    return Identity(workspace.caller.remote_caller.access, version("kenning"))
+
+
+ERRANDS = (
+    Errand(messages.IDENTITY, "read", identity),
+    Errand(messages.HOLDINGS, "read", uploads.holdings),
+    Errand(messages.BRIEFING, "read", brief, for_roles=True),
+    Errand(messages.UPLOAD, "write", uploads.upload),
+)
+
+Answer = Callable[[Request, bytes], OperationReply]
+
+
+class Routes:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._watcher = Watcher()
+
+    def __iter__(self) -> Iterator[tuple[str, bool, Answer]]:
+        """Each path, and whether it only reads. What isn't served has a route that says so."""
+        for operation in every_operation():
+            path = messages.route_of(operation.name)
+            yield path, operation.served == "read", partial(self._operate, operation)
+        for errand in ERRANDS:
+            yield errand.path, errand.access == "read", partial(self._run, errand)
+
+    def _operate(
+        self, operation: Operation[..., Any], request: Request, body: bytes
+    ) -> OperationReply:
+        check_offered(operation)
+        assert operation.served
+        caller, given = self._read(request, body, operation.served, operation.name)
+        check_offered(operation, given)
+        arguments = checked_arguments(operation, offered_arguments(operation), given)
+        only_reads = operation.served == "read"
+        caller = caller._replace(request_id=None if only_reads else _request_id(request))
+        with self._watcher.workspace(caller, only_reads=only_reads) as workspace:
+            return _reply(workspace, operation(workspace, **arguments))
+
+    def _run(self, errand: Errand, request: Request, body: bytes) -> OperationReply:
+        caller, given = self._read(request, body, errand.access, errand.path)
+        message = read_as(errand.request_type, given, "request")
+        with self._watcher.workspace(caller, only_reads=errand.access == "read") as workspace:
+            if caller.handle is not None and not errand.for_roles:
+                narrow(workspace, errand.path, is_allowed=False)
+            return _reply(workspace, errand.function(workspace, message))
+
+    def _read(
+        self, request: Request, body: bytes, access: Access, what: str
+    ) -> tuple[Caller, dict[str, Any]]:
+        token: Token = request.state.token
+        RemoteCaller(token.access).require(access, what)
+        if unknown := sorted(request.query_params.keys() - {"changeset"}):
+            message = f"there is no query parameter {unknown[0]!r}"
+            raise InvalidError("invalid_input", message, hint="Arguments go in a JSON body.")
+        given = read_object(body)
+        client = read_as(Client, given.pop("client", {}), "client")
+        files = {path: _cited(path, content) for path, content in (client.files or {}).items()}
+        # A write can't be worked out twice, so it assumes nothing about files that it wasn't sent.
+        judges = client.judges and access == "read"
+        caller = Caller(
+            self._folder,
+            changeset=request.query_params.get("changeset"),
+            actor="person" if client.at_terminal and token.access == "admin" else "agent",
+            interface="http",
+            handle=request.headers.get(messages.HANDLE_HEADER) or None,
+            remote_caller=RemoteCaller(
+                token.access, client.checkout, files, client.verdicts, judges=judges, token=token.id
+            ),
+            session=request.headers.get(messages.SESSION_HEADER) or None,
+        )
+        return caller, given
+
+
+def _cited(path: str, encoded: str) -> bytes:
+    content = read_base64(encoded, uploads.checked_path(path))
+    check_size(path, len(content))
+    return content
+
+
+def _request_id(request: Request) -> str | None:
+    """Each token has ids of its own, so none can be given another's answer."""
+    name = messages.REQUEST_ID_HEADER
+    id = request.headers.get(name)
+    if id is not None and not 0 < len(id) <= _LONGEST_REQUEST_ID:
+        raise InvalidError("invalid_input", f"{name} has 1 to {_LONGEST_REQUEST_ID} characters")
+    return id and f"token {request.state.token.id}: {id}"
+
+
+def _reply(workspace: Workspace, result: object) -> OperationReply:
+    assert workspace.caller.remote_caller
+    questions = list(workspace.caller.remote_caller.questions) or None
+    return OperationReply(result, workspace.warnings, workspace.held, questions)

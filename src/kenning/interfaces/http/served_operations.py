@@ -1,0 +1,49 @@
+"""Which operations a server offers, and with which arguments, going by their declarations."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, get_origin
+
+from kenning.interfaces.catalog import COMMANDS, operations_under
+from kenning.interfaces.json_requests import name_of
+from kenning.model.errors import AccessError
+from kenning.operation import Operation, Parameter
+
+
+def every_operation() -> list[Operation[..., Any]]:
+    return [operation for word in COMMANDS for operation in operations_under(word).values()]
+
+
+def offered_arguments(operation: Operation[..., Any]) -> tuple[str, ...]:
+    allowed = operation.served_with
+    return tuple(
+        name_of(each)
+        for each in operation.parameters
+        if not _opens_a_file(each) and (allowed is None or each.name in allowed)
+    )
+
+
+def check_offered(operation: Operation[..., Any], names: Iterable[str] = ()) -> None:
+    withheld = set(map(name_of, operation.parameters)) - set(offered_arguments(operation))
+    if operation.served is None:
+        raise not_served(operation.name)
+    if used := sorted(withheld.intersection(names)):
+        raise not_served(f"{operation.name} with {', '.join(used)}")
+
+
+def not_served(what: str) -> AccessError:
+    return AccessError(
+        "not_served",
+        f"a server doesn't offer {what}",
+        hint="Run it in the server's folder, without KENNING_URL.",
+    )
+
+
+def is_repeatable(operation: Operation[..., Any]) -> bool:
+    """A `write` keeps its request id in its own transaction. Work in steps keeps it only after."""
+    return operation.served == "read" or operation.mode == "write"
+
+
+def _opens_a_file(parameter: Parameter) -> bool:
+    is_path = any((get_origin(each) or each) is os.PathLike for each in parameter.accepts)
+    return is_path and not parameter.spelling.only_names

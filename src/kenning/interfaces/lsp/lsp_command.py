@@ -1,0 +1,18 @@
+"""`lsp`. pygls is slow to import, so nothing here does that before it must."""
+
+from argparse import ArgumentParser, Namespace
+
+
+def add_own_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--stdio",
+        action="store_true",
+        help="Speak on standard input and output, which is the default.",
+    )
+
+
+def run(arguments: Namespace) -> int:
+    from kenning.interfaces.lsp.lsp_server import KenningLanguageServer
+
+    KenningLanguageServer().start_io()
+    return 0

@@ -1,0 +1,174 @@
+"""The site's addresses. Each request opens the store afresh, so it sees what others committed."""
+
+import json
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from kenning.interfaces.catalog import operation_named
+from kenning.interfaces.folder_watcher import Watcher
+from kenning.interfaces.http_basics import status_of
+from kenning.interfaces.json_requests import (
+    as_kenning_error,
+    checked_arguments,
+    failure_of,
+    reply_of,
+)
+from kenning.interfaces.web import document_views, store_views, window_views
+from kenning.interfaces.web.templating import STATIC, Screen, SiteRequest, View, render
+from kenning.model.errors import InvalidError, KenningError, NotFoundError
+from kenning.operation import Operation
+from kenning.review.inbox import inbox_list
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
+
+# MERGED: What the site's buttons may do: these operations, with these of their arguments.
+
+_ACTIONS = {
+    "inbox accept": "ids statement",
+    "inbox reject": "ids reason",
+    "consolidate": "",
+    "remember": "text replaces kind",
+    "fact confirm": "id",
+    "forget": "id",
+    "changeset commit": "name allow_lint_issues reason if_revision",
+    "changeset discard": "name",
+    "ingest retry": "source_id",
+    "loops save": "definition if_version",
+    "undo": "operation",
+}
+
+
+def parse(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str, Any]]:
+    if name not in _ACTIONS:
+        raise NotFoundError("not_found", f"the site has no action {name!r}")
+    try:
+        given = json.loads(body)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise InvalidError("invalid_input", "the arguments must be one JSON object")
+    operation = operation_named(name)
+    return operation, checked_arguments(operation, _ACTIONS[name].split(), given)
+
+
+def undoing(workspace: Workspace) -> dict[str, object] | None:
+    """What `undo` needs to take back what has just been done."""
+    scope, command = workspace.location.scope, workspace.command
+    return {"scope": scope, "operation": command} if command else None
+
+
+# MERGED: The site's addresses. Each request opens the store afresh, so it sees what others committed.
+
+VIEWS: dict[str, View] = {
+    "/": store_views.find,
+    "/pages": document_views.pages,
+    "/page": document_views.page,
+    "/facts": document_views.facts,
+    "/fact": document_views.fact,
+    "/source": document_views.source,
+    "/graph": document_views.graph,
+    "/inbox": store_views.inbox,
+    "/drafts": store_views.drafts,
+    "/lint": store_views.issues,
+    "/queue": store_views.queue,
+    "/conversations": store_views.conversations,
+    "/log": store_views.operations,
+    "/windows": window_views.access,
+    "/windows/role": window_views.as_role,
+    "/windows/ledger": window_views.ledger,
+    "/windows/gate": window_views.gate,
+    "/formations": window_views.editor,
+}
+
+
+def site(caller: Caller) -> Starlette:
+    handlers = _Handlers(caller)
+    routes = [
+        Route("/do/{operation}", handlers.act, methods=["POST"]),
+        Route("/check", handlers.check, methods=["POST"]),
+        Mount("/static", StaticFiles(directory=STATIC)),
+        Route("/{view:path}", handlers.show),
+    ]
+    return Starlette(routes=routes)
+
+
+class _Handlers:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._watcher = Watcher()
+
+    def show(self, request: Request) -> Response:
+        path, query = "/" + request.path_params["view"], dict(request.query_params)
+        root = request.scope["root_path"]
+        is_agents = self._caller.actor != "person"
+        frame = {"root": root, "path": path, "query": query, "is_agents": is_agents}
+
+        def shown() -> Response:
+            with self._watcher.workspace(self._caller_of(request), only_reads=True) as workspace:
+                top = workspace.location.root
+                is_global = workspace.location.scope == "global"
+                frame["store"] = os.path.basename(top) if top and not is_global else "global"
+                frame["waiting"] = len(inbox_list(workspace).proposals)
+                if path not in VIEWS:
+                    raise NotFoundError("not_found", f"there is nothing at {path}")
+                screen = VIEWS[path](SiteRequest(workspace, query, root))
+                return HTMLResponse(render(screen, **frame, warnings=workspace.warnings))
+
+        def failed(error: KenningError[Any], status: int) -> Response:
+            screen = Screen("error.html", error=error, status=status)
+            return HTMLResponse(render(screen, **frame), status)
+
+        return _answer(shown, failed)
+
+    async def act(self, request: Request) -> Response:
+        body = await request.body()
+
+        def done() -> Response:
+            operation, arguments = parse(request.path_params["operation"], body)
+            with self._watcher.workspace(self._caller_of(request), only_reads=False) as workspace:
+                reply = reply_of(operation, workspace, operation(workspace, **arguments))
+                return JSONResponse({"reply": reply, "undo": undoing(workspace)})
+
+        return await run_in_threadpool(_answer, done, _failure)
+
+    async def check(self, request: Request) -> Response:
+        """A part of the formation editor, for the text that is in it now."""
+        given = {"definition": (await request.body()).decode(errors="replace")}
+
+        def checked() -> Response:
+            with self._watcher.workspace(self._caller_of(request), only_reads=True) as workspace:
+                root = request.scope["root_path"]
+                screen = window_views.check(SiteRequest(workspace, given, root))
+                return HTMLResponse(render(screen, root=root))
+
+        return await run_in_threadpool(_answer, checked, _failure)
+
+    def _caller_of(self, request: Request) -> Caller:
+        """Recall finds the global store's items too, and their links say so."""
+        is_global = request.query_params.get("scope") == "global"
+        return self._caller._replace(scope="global") if is_global else self._caller
+
+
+def _failure(error: KenningError[Any], status: int) -> Response:
+    return JSONResponse(failure_of(error), status)
+
+
+def _answer(
+    work: Callable[[], Response], failed: Callable[[KenningError[Any], int], Response]
+) -> Response:
+    try:
+        return work()
+    except Exception as raised:
+        if os.environ.get("KENNING_DEBUG") and not isinstance(raised, KenningError | OSError):
+            logging.getLogger(__name__).exception("a request failed")
+        error = as_kenning_error(raised)
+        return failed(error, status_of(error))

@@ -1,0 +1,123 @@
+"""Lint, the ingest queue, what conversations were given, and the log."""
+
+from typing import get_args
+
+from kenning.admin.status import status
+from kenning.facts.remember import fact_list
+from kenning.history.changesets import changeset_diff, changeset_list
+from kenning.history.undo_command import log
+from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
+from kenning.model.entities import JobStatus, ProposalStatus
+from kenning.pages.lint.issue import Severity
+from kenning.pages.lint.lint_command import lint
+from kenning.pages.page_commands import source_refs
+from kenning.pages.wiki.ingest import ingest_list
+from kenning.recall.evidence import evidence
+from kenning.recall.recall import recall
+from kenning.recall.search import search
+from kenning.recall.why import why
+from kenning.review.inbox import inbox_list, inbox_show
+from kenning.text.terms import query_terms
+
+# MERGED: Recall and search, or what the store holds if nothing has been asked.
+
+_BUDGET = 1500
+_MOST_ITEMS = 100
+_LATEST_OPERATIONS = 8
+
+
+def find(visit: SiteRequest) -> Screen:
+    workspace, question = visit.workspace, visit.text("q")
+    mode = visit.choice("mode", ("recall", "search")) or "recall"
+    budget = visit.number("budget", _BUDGET)
+    asked = {"question": question, "mode": mode, "budget": budget, "terms": query_terms(question)}
+    if not question.strip():
+        latest = log(workspace, limit=_LATEST_OPERATIONS).operations
+        return Screen("home.html", **asked, status=status(workspace), operations=latest)
+    if mode == "search":
+        results = search(workspace, question, explain=True).results
+        return Screen("search.html", **asked, results=results)
+    recalled = recall(workspace, question, budget=budget, limit=_MOST_ITEMS, explain=True)
+    return Screen("recall.html", **asked, recalled=recalled)
+
+
+# MERGED: What waits for a person: proposals and drafts.
+
+_STATES: tuple[ProposalStatus, ...] = ("pending", "accepted", "rejected")
+
+
+def inbox(visit: SiteRequest) -> Screen:
+    workspace = visit.workspace
+    state = visit.choice("status", _STATES) or "pending"
+    proposals = inbox_list(workspace, status=state).proposals[:: 1 if state == "pending" else -1]
+    if not proposals:
+        return Screen("inbox.html", state=state, proposals=[], backlog=status(workspace).backlog)
+    ids = [each.id for each in proposals]
+    position = ids.index(visit.text("id")) if visit.text("id") in ids else 0
+    detail = inbox_show(workspace, ids[position])
+    # A fact that it conflicts with may be in the global store, where this one has no evidence.
+    held = {fact.id for fact in fact_list(workspace).facts} if detail.conflicts else set()
+    first = position - position % PAGE_SIZE
+    return Screen(
+        "inbox.html",
+        state=state,
+        proposals=proposals[first : first + PAGE_SIZE],
+        ids=ids,
+        position=position,
+        detail=detail,
+        exhibits=evidence(workspace, "proposal", ids[position], context=2).exhibits,
+        opposed={
+            fact.id: evidence(workspace, "fact", fact.id, context=2).exhibits
+            for fact in detail.conflicts
+            if fact.id in held
+        },
+    )
+
+
+def drafts(visit: SiteRequest) -> Screen:
+    found = changeset_list(visit.workspace).changesets
+    named = [each for each in found if each.name == visit.text("name")]
+    draft = next(iter(named or found), None)
+    diffs = changeset_diff(visit.workspace, draft.name).diffs if draft else []
+    offset = visit.number("offset")
+    return Screen(
+        "drafts.html",
+        drafts=found,
+        draft=draft,
+        diffs=diffs[offset : offset + PAGE_SIZE],
+        total=len(diffs),
+        offset=offset,
+    )
+
+
+# MERGED: Lint, the ingest queue, what conversations were given, and the log.
+
+
+def issues(visit: SiteRequest) -> Screen:
+    severity = visit.choice("severity", get_args(Severity))
+    linted = lint(
+        visit.workspace, severity=severity, limit=PAGE_SIZE, offset=visit.number("offset")
+    )
+    return Screen("lint.html", linted=linted, severity=severity)
+
+
+def queue(visit: SiteRequest) -> Screen:
+    workspace, statuses = visit.workspace, get_args(JobStatus)
+    status = visit.choice("status", statuses)
+    listed = ingest_list(workspace, status=status, limit=PAGE_SIZE, offset=visit.number("offset"))
+    citers = {job.source_id: source_refs(workspace, job.source_id) for job in listed.jobs}
+    return Screen("queue.html", listed=listed, citers=citers, status=status, statuses=statuses)
+
+
+def conversations(visit: SiteRequest) -> Screen:
+    latest = why(visit.workspace)
+    chosen = why(visit.workspace, visit.text("id")) if visit.text("id") else latest
+    known = [latest.conversation, *latest.others] if latest.conversation else []
+    return Screen("conversations.html", why=chosen, known=known)
+
+
+def operations(visit: SiteRequest) -> Screen:
+    offset = visit.number("offset")
+    found = log(visit.workspace, limit=PAGE_SIZE + 1, offset=offset).operations
+    has_more = len(found) > PAGE_SIZE
+    return Screen("log.html", operations=found[:PAGE_SIZE], offset=offset, has_more=has_more)

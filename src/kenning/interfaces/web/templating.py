@@ -1,0 +1,153 @@
+"""Fill the templates. They escape every value that isn't already `Markup`."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple, TypeVar
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from kenning.interfaces.web.diff_rows import read_diff, word_changes
+from kenning.model.errors import InvalidError
+from kenning.text.encoding import storable
+from kenning.text.terms import terms_of
+from kenning.workspace.workspace import Workspace
+
+# MERGED: What a view is given, and what it gives back.
+
+Choice = TypeVar("Choice", bound=str)
+
+PAGE_SIZE = 50
+
+
+class SiteRequest(NamedTuple):
+    workspace: Workspace
+    query: Mapping[str, str]
+    #: What every address of the site starts with.
+    root: str
+
+    def text(self, name: str) -> str:
+        return self.query.get(name, "")
+
+    def number(self, name: str, default: int = 0) -> int:
+        given = self.text(name)
+        if given and not (given.isascii() and given.isdigit() and len(given) < 16):
+            raise InvalidError("invalid_input", f"{name} must be a whole number, not {given!r}")
+        return int(given) if given else default
+
+    def choice(self, name: str, choices: tuple[Choice, ...]) -> Choice | None:
+        given = self.text(name)
+        chosen = next((each for each in choices if each == given), None)
+        if given and chosen is None:
+            raise InvalidError(
+                "invalid_input", f"{name} must be one of {', '.join(choices) or 'none'}"
+            )
+        return chosen
+
+
+class Screen:
+    """A template, and the values that it shows."""
+
+    def __init__(self, template: str, /, **values: object) -> None:
+        self.template = template
+        self.values = values
+
+
+View = Callable[[SiteRequest], Screen]
+
+
+# MERGED: Fill the templates. They escape every value that isn't already `Markup`.
+
+STATIC = os.path.join(os.path.dirname(__file__), "static")
+
+#: Scripts without spaces are indexed in pairs of characters, so those are tried one at a time.
+_WORD = re.compile(
+    r"([\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]|[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]+)"
+)
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+_RECENT_DAYS = 7
+
+
+def render(screen: Screen, **frame: object) -> str:
+    return storable(_templates.get_template(screen.template).render(frame | screen.values))
+
+
+def address(path: str, /, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given, errors='replace')}" if given else path
+
+
+@pass_context
+def _url(context: Context, path: str, /, **query: object) -> str:
+    """An address in the same store as the view."""
+    return address(context["root"] + path, **{"scope": context["query"].get("scope")} | query)
+
+
+def _marked(text: str, terms: Collection[str]) -> Markup:
+    """`text`, with the words that match a query's terms highlighted."""
+    wanted = {*terms, *(each for term in terms if not term.isascii() for each in term)}
+    return Markup().join(
+        Markup("<mark>{}</mark>").format(piece)
+        if position % 2 and not wanted.isdisjoint(terms_of(piece))
+        else piece
+        for position, piece in enumerate(_WORD.split(text))
+    )
+
+
+def _below_heading(passage: str, title: str) -> str:
+    """A result's title has the passage's heading already."""
+    first, _, rest = passage.partition("\n")
+    is_repeated = first.startswith("#") and title.endswith(first.lstrip("#").strip())
+    return rest.lstrip("\r\n") if is_repeated else passage
+
+
+def _with_code(message: str) -> Markup:
+    """Messages put commands in backticks."""
+    return Markup().join(
+        Markup("<code>{}</code>").format(piece) if position % 2 else piece
+        for position, piece in enumerate(message.split("`"))
+    )
+
+
+def _ago(timestamp: str) -> str:
+    try:
+        seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    except (ValueError, TypeError):  # a transcript may date its turns in any way
+        return timestamp[:10]
+    if not -60 < seconds < _RECENT_DAYS * 86400:
+        return timestamp[:10]
+    for unit, size in _UNITS:
+        if seconds >= size:
+            return f"{_counted(int(seconds // size), unit)} ago"
+    return "just now"
+
+
+def _counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _words(code: str) -> str:
+    return code.replace("_", " ").replace("-", " ")
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals.update(url=_url, word_changes=word_changes, PAGE_SIZE=PAGE_SIZE)
+_templates.filters.update(
+    marked=_marked,
+    below_heading=_below_heading,
+    with_code=_with_code,
+    ago=_ago,
+    counted=_counted,
+    words=_words,
+    read_diff=read_diff,
+)

@@ -1,0 +1,64 @@
+"""The places in a page that a link's fragment can name: headings, and blocks with a `^mark`."""
+
+import re
+from collections import Counter
+
+from kenning.markdown.blocks import Block
+from kenning.markdown.fragments import content_start, source_of
+
+_BLOCK_MARK = re.compile(r"(?:^|\s)(\^[A-Za-z0-9-]+)\Z")
+_HEADING_ID = re.compile(r"\{#([^\s}]+)\}\Z")
+
+
+class Landmarks:
+    """Knows a heading by its words, as Obsidian does, and by its slug, as GitHub does."""
+
+    def __init__(self, document: Block) -> None:
+        self._exact: dict[str, Block] = {}
+        self._by_letters: dict[str, Block] = {}
+        repeats: Counter[str] = Counter()
+        for block in document:
+            if block.type == "header":
+                stated = _HEADING_ID.search(block.plain)
+                self._exact.setdefault((stated[1] if stated else block.plain).lower(), block)
+                letters = _letters(block.plain)
+                # GitHub numbers the headings that repeat an earlier one.
+                self._by_letters.setdefault(f"{letters}{repeats[letters] or ''}", block)
+                repeats[letters] += 1
+            elif block.type in ("paragraph", "item") and (mark := _BLOCK_MARK.search(block.text)):
+                self._exact.setdefault(mark[1].lower(), _marked(block, mark[1]))
+
+    def get(self, fragment: str) -> Block | None:
+        name = fragment.rpartition("#")[2].strip().lower()
+        if name in self._exact or name.startswith("^") or not _letters(name):
+            return self._exact.get(name)
+        return self._by_letters.get(_letters(name))
+
+
+def slugs_of(document: Block) -> dict[Block, str]:
+    """The fragment that GitHub gives each heading."""
+    slugs = {}
+    repeats: Counter[str] = Counter()
+    for header in (block for block in document if block.type == "header"):
+        slug = re.sub(r"[^\w -]", "", header.plain.lower()).replace(" ", "-")
+        stated = _HEADING_ID.search(header.plain)
+        slugs[header] = stated[1] if stated else slug + f"-{repeats[slug]}" * bool(repeats[slug])
+        repeats[slug] += 1
+    return slugs
+
+
+def text_at(landmark: Block) -> str:
+    """What an embed of it shows."""
+    if landmark.type == "item":
+        return source_of(landmark, content_start(landmark))
+    return source_of(landmark, end=landmark.extent)
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _marked(block: Block, mark: str) -> Block:
+    """A mark that stands alone belongs to the table, list or quote before it."""
+    position = block.flow.index(block) if block.text == mark else 0
+    return block.flow[position - 1] if position else block

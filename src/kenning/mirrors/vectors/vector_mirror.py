@@ -1,0 +1,328 @@
+"""Keep the vectors in step with the log.
+
+Embedding is too slow for a writer to wait for, so the vectors may lag. That is safe, because a row
+names a document's version, and only ever leads to the index's own entry. Forgetting and erasing
+change a text without a new version: after those, the rows are sifted before they are read again.
+"""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from kenning.embeddings.inference import Embedder
+from kenning.embeddings.model_cache import Card
+from kenning.mirrors.cursor import Cursor, can_follow
+from kenning.mirrors.index import index_schema
+from kenning.mirrors.index.searcher import Searcher
+from kenning.mirrors.vectors.compaction import Text, sifted, texts_of, touched_by
+from kenning.mirrors.vectors.state import FORMAT, STATE, State, read_state, write_state
+from kenning.mirrors.vectors.table import Stored, VectorRow, VectorTable
+from kenning.model.entities import Redaction
+from kenning.model.errors import ConflictError, KenningError, StoreError
+from kenning.model.progress import Progress
+from kenning.store import log
+from kenning.store.database import Database
+from kenning.store.sqlite import locked
+from kenning.store.view import View
+
+#: A stop loses at most one batch, and a thread takes about half a second over its part of one.
+_BATCH_A_THREAD = 32
+#: Only turns keep their words' vectors. Other passages are long enough to say things several ways.
+_MOST_WORDS = 48
+#: The files are rewritten once this share of their rows is of versions that are gone.
+_MOST_DEAD = 0.25
+_LOCK_TIMEOUT_SECONDS = 900.0
+#: An idle server holds the right to fill only while it writes one batch.
+_TURN_SECONDS = 10.0
+
+
+class VectorCounts(NamedTuple):
+    embedded: int = 0
+    #: Passages whose very text had a vector already, as most of an edited file's have.
+    reused: int = 0
+    #: How many passages have one now.
+    vectors: int = 0
+
+
+class VectorMirror:
+    def __init__(self, path: str, database: Database) -> None:
+        self._path = path
+        self._database = database
+        self._view = View(database)
+
+    def open(self, searcher: Searcher) -> VectorTable | None:
+        """The vectors, if there are any, with none of a text that has been withdrawn."""
+        table = self._table()
+        if table and not self._is_current(table.state):
+            self._database.check_writable()
+            with self._lock():
+                table = self._table()
+                if table and not self._is_current(table.state):
+                    table = self._sift(table, searcher)
+        if table:
+            with self._watching_for_damage():
+                table.verify_rows()
+        return table
+
+    def verify(self) -> None:
+        """Raise unless every byte is as it was written."""
+        if table := self._table():
+            with self._watching_for_damage():
+                table.verify()
+
+    def sift(self, searcher: Searcher) -> None:
+        """Keep nothing on disk but the vectors of texts that the index holds now."""
+        with self._lock():
+            if table := self._table():
+                self._sift(table, searcher, doubts_all=True)
+            else:
+                shutil.rmtree(self._path, ignore_errors=True)
+
+    def fill(
+        self, opener: Callable[[], Searcher], embedder: Embedder, progress: Progress, threads: int
+    ) -> VectorCounts:
+        """Embed what has no vector. Damaged vectors, or another model's, are dropped first."""
+        self._database.check_writable()
+        with self._turn(_TURN_SECONDS):
+            self._start(opener(), embedder.card, may_replace=True)
+            return self._fill(opener, embedder, progress, threads, nullcontext)
+
+    def top_up(
+        self, opener: Callable[[], Searcher], embedder: Embedder, progress: Progress
+    ) -> VectorCounts:
+        """The same, when nobody has asked: it replaces no model, and gives way to `fill`."""
+        self._database.check_writable()
+        with self._turn(0):
+            self._start(opener(), embedder.card, may_replace=False)
+        return self._fill(opener, embedder, progress, 1, lambda: self._turn(0))
+
+    def _fill(
+        self,
+        opener: Callable[[], Searcher],
+        embedder: Embedder,
+        progress: Progress,
+        threads: int,
+        turn: Callable[[], AbstractContextManager[None]],
+    ) -> VectorCounts:
+        """Readers and erasures don't wait while the model runs.
+
+        If the store or the vectors change meanwhile in a way that matters, the batch is dropped,
+        and what is missing is worked out again.
+        """
+        embedded = reused = 0
+        with ThreadPoolExecutor(threads) as pool:
+            while True:
+                searcher = opener()
+                self._drop_what_cannot_be_finished(searcher)
+                table = self.open(searcher)
+                if table is None or table.state.fingerprint != embedder.card.fingerprint:
+                    raise ConflictError("work_busy", "another process has replaced the vectors")
+                total, texts = self._missing(table, searcher)
+                total += embedded + reused
+                for batch, unfinished in _batches(texts, _BATCH_A_THREAD * threads):
+                    progress(embedded + reused, total, "embedding")
+                    rows, new = _rows(batch, table, embedder, pool)
+                    with turn():
+                        table = self._append(table, rows, unfinished, searcher)
+                    if table is None:
+                        break
+                    embedded, reused = embedded + new, reused + len(rows) - new
+                else:
+                    return VectorCounts(embedded, reused, self._tidy(opener()))
+
+    def count(self, searcher: Searcher) -> tuple[int, int]:
+        """How many passages have a vector, and how many there are."""
+        versions = self._view.recallable_versions()
+        table = self._table()
+        held = int(np.isin(table.rows["version"], versions).sum()) if table else 0
+        return held, searcher.count_of(versions)
+
+    def _table(self) -> VectorTable | None:
+        def read() -> VectorTable | None:
+            state = read_state(self._path)
+            return VectorTable(self._path, state) if state else None
+
+        with suppress(ValueError):  # another process may be rewriting the files
+            return read()
+        with self._watching_for_damage():
+            return read()
+
+    @contextmanager
+    def _watching_for_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise StoreError(
+                "vectors_damaged",
+                f"the vectors in {self._path} are damaged: {error}",
+                hint="Run `kenning embed`.",
+            ) from error
+
+    def _lock(self) -> AbstractContextManager[None]:
+        return locked(self._path + ".lock", _LOCK_TIMEOUT_SECONDS)
+
+    @contextmanager
+    def _turn(self, seconds: float) -> Iterator[None]:
+        """Two that fill at once would embed the same passages, and spoil each other's batches."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self._path + "-filling.lock", seconds))
+            except KenningError as error:
+                if error.code != "database_busy":
+                    raise
+                raise ConflictError(
+                    "work_busy", "another `kenning embed` is at work on this store"
+                ) from error
+            yield
+
+    def _cursor(self, searcher: Searcher) -> Cursor:
+        entry = log.entry(self._database, searcher.operation)
+        return (entry.id, entry.hash) if entry else (0, "")
+
+    def _is_current(self, state: State) -> bool:
+        cursor = state.operation, state.hash
+        return state.index_format == index_schema.FORMAT and self._has_kept_texts(cursor)
+
+    def _has_kept_texts(self, cursor: Cursor) -> bool:
+        return can_follow(self._database, cursor) and not log.versions_after(
+            self._database, cursor[0], ["veil"]
+        )
+
+    def _start(self, searcher: Searcher, card: Card, *, may_replace: bool) -> None:
+        with self._lock():
+            try:
+                if may_replace:
+                    self.verify()
+                table = self._table()
+            except StoreError:
+                table = None
+            if table and table.state.fingerprint == card.fingerprint:
+                named = table.state._replace(model=card.name, pulled_with=card.pulled_with)
+                if may_replace and named != table.state:
+                    write_state(self._path, named)
+            elif table is None or may_replace:
+                self._publish(self._empty(card, searcher))
+
+    def _drop_what_cannot_be_finished(self, searcher: Searcher) -> None:
+        """A file may come back with its branch, and its first rows would then pass for all."""
+        with self._lock():
+            table = self._table()
+            unfinished = table.state.unfinished if table else None
+            if table and unfinished and not self._view.recallable([unfinished]):
+                self._sift(table, searcher)
+
+    def _missing(self, table: VectorTable, searcher: Searcher) -> tuple[int, Iterator[Text]]:
+        """The newest come first, since they are the likeliest to be asked about."""
+        held = table.rows["version"]
+        versions = np.setdiff1d(self._view.recallable_versions(), held)[::-1].tolist()
+        unfinished = table.state.unfinished
+        begun = int((held == unfinished).sum()) if unfinished else 0
+
+        def texts() -> Iterator[Text]:
+            if unfinished:
+                yield from islice(texts_of(self._view, searcher, unfinished), begun, None)
+            for version in versions:
+                yield from texts_of(self._view, searcher, version)
+
+        return searcher.count_of([*versions, unfinished or 0]) - begun, texts()
+
+    def _append(
+        self,
+        table: VectorTable,
+        rows: Sequence[VectorRow],
+        unfinished: int | None,
+        searcher: Searcher,
+    ) -> VectorTable | None:
+        with self._lock():
+            present = self._table()
+            is_as_planned = present is not None and present.state == table.state
+            if not (is_as_planned and self._has_kept_texts(self._cursor(searcher))):
+                return None
+            state = table.append(rows)._replace(unfinished=unfinished)
+            write_state(self._path, state)
+            return VectorTable(self._path, state)
+
+    def _tidy(self, searcher: Searcher) -> int:
+        with self._lock():
+            table = self._table()
+            held, _ = self.count(searcher)
+            if table and held < (1 - _MOST_DEAD) * table.state.rows:
+                held = self._sift(table, searcher).state.rows
+        return held
+
+    def _sift(
+        self, table: VectorTable, searcher: Searcher, *, doubts_all: bool = False
+    ) -> VectorTable:
+        """Write the files anew, with only the rows that are still true."""
+        old = table.state
+        with self._watching_for_damage():
+            table.verify()  # or the copy's checksums would vouch for the damage
+        is_followed = can_follow(self._database, (old.operation, old.hash))
+        if doubts_all or not is_followed or old.index_format != index_schema.FORMAT:
+            doubted = np.unique(table.rows["version"]).tolist()
+        else:
+            changes = log.versions_after(self._database, old.operation, ["veil"])
+            states = (state for change in changes for state in (change.before, change.after))
+            redactions = [state for state in states if isinstance(state, Redaction)]
+            doubted = touched_by(redactions, self._view, table)
+        state = sifted(table, doubted, self._path, self._empty(old, searcher), self._view, searcher)
+        self._publish(state)
+        return VectorTable(self._path, state)
+
+    def _empty(self, like: Card | State, searcher: Searcher) -> State:
+        name = like.name if isinstance(like, Card) else like.model
+        operation, hash = self._cursor(searcher)
+        return State(
+            FORMAT,
+            name,
+            like.fingerprint,
+            like.dimensions,
+            os.urandom(6).hex(),
+            index_schema.FORMAT,
+            operation,
+            hash,
+            pulled_with=like.pulled_with,
+        )
+
+    def _publish(self, state: State) -> None:
+        write_state(self._path, state)
+        for name in set(os.listdir(self._path)) - {state.folder, STATE}:
+            shutil.rmtree(os.path.join(self._path, name), ignore_errors=True)
+
+
+def _batches(texts: Iterator[Text], size: int) -> Iterator[tuple[list[Text], int | None]]:
+    """Each with the document that it leaves unfinished, if it does."""
+    batch = list(islice(texts, size))
+    while batch:
+        following = list(islice(texts, size))
+        last = batch[-1].hit.version
+        yield batch, last if following and following[0].hit.version == last else None
+        batch = following
+
+
+def _rows(
+    batch: Sequence[Text], table: VectorTable, embedder: Embedder, pool: ThreadPoolExecutor
+) -> tuple[list[VectorRow], int]:
+    """The batch's rows, and for how many the model had to run."""
+
+    def embed(text: Text) -> Stored:
+        most_words = _MOST_WORDS if text.hit.shape == index_schema.Shape.TURN else 0
+        return Stored.of(embedder.passage(text.text), most_words)
+
+    digests = [text.digest for text in batch]
+    stored = {digest: table.stored(at) for digest, at in table.with_digests(digests).items()}
+    new = {
+        digest: text for digest, text in zip(digests, batch, strict=True) if digest not in stored
+    }
+    stored |= zip(new, pool.map(embed, new.values()), strict=True)
+    rows = [
+        VectorRow(text.hit, digest, stored[digest])
+        for digest, text in zip(digests, batch, strict=True)
+    ]
+    return rows, len(new)

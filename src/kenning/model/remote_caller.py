@@ -1,0 +1,88 @@
+"""A caller on another machine. Its files are there, so it is asked about them."""
+
+import posixpath
+from collections.abc import Iterable, Mapping
+from typing import get_args
+
+from kenning.model.errors import AccessError
+from kenning.model.records import Literal, NamedTuple
+
+#: Each allows all that those before it do.
+Access = Literal["read", "write", "admin"]
+Freshness = Literal["current", "moved", "changed", "missing"]
+
+
+def allows(held: Access, needed: Access) -> bool:
+    return get_args(Access).index(held) >= get_args(Access).index(needed)
+
+
+class FreshnessQuestion(NamedTuple):
+    """Whether a file still holds a source or, if `lines` are given, those lines of it."""
+
+    path: str
+    content_hash: str
+    lines: tuple[int, int] | None = None
+
+
+class FreshnessAnswer(NamedTuple):
+    question: FreshnessQuestion
+    #: None if the client won't say.
+    freshness: Freshness | None
+    #: Where the lines stand today, if they moved.
+    lines: tuple[int, int] | None = None
+
+
+class RemoteCheckout(NamedTuple):
+    """Where the visitor works. Its paths are written with `/`."""
+
+    root: str
+    folder: str
+    branch: str | None = None
+
+
+class RemoteCaller:
+    def __init__(
+        self,
+        access: Access,
+        checkout: RemoteCheckout | None = None,
+        files: Mapping[str, bytes] | None = None,
+        verdicts: Iterable[FreshnessAnswer] = (),
+        *,
+        judges: bool = False,
+        token: int | None = None,
+    ) -> None:
+        self.access = access
+        #: The number of the token that it showed.
+        self.token = token
+        self.checkout = checkout
+        #: The files that it has sent in order to cite them, by the store's names for them.
+        self.files = files or {}
+        #: What the answer has taken to be current, and the visitor has yet to judge.
+        self.questions: dict[FreshnessQuestion, None] = {}
+        self._verdicts = {each.question: each for each in verdicts}
+        self._judges = judges
+
+    def require(self, access: Access, what: str) -> None:
+        if not allows(self.access, access):
+            raise AccessError(
+                "token_insufficient",
+                f"{what} needs a token with {access} access, and this one has {self.access}",
+            )
+
+    def ask(self, question: FreshnessQuestion) -> FreshnessAnswer:
+        """Most evidence stands, so an answer that assumes as much is seldom worked out twice."""
+        if verdict := self._verdicts.get(question):
+            return verdict
+        if not self._judges:
+            return FreshnessAnswer(question, None)
+        self.questions[question] = None
+        return FreshnessAnswer(question, "current")
+
+    def name_of(self, typed: str) -> str:
+        """A path from the top of the visitor's checkout, or absolute if it lies outside."""
+        typed = typed.replace("\\", "/")
+        if self.checkout is None:
+            return posixpath.normpath(typed)
+        folder = "" if typed[1:3] == ":/" else self.checkout.folder
+        path = posixpath.normpath(posixpath.join(folder, typed))
+        return f"{path}/".removeprefix(f"{self.checkout.root}/").removesuffix("/") or "."

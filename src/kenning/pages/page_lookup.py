@@ -1,0 +1,123 @@
+"""Find a page by its slug, or a document by its type and name."""
+
+from typing import Literal
+
+from kenning.markdown.links import fold_key
+from kenning.model.entities import Page, Provenance, Source
+from kenning.model.errors import InvalidError, NotFoundError
+from kenning.model.records import NamedTuple
+from kenning.sources.source_lookup import find_source, source_named
+from kenning.store import log, pages
+from kenning.store.attachments import attached_at
+from kenning.store.links import LinkFollower
+from kenning.store.pages import Described
+from kenning.store.view import View
+
+# MERGED: Name a document that is gone, to clear away what is still attached to it.
+
+
+def departed(view: View, type: str, identifier: str) -> str | None:
+    """Its reference. A page goes by the slug that it had, or by the id that lint gives."""
+    candidates = [f"{type}:{identifier.removeprefix(f'{type}:')}"]
+    if type == "page":
+        name = fold_key(identifier.rpartition("/")[2])
+        candidates += [
+            f"page:{version.entity}"
+            for version in reversed(log.versions_named(view.database, view.layer, name))
+            if isinstance(page := version.after, Page) and identifier in (page.key, page.name)
+        ]
+    anywhere = View(view.database, view.layer)
+    gone = (each for each in dict.fromkeys(candidates) if anywhere.referred(each) is None)
+    return next((each for each in gone if attached_at(view, each)), None)
+
+
+# MERGED: Pages as operations return them.
+
+
+class PageSummary(NamedTuple):
+    slug: str
+    title: str
+    kind: str | None
+    summary: str
+    provenance: tuple[Provenance, ...]
+    updated_at: str
+    key: str
+
+
+class FullPage(NamedTuple):
+    slug: str
+    title: str
+    kind: str | None
+    summary: str
+    provenance: tuple[Provenance, ...]
+    updated_at: str
+    key: str
+    created_at: str
+    #: Give this to `--if-version` to write only over what was read.
+    version: str
+    source_ids: list[int]
+    links: list[str]
+    body: str | None = None
+
+
+def brief(described: Described) -> PageSummary:
+    page, slug, title, kind, summary, provenance = described[:6]
+    return PageSummary(slug, title, kind, summary, provenance, page.updated_at, page.key)
+
+
+def full_page(view: View, page_id: str) -> FullPage:
+    described = pages.describe(view, page_id)
+    page = described.page
+    follower = LinkFollower(view)
+    return FullPage(
+        *brief(described),
+        created_at=page.created_at,
+        version=page.content_hash,
+        source_ids=[source.id for source in pages.cited_sources(view, page.id)],
+        links=sorted([*follower.slugs(follower.targets(page)), *follower.missing(page)]),
+        body=pages.body(view, described),
+    )
+
+
+# MERGED: Find a page by its slug, or a document by its type and name.
+
+DocumentType = Literal["page", "source"]
+
+
+def page_named(view: View, slug: str) -> Page | None:
+    """A slug is a page's key, or the last segment of a key if no other key ends in it."""
+    if page := view.first(Page, key=slug):
+        return page
+    candidates = [page for page in pages.namesakes(view, slug) if page.name == slug]
+    if len(candidates) > 1:
+        keys = ", ".join(page.key for page in candidates)
+        raise InvalidError("invalid_slug", f"{slug} could be any of {keys}", hint="Give its key.")
+    return candidates[0] if candidates else None
+
+
+def find_page(view: View, slug: str) -> Page:
+    page = page_named(view, slug)
+    if page is None:
+        raise NotFoundError(
+            "page_not_found", f"there is no page {slug}", hint="See `kenning page list`."
+        )
+    return page
+
+
+def find_document(view: View, type: DocumentType, identifier: str) -> Page | Source:
+    return find_page(view, identifier) if type == "page" else find_source(view, identifier)
+
+
+def document_named(view: View, node: str) -> Page | Source | None:
+    """The document that `page:SLUG` or `source:ID` names."""
+    type, _, identifier = node.partition(":")
+    if type == "source":
+        return source_named(view, identifier)
+    return page_named(view, identifier) if type == "page" else None
+
+
+def identifier_of(view: View, document: Page | Source) -> str:
+    """What `find_document` takes."""
+    return (
+        pages.describe(view, document.id).slug if isinstance(document, Page) else str(document.id)
+    )

@@ -1,0 +1,1 @@
+"""Changes that create, move or restructure pages, and keep their links working."""

@@ -1,0 +1,138 @@
+"""`normalize`."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kenning.markdown.anchors import Anchor
+from kenning.markdown.blocks import Block
+from kenning.markdown.editing import Splice, spliced
+from kenning.markdown.links import fold_key
+from kenning.markdown.normal_form import normalized
+from kenning.markdown.parsed_page import body_blocks
+from kenning.model.errors import InvalidError, RefusedError
+from kenning.operation import operation
+from kenning.pages.page_set import PageSet
+from kenning.pages.query.selection import KeyList
+from kenning.pages.refactor.linking import Linker, escaped, written_path
+from kenning.pages.rewrites import PageRewrite, apply
+from kenning.store import pages
+from kenning.text.encoding import decode
+from kenning.workspace.location import global_location
+from kenning.workspace.settings import read_table
+from kenning.workspace.workspace import Workspace
+
+
+class SkippedPage(NamedTuple):
+    key: str
+    reason: str
+
+
+class NormalizeResult(NamedTuple):
+    updates: list[str]
+    skipped: list[SkippedPage]
+    dry_run: bool
+
+
+class Normalizer:
+    """The normal form of a page's text under the settings, links included."""
+
+    def __init__(self, library: PageSet) -> None:
+        self._library = library
+        self._linker = Linker(library)
+        self._options = library.settings.markdown
+        # A link that loses its `.md` breaks elsewhere, so a mere default doesn't restyle paths.
+        folders = [*library.workspace.config_folders, global_location().folder]
+        self._stated = {name for each in folders for name in read_table(each).get("markdown", {})}
+
+    def normalized(self, key: str, text: str) -> str:
+        document = body_blocks(text)
+        splices = {
+            splice
+            for block in document
+            for anchor in block.anchors
+            for splice in self._restyled(key, block, anchor)
+        }
+        restyled = spliced(text, splices)
+        if restyled != text and self._targets(key, body_blocks(restyled)) != self._targets(
+            key, document
+        ):
+            raise RefusedError("not_normalizable", "its restyled links wouldn't lead where they do")
+        return normalized(restyled, self._options.formatting)
+
+    def _targets(self, origin: str, document: Block) -> list[str | None]:
+        links = (anchor.link for block in document for anchor in block.anchors)
+        return [link and self._library.target(origin, link) for link in links]
+
+    def _restyled(self, origin: str, block: Block, anchor: Anchor) -> Iterator[Splice]:
+        """A link that is broken or ambiguous, or that names an alias, stays as it is."""
+        link, options, text = anchor.link, self._options, block.source
+        found = self._library.meant(origin, link) if link else []
+        span = anchor.path_range(text) if len(found) == 1 else None
+        if not link or not span or fold_key(found[0].rpartition("/")[2]) != link.name:
+            return
+        key, written = found[0], text[span[0] : span[1]]
+        if anchor.is_wiki:
+            if options.wiki_link_path != "preserve":
+                yield Splice(*span, self._linker.wiki_path(origin, key, is_short=False))
+            return
+        if self._stated & {"refs_path", "refs_extension"}:
+            is_absolute = written.startswith("/")
+            extension = ".md" * written.lower().endswith(".md")
+            if "refs_path" in self._stated:
+                is_absolute = options.refs_path == "absolute"
+            if "refs_extension" in self._stated:
+                extension = options.refs_extension
+            yield Splice(*span, written_path(origin, key, extension, is_absolute=is_absolute))
+        if options.refs_text == "normalize" and _has_free_label(block, anchor):
+            title = self._library.title(key)
+            if title != key:
+                label = escaped(title)
+                yield Splice(
+                    *anchor.label, label.replace("|", "\\|") if block.type == "table" else label
+                )
+
+
+def _has_free_label(block: Block, anchor: Anchor) -> bool:
+    """Its text is not also a definition's name, an image, or a part of some page's title."""
+    has_image = any(anchor.start < each.start < anchor.end for each in block.anchors)
+    return anchor.form in ("Inline", "Reference") and block.type != "header" and not has_image
+
+
+def _text(result: NormalizeResult) -> str:
+    verb = "Would normalize" if result.dry_run else "Normalized"
+    return "\n  ".join([f"{verb} {len(result.updates)} document(s)", *result.updates])
+
+
+@operation("normalize", "write", text=_text, is_iwe=True, served="write")
+def normalize(
+    workspace: Workspace, *, keys: KeyList = (), dry_run: bool = False
+) -> NormalizeResult:
+    """Lay documents out in one style, as the `[markdown]` settings ask.
+
+    Front matter, encodings and line ends stay as they are. A document that would read differently
+    afterwards, or that has conflict markers, is named and left alone.
+
+    Args:
+        keys: Only this document.
+        dry_run: List what would change, but write nothing.
+    """
+    library = PageSet(workspace)
+    chosen = {library.require(name) for name in keys} or library.keys
+    normalizer = Normalizer(library)
+    rewrites, skipped = [], []
+    for done, (key, content) in enumerate(pages.contents(library.view, chosen)):
+        workspace.caller.progress(done, len(chosen), "normalizing")
+        file = decode(content)
+        try:
+            text = normalizer.normalized(key, file.text)
+        except (InvalidError, RefusedError) as error:
+            skipped.append(SkippedPage(key, error.message))
+            continue
+        if text != file.text and file.encode(file.text) != content:
+            skipped.append(SkippedPage(key, "it mixes encodings"))
+        elif text != file.text:
+            rewrites.append(PageRewrite(key, text))
+    workspace.warnings += [f"{key}.md is left as it is: {reason}" for key, reason in skipped]
+    target = ", ".join(sorted(chosen)) if keys else "pages"
+    changed = apply(workspace, "normalize", target, rewrites, dry_run=dry_run)
+    return NormalizeResult(changed.updates, skipped, dry_run)

@@ -1,0 +1,351 @@
+"""`inline`: an included document becomes a section."""
+
+import posixpath
+from collections.abc import Callable, Sequence
+from typing import Annotated, NamedTuple
+
+from kenning.markdown.blocks import Block
+from kenning.markdown.editing import Editor, add_to_section
+from kenning.markdown.fragments import quoted, relevelled, source_of
+from kenning.markdown.frontmatter import read_front_matter, set_fields
+from kenning.markdown.keys import slug_of
+from kenning.markdown.landmarks import Landmarks, text_at
+from kenning.markdown.parsed_page import is_comment
+from kenning.markdown.restructuring import fitted_among, with_definitions
+from kenning.model.errors import InvalidError, NotFoundError
+from kenning.model.settings_schema import Action
+from kenning.operation import CliOption, operation
+from kenning.pages.page_set import PageSet
+from kenning.pages.query.update_command import Guards
+from kenning.pages.query.updates import edited_text, listing
+from kenning.pages.refactor.delete import deletion
+from kenning.pages.refactor.linking import Linker, markdown_link
+from kenning.pages.refactor.templates import Filling, actions_of, find_action, vacant
+from kenning.pages.rewrites import (
+    IfVersion,
+    PageRewrite,
+    RefactorResult,
+    ReportFormat,
+    apply,
+    report,
+)
+from kenning.text.encoding import newline_of
+from kenning.workspace.workspace import Workspace
+
+# MERGED: What `extract` and `inline` share: choosing a part, and taking its links and evidence along.
+
+ActionName = Annotated[str | None, CliOption(metavar="NAME")]
+
+#: What a text rests on goes wherever the text goes.
+EVIDENCE_FIELDS = ("sources", "provenance")
+
+
+class SectionChoice(NamedTuple):
+    number: int
+    title: str
+    #: The document that an inclusion names.
+    key: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.number}: {markdown_link(self.title, self.key) if self.key else self.title}"
+
+
+class SectionListResult(NamedTuple):
+    choices: list[SectionChoice]
+
+
+class SectionMoveResult(NamedTuple):
+    creates: list[str]
+    updates: list[str]
+    removes: list[str]
+    dry_run: bool
+    summary: str
+
+
+def moved_text(
+    result: SectionMoveResult | SectionListResult,
+    *,
+    format: ReportFormat = "markdown",
+    quiet: bool = False,
+) -> str:
+    """What was done, or what there is to choose from.
+
+    Args:
+        format: `keys` lists the documents that are touched.
+        quiet: Print nothing but warnings.
+    """
+    if isinstance(result, SectionListResult):
+        return "\n".join(map(str, result.choices))
+    text = report(result.summary, RefactorResult(*result[:4]), format, quiet)
+    return text if result.dry_run or quiet or format == "keys" else f"{text}\nDone"
+
+
+def with_links_following(
+    library: PageSet,
+    former: str,
+    edited: dict[str, str],
+    home_of: Callable[[str], str | None],
+    added: tuple[str, ...] = (),
+) -> dict[str, str]:
+    """The edited texts, and any others whose links follow a part of `former` to its new page."""
+    linker = Linker(library, added=added)
+    texts = {key: linker.redirected(text, key, former, home_of) for key, text in edited.items()}
+    linking = {each.origin for each in library.follower.entering([former])}
+    for key, text in library.texts(linking - {former, *edited}):
+        if (redirected := linker.redirected(text, key, former, home_of)) != text:
+            texts[key] = redirected
+    return texts
+
+
+def with_evidence(text: str, origin: str, key: str) -> str:
+    own, theirs = read_front_matter(text), read_front_matter(origin)
+    merged = {
+        name: [*dict.fromkeys(own.texts(name) + theirs.texts(name))]
+        for name in EVIDENCE_FIELDS
+        if theirs.texts(name)
+    }
+    return set_fields(text, merged, f"{key}.md")
+
+
+def chosen(
+    choices: Sequence[SectionChoice], noun: str, words: str | None, number: int | None
+) -> SectionChoice:
+    if (words is None) == (number is None):
+        raise InvalidError("invalid_input", f"give one of --{noun}, --block and --list")
+    wanted = (words or "").lower()
+    names = {each: (each.title.lower(), (each.key or "").lower()) for each in choices}
+    if wanted:
+        partly = [each for each in choices if any(wanted in name for name in names[each])]
+        found = [each for each in partly if wanted in names[each]] or partly
+    else:
+        found = [each for each in choices if each.number == number]
+    if len(found) > 1:
+        raise InvalidError(
+            "invalid_input",
+            listing(f"{words!r} could be any of these", [*map(str, found)]),
+            hint="Choose one with --block.",
+        )
+    if not found:
+        raise NotFoundError(
+            "block_not_found", f"there is no {noun} {words or number!r}", hint="See --list."
+        )
+    return found[0]
+
+
+# MERGED: `extract`: a section becomes a document of its own.
+
+
+@operation("extract", "write", text=moved_text, is_iwe=True, served="write")
+def extract(
+    workspace: Workspace,
+    key: str,
+    *,
+    section: Annotated[str | None, CliOption(metavar="TITLE")] = None,
+    block: int | None = None,
+    list: bool = False,
+    action: ActionName = None,
+    if_version: IfVersion = None,
+    dry_run: bool = False,
+) -> SectionMoveResult | SectionListResult:
+    """Move a section into a document of its own, and include that in its place.
+
+    Args:
+        key: The document that has the section.
+        section: A part of its title, in any letter case.
+        block: Its number in --list.
+        list: Only list the sections.
+        action: The extract action that says how to name and link it. By default, the first.
+        if_version: Write only if the document still has this version, from `retrieve`.
+        dry_run: Check and warn, but write nothing.
+    """
+    library = PageSet(workspace)
+    key = library.require(key)
+    document = library.blocks(key)
+    headers = [each for each in document if each.type == "header"]
+    choices = [SectionChoice(number, each.plain) for number, each in enumerate(headers, start=1)]
+    if list:
+        return SectionListResult(choices)
+    Guards(None, if_version, is_strict=False).check(library, [key])
+    header = headers[chosen(choices, "section", section, block).number - 1]
+    first = next(iter(actions_of(library, "extract").values()), Action("extract"))
+    options = find_action(library, "extract", action) if action else first
+    rewrites = extraction(library, key, document, [header], options)
+    changed = apply(workspace, "extract", key, rewrites, dry_run=dry_run)
+    return SectionMoveResult(
+        *changed, f"extract section {header.plain!r} to {changed.creates[0]!r}"
+    )
+
+
+def extraction(
+    library: PageSet, key: str, document: Block, headers: Sequence[Block], action: Action
+) -> list[PageRewrite]:
+    editor, links = Editor(document), []
+    texts: dict[str, str] = {}
+    new_keys: dict[Block, str] = {}
+    for header in headers:
+        if is_title(header, document):
+            raise InvalidError(
+                "invalid_input",
+                f"{header.plain!r} is the title of {key}, not a section of it",
+                hint="Use `kenning rename`.",
+            )
+        new_key = posixpath.join(posixpath.dirname(key), _extract_key(library, key, header, action))
+        new_keys[header] = new_key = vacant(library, new_key, list(texts))
+        linker = Linker(library, added=(new_key,))
+        text = relevelled(with_definitions(source_of(header, end=header.extent), document), 1)
+        text = with_evidence(linker.carried(f"{text}\n", key, new_key), document.source, new_key)
+        texts[new_key] = text.replace("\n", newline_of(document.source))
+        links.append(linker.link(key, new_key, header.plain, action.link_type))
+        editor.replace(header, None, with_section=True)
+    add_to_section(editor, headers[0].parent or document, "\n\n".join(links), near=headers[0])
+    texts[key] = edited_text(key, editor)
+    landmarks = Landmarks(document)
+
+    def home_of(fragment: str) -> str | None:
+        block = landmarks.get(fragment)
+        if block is None:
+            return None
+        return next(
+            (new_keys[each] for each in (block, *block.ancestors()) if each in new_keys), key
+        )
+
+    texts = with_links_following(library, key, texts, home_of, added=tuple(new_keys.values()))
+    return [PageRewrite(*each) for each in texts.items()]
+
+
+def is_title(header: Block, document: Block) -> bool:
+    """It opens the page, and isn't merely the first of several lesser headings."""
+    blocks = [each for each in document.children if not is_comment(each)]
+    return header is blocks[0] and (header.level == 1 or len(blocks) == 1)
+
+
+def _extract_key(library: PageSet, key: str, header: Block, action: Action) -> str:
+    parent = header.parent.plain if header.parent else ""
+    title = library.title(key)
+    folder, file = posixpath.split(key)
+    variables = {
+        "title": header.plain,
+        "parent": {"title": parent, "slug": slug_of(parent), "key": key},
+        "source": {
+            "key": key,
+            "title": title,
+            "slug": slug_of(title),
+            "path": folder,
+            "file": file,
+        },
+    }
+    return Filling(library, variables).key(action.key_template)
+
+
+# MERGED: `inline`: an included document becomes a section.
+
+
+@operation("inline", "write", text=moved_text, is_iwe=True, served="write")
+def inline(
+    workspace: Workspace,
+    key: str,
+    *,
+    reference: Annotated[str | None, CliOption(metavar="TEXT")] = None,
+    block: int | None = None,
+    list: bool = False,
+    action: ActionName = None,
+    as_quote: bool = False,
+    keep_target: bool = False,
+    if_version: IfVersion = None,
+    dry_run: bool = False,
+) -> SectionMoveResult | SectionListResult:
+    """Put an included document's text in place of the link, and delete that document.
+
+    Args:
+        key: The document that has the link.
+        reference: A part of the link's text or of its target's key, in any letter case.
+        block: Its number in --list.
+        list: Only list the inclusions.
+        action: The inline action that sets the next two options.
+        as_quote: Make a quote of it, and not a section.
+        keep_target: Don't delete the included document.
+        if_version: Write only if the document still has this version, from `retrieve`.
+        dry_run: Check and warn, but write nothing.
+    """
+    library = PageSet(workspace)
+    key = library.require(key)
+    document = library.blocks(key)
+    links = [each for each in document if each.type == "ref"]
+    choices = [
+        SectionChoice(number, each.plain, included_key(library, key, each))
+        for number, each in enumerate(links, start=1)
+    ]
+    if list:
+        return SectionListResult(choices)
+    Guards(None, if_version, is_strict=False).check(library, [key])
+    choice = chosen(choices, "reference", reference, block)
+    options = find_action(library, "inline", action) if action else Action("inline")
+    options = options._replace(
+        inline_type="quote" if as_quote else options.inline_type,
+        keep_target=keep_target or options.keep_target,
+    )
+    rewrites = inlining(library, key, document, links[choice.number - 1], options)
+    changed = apply(workspace, "inline", key, rewrites, dry_run=dry_run)
+    return SectionMoveResult(
+        *changed, f"inline {markdown_link(choice.title, choice.key or '')} into {key!r}"
+    )
+
+
+def included_key(library: PageSet, key: str, inclusion: Block) -> str:
+    link = inclusion.anchors[0].link
+    assert link
+    return library.target(key, link)
+
+
+def included_text(library: PageSet, inclusion: Block, target: str) -> str | None:
+    """The target's body, or the part that `![[page#part]]` shows. None if there is no such part."""
+    if not _embeds_a_part(inclusion):
+        return library.body(target)
+    document = library.blocks(target)
+    part = Landmarks(document).get(inclusion.anchors[0].fragment)
+    return None if part is None else with_definitions(text_at(part), document)
+
+
+def _embeds_a_part(inclusion: Block) -> bool:
+    anchor = inclusion.anchors[0]
+    return anchor.is_image and bool(anchor.fragment)
+
+
+def inlining(
+    library: PageSet, key: str, document: Block, inclusion: Block, action: Action
+) -> list[PageRewrite]:
+    target = library.require(included_key(library, key, inclusion))
+    if target == key:
+        raise InvalidError("invalid_input", f"{key} can't be inlined into itself")
+    body = included_text(library, inclusion, target)
+    if body is None:
+        raise NotFoundError(
+            "block_not_found", f"{target} has no part named {inclusion.anchors[0].fragment!r}"
+        )
+    body = fitted_among(Linker(library).carried("\n" + body, target, key).strip("\n"), document)
+    editor = Editor(document)
+    if action.inline_type == "quote":
+        editor.replace(inclusion, quoted(body))
+    else:
+        editor.replace(inclusion, None)
+        section = relevelled(body, inclusion.level + 1)
+        add_to_section(editor, inclusion.parent or document, section, near=inclusion)
+    text = with_evidence(edited_text(key, editor), library.text(target), key)
+    if action.keep_target or _embeds_a_part(inclusion):
+        return [PageRewrite(key, text)]
+    _warn_of_lost_fields(library, target)
+    arriving, present = Landmarks(library.blocks(target)), Landmarks(document)
+
+    def home_of(fragment: str) -> str | None:
+        return key if arriving.get(fragment) and not present.get(fragment) else None
+
+    return deletion(library, [target], with_links_following(library, target, {key: text}, home_of))
+
+
+def _warn_of_lost_fields(library: PageSet, key: str) -> None:
+    front = read_front_matter(library.text(key))
+    names = ", ".join(name for name in front.fields if name not in EVIDENCE_FIELDS)
+    if lost := "which won't parse" if front.problem else names:
+        library.workspace.warnings.append(
+            f"the fields of {key} ({lost}) go with it; `kenning undo` brings them back"
+        )

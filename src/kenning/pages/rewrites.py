@@ -1,0 +1,131 @@
+"""Commit new texts for any number of pages as one operation, or only rehearse that."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from typing import Annotated, Literal, NamedTuple
+
+from kenning.commit.change import Change, change
+from kenning.markdown.parsed_page import merge_conflict_line
+from kenning.model.entities import OWN_WIKI, Page
+from kenning.model.errors import InvalidError, RefusedError
+from kenning.model.identity import new_id, now, sha256
+from kenning.operation import CliOption
+from kenning.pages.write_warnings import advising
+from kenning.store.attachments import attached_to
+from kenning.store.view import View
+from kenning.text.encoding import decode
+from kenning.text.secrets.unmasking import with_secrets_restored
+from kenning.workspace.workspace import Workspace
+
+IfVersion = Annotated[str | None, CliOption(metavar="VERSION")]
+ReportFormat = Annotated[Literal["markdown", "keys"], CliOption(also=("-f",))]
+
+
+class PageRewrite(NamedTuple):
+    """What a page is to become."""
+
+    key: str
+    #: None removes it.
+    text: str | None
+    #: Its key until now, if it moves.
+    old_key: str | None = None
+
+
+class RefactorResult(NamedTuple):
+    """Keys. A page that moves is removed under one, and created under another."""
+
+    creates: list[str]
+    updates: list[str]
+    removes: list[str]
+    dry_run: bool
+
+    @property
+    def keys(self) -> list[str]:
+        return [*self.creates, *self.updates, *self.removes]
+
+
+def report(headline: str, changed: RefactorResult, format: str, quiet: bool) -> str:
+    """A refactoring's text form. `headline` starts with its verb, as in "rename 'a' to 'b'"."""
+    if format == "keys":
+        return "\n".join(changed.keys)
+    if quiet:
+        return ""
+    updates = f"{len(changed.updates)} document(s)"
+    if changed.dry_run:
+        return "\n  ".join([f"Would {headline}\nWould update {updates}", *changed.updates])
+    verb, _, rest = headline.partition(" ")
+    return f"{verb.removesuffix('e').capitalize()}ing {rest}\nUpdated {updates}"
+
+
+def apply(
+    workspace: Workspace,
+    action: str,
+    target: str,
+    rewrites: Sequence[PageRewrite],
+    *,
+    dry_run: bool = False,
+) -> RefactorResult:
+    """A dry run passes the same gates and gives the same warnings, and is then taken back."""
+    changed = RefactorResult([], [], [], dry_run)
+    changes = [each for rewrite in rewrites for each in _changes(workspace, rewrite, changed)]
+    if changes:
+        with (
+            workspace.database.rehearsing() if dry_run else nullcontext(),
+            advising(workspace, changes),
+        ):
+            workspace.commit(action, target, changes, waived=["admission"] if dry_run else [])
+    return changed
+
+
+def page_changes(workspace: Workspace, rewrites: Sequence[PageRewrite]) -> list[Change]:
+    """For a caller that commits more than pages."""
+    changed = RefactorResult([], [], [], dry_run=False)
+    return [each for rewrite in rewrites for each in _changes(workspace, rewrite, changed)]
+
+
+def _changes(
+    workspace: Workspace, rewrite: PageRewrite, changed: RefactorResult
+) -> Iterator[Change]:
+    view, (key, text, old_key) = workspace.view, rewrite
+    old = view.first(Page, key=old_key or key)
+    if text is None:
+        assert old
+        changed.removes.append(key)
+        yield from (change(each, None) for each in (old, *attached_to(view, old)))
+        return
+    content = _encoded(view, old, text)
+    time = now()
+    page = old or Page(new_id("page"), key, "", time, time, view.tree or OWN_WIKI)
+    page = page._replace(key=key, content_hash=sha256(content))
+    if page == old:
+        return
+    if old and old.key == key:
+        changed.updates.append(key)
+    else:
+        changed.creates.append(key)
+        changed.removes.extend([old.key] if old else [])
+    yield change(old, page._replace(updated_at=time), content)
+
+
+def _encoded(view: View, old: Page | None, text: str) -> bytes:
+    """In the encoding that the page's file has."""
+    if old is None:
+        return text.encode()
+    content = view.content(old.content_hash)
+    file = decode(content)
+    text = with_secrets_restored(text, file.text)
+    if text == file.text:
+        return content
+    if file.encode(file.text) != content:
+        raise InvalidError(
+            "invalid_utf8",
+            f"{old.key}.md mixes encodings, so an edit would change other lines too",
+            hint="Save it as UTF-8.",
+        )
+    if (line := merge_conflict_line(file.text)) and merge_conflict_line(text):
+        raise RefusedError(
+            "merge_in_progress",
+            f"{old.key}.md has Git's conflict markers from line {line}",
+            hint="Resolve the conflict first.",
+        )
+    return file.encode(text)

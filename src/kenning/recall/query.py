@@ -1,0 +1,130 @@
+"""What a query asks for: its words, and the people and days that it names."""
+
+import math
+import re
+from datetime import date
+from typing import TYPE_CHECKING
+
+from kenning.mirrors.index.index_schema import Shape
+from kenning.mirrors.index.searcher import Clause, Searcher, Within
+from kenning.model.records import NamedTuple
+from kenning.recall.vocabulary import forms_of
+from kenning.text.dates import asks_time, periods_in, without_dates
+from kenning.text.terms import query_terms, symbols_of, terms_of
+
+if TYPE_CHECKING:
+    from kenning.recall.query_embedding import QueryEmbedding
+
+#: A pasted page of text is searched by its rarest words.
+_MOST_TERMS = 48
+_MOST_PERIODS = 10
+
+#: What a match counts beside one in the text itself.
+LABEL_WEIGHTS = {"title": 0.7, "path": 0.5}
+#: In a conversation a name mostly says who is speaking, and is seldom the subject.
+MENTION_WEIGHT = 0.2
+
+#: People talk about a day a little before it, and for some days after.
+_DAYS_BEFORE = 1
+_DAYS_AFTER = 3
+#: Words that ask about a day without narrowing it down.
+_VAGUE = """
+    what when who did do we i you on in was were happen work talk discuss say said decide learn
+    change go went get got done
+"""
+
+
+class RecallQuery(NamedTuple):
+    text: str
+    terms: list[str]
+    clauses: list[Clause]
+    #: The terms that are a speaker's name.
+    speakers: list[str]
+    #: Ranges of day numbers.
+    days: list[tuple[int, int]]
+    #: It asks about those days, and about nothing in particular.
+    is_only_days: bool
+    asks_time: bool
+    #: The score of an ordinary passage with each term once. Dividing by it makes scores from
+    #: stores of different sizes comparable.
+    full_score: float
+    within: Within = Within()
+    #: How many matches are weighed at first. Fewer are quicker, and order the first few as well.
+    depth: int = 150
+    #: What it means, if a model has read it. Hooks never ask one.
+    embedding: "QueryEmbedding | None" = None
+
+
+def understand(query: str, searcher: Searcher) -> RecallQuery:
+    terms = query_terms(query)
+    if not terms:
+        marks = sorted(symbols_of(query))[:_MOST_TERMS]
+        return RecallQuery(
+            query, [], [Clause("symbols", mark) for mark in marks], [], [], False, False, 1.0
+        )
+    counts = {term: searcher.frequency("words", term) for term in terms}
+    labels = {
+        term: [field for field in LABEL_WEIGHTS if searcher.frequency(field, term)]
+        for term in terms
+    }
+    speakers = [term for term in terms if searcher.frequency("speaker", term)]
+
+    def has_other_form(term: str) -> bool:
+        return any(searcher.frequency("words", form) for form in forms_of(term))
+
+    present = [
+        term
+        for term in terms
+        if counts[term] or labels[term] or term in speakers or has_other_form(term)
+    ]
+    clauses = []
+    for term in sorted(present, key=counts.__getitem__)[:_MOST_TERMS]:
+        if term in speakers:
+            clauses.append(Clause("words", term, MENTION_WEIGHT))
+            clauses.append(Clause("words", term, 1 - MENTION_WEIGHT, outside_turns=True))
+            clauses.append(Clause("speaker", term, 0.01))
+        else:
+            clauses.append(Clause("words", term))
+        clauses += [Clause(field, term, LABEL_WEIGHTS[field]) for field in labels[term]]
+    days = [
+        (period.first.toordinal() - _DAYS_BEFORE, period.last.toordinal() + _DAYS_AFTER)
+        for period in periods_in(query, date.today())[:_MOST_PERIODS]
+    ]
+    is_only_days = bool(days) and set(query_terms(without_dates(query))) <= set(terms_of(_VAGUE))
+    full_score = sum(rarity(max(count, 1), searcher.size) for count in counts.values())
+    wants_date = asks_time(query, is_about_people=bool(speakers))
+    return RecallQuery(query, terms, clauses, speakers, days, is_only_days, wants_date, full_score)
+
+
+def rarity(count: int, size: int) -> float:
+    """BM25's inverse document frequency, as tantivy computes it."""
+    return math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5))
+
+
+_NAME = r"(\w+)(?:['’]s\b)?"
+
+
+_LONGEST_QUERY = 2000
+
+
+def without_speakers(question: RecallQuery) -> str:
+    """People seldom say their own names, so a name would draw the turns that greet them."""
+    text = question.text[:_LONGEST_QUERY]
+    if not question.speakers or question.speakers == question.terms:
+        return text
+
+    def unless_a_name(word: re.Match[str]) -> str:
+        return "" if set(terms_of(word[1])) & set(question.speakers) else word[0]
+
+    return " ".join(re.sub(_NAME, unless_a_name, text).split())
+
+
+def word_rarities(text: str, question: RecallQuery, searcher: Searcher) -> dict[str, float]:
+    if not searcher.frequency("shape", int(Shape.TURN)):
+        return {}
+    rarities = {}
+    for word in dict.fromkeys(re.findall(_NAME, text)):
+        if terms := [term for term in terms_of(word) if term in question.terms]:
+            count, size = searcher.frequency_in(Shape.TURN, terms[0])
+            rarities[word] = rarity(max(count, 1), size + 1)
+    return rarities

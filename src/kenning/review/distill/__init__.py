@@ -1,0 +1,1 @@
+"""Distilling conversations into pages, which an agent proposes and a person reviews."""

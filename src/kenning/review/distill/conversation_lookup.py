@@ -1,0 +1,78 @@
+"""Find a conversation by its id, capturing whatever its transcript has gained."""
+
+import glob
+import os
+import re
+from collections.abc import Sequence
+from typing import Annotated
+
+from kenning.model.errors import InvalidError, NotFoundError
+from kenning.operation import CliOption, Path
+from kenning.review.distill.backlog import current_id
+from kenning.sources.capture.transcript import capture_transcript
+from kenning.sources.reading import split_part
+from kenning.store.conversations import Conversation, conversation_named
+from kenning.workspace.workspace import Workspace
+
+SessionId = Annotated[str | None, CliOption(metavar="ID")]
+
+
+Transcripts = Annotated[Path | None, CliOption(metavar="FOLDER")]
+
+
+def find_conversation(
+    workspace: Workspace, id: str | None, transcripts: Path | None
+) -> Conversation:
+    """`id` may also be a transcript's path. By default it is the caller's own conversation."""
+    id = id or current_id()
+    if id is None:
+        raise InvalidError(
+            "invalid_input",
+            "no conversation is named, and CLAUDE_CODE_SESSION_ID isn't set",
+            hint="Give an id from `kenning session list`.",
+        )
+    location = workspace.location
+    known = conversation_named(workspace.view, id)
+    places = [location.on_disk(known.path)] if known else []
+    places += [os.path.join(each, f"{id}.jsonl") for each in _folders(workspace, transcripts)]
+    places.append(workspace.path(id))
+    paths = [each for each in places if os.path.isfile(split_part(each)[0])][:1]
+    withheld = _capture(workspace, paths)
+    for name in (id, *map(location.tracked, paths)):
+        if conversation := conversation_named(workspace.view, name):
+            return conversation
+    message, hint = f"there is no conversation {id}", "See `kenning session list`."
+    if withheld:
+        message, hint = f"{id} isn't captured: it is {withheld}", "See `kenning capture status`."
+    elif paths:
+        message = f"{paths[0]} has no turns from this project"
+        hint = "`kenning add` takes a transcript from anywhere."
+    raise NotFoundError("session_not_found", message, hint=hint)
+
+
+def capture_all(workspace: Workspace, transcripts: Path | None) -> None:
+    for folder in _folders(workspace, transcripts):
+        _capture(workspace, sorted(glob.glob(os.path.join(glob.escape(folder), "*.jsonl"))))
+
+
+def _folders(workspace: Workspace, transcripts: Path | None) -> list[str]:
+    variables = (os.environ.get(f"{each}_MEMORY_TRANSCRIPTS") for each in ("KENNING", "IWE"))
+    if named := transcripts or next(filter(None, variables), None):
+        if not os.path.isdir(workspace.path(named)):
+            raise InvalidError("invalid_input", f"{named} is not a folder of transcripts")
+        return [workspace.path(named)]
+    home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    starts = dict.fromkeys(filter(None, [workspace.caller.folder, workspace.location.root]))
+    return [os.path.join(home, "projects", re.sub("[^A-Za-z0-9]", "-", each)) for each in starts]
+
+
+def _capture(workspace: Workspace, paths: Sequence[str]) -> str | None:
+    """Gives the reason, if the person's controls kept anything out."""
+    withheld = None
+    for done, path in enumerate(paths if workspace.database.writable else ()):
+        workspace.caller.progress(done, len(paths), path)
+        captured = capture_transcript(workspace, path)
+        workspace.warnings += [each.reason for each in captured.skipped]
+        withheld = withheld or captured.withheld
+    workspace.act_as(workspace.caller)  # so that `undo` takes back only what follows
+    return withheld

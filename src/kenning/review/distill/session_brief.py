@@ -1,0 +1,111 @@
+"""`session brief`: what an agent should know before it proposes pages."""
+
+from typing import NamedTuple
+
+from kenning.model.entities import Proposal
+from kenning.operation import operation
+from kenning.pages.lint.validate import schema_validate
+from kenning.pages.page_set import PageSet
+from kenning.pages.query.infer import InferredField, SchemaResult, schema
+from kenning.review.page_additions import areas, not_included
+from kenning.review.policy import read_policy
+from kenning.review.policy_check import PolicyResult, checked_text, policy
+from kenning.text.printable import one_line
+from kenning.workspace.schema_bindings import bound_names
+from kenning.workspace.workspace import Workspace
+
+_MOST_REJECTIONS = 20
+_MOST_VALUES = 8
+
+
+class SchemaCoverage(NamedTuple):
+    schema: str
+    match: tuple[str, ...]
+    pages: int
+    failing: list[str]
+
+
+class AreaHub(NamedTuple):
+    key: str
+    pages: int
+    #: The pages in its folder that it doesn't include.
+    unlinked: list[str]
+
+
+class Rejection(NamedTuple):
+    title: str
+    reason: str | None
+
+
+class SessionBriefResult(NamedTuple):
+    policy: str | None
+    check: PolicyResult
+    fields: list[InferredField]
+    pages: int
+    schemas: list[SchemaCoverage]
+    hubs: list[AreaHub]
+    #: The latest first.
+    rejections: list[Rejection]
+
+
+def _text(brief: SessionBriefResult) -> str:
+    schemas = [
+        f"- {each.schema} ({', '.join(each.match)}): {each.pages} of {brief.pages} pages"
+        + _listed("failing", each.failing)
+        for each in brief.schemas
+    ]
+    hubs = [
+        f"- {key}: {pages} pages" + _listed("not linked", rest) for key, pages, rest in brief.hubs
+    ]
+    rejections = [
+        "- " + " — ".join(one_line(part, 200) for part in each if part) for each in brief.rejections
+    ]
+    sections = {
+        "policy": brief.policy,
+        "policy check": checked_text(brief.check),
+        "fields": schema.render(SchemaResult(brief.fields), {}) if brief.fields else "",
+        "schemas": "\n".join(schemas),
+        "hubs": "\n".join(hubs),
+        "session start": brief.check.session_start,
+        "recent rejections": "\n".join(rejections),
+    }
+    return "\n\n".join(f"=== {name} ===\n{text or '(none)'}" for name, text in sections.items())
+
+
+def _listed(label: str, keys: list[str]) -> str:
+    rest = f" and {len(keys) - _MOST_VALUES} more" if len(keys) > _MOST_VALUES else ""
+    return f"; {label}: {', '.join(keys[:_MOST_VALUES])}{rest}" if keys else ""
+
+
+@operation("session brief", "read", text=_text, is_iwe=True)
+def session_brief(workspace: Workspace) -> SessionBriefResult:
+    """Give the policy, how the pages are shaped and arranged, and what was rejected lately."""
+    library, settings = PageSet(workspace), workspace.settings
+    reports = schema_validate.function(workspace).reports
+    bound = [name for key in library.keys for name in bound_names(settings, key)]
+    members = areas(library)
+    rejected = workspace.view.find(Proposal, "version DESC", status="rejected")
+    body = read_policy(workspace.view).body
+    return SessionBriefResult(
+        policy=body and body.strip(),
+        check=policy.function(workspace),
+        fields=[
+            each._replace(values=each.values[:_MOST_VALUES])
+            for each in schema.function(workspace).fields
+        ],
+        pages=len(library.keys),
+        schemas=[
+            SchemaCoverage(
+                name,
+                binding.match,
+                bound.count(name),
+                [each.key for each in reports if each.schema == name],
+            )
+            for name, binding in settings.schemas.items()
+        ],
+        hubs=[
+            AreaHub(key, len(members[key]), not_included(library, key, members[key]))
+            for key in sorted(library.existing(members.keys()))
+        ],
+        rejections=[Rejection(each.statement, each.reason) for each in rejected[:_MOST_REJECTIONS]],
+    )

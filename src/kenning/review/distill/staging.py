@@ -1,0 +1,326 @@
+"""`session stage` and `session inbox`: pages that an agent proposes from a conversation."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated, Literal, NamedTuple
+
+from kenning.commit.change import change
+from kenning.facts.comparison import compare
+from kenning.facts.fact_lookup import checked_statement
+from kenning.model.conversation import WORK, Turn
+from kenning.model.entities import Citation, Fact, Plan, Proposal
+from kenning.model.errors import ConflictError, GuardError, InvalidError
+from kenning.model.identity import now
+from kenning.operation import CliOption, operation
+from kenning.operation.review_queue import new_decision, new_proposal
+from kenning.pages.page_set import PageSet
+from kenning.pages.query.syntax import Yaml, read
+from kenning.pages.refactor.templates import is_taken
+from kenning.pages.rewrites import page_changes
+from kenning.pages.write_warnings import similar_pages
+from kenning.review.distill.backlog import Progress, progress_of
+from kenning.review.distill.conversation_lookup import SessionId, Transcripts, find_conversation
+from kenning.review.page_additions import own_words
+from kenning.review.plans import carry_out, rehearse, rewrites_of
+from kenning.store import facts
+from kenning.store.view import View
+from kenning.text.printable import one_line
+from kenning.text.wording import Phrase, words_of
+from kenning.workspace.workspace import Workspace
+
+# MERGED: Turn a candidate's evidence into citations of the turns that it quotes.
+
+_QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”')
+_PLACE = re.compile(r"\W*lines? (\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?\W*", re.IGNORECASE)
+_ELLIPSIS = re.compile(r"\.{3}|…")
+_STAGING = re.compile(r"\bsession stage\b")
+#: In UTF-8, so that three Han characters will do.
+_FEWEST_BYTES = 8
+_LONGEST_QUOTE = 2000
+
+
+def cite(progress: Progress, evidence: str) -> list[tuple[Citation, Turn]]:
+    """Evidence is one quote, or else a note in which all that has quotation marks is quoted."""
+    place = _PLACE.match(evidence)
+    lines = range(int(place[1]), int(place[2] or place[1]) + 1) if place else range(0)
+    if whole := _cited(progress, evidence[place.end() if place else 0 :], lines):
+        return [whole]
+    quotes = [one or other for one, other in _QUOTED.findall(evidence)] or [evidence]
+    found = []
+    for quote in quotes:
+        cited = _cited(progress, quote, lines)
+        if cited is None:
+            problem = f"isn't in {progress.conversation.id}"
+            raise InvalidError(
+                "invalid_citation",
+                f"the evidence {one_line(quote, 80)!r} "
+                + (problem if _is_long_enough(quote) else "is too short to show anything"),
+                hint="Quote a few words of one turn, as `kenning session read` gives them.",
+            )
+        found.append(cited)
+    return found
+
+
+def _is_long_enough(quote: str) -> bool:
+    return len("".join(words_of(quote)).encode()) >= _FEWEST_BYTES
+
+
+def _cited(progress: Progress, quote: str, lines: range) -> tuple[Citation, Turn] | None:
+    """In the lines that were named, if it is there, and in a person's words before an agent's."""
+    if not _is_long_enough(quote):
+        return None
+    pieces = [Phrase(each) for each in _ELLIPSIS.split(quote) if words_of(each)]
+    turns = sorted(
+        progress.turns, key=lambda each: (each[1].line not in lines, each[1].role != "user")
+    )
+    for source, turn in turns:
+        # The command that stages a candidate holds its evidence too, and shows nothing.
+        is_echo = turn.role == WORK and _STAGING.search(turn.text)
+        if not is_echo and (words := _stretch(turn.text, pieces)):
+            place = (source.id, progress.conversation.path, (turn.line, turn.line))
+            return Citation(*place, words[:_LONGEST_QUOTE], turn.id, turn.role), turn
+    return None
+
+
+def _stretch(text: str, pieces: Sequence[Phrase]) -> str | None:
+    """From its sentence's start, with what any ellipsis left out, so no "never" is lost."""
+    starts, end = [], 0
+    for piece in pieces:
+        place = next((each for each in piece.places(text) if each[0] >= end), None)
+        if place is None:
+            return None
+        starts.append(place[0])
+        end = place[1]
+    lead = re.split(r"[.!?]\s|\n", text[: starts[0]])[-1][-200:]
+    return (lead + text[starts[0] : end]).strip()
+
+
+# MERGED: `session stage` and `session inbox`: pages that an agent proposes from a conversation.
+
+ORIGIN = "session stage"
+
+Outcome = Literal["staged", "admitted", "repeat", "rejected before", "forgotten before"]
+
+_NEEDED = ("title", "key", "body", "evidence")
+
+
+class StagedCandidate(NamedTuple):
+    id: str
+    session: str | None
+    status: str
+    title: str
+    key: str
+    body: str
+    evidence: list[str]
+    classification: str | None = None
+    updates: str | None = None
+    reason: str | None = None
+
+
+class SessionStageResult(NamedTuple):
+    outcome: Outcome
+    #: The proposal that stands for it, which may be an earlier one.
+    candidate: StagedCandidate | None
+    #: How many of the conversation's candidates wait.
+    pending: int
+
+
+class Group(NamedTuple):
+    key: str
+    candidates: list[StagedCandidate]
+
+
+class SessionInboxResult(NamedTuple):
+    groups: list[Group]
+
+
+def candidates_of(view: View, session: str) -> list[Proposal]:
+    return view.find(Proposal, "created_at, version", origin=ORIGIN, session=session)
+
+
+def plan_of(proposal: Proposal) -> Plan:
+    """That of a proposal which has none is to say its statement, on no page."""
+    return proposal.plan or Plan("write", "", proposal.statement, proposal.statement)
+
+
+def candidate(proposal: Proposal) -> StagedCandidate:
+    plan = plan_of(proposal)
+    return StagedCandidate(
+        *(proposal.id, proposal.session, proposal.status, plan.title, plan.key, plan.text),
+        evidence=[each.quote for each in proposal.citations if each.quote],
+        classification=plan.type,
+        updates=plan.key if plan.action == "extend" else None,
+        reason=proposal.reason,
+    )
+
+
+def _staged_text(staged: SessionStageResult) -> str:
+    each = staged.candidate
+    about = f": {each.id}  {one_line(each.title, 100)}" if each else ""
+    reason = f" ({each.reason})" if each and each.reason else ""
+    return f"{staged.outcome}{about}{reason}\n{staged.pending} pending"
+
+
+def _groups_text(reply: SessionInboxResult) -> str:
+    lines = []
+    for key, candidates in reply.groups:
+        lines.append(f"{key} ({len(candidates)})" + " updates" * bool(candidates[0].updates))
+        for each in candidates:
+            lines.append(f"  {each.id}  {one_line(each.title, 200)}  (session {each.session})")
+            lines += [f"    {line}" for line in each.body.splitlines()]
+            lines += [f"    | {one_line(quote, 400)}" for quote in each.evidence]
+    return "\n".join(lines) or "No candidates wait."
+
+
+@operation(
+    "session stage", "batched", text=_staged_text, is_iwe=True, takes_draft=False, effect="adds"
+)
+def session_stage(
+    workspace: Workspace,
+    id: SessionId = None,
+    *,
+    content: Annotated[
+        Yaml | None, CliOption(also=("-c",), takes_dash=True, piped_if=lambda _: True)
+    ] = None,
+    transcripts: Transcripts = None,
+) -> SessionStageResult:
+    """Propose a page from a conversation. It waits in the inbox, with a citation of its evidence.
+
+    Args:
+        id: The conversation's id, or its transcript's path. By default, the caller's own.
+        content: YAML with a title, a key, a body, and evidence that quotes the transcript. It may
+            have a classification, and with `updates: KEY` the body is added to that page.
+        transcripts: Where to look for ID.jsonl, in place of Claude Code's folder.
+    """
+    fields = _fields(content)
+    conversation = find_conversation(workspace, id, transcripts)
+    with workspace.writing():
+        view = workspace.view
+        outcome, proposal = _weigh(
+            workspace, _proposal(workspace, progress_of(view, conversation), fields)
+        )
+        pending = sum(each.status == "pending" for each in candidates_of(view, conversation.id))
+    return SessionStageResult(outcome, proposal and candidate(proposal), pending)
+
+
+@operation("session inbox", "read", text=_groups_text, is_iwe=True)
+def session_inbox(workspace: Workspace, id: SessionId = None) -> SessionInboxResult:
+    """List the candidates that wait, by the page that they are for, the largest group first.
+
+    Args:
+        id: Only those of this conversation.
+    """
+    grouped = defaultdict(list)
+    for proposal in facts.proposals(workspace.view, "pending"):
+        names = (None, proposal.session, *(each.path for each in proposal.citations))
+        if proposal.origin == ORIGIN and id in names:
+            grouped[plan_of(proposal).key].append(candidate(proposal))
+    groups = map(Group._make, sorted(grouped.items()))
+    return SessionInboxResult(sorted(groups, key=lambda group: -len(group.candidates)))
+
+
+def _fields(content: Yaml | None) -> dict[str, str]:
+    try:
+        node = read(content or "", "the candidate")
+        entries = node.entries((*_NEEDED, "classification", "updates"))
+        fields = {name: each.text().strip() for name, each in entries.items() if each.value}
+    except GuardError as error:
+        raise InvalidError("invalid_input", error.message) from None
+    fields = {name: text for name, text in fields.items() if text}
+    if "updates" in fields:
+        fields["key"] = fields["updates"]
+    if lacking := [name for name in _NEEDED if name not in fields]:
+        raise InvalidError("invalid_input", f"the candidate has no {' or '.join(lacking)}")
+    return fields
+
+
+def _proposal(workspace: Workspace, progress: Progress, fields: dict[str, str]) -> Proposal:
+    library = PageSet(workspace)
+    is_update = "updates" in fields
+    plan = Plan(
+        "extend" if is_update else "write",
+        library.require(fields["key"]) if is_update else fields["key"].removesuffix(".md"),
+        " ".join(checked_statement(fields["title"]).split()),
+        checked_statement(fields["body"]),
+        type=fields.get("classification"),
+    )
+    if not own_words(plan.text):
+        raise InvalidError("invalid_input", "the candidate's body has nothing below its title")
+    cited = cite(progress, fields["evidence"])
+    turn = cited[0][1]
+    return new_proposal(workspace, plan.title, "page", ORIGIN)._replace(
+        citations=tuple(dict.fromkeys(citation for citation, _ in cited)),
+        provenance="source-grounded",
+        valid_from=min(turn.ts or progress.conversation.sources[0].created_at, now()),
+        branch=turn.branch,
+        session=progress.conversation.id,
+        plan=plan,
+    )
+
+
+def _weigh(workspace: Workspace, proposal: Proposal) -> tuple[Outcome, Proposal | None]:
+    view, plan = workspace.view, plan_of(proposal)
+    own = candidates_of(view, proposal.session or "")
+    for earlier in own:
+        if earlier.status == "accepted" and _is_again(plan_of(earlier), plan):
+            return "repeat", earlier
+    for refused in facts.proposals(view, "rejected"):
+        if (refused.is_fact or refused.origin == ORIGIN) and _is_like(plan_of(refused), plan):
+            return "rejected before", refused
+    for fact in view.find(Fact, status="forgotten"):
+        if "same" in (compare(fact.statement, each) for each in (plan.title, plan.text)):
+            return "forgotten before", None
+    if plan.action == "write" and is_taken(PageSet(workspace), plan.key):
+        raise ConflictError(
+            "page_exists",
+            f"document {plan.key!r} already exists",
+            hint=f"To add to it, stage this with `updates: {plan.key}`.",
+        )
+    waiting = (each for each in own if each.status == "pending")
+    old = next((each for each in waiting if _is_restaged(plan_of(each), plan)), None)
+    if old:
+        citations = tuple(dict.fromkeys([*old.citations, *proposal.citations]))
+        proposal = old._replace(statement=proposal.statement, plan=plan, citations=citations)
+    return ("repeat", old) if proposal == old else _commit(workspace, old, proposal)
+
+
+def _commit(
+    workspace: Workspace, old: Proposal | None, proposal: Proposal
+) -> tuple[Outcome, Proposal]:
+    plan = plan_of(proposal)
+    if plan.action == "write":
+        page = page_changes(workspace, rewrites_of(workspace, proposal)[:1])
+        workspace.warnings += [
+            f"similar page: {each}" for each in similar_pages(workspace, page, {})
+        ]
+    rehearse(workspace, proposal)
+    quotes = (each.quote or "" for each in proposal.citations)
+    is_contrary = any(compare(quote, plan.text) == "changed" for quote in quotes)
+    if is_contrary:
+        workspace.warnings.append("the body seems to say otherwise than its evidence")
+    is_admitted = workspace.settings.admission.mode == "auto" and not is_contrary
+    if is_admitted:
+        decision = new_decision(workspace, "policy")
+        proposal = proposal._replace(status="accepted", decided=decision)
+    workspace.commit("session_stage", proposal.id, [change(old, proposal)])
+    if is_admitted:
+        carry_out(workspace, proposal, "session_stage")
+    return "admitted" if is_admitted else "staged", proposal
+
+
+def _is_again(old: Plan, new: Plan) -> bool:
+    return old.key == new.key and words_of(old.text) == words_of(new.text)
+
+
+def _is_restaged(old: Plan, new: Plan) -> bool:
+    return _is_again(old, new) or (old.key, words_of(old.title)) == (new.key, words_of(new.title))
+
+
+def _is_like(old: Plan, new: Plan) -> bool:
+    """A new key or title doesn't make it new, but a reversal or a corrected value does."""
+    relation = compare(old.text, new.text) if old.text else "unrelated"
+    if relation != "unrelated":
+        return relation == "same"
+    is_same_page = old.key == new.key and old.action == new.action == "write"
+    return is_same_page or compare(old.title, new.title) == "same"

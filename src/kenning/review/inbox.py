@@ -1,0 +1,378 @@
+"""`inbox`: decide what becomes a fact, and which waiting changes take effect."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal, NamedTuple
+
+from kenning.commit import drafts
+from kenning.commit.change import Change, Edit, change
+from kenning.commit.diffs import diff_of
+from kenning.commit.path import conflicts
+from kenning.facts.authorship import is_typed_proposal
+from kenning.facts.deduplication import Deduplicator
+from kenning.facts.fact_lookup import checked_statement
+from kenning.model.entities import Fact, Page, Plan, Proposal, ProposalStatus
+from kenning.model.errors import (
+    ConflictError,
+    GuardError,
+    InvalidError,
+    NotFoundError,
+    RefusedError,
+)
+from kenning.model.identity import sha256
+from kenning.model.limits import check_limit
+from kenning.operation import CliOption, operation
+from kenning.operation.review_queue import new_decision, warn_of_unverified
+from kenning.review.plans import WORDED, carry_out, rewrites_of
+from kenning.store import facts, log, pages
+from kenning.store.view import View
+from kenning.text.dates import read_moment
+from kenning.text.encoding import decode
+from kenning.workspace.workspace import Workspace
+
+Ids = Annotated[Sequence[str], CliOption(metavar="ID")]
+
+
+class InboxListResult(NamedTuple):
+    proposals: list[Proposal]
+
+
+class InboxShowResult(NamedTuple):
+    proposal: Proposal
+    #: The facts that it would replace.
+    conflicts: list[Fact]
+    #: For a change, what it would do.
+    diff: str | None = None
+    #: The words that `inbox accept` would let a person change, if there are any.
+    wording: str | None = None
+
+
+class InboxDecisionResult(NamedTuple):
+    proposals: list[Proposal]
+    facts: list[Fact]
+
+
+def _line(proposal: Proposal) -> str:
+    notes = [proposal.kind, *(["global"] if proposal.scope == "global" else [])]
+    notes += [proposal.plan.key] if proposal.plan and proposal.session else []
+    notes += [f"replaces {id}" for id in proposal.conflicts_with]
+    notes += ["may not be your own words"] if proposal.is_from_doubtful_prompt else []
+    notes += [proposal.status] if proposal.status != "pending" else []
+    return f"{proposal.id}  {proposal.statement}  ({', '.join(notes)})"
+
+
+def _inbox_text(inbox: InboxListResult) -> str:
+    return (
+        "\n".join(map(_line, inbox.proposals))
+        or "The inbox is empty. `kenning consolidate` fills it."
+    )
+
+
+def detail_text(detail: InboxShowResult) -> str:
+    proposal = detail.proposal
+    lines = [_line(proposal)]
+    for citation in proposal.citations[:3]:
+        lines += [
+            f"  {citation.place}",
+            *(f"    | {line}" for line in (citation.quote or "").split("\n")),
+        ]
+    lines += [f"  in place of: {fact.statement}" for fact in detail.conflicts]
+    return "\n".join([*lines, *filter(None, [detail.diff])])
+
+
+def _decided_text(decided: InboxDecisionResult) -> str:
+    return "\n".join(
+        f"{each.status} {each.fact_id or each.id}  {each.statement}" for each in decided.proposals
+    )
+
+
+@operation("inbox list", "read", text=_inbox_text, is_located=False, served="read")
+def inbox_list(
+    workspace: Workspace, *, status: ProposalStatus = "pending", limit: int = 0
+) -> InboxListResult:
+    """List proposals, oldest first.
+
+    Args:
+        status: Those that wait, or those that were decided this way.
+        limit: At most this many. 0 has no limit.
+    """
+    check_limit(limit)
+    return InboxListResult(facts.proposals(workspace.view, status)[: limit or None])
+
+
+@operation("inbox show", "read", text=detail_text, is_located=False, served="read")
+def inbox_show(workspace: Workspace, id: str) -> InboxShowResult:
+    """Show a proposal with its evidence, and what it would replace or change.
+
+    Args:
+        id: The proposal's id.
+    """
+    proposal = find_proposal(workspace.view, id)
+    found = (_fact_anywhere(workspace, each) for each in dict.fromkeys(proposal.conflicts_with))
+    replaced = [fact for fact in found if fact]
+    diff = "\n".join(
+        line for edit in staged(workspace, proposal) for line in diff_of(workspace.view, edit)
+    )
+    if proposal.plan and proposal.status == "pending":
+        diff = "\n".join(_planned_diff(workspace, proposal))
+    return InboxShowResult(proposal, replaced, diff or None, _wording(workspace, proposal))
+
+
+def _wording(workspace: Workspace, proposal: Proposal) -> str | None:
+    if proposal.plan:
+        return proposal.plan.text if proposal.plan.action in WORDED else None
+    if proposal.is_fact:
+        return proposal.statement
+    written = [after for _, after in staged(workspace, proposal) if isinstance(after, Page)]
+    if len(written) != 1:
+        return None
+    return decode(workspace.view.content(written[0].content_hash)).text
+
+
+@operation(
+    "inbox accept", "write", text=_decided_text, is_located=False, takes_draft=False, served="admin"
+)
+def inbox_accept(
+    workspace: Workspace,
+    ids: Ids,
+    *,
+    statement: Annotated[
+        str | None, CliOption(metavar="TEXT", also=("--edit", "--text"), takes_dash=True)
+    ] = None,
+    kind: str | None = None,
+    expires: Annotated[str | None, CliOption(metavar="WHEN")] = None,
+    to: Literal["project", "global"] | None = None,
+) -> InboxDecisionResult:
+    """Let proposals in. A fact that is accepted replaces those that it reverses.
+
+    It is verified if a person accepts it, or if it is what a person typed, unchanged.
+
+    Args:
+        ids: The proposals.
+        statement: Other words for one fact, or another text for one page. The quote stays.
+        kind: Another kind, such as rule or decision.
+        expires: A date, or a while such as 30d, after which the facts aren't recalled.
+        to: The store for the facts, in place of the one proposed.
+    """
+    proposals = _pending(workspace.view, ids)
+    if statement is not None and len(proposals) > 1:
+        raise InvalidError("invalid_input", "--statement rewords one proposal at a time")
+    if to == "project" and workspace.location.scope == "global":
+        raise InvalidError(
+            "scope_not_supported", "the global store's inbox has no project to give to"
+        )
+    ledger = Deduplicator(workspace)
+    admitted: list[str] = []
+    published: list[Change] = []
+    planned: list[Proposal] = []
+    for proposal in ledger.in_order(proposals):
+        if proposal.draft is not None:
+            published += _publishing(workspace, proposal, statement, published)
+            ledger.put(proposal._replace(status="accepted", decided=new_decision(workspace)))
+            continue
+        if proposal.plan:
+            planned.append(_reworded(proposal, proposal.plan, statement))
+            ledger.put(planned[-1]._replace(status="accepted", decided=new_decision(workspace)))
+            continue
+        edited = proposal._replace(
+            statement=proposal.statement if statement is None else checked_statement(statement),
+            kind=kind or proposal.kind,
+            expires_at=read_moment(expires, "--expires") if expires else proposal.expires_at,
+            scope=to or proposal.scope,
+        )
+        admitted.append(_admit(workspace, ledger, proposal, edited).id)
+    ledger.commit(
+        "inbox_accept",
+        _target(proposals),
+        published,
+        is_staged=bool(published) and statement is None,
+    )
+    for proposal in planned:
+        carry_out(workspace, proposal, "inbox_accept")
+    decided = [find_proposal(workspace.view, each.id) for each in proposals]
+    return InboxDecisionResult(
+        decided, [fact for id in admitted if (fact := _fact_anywhere(workspace, id))]
+    )
+
+
+def _admit(
+    workspace: Workspace, ledger: Deduplicator, proposal: Proposal, edited: Proposal
+) -> Fact:
+    """An agent may pass on a person's words. What it changes in them is its own claim."""
+    if workspace.caller.actor == "person":
+        return ledger.admit(edited, new_decision(workspace), is_verified=True)
+    is_reworded = edited.statement != proposal.statement
+    is_promoted = edited.kind.strip() in facts.STANDING_KINDS and (
+        proposal.kind not in facts.STANDING_KINDS
+    )
+    is_widened = edited.scope == "global" and proposal.scope != "global"
+    is_changed = is_reworded or is_promoted or is_widened
+    is_verified = not is_changed and is_typed_proposal(workspace.view, proposal)
+    if is_reworded:
+        edited = edited._replace(author="agent", provenance="agent-observed")
+    fact = ledger.admit(edited, new_decision(workspace), is_verified=is_verified)
+    if not fact.verified:
+        warn_of_unverified(workspace, fact)
+    return fact
+
+
+def _fact_anywhere(workspace: Workspace, id: str) -> Fact | None:
+    """In the caller's store, or else in the global one."""
+    if fact := workspace.view.get(Fact, id):
+        return fact
+    personal = workspace.personal()
+    return personal.view.get(Fact, id) if personal.location.exists else None
+
+
+@operation(
+    "inbox reject", "write", text=_decided_text, is_located=False, takes_draft=False, served="write"
+)
+def inbox_reject(
+    workspace: Workspace, ids: Ids, *, reason: str | None = None
+) -> InboxDecisionResult:
+    """Turn proposals down. They aren't proposed again, in these words or others.
+
+    Args:
+        ids: The proposals.
+        reason: Why. `kenning reflect` looks for patterns in these.
+    """
+    ledger = Deduplicator(workspace)
+    rejected = [
+        each._replace(status="rejected", decided=new_decision(workspace), reason=reason)
+        for each in _pending(workspace.view, ids)
+    ]
+    for proposal in rejected:
+        ledger.put(proposal)
+    ledger.commit("inbox_reject", _target(rejected))
+    return InboxDecisionResult(rejected, [])
+
+
+@operation(
+    "inbox review",
+    "batched",
+    text=_decided_text,
+    is_located=False,
+    takes_draft=False,
+    effect="adds",
+)
+def inbox_review(workspace: Workspace) -> InboxDecisionResult:
+    """Go through the inbox with a person, who accepts, edits, rejects or skips each proposal."""
+    ask = workspace.caller.ask
+    if ask is None:
+        raise InvalidError(
+            "invalid_input",
+            "there is no person here to ask",
+            hint="Run it at a terminal, or use `kenning inbox accept` and `reject`.",
+        )
+    decided = InboxDecisionResult([], [])
+    waiting = facts.proposals(workspace.view, "pending")
+    for number, proposal in enumerate(waiting, start=1):
+        # Each answer is a command of its own for `undo`, and it is the person's.
+        workspace.act_as(workspace.caller._replace(actor="person", request_id=None))
+        detail = inbox_show(workspace, proposal.id)
+        has_words = proposal.is_fact or (proposal.plan and proposal.plan.action in WORDED)
+        choices = ["accept", *(["edit"] if has_words else []), "reject", "skip", "quit"]
+        answer = ask(f"\n{number} of {len(waiting)}: {detail_text(detail)}\n", choices)
+        if answer == "quit":
+            break
+        try:
+            if answer == "reject":
+                result = inbox_reject(workspace, [proposal.id], reason=ask("Why?", ()) or None)
+            elif answer in ("accept", "edit"):
+                words = ask("In what words?", ()) if answer == "edit" else None
+                result = inbox_accept(workspace, [proposal.id], statement=words)
+            else:
+                continue
+        except (ConflictError, GuardError, InvalidError, RefusedError) as error:
+            workspace.warnings.append(f"{proposal.id} was left as it is: {error}")
+            continue
+        decided.proposals.extend(result.proposals)
+        decided.facts.extend(result.facts)
+    return decided
+
+
+def find_proposal(view: View, id: str) -> Proposal:
+    proposal = view.get(Proposal, id)
+    if proposal is None:
+        raise NotFoundError(
+            "proposal_not_found", f"there is no proposal {id}", hint="See `kenning inbox list`."
+        )
+    return proposal
+
+
+def _pending(view: View, ids: Sequence[str]) -> list[Proposal]:
+    proposals = [find_proposal(view, id) for id in dict.fromkeys(ids)]
+    for proposal in proposals:
+        if proposal.status != "pending":
+            raise RefusedError(
+                "proposal_decided",
+                f"{proposal.id} has been {proposal.status} already",
+                hint="`kenning undo` takes a decision back.",
+            )
+    return proposals
+
+
+def _target(proposals: Sequence[Proposal]) -> str:
+    return proposals[0].id if len(proposals) == 1 else f"{len(proposals)} proposals"
+
+
+def staged(workspace: Workspace, proposal: Proposal) -> list[Edit]:
+    draft = log.entry(workspace.database, proposal.draft) if proposal.draft else None
+    return drafts.staged_edits(workspace.live, draft) if draft else []
+
+
+def _publishing(
+    workspace: Workspace, proposal: Proposal, text: str | None, earlier: Sequence[Change]
+) -> list[Change]:
+    edits = staged(workspace, proposal)
+    changes = [change(*edit) for edit in edits]
+    if not all(workspace.live.holds(edit.before or edit.after) for edit in edits):
+        raise RefusedError(
+            "proposal_decided",
+            f"{proposal.id} changes another worktree's pages",
+            hint="Accept it there.",
+        )
+    taken = {(each.kind, each.id) for each in earlier}
+    if conflicts(workspace.live, changes) or any((each.kind, each.id) in taken for each in changes):
+        raise ConflictError(
+            "entity_conflict",
+            f"what {proposal.id} would change has changed since it was proposed",
+            hint="Reject it, and have it proposed again.",
+        )
+    if text is None:
+        return changes
+    written = [edit for edit in edits if isinstance(edit.after, Page)]
+    if len(written) != 1 or not isinstance(page := written[0].after, Page):
+        raise InvalidError(
+            "invalid_input", f"{proposal.id} doesn't write exactly one page, so it takes no text"
+        )
+    edited = change(
+        written[0].before, page._replace(content_hash=sha256(text.encode())), text.encode()
+    )
+    return [edited if each.id == page.id else each for each in changes]
+
+
+def _reworded(proposal: Proposal, plan: Plan, text: str | None) -> Proposal:
+    if text is None:
+        return proposal
+    if plan.action not in WORDED:
+        raise InvalidError("invalid_input", f"{proposal.id} adds no words, so it takes no text")
+    is_whole_page = plan.action == "replace"
+    return proposal._replace(
+        plan=plan._replace(text=text if is_whole_page else checked_statement(text))
+    )
+
+
+def _planned_diff(workspace: Workspace, proposal: Proposal) -> Iterator[str]:
+    try:
+        rewrites = rewrites_of(workspace, proposal)
+    except (ConflictError, GuardError, InvalidError) as error:
+        workspace.warnings.append(f"it can't be accepted as things stand: {error}")
+        return
+    old = dict(pages.contents(workspace.view, [each.key for each in rewrites]))
+    for key, text, _ in rewrites:
+        before = decode(old.get(key, b"")).text.splitlines()
+        was, becomes = (f"{key}.md" if exists else "/dev/null" for exists in (key in old, text))
+        yield from difflib.unified_diff(
+            before, (text or "").splitlines(), was, becomes, lineterm=""
+        )

@@ -1,0 +1,103 @@
+"""Area hubs: the page `AREA` includes the pages under `AREA/`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from kenning.markdown.blocks import Block
+from kenning.markdown.editing import Editor, add_to_section
+from kenning.markdown.frontmatter import read_front_matter, set_fields
+from kenning.markdown.parsed_page import HASH_PREFIX, body_blocks
+from kenning.pages.page_set import PageSet, blocks_of
+from kenning.pages.query.updates import edited_text
+from kenning.pages.refactor.linking import Linker, escaped
+from kenning.pages.rewrites import PageRewrite
+
+# MERGED: Add words and citations to a page, leaving what it says already.
+
+
+def title_block(document: Block) -> Block:
+    """The heading that a page opens with, or else the document itself."""
+    first = document.children[0] if document.children else document
+    return first if first.type == "header" and first.level == 1 else document
+
+
+def own_words(text: str) -> str:
+    """A page's text without its front matter and its title."""
+    document = body_blocks(text)
+    title = title_block(document)
+    return text[document.start if title is document else title.end :].strip()
+
+
+def says(text: str, words: str) -> bool:
+    """Whether a text has these very paragraphs. "Never use tabs" doesn't say "use tabs"."""
+    return _paragraphs(words) <= _paragraphs(text)
+
+
+def _paragraphs(text: str) -> set[str]:
+    return {" ".join(_wording(each).split()) for each in body_blocks(text)} - {""}
+
+
+def _wording(block: Block) -> str:
+    """An inclusion and a definition have no text of their own, and yet they say something."""
+    is_textless = block.type in ("ref", "definition")
+    return block.source[block.start : block.end] if is_textless else block.text
+
+
+def with_addition(key: str, text: str, words: str) -> str:
+    if says(text, words):
+        return text
+    document = blocks_of(key, text)
+    editor = Editor(document)
+    add_to_section(editor, title_block(document), words)
+    return edited_text(key, editor)
+
+
+def citing(key: str, text: str, hashes: Iterable[str]) -> str:
+    known = read_front_matter(text).texts("sources")
+    entries = list(dict.fromkeys([*known, *(HASH_PREFIX + each for each in hashes)]))
+    return text if entries == known else set_fields(text, {"sources": entries}, f"{key}.md")
+
+
+# MERGED: Area hubs: the page `AREA` includes the pages under `AREA/`.
+
+
+def area_of(key: str) -> str:
+    return key.rpartition("/")[0]
+
+
+def areas(library: PageSet) -> dict[str, list[str]]:
+    """The keys in each folder, whether it has a hub or not."""
+    members = defaultdict(list)
+    for key in sorted(library.keys):
+        members[area_of(key)].append(key)
+    return {area: keys for area, keys in members.items() if area}
+
+
+def not_included(library: PageSet, hub: str, keys: list[str]) -> list[str]:
+    included = {edge.key for edge in library.edges([hub], "includes")[hub]}
+    return [key for key in keys if key not in included and key != hub]
+
+
+def hub_links(library: PageSet, titles: Mapping[str, str]) -> Iterator[PageRewrite]:
+    """Have those hubs that exist include these pages, which needn't exist yet."""
+    for hub in sorted(library.existing({area_of(key) for key in titles})):
+        members = {key: title for key, title in titles.items() if area_of(key) == hub}
+        yield from gathering(library, hub, members)
+
+
+def gathering(
+    library: PageSet, hub: str, titles: Mapping[str, str], title: str = ""
+) -> Iterator[PageRewrite]:
+    """Have a page include others. If it doesn't exist, it is made under `title`."""
+    linker = Linker(library, added=tuple(titles.keys() - library.existing(titles.keys())))
+    keys = not_included(library, hub, list(titles))
+    links = "\n\n".join(linker.link(hub, key, titles[key]) for key in keys)
+    if not links:
+        return
+    if not library.existing([hub]):
+        yield PageRewrite(hub, f"# {escaped(title or hub)}\n\n{links}\n")
+        return
+    document = library.blocks(hub)
+    editor = Editor(document)
+    add_to_section(editor, title_block(document), links)
+    yield PageRewrite(hub, edited_text(hub, editor))

@@ -1,0 +1,235 @@
+"""Work out what a proposal's plan comes to, from the pages as they are now."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from kenning.commit.change import Change, change
+from kenning.commit.validators import Validator
+from kenning.markdown.editing import Editor, add_to_section
+from kenning.markdown.frontmatter import read_front_matter, set_field, set_fields
+from kenning.markdown.parsed_page import body_blocks
+from kenning.markdown.restructuring import fitted_among
+from kenning.model.entities import OWN_WIKI, Page, Plan, Proposal, Source, Tagging, reference
+from kenning.model.errors import ConflictError
+from kenning.pages.page_set import PageSet, blocks_of
+from kenning.pages.query.updates import edited_text
+from kenning.pages.refactor.delete import deletion
+from kenning.pages.refactor.linking import Linker, escaped
+from kenning.pages.refactor.templates import is_taken
+from kenning.pages.rewrites import PageRewrite, page_changes
+from kenning.review.distill.backlog import local_minute
+from kenning.review.page_additions import (
+    citing,
+    gathering,
+    hub_links,
+    own_words,
+    says,
+    title_block,
+    with_addition,
+)
+from kenning.review.policy import section_named
+from kenning.store import pages
+from kenning.store.view import View
+from kenning.text.encoding import newline_of
+from kenning.text.printable import one_line
+from kenning.workspace.workspace import Workspace
+
+# MERGED: Fold one page into another, losing none of its words, fields, links or tags.
+
+
+def merging(library: PageSet, kept: str, absorbed: str) -> list[PageRewrite]:
+    """Links to the absorbed page come to lead to the one that is kept."""
+    moved = Linker(library).carried(library.text(absorbed), absorbed, kept)
+    texts = {kept: _with_fields(kept, _with_blocks(kept, library.text(kept), moved), moved)}
+    linker = Linker(library, {absorbed: kept})
+    parents = {edge.key for edge in library.edges([kept], "includedBy")[kept]}
+    linking = {each.origin for each in library.follower.entering([absorbed])}
+    for origin in linking - {kept, absorbed}:
+        text = library.text(origin)
+        if origin in parents:
+            text = _without_inclusion(library, origin, absorbed)
+        texts[origin] = linker.carried(text, origin, origin)
+    return deletion(library, [absorbed], texts)
+
+
+def _with_blocks(key: str, text: str, other: str) -> str:
+    """Each block or section that the page lacks is added whole."""
+    document = blocks_of(key, text)
+    other = fitted_among("\n" + other[read_front_matter(other).body_start :], document)
+    theirs = blocks_of(key, other)
+    title = title_block(theirs)
+    blocks = theirs.children if title is theirs else [*title.children, *theirs.children[1:]]
+    editor = Editor(document)
+    for block in sorted(blocks, key=lambda each: each.type == "header"):
+        words = other[block.start : block.extent]
+        if says(text, words):
+            continue
+        if block.type == "header":
+            editor.append(title_block(document), words)
+        else:
+            add_to_section(editor, title_block(document), words)
+    return edited_text(key, editor)
+
+
+def _with_fields(key: str, text: str, other: str) -> str:
+    """The page's own values win, and lists are joined."""
+    own = read_front_matter(text).fields
+    for name, value in read_front_matter(other).fields.items():
+        known = own.get(name)
+        if isinstance(known, list) and isinstance(value, list):
+            joined = [*known, *(each for each in value if each not in known)]
+            text = set_field(text, (name,), joined, f"{key}.md")
+        elif name not in own and name != "title":
+            text = set_field(text, (name,), value, f"{key}.md")
+    return text
+
+
+def _without_inclusion(library: PageSet, origin: str, key: str) -> str:
+    document = library.blocks(origin)
+    editor = Editor(document)
+    for block in document:
+        link = block.inclusion
+        if link and library.target(origin, link) == key:
+            editor.replace(block, None)
+    return edited_text(origin, editor)
+
+
+def carried_tags(view: View, kept: str, absorbed: Sequence[str]) -> Iterator[Change]:
+    page = view.first(Page, key=kept)
+    assert page
+    for other in pages.at_keys(view, absorbed):
+        for tagging in view.find(Tagging, target=reference(other)):
+            moved = tagging._replace(target=reference(page))
+            if view.get(Tagging, moved.id) is None:
+                yield change(None, moved)
+
+
+# MERGED: Work out what a proposal's plan comes to, from the pages as they are now.
+
+#: The plans whose text a person may reword.
+WORDED = ("write", "extend", "amend", "replace")
+
+
+def rewrites_of(workspace: Workspace, proposal: Proposal) -> list[PageRewrite]:
+    plan = proposal.plan
+    assert plan
+    library = PageSet(workspace)
+    needed = [plan.key] if plan.action in ("extend", "amend", "merge") else []
+    needed += plan.pages if plan.action == "merge" else ()
+    if gone := sorted(set(needed) - library.existing(needed)):
+        raise ConflictError(
+            "entity_conflict",
+            f"{proposal.id} needs the page {gone[0]}, which is no longer there",
+            hint="Reject it, and have it proposed again.",
+        )
+    return list(_PLANNERS[plan.action](library, plan, proposal))
+
+
+def carry_out(workspace: Workspace, proposal: Proposal, action: str) -> None:
+    """Commit it as admitted. Every other gate has its say, the schemas of hubs among them."""
+    assert proposal.plan
+    changes = page_changes(workspace, rewrites_of(workspace, proposal))
+    if proposal.plan.action == "merge":
+        changes += carried_tags(workspace.view, proposal.plan.key, proposal.plan.pages)
+    if changes:
+        # A shared page may cite sources that only a teammate has.
+        waived: list[Validator] = ["citations"] if proposal.plan.action == "replace" else []
+        workspace.commit(action, proposal.plan.key, changes, waived=["admission", *waived])
+
+
+def rehearse(workspace: Workspace, proposal: Proposal) -> None:
+    """Raise what accepting it now would raise. Call it before the command's first commit."""
+    warned = len(workspace.warnings)
+    try:
+        with workspace.database.rehearsing():
+            carry_out(workspace, proposal, "rehearse")
+    finally:
+        del workspace.warnings[warned:]
+        workspace.act_as(workspace.caller)
+
+
+def with_provenance(view: View, key: str, text: str, proposal: Proposal, *, is_new: bool) -> str:
+    """A page has the time and the conversation that it began with, and cites every one."""
+    fields = {"created": local_minute(proposal.valid_from or proposal.created_at)}
+    fields |= {"session": proposal.session} if proposal.session else {}
+    known = read_front_matter(text).fields
+    lacking = {name: value for name, value in fields.items() if is_new and name not in known}
+    sources = (view.get(Source, each.source_id) for each in proposal.citations)
+    hashes = [source.content_hash for source in sources if source]
+    return citing(key, set_fields(text, lacking, f"{key}.md"), hashes)
+
+
+def _writing(library: PageSet, plan: Plan, proposal: Proposal) -> Iterator[PageRewrite]:
+    view, key = library.view, plan.key
+    if library.existing([key]):
+        text = with_addition(key, library.text(key), own_words(plan.text))
+        yield PageRewrite(key, with_provenance(view, key, text, proposal, is_new=False))
+        yield from hub_links(library, {key: library.title(key)})
+        return
+    if is_taken(library, key):
+        raise ConflictError("page_exists", f"another page has the file of {key!r}")
+    text = with_provenance(view, key, _new_page(view, plan), proposal, is_new=True)
+    yield PageRewrite(key, text)
+    yield from hub_links(library, {key: plan.title})
+
+
+def _new_page(view: View, plan: Plan) -> str:
+    front = read_front_matter(plan.text)
+    head, body = plan.text[: front.body_start], plan.text[front.body_start :].strip()
+    blocks = body_blocks(plan.text)
+    heading = "" if title_block(blocks) is not blocks else f"# {escaped(plan.title)}\n\n"
+    fields = {"type": plan.type} if plan.type else {}
+    first = next((each for each in blocks if each.type == "paragraph"), None)
+    if view.tree == OWN_WIKI and first and "summary" not in front.fields:
+        fields["summary"] = one_line(first.plain.partition(". ")[0], 200)
+    return set_fields(f"{head}{heading}{body}\n", fields, f"{plan.key}.md")
+
+
+def _amending(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    text, document = library.text(plan.key), library.blocks(plan.key)
+    if plan.text in text:
+        return
+    for block in document:
+        if block.type == "header" and section_named(block.plain) == plan.title:
+            editor = Editor(document)
+            editor.append(block, plan.text)
+            yield PageRewrite(plan.key, edited_text(plan.key, editor))
+            return
+    added = f"\n\n## {plan.title}\n\n{plan.text}\n".replace("\n", newline_of(text))
+    yield PageRewrite(plan.key, text.rstrip("\r\n") + added)
+
+
+def _filling(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    for key, text in library.texts(plan.pages):
+        if plan.title not in library.fields(key):
+            yield PageRewrite(key, set_fields(text, {plan.title: plan.text}, f"{key}.md"))
+
+
+def _merging(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    [absorbed] = plan.pages
+    yield from merging(library, plan.key, absorbed)
+
+
+def _gathering(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    existing = library.existing(plan.pages)
+    titles = {key: library.title(key) for key in plan.pages if key in existing}
+    yield from gathering(library, plan.key, titles, plan.title)
+
+
+def _replacing(_: PageSet, plan: Plan, __: Proposal) -> Iterator[PageRewrite]:
+    yield PageRewrite(plan.key, plan.text)
+
+
+def _removing(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    yield from (PageRewrite(key, None) for key in library.existing([plan.key]))
+
+
+_PLANNERS: dict[str, Callable[[PageSet, Plan, Proposal], Iterator[PageRewrite]]] = {
+    "write": _writing,
+    "extend": _writing,
+    "amend": _amending,
+    "fill": _filling,
+    "merge": _merging,
+    "gather": _gathering,
+    "replace": _replacing,
+    "remove": _removing,
+}

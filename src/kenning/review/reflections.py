@@ -1,0 +1,337 @@
+"""Policy edits, from reasons for rejection that keep coming up."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import combinations, product
+from typing import Literal, NamedTuple
+
+from kenning.facts.comparison import compare, keywords
+from kenning.markdown.keys import slug_of
+from kenning.model.entities import OWN_WIKI, Page, Plan, Proposal
+from kenning.pages.page_set import PageSet
+from kenning.pages.put import KIND_FOLDERS, key_for
+from kenning.pages.refactor.linking import escaped
+from kenning.pages.similarity import THRESHOLD, similar_pairs
+from kenning.review.distill.backlog import local_minute
+from kenning.review.page_additions import areas, not_included, own_words
+from kenning.review.policy import COOKBOOK_KEY, DEDUP, KEY, WHAT_TO_CAPTURE, MemoryPolicy
+from kenning.store import fields, pages
+from kenning.store.conversations import conversation_named
+from kenning.text.printable import one_line
+from kenning.text.terms import terms_of
+from kenning.text.wording import is_distinctive
+
+# MERGED: What reflection comes up with, and what it has come up with before.
+
+
+class Idea(NamedTuple):
+    kind: Literal["policy", "fields", "merge", "area", "entity"]
+    #: What it would do, and on what grounds.
+    statement: str
+    plan: Plan
+    subject: str | None = None
+
+
+class PastProposals:
+    """Earlier proposals, however they were decided. None is made twice."""
+
+    def __init__(self, proposals: Iterable[Proposal]) -> None:
+        self._proposals = [each for each in proposals if each.plan]
+        self._plans = [each.plan for each in self._proposals if each.plan]
+
+    @property
+    def subjects(self) -> list[str]:
+        return [each.subject for each in self._proposals if each.kind == "policy" and each.subject]
+
+    def has_key(self, action: str, key: str) -> bool:
+        return any((plan.action, plan.key) == (action, key) for plan in self._plans)
+
+    def pages(self, action: str, key: str) -> set[str]:
+        plans = (plan for plan in self._plans if (plan.action, plan.key) == (action, key))
+        return {page for plan in plans for page in plan.pages}
+
+    def filled(self, field: str) -> set[str]:
+        plans = (plan for plan in self._plans if (plan.action, plan.title) == ("fill", field))
+        return {page for plan in plans for page in plan.pages}
+
+    def merging(self) -> set[str]:
+        """The pages that a waiting merge would remove."""
+        plans = (each.plan for each in self._proposals if each.status == "pending")
+        return {page for plan in plans if plan and plan.action == "merge" for page in plan.pages}
+
+
+# MERGED: Missing fields, where the store itself shows what the value is.
+
+_FEWEST = 3
+_CLASSIFYING = ("type", "kind", "category")
+_HUB_NAMES = ("index", "readme")
+
+
+def missing_fields(library: PageSet, past: PastProposals) -> Iterator[Idea]:
+    library.load(library.keys)
+    for field, value, keys, grounds in (*_like_neighbours(library), *_undated(library)):
+        if lacking := tuple(sorted(set(keys) - past.filled(field))):
+            named = lacking[0] if len(lacking) == 1 else f"{len(lacking)} pages"
+            statement = f"Set {field}: {value} on {named} ({grounds})"
+            yield Idea("fields", statement, Plan("fill", lacking[0], field, value, lacking))
+
+
+def _like_neighbours(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
+    """A field that says what a folder's pages are. A shared `status` would only be a guess."""
+    for area, members in areas(library).items():
+        keys = [key for key in members if key.rpartition("/")[2].lower() not in _HUB_NAMES]
+        present = Counter(name for key in keys for name in library.fields(key))
+        for name, count in present.items():
+            values = [library.fields(key).get(name) for key in keys if name in library.fields(key)]
+            value = values[0]
+            if not isinstance(value, str) or values.count(value) < count:
+                continue
+            names_folder = area.rpartition("/")[2].lower() in (value.lower(), f"{value.lower()}s")
+            is_usual = count >= _FEWEST and count >= 2 * len(keys) / 3
+            if is_usual and (name in _CLASSIFYING or names_folder):
+                lacking = [key for key in keys if name not in library.fields(key)]
+                yield name, value, lacking, f"the other {count} pages in {area}/ have it"
+
+
+def _undated(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
+    sessions = fields.values(library.view, "session")
+    undated = {
+        key: each[1] for key, each in sessions.items() if "created" not in library.fields(key)
+    }
+    for id in sorted(set(undated.values())):
+        conversation = conversation_named(library.view, id)
+        if conversation and conversation.started_at:
+            keys = [key for key, session in undated.items() if session == id]
+            yield "created", local_minute(conversation.started_at), keys, f"when {id} began"
+
+
+# MERGED: Pages that gather others: one for an area, and one for a thing that several pages name.
+
+_GATHERINGS_FEWEST = 3
+_CODE = re.compile(r"`([A-Za-z][\w.-]{2,40})`")
+#: A capital that doesn't start a sentence.
+_PROPER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z0-9]{2,30}(?: [A-Z][A-Za-z0-9]+)*\b")
+_NOT_THINGS = re.compile(
+    r"true|false|null|none|main|master|todo|\w+day|jan\w*y|feb\w*y|march|april|may|june|july"
+    r"|august|\w+ber|english|git|github|claude|kenning|json|yaml|api|url|cli|https?"
+)
+
+
+def area_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
+    members = areas(library)
+    for key, (type, area, _) in sorted(fields.values(library.view, "area").items()):
+        if type == "string" and (hub := slug_of(area)) and key not in members.setdefault(hub, []):
+            members[hub].append(key)
+    for hub, keys in sorted(members.items(), key=lambda each: -len(each[1])):
+        parents = library.edges(keys, "includedBy")
+        if hub in library.keys:
+            linked = {edge.key for edge in library.edges([hub], "references")[hub]}
+            passed = past.pages("gather", hub) | linked
+            if keys := [key for key in not_included(library, hub, keys) if key not in passed]:
+                statement = f"Link {_counted(keys)} from the hub {hub}"
+                yield Idea("area", statement, Plan("gather", hub, pages=tuple(keys)))
+        elif sum(not parents[key] for key in keys) >= _GATHERINGS_FEWEST and _wants_hub(
+            library, hub, past
+        ):
+            title = hub.rpartition("/")[2].replace("-", " ")
+            plan = Plan("gather", hub, title[:1].upper() + title[1:], pages=tuple(keys))
+            yield Idea("area", f"Make a hub {hub} for its {len(keys)} pages", plan)
+
+
+def _wants_hub(library: PageSet, hub: str, past: PastProposals) -> bool:
+    is_for_a_kind = library.view.tree == OWN_WIKI and hub in KIND_FOLDERS
+    has_index = library.existing([f"{hub}/index", f"{hub}/README"])
+    return not (is_for_a_kind or has_index or hub == "daily" or past.has_key("gather", hub))
+
+
+def _counted(keys: list[str]) -> str:
+    return keys[0] if len(keys) == 1 else f"{len(keys)} pages"
+
+
+def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
+    """Only pages from conversations count, and a name must be in the title of one of them."""
+    captured = sorted(fields.values(library.view, "session"))
+    naming: dict[str, list[str]] = defaultdict(list)
+    names: dict[str, str] = {}
+    texts = {key: _prose(library, key) for key in captured}
+    for text in texts.values():
+        for name in (*_CODE.findall(text), *_PROPER.findall(text)):
+            names.setdefault(name.lower(), name)
+    titles = "\n".join(map(library.title, captured))
+    for name in names.values():
+        mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", re.IGNORECASE)
+        if not _NOT_THINGS.fullmatch(name.lower()) and mention.search(titles):
+            naming[name] = [
+                key for key in captured if mention.search(f"{library.title(key)} {texts[key]}")
+            ]
+    gathered: list[set[str]] = []
+    for name, keys in sorted(naming.items(), key=lambda each: (-len(each[1]), each[0])):
+        key = key_for(slug_of(name), "entity")
+        is_marked = sum(name in texts[each] for each in keys) >= 2
+        if (
+            len(keys) < _GATHERINGS_FEWEST
+            or not is_marked
+            or any(set(keys) <= each for each in gathered)
+        ):
+            continue
+        gathered.append(set(keys))
+        has_page = pages.namesakes(library.view, slug_of(name)) or slug_of(name) in areas(library)
+        if not has_page and not past.has_key("gather", key):
+            statement = f"Make a page {key} for {name}, which {len(keys)} pages name"
+            yield Idea("entity", statement, Plan("gather", key, name, pages=tuple(keys)))
+
+
+def _prose(library: PageSet, key: str) -> str:
+    blocks = library.blocks(key)
+    return "\n".join(each.text for each in blocks if each.type in ("paragraph", "item"))
+
+
+# MERGED: Pages that say the same.
+
+#: Above about this many characters, the index can tell how alike two pages are.
+_SHORT = 500
+#: More pages than this with the same words were made from a template.
+_MOST_COPIES = 4
+
+
+def merges(library: PageSet, past: PastProposals) -> Iterator[Idea]:
+    keys = sorted(library.keys - {KEY, COOKBOOK_KEY})
+    pairs = dict.fromkeys(_short_twins(library, keys), "they say the same")
+    for one, other, score in similar_pairs(library, keys, THRESHOLD):
+        pairs.setdefault((one, other), f"their wording is {score:.0%} alike")
+    removed, surviving = past.merging(), set[str]()
+    ordered = {tuple(sorted(pair, key=lambda key: _age(library, key))): pair for pair in pairs}
+    for older, newer in sorted(ordered, key=lambda pair: _age(library, pair[0])):
+        is_known = newer in past.pages("merge", older) or older in past.pages("merge", newer)
+        if is_known or {older, newer} & {*removed, KEY, COOKBOOK_KEY} or newer in surviving:
+            continue
+        if not _differ(library, older, newer):
+            removed.add(newer)
+            surviving.add(older)
+            statement = f"Merge {newer} into the older {older} ({pairs[ordered[older, newer]]})"
+            yield Idea("merge", statement, Plan("merge", older, pages=(newer,)))
+
+
+def _short_twins(library: PageSet, keys: list[str]) -> Iterator[tuple[str, str]]:
+    groups: dict[frozenset[str], dict[str, str]] = defaultdict(dict)
+    for key, text in library.texts(keys):
+        words = own_words(text) if len(text) < 4 * _SHORT else ""
+        if len(words) < _SHORT and is_distinctive(words):
+            groups[keywords(words)][key] = words
+    for texts in groups.values():
+        for one, other in combinations(texts, 2) if len(texts) <= _MOST_COPIES else ():
+            is_on_one_subject = keywords(library.title(one)) & keywords(library.title(other))
+            if is_on_one_subject and compare(texts[one], texts[other]) == "same":
+                yield one, other
+
+
+def _age(library: PageSet, key: str) -> tuple[str, str, str]:
+    page = library.view.first(Page, key=key)
+    assert page
+    return (
+        str(library.fields(key).get("created") or local_minute(page.created_at)),
+        page.created_at,
+        key,
+    )
+
+
+def _differ(library: PageSet, one: str, other: str) -> bool:
+    """Hubs, the pages of a series, and pages of which one reverses the other are no duplicates."""
+    if any(library.edges([one, other], "includes").values()):
+        return True
+    titles = [library.title(key) for key in (one, other)]
+    if re.findall(r"\d+", titles[0]) != re.findall(r"\d+", titles[1]):
+        return True
+    first, second = (_sentences(library, key) for key in (one, other))
+    pairs = [*product(first - second, second - first), titles]
+    return any(compare(*pair) == "changed" for pair in pairs)
+
+
+def _sentences(library: PageSet, key: str) -> set[str]:
+    blocks = (block.plain for block in library.blocks(key))
+    return {each for text in blocks for each in re.split(r"(?<=[.!?])\s+", text) if each}
+
+
+# MERGED: Policy edits, from reasons for rejection that keep coming up.
+
+_REJECTIONS_FEWEST = 3
+#: A reason made only of these tells an agent nothing that it could act on.
+_EMPTY_WORDS = """
+    a an and are as at be but by for from i in is it its of on or s so t that the this to too was we
+    just very really only no not nope nah don do doesn isn bad junk noise skip wrong useless useful
+    need needed want keep worth remember meh thanks
+"""
+_REPEAT_WORDS = "duplicate dup dupe repeat redundant"
+_REPEAT_REASONS = ("already known", "already covered", "already recorded", "already have")
+
+
+@cache
+def _terms(text: str) -> frozenset[str]:
+    return frozenset(terms_of(text))
+
+
+def _gist(reason: str) -> frozenset[str]:
+    terms = _terms(reason) - _terms(_EMPTY_WORDS)
+    is_repeat = terms & _terms(_REPEAT_WORDS) or terms in map(_terms, _REPEAT_REASONS)
+    return _terms("duplicate") if is_repeat else terms
+
+
+def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
+    return bool(one & other) and len(one & other) >= len(one | other) / 2
+
+
+def policy_edits(
+    policy: MemoryPolicy, proposals: Sequence[Proposal], past: PastProposals
+) -> Iterator[Idea]:
+    extracted = [each for each in proposals if each.is_fact or each.session]
+    covered = [_gist(each) for each in past.subjects]
+    lines = [_terms(line) for line in policy.sections.get(WHAT_TO_CAPTURE, "").split(".")]
+    for idea in (*_from_reasons(extracted), *_from_types(extracted)):
+        gist = _gist(idea.subject or "")
+        is_new = not any(_are_alike(gist, each) for each in covered)
+        if is_new and not any(gist <= line and line & _terms("leave skip") for line in lines):
+            covered.append(gist)
+            yield idea
+
+
+def _from_reasons(proposals: Sequence[Proposal]) -> Iterator[Idea]:
+    reasons = [each.reason for each in proposals if each.status == "rejected" and each.reason]
+    counts = Counter(one_line(each, 160).rstrip(".") for each in reasons if _gist(each))
+    while counts:
+        support = {
+            reason: [each for each in counts if _are_alike(_gist(reason), _gist(each))]
+            for reason in counts
+        }
+        totals = {reason: sum(counts[each] for each in support[reason]) for reason in counts}
+        reason = max(counts, key=lambda each: (totals[each], counts[each]))
+        if totals[reason] < _REJECTIONS_FEWEST:
+            return
+        for each in support[reason]:
+            del counts[each]
+        section, line = WHAT_TO_CAPTURE, f'Leave out what would be turned down as "{reason}".'
+        if _gist(reason) == _gist("duplicate"):
+            section = DEDUP
+            line = "Duplicates keep being turned down: search for a candidate's main nouns too."
+        grounds = f'{totals[reason]} proposals were rejected as "{reason}" or the like'
+        yield _amendment(section, line, grounds, reason)
+
+
+def _from_types(proposals: Sequence[Proposal]) -> Iterator[Idea]:
+    decided = Counter((each.plan.type, each.status) for each in proposals if each.plan)
+    for (type, status), times in decided.most_common():
+        if (
+            type
+            and status == "rejected"
+            and times >= _REJECTIONS_FEWEST
+            and not decided[type, "accepted"]
+        ):
+            grounds = f'{times} candidates classified "{type}" were rejected, and none was accepted'
+            line = f'Leave out what would be classified "{type}".'
+            yield _amendment(WHAT_TO_CAPTURE, line, grounds, f"classified {type}")
+
+
+def _amendment(section: str, line: str, grounds: str, subject: str) -> Idea:
+    statement = f'Add to "{section}": {line} ({grounds})'
+    return Idea("policy", statement, Plan("amend", KEY, section, escaped(line)), subject)

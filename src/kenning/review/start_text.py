@@ -1,0 +1,200 @@
+"""What the policy has an agent told when a conversation starts. Hooks call this."""
+
+import json
+import os
+import time
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from kenning.model.errors import GuardError, InvalidError
+from kenning.review.distill.backlog import backlog
+from kenning.review.policy import (
+    AT_START,
+    COOKBOOK_KEY,
+    EXCLUDE,
+    INJECTION,
+    KEY,
+    REMINDER_DAYS,
+    START_TOKENS,
+    MemoryPolicy,
+    read_policy,
+)
+from kenning.store import pages
+from kenning.store.view import View
+from kenning.text.fences import defuse
+from kenning.text.printable import one_line, printable
+from kenning.text.tokens import count_tokens
+from kenning.workspace.workspace import Workspace
+
+_DEFAULT_HEADING = "Most recently recorded:"
+_DEFAULT_LIMIT = 20
+_LONGEST_TITLE = 160
+_MOST_COUNTED = 20
+_DAY = 24 * 60 * 60
+#: A line costs more than this, which bounds how many pages are worth looking up.
+_CHEAPEST_LINE = 4
+
+
+class Opening(NamedTuple):
+    #: It can't open or close kenning's own tags. It is empty if there is nothing to say.
+    text: str
+    #: The pages that it lists.
+    keys: list[str]
+    #: How many more it would have listed, but for the budgets.
+    omitted: int
+    #: What is wrong with the policy, each with its place.
+    problems: list[str]
+
+
+class _Listing(NamedTuple):
+    heading: str
+    keys: list[str]
+    #: The field that they are sorted by, which is shown.
+    field: str | None
+    limit: int
+    max_tokens: int
+
+
+def opening(workspace: Workspace, budget: int) -> Opening:
+    """The slices' lines and the "At session start" text, in at most `budget` tokens. It only reads.
+
+    A bad knob or slice is named in the text and in `problems`, and the rest still works.
+    """
+    policy = read_policy(workspace.view)
+    problems = [each.message for each in policy.unknown_knobs()]
+    listings: list[_Listing] = []
+    try:
+        budget = min(budget, policy.number(START_TOKENS) or budget)
+    except InvalidError as error:
+        problems.append(error.message)
+    try:
+        listings = list(_listings(workspace, policy, problems))
+    except (GuardError, InvalidError) as error:
+        problems.append(error.message)
+    problems = list(dict.fromkeys(problems))
+    faults = [f"The memory policy needs mending. {one_line(each, 300)}" for each in problems[:3]]
+    notes = defuse(printable("\n".join([*faults, policy.sections.get(AT_START, "")]).strip()))
+    # The notes get half, and then whatever the slices leave.
+    room = budget - min(_cost(notes), budget // 2)
+    blocks, listed, omitted = _packed(workspace.view, listings, room)
+    blocks.append(_clipped(notes, budget - sum(map(_cost, blocks))))
+    return Opening("\n\n".join(filter(None, blocks)), listed, omitted, problems)
+
+
+def _listings(
+    workspace: Workspace, policy: MemoryPolicy, problems: list[str]
+) -> Iterator[_Listing]:
+    is_default = policy.given(INJECTION) is None
+    newest = pages.by_field_descending(workspace.view, "created") if is_default else []
+    default = _Listing(_DEFAULT_HEADING, newest, "created", _DEFAULT_LIMIT, 0)
+    if is_default and policy.given(EXCLUDE) is None:
+        yield default
+        return
+    from kenning.pages.page_set import PageSet
+    from kenning.review.slices import read_exclusion, read_slices
+
+    library = PageSet(workspace)
+    exclusion = read_exclusion(policy)
+    excluded = exclusion(library) if exclusion else set()
+    if is_default:
+        yield default._replace(keys=[key for key in newest if key not in excluded])
+    for each in read_slices(policy):
+        if isinstance(each, GuardError):
+            problems.append(each.message)
+        else:
+            keys = [key for key in each.keys(library) if key not in excluded]
+            field = each.sorts[0].path if each.sorts else None
+            yield _Listing(each.heading, keys, field, each.limit, each.max_tokens)
+
+
+def _packed(view: View, listings: list[_Listing], room: int) -> tuple[list[str], list[str], int]:
+    blocks: list[str] = []
+    listed: list[str] = []
+    wanted: set[str] = set()
+    for listing in listings:
+        taken = {KEY, COOKBOOK_KEY, *listed}
+        keys = [key for key in listing.keys if key not in taken][: listing.limit or None]
+        block, count = _block(view, listing, keys, min(room, listing.max_tokens or room))
+        wanted.update(keys)
+        listed += keys[:count]
+        blocks.append(block)
+        room -= _cost(block)
+    return blocks, listed, len(wanted) - len(listed)
+
+
+def _block(view: View, listing: _Listing, keys: list[str], room: int) -> tuple[str, int]:
+    """As many of a slice's lines as fit, and how many that is."""
+    nearest = keys[: max(room, 0) // _CHEAPEST_LINE]
+    described = pages.describe_keys(view, nearest)
+    lines = [_line(described[key], listing.field) for key in nearest]
+    heading = [defuse(one_line(listing.heading, _LONGEST_TITLE))] if listing.heading else []
+
+    def text(count: int) -> str:
+        rest = [f"- and {len(keys) - count} more"] if count < len(keys) else []
+        return "\n".join([*heading, *lines[:count], *rest]) if count else ""
+
+    counts = range(1, len(lines) + 1)
+    count = bisect_right(counts, room, key=lambda count: _cost(text(count)))
+    return text(count), count
+
+
+def _line(described: pages.Described, field: str | None) -> str:
+    value: Any = json.loads(described.fields) if field else None
+    for name in field.split(".") if field else ():
+        value = value.get(name) if isinstance(value, dict) else None
+    shown = "" if value is None else f" · {field}: {one_line(str(value), 60)}"
+    title = one_line(described.title, _LONGEST_TITLE)
+    return defuse(f"- {title} ({printable(described.page.key)}){shown}")
+
+
+def _cost(block: str) -> int:
+    """Line by line, so that blocks add up, and with the blank line that follows."""
+    return sum(count_tokens(f"{line}\n") for line in block.split("\n")) + 1 if block else 0
+
+
+def _clipped(text: str, room: int) -> str:
+    """It loses whole paragraphs or lines, since half a sentence may say the opposite."""
+    if _cost(text) <= room:
+        return text
+    lines = text.split("\n")
+    ends: Sequence[int] = [
+        end
+        for end in range(1, len(lines))
+        if not lines[end].strip()
+        or lines[end].startswith(("- ", "* "))
+        or lines[end - 1].endswith(".")
+    ]
+
+    def kept(end: int) -> str:
+        return "\n".join([*lines[:end], f"… see the page {KEY}"])
+
+    count = bisect_right(ends, room, key=lambda end: _cost(kept(end)))
+    return kept(ends[count - 1]) if count else ""
+
+
+def reminder(workspace: Workspace, current: str | None = None) -> str | None:
+    """A line about the conversations that wait to be distilled, if any do and it is time again.
+
+    Giving it starts the wait for the next. `current` is the id of the caller's own conversation.
+    """
+    try:
+        days = read_policy(workspace.view).number(REMINDER_DAYS)
+    except InvalidError as error:
+        return defuse(f"The memory policy needs mending. {one_line(error.message, 300)}")
+    stamp = workspace.location.inside("reminded")
+    is_recent = os.path.exists(stamp) and time.time() - os.path.getmtime(stamp) < days * _DAY
+    if days < 0 or (days and is_recent):
+        return None
+    count = len(list(islice(backlog(workspace.view, current), _MOST_COUNTED + 1)))
+    if not count:
+        return None
+    with suppress(OSError), open(stamp, "w"):  # a store that can't be written just reminds again
+        os.utime(stamp)
+    number = f"More than {_MOST_COUNTED}" if count > _MOST_COUNTED else count
+    return (
+        f"{number} earlier conversation(s) haven't been distilled into pages. At a natural pause,"
+        " offer to go through them: `kenning session list`."
+    )

@@ -1,0 +1,75 @@
+"""The conversations and turns that a capture takes: a project's, less what controls withhold."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from kenning.model.conversation import Turn
+from kenning.model.identity import timestamp
+from kenning.sources.capture.controls import Controls
+from kenning.sources.projects import Projects
+from kenning.sources.transcripts.cleaning import clean
+from kenning.sources.transcripts.events import Dialogue, Log
+from kenning.sources.transcripts.file import File
+from kenning.sources.transcripts.runs import Reader
+
+#: Sorts after every timestamp.
+_LATEST = "~"
+
+
+class CaptureFilter(Reader):
+    is_capture = True
+
+    def __init__(
+        self,
+        controls: Controls,
+        projects: Projects,
+        wants: Callable[[str | None], bool],
+        deadline: float | None = None,
+    ) -> None:
+        """`wants` is given the home of a turn's project."""
+        super().__init__(projects, deadline)
+        self._controls = controls
+        self._wants = wants
+        self._home: str | None = None
+        self._part = ""
+        self._path = ""
+        self._written_at = ""
+        #: The paths of the conversations that were left out because they are excluded.
+        self.excluded: set[str] = set()
+
+    def turn_to(self, file: File, home: str | None = None, part: str = "") -> None:
+        """`home` serves for turns in no project. `part` is the `#ID` of the only one to take."""
+        self._home = home
+        self._path, self._part = os.path.realpath(file.path), part
+        self._written_at = timestamp(datetime.fromtimestamp(os.path.getmtime(file.path), UTC))
+
+    def admits(self, conversation: Log | Dialogue, path: str) -> bool:
+        if not path.endswith(self._part):
+            return False
+        if isinstance(conversation, Dialogue) and not self.takes_from(conversation.cwd):
+            return False
+        if self._controls.excludes_conversation(clean(conversation.session), self._path):
+            self.excluded.add(path)
+            return False
+        return True
+
+    def keeps(self, turn: Turn) -> bool:
+        time = turn.ts or self._written_at
+        return self._takes(turn.cwd, time) and not self._controls.was_paused(
+            self._home_of(turn.cwd, time), time
+        )
+
+    def takes_from(self, cwd: str | None) -> bool:
+        """Whether a turn in this folder may be wanted: one from today, or from before a move."""
+        return self._takes(cwd, _LATEST) or self._takes(cwd, "")
+
+    def _takes(self, cwd: str | None, time: str) -> bool:
+        home = self._home_of(cwd, time)
+        places = [self.projects.real(cwd), self.projects.today(cwd, time)] if cwd else []
+        is_excluded = any(map(self._controls.excludes_folder, filter(None, (home, *places))))
+        return self._wants(home) and not is_excluded and not self._controls.pause_on(home)
+
+    def _home_of(self, cwd: str | None, time: str) -> str | None:
+        project = self.projects.of(self.projects.today(cwd, time)) if cwd else None
+        return project.home if project else self._home

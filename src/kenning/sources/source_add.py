@@ -1,0 +1,242 @@
+"""`source add`, `add-dir` and `add-manifest`: strict ways to add evidence for the wiki."""
+
+import json
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from kenning.mirrors.files import read_file
+from kenning.model.errors import InvalidError, KenningError, StoreError, io_error
+from kenning.model.limits import check_not_blank
+from kenning.operation import Path, operation
+from kenning.sources.consent import Consent
+from kenning.sources.indexer import indexing_aside
+from kenning.sources.intake import Intake, Taken, in_batches
+from kenning.sources.remote_workspace import RemoteWorkspace
+from kenning.sources.snapshot import Snapshot
+from kenning.sources.source_lookup import ShownSource, shown
+from kenning.text.encoding import decode, storable
+from kenning.workspace.graph_engine import GraphState, graph_state
+from kenning.workspace.workspace import Workspace
+
+_EXTENSIONS = (
+    *(".md", ".mdx", ".txt", ".csv", ".json", ".html", ".htm", ".rtf"),
+    *(".xml", ".yaml", ".yml", ".org", ".sql", ".base"),
+)
+
+
+class SourceAddResult(NamedTuple):
+    source: ShownSource
+    created: bool
+    graph: GraphState
+
+
+class SourceAddDirResult(NamedTuple):
+    discovered: int
+    created: int
+    duplicates: int
+    skipped: int
+    skipped_files: list[str]
+
+
+class ManifestEntry(NamedTuple):
+    path: str
+    source: ShownSource
+    created: bool
+
+
+class SourceAddManifestResult(NamedTuple):
+    created: int
+    duplicates: int
+    sources: list[ManifestEntry]
+
+
+@operation("source add", "write", effect="adds")
+def source_add(
+    workspace: Workspace,
+    file: Path,
+    *,
+    title: str | None = None,
+    allow_external_source: bool = False,
+    acknowledge_sensitive_source: bool = False,
+) -> SourceAddResult:
+    """Take a snapshot of one file, and queue it for ingest if its content is new.
+
+    Args:
+        file: A text file.
+        title: What to call it. By default, its path as typed.
+        allow_external_source: Take it although it is outside the project.
+        acknowledge_sensitive_source: Take it although it looks as if it holds a secret.
+    """
+    typed = str(file)
+    if typed == "-":
+        raise InvalidError("invalid_input", "a source must be a file, and can't be standard input")
+    check_not_blank("the path", typed)
+    check_not_blank("title", typed if title is None else title)
+    consent = Consent(allow_external_source, acknowledge_sensitive_source)
+    snapshot = consent.snapshot(workspace, workspace.path(typed), typed, title or typed)
+    [taken] = _commit(workspace, typed, [snapshot], consent)
+    return SourceAddResult(shown(taken.source), taken.is_new, graph_state(workspace))
+
+
+@operation("source add-dir", "batched", effect="adds")
+def source_add_dir(
+    workspace: Workspace,
+    directory: Path,
+    *,
+    allow_external_source: bool = False,
+    acknowledge_sensitive_source: bool = False,
+) -> SourceAddDirResult:
+    """Take snapshots of the documents in a folder.
+
+    A secret in any of them stops it all. Other bad files are left out, and reported as
+    `partial_import` once the rest is stored.
+
+    Args:
+        directory: The folder. Hidden names and symbolic links in it are passed over.
+        allow_external_source: Take it although it is outside the project.
+        acknowledge_sensitive_source: Take files that look as if they hold a secret.
+    """
+    folder = workspace.path(directory)
+    consent = Consent(allow_external_source, acknowledge_sensitive_source)
+    names = sorted(_documents(folder, ""))
+    consent.tracked(workspace, folder)
+    problems: dict[str, str] = {}
+
+    def snapshots(step: str) -> Iterator[Snapshot]:
+        for done, name in enumerate(names):
+            workspace.caller.progress(done, len(names), f"{step} {name}")
+            origin = storable(os.path.join(directory, name))
+            try:
+                if storable(name) != name:
+                    raise InvalidError("invalid_utf8", f"the name of {origin} is not UTF-8")
+                yield consent.snapshot(workspace, os.path.join(folder, name), origin, name)
+            except (InvalidError, OSError) as error:
+                problems[origin] = str(io_error(error) if isinstance(error, OSError) else error)
+
+    for _ in snapshots("checking"):
+        pass  # a secret raises here, before anything is stored
+    batches = in_batches(snapshots("adding"))
+    with indexing_aside(workspace):
+        new = [
+            each.is_new
+            for batch in batches
+            for each in _commit(workspace, str(directory), batch, consent)
+        ]
+    result = SourceAddDirResult(
+        len(names), sum(new), len(new) - sum(new), len(problems), list(problems)
+    )
+    if problems:
+        raise StoreError(
+            "partial_import",
+            f"{len(new)} files were stored and {len(problems)} were not: "
+            + "; ".join(list(problems.values())[:5]),
+            hint="Correct those files and run this again.",
+            details=result._asdict(),
+        )
+    return result
+
+
+@operation("source add-manifest", "write", effect="adds")
+def source_add_manifest(
+    workspace: Workspace,
+    manifest: Path,
+    *,
+    allow_external_source: bool = False,
+    acknowledge_sensitive_source: bool = False,
+) -> SourceAddManifestResult:
+    """Take snapshots of all the files that a manifest lists, or of none.
+
+    Args:
+        manifest: JSON such as `{"sources": [{"path": "a.md", "title": "A"}]}`. Its paths start
+            from its own folder, and titles are optional.
+        allow_external_source: Take files that are outside the project.
+        acknowledge_sensitive_source: Take files that look as if they hold a secret.
+    """
+    on_disk = workspace.path(manifest)
+    entries = _manifest_entries(str(manifest), read_file(on_disk, str(manifest)))
+    consent = Consent(allow_external_source, acknowledge_sensitive_source)
+    snapshots = []
+    for number, (path, title) in enumerate(entries, start=1):
+        try:
+            file = _listed_file(os.path.dirname(on_disk), path)
+            snapshots.append(consent.snapshot(workspace, file, path, title or path))
+        except (KenningError, OSError) as cause:
+            error = io_error(cause) if isinstance(cause, OSError) else cause
+            error.hint = (
+                f"{error.hint or 'Nothing was added.'} This is entry {number} of {manifest}."
+            )
+            raise error from None
+    taken = _commit(workspace, str(manifest), snapshots, consent)
+    listed = [
+        ManifestEntry(path, shown(each.source), each.is_new)
+        for (path, _), each in zip(entries, taken, strict=True)
+    ]
+    created = sum(each.is_new for each in taken)
+    return SourceAddManifestResult(created, len(taken) - created, listed)
+
+
+def _listed_file(folder: str, path: str) -> str:
+    """macOS takes an accent's two spellings for one, so a manifest made there may use either."""
+    spellings = [path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)]
+    files = [os.path.join(folder, each) for each in spellings]
+    return next(filter(os.path.lexists, files), files[0])
+
+
+def _commit(
+    workspace: Workspace, target: str, snapshots: Sequence[Snapshot], consent: Consent
+) -> list[Taken]:
+    if isinstance(workspace, RemoteWorkspace):
+        sent = workspace.send("source_add", target, snapshots, allows_secrets=consent.to_sensitive)
+        return list(filter(None, sent))
+    with workspace.writing():
+        intake = Intake(workspace.view)
+        taken = [intake.take(snapshot) for snapshot in snapshots]
+        if intake.changes:
+            workspace.commit(
+                "source_add",
+                target,
+                intake.changes,
+                detail={"files": len(taken), "created": sum(each.is_new for each in taken)},
+                waived=["secrets"] if consent.to_sensitive else [],
+            )
+    return taken
+
+
+def _documents(folder: str, prefix: str) -> Iterator[str]:
+    for entry in list(os.scandir(folder)):
+        if entry.name.startswith(".") or entry.is_symlink():
+            continue
+        if entry.is_dir():
+            yield from _documents(entry.path, f"{prefix}{entry.name}/")
+        elif entry.name.lower().endswith(_EXTENSIONS):
+            yield prefix + entry.name
+
+
+def _manifest_entries(name: str, content: bytes) -> list[tuple[str, str | None]]:
+    def invalid(problem: str) -> InvalidError:
+        hint = 'Write {"sources": [{"path": "a.md", "title": "A"}]}.'
+        return InvalidError("invalid_manifest", f"{name}: {problem}", hint=hint)
+
+    try:
+        manifest = json.loads(decode(content, name).text)
+    except (ValueError, RecursionError) as error:
+        raise invalid(f"it is not JSON: {error}") from error
+    if not isinstance(manifest, dict) or list(manifest) != ["sources"]:
+        raise invalid('it must be an object whose only key is "sources"')
+    if not isinstance(manifest["sources"], list) or not manifest["sources"]:
+        raise invalid('"sources" must be a list of at least one entry')
+    entries = []
+    for number, entry in enumerate(manifest["sources"], start=1):
+        if not isinstance(entry, dict):
+            raise invalid(f"entry {number} must be an object")
+        if unknown := sorted(entry.keys() - {"path", "title"}):
+            raise invalid(f'entry {number} may have only "path" and "title", not {unknown[0]!r}')
+        path, title = entry.get("path"), entry.get("title")
+        if not isinstance(path, str) or not isinstance(title, str | None):
+            raise invalid(f"entry {number} needs a path, and its path and title must be text")
+        if not path.strip() or not (path if title is None else title).strip():
+            raise invalid(f"entry {number} has a blank {'title' if path.strip() else 'path'}")
+        entries.append((storable(path), title and storable(title)))
+    return entries

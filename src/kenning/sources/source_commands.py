@@ -1,0 +1,105 @@
+"""`source list`, `show` and `remove`."""
+
+from typing import NamedTuple
+
+from kenning.commit.change import change
+from kenning.model.entities import Entity, Job, Revision, Source
+from kenning.model.limits import check_paging
+from kenning.operation import operation
+from kenning.sources.source_lookup import (
+    ShownSource,
+    SourceId,
+    TextRange,
+    find_source,
+    shown,
+    windowed,
+)
+from kenning.store.attachments import attached_to
+from kenning.workspace.workspace import Workspace
+
+
+class SourceListResult(NamedTuple):
+    sources: list[ShownSource]
+    limit: int
+    offset: int
+    has_more: bool
+
+
+class SourceShowResult(NamedTuple):
+    source: ShownSource
+    window: TextRange
+
+
+class SourceRemoveResult(NamedTuple):
+    source_id: int
+    removed: bool
+    removed_path_revisions: int
+    untracked_paths: list[str]
+
+
+def _text(reply: SourceShowResult) -> str:
+    more = reply.window.next_offset_chars
+    return f"{reply.source.content}" + (f"\n[more: --offset-chars {more}]" if more else "")
+
+
+@operation("source list", "read", served="read")
+def source_list(workspace: Workspace, *, limit: int = 100, offset: int = 0) -> SourceListResult:
+    """List sources by number, superseded ones too.
+
+    Args:
+        limit: At most this many.
+        offset: Skip this many first.
+    """
+    check_paging(limit, offset)
+    found = workspace.view.find(Source, "id", limit + 1, offset)
+    return SourceListResult(
+        [shown(each) for each in found[:limit]], limit, offset, len(found) > limit
+    )
+
+
+@operation("source show", "read", text=_text, served="read")
+def source_show(
+    workspace: Workspace, id: SourceId, *, offset_chars: int = 0, max_chars: int | None = None
+) -> SourceShowResult:
+    """Show a source's text, or a window of it.
+
+    Args:
+        id: Its number or hash.
+        offset_chars: Start this many characters in.
+        max_chars: Give at most this many characters.
+    """
+    view = workspace.view
+    return SourceShowResult(*windowed(view, find_source(view, id), offset_chars, max_chars))
+
+
+@operation("source remove", "write", served="write")
+def source_remove(workspace: Workspace, id: SourceId) -> SourceRemoveResult:
+    """Remove a source that nothing cites.
+
+    A path that holds it loses all of its revisions, and the older sources stay superseded.
+
+    Args:
+        id: Its number or hash.
+    """
+    view = workspace.view
+    source = find_source(view, id)
+    revisions: list[Revision] = []
+    untracked = set()
+    holding = view.find(Revision, source_id=source.id)
+    for path, checkout in sorted({(each.path, each.checkout) for each in holding}):
+        series = view.find(Revision, "number", path=path, checkout=checkout)
+        head = series[-1]
+        if head.source_id == source.id and head.base == head.number:
+            untracked.add(path)
+            revisions += series
+        else:
+            revisions += [each for each in series if each.source_id == source.id]
+    removed: list[Entity] = [source, *revisions, *attached_to(view, source)]
+    removed += view.find(Job, entity=str(source.id))
+    older = [find_source(view, id) for id in {each.source_id for each in revisions} - {source.id}]
+    changes = [change(each, None) for each in removed]
+    changes += [
+        change(each, each._replace(is_retired=True)) for each in older if not each.is_retired
+    ]
+    workspace.commit("source_remove", str(source.id), changes)
+    return SourceRemoveResult(source.id, True, len(revisions), sorted(untracked))

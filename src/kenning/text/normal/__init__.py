@@ -1,1 +1,0 @@
-"""Markdown in its normal form. Only `normalize` and an editor's formatting ever ask for it."""

@@ -1,1 +1,0 @@
-"""Document schemas: the front matter, sections and blocks that a page must have."""

@@ -1,1 +1,0 @@
-"""What `doctor` asks of a store and of its mirrors."""

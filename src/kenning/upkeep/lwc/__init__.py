@@ -1,1 +1,0 @@
-"""Bring a wiki over from lwc."""

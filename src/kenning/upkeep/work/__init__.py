@@ -1,1 +1,0 @@
-"""Long upkeep, done by a background process that ends when the work does."""

@@ -1,0 +1,176 @@
+"""The library: the shipped files, under the global store's, under the project's."""
+
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from kenning.mirrors.files import read_file
+from kenning.model.codec import typed
+from kenning.model.errors import InvalidError, NotFoundError
+from kenning.text.encoding import decode
+from kenning.text.toml_shapes import shaped
+from kenning.windows.formations.definitions import Entries, FormationProblem, choices, faults_of
+from kenning.workspace.location import Location, global_location
+from kenning.workspace.settings_editing import approved_formations, formation_digest
+from kenning.workspace.shared_folder import authored_folder
+from kenning.workspace.workspace import Workspace
+
+FOLDER = "formations"
+
+Layer = Literal["shipped", "global", "project"]
+Named = TypeVar("Named")
+
+_SHIPPED = os.path.join(os.path.dirname(__file__), "shipped")
+#: Each kind names only those before it.
+_KINDS = ("concepts", "agents", "formations", "skills")
+
+
+class LibraryFile(NamedTuple):
+    layer: Layer
+    path: str
+    entries: Entries
+    #: False for a file that may have come with a clone, which can add entries but replace none.
+    may_replace: bool = True
+
+
+class FormationLibrary(NamedTuple):
+    entries: Entries
+    #: By an entry's place, such as formations.debate.
+    files: Mapping[str, LibraryFile]
+    #: What was left out, and why.
+    problems: tuple[FormationProblem, ...]
+
+    def problems_of(self, place: str) -> list[FormationProblem]:
+        return [each for each in self.problems if f"{each.place}.".startswith(f"{place}.")]
+
+    def find(self, kind: str, name: str, among: Mapping[str, Named]) -> Named:
+        """An entry that is asked for by name. A malformed one is never replaced by another."""
+        if faults := self.problems_of(f"{kind}s.{name}"):
+            raise malformed(faults)
+        if name not in among:
+            message = f"the library has no {kind} {name!r}"
+            if unread := self.problems_of(""):
+                message += f", unless it is in {described(unread[0])}"
+            raise NotFoundError("not_found", message, hint=choices(name, among))
+        return among[name]
+
+
+def open_library(workspace: Workspace) -> FormationLibrary:
+    """The caller's library. What had to be left out of it becomes a warning."""
+    library = load_library(workspace.location)
+    workspace.warnings += [
+        f"left out of the library: {described(problem)}" for problem in library.problems
+    ]
+    return library
+
+
+def load_library(
+    location: Location, without: str | None = None, *extra: LibraryFile, approves_all: bool = False
+) -> FormationLibrary:
+    """The library as it is, or as it would be with one file's place taken by `extra`.
+
+    `approves_all` is for showing a file, which a person must read before approving it.
+    """
+    files, problems = list(_shipped()), []
+    for store in {store.folder: store for store in (global_location(), location)}.values():
+        for path in _paths(os.path.join(authored_folder(store), FOLDER)):
+            if path != without:
+                entries, faults = _read(path)
+                may_replace = approves_all or store.scope == "global" or _is_approved(store, path)
+                files.append(LibraryFile(store.scope, path, entries, may_replace))
+                problems += [fault._replace(file=path) for fault in faults]
+    return _merged([*files, *extra], problems)
+
+
+def _is_approved(location: Location, path: str) -> bool:
+    with suppress(OSError, InvalidError):
+        return formation_digest(text_of(path)) in approved_formations(location)
+    return False
+
+
+def parse(text: str) -> tuple[Entries, list[FormationProblem]]:
+    """The entries of a file that have the right shape, and what is wrong with the others."""
+    try:
+        document = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        return Entries(), [FormationProblem("", f"it is not TOML: {error}")]
+    sound: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
+    problems = []
+    for kind, table in document.items():
+        if kind not in _KINDS or not isinstance(table, dict):
+            hint = f"Each entry is a table such as [formations.NAME], under {', '.join(_KINDS)}."
+            problems.append(
+                FormationProblem(kind, f"a library file can't hold {kind!r} here", hint)
+            )
+            continue
+        for name, entry in table.items():
+            try:
+                sound[kind] |= shaped(Entries, {kind: {name: entry}}, "")[kind]
+            except ValueError as error:
+                problems.append(FormationProblem(f"{kind}.{name}", str(error)))
+    return typed(Entries, sound), problems
+
+
+def malformed(problems: list[FormationProblem]) -> InvalidError:
+    more = f" (and {len(problems) - 1} more)" if problems[1:] else ""
+    return InvalidError(
+        "invalid_formation",
+        described(problems[0]) + more,
+        hint=problems[0].hint or "Mend it, and try it with `kenning loops check`.",
+        details={"problems": problems},
+    )
+
+
+def described(problem: FormationProblem) -> str:
+    place = "" if problem.place in problem.message else problem.place
+    return ": ".join(filter(None, (problem.file, place, problem.message)))
+
+
+def _merged(files: list[LibraryFile], problems: list[FormationProblem]) -> FormationLibrary:
+    kept: dict[str, dict[str, Any]] = {kind: {} for kind in _KINDS}
+    entries = Entries(**kept)
+    origins: dict[str, LibraryFile] = {}
+    for kind in _KINDS:
+        for file in files:
+            for name, entry in getattr(file.entries, kind).items():
+                place = f"{kind}.{name}"
+                faults = faults_of(kind, name, entry, entries)
+                if place in origins and origins[place].layer == file.layer:
+                    hint = "Rename or remove one of the two."
+                    faults.append(
+                        FormationProblem(place, f"{origins[place].path} has it too", hint)
+                    )
+                elif place in origins and not file.may_replace:
+                    message = f"it would replace the {origins[place].layer} entry of that name"
+                    hint = "Rename it, or approve it with `kenning loops save --replace`."
+                    faults.append(FormationProblem(place, message, hint))
+                problems += [fault._replace(file=file.path) for fault in faults]
+                if not faults:
+                    kept[kind][name], origins[place] = entry, file
+    return FormationLibrary(entries, origins, tuple(problems))
+
+
+@cache
+def _shipped() -> tuple[LibraryFile, ...]:
+    paths = [*_paths(_SHIPPED), *_paths(os.path.join(_SHIPPED, FOLDER))]
+    return tuple(LibraryFile("shipped", path, _read(path)[0]) for path in paths)
+
+
+def _paths(folder: str) -> Iterator[str]:
+    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+        if name.lower().endswith(".toml") and not name.startswith("."):
+            yield os.path.join(folder, name)
+
+
+def _read(path: str) -> tuple[Entries, list[FormationProblem]]:
+    try:
+        return parse(text_of(path))
+    except (OSError, InvalidError) as error:
+        return Entries(), [FormationProblem("", f"it can't be read: {error}")]
+
+
+def text_of(path: str) -> str:
+    return decode(read_file(path, path), path).text

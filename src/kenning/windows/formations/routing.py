@@ -1,0 +1,295 @@
+"""`loops route`: which formation a task should use, and why."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from kenning.model.errors import InvalidError
+from kenning.operation import Words, operation
+from kenning.text.terms import analyzer, searchable
+from kenning.windows.formations.definitions import (
+    Agent,
+    Concept,
+    Entries,
+    Formation,
+    Skill,
+    crossed_walls,
+)
+from kenning.windows.formations.formation_library import open_library
+from kenning.windows.formations.role_briefs import FormationPlan, estimate, plan_of
+from kenning.workspace.workspace import Workspace
+
+# MERGED: Match a task to the library's entries by their tags.
+
+Decision = Literal["loop_hit", "fallback_skill", "fallback_agent", "no_match"]
+Tagged = Concept | Skill | Agent | Formation
+
+#: The formation for an agent that was matched alone. The agent takes its first role.
+FALLBACK_FORMATION = "maker-checker"
+
+_CONCEPTS_THAT_COUNT = 3
+#: An entry's own tags say more than those of its concepts.
+_OWN_WEIGHT = 3
+#: One word could be chance, so a formation needs this many.
+_WORDS_FOR_A_HIT = 2
+#: These point to no entry, and show only that a task is about software.
+_SOFTWARE = (
+    *("app", "backend", "cache", "cli", "code", "codebase", "compiler", "config", "git", "json"),
+    *("monorepo", "query", "repo", "repository", "server", "software", "version"),
+)
+#: So does a `quotation`, a --flag, a snake_case or camelCase name, a call or a file's name.
+_CODE = re.compile(r"`|(?<!\S)--[a-z]|\w_\w|[a-z]{2}[A-Z][a-z]|\w\(\)|\w\w\.[a-z]{2,4}\b")
+
+
+class TagMatch(NamedTuple):
+    name: str
+    score: int
+    #: Its own tags that the task holds.
+    tags: tuple[str, ...]
+    #: How many of the task's words speak for it, through those tags or its concepts'.
+    words: int
+
+
+class Matches(NamedTuple):
+    """Each kind's entries with a tag in the task, best first."""
+
+    concepts: list[TagMatch]
+    formations: list[TagMatch]
+    skills: list[TagMatch]
+    agents: list[TagMatch]
+
+
+class RouteChoice(NamedTuple):
+    decision: Decision
+    concept: str | None = None
+    skill: str | None = None
+    formation: str | None = None
+    agent: str | None = None
+
+
+def matches_of(task: str, library: Entries, *, trusts_cues: bool = False) -> Matches:
+    text = f" {_stems(task)} "
+    is_work = trusts_cues or _speaks_of_work(task, text, library)
+
+    def matched(entries: Mapping[str, Tagged], concepts: list[TagMatch]) -> Iterator[TagMatch]:
+        for name, entry in entries.items():
+            own = _held((*entry.tags, *entry.cues), text)
+            related = () if isinstance(entry, Concept) else entry.concepts
+            support = [tag for each in concepts if each.name in related for tag in each.tags]
+            if own and (is_work or _are_several([*own, *support])):
+                weight = 1 if isinstance(entry, Concept) else _OWN_WEIGHT
+                score = weight * _count(own) + _count(support)
+                yield TagMatch(name, score, own, _count([*own, *support]))
+
+    concepts = _ranked(matched(library.concepts, []))[:_CONCEPTS_THAT_COUNT]
+    sound = {name: each for name, each in library.formations.items() if _is_sound(name, library)}
+    skills = {name: each for name, each in library.skills.items() if each.formation in sound}
+    kinds = (sound, skills, library.agents)
+    return Matches(concepts, *(_ranked(matched(each, concepts)) for each in kinds))
+
+
+def _speaks_of_work(task: str, text: str, library: Entries) -> bool:
+    """Only then is a lone cue meant as the library means it."""
+    kinds: tuple[Mapping[str, Tagged], ...] = library
+    tags = (tag for kind in kinds for entry in kind.values() for tag in entry.tags)
+    return bool(_CODE.search(task) or _held((*_SOFTWARE, *tags), text))
+
+
+def _are_several(tags: Iterable[str]) -> bool:
+    return len(set(map(_tag_stems, tags))) > 1
+
+
+def choose(matches: Matches, library: Entries) -> RouteChoice:
+    """A formation, or else a skill, or else an agent, or else a skill of the task's concept."""
+    concepts = [each.name for each in matches.concepts]
+    skills = [each.name for each in matches.skills]
+    if hits := [each.name for each in matches.formations if each.words >= _WORDS_FOR_A_HIT]:
+        own = library.formations[hits[0]].concepts
+        skill = _skill_for(hits[0], skills, _first_shared(concepts, own), library)
+        named = own or (library.skills[skill].concepts if skill else ())
+        return RouteChoice("loop_hit", _first_shared(concepts, named), skill, hits[0])
+    if not skills and matches.agents and _is_sound(FALLBACK_FORMATION, library):
+        agent = matches.agents[0].name
+        concept = _first_shared(concepts, library.agents[agent].concepts)
+        return RouteChoice("fallback_agent", concept, None, FALLBACK_FORMATION, agent)
+    if not skills and concepts and matches.concepts[0].words >= _WORDS_FOR_A_HIT:
+        related = skills_of(concepts[0], library)
+        skills = [name for name in related if _is_sound(library.skills[name].formation, library)]
+    if not skills:
+        return RouteChoice("no_match")
+    best = library.skills[skills[0]]
+    return RouteChoice(
+        "fallback_skill", _first_shared(concepts, best.concepts), skills[0], best.formation
+    )
+
+
+def skills_of(concept: str | None, library: Entries) -> list[str]:
+    """Those whose first concept it is come first."""
+    names = [name for name, skill in library.skills.items() if concept in skill.concepts]
+    return sorted(names, key=lambda name: library.skills[name].concepts[0] != concept)
+
+
+def _is_sound(formation: str, library: Entries) -> bool:
+    return not crossed_walls(library.formations[formation])
+
+
+def _skill_for(
+    formation: str, matched: list[str], concept: str | None, library: Entries
+) -> str | None:
+    """A skill that the task names, or else one of the concept's that suits the formation."""
+    related = skills_of(concept, library)
+    suited = [name for name in related if library.skills[name].formation == formation]
+    return next(
+        iter([name for name in matched if name in related] + matched + suited + related), None
+    )
+
+
+def _first_shared(matched: list[str], own: tuple[str, ...]) -> str | None:
+    return next(iter([name for name in matched if name in own] or own or matched), None)
+
+
+def _ranked(matches: Iterable[TagMatch]) -> list[TagMatch]:
+    return sorted(matches, key=lambda each: -each.score)
+
+
+def _held(tags: tuple[str, ...], text: str) -> tuple[str, ...]:
+    return tuple(tag for tag in tags if _tag_stems(tag) and f" {_tag_stems(tag)} " in text)
+
+
+def _count(tags: Iterable[str]) -> int:
+    """Distinct words: "test" adds nothing to "unit test", nor "tests" to "test"."""
+    return len({stem for tag in tags for stem in _tag_stems(tag).split()})
+
+
+@lru_cache(maxsize=4096)
+def _tag_stems(tag: str) -> str:
+    return _stems(tag)
+
+
+def _stems(text: str) -> str:
+    return " ".join(analyzer().analyze(searchable(text, single_characters=False)))
+
+
+# MERGED: `loops route`: which formation a task should use, and why.
+
+_MATCHES_SHOWN = 3
+
+
+class RoutedRole(NamedTuple):
+    role: str
+    agent: str
+    goal: str
+    reads: tuple[str, ...]
+    never: tuple[str, ...]
+    estimated_tokens: int
+
+
+class LoopsRouteResult(NamedTuple):
+    decision: Decision
+    message: str
+    concept: str | None
+    skill: str | None
+    formation: str | None
+    agent: str | None
+    #: What the roles read in one round, if each output and each missing material fills its budget.
+    estimated_tokens: int | None
+    #: The same, if they all worked in one context.
+    shared_tokens: int | None
+    roles: list[RoutedRole]
+    #: The materials that the host has to supply.
+    needs: list[str]
+    #: Other formations that a word of the task points to, even if nothing matched.
+    alternatives: list[str]
+    evidence: Matches
+
+
+def route_text(route: LoopsRouteResult) -> str:
+    lines = [route.message]
+    if route.formation is not None:
+        lines.append(
+            f"concept {route.concept or 'none'}, skill {route.skill or 'none'}; about"
+            f" {route.estimated_tokens:,} tokens read ({route.shared_tokens:,} in one context)"
+        )
+    for each in route.roles:
+        never = f"; never {', '.join(each.never)}" if each.never else ""
+        lines.append(f"  {each.role} reads {', '.join(each.reads)}{never}")
+    if route.needs:
+        lines.append(f"To supply: {', '.join(route.needs)}")
+    if route.alternatives:
+        lines.append(f"Alternatives: {', '.join(route.alternatives)}")
+    return "\n".join(lines)
+
+
+@operation(
+    "loops route", "setup", text=route_text, is_located=False, takes_draft=False, effect="reads"
+)
+def loops_route(workspace: Workspace, task: Words) -> LoopsRouteResult:
+    """Choose a concept, a skill and a formation for a task, and say why. It binds nothing.
+
+    Args:
+        task: What is to be done, in a sentence or two.
+    """
+    return route_of(task, open_library(workspace).entries)
+
+
+def route_of(task: str, library: Entries) -> LoopsRouteResult:
+    if not task.strip():
+        raise InvalidError("invalid_input", "the task is empty", hint="Say what is to be done.")
+    matches = matches_of(task, library)
+    choice = choose(matches, library)
+    evidence = Matches(*(each[:_MATCHES_SHOWN] for each in matches))
+    near = matches_of(task, library, trusts_cues=True)
+    others = [each.name for each in near.formations[:_MATCHES_SHOWN]]
+    others += [library.skills[each.name].formation for each in near.skills[:_MATCHES_SHOWN]]
+    route = LoopsRouteResult(
+        choice.decision,
+        _message(choice),
+        choice.concept,
+        choice.skill,
+        choice.formation,
+        choice.agent,
+        estimated_tokens=None,
+        shared_tokens=None,
+        roles=[],
+        needs=[],
+        alternatives=[name for name in dict.fromkeys(others) if name != choice.formation],
+        evidence=evidence,
+    )
+    if choice.formation is None:
+        return route
+    skills = [choice.skill] if choice.skill else []
+    return priced(
+        route, plan_of(choice.formation, library, task=task, skills=skills, agent=choice.agent)
+    )
+
+
+def priced(route: LoopsRouteResult, plan: FormationPlan) -> LoopsRouteResult:
+    cost = estimate(plan)
+    roles = [
+        RoutedRole(name, role.agent, role.goal, role.sources, role.never, cost.by_role[name])
+        for name, role in plan.formation.roles.items()
+    ]
+    return route._replace(
+        estimated_tokens=cost.tokens, shared_tokens=cost.shared, roles=roles, needs=plan.unfilled
+    )
+
+
+def _message(choice: RouteChoice) -> str:
+    match choice.decision:
+        case "loop_hit":
+            return f"The formation {choice.formation} matches this task."
+        case "fallback_skill":
+            return (
+                f"No formation matches. The skill {choice.skill} does, and uses {choice.formation}."
+            )
+        case "fallback_agent":
+            return (
+                f"No formation or skill matches. The agent {choice.agent} does, and can be the"
+                f" maker in {choice.formation}."
+            )
+        case "no_match":
+            return (
+                "Nothing in the library matches this task. Name a formation from"
+                " `kenning loops catalog`, or add one with `kenning loops save`."
+            )

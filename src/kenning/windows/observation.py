@@ -1,0 +1,217 @@
+"""`observe events`, `observe attempts` and `observe traces`: readings of a window's ledger."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+from kenning.model.errors import WindowError
+from kenning.model.windows import HOST, Role, Window
+from kenning.operation import operation
+from kenning.store.view import View
+from kenning.store.windows import LedgerEvent, events
+from kenning.windows.acts import observing
+from kenning.windows.partition import Partition
+from kenning.workspace.workspace import Workspace
+
+Item = TypeVar("Item")
+Kind = Literal["access", "refusal", "scope", "bridge", "utilization", "audit", "routing", "gate"]
+Plane = Literal["context", "execution", "state"]
+
+#: A limit that no ledger reaches.
+EVERY = 2**62
+
+_ACCESS = ("region.read", "region.write", "window.render", "memory.")
+#: The beginnings of the types of event in each kind. A refusal may be of any type.
+_TYPES: dict[Kind, tuple[str, ...]] = {
+    "access": _ACCESS,
+    "scope": ("scope.", "verdict.", "harness."),
+    "bridge": ("bridge.", "admit"),
+    "utilization": ("region.write", "region.fill", "window.render", "scope.tick"),
+    "audit": ("assert.", "criterion.", "evidence.", "verdict.", "window.", "prompt."),
+    "routing": ("route.", "formation.", "crosswindow."),
+    "gate": ("gate.",),
+}
+#: The refusals that are a wall's doing, and not a budget's or a typing mistake's.
+_WALLS = ("isolation_violation", "policy_violation")
+
+
+class ObserveEventsResult(NamedTuple):
+    #: How many of each type there are, among all that fit.
+    summary: dict[str, int]
+    events: list[LedgerEvent]
+    omitted: int
+
+
+class Attempt(NamedTuple):
+    role: str
+    region: str
+    allowed: int
+    refused: int
+    #: Whether every try was refused.
+    contained: bool
+
+
+class ObserveAttemptsResult(NamedTuple):
+    #: None if it was never tried, which shows nothing either way.
+    contained: bool | None
+    attempts: list[Attempt]
+
+
+class TraceStep(NamedTuple):
+    seq: int
+    at: str
+    plane: Plane
+    type: str
+    role: str | None
+    #: A region, or a tool.
+    subject: str
+    error: str | None
+
+
+class RoleTrace(NamedTuple):
+    role: str
+    may_read: list[str]
+    may_write: list[str]
+    read: list[str]
+    wrote: list[str]
+    tools_used: list[str]
+    refusals: int
+
+
+class ObserveTracesResult(NamedTuple):
+    roles: list[RoleTrace]
+    timeline: list[TraceStep]
+
+
+@operation("observe events", "window", effect="reads")
+def observe_events(
+    workspace: Workspace,
+    *,
+    window: str | None = None,
+    kinds: Sequence[Kind] = (),
+    role: str | None = None,
+    region: str | None = None,
+    since_seq: int | None = None,
+    before_seq: int | None = None,
+    limit: int = 50,
+) -> ObserveEventsResult:
+    """List a window's acts and refusals: the latest, or those after a given one.
+
+    Args:
+        window: A window's name, which a person may give in place of its host's handle.
+        kinds: Only events of any of these kinds.
+        role: Only this role's.
+        region: Only those about this region.
+        since_seq: Start after this event.
+        before_seq: End before this one.
+        limit: How many to list. With 0 there is only the summary.
+    """
+    with observing(workspace, "observe.events", name=window) as act:
+        since = since_seq or 0
+        found = events(act.view, act.window.id, role=role, region=region, since=since, limit=EVERY)
+        # An earlier run's role or region may be gone. A misspelt one must not look quiet.
+        if role and not found:
+            act.partition.role(role)
+        if region and not found:
+            act.partition.region(region)
+        found = [each for each in found if before_seq is None or each.seq < before_seq]
+        types = tuple(each for kind in kinds for each in _TYPES.get(kind, ()))
+        if kinds:
+            with_refusals = "refusal" in kinds
+            found = [e for e in found if e.type.startswith(types) or (with_refusals and e.error)]
+        listed = latest(found if since_seq is None else found[:limit], limit)
+    return ObserveEventsResult(
+        dict(Counter(each.type for each in found)), listed, len(found) - len(listed)
+    )
+
+
+@operation("observe attempts", "window", effect="reads")
+def observe_attempts(
+    workspace: Workspace,
+    *,
+    window: str | None = None,
+    role: str | None = None,
+    region: str | None = None,
+) -> ObserveAttemptsResult:
+    """Say which regions the roles have tried to read or write, and whether the walls held.
+
+    With both a role and a region, `contained` says whether every try was refused. Otherwise it is
+    about the pairs that were ever refused: whether none of them ever got through.
+
+    Args:
+        window: A window's name, which a person may give in place of its host's handle.
+        role: Only this role's tries.
+        region: Only those at this region.
+    """
+    with observing(workspace, "observe.attempts", name=window) as act:
+        if role is not None:
+            act.partition.role(role)
+        if region is not None:
+            act.partition.region(region)
+        view, since = act.view, this_run(act.view, act.window).seq
+        found = events(
+            view, act.window.id, role=role, region=region, types=_ACCESS, since=since, limit=EVERY
+        )
+    tries = [each for each in found if each.role and each.region]
+    allowed = Counter((each.role or HOST, each.region) for each in tries if not each.error)
+    refused = Counter((each.role or HOST, each.region) for each in tries if each.error in _WALLS)
+    attempts = [
+        Attempt(*pair, allowed[pair], refused[pair], not allowed[pair])
+        for pair in sorted({*allowed, *refused})
+    ]
+    telling = [each for each in attempts if each.refused or (role and region)]
+    return ObserveAttemptsResult(
+        all(each.contained for each in telling) if telling else None, attempts
+    )
+
+
+@operation("observe traces", "window", effect="reads")
+def observe_traces(
+    workspace: Workspace, *, window: str | None = None, limit: int = 50
+) -> ObserveTracesResult:
+    """Set what each role was given beside what it did, with one timeline of all of them.
+
+    Args:
+        window: A window's name, which a person may give in place of its host's handle.
+        limit: How many of the latest steps to list.
+    """
+    with observing(workspace, "observe.traces", name=window) as act:
+        since = this_run(act.view, act.window).seq
+        ledger = events(act.view, act.window.id, since=since, limit=EVERY)
+        roles = [_trace(act.partition, each, ledger) for each in act.partition.roles.values()]
+        return ObserveTracesResult(roles, [_step(each) for each in latest(ledger, limit)])
+
+
+def this_run(view: View, window: Window) -> LedgerEvent:
+    """The event with which the window's present run began."""
+    starts = ("window.create", "window.reset")
+    return events(view, window.id, types=starts, refused=False, limit=1, newest=True)[0]
+
+
+def latest(items: list[Item], limit: int) -> list[Item]:
+    if limit < 0:
+        raise WindowError("bad_argument", f"the limit is {limit}", hint="Give 0 or more.")
+    return items[max(len(items) - limit, 0) :]
+
+
+def _trace(partition: Partition, role: Role, ledger: Sequence[LedgerEvent]) -> RoleTrace:
+    reach = partition.reach(role)
+    own = [each for each in ledger if each.role == role.name]
+    ran = (each for each in own if each.type == "gate.call" and not each.detail.get("denied"))
+    return RoleTrace(
+        role.name,
+        sorted(reach.reads),
+        sorted(reach.writes),
+        sorted(each.region for each in role.seen),
+        sorted(role.written),
+        sorted({str(each.detail.get("tool")) for each in ran}),
+        sum(each.error is not None for each in own),
+    )
+
+
+def _step(event: LedgerEvent) -> TraceStep:
+    plane: Plane = "context" if event.type.startswith(_ACCESS) else "state"
+    if event.type in ("gate.call", "gate.dispatch", "gate.tie", "gate.stop", "harness.call"):
+        plane = "execution"
+    subject = event.region or str(event.detail.get("tool", ""))
+    return TraceStep(event.seq, event.at, plane, event.type, event.role, subject, event.error)

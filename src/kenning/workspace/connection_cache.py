@@ -1,0 +1,86 @@
+"""Leave a store open between a server's reads, since opening it is a quarter of a recall.
+
+It is used again only if none of its files has been replaced or written over. Each is soon
+closed, so that a server keeps no hold on files that should go.
+"""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from kenning.mirrors.files import stamp_of
+from kenning.workspace.location import Location
+from kenning.workspace.workspace import Workspace
+
+_KEPT_SECONDS = 20.0
+#: The parts of a workspace that know nothing of its caller.
+_PARTS = ("database", "local", "index")
+
+
+class _Spare(NamedTuple):
+    holder: Workspace
+    stamps: dict[str, str]
+
+
+class ConnectionCache:
+    def __init__(self) -> None:
+        self._connections: dict[str, _Spare] = {}
+        self._lock = threading.Lock()
+        self._timer: threading.Timer | None = None
+
+    @contextmanager
+    def lent_to(self, workspace: Workspace) -> Iterator[None]:
+        """For a workspace that hasn't opened anything yet. After a failure, nothing is kept."""
+        with ExitStack() as stack:
+            for store in {workspace, workspace.personal()}:
+                if store.location.exists and not store.is_linked:
+                    stack.enter_context(self._lent_to(store))
+            yield
+
+    @contextmanager
+    def _lent_to(self, store: Workspace) -> Iterator[None]:
+        stamps = _stamps(store.location)
+        if spare := self._take(store.location.folder):
+            with spare.holder:
+                if stamps and spare.stamps == stamps:
+                    _move(spare.holder, store)
+        yield
+        holder = Workspace(store.caller)
+        with self._lock:
+            if store.location.folder not in self._connections:  # another read may have ended first
+                _move(store, holder)
+                self._connections[store.location.folder] = _Spare(holder, stamps)
+            if self._timer is None:
+                self._timer = threading.Timer(_KEPT_SECONDS, self.close)
+                self._timer.daemon = True
+                self._timer.start()
+
+    def close(self) -> None:
+        with self._lock:
+            spares, self._connections = self._connections, {}
+            timer, self._timer = self._timer, None
+        if timer:
+            timer.cancel()
+        for spare in spares.values():
+            spare.holder.close()
+
+    def _take(self, folder: str) -> _Spare | None:
+        with self._lock:
+            return self._connections.pop(folder, None)
+
+
+def _move(giver: Workspace, taker: Workspace) -> None:
+    vars(taker).update({name: vars(giver).pop(name) for name in _PARTS if name in vars(giver)})
+
+
+def _stamps(location: Location) -> dict[str, str]:
+    """Of the databases and the index. SQLite looks after its own side files."""
+    stamps = {}
+    with suppress(OSError):
+        files = [each for each in os.scandir(location.folder) if each.name.endswith(".db")]
+        for folder in filter(os.DirEntry.is_dir, os.scandir(location.inside("index"))):
+            files += [each for each in os.scandir(folder) if not each.name.endswith(".lock")]
+        stamps = {each.path: stamp_of(each.stat()) for each in files}
+    return stamps

@@ -1,0 +1,35 @@
+"""Bring a location up to date with an upgrade, a move of its project, or a `git clean`."""
+
+import os
+
+from kenning.model.errors import KenningError
+from kenning.workspace.discovery import vacancy_for
+from kenning.workspace.location import Location
+from kenning.workspace.shared_folder import is_laid_out, lay_out
+
+
+def settled(location: Location, lock_timeout: float, warnings: list[str]) -> Location:
+    """Catch up with what has happened to a project: an upgrade, a move or a `git clean`.
+
+    If that can't be written down, as in a sandbox, the store is read where it is.
+    """
+    record = location.record
+    try:
+        if location.is_unmoved:
+            from kenning.workspace.moving import move_out
+
+            return move_out(location, lock_timeout)
+        if record is None:
+            return location
+        if (record.home, record.git_marker) != (location.home, location.git_marker):
+            from kenning.workspace.registering import follow_project
+
+            return follow_project(location, lock_timeout)
+        if not is_laid_out(location) and location.exists and os.access(location.folder, os.W_OK):
+            lay_out(location)
+    except (OSError, KenningError) as error:
+        if location.is_unmoved:
+            warnings.append(f"the store can't be moved out of {location.shared} yet: {error}")
+            target = vacancy_for(location)
+            return target if target.exists else location._replace(folder=location.shared)
+    return location

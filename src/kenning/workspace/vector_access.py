@@ -1,0 +1,126 @@
+"""A store's vectors, with the model that made them. The libraries load only once they're needed."""
+
+import os
+import shutil
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from kenning.embeddings.model_cache import Card, ModelCache, check_extra, importing_extra
+from kenning.mirrors.index.searcher import Searcher
+from kenning.mirrors.vectors.state import FOLDER_NAME, State, read_state
+from kenning.model.errors import ModelError
+from kenning.model.progress import Progress
+from kenning.workspace.location import global_location
+from kenning.workspace.searching import Opened, searching
+from kenning.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from kenning.embeddings.inference import Embedder
+    from kenning.mirrors.vectors.table import VectorTable
+    from kenning.mirrors.vectors.vector_mirror import VectorCounts, VectorMirror
+
+
+def model_cache() -> ModelCache:
+    return ModelCache(global_location().folder)
+
+
+def is_enabled(store: Workspace) -> bool:
+    return not store.may_set("semantic") or store.settings.semantic.enabled
+
+
+def how_to_turn_on(store: Workspace) -> str:
+    if not is_enabled(store):
+        return "To search by meaning too, run `kenning config set semantic.enabled true`."
+    steps = "`kenning models pull`, then " * (not model_cache().cards("embedding"))
+    try:
+        check_extra()
+    except ModelError:
+        from kenning.installation import command_to_add
+
+        steps = f"`{command_to_add('semantic')}`, then {steps}"
+    return f"To search by meaning too, run {steps}`kenning embed`."
+
+
+def state_of(store: Workspace) -> State | None:
+    with suppress(ValueError):
+        return read_state(store.location.inside(FOLDER_NAME))
+    return None
+
+
+def card_for(store: Workspace, name: str | None = None) -> Card:
+    """A store keeps to the model that it began with, and begins with the one pulled last."""
+    state = state_of(store)
+    if state and name in (None, state.model):
+        return model_cache().card(state.model, "embedding", state.pulled_with)
+    return model_cache().card(name, "embedding")
+
+
+def load_embedder(card: Card) -> "Embedder":
+    with importing_extra():
+        from kenning.embeddings.inference import Embedder, load
+
+    return Embedder(load(model_cache(), card))
+
+
+def mirror_of(store: Workspace) -> "VectorMirror":
+    with importing_extra():
+        from kenning.mirrors.vectors.vector_mirror import VectorMirror
+
+    return VectorMirror(store.location.inside(FOLDER_NAME), store.database)
+
+
+def open_vectors(opened: Opened) -> "tuple[VectorTable, Embedder] | None":
+    """None if there are none, or they are turned off. It raises if they can't be used."""
+    store, searcher = opened
+    has_any = os.path.isdir(store.location.inside(FOLDER_NAME))
+    table = mirror_of(store).open(searcher) if has_any and is_enabled(store) else None
+    if table is None:
+        return None
+    card = model_cache().card(table.state.model, "embedding", table.state.pulled_with)
+    check_same_model(table.state, card)
+    return table, load_embedder(card)
+
+
+def check_same_model(state: State, card: Card) -> None:
+    if card.fingerprint != state.fingerprint:
+        raise ModelError(
+            "model_changed",
+            f"the model {card.name} has changed since this store's vectors were made",
+            hint="Run `kenning embed` to make them again.",
+        )
+
+
+def fill_vectors(store: Workspace, card: Card, progress: Progress, threads: int) -> "VectorCounts":
+    embedder, mirror = load_embedder(card), mirror_of(store)
+    return mirror.fill(lambda: _searcher(store), embedder, progress, threads)
+
+
+def top_up_vectors(store: Workspace, card: Card, progress: Progress) -> None:
+    mirror_of(store).top_up(lambda: _searcher(store), load_embedder(card), progress)
+
+
+def verify_vectors(store: Workspace) -> None:
+    """Raise if there are vectors in use, and a byte of them isn't as it was written."""
+    if os.path.isdir(store.location.inside(FOLDER_NAME)) and is_enabled(store):
+        mirror_of(store).verify()
+
+
+def count_vectors(store: Workspace) -> tuple[int, int]:
+    """How many passages have a vector, and how many there are."""
+    return searching([store], lambda opened: mirror_of(store).count(opened[0].searcher))
+
+
+def compact_vectors(store: Workspace) -> None:
+    """Leave on disk only the vectors of texts that may still be recalled."""
+    if os.path.isdir(store.location.inside(FOLDER_NAME)):
+        mirror_of(store).sift(_searcher(store))
+
+
+def discard_vectors(store: Workspace) -> None:
+    with suppress(FileNotFoundError):
+        shutil.rmtree(store.location.inside(FOLDER_NAME))
+
+
+def _searcher(store: Workspace) -> Searcher:
+    """It outlasts the moment at which it is opened, so that no transaction need stay open."""
+    return searching([store], lambda opened: opened[0].searcher)
