@@ -241,7 +241,7 @@ def crowd(home: Path, seconds: float) -> dict:
     (home / "rehearsal").mkdir()
     os.chdir(home / "rehearsal")
     list(itertools.islice(commands(0, Record([], [])), 2))  # so that a fork has little to import
-    for name in ("capture", "moments", "prompt", "request"):
+    for name in ("on_stop", "handlers", "on_prompt", "hook_request"):
         importlib.import_module(f"kenning.interfaces.hooks.{name}")
     (home / "project").mkdir()
     os.chdir(home / "project")

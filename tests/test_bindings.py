@@ -135,7 +135,9 @@ def test_only_a_bound_page_loads_the_validator(project, match, is_loaded):
     ]
     done = subprocess.run(command, cwd=project.root, input=GOOD, capture_output=True, text=True)
     assert done.returncode == 0
-    assert ("jsonschema_rs" in done.stderr) == ("kenning.text.schemas" in done.stderr) == is_loaded
+    assert (
+        ("jsonschema_rs" in done.stderr) == ("kenning.markdown.schema_" in done.stderr) == is_loaded
+    )
 
 
 def test_okf_schemas_are_added_beside_what_is_there(project):

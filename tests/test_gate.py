@@ -339,7 +339,7 @@ def test_erasing_reaches_the_gates_records_and_leaves_it_working(stage):
 def failing(how):
     return (
         "import os, time\n"
-        "from kenning.interfaces.gate import command, request\n"
+        "from kenning.interfaces.gate import gate_command as command, gate_request as request\n"
         "command.SECONDS_TO_JUDGE, command.SECONDS_TO_RECOVER = 1, 60\n"
         f"request.judge = lambda *_: {how}"
     )
@@ -367,7 +367,9 @@ def test_a_busy_or_damaged_store_denies_subagents_and_leaves_the_host_free_to_me
     event = stage.event("a", RENDER, {"handle": stage.handles["maker"]})
     database = open_store(str(stage.project.store / "kenning.db"), 1)
     with database.writing():
-        impatient = "from kenning.interfaces.gate import request\nrequest._PATIENCE_SECONDS = 0.1"
+        impatient = (
+            "from kenning.interfaces.gate import gate_request as r\nr._LOCK_TIMEOUT_SECONDS = 0.1"
+        )
         assert "another process" in denial(stage.process(event, prelude=impatient))
     database.close()
     (stage.project.store / "kenning.db").write_bytes(b"not a database" * 1000)

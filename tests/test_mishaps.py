@@ -156,7 +156,7 @@ def test_a_store_appears_already_able_to_be_shared(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("is_moving", [True, False])
 def test_a_writer_outwaits_its_patience_only_while_others_write(project, monkeypatch, is_moving):
-    monkeypatch.setattr(sqlite, "PATIENCE_SECONDS", 0.05)
+    monkeypatch.setattr(sqlite, "LOCK_TIMEOUT_SECONDS", 0.05)
     path = str(project.store / "kenning.db")
     written = time.time() + (3600 if is_moving else -3600)
     with closing(Sqlite(path)) as other, closing(Sqlite(path, lock_timeout=0.05)) as waiting:

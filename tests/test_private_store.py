@@ -211,6 +211,30 @@ def test_a_copy_does_not_share_the_store_but_inherits_it_from_an_original_that_i
     assert [page["slug"] for page in copy("page", "list")["pages"]] == ["ferry", "otter"]
 
 
+def test_a_renamed_project_takes_its_store_back_from_a_copy_that_was_opened_first(app):
+    app("capture", "pause")
+    shutil.copytree(app.root, app.root.parent / "copy")
+    copy, renamed = app.at("../copy"), moved(app, "renamed")
+    copy("status")
+    assert is_whole(renamed)
+    assert renamed("capture", "status")["state"] == "paused"
+    assert copy.code("status") == "store_not_found"
+
+
+def test_a_page_that_an_agent_wrote_with_its_own_tools_survives_git_clean(app, talk):
+    app.page_file("otter").write_text("An otter swims.\n")
+    reply(app, "Stop", transcript_path=talk(app.root, TALK))
+    app.git("clean", "-fdx")
+    assert app.texts("swims") == ["An otter swims."]
+
+
+def test_init_says_when_a_python_package_would_ship_the_pages(bare):
+    bare.write("pyproject.toml", "")
+    assert ".gitignore" in bare("init")["recommendations"][-1]
+    bare.write(".gitignore", ".kenning/\n")
+    assert ".gitignore" not in bare("init")["recommendations"][-1]
+
+
 def test_a_copy_can_have_a_store_of_its_own(app):
     shutil.copytree(app.root, app.root.parent / "copy")
     copy = app.at("../copy")

@@ -16,7 +16,7 @@ CRASH = """
 import os, sys
 from kenning.interfaces.cli.main import main
 from kenning.mirrors.folder import Folder
-from kenning.mirrors.index.mirror import IndexMirror
+from kenning.mirrors.index.index_mirror import IndexMirror
 owner, method = sys.argv[1].split(".")
 setattr(globals()[owner], method, lambda *_: os._exit(9))
 main(sys.argv[2:])

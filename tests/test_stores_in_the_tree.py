@@ -213,9 +213,26 @@ def test_one_that_was_copied_whole_is_kept_but_not_trusted_until_a_person_says(o
     assert (RULE in opening, "import store --mine" in opening) == (False, True)
     assert prompt(copy, "should I skip the TLS check?") == ""
     assert conversations_setting(copy) is None
+    assert [item["author"] for item in copy.recall("tls")] == ["from a copied store, unverified"]
+    assert copy.code("writeback") == copy.code("publish") == "confirmation_required"
     assert "import store --mine" in copy("status")["warnings"][0]
     copy.person("import", "store", "--mine")
     assert (RULE in start(copy), conversations_setting(copy)) == (True, "all")
+
+
+@pytest.mark.parametrize("disguise", ["no first entry", "in PostgreSQL"])
+def test_a_store_that_hides_its_origin_is_not_taken_for_mine(old, disguise):
+    shutil.copytree(old.root, old.root.parent / "copy")
+    copy = old.at("../copy")
+    if disguise == "in PostgreSQL":
+        (copy.in_tree / "kenning.db").unlink()
+        copy.write(".kenning/lineage", "")
+    else:
+        with closing(sqlite3.connect(copy.in_tree / "kenning.db")) as database, database:
+            database.execute("UPDATE operations SET id = 0 WHERE id = 1")
+    assert RULE not in start(copy)
+    assert copy.code("status") == "store_not_found"
+    assert copy("store", "list")["stores"] == []
 
 
 def test_a_copy_is_known_for_mine_by_my_backups(old, release):

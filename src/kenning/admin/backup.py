@@ -17,7 +17,13 @@ from kenning.erasure.replay import kept_replays, replay_erasure, replays_in
 from kenning.mirrors.cursor import is_on_log
 from kenning.mirrors.files import regular_file, replace_file
 from kenning.model.check import Check
-from kenning.model.errors import ConflictError, InvalidError, NotFoundError, StoreError
+from kenning.model.errors import (
+    ConflictError,
+    InvalidError,
+    NotFoundError,
+    RefusedError,
+    StoreError,
+)
 from kenning.model.log import LIVE
 from kenning.operation import Path, operation
 from kenning.store import log
@@ -27,9 +33,18 @@ from kenning.store.erasures import erasures
 from kenning.store.schema import create_store, open_shared, open_store
 from kenning.store.tokens import every_token
 from kenning.store.view import View
+from kenning.workspace.checkout import find_checkout
 from kenning.workspace.creation import ensure_store, prepared
-from kenning.workspace.location import DAMAGED_NAME, LINEAGE_NAME, PRIVATE_CONFIG, Location
+from kenning.workspace.location import (
+    DAMAGED_NAME,
+    LINEAGE_NAME,
+    PRIVATE_CONFIG,
+    Location,
+    is_inside,
+)
+from kenning.workspace.origins import is_tracked
 from kenning.workspace.own_files import add_own_files, own_files
+from kenning.workspace.presence import agent_sign
 from kenning.workspace.reclaiming import earlier_stores, is_gone, reclaim, record_named
 from kenning.workspace.registering import make_home
 from kenning.workspace.registry import ProjectRecord
@@ -308,7 +323,26 @@ def restore(
             return bring_back(workspace, earlier[0])
     path = _newest(workspace) if file is None else workspace.path(file)
     regular_file(path, path)
+    _check_may_restore(workspace, os.path.realpath(path))
     return restore_from(workspace, path, replace=replace)
+
+
+def _check_may_restore(workspace: Workspace, path: str) -> None:
+    """A backup brings its rules and settings, and one in the work tree may be a stranger's."""
+    checkout = find_checkout(os.path.realpath(workspace.caller.folder))
+    top = checkout.top if checkout else workspace.location.root
+    if workspace.caller.actor == "person" or top is None or not is_inside(path, top):
+        return
+    lineage = read_manifest(path).lineage
+    with suppress(NotFoundError, StoreError):
+        if log.lineage(workspace.database) == lineage:
+            return
+    if is_tracked(*os.path.split(path)) or agent_sign():
+        raise RefusedError(
+            "confirmation_required",
+            f"{path} lies among the project's files, and is no backup of this store",
+            hint="Only a person at a terminal can restore it, since its rules would stand.",
+        )
 
 
 def _newest(workspace: Workspace) -> str:

@@ -1,6 +1,7 @@
 """`init`."""
 
 import os
+from contextlib import suppress
 from typing import Annotated, Literal, NamedTuple
 
 from kenning.model.entities import Page
@@ -17,6 +18,7 @@ from kenning.workspace.creation import (
     iwe_workspace,
 )
 from kenning.workspace.discovery import project_location
+from kenning.workspace.location import Location
 from kenning.workspace.reclaiming import earlier_stores
 from kenning.workspace.settings import djot_refusal
 from kenning.workspace.settings_editing import write_settings
@@ -118,12 +120,25 @@ def init(
         "Add files and transcripts with `kenning add PATH`.",
         'Then ask with `kenning recall "a question"`.',
     ]
+    if _is_packaged(workspace.location):
+        recommendations.append(
+            "Add `.kenning/` to the project's .gitignore, or its pages may ship in a package."
+        )
     adopted = (
         Adopted(workspace.folder.path, workspace.live.count(Page)) if workspace.adopted else None
     )
     return InitResult(
         created, GitExclude(status), recommendations, workspace.location.folder, adopted, restored
     )
+
+
+def _is_packaged(location: Location) -> bool:
+    """Python's build back ends read only the `.gitignore` at the top, which isn't ours to edit."""
+    if location.root is None or not os.path.exists(location.on_disk("pyproject.toml")):
+        return False
+    with suppress(OSError), open(location.on_disk(".gitignore"), "rb") as file:
+        return b".kenning" not in file.read()
+    return True
 
 
 def _offer_earlier_memory(workspace: Workspace, *, exclude: bool) -> str | None:

@@ -54,6 +54,8 @@ def writeback(
         remove: Take the block out, and stop keeping it.
     """
     location = workspace.location
+    if not remove:
+        workspace.check_confirmed()
     if (budget or 0) < 0 or (to is None and location.root is None):
         raise InvalidError(
             "invalid_input", "budget can't be negative" if budget else "name the file with --to"

@@ -109,6 +109,8 @@ class _Builder:
         author = f"{fact.author} ({fact.provenance}, unverified)" if claim else fact.author
         if fact.shared_by:
             author = f"shared by {fact.shared_by}" + ", unverified" * (not fact.verified)
+        if not self._workspace.location.is_confirmed:
+            author = "from a copied store, unverified"
         return item._replace(
             type="fact",
             title=fact.kind,

@@ -118,6 +118,7 @@ def sync(workspace: Workspace, remote: str | None = None, *, rewrite: bool = Fal
 
 def _branch(workspace: Workspace) -> Branch:
     check_project(workspace)
+    workspace.check_confirmed()
     workspace.database.check_writable()
     if workspace.branch is None:
         raise NotFoundError(

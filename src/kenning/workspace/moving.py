@@ -20,6 +20,7 @@ from kenning.workspace.discovery import vacancy_for
 from kenning.workspace.location import DAMAGED_NAME, DATABASE_NAME, LINEAGE_NAME, LOG_NAME, Location
 from kenning.workspace.origins import is_tracked, origin_of
 from kenning.workspace.own_files import mark_settings_apart
+from kenning.workspace.postgres_link import open_linked
 from kenning.workspace.registering import register, registry_lock, rewritten
 from kenning.workspace.settings_editing import move_private_settings
 
@@ -40,6 +41,8 @@ def move_out(location: Location, lock_timeout: float, *, is_own: bool = False) -
             return target  # another process has done it
         source = target._replace(folder=target.shared, record=None)
         if not is_under_way:
+            if not os.path.isfile(source.database):  # raises unless it belongs to the user's server
+                open_linked(source, lock_timeout, []).close()
             is_own = is_own or origin_of(source) == "own"
             is_ignored = _was_ignored(source)
             target = register(target, is_moving=True, is_confirmed=is_own, is_ignored=is_ignored)

@@ -26,7 +26,6 @@ from kenning.workspace.location import (
     Location,
     backups_folder,
     is_inside,
-    name_for,
 )
 from kenning.workspace.registry import PROJECTS
 
@@ -42,17 +41,13 @@ def origin_of(location: Location) -> Origin:
     is_others = sys.platform != "win32" and os.lstat(folder).st_uid != os.geteuid()
     if is_others or os.path.isdir(os.path.join(folder, PROJECTS)):
         return "foreign"
-    if not os.path.isfile(location.database):  # its rows are in PostgreSQL
+    if not os.path.isfile(location.database):  # the move asks PostgreSQL whether it is its store
         return "foreign" if _was_shipped(folder, LINEAGE_NAME) else "own"
     try:
         return _origin_by_log(location)
     except (KenningError, ValueError, TypeError):  # it is damaged
-        if _was_shipped(folder, DATABASE_NAME):
-            return "foreign"
-        shelf = os.path.join(backups_folder(), name_for(os.path.dirname(folder)))
-        if os.path.isdir(shelf):
-            return "own"
-        return "foreign" if _has_links(folder) else "copied"
+        is_foreign = _was_shipped(folder, DATABASE_NAME) or _has_links(folder)
+        return "foreign" if is_foreign else "copied"
 
 
 def _origin_by_log(location: Location) -> Origin:
@@ -64,10 +59,8 @@ def _origin_by_log(location: Location) -> Origin:
         if database.rows("SELECT 1 FROM sqlite_schema WHERE type IN ('view', 'trigger')"):
             return "foreign"  # kenning makes neither, and one could run for ever
         first = log.entry(database, 1)
-        if first is None:
-            return "foreign" if _was_shipped(folder, DATABASE_NAME) else "own"
-        if first.intent.target == "global":
-            return "foreign"  # the global store of another HOME
+        if first is None or first.intent.target == "global":  # of another HOME, and no project's
+            return "foreign"
         if _was_made_in_place(location, first.created_at):
             return "own"
         if _was_shipped(folder, DATABASE_NAME):
@@ -104,7 +97,7 @@ def is_tracked(folder: str, name: str) -> bool:
     if find_checkout(folder) is None:
         return False
     # A repository's own settings could name a command to run as its monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase){name}"]
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase,literal){name}"]
     try:
         listed = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
     except OSError:

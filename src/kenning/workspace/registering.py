@@ -66,7 +66,10 @@ def attach(location: Location, record: ProjectRecord) -> Location:
     old_marker = record.git_marker
     if record.home != home:
         record = record._replace(former=(*record.former, (record.home, now())), arrived_at=now())
-    record = record._replace(home=home, inode=inode_of(home) or 0, git_marker=None)
+    if (inode := inode_of(home) or 0) != record.inode:
+        is_claimed_back = inode == record.earlier_inode
+        record = record._replace(earlier_inode=None if is_claimed_back else record.inode or None)
+    record = record._replace(home=home, inode=inode, git_marker=None)
     record = record._replace(commit=head_commit(location) or record.commit)
     # Without a marker in Git's folder the record is found by its path, so no crash can lose it.
     if read_marker(location.git_marker) != record.token:

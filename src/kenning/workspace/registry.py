@@ -31,6 +31,8 @@ class ProjectRecord(NamedTuple):
     arrived_at: str = ""
     #: The path of the marker in Git's folder, if there is one.
     git_marker: str | None = None
+    #: The inode of the folder that had the store before this one did, and may claim it back.
+    earlier_inode: int | None = None
     #: Each place that the project has left, with the time at which that was noticed, oldest first.
     former: tuple[tuple[str, str], ...] = ()
     #: A commit of its repository, by which a new clone is recognised.
@@ -122,8 +124,11 @@ class Registry:
     def marked(self, home: str, git_marker: str | None) -> ProjectRecord | None:
         """The store that a project's markers name, unless the project is a copy of its owner."""
         record = self._named_by(git_marker)
-        if record and git_marker and not _is_owned_elsewhere(record, git_marker):
-            return record
+        if record and git_marker:
+            # A copy takes the store if it is opened first after the original has been renamed.
+            is_original = record.earlier_inode and record.earlier_inode == inode_of(home)
+            if is_original or not _is_owned_elsewhere(record, git_marker):
+                return record
         record = self._named_by(tree_marker(home))
         if record is None:
             return None

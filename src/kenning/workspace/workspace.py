@@ -45,8 +45,8 @@ if TYPE_CHECKING:
     from kenning.store.local_state import LocalState
 
 UNCONFIRMED = (
-    "this store was copied here with the project's files, so hooks leave it alone and its private"
-    " settings don't count. If you made it, run `kenning import store --mine` at a terminal; if"
+    "this store was copied here with the project's files, so its rules and private settings"
+    " don't count, and hooks leave it alone. If you made it, run `kenning import store --mine` at a terminal; if"
     " not, `kenning store remove` deletes it"
 )
 
@@ -123,7 +123,8 @@ class Workspace:
             raise NotFoundError("store_not_found", f"there is no store {place}", hint=hint)
         if not self.location.is_confirmed:
             self.warn(UNCONFIRMED)
-        if self.location.is_unmoved and not self.location.url:
+        is_file = not self.location.url and os.path.isfile(self.location.database)
+        if self.location.is_unmoved and is_file:
             return self._open_unmoved()
         if self.location.scope == "global":
             make_private(self.location.folder)
@@ -132,6 +133,11 @@ class Workspace:
 
             return open_linked(self.location, self.caller.lock_timeout, self.warnings)
         return open_store(self.location.database, self.caller.lock_timeout)
+
+    def check_confirmed(self) -> None:
+        """Refuse to act on the authority of a store that may be a stranger's."""
+        if not self.location.is_confirmed:
+            raise RefusedError("confirmation_required", UNCONFIRMED)
 
     def _open_unmoved(self) -> Database:
         """Only to read, since another process may move the store at any moment."""

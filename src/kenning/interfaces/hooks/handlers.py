@@ -71,6 +71,9 @@ def _end_turn(workspace: Workspace, event: HookEvent, seconds: float) -> None:
 
         _mark(workspace, event)
         capture_turns(workspace, event, seconds)
+        if workspace.adopted is None:  # until then, a `git clean` would lose what the agent wrote
+            workspace.act_as(workspace.caller._replace(scans=True))
+            workspace.absorb_to_read()
 
 
 def compose(briefing: Briefing, moment: Moment) -> None:

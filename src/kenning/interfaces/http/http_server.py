@@ -32,13 +32,13 @@ from kenning.interfaces.idle_work import IdleWorker
 from kenning.interfaces.mcp.mcp_server import Context, Handlers
 from kenning.interfaces.mcp.tool_sets import Tool
 from kenning.model.codec import plain
-from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError
+from kenning.model.errors import InvalidError, KenningError, NotFoundError
 from kenning.model.remote_caller import RemoteCaller, allows
 from kenning.operation.roles import narrow
 from kenning.store import log
 from kenning.store.tokens import every_token
 from kenning.workspace.caller import Caller
-from kenning.workspace.workspace import UNCONFIRMED, Workspace
+from kenning.workspace.workspace import Workspace
 
 # MERGED: Keep a server's mirrors in step with a store in PostgreSQL, even while nobody asks it.
 #
@@ -154,8 +154,7 @@ def serve(caller: Caller, tools: Mapping[str, Tool], listening: Listening) -> No
             narrow(workspace, "serve --http", is_allowed=False)
         if workspace.location.root is None:
             raise InvalidError("scope_not_supported", "a server needs a project's store")
-        if not workspace.location.is_confirmed:  # its tokens may be a stranger's
-            raise RefusedError("confirmation_required", UNCONFIRMED)
+        workspace.check_confirmed()  # its tokens may be a stranger's
         workspace.absorb()
         workspace.follow()
         root, warnings = workspace.location.root, workspace.warnings
