@@ -18,9 +18,9 @@ from tempfile import TemporaryDirectory
 from measuring import Inputs, MissingInputError
 from reporting import duration, table
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
-from cluster import Cluster, programs
-from fleet import CLIENTS, Load, Node, two_servers
+sys.path.append(str(Path(__file__).parent.parent))
+from tests.support.cluster import Cluster, programs
+from tests.support.fleet import CLIENTS, Load, Node, two_servers
 
 SECONDS = 30
 ROUTES = ("remember", "recall", "task/add")

@@ -2,9 +2,10 @@
 
 from importlib import import_module
 
-import hosts
 import pytest
-from fuzzing import TARGETS
+
+from tests.fuzzing import TARGETS
+from tests.support import hosts
 
 _HEADER, _, _PROMPT, *_POLLED, _, _, _ANSWER = hosts.older_codex()
 _MOVE = hosts.codex_row("turn_context", cwd="/elsewhere")
@@ -30,7 +31,7 @@ FINDINGS = {
 @pytest.mark.parametrize("name", TARGETS)
 def test_a_target_holds(name, bare):
     bare.aim()
-    module = import_module(f"fuzzing.{name}")
+    module = import_module(f"tests.fuzzing.{name}")
     with module.target(bare.root) as check:
         for data in module.SEEDS + FINDINGS[name]:
             check(data)

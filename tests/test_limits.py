@@ -1,6 +1,5 @@
 """Limits that no other feature's tests reach. benchmarks/limits.py measures what each one costs."""
 
-import hosts
 import pytest
 
 from kenning.markdown.parsed_page import merge_conflict_line
@@ -8,6 +7,7 @@ from kenning.model.errors import GuardError
 from kenning.pages import edited
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
+from tests.support import hosts
 
 
 def test_a_query_given_as_data_has_the_same_depth_limit(project):

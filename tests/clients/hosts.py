@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import pytest
 
-from clients.model import Call, Request, calling, serving
+from tests.clients.model import Call, Request, calling, serving
 
 HERE = Path(__file__).parent
 PROGRAMS = HERE / "node_modules" / ".bin"

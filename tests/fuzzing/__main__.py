@@ -11,11 +11,11 @@ from pathlib import Path
 
 import atheris
 
-from fuzzing import TARGETS
+from tests.fuzzing import TARGETS
 
 
 def arguments():
-    parser = argparse.ArgumentParser(prog="python -m fuzzing", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m tests.fuzzing", description=__doc__)
     parser.add_argument("target", choices=TARGETS)
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--out", type=Path, default=Path(tempfile.gettempdir(), "kenning-fuzzing"))
@@ -41,7 +41,7 @@ def main():
         folder.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(dir=out))
     os.environ["HOME"] = os.environ["KENNING_HOME"] = str(scratch / "home")
-    module = import_module(f"fuzzing.{options.target}")
+    module = import_module(f"tests.fuzzing.{options.target}")
     for seed in module.SEEDS:
         (corpus / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
     words = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in module.WORDS)

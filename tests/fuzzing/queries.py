@@ -5,7 +5,6 @@ import warnings
 from contextlib import contextmanager
 from random import Random
 
-from fuzzing.shapes import reshape
 from kenning import Memory
 from kenning.markdown.yaml_reader import read_yaml
 from kenning.markdown.yaml_values import YamlError, meaning
@@ -13,6 +12,7 @@ from kenning.model.errors import GuardError, InvalidError, RefusedError
 from kenning.pages.query.query_command import query
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
+from tests.fuzzing.shapes import reshape
 
 _PAGES = {
     "a": "---\nstatus: open\nn: 3\ntags: [x, 1.10]\nowner: {name: x}\n---\n# A\n\n[B](b)\n\n"

@@ -4,9 +4,6 @@ import json
 from contextlib import contextmanager
 from random import Random
 
-import hosts
-
-from fuzzing.shapes import reshape
 from kenning import Memory
 from kenning.model.conversation import read_turns
 from kenning.model.errors import KenningError
@@ -17,6 +14,8 @@ from kenning.sources.transcripts.importers import recognised
 from kenning.sources.transcripts.runs import Reader
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
+from tests.fuzzing.shapes import reshape
+from tests.support import hosts
 
 _CHAT = [
     {"id": "1", "role": "user", "text": hosts.RULE, "ts": hosts.TIME, "speaker": "A"},

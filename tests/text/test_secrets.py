@@ -1,0 +1,228 @@
+"""Secrets stay out of the store, and those that are in it aren't shown. All values are made up."""
+
+import json
+from contextlib import contextmanager
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kenning.mirrors.index import index_mirror
+from kenning.text import secrets
+from kenning.text.secrets import context, describe_secret, mask_live_secrets, mask_secrets
+from tests.support.hooks import prompt, told
+from tests.support.team import every_object
+
+PASSWORD = "Velvet" + "Otter7" + "q2"
+RANDOM = "q7ZkP2xv" + "Lm9TbR4w" + "Yh3NcJ8d" + "Fs6GtV1e"
+HEX = "3f9a1c7e" + "5b2d8046" + "a1c9e7f3" + "0b5d2468"
+UUID = "0b5d2468-3f9a-4c7e-9b2d-8046a1c9e7f3"
+SAID = f"the password for the staging db is {PASSWORD}"
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("DB_PASS={}", PASSWORD),
+        ("export ENCRYPTION_KEY={}", HEX),
+        ("AccountName=demo;AccountKey={};EndpointSuffix=example.org", RANDOM + "=="),
+        ("Server=db;Pwd={};", PASSWORD),
+        ("SESSION_TOKEN={} next", RANDOM * 20),
+        ('"clientSecret": "{}",', RANDOM),
+        ('\\"password\\": \\"{}\\"', PASSWORD),
+        ("<password>{}</password>", PASSWORD),
+        ("- name: DB_PASSWORD\n  value: {}", PASSWORD),
+        ("HEROKU_API_KEY={}", UUID),
+        ("https://example.org/?access_token={}&page=2", RANDOM),
+        ("amqp://app:{}@queue/main", PASSWORD),
+        ("sshpass -p '{}' ssh host", PASSWORD),
+        ("docker login -u ci -p {} registry", PASSWORD),
+        ("mysql -P 3306 -p{} shop", PASSWORD),
+        ("echo {} | docker login --password-stdin", PASSWORD),
+        ("deploy --client-secret {}", RANDOM),
+        ("Authorization: Token {}", HEX),
+        ("{}", "https://hooks.slack" + ".com/services/T04K7QZ2M/B07XW3RT9/" + RANDOM[:24]),
+        ("use {} here", "gsk" + "_" + RANDOM + RANDOM[:20]),
+        ("use {} here", "SG" + f".{RANDOM[:22]}.{RANDOM}{RANDOM[:11]}"),
+        ("use {} here", HEX + "-us14"),
+        ("The password for the staging db is {}.", PASSWORD),
+        ("use {} as the password", PASSWORD),
+        ("CREATE USER app IDENTIFIED BY '{}';", PASSWORD),
+    ],
+)
+def test_only_the_value_is_masked(template, value):
+    text, masked = template.format(value), template.format("[secret]")
+    assert mask_secrets(text) == mask_live_secrets(text) == mask_secrets(masked) == masked
+    assert value not in describe_secret(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"commit {HEX}{HEX[:8]}, request {UUID}, toolu_01{RANDOM[:22]}",
+        f'"integrity": "sha512-{RANDOM}{RANDOM}=="',
+        f'cache_key = "{HEX}"',
+        f'public_key = "{RANDOM}"',
+        "DB_PASS=$DB_PASS TOKEN=${TOKEN} PASSWORD_FILE=/run/secrets/db2 MAX_TOKENS=4096",
+        "password: ${{ secrets.DB_PASSWORD }}",
+        'docker login -p "$PASSWORD" && docker run -p 8080:80 app',
+        "API_KEY=your-api-key-here",
+        'password = os.environ["DB_PASSWORD"]',
+        "secret_key: Ed25519PrivateKey",
+        "The password is hashed with argon2id, and the token is expired.",
+        "the password for the staging db is in 1Password",
+    ],
+)
+def test_look_alikes_stay(text):
+    assert mask_secrets(text) == text
+
+
+@given(
+    st.lists(st.sampled_from([SAID, "key", "=", '"', "\\n", "\n", " ", "İ", "://", "-p", RANDOM]))
+)
+def test_masking_a_file_keeps_its_lines(pieces):
+    text = "".join(pieces)
+    assert mask_live_secrets(text).count("\n") == text.count("\n")
+
+
+def test_a_fact_or_page_with_a_live_password_is_refused_but_an_example_is_not(project):
+    assert project.code("remember", SAID) == "possible_secret_detected"
+    error = project.error("page", "put", "db", "--file", "-", stdin=SAID)
+    assert error["code"] == "possible_secret_detected"
+    assert PASSWORD not in json.dumps(error)
+    example = "Locally, use postgres://postgres:postgres@localhost"
+    assert project.remember(example)["statement"] == example
+
+
+@pytest.mark.parametrize(
+    "name", ["prod.env", "main.tfvars", "x.auto.tfvars.json", "secrets.yml", "app-secrets.yaml"]
+)
+def test_files_of_credentials_are_refused_as_dot_env_is(project, name):
+    assert project.add(name, "region = north\n")["created"] == 0
+    assert (
+        project.code("remember", "It is north", "--cite", f"{name}:1") == "possible_secret_detected"
+    )
+
+
+@pytest.mark.parametrize("name", ["prod.env.example", "secrets.py", "vite.env.ts", "secrets.md"])
+def test_templates_and_code_are_not(project, name):
+    assert project.add(name, "region = north\n")["created"] == 1
+
+
+def test_a_file_is_stored_with_its_examples_and_without_its_live_password(project):
+    project.write("db.md", f"Try password=hunter22\nDB_PASS={PASSWORD}\n")
+    fact = project.remember("The heron database needs a login", "--cite", "db.md:1-2")
+    assert fact["citations"][0]["quote"] == "Try password=hunter22\nDB_PASS=[secret]"
+    assert PASSWORD.encode() not in project.stored_bytes()
+
+    def freshness():
+        return project("evidence", "fact", fact["id"])["exhibits"][0]["freshness"]
+
+    assert freshness() == "current"
+    assert "modified" not in json.dumps(project("source", "status", 1))
+    project.write("db.md", f"New\nTry password=hunter22\nDB_PASS={PASSWORD}\n")
+    assert freshness() == "moved"
+    project.write("db.md", "Try password=hunter22\nDB_PASS=$FROM_VAULT\n")
+    assert freshness() == "changed"
+
+
+@pytest.mark.parametrize("rule", ["local/", "*.ini"])
+def test_a_quote_from_an_ignored_file_is_masked_as_a_transcript_is(project, rule):
+    project.git("init")
+    project.write(".gitignore", rule)
+    project.write("local/db.ini", "password=hunter22\n")
+    fact = project.remember("The login is set locally", "--cite", "local/db.ini:1")
+    assert fact["citations"][0]["quote"] == "password=[secret]"
+    assert b"hunter22" not in project.stored_bytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "template"),
+    [
+        ("events.jsonl", '{"type":"user.message","data":{"content":"heron\\nLINE"}}\n'),
+        ("task.json", '[{"role":"user","content":[{"type":"text","text":"heron LINE"}]}]'),
+        ("old.md", "# aider chat started at 10:00\n\n#### heron LINE\n"),
+        ("a.md", "_**User (2026-03-01)**_\n\nheron LINE\n\n_**Agent**_\n\nDone.\n"),
+        ("b.txt", "You: heron LINE\nAssistant: Done.\n"),
+    ],
+)
+def test_a_file_that_looks_like_a_transcript_is_masked_as_one(project, name, template):
+    line = "DB_PASS=hunter22 and " + "ghp" + "_" + RANDOM
+    project.add(name, template.replace("LINE", line))
+    assert "DB_PASS=[secret] and [secret]" in project.texts("heron")[0]
+    assert b"hunter22" not in project.stored_bytes()
+
+
+@contextmanager
+def older_rules(monkeypatch):
+    """As a version that knew only the certain shapes, and so had an index of another format."""
+    with monkeypatch.context() as patch:
+        patch.setattr(context, "secrets_in_context", lambda *_: ())
+        patch.setattr(secrets, "_clean", set())
+        patch.setattr(index_mirror, "FORMAT", index_mirror.FORMAT - 1)
+        yield
+
+
+def test_what_was_stored_earlier_is_shown_masked_until_it_is_erased(project, monkeypatch):
+    with older_rules(monkeypatch):
+        project.write_rows("chat.jsonl", [{"id": "1", "role": "user", "text": f"Note: {SAID}"}])
+        project.write("db.md", f"Staging: {SAID}\n")
+        project("add", "chat.jsonl", "db.md")
+        cited = ["--cite", "chat.jsonl:1", "--cite", "db.md:1"]
+        fact = project.person("remember", SAID, "--kind", "rule", *cited)["fact"]
+        project.put("staging", f"On staging, {SAID}\n", "--summary", SAID)
+        assert PASSWORD in json.dumps(project.recall("staging db"))
+
+    for command in (
+        ["recall", "staging db password"],
+        ["search", "staging db"],
+        ["source", "show", 1],
+        ["source", "show", 2],
+        ["evidence", "fact", fact["id"]],
+        ["fact", "list"],
+        ["page", "show", "staging"],
+        ["retrieve", "-k", "staging"],
+    ):
+        shown = json.dumps(project(*command))
+        assert ("[secret]" in shown, PASSWORD in shown) == (True, False), command
+    project("writeback", "--include-file-facts")
+    for shown in (
+        told(project, "SessionStart", source="startup"),
+        prompt(project, "what is the password for the staging db?", session_id="other"),
+        (project.root / "AGENTS.md").read_text(),
+    ):
+        assert ("[secret]" in shown, PASSWORD in shown) == (True, False)
+
+    def diagnosis():
+        checks = json.loads(project.run("--json", "doctor").out)["checks"]
+        return next(check["detail"] for check in checks if check["name"] == "secrets")
+
+    for part in ("chat.jsonl:1", "db.md:1", fact["id"], "page ", "kenning erase --text -"):
+        assert part in diagnosis()
+    assert PASSWORD not in diagnosis()
+    project("erase", "--text", "-", "--yes", stdin=PASSWORD)
+    assert diagnosis() == "none found in the store"
+
+
+def test_a_page_that_is_shown_masked_and_put_back_keeps_what_its_file_said(project):
+    project.put("db", "Nothing yet\n")
+    file = next(project.page_file("db").parent.rglob("db.md"))
+    file.write_text(f"DB_PASS={PASSWORD}\n")
+    body = project("page", "show", "db")["page"]["body"]
+    assert body == "DB_PASS=[secret]\n"
+    project.put("db", body + "More\n")
+    assert file.read_text().endswith(f"DB_PASS={PASSWORD}\nMore\n")
+
+
+def test_sync_sends_no_password_that_was_stored_earlier(team, monkeypatch):
+    one = team.join("one")
+    with older_rules(monkeypatch):
+        one.write("db.md", f"Staging: {SAID}\n")
+        one.shared("Staging needs a login", "--cite", "db.md:1")
+        told_outright = one.shared(f"Mind that {SAID}")
+        one.put("staging", f"{SAID}\n")
+    kept_back = [document["id"] for document in one.sync()["kept_back"]]
+    assert sorted(kept_back) == ["concepts/staging", told_outright]
+    sent = every_object(team.remote)
+    assert b"staging db is [secret]" in sent
+    assert PASSWORD.encode() not in sent
