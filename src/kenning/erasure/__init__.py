@@ -1,1 +1,1 @@
-"""Taking things out of memory: hiding them, erasing them, and letting old ones go."""
+"""Remove things from memory: `forget` hides, `erase` destroys, and `gc` applies retention."""

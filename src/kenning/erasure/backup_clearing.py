@@ -15,20 +15,24 @@ from kenning.workspace.workspace import Workspace
 
 
 def clear_backups(store: Workspace, erasure_filter: ErasureFilter) -> None:
-    """Those that the store has outgrown give way to a new one. Any other is rewritten."""
-    shelves = list(_shelves(store))
+    """Remove erased text from the kept backups.
+
+    Backups that are only earlier states of the store are replaced by a new one. Others are
+    rewritten.
+    """
+    folders = list(_backup_folders(store))
     try:
         keep_replays(store.database)
     except OSError as error:
-        if shelves:
+        if folders:
             raise
         store.warnings.append(
             f"if this store is lost, a restore won't know of the erasure: {error}"
         )
-    for shelf in shelves:
-        with shelf.lock():
+    for backups in folders:
+        with backups.lock():
             outgrown = []
-            for path in shelf.paths():
+            for path in backups.paths():
                 try:
                     if StoredBackup(path, read_manifest(path)).is_part_of(store.database):
                         outgrown.append(path)
@@ -37,46 +41,49 @@ def clear_backups(store: Workspace, erasure_filter: ErasureFilter) -> None:
                 except (InvalidError, StoreError) as error:
                     message = f"{error}. Delete it, or move it away"
                     raise StoreError("artifact_write_failed", message) from error
-            if outgrown and shelf.folder == BackupFolder.of(store.location).folder:
+            if outgrown and backups.folder == BackupFolder.of(store.location).folder:
                 files = without_erased(own_files(store.location), [erasure_filter])
-                shelf.add(store.database, files, store.caller.progress)
+                backups.add(store.database, files, store.caller.progress)
             for path in filter(os.path.exists, outgrown):
                 os.remove(path)
 
 
 def backup_files(store: Workspace) -> list[str]:
-    return [path for shelf in _shelves(store) for path in shelf.paths()]
+    return [path for backups in _backup_folders(store) for path in backups.paths()]
 
 
 def without_erased(
     files: Mapping[str, str], erasure_filters: Iterable[ErasureFilter]
 ) -> dict[str, str]:
-    """People's own files aren't rewritten, so one that holds erased text is left out."""
+    """Leave out the files that hold erased text. They are people's own, so none is rewritten."""
     erasure_filters = list(erasure_filters)
     return {
         name: path
         for name, path in files.items()
-        if not any(each.holds_string(name) or holds_text(path, each) for each in erasure_filters)
+        if not any(
+            erasure_filter.holds_string(name) or holds_text(path, erasure_filter)
+            for erasure_filter in erasure_filters
+        )
     }
 
 
-def _shelves(store: Workspace) -> Iterator[BackupFolder]:
-    """Its own, and any without a store that hold backups of it."""
+def _backup_folders(store: Workspace) -> Iterator[BackupFolder]:
+    """The store's own backup folder, and any ownerless one that holds backups of it."""
     own, lineage = BackupFolder.of(store.location), log.lineage(store.database)
     if os.path.isdir(own.folder):
         yield own
-    for shelf in backup_folders():
-        if shelf.folder == own.folder or not shelf.is_abandoned:
+    for backups in backup_folders():
+        if backups.folder == own.folder or not backups.is_abandoned:
             continue
-        if any(backup.manifest.lineage == lineage for backup in shelf.backups()):
-            yield shelf
+        if any(backup.manifest.lineage == lineage for backup in backups.backups()):
+            yield backups
 
 
 def _rewrite(store: Workspace, path: str) -> None:
     actor, progress = store.caller.actor, store.caller.progress
-    echoes = list(replays_in(store.database))
+    replays = list(replays_in(store.database))
     with unpacked(path, os.path.dirname(path), progress) as backup:
-        changed = [replay_erasure(echo, backup.database, actor, progress) for echo in echoes]
-        files = without_erased(backup.files, (echo.erasure_filter for echo in echoes))
+        changed = [replay_erasure(replay, backup.database, actor, progress) for replay in replays]
+        files = without_erased(backup.files, (replay.erasure_filter for replay in replays))
         if any(changed) or files != backup.files:
             write_archive(path, backup.database, files, progress, backup.manifest.created_at)

@@ -1,4 +1,4 @@
-"""`erase` and `erasure`."""
+"""The `erase` and `erasure` commands: plan a rewrite of history, commit it, and clear each copy."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -45,7 +45,7 @@ class _Plan(NamedTuple):
     erasure_filter: ErasureFilter
     rewrite: HistoryRewrite
     copies: list[Copy]
-    #: Those on the memory branch that hold what is erased.
+    #: The revisions on the memory branch that hold the erased text.
     revisions: set[str]
 
     @property
@@ -57,10 +57,13 @@ def _text(reply: EraseResult) -> str:
     lines = ["Erased, and a final scan found nothing." if reply.complete else "NOT COMPLETE."]
     lines += [f"  removed {name}" for name in reply.removed]
     lines += [f"  {place}: {count}" for place, count in reply.reached.items()]
-    lines += [f"  cleared: {', '.join(reply.cleared)}"] * bool(reply.cleared)
-    lines += [f"Still in the {each.place}: {each.problem}" for each in reply.left]
-    lines += ["Mend that, then run `kenning erasure finish`."] * bool(reply.left)
-    lines += ["kenning doesn't own these, and has left them:"] * bool(reply.copies)
+    if reply.cleared:
+        lines.append(f"  cleared: {', '.join(reply.cleared)}")
+    lines += [f"Still in the {leftover.place}: {leftover.problem}" for leftover in reply.left]
+    if reply.left:
+        lines.append("Mend that, then run `kenning erasure finish`.")
+    if reply.copies:
+        lines.append("kenning doesn't own these, and has left them:")
     return "\n".join(lines + [f"  {copy.path}: {copy.what}" for copy in reply.copies])
 
 
@@ -116,7 +119,7 @@ def erase(
             message = f"no fact, proposal, page or source has been called {id}"
             raise NotFoundError("not_found", message, hint=hint)
         marks = {subject}.union(*(order.marks for order in orders))
-        plans = [_plan(*each, marks) for each in zip(stores, histories, orders, strict=False)]
+        plans = [_plan(*target, marks) for target in zip(stores, histories, orders, strict=False)]
         if not yes:
             raise _unconfirmed(plans)
         for plan, done in zip(plans, earlier, strict=False):
@@ -159,7 +162,7 @@ def erasure_lift(workspace: Workspace, id: int) -> Erasure:
     Args:
         id: Its number in `kenning erasure list`.
     """
-    erasure = next((each for each in erasures(workspace.database) if each.id == id), None)
+    erasure = next((erasure for erasure in erasures(workspace.database) if erasure.id == id), None)
     if erasure is None:
         hint = "See `kenning erasure list`."
         raise NotFoundError("erasure_not_found", f"there is no erasure {id}", hint=hint)
@@ -176,6 +179,7 @@ def _stores(workspace: Workspace) -> list[Workspace]:
 
 
 def _earlier(store: Workspace, subject: Mark) -> list[int]:
+    """The ids of earlier erasures of the same subject."""
     erasure_filter = erasure_filter_of(store.database, [])
     return banned_by(store.database, erasure_filter.ban(subject)) if erasure_filter else []
 
@@ -192,23 +196,29 @@ def _plan(store: Workspace, history: StoreHistory, order: ErasureOrder, marks: s
 
 def _removed(plans: Sequence[_Plan]) -> list[str]:
     return [
-        name + " (global)" * (plan is not plans[0])
+        name if plan is plans[0] else f"{name} (global)"
         for plan in plans
         for name in removed_by(plan.rewrite)
     ]
 
 
 def _unconfirmed(plans: Sequence[_Plan]) -> RefusedError:
+    """The refusal that says what an erasure would reach, for a caller without `--yes`."""
     reached = sum((Counter(reached_by(plan.rewrite)) for plan in plans), Counter[str]())
-    files = (each for plan in plans for each in files_holding_text(plan.store, plan.erasure_filter))
+    files = (
+        found for plan in plans for found in files_holding_text(plan.store, plan.erasure_filter)
+    )
     reached.update(f"{place} (files)" for place, _ in files if place)
     removed = _removed(plans)
     copies = list(dict.fromkeys(copy for plan in plans for copy in plan.copies))
     places = ", ".join(f"{place}: {count}" for place, count in reached.items()) or "nothing"
-    whole = f" It would remove {', '.join(removed[:20])}{' and more' * (len(removed) > 20)}."
+    message = f"nothing has been erased. It would reach {places}."
+    if removed:
+        rest = " and more" if len(removed) > 20 else ""
+        message += f" It would remove {', '.join(removed[:20])}{rest}."
     return RefusedError(
         "confirmation_required",
-        f"nothing has been erased. It would reach {places}.{whole * bool(removed)}",
+        message,
         hint="It can't be undone. Add --yes to go ahead.",
         details={"reached": dict(reached), "removed": removed, "copies": plain(copies)},
     )
@@ -219,13 +229,19 @@ def _finished(stores: Sequence[Workspace], repeated: Sequence[list[int]]) -> Era
     left, copies, cleared = [], [], []
     for store, ids in zip(stores, repeated, strict=True):
         if due := [
-            each for each in erasures(store.database) if not each.is_complete or each.id in ids
+            erasure
+            for erasure in erasures(store.database)
+            if not erasure.is_complete or erasure.id in ids
         ]:
             store.database.check_writable()
             finished = finish(store, due)
             left += finished.left
             copies += finished.copies
-            cleared = [each.name for each in PLACES if all(each.name != one.place for one in left)]
+            cleared = [
+                place.name
+                for place in PLACES
+                if all(place.name != leftover.place for leftover in left)
+            ]
             for erasure in due:
                 reached.update(erasure.reached)
     return EraseResult(not left, dict(reached), [], cleared, left, list(dict.fromkeys(copies)))

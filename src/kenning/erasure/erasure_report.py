@@ -1,4 +1,4 @@
-"""What a rewrite reaches, and the copies that lie beyond it."""
+"""Report what an erasure changes, and the copies that are out of kenning's reach."""
 
 import os
 from collections import Counter
@@ -14,6 +14,7 @@ from kenning.workspace.workspace import Workspace
 
 
 def reached_by(rewrite: HistoryRewrite) -> dict[str, int]:
+    """Count what a rewrite changes, by kind."""
     entities = {(old.kind, old.entity) for old, _ in rewrite.versions}
     reached = Counter(f"{kind}s" for kind, _ in sorted(entities))
     reached["history"] = len(rewrite.versions)
@@ -24,19 +25,20 @@ def reached_by(rewrite: HistoryRewrite) -> dict[str, int]:
 
 
 def removed_by(rewrite: HistoryRewrite) -> list[str]:
-    """The documents and proposals that go whole."""
+    """Name the documents and proposals that are removed entirely."""
     gone = (old for old, new in rewrite.versions if old.state and not new.state)
     kinds = ("source", "page", "fact", "proposal")
-    return sorted({f"{each.kind} {each.entity}" for each in gone if each.kind in kinds})
+    return sorted({f"{source.kind} {source.entity}" for source in gone if source.kind in kinds})
 
 
 def copies_beyond(
     store: Workspace, history: StoreHistory, rewrite: HistoryRewrite
 ) -> Iterator[Copy]:
+    """Yield the places outside kenning's files where the text may remain."""
     location = store.location
     yield from (Copy(store.database.path, what) for what in store.database.remnants)
     states = [old.state for old, _ in rewrite.versions]
-    changed = {each.id: each for each in states if isinstance(each, Source)}
+    changed = {state.id: state for state in states if isinstance(state, Source)}
     files = []
     for revision in history.states(Revision):
         if source := changed.get(revision.source_id):
@@ -49,7 +51,7 @@ def copies_beyond(
                 files.append(path)
                 is_said = source.format == "conversation"
                 yield Copy(path, "the transcript" if is_said else "the original file")
-    trees = {each.tree for each in states if isinstance(each, Page)} - {OWN_WIKI}
+    trees = {state.tree for state in states if isinstance(state, Page)} - {OWN_WIKI}
     if trees - {store.live.tree}:
         what = "the same folder in other worktrees, until a command of kenning's runs in each"
         yield Copy(store.folder.path, what)

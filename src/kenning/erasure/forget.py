@@ -21,7 +21,7 @@ from kenning.workspace.workspace import Workspace
 
 
 class Hidden(NamedTuple):
-    """What was reached, by place."""
+    """What a `forget` affected."""
 
     facts: list[str]
     #: The conversations in which turns are now hidden.
@@ -48,7 +48,8 @@ def _text(reply: ForgetResult) -> str:
         return f"{reply.fact.id} was forgotten already."
     lines = [f"Forgot {reply.fact.id}."]
     for place, names in reply.reached._asdict().items():
-        lines += [f"  {place}: {', '.join(map(str, names))}"] if names else []
+        if names:
+            lines.append(f"  {place}: {', '.join(map(str, names))}")
     if reply.pages_to_review:
         lines.append(f"These pages still say it: {', '.join(reply.pages_to_review)}")
     if reply.lines_to_review:
@@ -90,6 +91,7 @@ def forget(workspace: Workspace, id: str) -> ForgetResult:
 
 
 def redaction_of(view: View, claim: Fact | Proposal) -> Redaction:
+    """Build the redaction that hides a claim and the turns that it cites."""
     turns = filter(is_said, cited_passages(view, claim))
     return Redaction(claim.id, claim.statement, tuple(turns))
 
@@ -122,9 +124,9 @@ def _passage(view: View, citation: Citation) -> Redacted | None:
 def forgetting(
     view: View, redaction: Redaction, reached: Hidden, *, by_teammate: bool = False
 ) -> Iterator[Change]:
-    """The changes that forget a fact. `reached` is filled as they are worked out.
+    """Yield the changes that forget a fact, and record what they affect in `reached`.
 
-    A teammate's forgetting has no say over the evidence of this store's other facts and proposals.
+    A teammate's forgetting never trims the evidence of this store's other facts and proposals.
     """
     if view.get(Redaction, redaction.id) is None:
         yield change(None, redaction)
@@ -172,7 +174,7 @@ def _says(statement: str, redaction: Redaction) -> bool:
 
 
 def _rests_on(view: View, proposal: Proposal, redaction: Redaction) -> bool:
-    """Whether all its evidence is the very words that made the claim."""
+    """Whether a proposal's only evidence is the words that made the forgotten claim."""
     return bool(proposal.citations) and all(
         citation.quote and _without_claim(view, citation, redaction).quote is None
         for citation in proposal.citations
@@ -198,7 +200,7 @@ def _without_claim(view: View, citation: Citation, redaction: Redaction) -> Cita
 
 
 def _pages_saying(view: View, redaction: Redaction) -> list[str]:
-    texts = [redaction.statement, *(each.quote for each in redaction.passages)]
+    texts = [redaction.statement, *(passage.quote for passage in redaction.passages)]
     phrases = [Phrase(text) for text in texts if is_distinctive(text)]
     return sorted(
         key

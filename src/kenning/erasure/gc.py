@@ -1,7 +1,7 @@
-"""`gc`: let go of the texts that have outlived the retention settings.
+"""`gc`: delete the texts that are older than the retention settings allow.
 
-Only texts go. Their sources, revisions and versions stay, as the record that they were there, and
-so a transcript that is found again has been read already.
+Their sources, revisions and versions stay as a record, so a transcript that is found again is known
+to have been read.
 """
 
 from collections import defaultdict
@@ -71,14 +71,14 @@ def gc(workspace: Workspace, *, dry_run: bool = False) -> GcResult:
         runs = [run for series in transcripts.values() for run in series]
         versions = set(_old_versions(history, times, unneeded, retention.versions_days))
         hashes = (versions | {run.content_hash for run in runs}) & unneeded
-        size = sum(sizes[each] for each in hashes)
+        size = sum(sizes[content_hash] for content_hash in hashes)
         reply = GcResult(dry_run, retention, sorted(transcripts), len(versions), size)
         if dry_run or not hashes:
             return reply
-        gone = [each for each in live.find(Source) if each.content_hash in hashes]
+        gone = [source for source in live.find(Source) if source.content_hash in hashes]
         # A version of each source tells the mirrors to look at it again.
-        changes = [change(each, each) for each in gone]
-        changes += [change(job, None) for each in gone if (job := live.get(Job, each.id))]
+        changes = [change(source, source) for source in gone]
+        changes += [change(job, None) for source in gone if (job := live.get(Job, source.id))]
         erasure_filter = empty_erasure_filter(database)
         turns = (turn for run in runs for turn in read_turns(history.content(run)))
         bans = [erasure_filter.ban(turn_mark(turn)) for turn in turns if turn.text]
@@ -92,10 +92,13 @@ def gc(workspace: Workspace, *, dry_run: bool = False) -> GcResult:
 
 
 def _needed(history: StoreHistory) -> set[str]:
-    """The hashes of what stands now or is staged, and of the sources that any of it cites."""
+    """The hashes of live and staged texts, and of the sources that any of them cites."""
     database = history.live.database
     pending = history.live.find(Proposal, status="pending")
-    layers = {*log.open_layers(database), *(each.draft for each in pending if each.draft)}
+    layers = {
+        *log.open_layers(database),
+        *(proposal.draft for proposal in pending if proposal.draft),
+    }
     staged = [version for layer in layers for version in log.versions_of_layer(database, layer)]
     in_use = contents.versions_in_use(database)
     states = [state for version in staged for state in (version.before, version.after)]
@@ -106,15 +109,17 @@ def _needed(history: StoreHistory) -> set[str]:
         if not isinstance(version.state, Proposal) or version.state.status == "pending"
     ]
     cited = (history.sources.get(id) for state in states for id in sources_named_in(state))
-    files = (each for each in sources.current(View(database)) if each.format != "conversation")
-    hashes = {text_hash(each) for each in (*states, *cited, *files)}
+    files = (
+        source for source in sources.current(View(database)) if source.format != "conversation"
+    )
+    hashes = {text_hash(state) for state in (*states, *cited, *files)}
     return hashes | {source for page, source in contents.cited_by_texts(database) if page in hashes}
 
 
 def _old_transcripts(
     history: StoreHistory, times: dict[int, str], unneeded: set[str], days: int | None
 ) -> Iterator[tuple[str, list[Source]]]:
-    """A conversation goes whole or not at all, and its age is that of its last turn."""
+    """Yield each expired conversation's path and sources. Its age is that of its last turn."""
     if days is None:
         return
     live, cutoff = history.live, _cutoff(days)
@@ -136,7 +141,7 @@ def _old_transcripts(
 def _old_versions(
     history: StoreHistory, times: dict[int, str], unneeded: set[str], days: int | None
 ) -> Iterator[str]:
-    """A version's age counts from when it was replaced or removed."""
+    """Yield the hashes of expired texts. Their age counts from when they were replaced."""
     if days is None:
         return
     database = history.live.database
@@ -151,16 +156,18 @@ def _old_versions(
         hashes = [text_hash(document)]
         ended.update(dict.fromkeys(last[key] + hashes, times[version.operation]))
         has_grown = isinstance(state, Revision) and state.base != state.number
-        last[key] = last[key] * bool(has_grown or version.layer) + hashes
-    current = {each.content_hash for each in sources.current(View(database))}
+        last[key] = last[key] + hashes if has_grown or version.layer else hashes
+    current = {source.content_hash for source in sources.current(View(database))}
     cutoff = _cutoff(days)
-    yield from (each for each in unneeded - current if ended[each] <= cutoff)
+    yield from (
+        content_hash for content_hash in unneeded - current if ended[content_hash] <= cutoff
+    )
 
 
 def _steady_times(history: StoreHistory) -> dict[int, str]:
-    """The time of each operation, never before an earlier one's, so a slow clock ages nothing.
+    """Give each log entry a time that never runs backwards, so that a slow clock ages nothing.
 
-    One that is dated in the future had a fast clock, and has no bearing on those after it.
+    An entry dated in the future had a fast clock, and doesn't affect later ones.
     """
     times, latest, present = {}, "", now()
     for entry in log.every_entry(history.live.database):

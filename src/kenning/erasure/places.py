@@ -1,4 +1,8 @@
-"""The second half of an erasure: clear every place, then look for what is left."""
+"""Every place where kenning writes text, how each is cleared after an erasure, and the final scan.
+
+Code that writes somewhere new adds a `TextPlace` to `PLACES`. Clearing must be safe to repeat, and
+may use only the store and the erasure filter: after a crash, the text itself is no longer known.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,11 +30,6 @@ from kenning.workspace.registry import PROJECTS
 from kenning.workspace.vector_access import compact_vectors, discard_vectors
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Every place where kenning writes text, and how each is cleared once history is rewritten.
-#
-# Whatever comes to write somewhere new adds a `TextPlace` to `PLACES`. Clearing must be safe to repeat,
-# and may use only the store and the censor: after a crash, the text itself is no longer known.
-
 _TEMPORARY = ".kenning-*.tmp"
 
 
@@ -57,7 +56,9 @@ def _page_files(store: Workspace) -> list[str]:
 def _clear_generated(store: Workspace, _: ErasureFilter) -> None:
     store.generated.rewrite(store.caller.progress)
     # A command in another worktree may have written copies that this one has no record of.
-    kept = {store.location.inside(*raw_path(each).split("/")) for each in store.live.find(Source)}
+    kept = {
+        store.location.inside(*raw_path(source).split("/")) for source in store.live.find(Source)
+    }
     _remove(set(_matching(store, "raw/sources/[0-9]*--*")) - kept)
 
 
@@ -66,7 +67,7 @@ def _clear_blocks(store: Workspace, _: ErasureFilter) -> None:
 
 
 def _blocks(store: Workspace) -> list[str]:
-    return [store.location.on_disk(each.id) for each in store.live.find(Writeback)]
+    return [store.location.on_disk(writeback.id) for writeback in store.live.find(Writeback)]
 
 
 def _block_in(content: bytes) -> bytes:
@@ -75,12 +76,12 @@ def _block_in(content: bytes) -> bytes:
 
 
 def _clear_index(store: Workspace, _: ErasureFilter) -> None:
-    """Deleted entries and their terms stay in a segment, so every segment goes."""
+    """Rebuild the index, since deleted entries and their terms stay in its segments."""
     store.index.rebuild(store.caller.progress)
 
 
 def _clear_vectors(store: Workspace, erasure_filter: ErasureFilter) -> None:
-    """A text can be guessed from its vector. Those of the texts that are unchanged may stay."""
+    """Drop the vectors of changed texts, since a text can be guessed from its vector."""
     try:
         compact_vectors(store)
     except KenningError:  # without the libraries, or with damaged files, none can be told apart
@@ -95,7 +96,7 @@ def _clear_engines(store: Workspace, _: ErasureFilter) -> None:
 
 
 def _clear_checkpoints(store: Workspace, erasure_filter: ErasureFilter) -> None:
-    """A checkpoint only points into the log, so only its name can hold text."""
+    """Rename checkpoints. One only points into the log, so only its name can hold text."""
     for path in _matching(store, "checkpoints/*.json"):
         folder, name = os.path.split(path.removesuffix(".json"))
         if (new := erasure_filter.text(name)) != name:
@@ -105,12 +106,12 @@ def _clear_checkpoints(store: Workspace, erasure_filter: ErasureFilter) -> None:
 
 
 def _clear_work(store: Workspace, _: ErasureFilter) -> None:
-    """A result may list any page or source. Work that is going on writes its record again."""
+    """Delete job records, whose results may list any document. A running job rewrites its own."""
     _remove(_matching(store, "work/*.json"))
 
 
 def _clear_hook_records(store: Workspace, erasure_filter: ErasureFilter) -> None:
-    """They are meant to hold only ids, but the message of a fault may quote anything."""
+    """Delete the hook records that hold the text, as a fault's message may."""
     for path in filter(os.path.isfile, _matching(store, "hooks/**")):
         name = os.path.relpath(path, store.location.inside("hooks"))
         if erasure_filter.holds_string(name) or holds_text(path, erasure_filter):
@@ -122,7 +123,7 @@ def _clear_temporary(store: Workspace, erasure_filter: ErasureFilter) -> None:
 
 
 def _temporary_files(store: Workspace) -> Iterator[str]:
-    """What a process that was killed while writing has left."""
+    """Yield the temporary files that killed processes have left."""
     yield from _matching(store, f"**/{_TEMPORARY}")
     beside = map(os.path.dirname, _page_files(store) + _blocks(store))
     yield from _matching(store, f"**/{_TEMPORARY}", store.location.shared)
@@ -136,7 +137,7 @@ def _clear_local(store: Workspace, erasure_filter: ErasureFilter) -> None:
 
 
 def _clear_damaged(store: Workspace, _: ErasureFilter) -> None:
-    """What `restore` has set aside can't be rewritten."""
+    """Delete the damaged databases that `restore` set aside, which can't be rewritten."""
     _remove(_matching(store, f"{DAMAGED_NAME}/*/*"))
 
 
@@ -183,7 +184,9 @@ PEOPLES_FILES = (
 def place_of(name: str) -> TextPlace | None:
     """The place that a path within the store's folder belongs to."""
     top = name.partition("/")[0]
-    return next((each for each in PLACES if any(fnmatch(top, one) for one in each.inside)), None)
+    return next(
+        (place for place in PLACES if any(fnmatch(top, pattern) for pattern in place.inside)), None
+    )
 
 
 def _matching(store: Workspace, pattern: str, top: str | None = None) -> list[str]:
@@ -198,9 +201,6 @@ def _remove(paths: Iterable[str]) -> None:
             os.remove(path)
 
 
-# MERGED: The second half of an erasure: clear every place, then look for what is left.
-
-
 class Leftover(NamedTuple):
     place: str
     #: The file or table that holds the text, or why the place couldn't be cleared.
@@ -213,10 +213,11 @@ class ClearingOutcome(NamedTuple):
 
 
 def finish(store: Workspace, erasures: Sequence[Erasure]) -> ClearingOutcome:
-    erasure_filter = erasure_filter_of(store.database, [each.id for each in erasures])
+    """Clear every place, scan for what is left, and mark the erasures complete if nothing is."""
+    erasure_filter = erasure_filter_of(store.database, [erasure.id for erasure in erasures])
     assert erasure_filter
     progress = store.caller.progress
-    finished = ClearingOutcome([], [copy for each in erasures for copy in each.copies])
+    finished = ClearingOutcome([], [copy for erasure in erasures for copy in erasure.copies])
     for done, place in enumerate(PLACES):
         progress(done, len(PLACES), f"clearing the {place.name}")
         try:
@@ -240,14 +241,14 @@ def finish(store: Workspace, erasures: Sequence[Erasure]) -> ClearingOutcome:
 
 
 def drop_reminder(store: Workspace) -> None:
-    """Absorbing asks for an incomplete erasure to be finished, which is about to be done."""
-    store.warnings[:] = [each for each in store.warnings if each != store.erasure_reminder]
+    """Drop the warning to finish an erasure, in a command that is about to do so."""
+    store.warnings[:] = [warning for warning in store.warnings if warning != store.erasure_reminder]
 
 
 def files_holding_text(
     store: Workspace, erasure_filter: ErasureFilter
 ) -> Iterator[tuple[str | None, str]]:
-    """Each with its place's name, or with None if it is a person's own."""
+    """Yield the place and path of each file that holds erased text. A person's has no place."""
     found: dict[str, tuple[str | None, str]] = {}
     for path, name in _own_files(store.location):
         is_attachment = name.startswith("wiki/") and not name.endswith((".md", ".tmp"))

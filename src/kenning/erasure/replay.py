@@ -1,7 +1,7 @@
-"""Carry an erasure out again on a backup that was made before it.
+"""Repeat an erasure on a backup that was made before it.
 
-An echo is what that takes: keyed digests, as the store has them, and never text. It is kept beside
-the automatic backups, so that it is still known when the store has been deleted.
+A replay holds keyed digests, and never text. Replays are saved beside the backups, so that they are
+still known when the store has been deleted.
 """
 
 import json
@@ -32,7 +32,7 @@ from kenning.workspace.location import backups_folder
 
 
 class ErasureReplay(NamedTuple):
-    #: Of the erasure's operation. A log that has it needs nothing done.
+    #: The hash of the erasure's log entry. A backup whose log has it is erased already.
     hash: str
     erasure_filter: ErasureFilter
     #: The digests of the versions that were left with no state.
@@ -40,8 +40,8 @@ class ErasureReplay(NamedTuple):
 
 
 def replays_in(database: Database) -> Iterator[ErasureReplay]:
-    """Of its erasures, except those that have been lifted."""
-    lifted = {each.intent.target for each in log.with_action(database, LIFT)}
+    """Yield a replay of each of the store's erasures, except those that have been lifted."""
+    lifted = {entry.intent.target for entry in log.with_action(database, LIFT)}
     for erasure in erasures(database):
         if str(erasure.id) not in lifted and (
             erasure_filter := erasure_filter_of(database, [erasure.id])
@@ -55,6 +55,7 @@ def _folder(database: Database) -> str:
 
 
 def keep_replays(database: Database) -> None:
+    """Save the store's replays beside the backups."""
     for hash, erasure_filter, emptied in replays_in(database):
         path = os.path.join(_folder(database), f"{hash[:16]}.json")
         if not os.path.exists(path):
@@ -64,47 +65,49 @@ def keep_replays(database: Database) -> None:
 
 
 def kept_replays(database: Database) -> dict[str, ErasureReplay]:
-    """Of this store and of its copies, by their files' paths."""
-    echoes = {}
+    """Load the saved replays of this store and its copies, by their files' paths."""
+    replays = {}
     for name in sorted(glob("*.json", root_dir=_folder(database))):
         path = os.path.join(_folder(database), name)
         try:
             hash, key, bans, emptied = json.loads(read_file(path, path))
             erasure_filter = ErasureFilter(bytes.fromhex(key), map(Ban._make, bans))
-            echoes[path] = ErasureReplay(hash, erasure_filter, frozenset(emptied))
+            replays[path] = ErasureReplay(hash, erasure_filter, frozenset(emptied))
         except (ValueError, TypeError) as error:
             raise InvalidError(
                 "backup_invalid",
                 f"{path}, the record of an erasure, is damaged",
                 hint="Delete it to go on, and then erase again whatever comes back.",
             ) from error
-    return echoes
+    return replays
 
 
 def drop_replays(database: Database, erasure: int) -> None:
-    """Its own, and that of any erasure which it was a repeat of."""
+    """Delete an erasure's saved replay, and that of any erasure which it repeated."""
     erasure_filter = erasure_filter_of(database, [erasure])
     bans = set(erasure_filter.bans if erasure_filter else ())
-    for path, echo in kept_replays(database).items():
-        if echo.hash == log.hash_of(database, erasure) or (
-            bans and bans == set(echo.erasure_filter.bans)
+    for path, replay in kept_replays(database).items():
+        if replay.hash == log.hash_of(database, erasure) or (
+            bans and bans == set(replay.erasure_filter.bans)
         ):
             os.remove(path)
 
 
 def replay_erasure(
-    echo: ErasureReplay, database: Database, actor: Actor, progress: Progress
+    replay: ErasureReplay, database: Database, actor: Actor, progress: Progress
 ) -> bool:
-    """On an unpacked backup. False if there was nothing to do."""
-    if log.has_hash(database, echo.hash):
+    """Carry out an erasure on an unpacked backup. Return False if there was nothing to do."""
+    if log.has_hash(database, replay.hash):
         return False
     own = erasure_filter_of(database)
     history = StoreHistory(View(database))
-    rewrite = Rewriter(history, _removed(history, echo), echo.erasure_filter, progress).rewrite()
+    rewrite = Rewriter(
+        history, _removed(history, replay), replay.erasure_filter, progress
+    ).rewrite()
     # A store has one key, so bans under another can be carried out but not kept.
     kept = (
-        echo.erasure_filter
-        if own is None or own.key == echo.erasure_filter.key
+        replay.erasure_filter
+        if own is None or own.key == replay.erasure_filter.key
         else ErasureFilter(own.key)
     )
     if not any(rewrite) and own and set(kept.bans) <= set(own.bans):
@@ -116,13 +119,15 @@ def replay_erasure(
     return True
 
 
-def _removed(history: StoreHistory, echo: ErasureReplay) -> set[Key]:
-    """A draft that went with its proposal leaves the entities that it had only edited."""
+def _removed(history: StoreHistory, replay: ErasureReplay) -> set[Key]:
+    """The entities that the erasure removed. One that an erased draft only edited stays."""
     digests = contents.version_digests(history.live.database)
     fates: dict[Key, list[tuple[int, bool]]] = defaultdict(list)
-    for each in history.versions:
-        if each.state is not None:
-            fates[each.kind, each.entity].append((each.layer, digests[each.id] in echo.emptied))
+    for version in history.versions:
+        if version.state is not None:
+            fates[version.kind, version.entity].append(
+                (version.layer, digests[version.id] in replay.emptied)
+            )
     return {
         key
         for key, fate in fates.items()

@@ -49,6 +49,8 @@ _OWNERS = ("id", "target", "origin")
 
 
 class Rewriter:
+    """Computes the new versions, log entries and texts for one erasure."""
+
     def __init__(
         self,
         history: StoreHistory,
@@ -64,7 +66,9 @@ class Rewriter:
         self._names = {f"{kind}:{id}" for kind, id in self._removed}
         self._names |= {id for kind, id in self._removed if kind in ("fact", "proposal", "page")}
         self._source_ids = {int(id) for kind, id in self._removed if kind == "source"}
-        self._layers = {each.draft for each in history.states(Proposal) if each.id in self._names}
+        self._layers = {
+            proposal.draft for proposal in history.states(Proposal) if proposal.id in self._names
+        }
         #: Texts that are exchanged whole, wherever a field has them: names and span ids.
         self._renamed: dict[str, str] = {}
         #: By whether it is a source's, and its old hash.
@@ -83,26 +87,27 @@ class Rewriter:
             states[version.id] = state_of(version.kind, version.state) if is_kept else None
         entities = self._entities(states)
         rewritten = [
-            each._replace(
-                entity=entities.get((each.kind, each.entity), each.entity), state=states[each.id]
+            version._replace(
+                entity=entities.get((version.kind, version.entity), version.entity),
+                state=states[version.id],
             )
-            for each in versions
+            for version in versions
         ]
         changed = [(old, new) for old, new in zip(versions, rewritten, strict=True) if old != new]
         lost = [old for old, new in changed if old.state and not new.state]
-        in_use = {text_hash(each.state) for each in rewritten}
+        in_use = {text_hash(version.state) for version in rewritten}
         return HistoryRewrite(
             versions=changed,
             operations=list(self._operations(lost)),
             receipts=list(self._receipts(changed)),
-            new_texts=[each for each in self._texts.values() if sha256(each) in in_use],
+            new_texts=[content for content in self._texts.values() if sha256(content) in in_use],
             old_texts=set(contents.blob_sizes(self._history.live.database)) - in_use,
         )
 
     # Texts
 
     def _rewrite_texts(self) -> None:
-        """Sources come first, because pages cite them by their hashes."""
+        """Filter every stored text. Sources come first, because pages cite them by their hashes."""
         history, paths = self._history, defaultdict(list)
         for revision in history.states(Revision):
             paths[revision.source_id].append(revision.path)
@@ -119,7 +124,9 @@ class Rewriter:
             hashes[source.content_hash] = source.content_hash if new == old else sha256(new)
             if new != old:
                 self._texts[True, source.content_hash] = new
-        others = {text_hash(each.state) for each in history.versions if each.kind != "source"}
+        others = {
+            text_hash(version.state) for version in history.versions if version.kind != "source"
+        }
         for content_hash in others - {""}:
             old = history.live.content(content_hash)
             new = self._erasure_filter.content(_recited(old, hashes), "markdown")
@@ -130,24 +137,30 @@ class Rewriter:
         return self._texts.get((isinstance(state, Source), text_hash(state)))
 
     def _rename(self) -> None:
-        """Two names that differed only in what is erased must still differ."""
+        """Choose new keys, paths and tags, keeping apart those that only erased text told apart."""
         history = self._history
         names = {
-            *(each.key for each in history.states(Page)),
-            *(each.path for each in history.states(Revision)),
-            *(each.id for each in history.states(Tag)),
+            *(page.key for page in history.states(Page)),
+            *(revision.path for revision in history.states(Revision)),
+            *(tag.id for tag in history.states(Tag)),
         }
         taken = {name.lower() for name in names}
         for name in sorted(names):
             if (new := self._erasure_filter.text(name)) != name:
                 numbered = (new.replace(ERASED, f"{ERASED}{n or ''}", 1) for n in count())
-                self._renamed[name] = next(each for each in numbered if each.lower() not in taken)
+                self._renamed[name] = next(
+                    candidate for candidate in numbered if candidate.lower() not in taken
+                )
                 taken.add(self._renamed[name].lower())
 
     def _remap_spans(self) -> None:
-        """A span's id has its offsets and its text's hash in it."""
+        """Map old span ids to new ones, since an id holds offsets and its text's hash."""
         history = self._history
-        ends = {end for each in history.states(Relation) for end in (each.origin, each.target)}
+        ends = {
+            end
+            for relation in history.states(Relation)
+            for end in (relation.origin, relation.target)
+        }
         for document in history.documents:
             if reference(document) in ends and (content := self._new_text(document)):
                 old = SpannedText(history.live, document, "", history.content(document))
@@ -186,7 +199,7 @@ class Rewriter:
         return rewritten
 
     def _has_left_its_source(self, entry: RegionEntry) -> bool:
-        """A turn or a line is erased by its place, which a window's copy of it doesn't have."""
+        """Whether a window's entry copies a turn or line that its source no longer has."""
         kind, _, id = (entry.origin or "").partition(":")
         source = self._history.sources.get(int(id)) if kind == "source" else None
         content = self._new_text(source)
@@ -211,11 +224,17 @@ class Rewriter:
         if not isinstance(value, tuple):
             return value
         gone = self._source_ids if name == "source_ids" else self._names
-        kept = (each for each in value if each not in gone and not self._belongs_to_removed(each))
+        kept = (
+            element
+            for element in value
+            if element not in gone and not self._belongs_to_removed(element)
+        )
         return tuple(map(self._without_removed, kept))
 
     def _requoted(self, claim: Fact | Proposal) -> Fact | Proposal:
-        """A quote, and a statement in the same words, may hold only a part of what is erased."""
+        """Trim a quote, and a statement in the same words, that holds only part of an erased
+        string.
+        """
         statement, citations = claim.statement, []
         for citation in claim.citations:
             passage, is_gone = self._passage(citation)
@@ -236,7 +255,7 @@ class Rewriter:
         if source.format != "conversation":
             first, last = citation.lines
             return "\n".join(split_lines(decode(content).text)[max(0, first - 9) : last + 8]), False
-        turn = next((each for each in read_turns(content) if each.id == citation.turn_id), None)
+        turn = next((turn for turn in read_turns(content) if turn.id == citation.turn_id), None)
         return (turn.text, not self._erasure_filter.turn(turn).text) if turn else ("", False)
 
     def _within(self, passage: str, part: str) -> str:
@@ -258,11 +277,13 @@ class Rewriter:
     # The log and the receipts
 
     def _operations(self, lost: list[StoredVersion]) -> Iterator[LogEntry]:
-        gone = {(each.kind, each.entity) for each in lost}
+        gone = {(version.kind, version.entity) for version in lost}
         about = {
-            each.operation for each in self._history.versions if (each.kind, each.entity) in gone
+            version.operation
+            for version in self._history.versions
+            if (version.kind, version.entity) in gone
         }
-        names = {name for each in lost for name in _names_of(each.state)}
+        names = {name for version in lost for name in _names_of(version.state)}
         for entry in log.every_entry(self._history.live.database):
             said: list[Any] = [entry.intent.target, entry.intent.detail]
             unnamed = _unnamed(said, names) if entry.id in about else said
@@ -278,13 +299,13 @@ class Rewriter:
         for id, result in contents.receipts(self._history.live.database):
             said = [id, json.loads(result)]
             if self._erasure_filter.value(said) != said or any(
-                each and each in result for each in clues
+                clue and clue in result for clue in clues
             ):
                 yield id
 
 
 def _subject_left(subject: str, said: str, left: str) -> str | None:
-    """A subject is made of its statement's words, so it may hold a part of what is erased."""
+    """Drop from a fact's subject the words that were erased from its statement."""
     said, left = said.lower(), left.lower()
     kept = [word for word in subject.split() if word.lower() in left or word.lower() not in said]
     return " ".join(kept) or None
@@ -299,9 +320,9 @@ def _names_of(state: Entity | None) -> list[str]:
 
 def _unnamed(value: Any, names: set[str]) -> Any:
     if isinstance(value, dict):
-        return {key: _unnamed(each, names) for key, each in value.items()}
+        return {key: _unnamed(element, names) for key, element in value.items()}
     if isinstance(value, list):
-        return [_unnamed(each, names) for each in value]
+        return [_unnamed(element, names) for element in value]
     if isinstance(value, str):
         patterns = (rf"(?<![\w-]){re.escape(name)}(?![\w-])" for name in names if name in value)
         return ERASED if any(re.search(pattern, value) for pattern in patterns) else value
@@ -312,9 +333,11 @@ def _recited(content: bytes, hashes: dict[str, str | None]) -> bytes:
     """A page that cites each source by its new hash, and no longer cites those that are gone."""
     file = decode(content)
     text = file.text
-    gone = {HASH_PREFIX + each for each in _CITED_HASH.findall(text) if not hashes.get(each, each)}
+    gone = {
+        HASH_PREFIX + cited for cited in _CITED_HASH.findall(text) if not hashes.get(cited, cited)
+    }
     if gone:
-        kept = [each for each in read_front_matter(text).texts("sources") if each not in gone]
+        kept = [name for name in read_front_matter(text).texts("sources") if name not in gone]
         with suppress(InvalidError):
             text = set_fields(text, {"sources": kept or None}, "the page")
     text = _CITED_HASH.sub(lambda match: hashes.get(match[0], match[0]) or ERASED, text)

@@ -20,6 +20,7 @@ _LOCKS = (".lock", "-shm")
 
 
 def holds_text(path: str, erasure_filter: ErasureFilter) -> bool:
+    """Whether a file's raw bytes hold an erased string."""
     if not erasure_filter.strings or path.endswith(_LOCKS) or not os.path.isfile(path):
         return False
     try:
@@ -39,20 +40,23 @@ def holds_text(path: str, erasure_filter: ErasureFilter) -> bool:
 
 
 def tables_holding_text(database: Database, erasure_filter: ErasureFilter) -> set[str]:
-    """A long value is cut where a page of the file ends, so values are also read whole."""
+    """Name the tables that hold an erased string.
+
+    A long value is split across pages of the file, so scanning the file alone could miss it.
+    """
     with database.reading():
         return _holding_text(contents.every_value(database), erasure_filter)
 
 
 def backup_holds_text(path: str, erasure_filter: ErasureFilter) -> bool:
-    """One that can't be read may hold anything."""
+    """Whether a backup holds an erased string. One that can't be read is assumed to."""
     values = (
         (table, value)
         for table, row in stored_rows(path)
         for value in row
         if isinstance(value, str | bytes) and table not in contents.WORDLESS_TABLES
     )
-    files = ((name, each) for name, content in stored_files(path) for each in (name, content))
+    files = ((name, part) for name, content in stored_files(path) for part in (name, content))
     try:
         return bool(_holding_text(chain(values, files), erasure_filter))
     except FileNotFoundError:

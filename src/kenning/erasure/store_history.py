@@ -23,7 +23,7 @@ class StoreHistory:
             self._states.setdefault(type(version.state), {})[version.state] = None
 
     def states(self, kind: type[EntityT]) -> list[EntityT]:
-        """Oldest first."""
+        """Every distinct state of the entities of one kind, oldest first."""
         return list(self._states.get(kind, ()))
 
     @cached_property
@@ -52,9 +52,10 @@ def text_hash(entity: Entity | None) -> str:
 
 
 def sources_named_in(value: Any) -> Iterator[int]:
-    """By any field called `source_id` or `source_ids`, however deep, or by a reference."""
+    """Yield the ids of the sources that a value refers to, in any field and at any depth."""
     if isinstance(value, tuple):
-        yield from [value.source_id] if hasattr(value, "source_id") else []
+        if hasattr(value, "source_id"):
+            yield value.source_id
         yield from getattr(value, "source_ids", ())
         for field in value:
             yield from sources_named_in(field)

@@ -1,4 +1,4 @@
-"""From what a person asks to have erased, to an order for each store."""
+"""Turn what a person asks to erase into an order: the entities to remove, and the text to ban."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,14 +21,15 @@ from kenning.text.encoding import decode, split_lines
 from kenning.text.wording import is_distinctive, sentences_in, words_of
 from kenning.workspace.workspace import Workspace
 
-# MERGED: What it takes to erase a fact, a proposal, a page or a source: what goes, and what is banned.
-
 #: So many of a document's lines are also sought inside other text, and by the final scan.
 _SOUGHT_LINES = 8
 _LONGEST_SOUGHT_LINE = 2000
 #: A line of fewer words, such as a heading or an import, may well be written again by chance.
 _FEWEST_WORDS = 6
 _NO_PROSE = re.compile(r"\s*(?:#|import |from |use |using )")
+_FEWEST_BYTES = 4
+_FEWEST_DIGITS = 8
+_OTHER_OWN_WORDS = "SQLite format 3 kenning assistant user-provided agent-observed source-grounded"
 
 
 class ErasureOrder(NamedTuple):
@@ -39,9 +40,9 @@ class ErasureOrder(NamedTuple):
 
 
 def order_for_claims(history: StoreHistory, ids: set[str]) -> ErasureOrder:
-    """Facts and proposals go with the lines that they cite, and all that `forget` would hide."""
-    claims = [each for each in history.claims if each.id in ids]
-    order = ErasureOrder({key_of(each) for each in claims}, set())
+    """The order that erases facts and proposals, with the turns and lines that they cite."""
+    claims = [claim for claim in history.claims if claim.id in ids]
+    order = ErasureOrder({key_of(claim) for claim in claims}, set())
     order.marks.update(_wording_marks(claims))
     for claim in claims:
         for citation in claim.citations:
@@ -69,60 +70,71 @@ def order_for_claims(history: StoreHistory, ids: set[str]) -> ErasureOrder:
 
 
 def linked_claims(histories: Sequence[StoreHistory], id: str) -> set[str]:
-    """A fact and the proposals that it came from are one thing, in whichever store each is."""
-    links = [each for history in histories for each in history.states(Proposal) if each.fact_id]
-    ids = {id, *(each.fact_id or id for each in links if each.id == id)}
-    return ids | {each.id for each in links if each.fact_id in ids}
+    """The ids of a fact and of the proposals that it came from, in whichever store each is."""
+    links = [
+        proposal
+        for history in histories
+        for proposal in history.states(Proposal)
+        if proposal.fact_id
+    ]
+    ids = {id, *(proposal.fact_id or id for proposal in links if proposal.id == id)}
+    return ids | {proposal.id for proposal in links if proposal.fact_id in ids}
 
 
 def order_for_page(history: StoreHistory, page_id: str) -> ErasureOrder:
-    versions = [each for each in history.states(Page) if each.id == page_id]
+    versions = [page for page in history.states(Page) if page.id == page_id]
     order = ErasureOrder({("page", page_id)}, set(_content_marks(history, versions)))
-    lines = [line for each in versions for line in _lines(history, each)]
-    surviving = [each for each in history.documents if each.id != page_id]
+    lines = [line for version in versions for line in _lines(history, version)]
+    surviving = [document for document in history.documents if document.id != page_id]
     order.marks.update(_own_marks(history, lines, [], surviving))
     return order
 
 
 def order_for_sources(history: StoreHistory, ids: set[int], paths: set[str]) -> ErasureOrder:
-    """The sources go, with all that has stood at `paths`, and with what rests on them alone."""
+    """The order that erases sources, all that `paths` held, and the claims that cite only them."""
     revisions = history.states(Revision)
-    elsewhere = {each.source_id for each in revisions if each.path not in paths}
-    ids = ids | {each.source_id for each in revisions if each.path in paths} - elsewhere
+    elsewhere = {revision.source_id for revision in revisions if revision.path not in paths}
+    ids = ids | {revision.source_id for revision in revisions if revision.path in paths} - elsewhere
     gone = [source for source in history.sources.values() if source.id in ids]
     claims = history.claims
-    latest = {each.id: each for each in claims}.values()
+    latest = {claim.id: claim for claim in claims}.values()
     resting = {
         claim.id
         for claim in latest
-        if claim.citations and all(each.source_id in ids for each in claim.citations)
+        if claim.citations and all(citation.source_id in ids for citation in claim.citations)
     }
-    claims = [each for each in claims if each.id in resting]
-    placed = [each for each in revisions if each.path in paths]
-    roots = [each for each in history.states(Root) if each.id in paths]
+    claims = [claim for claim in claims if claim.id in resting]
+    placed = [revision for revision in revisions if revision.path in paths]
+    roots = [root for root in history.states(Root) if root.id in paths]
     order = ErasureOrder({*map(key_of, [*gone, *claims, *placed, *roots])}, set())
-    order.removed.update(("session", id) for id in {*paths, *(each.session for each in gone)} if id)
+    order.removed.update(
+        ("session", id) for id in {*paths, *(source.session for source in gone)} if id
+    )
     order.marks.update(Mark("origin", path) for path in paths)
     order.marks.update(_content_marks(history, gone))
     surviving = [source for source in history.sources.values() if source.id not in ids]
-    talks = [history.content(each) for each in gone if each.format == "conversation"]
+    transcripts = [history.content(source) for source in gone if source.format == "conversation"]
     # A fork that stays in the store keeps the turns that it shares.
-    turns = {turn_mark(turn) for talk in talks for turn in read_turns(talk) if turn.text}
-    for source in surviving if turns else ():
-        if source.format == "conversation":
+    turns = {
+        turn_mark(turn) for content in transcripts for turn in read_turns(content) if turn.text
+    }
+    for source in surviving:
+        if turns and source.format == "conversation":
             turns.difference_update(map(turn_mark, read_turns(history.content(source))))
     order.marks.update(turns)
     lines = [line for source in gone for line in _lines(history, source)]
     said = [
-        text for each in claims for text in (each.statement, *(c.quote for c in each.citations))
+        text for claim in claims for text in (claim.statement, *(c.quote for c in claim.citations))
     ]
     order.marks.update(_own_marks(history, lines, list(filter(None, said)), surviving))
     return order
 
 
 def paths_of(history: StoreHistory, source: Source) -> set[str]:
-    """The paths that go with a source: none if it is only a file's old version."""
-    held = {each.path for each in history.states(Revision) if each.source_id == source.id}
+    """The paths that are erased with a source. A file's old version has none."""
+    held = {
+        revision.path for revision in history.states(Revision) if revision.source_id == source.id
+    }
     if source.format == "conversation":
         return held
     anywhere = View(history.live.database)
@@ -139,7 +151,7 @@ def _wording_marks(claims: Iterable[Fact | Proposal]) -> Iterator[Mark]:
 
 
 def _sought(texts: Iterable[str]) -> Iterator[Mark]:
-    """Text that isn't distinctive is removed where it is known to be, and not sought elsewhere."""
+    """Yield marks for the distinctive texts. Others are removed only where they are known to be."""
     for text in texts:
         if is_distinctive(text.replace(ERASED, "")):
             yield string_mark(text.strip().strip(".!,;:#>*-").strip())
@@ -154,9 +166,9 @@ def _content_marks(history: StoreHistory, documents: Iterable[Source | Page]) ->
 def _own_marks(
     history: StoreHistory, lines: list[str], said: list[str], surviving: Iterable[Source | Page]
 ) -> Iterator[Mark]:
-    """Ban only what no surviving document says too."""
+    """Yield marks for the lines and statements that no surviving document has too."""
     own = {line_mark(line): line for line in lines if is_distinctive(line.replace(ERASED, ""))}
-    surviving = list({each.content_hash: each for each in surviving}.values())
+    surviving = list({document.content_hash: document for document in surviving}.values())
     for document in surviving:
         for line in _lines(history, document):
             own.pop(line_mark(line), None)
@@ -167,7 +179,9 @@ def _own_marks(
     )
     prose = [line for line in longest if not (_is_commonplace(line) and _NO_PROSE.match(line))]
     sought = set(_sought([*prose[:_SOUGHT_LINES], *said]))
-    for document in surviving if sought else ():
+    for document in surviving:
+        if not sought:
+            break
         text = string_mark("\n".join(_lines(history, document))).text
         sought = {mark for mark in sought if mark.text not in text}
     yield from unusual
@@ -189,15 +203,8 @@ def _lines(history: StoreHistory, document: Source | Page) -> list[str]:
     return [front.text("summary") or "", *split_lines(text[front.body_start :])]
 
 
-# MERGED: From what a person asks to have erased, to an order for each store.
-
-_FEWEST_BYTES = 4
-_FEWEST_DIGITS = 8
-_OTHER_OWN_WORDS = "SQLite format 3 kenning assistant user-provided agent-observed source-grounded"
-
-
 def text_mark(text: str, database: Database) -> Mark:
-    """Refuses a string that no scan could ever find absent."""
+    """The mark for `--text`. A string that no scan could ever find absent is refused."""
     mark = string_mark(text)
     hint = "Give more of the text around it."
     is_number = re.fullmatch("[0-9a-f]*", mark.text) is not None
@@ -214,8 +221,11 @@ def text_mark(text: str, database: Database) -> Mark:
 def orders_for(
     stores: Sequence[Workspace], histories: Sequence[StoreHistory], id: str
 ) -> list[ErasureOrder]:
-    """One for each store, or none if nothing has that name. Numbers and names are the first's."""
-    if any(each.id == id for one in histories for each in one.claims):
+    """One order for each store, or none if nothing has that id.
+
+    A source number, key or path is looked up in the first store.
+    """
+    if any(claim.id == id for history in histories for claim in history.claims):
         ids = linked_claims(histories, id)
         return [order_for_claims(history, ids) for history in histories]
     store, history = stores[0], histories[0]
@@ -238,16 +248,18 @@ def orders_for(
     for other in histories[1:]:
         # The global store has its own copy of what a fact there quotes.
         origins = {store.location.on_disk(path) for path in paths}
-        copies = {each.id for each in other.sources.values() if each.origin in origins}
-        held = {each.path for each in other.states(Revision) if each.source_id in copies}
+        copies = {source.id for source in other.sources.values() if source.origin in origins}
+        held = {
+            revision.path for revision in other.states(Revision) if revision.source_id in copies
+        }
         orders.append(order_for_sources(other, copies, held | origins))
     return orders
 
 
 def _page(history: StoreHistory, name: str) -> Page | None:
-    """A page that has been removed or renamed is still in the history."""
-    past = (each for each in reversed(history.states(Page)) if history.live.holds(each))
-    named = (each for each in past if name in (each.id, each.key, each.name))
+    """Find a page by its id, key or name, even if it has been removed or renamed."""
+    past = (page for page in reversed(history.states(Page)) if history.live.holds(page))
+    named = (page for page in past if name in (page.id, page.key, page.name))
     return page_named(history.live, name) or next(named, None)
 
 
@@ -256,6 +268,6 @@ def _source(store: Workspace, history: StoreHistory, name: str) -> Source | None
         if name.removeprefix("sha256:") in (str(source.id), source.content_hash):
             return source
     path = store.location.tracked(store.path(name))
-    held = [each for each in history.states(Revision) if each.path == path]
+    held = [revision for revision in history.states(Revision) if revision.path == path]
     latest = sources.head(history.live, path) or (held[-1] if held else None)
     return history.sources.get(latest.source_id) if latest else None

@@ -20,18 +20,20 @@ FRESH_START = "Start afresh after an erasure"
 
 
 def erased_revisions(history: StoreHistory, rewrite: HistoryRewrite) -> set[str]:
-    """Every known revision of each document of which anything that was exchanged is rewritten."""
+    """The known branch revisions of each shared document whose shared text is rewritten."""
     rewritten = {old.id: (old.state, new.state) for old, new in rewrite.versions}
     removed = {old.state for old, new in rewrite.versions if new.state is None}
-    buried = {revision for each in history.live.find(Tombstone) for revision in each.revisions}
-    shares = [each for each in history.states(Share) if not buried.issuperset(each.revisions)]
+    buried = {
+        revision for tombstone in history.live.find(Tombstone) for revision in tombstone.revisions
+    }
+    shares = [share for share in history.states(Share) if not buried.issuperset(share.revisions)]
     reached = set()
     for share in shares:
         version, _ = exchanged_version(history.live.database, share)
         old, new = rewritten.get(version, (None, None))
         if share in removed or _what_left(share, old) != _what_left(share, new):
             reached.add(share.id)
-    return {id for each in shares if each.id in reached for id in each.revisions} - buried
+    return {id for share in shares if share.id in reached for id in share.revisions} - buried
 
 
 def _what_left(share: Share, state: Entity | None) -> object:
@@ -47,7 +49,7 @@ def bury(store: Workspace, revisions: set[str]) -> None:
 
 
 def burial(live: View, revisions: set[str]) -> list[Change]:
-    """What is left of those documents will be published as if for the first time."""
+    """The changes that add a tombstone, and have what is left of those documents sent anew."""
     if not revisions:
         return []
     tombstone = Tombstone(new_id("erasure"), tuple(sorted(revisions)), now())
@@ -72,6 +74,7 @@ def shared_copies(store: Workspace) -> Iterator[Copy]:
 
 
 def taint_of(erasure_filter: ErasureFilter | None) -> Taint | None:
+    """A test of whether a branch's file holds erased text. None if no string is banned."""
     return (
         (lambda content: is_in(content, erasure_filter))
         if erasure_filter and erasure_filter.strings
@@ -80,11 +83,12 @@ def taint_of(erasure_filter: ErasureFilter | None) -> Taint | None:
 
 
 def clear_branch(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    """Start the local memory branch afresh, if its history holds erased text."""
     branch = store.branch
     if branch is None or not (store.live.first(Share) or shutil.which("git")):
         return
     tip, taint = branch.tip(), taint_of(erasure_filter)
-    tree = Tree({}, {each.id: each for each in store.live.find(Tombstone)})
+    tree = Tree({}, {tombstone.id: tombstone for tombstone in store.live.find(Tombstone)})
     if tip and branch.is_memory(tip):
         found, _ = branch.salvage(tip)
         tree = Tree(found.records, found.tombstones | tree.tombstones).unerased(taint).closed()

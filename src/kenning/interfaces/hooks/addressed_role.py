@@ -1,4 +1,4 @@
-"""A hook that speaks to a window's role knows only that role's part of memory."""
+"""Find the window's role that a hook is speaking to, which may see only its part of memory."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -28,7 +28,7 @@ def role_addressed(view: View, event: HookEvent, handle: str | None) -> str | No
 
 
 def _awaits_subagent(view: View) -> bool:
-    """A subagent is briefed before its first call can show which role it is."""
+    """Whether an active window has a role that no agent plays yet, as a new subagent may."""
     since = timestamp(datetime.now(UTC) - _DISPATCHING)
     waiting = {role.window for role in view.find(Role, status="bound") if role.agent is None}
     last = (windows.events(view, window, limit=1, newest=True) for window in waiting)

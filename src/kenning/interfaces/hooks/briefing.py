@@ -17,11 +17,13 @@ _ROOM = 9400
 
 
 def size_of(text: str) -> int:
-    """Its bytes in a reply."""
+    """The bytes that a text takes in the hook's JSON reply."""
     return len(json.dumps(text, ensure_ascii=False).encode())
 
 
 class Briefing:
+    """Collects rules and data for one reply, until there is no room for more."""
+
     def __init__(self, workspace: Workspace, event: HookEvent) -> None:
         self.workspace = workspace
         self.event = event
@@ -49,7 +51,7 @@ class Briefing:
         return self._add(self._data, _masked(text), given)
 
     def add_masked(self, text: str, given: InjectedItem) -> bool:
-        """The same for text whose secrets are masked already, as those in the index are."""
+        """Add data whose secrets are masked already, as those in the index are."""
         return self._add(self._data, text, given)
 
     def add_rule(self, store: Workspace, fact: Fact, given: InjectedItem) -> bool:
@@ -57,7 +59,7 @@ class Briefing:
         return self._add(self._rules, _rule_line(store, fact), given)
 
     def add_rules(self, rules: list[tuple[Workspace, Fact]]) -> None:
-        """Each is given whole or not at all, and the model is told of those that don't fit."""
+        """Add each rule whole or not at all, and tell the model how many were left out."""
         notice = "{} more didn't fit here. Read them with `kenning fact list --status active`{}."
         for_global = ", and again with `--scope global`"
         reserved = size_of(notice + for_global) + 10
@@ -69,12 +71,13 @@ class Briefing:
                 left_out.append(given)
         self.room += reserved
         if left_out:
-            self.given += [each._replace(reason="no-room") for each in left_out]
-            is_global = any(each.scope == "global" for each in left_out)
-            self._add(self._rules, notice.format(len(left_out), for_global * is_global), None)
+            self.given += [given._replace(reason="no-room") for given in left_out]
+            is_global = any(given.scope == "global" for given in left_out)
+            line = notice.format(len(left_out), for_global if is_global else "")
+            self._add(self._rules, line, None)
 
     def take_back(self, given: InjectedItem) -> None:
-        """It is named by its id alone, since its words may be the very thing withdrawn."""
+        """Tell the model that a fact no longer stands, by its id alone: its words may be secret."""
         line = f"- {given.id} no longer stands. Disregard what you were given under that id."
         self._add(self._rules, line, InjectedItem("fact", given.id, given.scope, "withdrawn"))
 
@@ -84,7 +87,8 @@ class Briefing:
             return False
         self.room -= size
         lines.append(text)
-        self.given += [given] if given else []
+        if given:
+            self.given.append(given)
         return True
 
     @property
@@ -94,7 +98,7 @@ class Briefing:
         return "\n".join(rules + data)
 
     def injection(self, moment: Moment) -> Injection | None:
-        """A start is recorded even if it gave nothing, since later moments count from it."""
+        """The record of this reply. An empty start has one too, since later hooks count from it."""
         event = self.event
         if not event.conversation or not (self.given or moment == "start"):
             return None
@@ -107,7 +111,7 @@ class Briefing:
 
 
 def _masked(text: str) -> str:
-    """Most prompts are given only text from the index, and needn't load the rules."""
+    """Mask secrets. The rules are imported here, since most prompts never need them."""
     from kenning.text.secrets import mask_live_secrets
 
     return mask_live_secrets(text)
@@ -115,12 +119,15 @@ def _masked(text: str) -> str:
 
 def _rule_line(store: Workspace, fact: Fact) -> str:
     notes = [fact.id, (fact.valid_from or fact.created_at)[:10]]
-    notes += ["global"] if store.location.scope == "global" else []
+    if store.location.scope == "global":
+        notes.append("global")
     if any(citation.turn_id is None for citation in fact.citations):
         from kenning.recall.labels import FLAGS
         from kenning.sources.freshness import FreshnessChecker, worst
 
         freshness = worst(map(FreshnessChecker(store.view, store.location).check, fact.citations))
-        notes += [FLAGS[freshness]] if freshness in ("changed", "missing") else []
-    notes += ["disputed, see `kenning inbox list`"] if fact.status == "disputed" else []
+        if freshness in ("changed", "missing"):
+            notes.append(FLAGS[freshness])
+    if fact.status == "disputed":
+        notes.append("disputed, see `kenning inbox list`")
     return f"- {one_line(_masked(fact.statement), 2 * _ROOM)} [{' | '.join(notes)}]"

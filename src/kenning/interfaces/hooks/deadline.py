@@ -22,7 +22,10 @@ _ends_at = 0.0
 
 
 def supervised(work: "Callable[[], None]", seconds: float) -> str | None:
-    """Says so if `work` was late or crashed. It must deal with its own exceptions."""
+    """Run `work` under a deadline, and describe the fault if it was late or crashed.
+
+    `work` must handle its own exceptions.
+    """
     if sys.platform == "win32":
         return None if _in_thread(work, seconds) else _LATE
     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # if it were ignored, there'd be no status
@@ -41,7 +44,7 @@ def supervised(work: "Callable[[], None]", seconds: float) -> str | None:
 
 
 def set_deadline(seconds: float) -> None:
-    """Supervised work may move its own deadline. The seconds count from now."""
+    """Move the deadline of the supervised work to this many seconds from now."""
     global _ends_at
     _ends_at = time.monotonic() + seconds
     if sys.platform != "win32":
@@ -50,7 +53,7 @@ def set_deadline(seconds: float) -> None:
 
 
 def _in_thread(work: "Callable[[], None]", seconds: float) -> bool:
-    """Whether it ended in time."""
+    """Run `work` in a thread, and return whether it ended in time."""
     from threading import Thread
 
     set_deadline(seconds)
@@ -62,7 +65,7 @@ def _in_thread(work: "Callable[[], None]", seconds: float) -> bool:
 
 
 def standard_input(seconds: float) -> bytes:
-    """All that has come in that time: a host may leave the pipe open."""
+    """Read standard input for at most this long, since a host may leave the pipe open."""
     chunks: list[bytes] = []
 
     def read() -> None:

@@ -1,4 +1,4 @@
-"""Do what an event calls for. Each moment imports only its own part."""
+"""Dispatch a hook event to its handler. Each handler is imported only when its event comes."""
 
 from collections.abc import Callable
 
@@ -92,7 +92,7 @@ def compose(briefing: Briefing, moment: Moment) -> None:
 
 
 def is_on(workspace: Workspace, moment: Moment) -> bool:
-    """Parsing the settings would add a fifth to a prompt's time, so they are first skimmed."""
+    """Whether the settings enable this hook. They are parsed only if a file mentions hooks."""
     if moment == "capture" and workspace.location.scope == "global":
         return False  # what is said outside any project would be recalled in all of them
     if not workspace.may_set("hooks"):

@@ -1,4 +1,4 @@
-"""`hook`. Whatever happens it exits with 0: to a host, 2 is a veto, and 1 a warning on screen.
+"""The `hook` command. It always exits with 0: to a host, 2 is a veto, and 1 a warning on screen.
 
 Nothing is imported before the fork, since the child pays for each page of memory that it inherits.
 """
@@ -16,7 +16,7 @@ _SECONDS_TO_START = 2.0
 
 
 def add_own_arguments(parser: "ArgumentParser") -> None:
-    """For the reference and for completions. The hook itself can't afford a parser, or its exit."""
+    """Declare the flags for the reference and completions. The hook itself doesn't use a parser."""
     from kenning.interfaces.hooks.host_events import REGISTRATIONS
 
     parser.add_argument("--host", choices=REGISTRATIONS, required=True, help="Who is calling.")

@@ -15,7 +15,7 @@ from kenning.interfaces.hooks.host_events import (
     MalformedEventError,
     Registration,
     context_reply,
-    is_echo,
+    is_duplicate,
     read_event,
     registration_of,
 )
@@ -44,7 +44,7 @@ class HookRequest:
         try:
             if isinstance(self._event, MalformedEventError):
                 raise self._event
-            if not is_echo(self._host, self._event):
+            if not is_duplicate(self._host, self._event):
                 _answer(self._event)
         except BaseException as error:
             if str(error) == USAGE:
@@ -124,7 +124,7 @@ def _write(reply: str) -> None:
 
 
 def _described(error: BaseException) -> tuple[str, str | None]:
-    """An unforeseen error's own message might quote anything, so its place is given instead."""
+    """An error's message and hint. An unforeseen one may quote anything, so it gives its place."""
     if isinstance(error, OSError):
         error = io_error(error)
     if isinstance(error, KenningError):

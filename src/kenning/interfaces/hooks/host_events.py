@@ -1,4 +1,4 @@
-"""What each host writes to a hook, and what it accepts in return."""
+"""The hosts' side of hooks: the events to register, each host's input, and the reply it accepts."""
 
 import json
 import os
@@ -6,8 +6,6 @@ from contextlib import suppress
 from typing import Any
 
 from kenning.model.records import Literal, NamedTuple
-
-# MERGED: The events to register with each host, and the moment in a conversation that each stands for.
 
 Host = Literal["claude", "codex", "gemini", "cursor", "opencode"]
 Moment = Literal["start", "subagent", "prompt", "before-tool", "after-tool", "capture"]
@@ -78,15 +76,14 @@ REGISTRATIONS: dict[Host, tuple[Registration, ...]] = {
 
 
 def registration_of(host: Host, event: str) -> Registration | None:
-    return next((each for each in REGISTRATIONS[host] if each.event == event), None)
+    return next(
+        (registration for registration in REGISTRATIONS[host] if registration.event == event), None
+    )
 
 
 def can_speak_before_tools(host: Host) -> bool:
-    """Where a host can't, what bears on a command or a file comes with the tool's result."""
-    return any(each.moment == "before-tool" for each in REGISTRATIONS[host])
-
-
-# MERGED: What each host writes to a hook, and what it accepts in return.
+    """Whether a host lets a hook add context before a tool runs, and not only after."""
+    return any(registration.moment == "before-tool" for registration in REGISTRATIONS[host])
 
 
 class HookEvent(NamedTuple):
@@ -125,7 +122,7 @@ class MalformedEventError(ValueError):
 
 
 def read_event(host: Host, content: bytes, implied: str | None = None) -> HookEvent:
-    """`implied` is the name of the event, if the command line has told it already."""
+    """Parse a host's input. `implied` is the event's name, if the command line gave it."""
     if not content.strip():
         raise MalformedEventError("the hook's input is empty")
     try:
@@ -138,7 +135,7 @@ def read_event(host: Host, content: bytes, implied: str | None = None) -> HookEv
         raise MalformedEventError("the hook's input is not an object with a hook_event_name")
 
     def text(*names: str) -> str:
-        found = (each for name in names if isinstance(each := fields.get(name), str) and each)
+        found = (value for value in map(fields.get, names) if isinstance(value, str) and value)
         # JSON can spell half of a surrogate pair, which nothing beyond here could encode.
         return next(found, "").encode(errors="replace").decode()
 
@@ -152,7 +149,7 @@ def read_event(host: Host, content: bytes, implied: str | None = None) -> HookEv
         name=text("hook_event_name"),
         conversation=text("conversation_id", "session_id"),
         folder=folder,
-        transcript=transcript and os.path.join(folder, transcript),
+        transcript=os.path.join(folder, transcript) if transcript else "",
         agent=text("agent_id"),
         agent_type=text("agent_type"),
         cause=text("source", "trigger"),
@@ -164,9 +161,11 @@ def read_event(host: Host, content: bytes, implied: str | None = None) -> HookEv
     )
 
 
-def is_echo(host: Host, event: HookEvent) -> bool:
+def is_duplicate(host: Host, event: HookEvent) -> bool:
     """Whether Cursor is running Claude Code's hook, and will run one of its own as well."""
-    for folder in (event.folder, os.path.expanduser("~")) if host != event.host else ():
+    if host == event.host:
+        return False
+    for folder in (event.folder, os.path.expanduser("~")):
         with suppress(OSError), open(os.path.join(folder, ".cursor", "hooks.json"), "rb") as file:
             if b"--host cursor" in file.read():
                 return True

@@ -65,13 +65,13 @@ def note(
     hint: str | None = None,
     moment: str = "",
 ) -> None:
-    """`who` is the host, the event and the conversation. A store that is read-only gets no note."""
+    """Record a capture, injection or error. `who` is the host, the event and the conversation."""
     host, event, conversation = who
     _write(location, kind, Note(now(), host, event, conversation, summary, hint, moment))
 
 
 def note_success(location: Location, host: str, moment: str) -> None:
-    """Only the work that failed can show a fault to be gone: a prompt says nothing of a capture."""
+    """Mark the last error as mended, if the same kind of hook has now succeeded."""
     error = last(location, "error")
     if error and not error.is_mended and (error.host, error.moment) in (("", ""), (host, moment)):
         _write(location, "error", error._replace(is_mended=True))

@@ -1,4 +1,4 @@
-"""Each prompt: the few items that bear on it, and none that the conversation has already."""
+"""Answer a prompt with the few items that bear on it, and that the conversation lacks."""
 
 from functools import partial
 
@@ -20,18 +20,19 @@ def answer_prompt(briefing: Briefing) -> None:
     prompt = _typed(briefing.event.prompt)
     if not prompt:
         return
-    shower = ItemPresenter(briefing, prompt)
+    presenter = ItemPresenter(briefing, prompt)
     found = [
         item
-        for opened in shower.searchable()
-        for item in relevant(opened, prompt, partial(shower.may_show, opened.store))
+        for opened in presenter.searchable()
+        for item in relevant(opened, prompt, partial(presenter.may_show, opened.store))
     ]
     # What has been given keeps its place among the best, so weaker items don't follow it in.
     best = sorted(found, key=lambda item: -item.score)[:MOST_ITEMS]
-    shower.show(best, "prompt", briefing.earlier)
+    presenter.show(best, "prompt", briefing.earlier)
 
 
 def _typed(prompt: str) -> str:
+    """The part of a prompt to search with. Empty for text that the host itself sent."""
     prompt = without_own_words(prompt).strip()
     if prompt.startswith(_MACHINE_OPENINGS):
         return ""

@@ -89,13 +89,13 @@ def _add_last_conversation(briefing: Briefing) -> None:
     if last is None or not asked:
         return
     ending = turns[asked[-1] :]
-    answers = [each for each in ending if each[1].role == "assistant"]
+    answers = [(source, turn) for source, turn in ending if turn.role == "assistant"]
     place = f"the last conversation on {last.branch}" if last.branch else "the last conversation"
     if briefing.add(f"[where {one_line(place, _LONGEST_LABEL)} left off | {last.host}]"):
         for source, turn in [ending[0], *answers[-1:]]:
             _add_turn(briefing, last.path, source, turn)
         files = dict.fromkeys(file for _, turn in reversed(turns) for file in turn.files or ())
-        if edited := [one_line(each, _LONGEST_LABEL) for each in files][:_MOST_FILES]:
+        if edited := [one_line(file, _LONGEST_LABEL) for file in files][:_MOST_FILES]:
             briefing.add(f"[the files that it edited last]\n{fenced(', '.join(edited))}")
 
 
@@ -132,11 +132,10 @@ def _add_policy(briefing: Briefing) -> None:
 
 
 def _add_autoloaded(briefing: Briefing) -> None:
-    """A page is given whole, or else is named."""
+    """Add the pages of autoloaded tags whole, and name those that don't fit."""
     tags = [(store, tag) for store in briefing.stores() for tag in store.view.find(Tag, "id")]
-    tags = sorted(
-        (each for each in tags if each[1].autoload), key=lambda each: -each[1].autoload_priority
-    )
+    tags = [(store, tag) for store, tag in tags if tag.autoload]
+    tags.sort(key=lambda pair: -pair[1].autoload_priority)
     loaded: set[str] = set()
     left_out: list[str] = []
     reserved = 2 * _LONGEST_LABEL

@@ -1,4 +1,4 @@
-"""The end of a turn or of a conversation: take in the new turns, and propose facts from them."""
+"""At the end of a turn or conversation, capture the new turns and propose facts from them."""
 
 import time
 
@@ -38,7 +38,7 @@ class CaptureOutcome(NamedTuple):
 
 
 def capture_turns(workspace: Workspace, event: HookEvent, seconds: float) -> None:
-    """What doesn't get done in time is left for the next capture, of whichever conversation."""
+    """Capture within `seconds`. What isn't done is left for the project's next capture."""
     workspace.database.check_writable()
     try:
         _capture(workspace, event, seconds)
@@ -64,7 +64,7 @@ def _capture(workspace: Workspace, event: HookEvent, seconds: float) -> None:
 
 
 def read_pending(workspace: Workspace, event: HookEvent, deadline: float) -> CaptureOutcome:
-    """The event's own transcript, and then any other that may hold turns which none has taken."""
+    """Capture the event's transcript, and then any other that may have uncaptured turns."""
     pending = Pending(workspace.location)
     turns, is_complete, withheld, lost = 0, True, None, []
     marked_by = time.time()
@@ -73,7 +73,7 @@ def read_pending(workspace: Workspace, event: HookEvent, deadline: float) -> Cap
         turns += captured.turns
         if transcript == event.transcript:
             withheld = captured.withheld
-            lost = [each.reason for each in captured.skipped if each.line is None]
+            lost = [skipped.reason for skipped in captured.skipped if skipped.line is None]
         if not (is_complete := captured.is_complete):
             break
         if captured.withheld != "paused":

@@ -1,4 +1,6 @@
-"""Around a command or an edit: what is known about it, what mended its error, what it broke."""
+"""Around a command or an edit, give what is known of it, past fixes of its error, and lint
+problems.
+"""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -37,23 +39,24 @@ def advise_on_tool(briefing: Briefing, *, is_done: bool) -> None:
     if call is None:
         return
     command = storable(call.command or "")
-    named = (storable(string(each)) for each in call.files[:_MOST_FILES])
-    files = [briefing.workspace.path(each.strip()) for each in named if each.strip()]
+    named = (storable(string(file)) for file in call.files[:_MOST_FILES])
+    files = [briefing.workspace.path(file.strip()) for file in named if file.strip()]
     if is_done and command and (error := _error_of(event)):
-        _add_cures(briefing, error)
-    for file in files if is_done and not briefing.workspace.caller.remote_caller else ():
-        _add_page_problems(briefing, file)
+        _add_past_fixes(briefing, error)
+    if is_done and not briefing.workspace.caller.remote_caller:
+        for file in files:
+            _add_page_problems(briefing, file)
     if not is_done or not can_speak_before_tools(event.host):
         _add_what_is_known(briefing, command, files)
     _add_problems_of_other_writes(briefing, files if is_done else [], is_done=is_done)
 
 
 def _add_what_is_known(briefing: Briefing, command: str, files: list[str]) -> None:
-    shower = ItemPresenter(briefing, command or " ".join(files))
-    for opened in shower.searchable():
+    presenter = ItemPresenter(briefing, command or " ".join(files))
+    for opened in presenter.searchable():
         found = _about_command(opened, command) if command else _about_files(opened, files)
-        shown = filter(partial(shower.may_show, opened.store), found)
-        _show(briefing, shower, islice(shown, _MOST_ITEMS), "command" if command else "file")
+        shown = filter(partial(presenter.may_show, opened.store), found)
+        _show(briefing, presenter, islice(shown, _MOST_ITEMS), "command" if command else "file")
 
 
 def _about_command(opened: Opened, command: str) -> list[Item]:
@@ -70,10 +73,12 @@ def _about_files(opened: Opened, files: list[str]) -> Iterator[Item]:
         yield from facts_about_folders(opened, file)
 
 
-def _show(briefing: Briefing, shower: ItemPresenter, items: Iterable[Item], reason: Reason) -> None:
-    """A rule that was given at the start is given once more, at the point where it applies."""
-    earlier = (each for each in briefing.earlier if each.moment.endswith("-tool"))
-    shower.show(items, reason, earlier)
+def _show(
+    briefing: Briefing, presenter: ItemPresenter, items: Iterable[Item], reason: Reason
+) -> None:
+    """Show items unless a tool hook has. So a rule from the start is repeated where it applies."""
+    earlier = (injection for injection in briefing.earlier if injection.moment.endswith("-tool"))
+    presenter.show(items, reason, earlier)
 
 
 def _error_of(event: HookEvent) -> str | None:
@@ -93,30 +98,32 @@ def _error_of(event: HookEvent) -> str | None:
     return storable(without_own_words(without_status(output))) if has_failed else None
 
 
-def _add_cures(briefing: Briefing, error: str) -> None:
+def _add_past_fixes(briefing: Briefing, error: str) -> None:
     from kenning.recall.past_failures import what_followed
     from kenning.recall.relevance import relevant
     from kenning.sources.error_output import error_lines
 
-    shower = ItemPresenter(briefing, error)
-    for opened in shower.searchable():
-        may_show = partial(shower.may_show, opened.store)
-        precedents = (each.item for each in what_followed(opened, error, 3 * _MOST_PRECEDENTS))
+    presenter = ItemPresenter(briefing, error)
+    for opened in presenter.searchable():
+        may_show = partial(presenter.may_show, opened.store)
+        precedents = (
+            precedent.item for precedent in what_followed(opened, error, 3 * _MOST_PRECEDENTS)
+        )
         written = relevant(opened, "\n".join(error_lines(error)), may_show, Within(_WRITTEN_DOWN))
         found = [*written[:_MOST_ITEMS], *islice(filter(may_show, precedents), _MOST_PRECEDENTS)]
-        _show(briefing, shower, found, "error")
+        _show(briefing, presenter, found, "error")
 
 
 def _add_problems_of_other_writes(briefing: Briefing, told: list[str], *, is_done: bool) -> None:
-    """No command line says for sure what it writes, so the folder is asked.
+    """Report problems in pages that shell commands have written, by asking the folder.
 
-    That is done before a tool too, since not every host reports a command that has succeeded.
+    This runs before a tool too, since not every host reports a command that has succeeded.
     """
     from kenning.pages.edited import keys_edited_since
 
     workspace, event = briefing.workspace, briefing.event
-    looks = [each.at for each in briefing.earlier if each.moment.endswith("-tool")]
-    since = looks[-1] if looks else next((each.at for each in briefing.earlier), None)
+    looks = [injection.at for injection in briefing.earlier if injection.moment.endswith("-tool")]
+    since = looks[-1] if looks else next((injection.at for injection in briefing.earlier), None)
     if since is None or workspace.caller.remote_caller or workspace.caller.role:
         return  # a role mustn't learn of pages that it wasn't granted
     looked_at = now()
@@ -141,9 +148,9 @@ def _add_page_problems(briefing: Briefing, file: str, when: str = "after this ed
     from kenning.pages.lint.located import file_problems
 
     if problems := file_problems(workspace, key, text):
-        lines = [one_line(each, 300) for each in problems[:_MOST_PROBLEMS]]
-        more = len(problems) - len(lines)
-        lines += [f"and {more} more: see `kenning lint`"] if more else []
+        lines = [one_line(problem, 300) for problem in problems[:_MOST_PROBLEMS]]
+        if more := len(problems) - len(lines):
+            lines.append(f"and {more} more: see `kenning lint`")
         page = workspace.view.first(Page, key=key)
         given = InjectedItem(
             "page", page.id if page else "new", workspace.location.scope, "problem"

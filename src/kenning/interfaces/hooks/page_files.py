@@ -1,4 +1,4 @@
-"""A hook doesn't absorb the Markdown folder. It looks at the files that it is about to speak of."""
+"""Read page files as they are now, since a prompt's or a tool's hook doesn't absorb edits."""
 
 import os
 
@@ -11,14 +11,14 @@ from kenning.workspace.workspace import Workspace
 
 
 def text_now(store: Workspace, page: Page) -> str | None:
-    """None if its file has been deleted, or is no longer text."""
+    """A page's current text. None if its file has been deleted, or is no longer text."""
     if not store.adopted and not os.path.isdir(store.folder.path):
         return decode(store.view.content(page.content_hash)).text  # only the mirror is lost
     return text_at(store, store.folder.path_of(page.key))
 
 
 def text_at(store: Workspace, path: str) -> str | None:
-    """Less anything that has been erased, as it will be once it is absorbed."""
+    """A file's text as it will be once absorbed, without anything that has been erased."""
     if os.path.islink(path):
         return None
     try:

@@ -31,7 +31,7 @@ class Pending:
                     file.write(os.fsencode(transcript))
 
     def transcripts(self) -> list[str]:
-        """The one that has waited longest first."""
+        """The marked transcripts, the one that has waited longest first."""
         return [transcript for _, transcript in sorted(self._marks()) if transcript]
 
     def is_behind(self, own: str) -> bool:
@@ -41,20 +41,22 @@ class Pending:
         return any(at > since and transcript != own for at, transcript in self._marks())
 
     def catch_up_to(self, moment: float) -> None:
-        """All that was marked before that time has been read."""
+        """Record that every transcript marked before `moment` has been read."""
         with suppress(OSError), open(self._caught_up, "ab"):
             os.utime(self._caught_up, (moment, moment))
 
     def settle(self, transcript: str) -> None:
-        """It has been read to its end."""
+        """Drop the mark of a transcript that has been read to its end, once it has gone quiet."""
         mark = self._mark_of(transcript)
         with suppress(OSError):
             if time.time() - os.path.getmtime(mark) > _SETTLED_SECONDS:
                 os.remove(mark)
 
     def _marks(self) -> list[tuple[float, str]]:
+        if not os.path.isdir(self._folder):
+            return []
         found = []
-        for name in os.listdir(self._folder) if os.path.isdir(self._folder) else ():
+        for name in os.listdir(self._folder):
             with suppress(OSError), open(os.path.join(self._folder, name), "rb") as file:
                 found.append((os.fstat(file.fileno()).st_mtime, os.fsdecode(file.read())))
         return found

@@ -25,7 +25,7 @@ class ItemPresenter:
         self._own_sources: dict[str, set[int]] = {}
 
     def searchable(self) -> Iterator[Opened]:
-        """An index that is behind is read as it is: its hits are checked against the store."""
+        """Open each store's index as it is. A lagging one is safe: its hits are checked."""
         for store in self._briefing.stores():
             try:
                 index, (operation, _) = store.index.open()
@@ -45,7 +45,7 @@ class ItemPresenter:
         return item.type == "fact" or not self._is_in_context(store, item)
 
     def _is_in_context(self, store: Workspace, item: Item) -> bool:
-        """A conversation's own turns are before the model already, until it is compacted."""
+        """Whether an item is one of this conversation's own turns, and not yet compacted away."""
         event, scope = self._briefing.event, store.location.scope
         if scope not in self._own_sources:
             path = store.location.tracked(event.transcript) if event.transcript else ""
@@ -100,7 +100,7 @@ def _page(store: Workspace, item: Item) -> Page:
 
 
 def _is_still_in_file(store: Workspace, item: Item) -> bool:
-    """Nothing has scanned the folder, so the page may have been edited or deleted."""
+    """Whether a page's file still has the item's text. Hooks don't scan for outside edits."""
     from kenning.interfaces.hooks.page_files import text_now
     from kenning.text.encoding import decode, unix_lines
 

@@ -10,16 +10,16 @@ from kenning.workspace.location import Location
 
 
 def has_started(briefing: Briefing) -> bool:
-    return any(each.moment == "start" for each in briefing.earlier)
+    return any(injection.moment == "start" for injection in briefing.earlier)
 
 
 def bring_up_to_date(briefing: Briefing) -> None:
     """Take back the facts that have been withdrawn since they were given, and give new rules."""
-    held = [each for each in in_context(briefing.earlier) if each.type == "fact"]
+    held = [given for given in in_context(briefing.earlier) if given.type == "fact"]
     rules = []
     for store in briefing.stores():
         standing = standing_rules(store.view) if has_started(briefing) else []
-        own = {each.id: each for each in held if each.scope == store.location.scope}
+        own = {given.id: given for given in held if given.scope == store.location.scope}
         rules += [(store, fact) for fact in standing if own.pop(fact.id, None) is None]
         for given in own.values():
             fact = store.view.get(Fact, given.id)
@@ -30,9 +30,9 @@ def bring_up_to_date(briefing: Briefing) -> None:
 
 
 def owe_rules(location: Location, event: HookEvent) -> None:
-    """Put a start that gave nothing on record, so that the next prompt brings the rules."""
+    """Record an empty start, so that the next prompt brings the standing rules."""
     record = Injections(location)
-    is_on_record = any(each.moment == "start" for each in record.of(event.conversation))
+    is_on_record = any(injection.moment == "start" for injection in record.of(event.conversation))
     if event.conversation and (event.drops_context or not is_on_record):
         start = Injection(now(), event.host, "start", event.agent, event.drops_context, ())
         record.append(event.conversation, start)
