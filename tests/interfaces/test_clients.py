@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from kenning.interfaces.agents.hosts import PATIENCE
+from kenning.interfaces.agents.hosts import CODEX_STARTUP_GRACE
 from kenning.interfaces.agents.plugin_manifests import FOLDER
 from kenning.interfaces.agents.reader import READER, READING, STAGING
 from kenning.interfaces.hooks.host_events import Registration
@@ -227,7 +227,7 @@ def test_the_plugin_brings_hooks_tools_and_skills(repository, client, tmp_path):
     server = "plugin_kenning_kenning"
     if client.name == "codex":
         server, settings = "kenning", client.home / ".codex/config.toml"
-        settings.write_text(f"{PATIENCE}\n{settings.read_text()}")
+        settings.write_text(f"{CODEX_STARTUP_GRACE}\n{settings.read_text()}")
     script = calling(client.tool("recall", server, query="squash"))
     run = client.say("Go ahead", script, allowed=[f"mcp__{server}"])
     assert run.requests[0].text.count(f"- {RULE}") == 1

@@ -1,1 +1,1 @@
-"""Register kenning with the programs that run agents, and check that it is."""
+"""Register kenning with the programs that run agents (hosts), and check those registrations."""

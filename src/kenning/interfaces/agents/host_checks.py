@@ -1,4 +1,4 @@
-"""Whether each host's registration is whole, and whether its hooks have been working."""
+"""The `doctor` checks of each host's registration, and of how the hooks have been working."""
 
 import shutil
 from collections.abc import Iterator
@@ -31,19 +31,19 @@ def check_hooks(workspace: Workspace) -> Iterator[Check]:
     if off := [name for name, is_on in switches.items() if is_on is False]:
         remedy = f"`kenning config set hooks.{off[0]} true` turns it on."
         yield Check("hooks", True, f"Turned off: hooks.{', hooks.'.join(off)}", remedy)
-    yield Check("last capture", True, _told(journal.last(location, "capture")))
-    yield Check("last injection", True, _told(journal.last(location, "injection")))
+    yield Check("last capture", True, _describe(journal.last(location, "capture")))
+    yield Check("last injection", True, _describe(journal.last(location, "injection")))
     error = journal.last(location, "error")
     if error and error.is_mended:
-        yield Check("last error", True, f"{_told(error)} (it has worked since)")
+        yield Check("last error", True, f"{_describe(error)} (it has worked since)")
     elif error is None or datetime.now(UTC) - datetime.fromisoformat(error.at) > _RECENT:
-        yield Check("last error", True, _told(error))
+        yield Check("last error", True, _describe(error))
     else:
         remedy = error.hint or "If it comes again, run `kenning status` to see why."
-        yield Check("last error", False, _told(error), remedy)
+        yield Check("last error", False, _describe(error), remedy)
 
 
-def _told(note: journal.Note | None) -> str:
+def _describe(note: journal.Note | None) -> str:
     if note is None:
         return "None yet"
     return f"{' '.join(filter(None, [note.at, note.host, note.event]))}: {note.summary}"
@@ -56,42 +56,45 @@ def check_hosts(workspace: Workspace) -> Iterator[Check]:
             checks = [
                 check
                 for place in dict.fromkeys([SettingsScope(None), SettingsScope(root)])
-                for check in _registration(name, place)
-            ] or list(_without_setup(name))
+                for check in _check_registration(name, place)
+            ] or list(_check_plugin(name))
         except InvalidError as error:
             checks = [Check(name, False, error.message, "Mend that file.")]
         yield from checks
 
 
-def _without_setup(name: HostName) -> Iterator[Check]:
+def _check_plugin(name: HostName) -> Iterator[Check]:
     if not HOSTS[name].has_plugin():
         yield Check(name, True, "Not set up", f"If you use it, run `kenning setup {name}`.")
         return
     yield Check(name, True, "Installed as a plugin")
-    yield from (Check(name, False, *each) for each in HOSTS[name].obstacles(SettingsScope(None)))
+    yield from (
+        Check(name, False, *obstacle) for obstacle in HOSTS[name].obstacles(SettingsScope(None))
+    )
     if not shutil.which("kenning"):
         problem = "The plugin runs `kenning`, which is not on your PATH."
         yield Check(name, False, problem, "Install it with `uv tool install`.")
 
 
-def _registration(name: HostName, place: SettingsScope) -> Iterator[Check]:
+def _check_registration(name: HostName, place: SettingsScope) -> Iterator[Check]:
     host = HOSTS[name]
     kit = memory_kit(name, this_program())
     if has_windows(name, place):
         kit = with_windows(kit, name)
-    texts = [(each, text_at(each.path)) for each in host.files(place, kit)]
+    texts = [(file, text_at(file.path)) for file in host.files(place, kit)]
     if all(file.removed(text) == text for file, text in texts):
         return
-    again = f"Run `kenning setup {name}{' --project' * bool(place.project)}`."
+    flag = " --project" if place.project else ""
+    remedy = f"Run `kenning setup {name}{flag}`."
     obstacles = []
     for file, text in texts:
-        problems = [f"{file.path} lacks {each}." for each in file.lacks(text)]
-        gone = sorted({each for each in file.executables(text) if not shutil.which(each)})
-        problems += [f"{file.path} runs {each}, which isn't there." for each in gone]
-        obstacles += [Obstacle(each, again) for each in problems]
+        problems = [f"{file.path} lacks {entry}." for entry in file.lacks(text)]
+        gone = sorted({program for program in file.executables(text) if not shutil.which(program)})
+        problems += [f"{file.path} runs {program}, which isn't there." for program in gone]
+        obstacles += [Obstacle(problem, remedy) for problem in problems]
     obstacles += host.obstacles(place)
     obstacles += [TWICE] if host.has_plugin() else []
-    yield from (Check(name, False, *each) for each in obstacles)
+    yield from (Check(name, False, *obstacle) for obstacle in obstacles)
     if not obstacles:
         whose = "this project's" if place.project else "your"
         yield Check(name, True, f"The MCP server, hooks and skills are in {whose} settings")

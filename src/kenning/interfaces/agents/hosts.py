@@ -1,4 +1,4 @@
-"""The hosts, by the names that the command line has for them."""
+"""The supported hosts: which of their files `setup` edits, and what can keep that from working."""
 
 import json
 import os
@@ -36,11 +36,17 @@ from kenning.interfaces.agents.settings_files import (
 from kenning.interfaces.agents.skills import WINDOWS_SKILL
 from kenning.interfaces.hooks.host_events import Host as HostName
 
-# MERGED: What a host's module declares.
+#: Read-only tools that Claude Code may call without asking. It asks about the others as usual.
+_ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "retrieve", "inbox_list"))
+#: Codex starts a turn without the tools of any server that takes over a second, as the MCP SDK
+#: does to import. It would wait for one that is `required`, but then wouldn't run without it.
+CODEX_STARTUP_GRACE = "mcp_optional_startup_grace_ms = 10000  # added by kenning setup"
+_PLUGIN_HOOKS = "hooks/codex.json"
+_CHOICES_MARK = "\nconst registered = "
 
 
 class Obstacle(NamedTuple):
-    """Something of the user's that keeps a registration from working."""
+    """A setting or state of the user's that keeps a registration from working."""
 
     problem: str
     remedy: str
@@ -58,25 +64,19 @@ class Host(NamedTuple):
     obstacles: Callable[[SettingsScope], Sequence[Obstacle]] = lambda _: ()
     #: Whether the user has installed kenning as a plugin.
     has_plugin: Callable[[], bool] = lambda: False
-    #: What only the user can do, each time that the registration changes.
+    #: An approval that only the user can give, each time that the registration changes.
     approval: Obstacle | None = None
 
 
-# MERGED: Claude Code.
-
-#: These only read, so they needn't ask each time. The host asks about the others as it would.
-_ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "retrieve", "inbox_list"))
-
-
-def _folder(place: SettingsScope) -> str:
+def _claude_folder(place: SettingsScope) -> str:
     return place.folder(".claude", moved_by="CLAUDE_CONFIG_DIR")
 
 
-def _settings(place: SettingsScope) -> str:
-    return os.path.join(_folder(place), "settings.json")
+def _claude_settings(place: SettingsScope) -> str:
+    return os.path.join(_claude_folder(place), "settings.json")
 
 
-def _files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+def _claude_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
     allowed = ListEntry(("permissions", "allow"), (*_ALLOWED, *READING))
     parts: list[Part] = [grouped_hooks(kit), allowed]
     servers = os.path.join(place.moved("CLAUDE_CONFIG_DIR") or place.top, ".claude.json")
@@ -84,30 +84,27 @@ def _files(place: SettingsScope, kit: Kit) -> list[HostFile]:
         servers = os.path.join(place.project, ".mcp.json")
         parts.append(ListEntry(("enabledMcpjsonServers",), (NAME,)))
     return [
-        SettingsFile(_settings(place), "json", parts),
+        SettingsFile(_claude_settings(place), "json", parts),
         SettingsFile(servers, "json", [ServerEntry(("mcpServers",), kit.server())]),
-        *skill_files(_folder(place), kit),
-        reader_file(_folder(place), kit),
+        *skill_files(_claude_folder(place), kit),
+        reader_file(_claude_folder(place), kit),
     ]
 
 
-def _obstacles(place: SettingsScope) -> list[Obstacle]:
+def _claude_obstacles(place: SettingsScope) -> list[Obstacle]:
     return [
         Obstacle(f"{path} turns all hooks off.", "Take disableAllHooks out of it.")
-        for path in sorted({_settings(place), _settings(SettingsScope(None))})
+        for path in sorted({_claude_settings(place), _claude_settings(SettingsScope(None))})
         if settings_at(path, "json").get("disableAllHooks")
     ]
 
 
-def _has_plugin() -> bool:
-    plugins = found(settings_at(_settings(SettingsScope(None)), "json"), ("enabledPlugins",), dict)
+def _claude_has_plugin() -> bool:
+    plugins = found(
+        settings_at(_claude_settings(SettingsScope(None)), "json"), ("enabledPlugins",), dict
+    )
     return any(is_on for name, is_on in plugins.items() if name.startswith(f"{NAME}@"))
 
-
-CLAUDE = Host("Claude Code", _files, _obstacles, _has_plugin)
-
-
-# MERGED: Codex.
 
 _UNTRUSTED = Obstacle(
     "Codex skips a hook, silently, until you trust it, and again once its command changes.",
@@ -116,52 +113,54 @@ _UNTRUSTED = Obstacle(
 _TURNED_OFF = Obstacle(
     "One of kenning's hooks is turned off in Codex.", "Start Codex, type /hooks, and turn it on."
 )
-#: Codex starts a turn without the tools of any server that takes over a second, as the MCP SDK
-#: does to import. It would wait for one that is `required`, but then wouldn't run without it.
-PATIENCE = "mcp_optional_startup_grace_ms = 10000  # added by kenning setup"
-_PLUGIN_HOOKS = "hooks/codex.json"
 
 
-def _path(place: SettingsScope, name: str) -> str:
+def _codex_path(place: SettingsScope, name: str) -> str:
     return os.path.join(place.folder(".codex", moved_by="CODEX_HOME"), name)
 
 
 def _codex_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
     server = ServerEntry(("mcp_servers",), kit.server())
     return [
-        SettingsFile(_path(place, "hooks.json"), "json", [grouped_hooks(kit)]),
-        SettingsFile(_path(place, "config.toml"), "toml", [server], line=PATIENCE),
+        SettingsFile(_codex_path(place, "hooks.json"), "json", [grouped_hooks(kit)]),
+        SettingsFile(_codex_path(place, "config.toml"), "toml", [server], line=CODEX_STARTUP_GRACE),
         *skill_files(place.folder(".agents"), kit),
     ]
 
 
-def _users(*keys: str) -> Any:
-    return found(settings_at(_path(SettingsScope(None), "config.toml"), "toml"), keys, dict)
+def _codex_user_table(*keys: str) -> Any:
+    return found(settings_at(_codex_path(SettingsScope(None), "config.toml"), "toml"), keys, dict)
 
 
 def _codex_obstacles(place: SettingsScope) -> list[Obstacle]:
     obstacles = []
-    if _users("features").get("hooks") is False:
-        path = _path(SettingsScope(None), "config.toml")
+    if _codex_user_table("features").get("hooks") is False:
+        path = _codex_path(SettingsScope(None), "config.toml")
         obstacles.append(Obstacle(f"{path} turns all hooks off.", "Take out features.hooks."))
-    if place.project and _users("projects", place.project).get("trust_level") != "trusted":
+    if (
+        place.project
+        and _codex_user_table("projects", place.project).get("trust_level") != "trusted"
+    ):
         obstacles.append(
             Obstacle(
                 "Codex reads a project's settings only if it trusts the project.",
                 "Start Codex here, and say that you do.",
             )
         )
-    path = _path(place, "hooks.json")
-    states = _states(path, settings_at(path, "json"))
-    for plugin in _plugins():
+    path = _codex_path(place, "hooks.json")
+    states = _codex_hook_states(path, settings_at(path, "json"))
+    for plugin in _codex_plugins():
         shipped = settings_at(os.path.join(FOLDER, _PLUGIN_HOOKS), "json")
-        states += _states(f"{plugin}:{_PLUGIN_HOOKS}", shipped)
-    obstacles += [_TURNED_OFF] * any(state.get("enabled") is False for state in states)
-    return obstacles + [_UNTRUSTED] * any("trusted_hash" not in state for state in states)
+        states += _codex_hook_states(f"{plugin}:{_PLUGIN_HOOKS}", shipped)
+    if any(state.get("enabled") is False for state in states):
+        obstacles.append(_TURNED_OFF)
+    if any("trusted_hash" not in state for state in states):
+        obstacles.append(_UNTRUSTED)
+    return obstacles
 
 
-def _states(origin: str, settings: Settings) -> list[Settings]:
-    """What Codex has on record for each of our hooks, under its file, event and position."""
+def _codex_hook_states(origin: str, settings: Settings) -> list[Settings]:
+    """Return Codex's trust records of our hooks, which it keys by file, event and position."""
     names = [
         f"{origin}:{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{position}:0"
         for event in found(settings, ("hooks",), dict)
@@ -169,21 +168,15 @@ def _states(origin: str, settings: Settings) -> list[Settings]:
         for handler in found(group, ("hooks",), list)[:1]
         if is_our_hook(found(handler, ("command",), str))
     ]
-    return [_users("hooks", "state", name) for name in names]
+    return [_codex_user_table("hooks", "state", name) for name in names]
 
 
-def _plugins() -> list[str]:
-    names = [name for name in _users("plugins") if name.startswith(f"{NAME}@")]
-    return [name for name in names if _users("plugins", name).get("enabled", True)]
+def _codex_plugins() -> list[str]:
+    names = [name for name in _codex_user_table("plugins") if name.startswith(f"{NAME}@")]
+    return [name for name in names if _codex_user_table("plugins", name).get("enabled", True)]
 
 
-CODEX = Host("Codex", _codex_files, _codex_obstacles, lambda: bool(_plugins()), approval=_UNTRUSTED)
-
-
-# MERGED: Cursor.
-
-
-def _hooks(kit: Kit) -> HooksEntry:
+def _cursor_hooks(kit: Kit) -> HooksEntry:
     entries: dict[str, list[Settings]] = {}
     for hook in kit.hooks:
         handler = {"command": kit.program.shell(*hook.arguments), "timeout": hook.seconds}
@@ -198,16 +191,12 @@ def _cursor_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
     # The editor doesn't start a server in the project's folder.
     server = ServerEntry(("mcpServers",), kit.server("--project", "${workspaceFolder}"))
     return [
-        SettingsFile(os.path.join(folder, "hooks.json"), "jsonc", [_hooks(kit)], {"version": 1}),
+        SettingsFile(
+            os.path.join(folder, "hooks.json"), "jsonc", [_cursor_hooks(kit)], {"version": 1}
+        ),
         SettingsFile(os.path.join(folder, "mcp.json"), "jsonc", [server]),
         *skill_files(folder, kit),
     ]
-
-
-CURSOR = Host("Cursor", _cursor_files)
-
-
-# MERGED: Gemini CLI.
 
 
 def _gemini_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
@@ -222,15 +211,8 @@ def _gemini_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
     ]
 
 
-GEMINI = Host("Gemini CLI", _gemini_files)
-
-
-# MERGED: OpenCode, which has no hooks but runs plugins. Both of its versions read these settings.
-
-_CHOICES_MARK = "\nconst registered = "
-
-
 def _opencode_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+    """OpenCode has no hooks, so it gets a plugin. Both of its versions read these settings."""
     folder = place.folder(".opencode")
     if not place.project:
         folder = os.path.join(place.folder(".config", moved_by="XDG_CONFIG_HOME"), "opencode")
@@ -241,19 +223,21 @@ def _opencode_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
         SettingsFile(
             _opencode_settings(place.project or folder), "jsonc", [ServerEntry(("mcp",), entry)]
         ),
-        OwnFile(os.path.join(folder, "plugins", f"{NAME}.js"), _plugin(kit), _CHOICES_MARK),
+        OwnFile(
+            os.path.join(folder, "plugins", f"{NAME}.js"), _opencode_plugin(kit), _CHOICES_MARK
+        ),
         *skill_files(folder, kit),
     ]
 
 
 def _opencode_settings(folder: str) -> str:
-    """The one of the two that has our entry, or else the one that is there."""
-    plain, commented = (os.path.join(folder, f"opencode.{each}") for each in ("json", "jsonc"))
+    """Choose opencode.json or .jsonc: the one with our entry, or else the one that exists."""
+    plain, commented = (os.path.join(folder, name) for name in ("opencode.json", "opencode.jsonc"))
     is_in_plain = f'"{NAME}"' in (text_at(plain) or "")
     return commented if os.path.exists(commented) and not is_in_plain else plain
 
 
-def _plugin(kit: Kit) -> str:
+def _opencode_plugin(kit: Kit) -> str:
     hooks = [
         hook._asdict() | {"arguments": [*kit.program.words, *hook.arguments]} for hook in kit.hooks
     ]
@@ -262,22 +246,19 @@ def _plugin(kit: Kit) -> str:
     return f"{code}{_CHOICES_MARK}{json.dumps(registered, indent=2)};\n"
 
 
-OPENCODE = Host("OpenCode", _opencode_files)
-
-
-# MERGED: The hosts, by the names that the command line has for them.
-
 HOSTS: dict[HostName, Host] = {
-    "claude": CLAUDE,
-    "codex": CODEX,
-    "gemini": GEMINI,
-    "cursor": CURSOR,
-    "opencode": OPENCODE,
+    "claude": Host("Claude Code", _claude_files, _claude_obstacles, _claude_has_plugin),
+    "codex": Host(
+        "Codex", _codex_files, _codex_obstacles, lambda: bool(_codex_plugins()), _UNTRUSTED
+    ),
+    "gemini": Host("Gemini CLI", _gemini_files),
+    "cursor": Host("Cursor", _cursor_files),
+    "opencode": Host("OpenCode", _opencode_files),
 }
 
 
 def has_windows(name: HostName, place: SettingsScope) -> bool:
-    """Whether `setup --windows` has been run there, which its skill shows."""
+    """Whether `setup --windows` has been run in this scope, judging by its skill file."""
     kit = Kit(named_program(NAME), "", (), (WINDOWS_SKILL,))
-    paths = (each.path for each in HOSTS[name].files(place, kit))
+    paths = (file.path for file in HOSTS[name].files(place, kit))
     return any(os.path.exists(path) for path in paths if WINDOWS_SKILL in path.split(os.sep)[-2:])

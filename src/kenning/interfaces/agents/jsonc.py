@@ -1,4 +1,4 @@
-"""Change the values in JSON with comments, and leave every other character as it is."""
+"""Read and edit JSON with comments, keeping the comments and layout of whatever is unchanged."""
 
 import json
 import re
@@ -25,22 +25,22 @@ class _Node(NamedTuple):
 
 
 def loads(text: str, *, comments: bool = True, last_commas: bool = True) -> Any:
-    """Raises `ValueError`, with the line and column."""
+    """Parse JSON with comments and trailing commas. Raises `ValueError` with line and column."""
     text = _blanked(text, _STRING_OR_COMMENT) if comments else text
     return json.loads(_blanked(text, _STRING_OR_LAST_COMMA) if last_commas else text)
 
 
 def updated(text: str, wanted: Any) -> str:
-    """The text that holds `wanted`, by the fewest splices, in the layout that it has."""
+    """Edit the text until it parses as `wanted`, with the fewest splices and in its own layout."""
     while True:
         document = _Document(text)
-        if (edited := document.nearer(document.root, loads(text), wanted)) is None:
+        if (edited := document.next_edit(document.root, loads(text), wanted)) is None:
             return text
         text = edited
 
 
 def _blanked(text: str, pattern: re.Pattern[str]) -> str:
-    """With spaces for each match that isn't a string, so that positions hold."""
+    """Replace each match that isn't a string with spaces, so that offsets stay valid."""
     return pattern.sub(lambda match: match[1] or re.sub(r"[^\n]", " ", match[0]), text)
 
 
@@ -69,57 +69,61 @@ class _Document:
         self.bare = _blanked(text, _STRING_OR_COMMENT)
         self.root = next(_nodes(_TOKEN.finditer(self.bare), are_members=False))
         self.newline = "\r\n" if "\r\n" in text else "\n"
-        self.step = "".join(self._indent(each.start) for each in self.root.children[:1]) or "  "
+        self.step = "".join(self._indent(child.start) for child in self.root.children[:1]) or "  "
 
-    def nearer(self, node: _Node, old: Any, new: Any) -> str | None:
-        """The text after one splice, or None if it needs none."""
+    def next_edit(self, node: _Node, old: Any, new: Any) -> str | None:
+        """Return the text after one splice from `old` towards `new`, or None if they are equal."""
         if json.dumps(old, sort_keys=True) == json.dumps(new, sort_keys=True):
             return None
         if isinstance(old, dict) and isinstance(new, dict):
-            members = {each.key: each for each in node.children}
+            members = {child.key: child for child in node.children}
             for key, value in old.items():
                 if key not in new:
-                    return self._without(node, members[key])
-                if edited := self.nearer(members[key], value, new[key]):
+                    return self._remove(node, members[key])
+                if edited := self.next_edit(members[key], value, new[key]):
                     return edited
             key = next(key for key in new if key not in old)
-            return self._with(node, f"{json.dumps(key)}: ", new[key])
+            return self._append(node, f"{json.dumps(key)}: ", new[key])
         if isinstance(old, list) and isinstance(new, list):
-            return self._nearer_list(node, old, new)
-        written = self._written(new, self._indent(node.start) if self._is_spread(node) else None)
+            return self._next_list_edit(node, old, new)
+        written = self._serialize(
+            new, self._indent(node.start) if self._is_multiline(node) else None
+        )
         return self.text[: node.value_start] + written + self.text[node.end :]
 
-    def _nearer_list(self, node: _Node, old: list[Any], new: list[Any]) -> str | None:
-        before, after = ([json.dumps(e, sort_keys=True) for e in each] for each in (old, new))
+    def _next_list_edit(self, node: _Node, old: list[Any], new: list[Any]) -> str | None:
+        before = [json.dumps(value, sort_keys=True) for value in old]
+        after = [json.dumps(value, sort_keys=True) for value in new]
         steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-        step, position, *_ = next(each for each in steps if each[0] != "equal")
+        step, position, *_ = next(step for step in steps if step[0] != "equal")
         if step == "delete":
-            return self._without(node, node.children[position])
+            return self._remove(node, node.children[position])
         if position == len(old):
-            return self._with(node, "", new[position])
-        return self.nearer(node.children[position], old[position], new[position])
+            return self._append(node, "", new[position])
+        return self.next_edit(node.children[position], old[position], new[position])
 
-    def _with(self, parent: _Node, label: str, value: Any) -> str:
+    def _append(self, parent: _Node, label: str, value: Any) -> str:
         """Add a last child, after any comment on the line of the one before."""
         text, outer = self.text, self._indent(parent.start)
         last = parent.children[-1] if parent.children else None
         end = last.end if last else parent.value_start + 1
         has_comma = "," in self.bare[end : parent.end]
-        comma, last_comma = "," * bool(last and not has_comma), "," * has_comma
+        comma = "," if last and not has_comma else ""
+        last_comma = "," if has_comma else ""
         position = self.bare.index(",", end) + 1 if has_comma else end
-        if not self._is_spread(parent if last else self.root):
-            added = f"{comma}{' ' * bool(last)}{label}{self._written(value, None)}{last_comma}"
+        if not self._is_multiline(parent if last else self.root):
+            added = f"{comma}{' ' if last else ''}{label}{self._serialize(value, None)}{last_comma}"
             return text[:position] + added + text[position:]
         indent = self._indent(last.start) if last else outer + self.step
-        added = f"{self.newline}{indent}{label}{self._written(value, indent)}{last_comma}"
+        added = f"{self.newline}{indent}{label}{self._serialize(value, indent)}{last_comma}"
         if not last and "\n" not in text[end : parent.end]:
             added += self.newline + outer
         rest = _REST_OF_LINE.match(text, position)
         position = rest.end() if rest else position
         return text[:end] + comma + text[end:position] + added + text[position:]
 
-    def _without(self, parent: _Node, child: _Node) -> str:
-        """Take out the child, a comma and the break before it. Comments around it stay."""
+    def _remove(self, parent: _Node, child: _Node) -> str:
+        """Remove the child with its comma and preceding line break, keeping comments around it."""
         index = parent.children.index(child)
         previous = parent.children[index - 1].end if index else parent.value_start + 1
         before, after = self.text[: child.start], self.text[child.end :]
@@ -135,7 +139,7 @@ class _Document:
         is_in_comment = "//" in before[previous:] and not after.startswith(("\r", "\n"))
         return (before if is_in_comment else before[: line_break.start()]) + after
 
-    def _is_spread(self, node: _Node) -> bool:
+    def _is_multiline(self, node: _Node) -> bool:
         is_bare_root = node is self.root and not node.children
         return is_bare_root or "\n" in self.text[node.start : node.end]
 
@@ -143,7 +147,7 @@ class _Document:
         line = self.text[self.text.rfind("\n", 0, position) + 1 : position]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
-    def _written(self, value: Any, indent: str | None) -> str:
+    def _serialize(self, value: Any, indent: str | None) -> str:
         if indent is None:
             return json.dumps(value, ensure_ascii=False)
         spread = json.dumps(value, ensure_ascii=False, indent=self.step)

@@ -1,4 +1,4 @@
-"""`python -m kenning.interfaces.agents.plugin_manifests` writes what `setup` registers as a plugin."""
+"""Generate the plugin's manifests from what `setup` registers. Run it with `python -m`."""
 
 import json
 import os
@@ -12,7 +12,7 @@ FOLDER = os.path.join(os.path.dirname(__file__), "plugin")
 
 
 def manifests() -> dict[str, str]:
-    """Each host reads a manifest of its own, which names its own hooks."""
+    """Return the text of each file by its path. Each host has its own manifest and hooks file."""
     package, program = metadata(NAME), named_program(NAME)
     about = {"name": NAME, "version": package["Version"], "description": package["Summary"]}
     contents: dict[str, object] = {}

@@ -1,4 +1,4 @@
-"""What is registered, and where, in terms that no one host has."""
+"""A host-neutral description of what `setup` registers: the command, hooks, tools and skills."""
 
 import os
 import re
@@ -16,15 +16,16 @@ from kenning.interfaces.hooks.host_events import Host as HostName
 from kenning.model.errors import InvalidError
 from kenning.workspace.location import global_location
 
-# MERGED: How a host starts kenning.
-
 _ASSIGNMENT = re.compile(r"[A-Z_]+=")
 _SHELL_OPERATOR = re.compile(r"[();<>|&]+")
+NAME = "kenning"
 
 
 class Program(NamedTuple):
+    """The command that a host runs to start kenning."""
+
     words: tuple[str, ...]
-    #: Some hosts pass on little more than HOME and PATH.
+    #: Set explicitly, since some hosts pass on little more than HOME and PATH.
     environment: Mapping[str, str]
 
     def shell(self, *arguments: str) -> str:
@@ -33,7 +34,10 @@ class Program(NamedTuple):
 
 
 def this_program() -> Program:
-    """By its whole path, because a host's PATH may not be this one. An upgrade keeps that path."""
+    """Return the running kenning by its absolute path.
+
+    A host's PATH may differ from this one, and an upgrade keeps the path.
+    """
     script = shutil.which("kenning", path=sysconfig.get_path("scripts"))
     # With `/`, a path on Windows needs no quotes, which each shell there reads differently.
     path = (script or sys.executable).replace(os.sep, "/")
@@ -54,7 +58,7 @@ def named_program(command: str) -> Program:
 
 
 def is_our_hook(command: object) -> bool:
-    """`… kenning VERB --host …`, wherever it is installed. A script around that is the user's."""
+    """Whether a command is `… kenning VERB --host …`, and not a user's script that wraps it."""
     words = _words(command)
     if "--host" not in words or any(map(_SHELL_OPERATOR.fullmatch, words)):
         return False
@@ -77,13 +81,8 @@ def _words(command: object) -> list[str]:
         return []
 
 
-# MERGED: What is registered, and where, in terms that no one host has.
-
-NAME = "kenning"
-
-
 class Hook(NamedTuple):
-    #: The host's own name for it.
+    #: The event, as the host names it.
     event: str
     matcher: str | None
     seconds: int
@@ -95,6 +94,8 @@ class Hook(NamedTuple):
 
 
 class Kit(NamedTuple):
+    """Everything that is registered with one host."""
+
     program: Program
     #: The sets of tools beyond the everyday ones, as `serve --tools` takes them.
     tools: str
@@ -102,7 +103,7 @@ class Kit(NamedTuple):
     skills: tuple[str, ...]
 
     def server(self, *arguments: str) -> dict[str, Any]:
-        """The MCP server's entry, as most hosts spell it."""
+        """Build the MCP server's settings entry, in the form that most hosts use."""
         command, *words = self.program.words
         tools = ["--tools", self.tools] if self.tools else []
         entry = {"command": command, "args": [*words, "serve", *tools, *arguments]}
@@ -112,21 +113,26 @@ class Kit(NamedTuple):
 
 def memory_kit(host: HostName, program: Program, tools: str = "") -> Kit:
     hooks = tuple(
-        Hook(each.event, each.matcher, each.timeout, ("hook", "--host", host))
-        for each in REGISTRATIONS[host]
+        Hook(hook.event, hook.matcher, hook.timeout, ("hook", "--host", host))
+        for hook in REGISTRATIONS[host]
     )
     return Kit(program, tools, hooks, SKILLS)
 
 
 def with_windows(kit: Kit, host: HostName) -> Kit:
-    """The gate comes after the memory hooks, which so keep the places that Codex trusts."""
-    gate = tuple(Hook(each, None, HOST_SECONDS, ("gate", "--host", host)) for each in EVENTS[host])
+    """Add the gate, tools and skill of context windows.
+
+    The gate's hooks go last, because Codex trusts the memory hooks by their positions.
+    """
+    gate = tuple(
+        Hook(event, None, HOST_SECONDS, ("gate", "--host", host)) for event in EVENTS[host]
+    )
     sets = dict.fromkeys(filter(None, map(str.strip, [*kit.tools.split(","), "windows"])))
     return Kit(kit.program, ",".join(sets), kit.hooks + gate, (*kit.skills, WINDOWS_SKILL))
 
 
 class SettingsScope(NamedTuple):
-    """Whose settings: the user's, or one project's."""
+    """Which settings to edit: one project's, or the user's if `project` is None."""
 
     project: str | None
 
@@ -135,7 +141,7 @@ class SettingsScope(NamedTuple):
         return self.project or os.path.expanduser("~")
 
     def folder(self, name: str, moved_by: str = "") -> str:
-        """The host's folder. The user's may have been moved by an environment variable."""
+        """Return the host's folder, which for a user the variable `moved_by` may override."""
         return self.moved(moved_by) or os.path.join(self.top, name)
 
     def moved(self, variable: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Work out every edit to a host's files, and then make all of them or none."""
+"""Plan the edits to a host's files, and apply all of them or none."""
 
 import json
 import os
@@ -16,18 +16,19 @@ from kenning.text.secrets import mask_secrets
 from kenning.workspace.checkout import ancestors
 from kenning.workspace.location import global_location, is_inside
 
-# MERGED: What `--remove` can't tell from a file, such as whether an empty `"hooks": {}` was there first.
-#
-# A receipt holds only the lines that removal would get wrong, since settings often hold keys.
-
 
 class SetupReceipt(NamedTuple):
-    #: The deepest folder above the file that was there.
+    """What `--remove` needs to restore a file exactly, such as an empty `"hooks": {}` that it had.
+
+    A receipt holds only the lines that removal would get wrong, since settings often hold keys.
+    """
+
+    #: The deepest folder above the file that existed before setup.
     folder: str
     existed: bool
-    #: Of the text that removal gives, unless the file is edited in between.
+    #: The digest of the text that removal gives, unless the file is edited in between.
     digest: str
-    #: From that text to the first one: the lines from, and up to, and what stood for them.
+    #: Edits that turn that text into the original: start line, end line and replacement.
     splices: list[tuple[int, int, str]]
 
     def restored(self, removed: str | None) -> str | None:
@@ -53,26 +54,26 @@ def receipt_for(path: str, first: str | None, removed: str | None) -> SetupRecei
 
 def read_receipt(path: str) -> SetupReceipt | None:
     try:
-        with open(_place_of(path), encoding="utf-8") as file:
+        with open(_receipt_path(path), encoding="utf-8") as file:
             return SetupReceipt(*json.load(file))
     except (OSError, ValueError, TypeError):
         return None
 
 
 def keep_receipt(path: str, receipt: SetupReceipt) -> None:
-    place = _place_of(path)
+    place = _receipt_path(path)
     os.makedirs(os.path.dirname(place), mode=0o700, exist_ok=True)
     with open(place, "w", encoding="utf-8") as file:
         json.dump(receipt, file)
 
 
 def drop_receipt(path: str) -> None:
-    if os.path.exists(place := _place_of(path)):
+    if os.path.exists(place := _receipt_path(path)):
         remove_file(place, os.path.dirname(global_location().folder))
 
 
 def remove_file(path: str, up_to: str) -> None:
-    """With the folders that this leaves empty, below `up_to`."""
+    """Delete a file, and the folders below `up_to` that this leaves empty."""
     os.remove(path)
     for folder in ancestors(os.path.dirname(path)):
         if folder == up_to or os.path.islink(folder) or os.listdir(folder):
@@ -80,7 +81,7 @@ def remove_file(path: str, up_to: str) -> None:
         os.rmdir(folder)
 
 
-def _place_of(path: str) -> str:
+def _receipt_path(path: str) -> str:
     return global_location().inside("setup", f"{sha256(os.fsencode(path))[:16]}.json")
 
 
@@ -92,9 +93,6 @@ def _digest(text: str | None) -> str:
     return sha256((text or "").encode())
 
 
-# MERGED: Work out every edit to a host's files, and then make all of them or none.
-
-
 class FileChange(NamedTuple):
     path: str
     action: Literal["create", "change", "delete"]
@@ -104,7 +102,7 @@ class FileChange(NamedTuple):
 
 class SettingsEdit(NamedTuple):
     file: HostFile
-    #: Where any symbolic link leads, so that the link stays one.
+    #: The path with symbolic links resolved, so that writing doesn't replace a link.
     target: str
     before: str | None
     after: str | None
@@ -124,7 +122,9 @@ class SettingsEdit(NamedTuple):
         return mask_secrets("\n".join(lines[2:]))
 
 
-def planned(files: Sequence[HostFile], place: SettingsScope, *, remove: bool) -> list[SettingsEdit]:
+def plan_edits(
+    files: Sequence[HostFile], place: SettingsScope, *, remove: bool
+) -> list[SettingsEdit]:
     edits = [edit for edit in _edits(files, remove=remove) if edit.before != edit.after]
     for edit in edits:
         if place.project and not is_inside(edit.target, place.project):
@@ -151,7 +151,7 @@ def _edits(files: Sequence[HostFile], *, remove: bool) -> Iterator[SettingsEdit]
         yield SettingsEdit(file, target, before, after, receipt)
 
 
-def carry_out(edits: Sequence[SettingsEdit], *, remove: bool) -> None:
+def apply_edits(edits: Sequence[SettingsEdit], *, remove: bool) -> None:
     with ExitStack() as undoing:
         for edit in edits:
             _write(edit, edit.after)
@@ -160,8 +160,9 @@ def carry_out(edits: Sequence[SettingsEdit], *, remove: bool) -> None:
                 keep_receipt(edit.target, edit.receipt)
                 undoing.callback(drop_receipt, edit.target)
         undoing.pop_all()
-    for edit in edits if remove else ():
-        drop_receipt(edit.target)
+    if remove:
+        for edit in edits:
+            drop_receipt(edit.target)
 
 
 def _write(edit: SettingsEdit, text: str | None) -> None:

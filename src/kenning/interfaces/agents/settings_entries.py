@@ -1,4 +1,4 @@
-"""The parts of a host's settings that are kenning's. Each can add, find and remove itself."""
+"""kenning's entries in a host's parsed settings. Each can add, find and remove itself."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -14,11 +14,11 @@ class ServerEntry(NamedTuple):
     entry: Settings
 
     def add(self, settings: Settings) -> None:
-        """Whatever else the user has put in the entry stays."""
-        entry = _made(settings, (*self.path, NAME), dict)
+        """Set our keys in the entry, keeping any others that the user added."""
+        entry = _ensure(settings, (*self.path, NAME), dict)
         for key, value in self.entry.items():
             if isinstance(value, dict):
-                _made(entry, (key,), dict).update(value)
+                _ensure(entry, (key,), dict).update(value)
             else:
                 entry[key] = value
 
@@ -40,8 +40,8 @@ class HooksEntry(NamedTuple):
     entries: dict[str, list[Settings]]
 
     def add(self, settings: Settings) -> None:
-        """Ours keep their places, which is how Codex knows the hooks that it trusts."""
-        events = _made(settings, ("hooks",), dict)
+        """Add our hooks, replacing old ones in place: Codex trusts a hook by its position."""
+        events = _ensure(settings, ("hooks",), dict)
         for event in {**events, **self.entries}:
             self._put(events, event, self.entries.get(event, []))
 
@@ -60,15 +60,17 @@ class HooksEntry(NamedTuple):
 
     def executables(self, settings: Settings) -> list[str]:
         events = found(settings, ("hooks",), dict)
-        return [executable_of(each) for event in events for each in _our_commands(settings, event)]
+        return [
+            executable_of(command) for event in events for command in _our_commands(settings, event)
+        ]
 
     @staticmethod
     def _put(events: Settings, event: str, ours: Sequence[Settings]) -> None:
         if not ours and not _our_commands({"hooks": events}, event):
             return
         waiting, kept = list(ours), []
-        for entry in _made(events, (event,), list):
-            others = [each for each in _handlers(entry) if not _is_ours(each)]
+        for entry in _ensure(events, (event,), list):
+            others = [handler for handler in _handlers(entry) if not _is_ours(handler)]
             if others == _handlers(entry):
                 kept.append(entry)
             elif others:
@@ -81,19 +83,19 @@ class HooksEntry(NamedTuple):
 
 
 class ListEntry(NamedTuple):
-    """Values in a list that others share. kenning works without them."""
+    """Optional values in a list that others share, such as the allowed tools."""
 
     path: tuple[str, ...]
     values: tuple[str, ...]
 
     def add(self, settings: Settings) -> None:
-        listed = _made(settings, self.path, list)
-        listed += [each for each in self.values if each not in listed]
+        listed = _ensure(settings, self.path, list)
+        listed += [value for value in self.values if value not in listed]
 
     def remove(self, settings: Settings) -> None:
         listed = found(settings, self.path, list)
-        if any(each in listed for each in self.values):
-            listed[:] = [each for each in listed if each not in self.values]
+        if any(value in listed for value in self.values):
+            listed[:] = [value for value in listed if value not in self.values]
             _prune(settings, self.path)
 
 
@@ -101,7 +103,7 @@ Part = ServerEntry | HooksEntry | ListEntry
 
 
 def grouped_hooks(kit: Kit, *, ticks_per_second: int = 1) -> HooksEntry:
-    """Claude Code's shape, which Codex and Gemini share."""
+    """Build the hooks in Claude Code's format, which Codex and Gemini share."""
     entries: dict[str, list[Settings]] = {}
     for hook in kit.hooks:
         handler = {
@@ -115,13 +117,13 @@ def grouped_hooks(kit: Kit, *, ticks_per_second: int = 1) -> HooksEntry:
 
 
 def found(settings: Any, path: Sequence[str], kind: type) -> Any:
-    """What is at the path, or else an empty one of its kind."""
+    """Return the value of type `kind` at a path of keys, or else an empty `kind`."""
     for key in path:
         settings = settings.get(key) if isinstance(settings, dict) else None
     return settings if isinstance(settings, kind) else kind()
 
 
-def _made(settings: Any, path: Sequence[str], kind: type) -> Any:
+def _ensure(settings: Any, path: Sequence[str], kind: type) -> Any:
     for depth, key in enumerate(path, start=1):
         wanted = kind if depth == len(path) else dict
         settings = settings.setdefault(key, wanted())
@@ -147,4 +149,6 @@ def _is_ours(handler: Any) -> bool:
 
 def _our_commands(settings: Settings, event: str) -> list[str]:
     entries = found(settings, ("hooks", event), list)
-    return [each["command"] for entry in entries for each in _handlers(entry) if _is_ours(each)]
+    return [
+        handler["command"] for entry in entries for handler in _handlers(entry) if _is_ours(handler)
+    ]

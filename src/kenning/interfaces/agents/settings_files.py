@@ -1,4 +1,4 @@
-"""A host's files: settings that kenning has a part in, and files that are all its own."""
+"""The files that `setup` writes: settings shared with the host, and files that kenning owns."""
 
 import os
 import tomllib
@@ -16,7 +16,7 @@ from kenning.interfaces.agents.toml_tables import with_line, with_table, without
 from kenning.mirrors.files import read_file
 from kenning.model.errors import InvalidError
 
-#: What the host can read. It passes over a whole file that has anything more.
+#: The syntax that the host accepts. It ignores a whole file that uses anything more.
 Dialect = Literal["json", "json with comments", "jsonc", "toml"]
 
 _BOM = "\ufeff"
@@ -33,7 +33,7 @@ class SettingsFile(NamedTuple):
 
     def settings(self, text: str | None) -> Settings:
         text = (text or "").removeprefix(_BOM)
-        with refusing(self.path):
+        with _as_invalid_config(self.path):
             if self.dialect == "toml":
                 return tomllib.loads(text)
             settings = jsonc.loads(
@@ -47,10 +47,10 @@ class SettingsFile(NamedTuple):
 
     def added(self, text: str | None) -> str:
         settings = {**self.required, **self.settings(text)}
-        with refusing(self.path):
+        with _as_invalid_config(self.path):
             for part in self.parts:
                 part.add(settings)
-            return self._holding(text or "", settings, with_line)
+            return self._rewrite(text or "", settings, with_line)
 
     def removed(self, text: str | None) -> str | None:
         before = self.settings(text)
@@ -59,8 +59,8 @@ class SettingsFile(NamedTuple):
             part.remove(settings)
         if text is None or settings == before:
             return text
-        with refusing(self.path):
-            text = self._holding(text, settings, without_line)
+        with _as_invalid_config(self.path):
+            text = self._rewrite(text, settings, without_line)
         has_comments = any(mark in text for mark in "#/")
         return text if has_comments or self.settings(text) not in ({}, self.required) else None
 
@@ -72,10 +72,11 @@ class SettingsFile(NamedTuple):
     def executables(self, text: str | None) -> list[str]:
         settings = self.settings(text)
         needed = [part for part in self.parts if not isinstance(part, ListEntry)]
-        return [each for part in needed for each in part.executables(settings)]
+        return [program for part in needed for program in part.executables(settings)]
 
-    def _holding(self, text: str, settings: Settings, edit_line: Callable[[str, str], str]) -> str:
-        mark, text = _BOM * text.startswith(_BOM), text.removeprefix(_BOM)
+    def _rewrite(self, text: str, settings: Settings, edit_line: Callable[[str, str], str]) -> str:
+        mark = _BOM if text.startswith(_BOM) else ""
+        text = text.removeprefix(_BOM)
         if self.dialect != "toml":
             return mark + jsonc.updated(text if text.strip() else "{}\n", settings)
         for part in self.parts:
@@ -88,7 +89,7 @@ class SettingsFile(NamedTuple):
 class OwnFile(NamedTuple):
     path: str
     text: str
-    #: What follows it depends on how `setup` was run.
+    #: The text after this marker depends on how `setup` was run.
     choices_mark: str | None = None
     #: So does the one line that starts with this.
     chosen_line: str | None = None
@@ -100,13 +101,15 @@ class OwnFile(NamedTuple):
         return None
 
     def lacks(self, text: str | None) -> list[str]:
-        is_current = text is not None and self._fixed(text) == self._fixed(self.text)
+        is_current = text is not None and self._without_choices(text) == self._without_choices(
+            self.text
+        )
         return [] if is_current else ["this version's text"]
 
     def executables(self, _: str | None) -> list[str]:
         return []
 
-    def _fixed(self, text: str) -> str:
+    def _without_choices(self, text: str) -> str:
         if start := self.chosen_line:
             text = "".join(line for line in text.splitlines(True) if not line.startswith(start))
         return text.partition(self.choices_mark)[0] if self.choices_mark else text
@@ -125,7 +128,7 @@ def skill_files(folder: str, kit: Kit) -> list[HostFile]:
 def text_at(path: str) -> str | None:
     if not os.path.exists(path):
         return None
-    with refusing(path):
+    with _as_invalid_config(path):
         return read_file(path, path).decode()
 
 
@@ -134,7 +137,7 @@ def settings_at(path: str, dialect: Dialect) -> Settings:
 
 
 @contextmanager
-def refusing(path: str) -> Iterator[None]:
+def _as_invalid_config(path: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""`setup`."""
+"""The `setup` command: create the store, and register kenning with a host or remove it."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -13,14 +13,14 @@ from kenning.interfaces.agents.registration import (
     this_program,
     with_windows,
 )
-from kenning.interfaces.agents.settings_edits import FileChange, carry_out, planned
+from kenning.interfaces.agents.settings_edits import FileChange, apply_edits, plan_edits
 from kenning.interfaces.hooks.host_events import Host as HostName
 from kenning.interfaces.mcp.tool_sets import tools_in
 from kenning.model.codec import plain
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.progress import unwatched
 from kenning.operation import CliOption, operation
-from kenning.sources.capture.backfill import backfill as fill
+from kenning.sources.capture.backfill import backfill as run_backfill
 from kenning.sources.remote_workspace import RemoteWorkspace
 from kenning.workspace.workspace import Workspace
 
@@ -41,7 +41,8 @@ class SetupResult(NamedTuple):
 
 def _described(changes: Sequence[FileChange]) -> str:
     return "\n".join(
-        f"{each.action} {each.path}" + (f"\n{each.diff}\n" if each.diff else "") for each in changes
+        f"{change.action} {change.path}" + (f"\n{change.diff}\n" if change.diff else "")
+        for change in changes
     )
 
 
@@ -90,13 +91,13 @@ def setup(
         yes: Don't ask anything.
     """
     tools_in(tools)
-    place = _place(workspace, project)
+    place = _settings_scope(workspace, project)
     program = this_program() if command is None else named_program(command)
     kit = memory_kit(host, program, tools)
     if windows or remove or has_windows(host, place):
         kit = with_windows(kit, host)
     files = HOSTS[host].files(place, kit)
-    changes = [edit.shown for edit in planned(files, place, remove=remove)]
+    changes = [edit.shown for edit in plan_edits(files, place, remove=remove)]
     result = SetupResult(host, dry_run, remove, changes)
     if dry_run:
         return result
@@ -108,28 +109,29 @@ def setup(
     elif not remove:
         init(workspace)
     # A host that is running may have written its settings while the person was reading.
-    carry_out(planned(files, place, remove=remove), remove=remove)
+    apply_edits(plan_edits(files, place, remove=remove), remove=remove)
     if remove:
         return result
     notes = list(_notes(HOSTS[host], place, changes))
     if isinstance(workspace, RemoteWorkspace):
         notes.append("The host must pass KENNING_URL and KENNING_TOKEN to its hooks and servers.")
-        turns = fill.function(workspace).turns if backfill else None
+        turns = run_backfill.function(workspace).turns if backfill else None
         return result._replace(store=store, backfilled=turns, notes=notes)
     is_project = workspace.location.scope == "project"
     is_wanted = backfill or (is_project and not yes and _wants_backfill(workspace))
-    turns = fill(workspace).turns if is_wanted else None
+    turns = run_backfill(workspace).turns if is_wanted else None
     if not is_project:
         notes.append("This is no project, so nothing is captured here. Run `kenning init` in each.")
-    else:
-        notes += ["`kenning backfill` adds this project's earlier conversations."] * (turns is None)
-        notes += ["`kenning init` gives any other project a memory of its own."] * (not project)
+    if is_project and turns is None:
+        notes.append("`kenning backfill` adds this project's earlier conversations.")
+    if is_project and not project:
+        notes.append("`kenning init` gives any other project a memory of its own.")
     return result._replace(
         store=workspace.location.folder, backfilled=turns, notes=list(dict.fromkeys(notes))
     )
 
 
-def _place(workspace: Workspace, is_projects: bool) -> SettingsScope:
+def _settings_scope(workspace: Workspace, is_projects: bool) -> SettingsScope:
     if is_projects and workspace.location.root is None:
         raise InvalidError(
             "scope_not_supported",
@@ -156,7 +158,7 @@ def _wants_backfill(workspace: Workspace) -> bool:
         return False
     # A progress bar would stay, and hide the question.
     with Workspace(workspace.caller._replace(progress=unwatched)) as quiet:
-        turns = fill(quiet, dry_run=True).turns
+        turns = run_backfill(quiet, dry_run=True).turns
     question = f"Add this project's earlier conversations and commits? Turns: {turns:,}."
     return turns > 0 and ask(question, ("yes", "no")) == "yes"
 
@@ -167,6 +169,6 @@ def _notes(host: Host, place: SettingsScope, changes: Sequence[FileChange]) -> I
         obstacles.append(host.approval)
     if host.has_plugin():
         obstacles.append(TWICE)
-    yield from (f"{each.problem} {each.remedy}" for each in obstacles)
+    yield from (f"{obstacle.problem} {obstacle.remedy}" for obstacle in obstacles)
     if shutil.which("kenning") is None:
         yield "The skills run `kenning`, which is not on your PATH. `uv tool install` adds it."

@@ -1,4 +1,4 @@
-"""The skills. Their one copy is the plugin's, which ships in the package."""
+"""The skills that ship in the package's plugin folder, and the `prompt` command that prints one."""
 
 from importlib.resources import files
 from typing import Literal, NamedTuple
@@ -6,9 +6,7 @@ from typing import Literal, NamedTuple
 from kenning.operation import operation
 from kenning.workspace.workspace import Workspace
 
-# MERGED: The skills. Their one copy is the plugin's, which ships in the package.
-
-SKILLS = tuple(f"kenning-{each}" for each in ("memory", "wiki", "init", "distill", "reflect"))
+SKILLS = tuple(f"kenning-{name}" for name in ("memory", "wiki", "init", "distill", "reflect"))
 #: Only `setup --windows` brings its tools, so it is not among the plugin's.
 WINDOWS_SKILL = "kenning-windows"
 

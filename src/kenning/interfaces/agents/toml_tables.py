@@ -12,7 +12,10 @@ Table = dict[str, Any]
 
 
 def with_table(text: str, path: Sequence[str], table: Table | None) -> str:
-    """tomlkit moves tables and drops the comments after one, so it is only the second choice."""
+    """Set the table at `path`, or remove it if `table` is None.
+
+    Splicing lines is tried first, because tomlkit moves tables and drops the comments after one.
+    """
     wanted = tomllib.loads(text)
     if _parent(wanted, path).get(path[-1]) == table:
         return text
@@ -72,7 +75,7 @@ def _spliced(text: str, path: Sequence[str], table: Table | None) -> str:
         ]
         written = newline.join([f"[{'.'.join(path)}]", *rows, ""])
     if not (first := section.search(text)):
-        ending = newline * (not text.endswith("\n"))
+        ending = "" if text.endswith("\n") else newline
         return text + ending + newline + written if text else written
     gap = (first[1] or "") if written else ""
     comments = re.findall(r"(?m)^[ \t]*#.*\n", "".join(m[0] for m in section.finditer(text)))
@@ -90,5 +93,5 @@ def _inline(value: Any) -> Any:
     if not isinstance(value, dict):
         return tomlkit.item(value)
     inline = tomlkit.inline_table()
-    inline.update({key: _inline(each) for key, each in value.items()})
+    inline.update({key: _inline(member) for key, member in value.items()})
     return inline

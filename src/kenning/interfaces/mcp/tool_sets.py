@@ -8,11 +8,6 @@ from kenning.interfaces.json_requests import arguments_schema, checked_arguments
 from kenning.model.errors import InvalidError
 from kenning.operation import Operation
 
-# MERGED: The operations that may be MCP tools. A new one is in no set until it is declared here.
-#
-# Leave out whatever lets an agent choose what its host runs, who reaches the store, what leaves it
-# or whether it exists: `setup`, `models`, `backup`, `restore`, `store`, `token` and sharing.
-
 _NAMES = """
     add, attach, backfill, capture exclude, capture include, capture pause, capture resume,
     capture status, changeset begin, changeset commit, changeset diff, changeset discard,
@@ -54,8 +49,6 @@ _NAMES = """
 OFFERED = frozenset(name.strip() for name in _NAMES.split(","))
 
 
-# MERGED: Which operations are tools, and with which of their arguments.
-
 #: Every conversation pays for these schemas, so they are few, and have few arguments.
 _EVERYDAY = {
     "recall": "query budget file as_of",
@@ -78,7 +71,8 @@ _SETS = {
     "windows": (*GROUPS["Context windows"],),
 }
 #: All that the subagent which distils a conversation may use.
-_READER = ("session brief", "session read", "recall", "retrieve", "session stage")
+READER_READS = ("session brief", "session read", "recall", "retrieve")
+READER_WRITE = "session stage"
 #: With these, a tool that is marked as reading would write.
 _WRITING_ARGUMENTS = ("from", "record", "repair")
 #: With these, an agent could send the user's key to any address.
@@ -174,7 +168,8 @@ class Tool(NamedTuple):
 def tools_in(sets: str) -> dict[str, Tool]:
     """The everyday tools, and the whole of each named set. `reader` stands alone."""
     if sets == "reader":
-        return {tool.name: tool for tool in map(_whole, map(operation_named, _READER))}
+        reader = map(operation_named, (*READER_READS, READER_WRITE))
+        return {tool.name: tool for tool in map(_whole, reader)}
     tools = [
         Tool(operation_named(name), tuple(arguments.split()))
         for name, arguments in _EVERYDAY.items()
