@@ -1,6 +1,6 @@
 """`config`."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Final, NamedTuple
 
 from kenning.admin.job_store import Work
 from kenning.admin.jobs import start
@@ -14,6 +14,8 @@ from kenning.workspace.settings_editing import config_path, private_config_path,
 from kenning.workspace.workspace import Workspace
 
 _INHERIT = "inherit"
+#: lwc words this code differently for `config` than for its other commands.
+_DRAFT_ERROR: Final = "changeset_command_not_supported"
 
 
 class ConfigResult(NamedTuple):
@@ -28,13 +30,15 @@ class ConfigResult(NamedTuple):
     ignored: list[str] | None = None
 
 
-@operation("config show", "read", takes_draft=False)
+@operation("config show", "read", takes_draft=False, draft_error=_DRAFT_ERROR)
 def config_show(workspace: Workspace) -> ConfigResult:
     """Show what the config files set. Every other setting has its default."""
     return _config(workspace)
 
 
-@operation("config set", "batched", takes_draft=False)
+@operation(
+    "config set", "batched", takes_draft=False, draft_error=_DRAFT_ERROR, bypasses_review=True
+)
 def config_set(
     workspace: Workspace,
     name: str | None = None,
@@ -85,7 +89,9 @@ def config_set(
         return _config(workspace)
 
 
-@operation("config unset", "batched", takes_draft=False)
+@operation(
+    "config unset", "batched", takes_draft=False, draft_error=_DRAFT_ERROR, bypasses_review=True
+)
 def config_unset(
     workspace: Workspace, name: str | None = None, *, graph: bool = False
 ) -> ConfigResult:

@@ -61,6 +61,7 @@ def _text(diagnosis: DoctorResult) -> str:
     is_located=False,
     takes_draft=False,
     effect="reads",
+    writes_with=["repair"],
 )
 def doctor(workspace: Workspace, *, repair: bool = False) -> DoctorResult:
     """Check the store, its mirrors, the hooks and each host, and say how to mend what is wrong.

@@ -30,7 +30,7 @@ def _schema(parameter: Parameter) -> dict[str, Any]:
     one |= {"enum": list(parameter.choices)} if parameter.choices else {}
     schema = {"type": "array", "items": one} if parameter.is_repeated else one
     # Help may leave a value's form to the usage line, which a model doesn't see.
-    form = parameter.spelling.metavar or ""
+    form = parameter.cli.metavar or ""
     has_form = not form.replace("_", "").isalpha() and form not in parameter.help
     return schema | {"description": parameter.help + f" Written {form}." * has_form}
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypedDict, get_args
 
 from kenning.model.errors import InvalidError
 from kenning.model.settings_schema import LlmSettings, Provider
-from kenning.operation import CliOption
+from kenning.operation import CliOption, ToolOption
 
 KEY_VARIABLE = "KENNING_LLM_API_KEY"
 
@@ -38,8 +38,9 @@ class ModelOptions(TypedDict, total=False):
         output_price: What a million tokens received cost.
     """
 
-    provider: Provider | None
-    base_url: Annotated[str | None, CliOption(metavar="URL")]
+    # With these two, an agent could send the user's key to any address.
+    provider: Annotated[Provider | None, ToolOption(withheld=True)]
+    base_url: Annotated[str | None, CliOption(metavar="URL"), ToolOption(withheld=True)]
     model: Annotated[str | None, CliOption(metavar="NAME")]
     max_tokens: int | None
     max_cost: Annotated[float | None, CliOption(metavar="AMOUNT")]

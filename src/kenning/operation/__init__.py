@@ -19,6 +19,8 @@ from kenning.operation.parameters import (
     REQUIRED,
     CliOption,
     Parameter,
+    TokenLimit,
+    ToolOption,
     Words,
     checked,
     parameters_of,
@@ -26,9 +28,6 @@ from kenning.operation.parameters import (
 from kenning.store import log
 from kenning.workspace.caller import Caller, Scope
 from kenning.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from kenning.model.remote_caller import Access
 
 __all__ = [
     "OPERATIONS",
@@ -39,6 +38,8 @@ __all__ = [
     "Parameters",
     "Path",
     "Result",
+    "TokenLimit",
+    "ToolOption",
     "Words",
     "operation",
 ]
@@ -48,15 +49,59 @@ Result = TypeVar("Result")
 
 Path = str | os.PathLike[str]
 
-#: A `read` sees one moment, and a `write` is one transaction. Work in `steps` takes the store
-#: as it goes, so that others get a turn. A `setup` may run before there is a store, and a `survey`
-#: may cover both stores; these two open what they need themselves. So does an `act` in a context
-#: window, which no mirror follows.
+#: How an operation locks the store. A `read` sees one snapshot, and a `write` is one transaction.
+#: `batched` work locks as it goes, so that others get a turn. The rest open what they need
+#: themselves: a `setup` may run before there is a store, a `multi-store` may cover both stores,
+#: and a `window` operation acts in a context window, which no mirror follows.
 Mode = Literal["read", "write", "batched", "setup", "multi-store", "window"]
-
 
 #: What an operation can do to a store. `changes` covers replacing and removing.
 Effect = Literal["reads", "adds", "changes"]
+
+if TYPE_CHECKING:
+    from typing import TypedDict, Unpack
+
+    from kenning.model.errors import InvalidCode
+    from kenning.model.remote_caller import Access
+
+    class OperationTraits(TypedDict, total=False):
+        """All that the core and the interfaces know of an operation, beyond its signature."""
+
+        #: Renders the result for people, where a table of its fields won't do. Its keyword
+        #: parameters are the operation's of the same name, or else further flags of the command.
+        text: Callable[..., str]
+        #: Whether a result makes the command exit with status 1.
+        fails: Callable[[Any], bool]
+        #: Text is the default output even into a pipe.
+        prints_text: bool
+        #: The JSON reply also says which store answered. True by default.
+        is_located: bool
+        #: Output as IWE's commands give it: `prints_text`, and not `is_located`.
+        bare_output: bool
+        #: In an IWE workspace that has no store yet, it makes one from the notes.
+        adopts: bool
+        #: It can run in a changeset. True by default.
+        takes_draft: bool
+        #: The error code with which it refuses a changeset, if not the usual one.
+        draft_error: InvalidCode
+        #: By default a `read` or a `multi-store` only reads, and the others may change anything.
+        effect: Effect
+        #: The parameters that make a reading operation write. Roles and MCP tools can't use them.
+        writes_with: Sequence[str]
+        #: A window's role may run it. It must read documents only through `workspace.view`, which
+        #: is then narrowed to the role's grants.
+        for_roles: bool
+        #: With it an agent could approve its own writes or turn review off, so MCP refuses it in
+        #: a store under review.
+        bypasses_review: bool
+        #: Its result holds no secret, and so needn't be searched for any.
+        masks_itself: bool
+        #: The least access with which a token may run it on a server. Without this it isn't
+        #: offered there, and it mustn't be if it touches files outside the store or runs a
+        #: command. A parameter that is a `Path` is held back even so.
+        served: Access
+        #: The only parameters that a server takes, where others would be unsafe.
+        served_with: Sequence[str]
 
 
 class Operation(Generic[Parameters, Result]):
@@ -67,33 +112,27 @@ class Operation(Generic[Parameters, Result]):
         function: Callable[Concatenate[Workspace, Parameters], Result],
         name: str,
         mode: Mode,
-        *,
-        text: Callable[..., str] | None,
-        fails: Callable[[Any], bool] | None,
-        prints_text: bool,
-        is_located: bool,
-        takes_draft: bool,
-        is_iwe: bool,
-        effect: Effect,
-        for_roles: bool,
-        masks_itself: bool,
-        served: "Access | None",
-        served_with: Sequence[str] | None,
+        traits: "OperationTraits",
     ) -> None:
         self.function = function
         self.name = name
         self.mode = mode
-        self.text = text
-        self.fails = fails
-        self.prints_text = prints_text or is_iwe
-        self.is_located = is_located and not is_iwe and mode != "window"
-        self.is_iwe = is_iwe
-        self.effect = effect
-        self.takes_draft = takes_draft and mode != "window"
-        self.for_roles = for_roles
-        self.masks_itself = masks_itself
-        self.served = served
-        self.served_with = served_with
+        self.text = traits.get("text")
+        self.fails = traits.get("fails")
+        is_bare = traits.get("bare_output", False)
+        self.prints_text = traits.get("prints_text", is_bare)
+        self.is_located = traits.get("is_located", not is_bare) and mode != "window"
+        self.adopts = traits.get("adopts", False)
+        self.takes_draft = traits.get("takes_draft", True) and mode != "window"
+        self.draft_error = traits.get("draft_error", "changeset_command_unsupported")
+        usual_effect: Effect = "reads" if mode in ("read", "multi-store") else "changes"
+        self.effect = traits.get("effect", usual_effect)
+        self.writes_with = traits.get("writes_with", ())
+        self.for_roles = traits.get("for_roles", False)
+        self.bypasses_review = traits.get("bypasses_review", False)
+        self.masks_itself = traits.get("masks_itself", False)
+        self.served = traits.get("served")
+        self.served_with = traits.get("served_with")
 
     @property
     def description(self) -> str:
@@ -145,12 +184,11 @@ class Operation(Generic[Parameters, Result]):
             if workspace.caller.handle is not None or workspace.caller.role is not None:
                 from kenning.operation.roles import narrow
 
-                # `recall --from` and `search --record` write too.
-                writes = arguments.get("from_") or arguments.get("record")
+                writes = any(arguments[name] for name in self.writes_with)
                 narrow(workspace, self.name, is_allowed=self.for_roles and not writes)
             if self.mode in ("setup", "multi-store"):
                 return self._call(workspace, arguments)
-            if self.is_iwe and not workspace.location.exists:
+            if self.adopts and not workspace.location.exists:
                 from kenning.workspace.creation import adopt_iwe_workspace
 
                 adopt_iwe_workspace(workspace)
@@ -190,9 +228,8 @@ class Operation(Generic[Parameters, Result]):
         if caller.scope not in (None, *get_args(Scope)):
             raise InvalidError("invalid_input", f"there is no scope {caller.scope!r}")
         if caller.changeset is not None and not self.takes_draft:
-            is_config = self.name.startswith("config")
             raise InvalidError(
-                "changeset_command_not_supported" if is_config else "changeset_command_unsupported",
+                self.draft_error,
                 f"{self.name} acts on the store as a whole, and can't be part of a changeset",
                 hint="Leave out --changeset.",
             )
@@ -253,68 +290,21 @@ class Operation(Generic[Parameters, Result]):
         return arguments
 
 
-#: Filled as modules are imported. `kenning.memory` imports them all.
+#: Filled as the modules that `interfaces.catalog` lists are imported.
 OPERATIONS: dict[str, Operation[..., Any]] = {}
 
 
 def operation(
-    name: str,
-    mode: Mode,
-    *,
-    text: Callable[..., str] | None = None,
-    fails: Callable[[Any], bool] | None = None,
-    prints_text: bool = False,
-    is_located: bool = True,
-    takes_draft: bool = True,
-    is_iwe: bool = False,
-    effect: Effect | None = None,
-    for_roles: bool = False,
-    masks_itself: bool = False,
-    served: "Access | None" = None,
-    served_with: Sequence[str] | None = None,
+    name: str, mode: Mode, **traits: "Unpack[OperationTraits]"
 ) -> Callable[
     [Callable[Concatenate[Workspace, Parameters], Result]], Operation[Parameters, Result]
 ]:
-    """Declare the command `name`.
-
-    Args:
-        text: Renders the result for people, where a table of its fields won't do. Its keyword
-            parameters are the operation's of the same name, or else further flags of the command.
-        fails: Whether a result is one for which the command exits with status 1.
-        prints_text: Text is the default output even into a pipe.
-        is_located: The JSON reply also says which store answered.
-        takes_draft: It can run in a changeset.
-        is_iwe: It is one of IWE's commands, which print text, and work in an IWE workspace that
-            has no store yet.
-        effect: By default a `read` or a `survey` only reads, and the others may change anything.
-        for_roles: A window's role may run it. It reads documents only through `workspace.view`,
-            which is then narrowed to the role's grants.
-        masks_itself: Its result holds no secret, and so needn't be searched for any.
-        served: The least access with which a token may run it on a server. Without this it isn't
-            offered there, and it mustn't be if it touches files outside the store or runs a
-            command. A parameter that is a `Path` is held back even so.
-        served_with: The only parameters that a server takes, where others would be unsafe.
-    """
+    """Declare the decorated function as the command `name`. List it in `interfaces.catalog` too."""
 
     def declare(
         function: Callable[Concatenate[Workspace, Parameters], Result],
     ) -> Operation[Parameters, Result]:
-        declared = Operation(
-            function,
-            name,
-            mode,
-            text=text,
-            fails=fails,
-            prints_text=prints_text,
-            is_located=is_located,
-            takes_draft=takes_draft,
-            is_iwe=is_iwe,
-            effect=effect or ("reads" if mode in ("read", "multi-store") else "changes"),
-            for_roles=for_roles,
-            masks_itself=masks_itself,
-            served=served,
-            served_with=served_with,
-        )
+        declared = Operation(function, name, mode, traits)
         OPERATIONS[name] = declared
         return declared
 

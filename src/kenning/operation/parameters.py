@@ -38,9 +38,29 @@ class CliOption(NamedTuple):
     only_names: bool = False
     #: It is `PATH:FIRST-LAST`, so a client sends that file along.
     cites: bool = False
+    #: Giving the flag twice is an error, since silently keeping the last would lose the first.
+    once: bool = False
+    #: The flag opens an editor afterwards, on the file that this field of the result names.
+    edits: str = ""
 
+
+class ToolOption(NamedTuple):
+    """How a parameter differs when the operation is an MCP tool."""
+
+    #: An agent may not give it.
+    withheld: bool = False
+    #: A default in place of the function's own.
+    default: Any = None
+    #: It is true whenever one of these other parameters is given.
+    forced_by: tuple[str, ...] = ()
+
+
+_PLAIN_CLI = CliOption()
+_PLAIN_TOOL = ToolOption()
 
 Words = Annotated[str, CliOption(words=True)]
+#: A limit on a read's tokens. An agent's context is small, so a tool is never unbounded by default.
+TokenLimit = Annotated[int, ToolOption(default=8000)]
 
 
 class Parameter(NamedTuple):
@@ -53,7 +73,8 @@ class Parameter(NamedTuple):
     is_repeated: bool
     is_positional: bool
     default: Any
-    spelling: CliOption
+    cli: CliOption
+    tool: ToolOption
     help: str
 
 
@@ -81,9 +102,10 @@ def parameters_of(function: Any) -> Iterator[Parameter]:
 def _parameter(
     name: str, annotation: Any, default: Any, helps: dict[str, str], *, is_positional: bool
 ) -> Parameter:
-    spelling = CliOption()
+    options = {}
     if get_origin(annotation) is Annotated:
-        annotation, spelling = get_args(annotation)
+        annotation, *metadata = get_args(annotation)
+        options = {type(option): option for option in metadata}
     members = _members(annotation)
     repeated = [get_args(member)[0] for member in members if get_origin(member) is Sequence]
     one = _members(repeated[0])[0] if repeated else members[0]
@@ -96,7 +118,8 @@ def _parameter(
         is_repeated=bool(repeated),
         is_positional=is_positional,
         default=default,
-        spelling=spelling,
+        cli=options.get(CliOption, _PLAIN_CLI),
+        tool=options.get(ToolOption, _PLAIN_TOOL),
         help=helps.get(name, ""),
     )
 

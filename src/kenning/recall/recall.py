@@ -29,6 +29,7 @@ _PICTURES = (".gif", ".ico", ".jpeg", ".jpg", ".png", ".webp")
     for_roles=True,
     masks_itself=True,
     served="read",
+    writes_with=["from_"],
 )
 def recall(
     workspace: Workspace,

@@ -86,7 +86,15 @@ def _explanation_text(explanation: RankExplanation) -> str:
     return f"rank {explanation.final_rank:.3f}: {terms}" + f" (tied to {tied})" * bool(tied)
 
 
-@operation("search", "multi-store", text=_text, is_located=False, for_roles=True, served="read")
+@operation(
+    "search",
+    "multi-store",
+    text=_text,
+    is_located=False,
+    for_roles=True,
+    served="read",
+    writes_with=["record"],
+)
 def search(
     workspace: Workspace,
     query: Words,

@@ -50,7 +50,7 @@ def _text(enabled: EnableResult) -> str:
     return "\n".join([*lines, f"Fit {KEY} to this project, then check it with `kenning policy`."])
 
 
-@operation("enable", "setup", text=_text, takes_draft=False, is_iwe=True)
+@operation("enable", "setup", text=_text, takes_draft=False, bare_output=True)
 def enable(
     workspace: Workspace,
     root: Path | None = None,

@@ -130,7 +130,13 @@ def _wording(workspace: Workspace, proposal: Proposal) -> str | None:
 
 
 @operation(
-    "inbox accept", "write", text=_decided_text, is_located=False, takes_draft=False, served="admin"
+    "inbox accept",
+    "write",
+    text=_decided_text,
+    is_located=False,
+    takes_draft=False,
+    served="admin",
+    bypasses_review=True,
 )
 def inbox_accept(
     workspace: Workspace,

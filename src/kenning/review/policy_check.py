@@ -45,7 +45,8 @@ def _text(checked: PolicyResult, *, preview: bool = False) -> str:
     "read",
     text=_text,
     fails=lambda checked: bool(checked.problems),
-    is_iwe=True,
+    bare_output=True,
+    adopts=True,
     served="read",
 )
 def policy(workspace: Workspace) -> PolicyResult:

@@ -129,7 +129,7 @@ def region_create(
     label: str | None = None,
     parent: str | None = None,
     order: int | None = None,
-    policy: Annotated[str | Mapping[str, Any] | None, CliOption(metavar="YAML")] = None,
+    policy: Annotated[str | Mapping[str, Any] | None, CliOption(metavar="YAML", once=True)] = None,
 ) -> RegionCreateResult:
     """Add a region. The host does so before the seal, and a role only inside its own regions.
 

@@ -82,7 +82,7 @@ def word_positions(argv: Sequence[str]) -> list[int]:
 
 
 def flag_of(parameter: Parameter) -> str:
-    return parameter.spelling.flag or "--" + parameter.name.rstrip("_").replace("_", "-")
+    return parameter.cli.flag or "--" + parameter.name.rstrip("_").replace("_", "-")
 
 
 def command_parameters(operation: Operation[..., Any]) -> list[Parameter]:
@@ -91,9 +91,7 @@ def command_parameters(operation: Operation[..., Any]) -> list[Parameter]:
 
 def _flags(parameter: Parameter) -> list[str]:
     """Short ones first."""
-    return sorted(
-        [flag_of(parameter), *parameter.spelling.also], key=lambda flag: flag.startswith("--")
-    )
+    return sorted([flag_of(parameter), *parameter.cli.also], key=lambda flag: flag.startswith("--"))
 
 
 def _parser_for(operation: Operation[..., Any]) -> argparse.ArgumentParser:
@@ -122,16 +120,16 @@ def spelled(parameter: Parameter) -> str:
     if parameter.is_positional:
         return value + "..." * parameter.is_repeated
     flags = ", ".join(_flags(parameter))
-    if parameter.spelling.bare is not None:
+    if parameter.cli.bare is not None:
         return f"{flags} [{value}]"
     return flags if parameter.type is bool else f"{flags} {value}"
 
 
 def help_of(parameter: Parameter) -> str:
     notes = [parameter.help]
-    if parameter.spelling.from_file:
+    if parameter.cli.from_file:
         notes.append("A file, or - for standard input.")
-    if parameter.spelling.takes_dash:
+    if parameter.cli.takes_dash:
         notes.append("- reads it from standard input.")
     if parameter.is_repeated and not parameter.is_positional:
         notes.append("May be repeated.")
@@ -144,8 +142,8 @@ def _settings(parameter: Parameter) -> dict[str, Any]:
     settings: dict[str, Any] = {"help": help_of(parameter).replace("%", "%%")}
     if not parameter.is_positional:
         settings |= {"dest": parameter.name, "required": parameter.default is REQUIRED}
-    if parameter.spelling.bare is not None:
-        settings |= {"nargs": "?", "const": parameter.spelling.bare}
+    if parameter.cli.bare is not None:
+        settings |= {"nargs": "?", "const": parameter.cli.bare}
     elif parameter.type is bool:
         return settings | {"action": "store_true"}
     if parameter.type in (int, float, bool):
@@ -156,9 +154,9 @@ def _settings(parameter: Parameter) -> dict[str, Any]:
         settings["metavar"] = _metavar(parameter)
     if not parameter.is_positional:
         settings["action"] = "append" if parameter.is_repeated else "store"
-        if parameter.spelling.metavar == "YAML":
+        if parameter.cli.once:
             settings["action"] = _StoreOnce
-    elif parameter.is_repeated or parameter.spelling.words:
+    elif parameter.is_repeated or parameter.cli.words:
         settings["nargs"] = "+" if parameter.default is REQUIRED and parameter.is_repeated else "*"
     elif parameter.default is not REQUIRED:
         settings["nargs"] = "?"
@@ -172,9 +170,9 @@ def _truth(word: str) -> bool:
 
 
 def _metavar(parameter: Parameter) -> str:
-    if parameter.spelling.metavar:
-        return parameter.spelling.metavar
-    if parameter.spelling.from_file:
+    if parameter.cli.metavar:
+        return parameter.cli.metavar
+    if parameter.cli.from_file:
         return "FILE"
     if parameter.type is int and not parameter.is_positional:
         return "N"
@@ -194,10 +192,10 @@ def parse(
         namespace, unknown = parser.parse_known_intermixed_args(argv)
     given = vars(namespace)
     for parameter in operation.parameters:
-        if parameter.spelling.words and not given[parameter.name]:
+        if parameter.cli.words and not given[parameter.name]:
             # A query such as `--no-verify` looks like a flag, but there is nothing else it can be.
             given[parameter.name], unknown = unknown[:1], unknown[1:]
-            if not given[parameter.name] and given.get(parameter.spelling.unless) is None:
+            if not given[parameter.name] and given.get(parameter.cli.unless) is None:
                 parser.error(f"the following arguments are required: {_metavar(parameter)}")
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
@@ -205,17 +203,14 @@ def parse(
     for parameter in command_parameters(operation):
         value = given.pop(parameter.name)
         if value is not None:
-            arguments[parameter.name] = " ".join(value) if parameter.spelling.words else value
+            arguments[parameter.name] = " ".join(value) if parameter.cli.words else value
     return arguments, {name.removeprefix(_COMMON_PREFIX): value for name, value in given.items()}
 
 
 def _with_values_joined(operation: Operation[..., Any], argv: Sequence[str]) -> Iterator[str]:
     """Markdown may start with a dash, and argparse would take `-c '-x'` for two flags."""
     flags = {
-        flag: each
-        for each in operation.parameters
-        if each.spelling.takes_dash
-        for flag in _flags(each)
+        flag: each for each in operation.parameters if each.cli.takes_dash for flag in _flags(each)
     }
     words = iter(argv)
     for word in words:
@@ -227,7 +222,7 @@ def read_files(operation: Operation[..., Any], arguments: dict[str, Any]) -> dic
     """The operation's own arguments, with text in place of files. No lock is held yet."""
     read = {}
     for parameter in operation.parameters:
-        spelling, value = parameter.spelling, arguments.get(parameter.name)
+        spelling, value = parameter.cli, arguments.get(parameter.name)
         if value is None or (value == [] and spelling.piped_if):
             is_piped = sys.stdin is not None and not sys.stdin.isatty()
             if (

@@ -10,13 +10,13 @@ from typing import Any
 
 from kenning.backups.schedule import start_due_backups
 from kenning.interfaces.catalog import ALIASES, COMMANDS, PROTOCOLS, operations_under
-from kenning.interfaces.cli.arguments import parse, read_files, word_positions
+from kenning.interfaces.cli.arguments import flag_of, parse, read_files, word_positions
 from kenning.interfaces.client import is_client
 from kenning.interfaces.json_requests import as_kenning_error, failure_of, reply_of
 from kenning.model.codec import plain
 from kenning.model.entities import Actor
 from kenning.model.errors import GuardError, KenningError, StoreError
-from kenning.operation import Operation
+from kenning.operation import Operation, Parameter
 from kenning.text.printable import printable
 from kenning.workspace.caller import Caller, inherited_handle
 from kenning.workspace.presence import is_person_at_terminal
@@ -92,11 +92,18 @@ def _call(operation: Operation[..., Any], argv: Sequence[str]) -> int:
         )
         _report(lost, as_json=not sys.stderr.isatty())
         return _FAILED
-    if arguments.get("edit") and result.path:
-        from kenning.interfaces.cli.terminal import open_editor
+    for option in _editor_options(operation, arguments):
+        if path := getattr(result, option.cli.edits):
+            from kenning.interfaces.cli.terminal import open_editor
 
-        open_editor(result.path)
+            open_editor(path)
     return _FAILED if operation.fails and operation.fails(result) else 0
+
+
+def _editor_options(operation: Operation[..., Any], arguments: dict[str, Any]) -> list[Parameter]:
+    """The flags on this command line that ask for an editor."""
+    options = operation.text_parameters
+    return [option for option in options if option.cli.edits and arguments.get(option.name)]
 
 
 def _advise_on_sandbox(error: StoreError, operation: Operation[..., Any]) -> None:
@@ -118,8 +125,8 @@ def _opened(
     from kenning.interfaces.client.remote_calls import call
     from kenning.interfaces.http.served_operations import not_served
 
-    if arguments.get("edit"):
-        raise not_served("--edit")
+    if options := _editor_options(operation, arguments):
+        raise not_served(flag_of(options[0]))
     remote = Remote(caller)
     return remote, lambda given: call(remote, operation, given)
 

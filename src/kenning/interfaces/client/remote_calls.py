@@ -69,7 +69,7 @@ def _call_there(remote: Remote, operation: Operation[..., Any], arguments: dict[
     if operation.served == "read":
         return remote.read(route, body).result
     files: dict[str, bytes] = {}
-    for parameter in (each for each in stated if each.spelling.cites):
+    for parameter in (each for each in stated if each.cli.cites):
         body[name_of(parameter)] = [
             _cited(remote, each, files) for each in arguments[parameter.name]
         ]

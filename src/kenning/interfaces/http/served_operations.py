@@ -46,4 +46,4 @@ def is_repeatable(operation: Operation[..., Any]) -> bool:
 
 def _opens_a_file(parameter: Parameter) -> bool:
     is_path = any((get_origin(each) or each) is os.PathLike for each in parameter.accepts)
-    return is_path and not parameter.spelling.only_names
+    return is_path and not parameter.cli.only_names

@@ -73,21 +73,6 @@ _SETS = {
 #: All that the subagent which distils a conversation may use.
 READER_READS = ("session brief", "session read", "recall", "retrieve")
 READER_WRITE = "session stage"
-#: With these, a tool that is marked as reading would write.
-_WRITING_ARGUMENTS = ("from", "record", "repair")
-#: With these, an agent could send the user's key to any address.
-_ADDRESS_ARGUMENTS = ("base_url", "provider")
-#: A model's context is small, so a read that is unbounded elsewhere isn't here.
-_DEFAULTS = {"max_tokens": 8000}
-_SELECTING_EDITS = (
-    "filter",
-    "replace",
-    "replace_text",
-    "insert_before",
-    "insert_after",
-    "append",
-    "delete",
-)
 #: SCW's names for arguments, which the tools of windows take too.
 _SCW_ARGUMENTS = {
     "scw_id": "region",
@@ -154,15 +139,12 @@ class Tool(NamedTuple):
                 given[ours] = given.pop(theirs)
         changeset = given.pop("changeset", None) if self.takes_changeset else None
         arguments = checked_arguments(self.operation, self.arguments, given)
-        names = {each.name for each in self.operation.parameters}
-        if "strict" in names and not arguments.keys().isdisjoint(_SELECTING_EDITS):
-            arguments["strict"] = True
-        defaults = {
-            name: value
-            for name, value in _DEFAULTS.items()
-            if name in names and self.operation.is_iwe
-        }
-        return defaults | arguments, None if changeset is None else str(changeset)
+        for parameter in self.operation.parameters:
+            if parameter.tool.default is not None:
+                arguments.setdefault(parameter.name, parameter.tool.default)
+            if any(name in arguments for name in parameter.tool.forced_by):
+                arguments[parameter.name] = True
+        return arguments, None if changeset is None else str(changeset)
 
 
 def tools_in(sets: str) -> dict[str, Tool]:
@@ -201,6 +183,9 @@ def sandbox_advice(operation: Operation[..., Any]) -> str | None:
 
 
 def _whole(operation: Operation[..., Any]) -> Tool:
-    left_out = _WRITING_ARGUMENTS if operation.effect == "reads" else _ADDRESS_ARGUMENTS
-    names = tuple(name for name in map(name_of, operation.parameters) if name not in left_out)
+    names = tuple(
+        name_of(parameter)
+        for parameter in operation.parameters
+        if not parameter.tool.withheld and parameter.name not in operation.writes_with
+    )
     return Tool(operation, names, is_whole=True)

@@ -91,7 +91,7 @@ def _mermaid_text(title: str) -> str:
     return f'"{text or " "}"'
 
 
-@operation("export", "read", text=_text, is_iwe=True, served="read")
+@operation("export", "read", text=_text, bare_output=True, adopts=True, served="read")
 def export(
     workspace: Workspace,
     *,

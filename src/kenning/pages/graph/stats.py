@@ -173,7 +173,9 @@ class StatsSimilarityResult(NamedTuple):
     pairs: list[Pair]
 
 
-@operation("stats", "batched", text=report, is_iwe=True, effect="reads", served="read")
+@operation(
+    "stats", "batched", text=report, bare_output=True, adopts=True, effect="reads", served="read"
+)
 def stats(
     workspace: Workspace, *, key: Annotated[str | None, CliOption(also=("-k",))] = None
 ) -> Figures | DocumentFigures:
@@ -205,7 +207,13 @@ def _pairs_text(result: StatsSimilarityResult) -> str:
 
 
 @operation(
-    "stats similarity", "batched", text=_pairs_text, is_iwe=True, effect="reads", served="read"
+    "stats similarity",
+    "batched",
+    text=_pairs_text,
+    bare_output=True,
+    adopts=True,
+    effect="reads",
+    served="read",
 )
 def stats_similarity(
     workspace: Workspace, *, threshold: Annotated[float, CliOption(also=("-t",))] = THRESHOLD

@@ -36,7 +36,7 @@ def _text(linted: LintResult) -> str:
     return "\n".join([*lines, f"{linted.errors} errors, {linted.total - linted.errors} warnings"])
 
 
-@operation("lint", "batched", text=_text, effect="reads", served="read")
+@operation("lint", "batched", text=_text, effect="reads", served="read", writes_with=["record"])
 def lint(
     workspace: Workspace,
     *,

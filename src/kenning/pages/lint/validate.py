@@ -63,7 +63,8 @@ def _text(
     "read",
     text=_text,
     fails=lambda result: bool(result.reports),
-    is_iwe=True,
+    bare_output=True,
+    adopts=True,
     served="read",
 )
 def schema_validate(

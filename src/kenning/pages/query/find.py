@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Unpack
 
-from kenning.operation import CliOption, operation
+from kenning.operation import CliOption, TokenLimit, operation
 from kenning.pages.page_set import PageSet, reading
 from kenning.pages.query.budget import Budget, pack, truncation_warning
 from kenning.pages.query.filters import Filter, Sort, all_of, compile_filter, in_order, read_sorts
@@ -67,7 +67,9 @@ def found_text(found: FindResult, *, format: Format = "markdown") -> str:
     return rendered(found.keys, found.documents, found.sources, format)
 
 
-@operation("find", "batched", text=found_text, is_iwe=True, effect="reads", served="read")
+@operation(
+    "find", "batched", text=found_text, bare_output=True, adopts=True, effect="reads", served="read"
+)
 def find(
     workspace: Workspace,
     query: str | None = None,
@@ -80,7 +82,7 @@ def find(
     add_fields: Fields = None,
     blocks: Annotated[Yaml | None, CliOption(metavar="PREDICATE")] = None,
     matches: Annotated[str | None, CliOption(metavar="REGEX")] = None,
-    max_tokens: int = 0,
+    max_tokens: TokenLimit = 0,
     max_document_tokens: int = 0,
     format: Format = "markdown",
     **selection: Unpack[Selection],
@@ -163,7 +165,7 @@ def _counted_text(counted: CountResult) -> str:
     return str(counted.matched)
 
 
-@operation("count", "read", text=_counted_text, is_iwe=True, served="read")
+@operation("count", "read", text=_counted_text, bare_output=True, adopts=True, served="read")
 def count(workspace: Workspace, *, limit: Limit = 0, **selection: Unpack[Selection]) -> CountResult:
     """Count the documents that match.
 

@@ -75,7 +75,7 @@ def _text(
     return "\n".join(f"{line} {row[-1]} |" for line, row in zip(lines, table, strict=True))
 
 
-@operation("schema", "read", text=_text, is_iwe=True, served="read")
+@operation("schema", "read", text=_text, bare_output=True, adopts=True, served="read")
 def schema(
     workspace: Workspace, *, field: str | None = None, **selection: Unpack[Selection]
 ) -> SchemaResult:

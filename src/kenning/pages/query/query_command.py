@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from kenning.operation import CliOption, operation
+from kenning.operation import CliOption, TokenLimit, operation
 from kenning.pages.page_set import PageSet, reading
 from kenning.pages.query.budget import Budget
 from kenning.pages.query.filters import compile_filter, sorts
@@ -32,13 +32,13 @@ def _text(result: FindResult | CountResult | UpdateResult | RefactorResult) -> s
     return updated_text(result) if isinstance(result, UpdateResult) else deleted_text(result)
 
 
-@operation("query", "batched", text=_text, is_iwe=True, served="write")
+@operation("query", "batched", text=_text, bare_output=True, adopts=True, served="write")
 def query(
     workspace: Workspace,
     operation: Literal["find", "count", "update", "delete"],
-    document: Annotated[Yaml, CliOption(metavar="YAML", takes_dash=True)],
+    document: Annotated[Yaml, CliOption(metavar="YAML", once=True, takes_dash=True)],
     *,
-    max_tokens: int = 0,
+    max_tokens: TokenLimit = 0,
     dry_run: bool = False,
 ) -> FindResult | CountResult | UpdateResult | RefactorResult:
     """Run an operation that is written as one YAML document. A write needs its expect guards.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, Unpack
 
 from kenning.model.errors import InvalidError
-from kenning.operation import CliOption, operation
+from kenning.operation import CliOption, TokenLimit, operation
 from kenning.pages.lost_updates import note_shown
 from kenning.pages.page_set import REVERSE, PageSet, Relation, reading
 from kenning.pages.query.budget import pack, truncation_warning
@@ -48,7 +48,15 @@ class _Expansion(NamedTuple):
         yield from walk([seed], "referencedBy", depths.get("referencedBy"))
 
 
-@operation("retrieve", "batched", text=found_text, is_iwe=True, effect="reads", served="read")
+@operation(
+    "retrieve",
+    "batched",
+    text=found_text,
+    bare_output=True,
+    adopts=True,
+    effect="reads",
+    served="read",
+)
 def retrieve(
     workspace: Workspace,
     seeds: Annotated[Sequence[str], CliOption(metavar="KEY", piped_if=_chooses_nothing)] = (),
@@ -66,7 +74,7 @@ def retrieve(
     children: bool = False,
     frontmatter: bool = False,
     max_documents: int = 0,
-    max_tokens: int = 0,
+    max_tokens: TokenLimit = 0,
     max_document_tokens: int = 0,
     format: Format = "markdown",
     **selection: Unpack[Selection],

@@ -84,7 +84,7 @@ def _fuzzy(library: PageSet, query: str) -> dict[str, float]:
 
 # MERGED: The flags by which many commands choose their documents.
 
-FilterText = Annotated[Yaml | None, CliOption(metavar="YAML")]
+FilterText = Annotated[Yaml | None, CliOption(metavar="YAML", once=True)]
 KeyList = Annotated[Sequence[str], CliOption("--key", also=("-k",))]
 _Anchors = Annotated[Sequence[str], CliOption(metavar="KEY[:N]")]
 _Key = Annotated[str | None, CliOption(metavar="KEY")]

@@ -53,7 +53,7 @@ def _trees_text(result: TreeResult, *, format: Format = "markdown") -> str:
     return "\n".join(lines(result.trees, 0))
 
 
-@operation("tree", "read", text=_trees_text, is_iwe=True, served="read")
+@operation("tree", "read", text=_trees_text, bare_output=True, adopts=True, served="read")
 def tree(
     workspace: Workspace,
     *,
@@ -95,7 +95,7 @@ def _squashed_text(result: SquashResult) -> str:
     return result.content
 
 
-@operation("squash", "read", text=_squashed_text, is_iwe=True, served="read")
+@operation("squash", "read", text=_squashed_text, bare_output=True, adopts=True, served="read")
 def squash(workspace: Workspace, key: str, *, depth: Depth = 2) -> SquashResult:
     """Print a document with the documents that it includes spliced in.
 

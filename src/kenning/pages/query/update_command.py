@@ -7,7 +7,7 @@ from kenning.markdown.frontmatter import read_front_matter
 from kenning.markdown.yaml_values import Value
 from kenning.model.entities import Page
 from kenning.model.errors import GuardError, InvalidError
-from kenning.operation import CliOption, operation
+from kenning.operation import CliOption, ToolOption, operation
 from kenning.pages.lost_updates import check_version, guard_unseen_changes
 from kenning.pages.page_set import PageSet
 from kenning.pages.query.find import DocumentSearch
@@ -26,7 +26,8 @@ from kenning.text.encoding import newline_of, unix_lines
 from kenning.workspace.workspace import Workspace
 
 Guard = Annotated[str | int | Mapping[str, int] | None, CliOption(metavar="N")]
-_Operator = Annotated[Yaml | None, CliOption(metavar="YAML")]
+_BLOCK_EDITS = ("replace", "replace_text", "insert_before", "insert_after", "append", "delete")
+_Operator = Annotated[Yaml | None, CliOption(metavar="YAML", once=True)]
 
 
 class UpdateResult(NamedTuple):
@@ -83,7 +84,7 @@ def updated_text(result: UpdateResult, *, content: str | None = None, quiet: boo
     return "\n  ".join([summary, *(changed if dry_run else ())])
 
 
-@operation("update", "write", text=updated_text, is_iwe=True, served="write")
+@operation("update", "write", text=updated_text, bare_output=True, adopts=True, served="write")
 def update(
     workspace: Workspace,
     *,
@@ -100,7 +101,7 @@ def update(
     delete: _Operator = None,
     expect: Guard = None,
     if_version: IfVersion = None,
-    strict: bool = False,
+    strict: Annotated[bool, ToolOption(forced_by=("filter", *_BLOCK_EDITS))] = False,
     dry_run: bool = False,
 ) -> UpdateResult:
     """Change fields or blocks of documents, or replace the body of one.

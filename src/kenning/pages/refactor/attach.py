@@ -47,7 +47,9 @@ def _text(result: AttachResult | AttachListResult, *, quiet: bool = False) -> st
     return "\n".join(f"{verb} {result.key!r} to {each!r} as [{result.title}]" for each in targets)
 
 
-@operation("attach", "write", text=_text, is_iwe=True, effect="adds", served="write")
+@operation(
+    "attach", "write", text=_text, bare_output=True, adopts=True, effect="adds", served="write"
+)
 def attach(
     workspace: Workspace,
     *,

@@ -18,7 +18,7 @@ from kenning.workspace.workspace import Workspace
 Clash = Literal["fail", "skip", "suffix", "override"]
 IfExists = Annotated[Clash | None, CliOption(also=("-i",))]
 TemplateName = Annotated[str | None, CliOption(metavar="NAME", also=("-t",))]
-Edit = Annotated[bool, CliOption(also=("-e",))]
+Edit = Annotated[bool, CliOption(also=("-e",), edits="path")]
 
 
 def _has_no_template(arguments: Mapping[str, Any]) -> bool:
@@ -44,7 +44,7 @@ def _text(result: CreateResult, *, edit: Edit = False) -> str:
     )
 
 
-@operation("create", "write", text=_text, is_iwe=True, served="write")
+@operation("create", "write", text=_text, bare_output=True, adopts=True, served="write")
 def create(
     workspace: Workspace,
     key: str | None = None,
@@ -54,7 +54,7 @@ def create(
     ] = None,
     template: TemplateName = None,
     variables: Annotated[Sequence[str], CliOption("--var", "NAME=TEXT")] = (),
-    vars_yaml: Annotated[Yaml | None, CliOption(metavar="YAML")] = None,
+    vars_yaml: Annotated[Yaml | None, CliOption(metavar="YAML", once=True)] = None,
     vars_json: Annotated[str | None, CliOption(metavar="JSON")] = None,
     set: Annotated[Sequence[str], CliOption(metavar="FIELD=VALUE")] = (),
     if_exists: IfExists = None,
@@ -89,7 +89,7 @@ def create(
     return _write(library, key, content, set, if_exists or "fail", dry_run)
 
 
-@operation("new", "write", text=_text, is_iwe=True, served="write")
+@operation("new", "write", text=_text, bare_output=True, adopts=True, served="write")
 def new(
     workspace: Workspace,
     title: str,

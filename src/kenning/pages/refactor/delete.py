@@ -1,10 +1,11 @@
 """`delete`: remove documents, and the links to them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Annotated
 
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.editing import Editor, Splice, spliced
-from kenning.operation import operation
+from kenning.operation import ToolOption, operation
 from kenning.pages.page_set import PageSet, blocks_of
 from kenning.pages.query.selection import FilterText, KeyList, filter_of
 from kenning.pages.query.update_command import (
@@ -40,7 +41,7 @@ def deleted_text(
     return report(f"delete {', '.join(map(repr, result.removes))}", result, format, quiet)
 
 
-@operation("delete", "write", text=deleted_text, is_iwe=True, served="write")
+@operation("delete", "write", text=deleted_text, bare_output=True, adopts=True, served="write")
 def delete(
     workspace: Workspace,
     key: str | None = None,
@@ -49,7 +50,7 @@ def delete(
     filter: FilterText = None,
     expect: Guard = None,
     if_version: IfVersion = None,
-    strict: bool = False,
+    strict: Annotated[bool, ToolOption(forced_by=("filter",))] = False,
     dry_run: bool = False,
 ) -> RefactorResult:
     """Remove documents. Inclusions of them go, and references to them become plain text.

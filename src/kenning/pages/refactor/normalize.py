@@ -103,7 +103,7 @@ def _text(result: NormalizeResult) -> str:
     return "\n  ".join([f"{verb} {len(result.updates)} document(s)", *result.updates])
 
 
-@operation("normalize", "write", text=_text, is_iwe=True, served="write")
+@operation("normalize", "write", text=_text, bare_output=True, adopts=True, served="write")
 def normalize(
     workspace: Workspace, *, keys: KeyList = (), dry_run: bool = False
 ) -> NormalizeResult:

@@ -38,7 +38,7 @@ def _text(result: RefactorResult, *, format: ReportFormat = "markdown", quiet: b
     return report(f"rename {result.removes[0]!r} to {result.creates[0]!r}", result, format, quiet)
 
 
-@operation("rename", "write", text=_text, is_iwe=True, served="write")
+@operation("rename", "write", text=_text, bare_output=True, adopts=True, served="write")
 def rename(
     workspace: Workspace,
     old_key: str,

@@ -135,7 +135,7 @@ def chosen(
 # MERGED: `extract`: a section becomes a document of its own.
 
 
-@operation("extract", "write", text=moved_text, is_iwe=True, served="write")
+@operation("extract", "write", text=moved_text, bare_output=True, adopts=True, served="write")
 def extract(
     workspace: Workspace,
     key: str,
@@ -240,7 +240,7 @@ def _extract_key(library: PageSet, key: str, header: Block, action: Action) -> s
 # MERGED: `inline`: an included document becomes a section.
 
 
-@operation("inline", "write", text=moved_text, is_iwe=True, served="write")
+@operation("inline", "write", text=moved_text, bare_output=True, adopts=True, served="write")
 def inline(
     workspace: Workspace,
     key: str,

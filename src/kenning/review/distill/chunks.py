@@ -43,7 +43,15 @@ def _text(window: SessionChunkResult) -> str:
     return "\n".join([*(f"{name}: {value}" for name, value in header.items()), "", body])
 
 
-@operation("session read", "batched", text=_text, is_iwe=True, takes_draft=False, effect="adds")
+@operation(
+    "session read",
+    "batched",
+    text=_text,
+    bare_output=True,
+    adopts=True,
+    takes_draft=False,
+    effect="adds",
+)
 def session_read(
     workspace: Workspace,
     id: SessionId = None,
@@ -67,7 +75,7 @@ def session_read(
     return _window(progress.conversation.id, turns, start, max_chars, policy)
 
 
-@operation("digest", "setup", text=_text, is_iwe=True, takes_draft=False, effect="reads")
+@operation("digest", "setup", text=_text, bare_output=True, takes_draft=False, effect="reads")
 def digest(
     workspace: Workspace, *, path: Path, from_: int = 0, max_chars: int | None = None
 ) -> SessionChunkResult:

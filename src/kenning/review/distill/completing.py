@@ -40,7 +40,14 @@ def _completed_text(completed: SessionCompleteResult) -> str:
     return "\n".join([record_line(record), counts, *links])
 
 
-@operation("session complete", "batched", text=_completed_text, is_iwe=True, takes_draft=False)
+@operation(
+    "session complete",
+    "batched",
+    text=_completed_text,
+    bare_output=True,
+    adopts=True,
+    takes_draft=False,
+)
 def session_complete(
     workspace: Workspace,
     id: SessionId = None,

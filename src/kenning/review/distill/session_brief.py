@@ -77,7 +77,7 @@ def _listed(label: str, keys: list[str]) -> str:
     return f"; {label}: {', '.join(keys[:_MOST_VALUES])}{rest}" if keys else ""
 
 
-@operation("session brief", "read", text=_text, is_iwe=True)
+@operation("session brief", "read", text=_text, bare_output=True, adopts=True)
 def session_brief(workspace: Workspace) -> SessionBriefResult:
     """Give the policy, how the pages are shaped and arranged, and what was rejected lately."""
     library, settings = PageSet(workspace), workspace.settings

@@ -85,7 +85,13 @@ def _records_text(records: SessionListResult) -> str:
 
 
 @operation(
-    "session list", "batched", text=_records_text, is_iwe=True, takes_draft=False, effect="adds"
+    "session list",
+    "batched",
+    text=_records_text,
+    bare_output=True,
+    adopts=True,
+    takes_draft=False,
+    effect="adds",
 )
 def session_list(
     workspace: Workspace, *, all: bool = False, transcripts: Transcripts = None
@@ -109,7 +115,9 @@ def _dialogues(view: View) -> Iterator[Progress]:
     return (progress_of(view, each) for each in conversations(view) if each.user_turns)
 
 
-@operation("session adopt", "batched", text=_records_text, is_iwe=True, takes_draft=False)
+@operation(
+    "session adopt", "batched", text=_records_text, bare_output=True, adopts=True, takes_draft=False
+)
 def session_adopt(
     workspace: Workspace,
     ids: Annotated[Sequence[str], CliOption(metavar="ID")] = (),

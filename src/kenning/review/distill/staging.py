@@ -174,7 +174,13 @@ def _groups_text(reply: SessionInboxResult) -> str:
 
 
 @operation(
-    "session stage", "batched", text=_staged_text, is_iwe=True, takes_draft=False, effect="adds"
+    "session stage",
+    "batched",
+    text=_staged_text,
+    bare_output=True,
+    adopts=True,
+    takes_draft=False,
+    effect="adds",
 )
 def session_stage(
     workspace: Workspace,
@@ -204,7 +210,7 @@ def session_stage(
     return SessionStageResult(outcome, proposal and candidate(proposal), pending)
 
 
-@operation("session inbox", "read", text=_groups_text, is_iwe=True)
+@operation("session inbox", "read", text=_groups_text, bare_output=True, adopts=True)
 def session_inbox(workspace: Workspace, id: SessionId = None) -> SessionInboxResult:
     """List the candidates that wait, by the page that they are for, the largest group first.
 
