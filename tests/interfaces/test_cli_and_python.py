@@ -1,14 +1,28 @@
 """The command line and the Python API, which both come from the declared operations."""
 
+import ast
+import inspect
 import json
 import os
+import pydoc
+import re
 import subprocess
 import sys
 
 import pytest
 
+import kenning
 from kenning import KenningError, Memory
-from kenning.interfaces.catalog import COMMANDS, operations_under
+from kenning.interfaces.catalog import (
+    COMMANDS,
+    PROTOCOLS,
+    TWINS,
+    listed_operations,
+    operations_under,
+)
+from kenning.interfaces.mcp.tool_sets import tools_in
+from kenning.interfaces.stub_generator import STUB, stub
+from kenning.model import errors
 from kenning.operation import OPERATIONS
 
 
@@ -30,6 +44,7 @@ def on_terminal(project, *argv):
 
 def test_every_operation_is_behind_both_doors_and_is_documented():
     assert {name for word in COMMANDS for name in operations_under(word)} == set(OPERATIONS)
+    assert listed_operations() == {name: op.function.__module__ for name, op in OPERATIONS.items()}
     for name, operation in OPERATIONS.items():
         method = getattr(Memory, name.replace(" ", "_").replace("-", "_"))
         assert method.__wrapped__ is operation.function
@@ -43,6 +58,67 @@ def test_help_starts_with_the_everyday_commands(bare):
     assert places == sorted(places)
     assert "confirm" in bare.run("fact", "--help").out
     assert "--budget N" in bare.run("help", "recall").out
+
+
+def test_bare_help_fits_a_screen_and_the_full_help_has_every_command(bare):
+    short = bare.run("--help").out
+    assert len(short.splitlines()) <= 24
+    assert max(map(len, short.splitlines())) <= 80
+    assert "page put" in short and "--help-all" in short
+    own, _, apart = bare.run("--help-all").out.partition("lwc's spellings:")
+    twins = {*TWINS["lwc"], *TWINS["IWE"]}
+    assert set(re.findall(r"(?m)^  (\w+) ", own)) == {*COMMANDS, *PROTOCOLS} - twins
+    assert all(f"\n  {name} " in apart for name in twins)
+
+
+def test_a_reading_tool_lacks_only_the_arguments_that_are_declared_to_write():
+    tools = tools_in("all")
+    assert "from" in tools["graph_path"].schema["required"]
+    assert "from" not in tools["recall"].arguments
+    assert "repair" not in tools["doctor"].arguments
+    assert not {"base_url", "provider"} & set(tools["consolidate"].arguments)
+
+
+def test_the_package_exports_the_errors_and_the_result_types():
+    results = {
+        result
+        for word in COMMANDS
+        for operation in operations_under(word).values()
+        for result in operation.result_types
+    }
+    raised = {
+        value
+        for value in vars(errors).values()
+        if inspect.isclass(value) and issubclass(value, KenningError)
+    }
+    expected = {Memory, kenning.memory.KenningWarning, *results, *raised}
+    assert {getattr(kenning, name) for name in kenning.__all__} == expected
+    assert set(kenning.__all__) <= set(dir(kenning))
+
+
+def test_the_stub_for_type_checkers_is_current():
+    """`python -m kenning.interfaces.stub_generator` writes it."""
+    assert ast.dump(ast.parse(STUB.read_text("utf-8"))) == ast.dump(ast.parse(stub()))
+
+
+def test_help_shows_a_methods_name_and_a_readable_signature():
+    text = pydoc.render_doc(Memory.recall, renderer=pydoc.plaintext)
+    assert re.search(r"(?m)^recall\(\s*self,\s+query: str", text)
+    assert "-> RecallResult" in text
+    assert not re.search(r"Annotated|CliOption|Workspace|collections\.", text)
+    assert "base_url" in inspect.signature(Memory.open().consolidate).parameters
+
+
+def test_memory_loads_an_operation_only_when_it_is_used():
+    script = """
+import sys
+from kenning import KenningWarning, Memory, NotFoundError
+assert "kenning.operation" not in sys.modules
+Memory.window_render
+from kenning.operation import OPERATIONS
+assert "window render" in OPERATIONS and "backup" not in OPERATIONS
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from kenning.operation import OPERATIONS
+from kenning.interfaces.http.served_operations import every_operation
 from kenning.windows.acts import recording
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -57,7 +57,7 @@ def test_a_role_recalls_only_its_grants(known):
 def test_a_role_can_do_nothing_else_with_memory(known, monkeypatch):
     review = Review(known).staff(maker={"memory": ["all"]})
     maker = review.maker
-    assert {name for name, each in OPERATIONS.items() if each.for_roles} == {"recall", "search"}
+    assert {op.name for op in every_operation() if op.for_roles} == {"recall", "search"}
     for act, arguments, options in [
         (maker.remember, ["A leak"], {}),
         (maker.page_show, ["plan"], {}),

@@ -1,24 +1,50 @@
-"""Where each command is declared, so that a door imports only the one that was asked for."""
+"""The one list of commands, from which the CLI, MCP, HTTP, `Memory` and the reference are built.
+
+It says where each operation is declared, so that an interface imports only what was asked for.
+"""
 
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kenning.model.records import NamedTuple
-from kenning.operation import OPERATIONS, Operation
+
+if TYPE_CHECKING:
+    from kenning.operation import Operation
+
+#: A module, the subcommands that it declares ("" is the command itself), and whether MCP may
+#: offer them.
+_Listing = tuple[str, tuple[str, ...], bool]
 
 
-class CatalogCommand(NamedTuple):
-    modules: tuple[str, ...]
-    #: What a command with subcommands is about. A single command's own docstring says that.
-    about: str = ""
+def _tools(module: str, *subcommands: str) -> _Listing:
+    """List operations that are also MCP tools."""
+    return module, subcommands or ("",), True
+
+
+def _not_tools(module: str, *subcommands: str) -> _Listing:
+    """List operations that MCP must never offer.
+
+    That is whatever lets an agent choose what its host runs, who reaches the store, what leaves it
+    or whether it exists.
+    """
+    return module, subcommands or ("",), False
+
+
+class CatalogCommand:
+    """The operations whose names start with one word."""
+
+    def __init__(self, *listings: _Listing, about: str = "") -> None:
+        self.listings = listings
+        #: Its line in the help, by default the first line of the operation's docstring.
+        self.about = about
 
 
 class ProtocolCommand(NamedTuple):
-    """A command that writes for another program, in that program's format, and is no operation."""
+    """A command that is no operation: it speaks to another program, in that program's format."""
 
-    #: It has `add_own_arguments(parser)`, and `run(arguments)`, which gives the exit status. One
-    #: that reads its own arguments has `main(argv)` in place of `run`.
+    #: The module has `add_own_arguments(parser)`, and `run(arguments)`, which gives the exit
+    #: status. One that reads its own arguments has `main(argv)` in place of `run`.
     module: str
     about: str
     #: It shows the store in ways that no role's grants narrow, so it is not for roles.
@@ -28,189 +54,296 @@ class ProtocolCommand(NamedTuple):
         return import_module(f"kenning.{self.module}")
 
 
-#: In the order of the help: by task, everyday commands first.
+#: The group that bare `--help` shows. It must fit 24 lines of 80 columns.
+EVERYDAY = "Every day"
+#: In the order of the help.
 GROUPS: dict[str, dict[str, CatalogCommand | ProtocolCommand]] = {
-    "Every day": {
-        "init": CatalogCommand(("admin.init",)),
-        "add": CatalogCommand(("sources.add",)),
-        "remember": CatalogCommand(("facts.remember",)),
-        "recall": CatalogCommand(("recall.recall",)),
-        "inbox": CatalogCommand(("review.inbox",), "Accept or reject what has been proposed."),
-        "forget": CatalogCommand(("erasure.forget",)),
-        "undo": CatalogCommand(("history.undo_command",)),
+    EVERYDAY: {
+        "init": CatalogCommand(_tools("admin.init"), about="Make a store for this project."),
+        "setup": CatalogCommand(
+            _not_tools("interfaces.agents.setup"),
+            about="Give an agent this memory: its MCP server, hooks and skills.",
+        ),
+        "add": CatalogCommand(
+            _tools("sources.add"),
+            about="Add files, folders and agent transcripts, or refresh them.",
+        ),
+        "remember": CatalogCommand(_tools("facts.remember"), about="Keep one statement as a fact."),
+        "recall": CatalogCommand(
+            _tools("recall.recall"),
+            about="Get the facts, pages and passages that answer a question.",
+        ),
+        "why": CatalogCommand(
+            _tools("recall.why"), about="Show what the hooks gave an agent, and why."
+        ),
+        "inbox": CatalogCommand(
+            _tools("review.inbox", "list", "show", "accept", "reject", "review"),
+            about="Accept or reject what has been proposed.",
+        ),
+        "forget": CatalogCommand(
+            _tools("erasure.forget"), about="Hide a fact and the turns that it was drawn from."
+        ),
+        "undo": CatalogCommand(
+            _tools("history.undo_command"), about="Take back your last command."
+        ),
         "ui": ProtocolCommand(
             "interfaces.web.ui_command", "See and correct the memory in a browser.", shows_all=True
         ),
+        "page": CatalogCommand(
+            _tools("pages.put", "put"),
+            _tools("pages.page_commands", "show", "list", "links", "remove"),
+            about="Write a page with `page put`; show, list and remove pages.",
+        ),
+        "status": CatalogCommand(
+            _tools("admin.status"), about="Say where the store is and what it holds."
+        ),
+        "doctor": CatalogCommand(
+            _tools("interfaces.doctor"),
+            about="Check the store and the agents' setup, and say what to mend.",
+        ),
     },
     "Inside agents": {
-        "setup": CatalogCommand(("interfaces.agents.setup",)),
-        "doctor": CatalogCommand(("interfaces.doctor",)),
-        "why": CatalogCommand(("recall.why",)),
-        "backfill": CatalogCommand(("sources.capture.backfill",)),
+        "backfill": CatalogCommand(_tools("sources.capture.backfill")),
         "capture": CatalogCommand(
-            ("sources.capture.capture_commands",),
-            "Pause capture, or keep a project or a conversation out.",
-        ),
-        "writeback": CatalogCommand(("facts.writeback",)),
-        "prompt": CatalogCommand(("interfaces.agents.skills",)),
-    },
-    "Facts and pages": {
-        "fact": CatalogCommand(("facts.remember",), "List, show and confirm facts."),
-        "page": CatalogCommand(
-            ("pages.put", "pages.page_commands"), "Write, read and remove pages."
-        ),
-        "evidence": CatalogCommand(("recall.evidence",)),
-        "search": CatalogCommand(("recall.search",)),
-        "span": CatalogCommand(("pages.wiki.spans",), "Read an exact passage or sentence."),
-        "graph": CatalogCommand(
-            (
-                "pages.graph.related",
-                "pages.graph.walks",
-                "pages.graph.relations",
-                "pages.graph.engine_commands",
+            _tools(
+                "sources.capture.capture_commands",
+                "status",
+                "pause",
+                "resume",
+                "exclude",
+                "include",
             ),
-            "Follow links, citations and stated relations.",
+            about="Pause capture, or keep a project or a conversation out.",
+        ),
+        "writeback": CatalogCommand(_tools("facts.writeback")),
+        "prompt": CatalogCommand(_tools("interfaces.agents.skills")),
+    },
+    "Facts and evidence": {
+        "fact": CatalogCommand(
+            _tools("facts.remember", "list", "show", "confirm"),
+            about="List, show and confirm facts.",
+        ),
+        "evidence": CatalogCommand(_tools("recall.evidence")),
+        "search": CatalogCommand(_tools("recall.search")),
+        "span": CatalogCommand(
+            _tools("pages.wiki.spans", "get", "expand"), about="Read an exact passage or sentence."
+        ),
+        "graph": CatalogCommand(
+            _tools("pages.graph.related", "related"),
+            _tools(
+                "pages.graph.walks", "explore", "neighbors", "impact", "path", "node", "overview"
+            ),
+            _tools("pages.graph.relations", "relation set", "relation list", "relation retract"),
+            _tools("pages.graph.engine_commands", "status", "verify", "query"),
+            about="Follow links, citations and stated relations.",
         ),
     },
     "Choosing what is kept": {
-        "consolidate": CatalogCommand(("facts.consolidate",)),
-        "enable": CatalogCommand(("review.enable",)),
-        "policy": CatalogCommand(("review.policy_check",)),
+        "consolidate": CatalogCommand(_tools("facts.consolidate")),
+        "enable": CatalogCommand(_tools("review.enable")),
+        "policy": CatalogCommand(_tools("review.policy_check")),
         "session": CatalogCommand(
-            (
-                "review.distill.session_brief",
-                "review.distill.chunks",
-                "review.distill.staging",
-                "review.distill.sessions",
-                "review.distill.completing",
-            ),
-            "Go through conversations, and propose pages from them.",
+            _tools("review.distill.session_brief", "brief"),
+            _tools("review.distill.chunks", "read"),
+            _tools("review.distill.staging", "stage", "inbox"),
+            _tools("review.distill.sessions", "list", "adopt"),
+            _tools("review.distill.completing", "complete"),
+            about="Go through conversations, and propose pages from them.",
         ),
-        "digest": CatalogCommand(("review.distill.chunks",)),
-        "reflect": CatalogCommand(("review.reflect",)),
-        "tidy": CatalogCommand(("review.tidy",)),
-        "task": CatalogCommand(("review.tasks",), "Keep a list of what is still to do."),
+        "digest": CatalogCommand(_tools("review.distill.chunks")),
+        "reflect": CatalogCommand(_tools("review.reflect")),
+        "tidy": CatalogCommand(_tools("review.tidy")),
+        "task": CatalogCommand(
+            _tools("review.tasks", "add", "edit", "finish", "list"),
+            about="Keep a list of what is still to do.",
+        ),
     },
     "Search by meaning": {
-        "models": CatalogCommand(("admin.models",), "Get, list and remove local models."),
-        "embed": CatalogCommand(("admin.models",)),
+        "models": CatalogCommand(
+            _not_tools("admin.models", "pull", "list", "remove"),
+            about="Get, list and remove local models.",
+        ),
+        "embed": CatalogCommand(_tools("admin.models")),
     },
     "Querying documents": {
-        "find": CatalogCommand(("pages.query.find",)),
-        "retrieve": CatalogCommand(("pages.query.retrieve",)),
-        "count": CatalogCommand(("pages.query.find",)),
-        "tree": CatalogCommand(("pages.query.tree",)),
-        "squash": CatalogCommand(("pages.query.tree",)),
-        "query": CatalogCommand(("pages.query.query_command",)),
-        "stats": CatalogCommand(("pages.graph.stats",)),
-        "export": CatalogCommand(("pages.graph.export",)),
+        "find": CatalogCommand(_tools("pages.query.find")),
+        "retrieve": CatalogCommand(_tools("pages.query.retrieve")),
+        "count": CatalogCommand(_tools("pages.query.find")),
+        "tree": CatalogCommand(_tools("pages.query.tree")),
+        "squash": CatalogCommand(_tools("pages.query.tree")),
+        "query": CatalogCommand(_tools("pages.query.query_command")),
+        "stats": CatalogCommand(
+            _tools("pages.graph.stats"), _tools("pages.graph.stats", "similarity")
+        ),
+        "export": CatalogCommand(_tools("pages.graph.export")),
     },
     "Changing documents": {
-        "create": CatalogCommand(("pages.refactor.create",)),
-        "new": CatalogCommand(("pages.refactor.create",)),
-        "update": CatalogCommand(("pages.query.update_command",)),
-        "delete": CatalogCommand(("pages.refactor.delete",)),
-        "rename": CatalogCommand(("pages.refactor.rename",)),
-        "extract": CatalogCommand(("pages.refactor.sections",)),
-        "inline": CatalogCommand(("pages.refactor.sections",)),
-        "attach": CatalogCommand(("pages.refactor.attach",)),
-        "normalize": CatalogCommand(("pages.refactor.normalize",)),
+        "create": CatalogCommand(_tools("pages.refactor.create")),
+        "new": CatalogCommand(_tools("pages.refactor.create")),
+        "update": CatalogCommand(_tools("pages.query.update_command")),
+        "delete": CatalogCommand(_tools("pages.refactor.delete")),
+        "rename": CatalogCommand(_tools("pages.refactor.rename")),
+        "extract": CatalogCommand(_tools("pages.refactor.sections")),
+        "inline": CatalogCommand(_tools("pages.refactor.sections")),
+        "attach": CatalogCommand(_tools("pages.refactor.attach")),
+        "normalize": CatalogCommand(_tools("pages.refactor.normalize")),
     },
     "Keeping a wiki": {
-        "context": CatalogCommand(("recall.wiki_context",)),
+        "context": CatalogCommand(_tools("recall.wiki_context")),
         "source": CatalogCommand(
-            (
-                "sources.source_add",
-                "sources.source_commands",
-                "sources.source_status",
-                "sources.diff",
-                "pages.page_commands",
+            _tools("sources.source_add", "add", "add-dir", "add-manifest"),
+            _tools("sources.source_commands", "list", "show", "remove"),
+            _tools("sources.source_status", "status"),
+            _tools("sources.diff", "diff"),
+            _tools("pages.page_commands", "refs"),
+            about="Add evidence, read it, and see whether it has changed.",
+        ),
+        "ingest": CatalogCommand(
+            _tools(
+                "pages.wiki.ingest", "list", "next", "claim", "analyze", "complete", "fail", "retry"
             ),
-            "Add evidence, read it, and see whether it has changed.",
+            about="Compile each new source into pages.",
         ),
-        "ingest": CatalogCommand(("pages.wiki.ingest",), "Compile each new source into pages."),
         "changeset": CatalogCommand(
-            ("history.changesets",), "Stage several writes, then publish them as one."
+            _tools(
+                "history.changesets",
+                "begin",
+                "show",
+                "diff",
+                "list",
+                "discard",
+                "commit",
+                "rollback",
+            ),
+            about="Stage several writes, then publish them as one.",
         ),
-        "lint": CatalogCommand(("pages.lint.lint_command",)),
-        "purpose": CatalogCommand(("pages.wiki.guides",), "Say what the wiki is for."),
+        "lint": CatalogCommand(_tools("pages.lint.lint_command")),
+        "purpose": CatalogCommand(
+            _tools("pages.wiki.guides", "show", "set"), about="Say what the wiki is for."
+        ),
         "schema": CatalogCommand(
-            ("pages.query.infer", "pages.lint.validate", "pages.wiki.guides"),
-            "Infer, check and say how its pages are written.",
+            _tools("pages.query.infer"),
+            _tools("pages.lint.validate", "validate"),
+            _tools("pages.wiki.guides", "show", "set"),
+            about="Infer, check and say how its pages are written.",
         ),
-        "tag": CatalogCommand(("pages.wiki.tags",), "Gather pages into sets."),
-        "load": CatalogCommand(("pages.wiki.tags",), "Read a set of pages whole."),
+        "tag": CatalogCommand(
+            _tools("pages.wiki.tags", "set", "remove", "delete", "autoload", "list"),
+            about="Gather pages into sets.",
+        ),
+        "load": CatalogCommand(
+            _tools("pages.wiki.tags", "tag"), about="Read a set of pages whole."
+        ),
         "weight": CatalogCommand(
-            ("pages.wiki.weights",), "Move a document up or down among the matches."
+            _tools("pages.wiki.weights", "set", "list", "clear", "feedback", "feedback-clear"),
+            about="Move a document up or down among the matches.",
         ),
     },
     "Context windows": {
         "window": CatalogCommand(
-            (
-                *("windows.lifecycle", "windows.regions", "windows.memories", "windows.prompts"),
-                *(
-                    "windows.harnesses",
-                    "windows.criteria",
-                    "windows.scopes",
-                    "windows.region_rendering",
-                ),
-                *("windows.bridges", "windows.handoff", "windows.attestation", "windows.verdicts"),
-                *("windows.ticks", "windows.inspection", "windows.disjointness"),
-                *("windows.assertions", "windows.ledger", "windows.formations.binding"),
+            _tools("windows.lifecycle", "create", "reset", "seal", "close", "handle", "list"),
+            _tools(
+                "windows.regions", "region create", "region write", "region read", "region close"
             ),
-            "Share a task among roles, each of which sees only its part.",
+            _tools("windows.memories", "region fill", "propose"),
+            _tools("windows.prompts", "prompt create", "prompt revise", "prompt render"),
+            _tools("windows.harnesses", "harness create", "harness call"),
+            _tools("windows.criteria", "criterion pin", "criterion repin"),
+            _tools("windows.scopes", "scope bind", "scope closure"),
+            _tools("windows.region_rendering", "render"),
+            _tools("windows.bridges", "bridge open", "bridge close"),
+            _tools("windows.handoff", "bridge promote", "admit"),
+            _tools("windows.attestation", "evidence attest"),
+            _tools("windows.verdicts", "verdict submit"),
+            _tools("windows.ticks", "scope tick", "scope unbind"),
+            _tools("windows.inspection", "inspect"),
+            _tools("windows.disjointness", "disjointness"),
+            _tools(
+                "windows.assertions",
+                "assert can-read",
+                "assert cannot-read",
+                "assert scope-closed",
+                "assert disjoint",
+                "assert admitted",
+            ),
+            _tools("windows.ledger", "ledger", "verify"),
+            _tools("windows.formations.binding", "route bind", "formation build"),
+            about="Share a task among roles, each of which sees only its part.",
         ),
         "observe": CatalogCommand(
-            (
-                *("windows.gate.gate_settings", "windows.gate.activity", "windows.gate.isolation"),
-                *("windows.observation", "interfaces.web.studio"),
-            ),
-            "Confine roles outside their window, and see what they did.",
+            _tools("windows.gate.gate_settings", "gate-mode", "gate-policy"),
+            _tools("windows.gate.activity", "gate-activity"),
+            _tools("windows.gate.isolation", "isolation-level"),
+            _tools("windows.observation", "events", "attempts", "traces"),
+            _tools("interfaces.web.studio", "studio"),
+            about="Confine roles outside their window, and see what they did.",
         ),
         "loops": CatalogCommand(
-            (
-                *("windows.formations.routing", "windows.formations.browsing"),
-                *(
-                    "windows.formations.designing",
-                    "windows.formations.crosswindow",
-                    "interfaces.mcp.menu",
-                ),
+            _tools("windows.formations.routing", "route"),
+            _tools("windows.formations.browsing", "concepts", "skills", "agents", "catalog"),
+            _tools("windows.formations.designing", "show", "check", "save", "remove"),
+            _tools(
+                "windows.formations.crosswindow",
+                "crosswindow create",
+                "crosswindow status",
+                "crosswindow ingest",
+                "crosswindow run",
+                "crosswindow report",
             ),
-            "Choose, design and run formations of roles.",
+            _tools("interfaces.mcp.menu", "menu"),
+            about="Choose, design and run formations of roles.",
         ),
     },
     "Working with a team": {
-        "share": CatalogCommand(("sharing.marking",)),
-        "publish": CatalogCommand(("sharing.sync",)),
-        "sync": CatalogCommand(("sharing.sync",)),
+        "share": CatalogCommand(_not_tools("sharing.marking")),
+        "publish": CatalogCommand(_not_tools("sharing.sync")),
+        "sync": CatalogCommand(_not_tools("sharing.sync")),
         "token": CatalogCommand(
-            ("admin.access_tokens",), "Say who may reach this store over HTTP."
+            _not_tools("admin.access_tokens", "create", "list", "revoke"),
+            about="Say who may reach this store over HTTP.",
         ),
-        "store": CatalogCommand(("admin.stores", "admin.stores"), "List, delete and copy stores."),
+        "store": CatalogCommand(
+            _not_tools("admin.stores", "list", "remove", "copy"),
+            about="List, delete and copy stores.",
+        ),
     },
     "Going back": {
-        "log": CatalogCommand(("history.undo_command",)),
-        "history": CatalogCommand(("history.versions",)),
+        "log": CatalogCommand(_tools("history.undo_command")),
+        "history": CatalogCommand(_tools("history.versions")),
         "checkpoint": CatalogCommand(
-            ("history.checkpoints",), "Name a state of the store, and return to it."
+            _tools("history.checkpoints", "create", "list", "restore"),
+            about="Name a state of the store, and return to it.",
         ),
-        "backup": CatalogCommand(("admin.backup",)),
-        "restore": CatalogCommand(("admin.backup",)),
+        "backup": CatalogCommand(_not_tools("admin.backup"), _not_tools("admin.backup", "list")),
+        "restore": CatalogCommand(_not_tools("admin.backup")),
     },
     "Removing for good": {
-        "erase": CatalogCommand(("erasure.erase",)),
-        "erasure": CatalogCommand(("erasure.erase",), "List erasures, finish them, or end a ban."),
-        "gc": CatalogCommand(("erasure.gc",)),
+        "erase": CatalogCommand(_tools("erasure.erase")),
+        "erasure": CatalogCommand(
+            _tools("erasure.erase", "finish", "list", "lift"),
+            about="List erasures, finish them, or end a ban.",
+        ),
+        "gc": CatalogCommand(_tools("erasure.gc")),
     },
     "The store": {
-        "status": CatalogCommand(("admin.status",)),
-        "config": CatalogCommand(("admin.config_commands",), "Show and change settings."),
-        "import": CatalogCommand(
-            ("admin.import_lwc", "sharing.import_store"), "Bring over another store."
+        "config": CatalogCommand(
+            _tools("admin.config_commands", "show", "set", "unset"),
+            about="Show and change settings.",
         ),
-        "maintenance": CatalogCommand(("admin.jobs",), "Rebuild mirrors, and reclaim space."),
-        "work": CatalogCommand(("admin.jobs",), "Follow, cancel and resume background work."),
-        "eval": CatalogCommand(("recall.evaluation",)),
+        "import": CatalogCommand(
+            _tools("admin.import_lwc", "lwc"),
+            _not_tools("sharing.import_store", "store"),
+            about="Bring over another store.",
+        ),
+        "maintenance": CatalogCommand(
+            _tools("admin.jobs", "reindex", "materialize", "compact"),
+            about="Rebuild mirrors, and reclaim space.",
+        ),
+        "work": CatalogCommand(
+            _tools("admin.jobs", "list", "status", "watch", "cancel", "resume"),
+            about="Follow, cancel and resume background work.",
+        ),
+        "eval": CatalogCommand(_tools("recall.evaluation")),
     },
     "For other programs": {
         "serve": ProtocolCommand(
@@ -233,9 +366,26 @@ GROUPS: dict[str, dict[str, CatalogCommand | ProtocolCommand]] = {
     },
 }
 _ENTRIES = [entry for group in GROUPS.values() for entry in group.items()]
-COMMANDS = {word: each for word, each in _ENTRIES if isinstance(each, CatalogCommand)}
-PROTOCOLS = {word: each for word, each in _ENTRIES if isinstance(each, ProtocolCommand)}
-#: Other programs' spellings: the first words of a command line, and what they stand for.
+COMMANDS = {word: entry for word, entry in _ENTRIES if isinstance(entry, CatalogCommand)}
+PROTOCOLS = {word: entry for word, entry in _ENTRIES if isinstance(entry, ProtocolCommand)}
+
+#: Commands of lwc and IWE for which kenning has a way of its own, and that way. Help and the
+#: reference list them apart.
+TWINS = {
+    "lwc": {
+        "search": "recall",
+        "source add": "add",
+        "source add-dir": "add",
+        "source add-manifest": "add",
+    },
+    "IWE": {
+        "create": "page put",
+        "new": "page put",
+        "delete": "page remove",
+        "query": "find",
+    },
+}
+#: IWE's longer names for commands: the first words of a command line, and what they stand for.
 ALIASES = {
     "internal claude enable": "enable",
     "internal claude policy": "policy",
@@ -245,16 +395,38 @@ ALIASES = {
 }
 
 
-def operations_under(word: str) -> dict[str, Operation[..., Any]]:
-    """The operations whose name starts with `word`, in the order of the catalog."""
-    modules = [import_module(f"kenning.{module}").__name__ for module in COMMANDS[word].modules]
+def is_twin(name: str) -> bool:
+    return any(name in twins for twins in TWINS.values())
+
+
+def listed_operations(*, only_tools: bool = False) -> dict[str, str]:
+    """Map each operation's name to its module, without importing any."""
+    return {
+        f"{word} {subcommand}".rstrip(): f"kenning.{module}"
+        for word, command in COMMANDS.items()
+        for module, subcommands, are_tools in command.listings
+        if are_tools or not only_tools
+        for subcommand in subcommands
+    }
+
+
+def operations_under(word: str) -> "dict[str, Operation[..., Any]]":
+    """Import the operations whose name starts with `word`, in the order of the catalog."""
+    from kenning.operation import OPERATIONS
+
+    modules = [import_module(f"kenning.{module}") for module, _, _ in COMMANDS[word].listings]
     return {
         name: operation
         for module in modules
         for name, operation in OPERATIONS.items()
-        if name.partition(" ")[0] == word and operation.function.__module__ == module
+        if name.partition(" ")[0] == word and operation.function.__module__ == module.__name__
     }
 
 
-def operation_named(name: str) -> Operation[..., Any]:
-    return operations_under(name.partition(" ")[0])[name]
+def operation_named(name: str) -> "Operation[..., Any]":
+    """Import one operation."""
+    from kenning.operation import OPERATIONS
+
+    if name not in OPERATIONS:
+        import_module(listed_operations()[name])
+    return OPERATIONS[name]

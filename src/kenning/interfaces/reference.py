@@ -1,10 +1,17 @@
 """The command reference, from the declared operations: `python -m kenning.interfaces.reference`."""
 
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from kenning.interfaces.catalog import GROUPS, ProtocolCommand, operations_under
+from kenning.interfaces.catalog import (
+    GROUPS,
+    TWINS,
+    ProtocolCommand,
+    is_twin,
+    operation_named,
+    operations_under,
+)
 from kenning.interfaces.cli.arguments import COMMON_OPTIONS, command_parameters, help_of, spelled
 from kenning.operation import REQUIRED, Operation
 
@@ -27,16 +34,32 @@ def _lines() -> Iterator[str]:
     yield from (f"- `{flag}`: {settings['help']}" for flag, settings in COMMON_OPTIONS.items())
     yield "\n| Task | Commands |\n|---|---|"
     for title, commands in GROUPS.items():
-        words = ", ".join(f"`{word}`" for word in commands)
-        yield f"| [{title}](#{title.lower().replace(' ', '-')}) | {words} |"
+        yield _contents_row(title, [word for word in commands if not is_twin(word)])
+    for program, twins in TWINS.items():
+        yield _contents_row(f"Spellings from {program}", twins)
     for title, commands in GROUPS.items():
         yield f"\n## {title}"
         for word, command in commands.items():
             if isinstance(command, ProtocolCommand):
                 yield _protocol_text(word, command)
                 continue
-            for operation in operations_under(word).values():
-                yield from _operation_lines(operation)
+            for name, operation in operations_under(word).items():
+                if not is_twin(name):
+                    yield from _operation_lines(operation)
+    for program, twins in TWINS.items():
+        yield f"\n## Spellings from {program}"
+        for name, own in twins.items():
+            yield from _operation_lines(operation_named(name))
+            yield f"\nSee also [`{own}`](#{_anchor(own)})."
+
+
+def _contents_row(title: str, names: Iterable[str]) -> str:
+    listed = ", ".join(f"`{name}`" for name in names)
+    return f"| [{title}](#{_anchor(title)}) | {listed} |"
+
+
+def _anchor(heading: str) -> str:
+    return heading.lower().replace(" ", "-")
 
 
 def _protocol_text(word: str, protocol: ProtocolCommand) -> str:
@@ -50,15 +73,19 @@ def _protocol_text(word: str, protocol: ProtocolCommand) -> str:
 def _operation_lines(operation: Operation[..., Any]) -> Iterator[str]:
     yield f"\n### {operation.name}\n\n{operation.description}\n"
     for parameter in command_parameters(operation):
-        optional = parameter.is_positional and parameter.default is not REQUIRED
-        required = not parameter.is_positional and parameter.default is REQUIRED
-        note = " (optional)" * optional + " (required)" * required
+        note = ""
+        if parameter.is_positional and parameter.default is not REQUIRED:
+            note = " (optional)"
+        elif not parameter.is_positional and parameter.default is REQUIRED:
+            note = " (required)"
         yield f"- `{spelled(parameter)}`{note}: {help_of(parameter)}"
     fields = "; or ".join(
         ", ".join(f"`{field.rstrip('_')}`" for field in shape._fields)
-        for shape in getattr(operation.result_type, "__args__", [operation.result_type])
+        for shape in operation.result_types
     )
-    yield "\n" * bool(operation.parameters) + f"Returns {fields}."
+    if operation.parameters:
+        yield ""
+    yield f"Returns {fields}."
 
 
 if __name__ == "__main__":

@@ -164,6 +164,11 @@ class Operation(Generic[Parameters, Result]):
     def result_type(self) -> Any:
         return self.function.__annotations__["return"]
 
+    @property
+    def result_types(self) -> tuple[Any, ...]:
+        """Each class that the result may have."""
+        return get_args(self.result_type) or (self.result_type,)
+
     def __call__(
         self, workspace: Workspace, *args: Parameters.args, **kwargs: Parameters.kwargs
     ) -> Result:

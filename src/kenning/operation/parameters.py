@@ -65,6 +65,8 @@ TokenLimit = Annotated[int, ToolOption(default=8000)]
 
 class Parameter(NamedTuple):
     name: str
+    #: Its whole type, without `Annotated`.
+    annotation: Any
     #: The type of one value.
     type: Any
     #: Every type of JSON value that one may be.
@@ -112,6 +114,7 @@ def _parameter(
     choices = get_args(one) if get_origin(one) is Literal else ()
     return Parameter(
         name=name,
+        annotation=annotation,
         type=type(choices[0]) if choices else one,
         accepts=tuple(map(_json_type, _members(repeated[0]) if repeated else members)),
         choices=choices,

@@ -23,6 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _whole_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="kenning")
     parser.add_argument("--version", action="store_true", help="Print the version.")
+    parser.add_argument("--help-all", action="store_true", help="List every command.")
     for flag, settings in COMMON_OPTIONS.items():
         parser.add_argument(flag, **settings)
     commands = parser.add_subparsers()

@@ -192,24 +192,25 @@ def _help(argv: Sequence[str], words: list[str], names: list[str]) -> int:
     from difflib import get_close_matches
     from importlib.metadata import version
 
-    from kenning.interfaces.cli.help import family_help, program_help
+    from kenning.interfaces.cli.help import family_help, full_help, short_help
 
     if words[:1] == ["help"]:
-        return main([*words[1:], "--help"])
+        return main([*words[1:], "--help-all" if "--help-all" in argv else "--help"])
     if not words and ("--version" in argv or "-V" in argv):
         print(f"kenning {version('kenning')}")
         return 0
     known = list(words)
     while known and not any(name.startswith(" ".join(known) + " ") for name in names):
         known.pop()
+    program_help = full_help if "--help-all" in argv else short_help
     text = family_help(known) if known else program_help()
-    if known == words and (not argv or "--help" in argv or "-h" in argv):
+    if known == words and (not argv or {"--help", "--help-all", "-h"}.intersection(argv)):
         print(text)
         return 0
     if known != words:
         unknown = " ".join(words[: len(known) + 1])
         near = get_close_matches(unknown, names or [*COMMANDS, *PROTOCOLS], n=1)
-        advice = f"Did you mean `kenning {near[0]}`?" if near else "See `kenning --help`."
+        advice = f"Did you mean `kenning {near[0]}`?" if near else "See `kenning --help-all`."
         text = f"kenning: there is no command {unknown!r}. {advice}"
     print(text, file=sys.stderr)
     return _MISUSED
