@@ -112,7 +112,7 @@ class Citer:
             earlier = sources.current_at(view, path) if not fresh or fresh[0].follows else []
             self._files[path] = [
                 *((source, view.content(source.content_hash)) for source in earlier),
-                *((each.source, each.content) for each in map(self.intake.take, fresh)),
+                *((snapshot.source, snapshot.content) for snapshot in map(self.intake.take, fresh)),
             ]
         return self._files[path]
 

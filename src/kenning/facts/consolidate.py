@@ -152,9 +152,9 @@ def _named(workspace: Workspace, names: Sequence[str]) -> list[Source]:
     for name in names:
         place = workspace.location.tracked(workspace.path(name))
         paths = (
-            each
-            for each in sources.tracked_paths(view)
-            if place in (each, ".") or each.startswith((f"{place}/", f"{place}#"))
+            path
+            for path in sources.tracked_paths(view)
+            if place in (path, ".") or path.startswith((f"{place}/", f"{place}#"))
         )
         held = [source for path in paths for source in sources.current_at(view, path)]
         if not held and (source := source_named(view, name)):
@@ -226,7 +226,7 @@ class Consolidation:
             if reading and reading.is_done:
                 continue
             start = reading.turns if reading else 0
-            numbered = [each for each in _numbered_turns(view, source) if each[0] >= start]
+            numbered = [entry for entry in _numbered_turns(view, source) if entry[0] >= start]
             if not numbered:
                 yield _Step(source, start, start, True, Extracted([], Counter()))
             taken = 0
@@ -252,9 +252,9 @@ class Consolidation:
             # Another process may have read the same turns in the meantime.
             steps = [step for step in steps if _is_next(step, before[step.source.id])]
             heard = [
-                (self._proposal(step.source, *each), each[1], step)
+                (self._proposal(step.source, *found), found[1], step)
                 for step in steps
-                for each in step.extracted.findings
+                for found in step.extracted.findings
             ]
             erasure_filter = erasure_filter_of(workspace.database)
             origins = {proposal.id: (finding, step) for proposal, finding, step in heard}
@@ -328,7 +328,7 @@ def _numbered_turns(view: View, source: Source) -> list[tuple[int, Turn]]:
     if source.format != "conversation":
         found = passages(without_own_words(storable(decode(content).text)), source.format)
         return [
-            (number, Turn(str(number), "note", each.text, each.first_line))
-            for number, each in enumerate(found)
+            (number, Turn(str(number), "note", passage.text, passage.first_line))
+            for number, passage in enumerate(found)
         ]
     return [(number, turn) for number, turn in enumerate(read_turns(content)) if turn.text]

@@ -62,7 +62,7 @@ class _Book(Generic[Stated]):
     """Statements by their keywords, with the edits that have been made to them."""
 
     def __init__(self, entities: Iterable[Stated]) -> None:
-        self._before: dict[str, Stated] = {each.id: each for each in entities}
+        self._before: dict[str, Stated] = {entity.id: entity for entity in entities}
         self.now: dict[str, Stated] = {}
         self._by_keyword: dict[str, dict[str, None]] = defaultdict(dict)
         for entity in self._before.values():
@@ -82,13 +82,13 @@ class _Book(Generic[Stated]):
             self.now[id] for id, _ in shared.most_common() if self.now[id].status in statuses
         )
         candidates = islice(nearest, _MOST_COMPARED)
-        return [each for each in candidates if compare(each.statement, statement) == relation]
+        return [known for known in candidates if compare(known.statement, statement) == relation]
 
     def changes(self) -> list[Change]:
         return [
-            change(self._before.get(id), each)
-            for id, each in self.now.items()
-            if each != self._before.get(id)
+            change(self._before.get(id), entity)
+            for id, entity in self.now.items()
+            if entity != self._before.get(id)
         ]
 
 
@@ -149,7 +149,7 @@ class Deduplicator:
         if scope not in self._books:
             store = self._store(scope)
             known = store.view.find(Fact) if store.location.exists else []
-            self._books[scope] = _Book(each for each in known if facts.as_it_stands(each) == each)
+            self._books[scope] = _Book(fact for fact in known if facts.as_it_stands(fact) == fact)
         return self._books[scope]
 
     def _current(self, proposal: Proposal, relation: str) -> Iterator[tuple[str, Fact]]:
@@ -158,8 +158,8 @@ class Deduplicator:
         for scope in sorted(scopes, reverse=True):
             related = self._facts(scope).related(proposal.statement, relation, "active", "disputed")
             # What is said here must not vouch for a teammate's wording, nor be lost in it.
-            own = (each for each in related if each.verified or not each.shared_by)
-            yield from ((scope, each) for each in (own if relation == "same" else related))
+            own = (fact for fact in related if fact.verified or not fact.shared_by)
+            yield from ((scope, fact) for fact in (own if relation == "same" else related))
 
     def weigh(self, proposal: Proposal, *, is_explicit: bool, admits: bool) -> Outcome:
         """Take in a statement that was heard. With `admits`, it needn't wait."""
@@ -209,9 +209,11 @@ class Deduplicator:
 
     def _was_heard(self, proposal: Proposal) -> bool:
         """A copy of a transcript brings back words that were accepted once, and replaced since."""
-        said = {_said(each) for each in proposal.citations}
+        said = {_said(citation) for citation in proposal.citations}
         earlier = self._proposals.related(proposal.statement, "same", "accepted")
-        return any(_said(each) in said for accepted in earlier for each in accepted.citations)
+        return any(
+            _said(citation) in said for accepted in earlier for citation in accepted.citations
+        )
 
     def admit(self, proposal: Proposal, decision: Decision, *, is_verified: bool) -> Fact:
         """It replaces the facts that it differs from, unless they were said later."""
@@ -237,8 +239,8 @@ class Deduplicator:
         fact = self._add_evidence(scope, fact, proposal)
         book = self._facts(scope)
         named = [
-            (each, old)
-            for each, known in self._books.items()
+            (book_scope, old)
+            for book_scope, known in self._books.items()
             for id in proposal.conflicts_with
             if (old := known.now.get(id))
         ]
@@ -290,7 +292,10 @@ class Deduplicator:
 
                 ensure_store(store)
                 self._copies = Intake(store.view, queues=False)
-            new = [copied_evidence(self._workspace, self._copies, each, proposal) for each in new]
+            new = [
+                copied_evidence(self._workspace, self._copies, citation, proposal)
+                for citation in new
+            ]
         if not set(new) <= set(fact.citations):
             fact = fact._replace(citations=_merged(fact.citations, new), updated_at=now())
         self._facts(scope).put(fact)
@@ -342,7 +347,7 @@ class Deduplicator:
                 self._proposals.put(proposal._replace(conflicts_with=tuple(ids)))
                 if is_persons:
                     words |= dict.fromkeys(ids, proposal.statement)
-        for scope in {each.scope for each in proposals if each.conflicts_with}:
+        for scope in {proposal.scope for proposal in proposals if proposal.conflicts_with}:
             self._facts(scope)
         for book in self._books.values():
             for fact in [book.now[id] for id in ours | words.keys() if id in book.now]:

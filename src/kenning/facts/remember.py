@@ -61,7 +61,7 @@ def bearing_on(workspace: Workspace, statement: str) -> Bearing:
         owners = recallable_hits(view, [hit.version for hit in hits], searcher.operation)
         documents = view.documents(owners)
         differing, prompts = [], []
-        for hit in (each for each in hits if each.version in owners):
+        for hit in (hit for hit in hits if hit.version in owners):
             document = documents[hit.version]
             if isinstance(document, Fact) and compare(document.statement, statement) == "changed":
                 differing.append(document)
@@ -190,14 +190,14 @@ def remember(
     if workspace.must_wait([change(None, fact)]) and not (known and not citations and not replaced):
         return _propose(workspace, fact, citer)
     workspace.warnings += [
-        f"{each.id} says otherwise: {each.statement!r}. To correct it, add --replaces {each.id}"
-        for each in bearing.differing
-        if each != replaced
+        f"{other.id} says otherwise: {other.statement!r}. To correct it, add --replaces {other.id}"
+        for other in bearing.differing
+        if other != replaced
     ]
     workspace.warnings += [
-        f"{each.id} said the same, and was forgotten. Unless it is wanted back, forget {fact.id}"
-        for each in ([] if known else view.find(Fact, status="forgotten"))
-        if compare(each.statement, statement) == "same"
+        f"{forgotten.id} said the same, and was forgotten. Unless it is wanted back, forget {fact.id}"
+        for forgotten in ([] if known else view.find(Fact, status="forgotten"))
+        if compare(forgotten.statement, statement) == "same"
     ]
     if known:
         fact = _joined(known, fact, FreshnessChecker(view, workspace.location))
@@ -227,7 +227,8 @@ def _propose(workspace: Workspace, fact: Fact, citer: Citer) -> FactResult:
     """Its evidence is stored at once, and the fact itself waits."""
     pending = facts.proposals(workspace.view, "pending")
     old = next(
-        (each for each in pending if each.is_fact and each.statement == fact.statement), None
+        (earlier for earlier in pending if earlier.is_fact and earlier.statement == fact.statement),
+        None,
     )
     proposal = (old or new_proposal(workspace, fact.statement, fact.kind, "remember"))._replace(
         citations=_distinct([*(old.citations if old else ()), *fact.citations]),
@@ -257,7 +258,7 @@ def fact_list(
     check_limit(limit)
     found = map(facts.as_it_stands, facts.newest_first(workspace.view))
     return FactListResult(
-        [each for each in found if status in (None, each.status)][: limit or None]
+        [fact for fact in found if status in (None, fact.status)][: limit or None]
     )
 
 
@@ -301,14 +302,18 @@ def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> Fac
 
 def _joined(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:
     """A known fact with what a repeat adds. Fresh lines of a file displace stale ones."""
-    places = {(each.path, each.lines) for each in repeat.citations}
+    places = {(citation.path, citation.lines) for citation in repeat.citations}
     paths = {path for path, _ in places}
 
     def is_displaced(citation: Citation) -> bool:
         today, freshness = checker.check(citation)
         return (today.path, today.lines) in places or freshness == "changed"
 
-    kept = [each for each in known.citations if each.path not in paths or not is_displaced(each)]
+    kept = [
+        citation
+        for citation in known.citations
+        if citation.path not in paths or not is_displaced(citation)
+    ]
     citations = _distinct([*kept, *repeat.citations])
     kind = known.kind if repeat.kind == _DEFAULT_KIND else repeat.kind
     expires_at = repeat.expires_at or known.expires_at

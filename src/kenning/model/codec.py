@@ -58,3 +58,10 @@ def _fits(record: Any, data: Any) -> bool:
     required = (name for name in record._fields if name not in record._field_defaults)
     names = {name.rstrip("_") for name in record._fields}
     return data.keys() <= names and all(name.rstrip("_") in data for name in required)
+
+
+def dig(value: object, *keys: str) -> Any:
+    """`value[a][b]`, or None if any step is missing or is not an object."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

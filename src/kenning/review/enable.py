@@ -45,7 +45,7 @@ class _Kit(NamedTuple):
 
 def _text(enabled: EnableResult) -> str:
     lines = [
-        f"wrote {each}" for each in (*(f"page {key}" for key in enabled.pages), *enabled.files)
+        f"wrote {name}" for name in (*(f"page {key}" for key in enabled.pages), *enabled.files)
     ]
     return "\n".join([*lines, f"Fit {KEY} to this project, then check it with `kenning policy`."])
 
@@ -81,7 +81,7 @@ def enable(
             "invalid_input",
             "--typed brings its own policy, config and schemas, and takes no others",
         )
-    own = _Kit(config or "", dict(_schema_file(workspace, each) for each in schemas))
+    own = _Kit(config or "", dict(_schema_file(workspace, path) for path in schemas))
     policy = _policy_text(workspace, body, knobs, is_typed=typed)
     _open(workspace, root)
     if workspace.view.first(Page, key=KEY):
@@ -110,13 +110,13 @@ def _starter_kit() -> _Kit:
 
 
 def _typed_kit(workspace: Workspace) -> _Kit:
-    config = "\n".join(_starter("type.toml").replace("TYPE", each) for each in _TYPES)
+    config = "\n".join(_starter("type.toml").replace("TYPE", type) for type in _TYPES)
     if "daily" not in workspace.settings.actions:
         config += "\n" + _starter("daily.toml")
     if workspace.settings.markdown.time_format is None:
         config += '\n[markdown]\ntime_format = "%Y-%m-%d %H:%M"\n'
     schema = _starter("type.yaml")
-    return _Kit(config, {f"{each}.yaml": schema.replace("TYPE", each) for each in _TYPES})
+    return _Kit(config, {f"{type}.yaml": schema.replace("TYPE", type) for type in _TYPES})
 
 
 def _schema_file(workspace: Workspace, path: Path) -> tuple[str, str]:
@@ -215,7 +215,7 @@ def _installing(workspace: Workspace, contents: Mapping[str, bytes]) -> Iterator
         for path, content in contents.items():
             replace_file(path, content)
         workspace.reopen()
-        given = {os.path.basename(each)[:-5] for each in contents if each.endswith(".yaml")}
+        given = {os.path.basename(path)[:-5] for path in contents if path.endswith(".yaml")}
         for name in sorted(given | (set(workspace.settings.schemas) - known)):
             named_schema(workspace.config_folders, name)
         yield

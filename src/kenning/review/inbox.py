@@ -82,7 +82,8 @@ def detail_text(detail: InboxShowResult) -> str:
 
 def _decided_text(decided: InboxDecisionResult) -> str:
     return "\n".join(
-        f"{each.status} {each.fact_id or each.id}  {each.statement}" for each in decided.proposals
+        f"{proposal.status} {proposal.fact_id or proposal.id}  {proposal.statement}"
+        for proposal in decided.proposals
     )
 
 
@@ -108,7 +109,9 @@ def inbox_show(workspace: Workspace, id: str) -> InboxShowResult:
         id: The proposal's id.
     """
     proposal = find_proposal(workspace.view, id)
-    found = (_fact_anywhere(workspace, each) for each in dict.fromkeys(proposal.conflicts_with))
+    found = (
+        _fact_anywhere(workspace, fact_id) for fact_id in dict.fromkeys(proposal.conflicts_with)
+    )
     replaced = [fact for fact in found if fact]
     diff = "\n".join(
         line for edit in staged(workspace, proposal) for line in diff_of(workspace.view, edit)
@@ -195,7 +198,7 @@ def inbox_accept(
     )
     for proposal in planned:
         carry_out(workspace, proposal, "inbox_accept")
-    decided = [find_proposal(workspace.view, each.id) for each in proposals]
+    decided = [find_proposal(workspace.view, proposal.id) for proposal in proposals]
     return InboxDecisionResult(
         decided, [fact for id in admitted if (fact := _fact_anywhere(workspace, id))]
     )
@@ -244,8 +247,8 @@ def inbox_reject(
     """
     ledger = Deduplicator(workspace)
     rejected = [
-        each._replace(status="rejected", decided=new_decision(workspace), reason=reason)
-        for each in _pending(workspace.view, ids)
+        proposal._replace(status="rejected", decided=new_decision(workspace), reason=reason)
+        for proposal in _pending(workspace.view, ids)
     ]
     for proposal in rejected:
         ledger.put(proposal)
@@ -338,8 +341,10 @@ def _publishing(
             f"{proposal.id} changes another worktree's pages",
             hint="Accept it there.",
         )
-    taken = {(each.kind, each.id) for each in earlier}
-    if conflicts(workspace.live, changes) or any((each.kind, each.id) in taken for each in changes):
+    taken = {(other.kind, other.id) for other in earlier}
+    if conflicts(workspace.live, changes) or any(
+        (other.kind, other.id) in taken for other in changes
+    ):
         raise ConflictError(
             "entity_conflict",
             f"what {proposal.id} would change has changed since it was proposed",
@@ -355,7 +360,7 @@ def _publishing(
     edited = change(
         written[0].before, page._replace(content_hash=sha256(text.encode())), text.encode()
     )
-    return [edited if each.id == page.id else each for each in changes]
+    return [edited if other.id == page.id else other for other in changes]
 
 
 def _reworded(proposal: Proposal, plan: Plan, text: str | None) -> Proposal:
@@ -375,7 +380,7 @@ def _planned_diff(workspace: Workspace, proposal: Proposal) -> Iterator[str]:
     except (ConflictError, GuardError, InvalidError) as error:
         workspace.warnings.append(f"it can't be accepted as things stand: {error}")
         return
-    old = dict(pages.contents(workspace.view, [each.key for each in rewrites]))
+    old = dict(pages.contents(workspace.view, [rewrite.key for rewrite in rewrites]))
     for key, text, _ in rewrites:
         before = decode(old.get(key, b"")).text.splitlines()
         was, becomes = (f"{key}.md" if exists else "/dev/null" for exists in (key in old, text))

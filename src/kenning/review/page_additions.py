@@ -34,7 +34,7 @@ def says(text: str, words: str) -> bool:
 
 
 def _paragraphs(text: str) -> set[str]:
-    return {" ".join(_wording(each).split()) for each in body_blocks(text)} - {""}
+    return {" ".join(_wording(block).split()) for block in body_blocks(text)} - {""}
 
 
 def _wording(block: Block) -> str:
@@ -54,7 +54,7 @@ def with_addition(key: str, text: str, words: str) -> str:
 
 def citing(key: str, text: str, hashes: Iterable[str]) -> str:
     known = read_front_matter(text).texts("sources")
-    entries = list(dict.fromkeys([*known, *(HASH_PREFIX + each for each in hashes)]))
+    entries = list(dict.fromkeys([*known, *(HASH_PREFIX + hash for hash in hashes)]))
     return text if entries == known else set_fields(text, {"sources": entries}, f"{key}.md")
 
 

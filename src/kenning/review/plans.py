@@ -42,7 +42,7 @@ def merging(library: PageSet, kept: str, absorbed: str) -> list[PageRewrite]:
     texts = {kept: _with_fields(kept, _with_blocks(kept, library.text(kept), moved), moved)}
     linker = Linker(library, {absorbed: kept})
     parents = {edge.key for edge in library.edges([kept], "includedBy")[kept]}
-    linking = {each.origin for each in library.follower.entering([absorbed])}
+    linking = {link.origin for link in library.follower.entering([absorbed])}
     for origin in linking - {kept, absorbed}:
         text = library.text(origin)
         if origin in parents:
@@ -59,7 +59,7 @@ def _with_blocks(key: str, text: str, other: str) -> str:
     title = title_block(theirs)
     blocks = theirs.children if title is theirs else [*title.children, *theirs.children[1:]]
     editor = Editor(document)
-    for block in sorted(blocks, key=lambda each: each.type == "header"):
+    for block in sorted(blocks, key=lambda block: block.type == "header"):
         words = other[block.start : block.extent]
         if says(text, words):
             continue
@@ -76,7 +76,7 @@ def _with_fields(key: str, text: str, other: str) -> str:
     for name, value in read_front_matter(other).fields.items():
         known = own.get(name)
         if isinstance(known, list) and isinstance(value, list):
-            joined = [*known, *(each for each in value if each not in known)]
+            joined = [*known, *(element for element in value if element not in known)]
             text = set_field(text, (name,), joined, f"{key}.md")
         elif name not in own and name != "title":
             text = set_field(text, (name,), value, f"{key}.md")
@@ -153,7 +153,7 @@ def with_provenance(view: View, key: str, text: str, proposal: Proposal, *, is_n
     fields |= {"session": proposal.session} if proposal.session else {}
     known = read_front_matter(text).fields
     lacking = {name: value for name, value in fields.items() if is_new and name not in known}
-    sources = (view.get(Source, each.source_id) for each in proposal.citations)
+    sources = (view.get(Source, citation.source_id) for citation in proposal.citations)
     hashes = [source.content_hash for source in sources if source]
     return citing(key, set_fields(text, lacking, f"{key}.md"), hashes)
 
@@ -178,7 +178,7 @@ def _new_page(view: View, plan: Plan) -> str:
     blocks = body_blocks(plan.text)
     heading = "" if title_block(blocks) is not blocks else f"# {escaped(plan.title)}\n\n"
     fields = {"type": plan.type} if plan.type else {}
-    first = next((each for each in blocks if each.type == "paragraph"), None)
+    first = next((block for block in blocks if block.type == "paragraph"), None)
     if view.tree == OWN_WIKI and first and "summary" not in front.fields:
         fields["summary"] = one_line(first.plain.partition(". ")[0], 200)
     return set_fields(f"{head}{heading}{body}\n", fields, f"{plan.key}.md")

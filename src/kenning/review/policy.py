@@ -39,7 +39,7 @@ NUMBERS = (CHUNK_SIZE, MOST_PROPOSALS, REMINDER_DAYS, START_TOKENS)
 INJECTION = "injection"
 EXCLUDE = "session_start.exclude"
 
-_PATHS = (*(each.path for each in NUMBERS), EXCLUDE)
+_PATHS = (*(knob.path for knob in NUMBERS), EXCLUDE)
 
 
 class KnobValue(NamedTuple):
@@ -97,7 +97,7 @@ class MemoryPolicy:
         """A misspelt knob would otherwise leave its default standing, unnoticed."""
         for name, value in self._fields.items():
             known = [path for path in _PATHS if path.startswith(f"{name}.")]
-            for path in (f"{name}.{each}" for each in value) if isinstance(value, dict) else ():
+            for path in (f"{name}.{key}" for key in value) if isinstance(value, dict) else ():
                 if known and path not in known:
                     yield _invalid(f"{KEY}.md: {path}", f"expected one of {', '.join(known)}")
             if name in _PATHS:
@@ -112,8 +112,8 @@ class MemoryPolicy:
 
         text = unix_lines(self.body)
         lines, found = text.split("\n"), {}
-        starts = [each for each in headings(text) if each.level <= 2]
-        ends = [*(each.line - 1 for each in starts[1:]), len(lines)]
+        starts = [heading for heading in headings(text) if heading.level <= 2]
+        ends = [*(heading.line - 1 for heading in starts[1:]), len(lines)]
         for heading, end in zip(starts, ends, strict=False):
             name = section_named(heading.title) if heading.level == 2 else None
             if name and name not in found:

@@ -26,7 +26,7 @@ class PolicyResult(NamedTuple):
 
 def checked_text(checked: PolicyResult) -> str:
     if checked.problems:
-        return "\n".join(f"problem: {each}" for each in checked.problems)
+        return "\n".join(f"problem: {problem}" for problem in checked.problems)
     knobs = ", ".join(f"{path} {value}" for path, value in checked.knobs.items())
     return f"{KEY} is sound.\nSections: {', '.join(checked.sections)}\nKnobs: {knobs}"
 
@@ -77,7 +77,7 @@ def missing_sections(policy: MemoryPolicy) -> list[str]:
 
 
 def knob_problems(policy: MemoryPolicy) -> list[str]:
-    return list(dict.fromkeys(each.message for each in _knob_errors(policy)))
+    return list(dict.fromkeys(error.message for error in _knob_errors(policy)))
 
 
 def _knob_errors(policy: MemoryPolicy) -> Iterator[GuardError | InvalidError]:
@@ -92,6 +92,6 @@ def _knob_errors(policy: MemoryPolicy) -> Iterator[GuardError | InvalidError]:
     except (GuardError, InvalidError) as error:
         yield error
     try:
-        yield from (each for each in read_slices(policy) if isinstance(each, GuardError))
+        yield from (slice for slice in read_slices(policy) if isinstance(slice, GuardError))
     except (GuardError, InvalidError) as error:
         yield error

@@ -35,8 +35,8 @@ def _text(result: ReflectResult) -> str:
     if not result.proposals:
         return "Nothing to propose."
     lines = [
-        f"{'would propose' if result.dry_run else each.id}  {each.statement}"
-        for each in result.proposals
+        f"{'would propose' if result.dry_run else proposal.id}  {proposal.statement}"
+        for proposal in result.proposals
     ]
     lines += [f"and {result.omitted} more, next time"] if result.omitted else []
     advice = "`kenning inbox show ID` gives a diff. Decide with `kenning inbox review`."
@@ -69,12 +69,12 @@ def reflect(
     proposals: list[Proposal] = []
     with workspace.writing():
         # Another run may have come first.
-        known = {each.plan for each in workspace.view.find(Proposal, origin="reflect")}
-        ideas = [each for each in ideas if each.plan not in known]
+        known = {proposal.plan for proposal in workspace.view.find(Proposal, origin="reflect")}
+        ideas = [idea for idea in ideas if idea.plan not in known]
         while ideas and not (limit and len(proposals) == limit):
             proposals += _rehearsed(workspace, ideas.pop(0))
         if proposals and not dry_run:
-            changes = [change(None, each) for each in proposals]
+            changes = [change(None, proposal) for proposal in proposals]
             workspace.commit("reflect", f"{len(proposals)} proposal(s)", changes)
     return ReflectResult(proposals, len(ideas), dry_run)
 

@@ -38,12 +38,16 @@ class PastProposals:
     """Earlier proposals, however they were decided. None is made twice."""
 
     def __init__(self, proposals: Iterable[Proposal]) -> None:
-        self._proposals = [each for each in proposals if each.plan]
-        self._plans = [each.plan for each in self._proposals if each.plan]
+        self._proposals = [proposal for proposal in proposals if proposal.plan]
+        self._plans = [proposal.plan for proposal in self._proposals if proposal.plan]
 
     @property
     def subjects(self) -> list[str]:
-        return [each.subject for each in self._proposals if each.kind == "policy" and each.subject]
+        return [
+            proposal.subject
+            for proposal in self._proposals
+            if proposal.kind == "policy" and proposal.subject
+        ]
 
     def has_key(self, action: str, key: str) -> bool:
         return any((plan.action, plan.key) == (action, key) for plan in self._plans)
@@ -58,7 +62,7 @@ class PastProposals:
 
     def merging(self) -> set[str]:
         """The pages that a waiting merge would remove."""
-        plans = (each.plan for each in self._proposals if each.status == "pending")
+        plans = (proposal.plan for proposal in self._proposals if proposal.status == "pending")
         return {page for plan in plans if plan and plan.action == "merge" for page in plan.pages}
 
 
@@ -98,7 +102,7 @@ def _like_neighbours(library: PageSet) -> Iterator[tuple[str, str, list[str], st
 def _undated(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
     sessions = fields.values(library.view, "session")
     undated = {
-        key: each[1] for key, each in sessions.items() if "created" not in library.fields(key)
+        key: entry[1] for key, entry in sessions.items() if "created" not in library.fields(key)
     }
     for id in sorted(set(undated.values())):
         conversation = conversation_named(library.view, id)
@@ -124,7 +128,7 @@ def area_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
     for key, (type, area, _) in sorted(fields.values(library.view, "area").items()):
         if type == "string" and (hub := slug_of(area)) and key not in members.setdefault(hub, []):
             members[hub].append(key)
-    for hub, keys in sorted(members.items(), key=lambda each: -len(each[1])):
+    for hub, keys in sorted(members.items(), key=lambda area: -len(area[1])):
         parents = library.edges(keys, "includedBy")
         if hub in library.keys:
             linked = {edge.key for edge in library.edges([hub], "references")[hub]}
@@ -167,13 +171,13 @@ def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
                 key for key in captured if mention.search(f"{library.title(key)} {texts[key]}")
             ]
     gathered: list[set[str]] = []
-    for name, keys in sorted(naming.items(), key=lambda each: (-len(each[1]), each[0])):
+    for name, keys in sorted(naming.items(), key=lambda entry: (-len(entry[1]), entry[0])):
         key = key_for(slug_of(name), "entity")
-        is_marked = sum(name in texts[each] for each in keys) >= 2
+        is_marked = sum(name in texts[member] for member in keys) >= 2
         if (
             len(keys) < _GATHERINGS_FEWEST
             or not is_marked
-            or any(set(keys) <= each for each in gathered)
+            or any(set(keys) <= group for group in gathered)
         ):
             continue
         gathered.append(set(keys))
@@ -185,7 +189,7 @@ def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
 
 def _prose(library: PageSet, key: str) -> str:
     blocks = library.blocks(key)
-    return "\n".join(each.text for each in blocks if each.type in ("paragraph", "item"))
+    return "\n".join(block.text for block in blocks if block.type in ("paragraph", "item"))
 
 
 # MERGED: Pages that say the same.
@@ -251,7 +255,9 @@ def _differ(library: PageSet, one: str, other: str) -> bool:
 
 def _sentences(library: PageSet, key: str) -> set[str]:
     blocks = (block.plain for block in library.blocks(key))
-    return {each for text in blocks for each in re.split(r"(?<=[.!?])\s+", text) if each}
+    return {
+        sentence for text in blocks for sentence in re.split(r"(?<=[.!?])\s+", text) if sentence
+    }
 
 
 # MERGED: Policy edits, from reasons for rejection that keep coming up.
@@ -285,31 +291,35 @@ def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
 def policy_edits(
     policy: MemoryPolicy, proposals: Sequence[Proposal], past: PastProposals
 ) -> Iterator[Idea]:
-    extracted = [each for each in proposals if each.is_fact or each.session]
-    covered = [_gist(each) for each in past.subjects]
+    extracted = [proposal for proposal in proposals if proposal.is_fact or proposal.session]
+    covered = [_gist(subject) for subject in past.subjects]
     lines = [_terms(line) for line in policy.sections.get(WHAT_TO_CAPTURE, "").split(".")]
     for idea in (*_from_reasons(extracted), *_from_types(extracted)):
         gist = _gist(idea.subject or "")
-        is_new = not any(_are_alike(gist, each) for each in covered)
+        is_new = not any(_are_alike(gist, known) for known in covered)
         if is_new and not any(gist <= line and line & _terms("leave skip") for line in lines):
             covered.append(gist)
             yield idea
 
 
 def _from_reasons(proposals: Sequence[Proposal]) -> Iterator[Idea]:
-    reasons = [each.reason for each in proposals if each.status == "rejected" and each.reason]
-    counts = Counter(one_line(each, 160).rstrip(".") for each in reasons if _gist(each))
+    reasons = [
+        proposal.reason
+        for proposal in proposals
+        if proposal.status == "rejected" and proposal.reason
+    ]
+    counts = Counter(one_line(reason, 160).rstrip(".") for reason in reasons if _gist(reason))
     while counts:
         support = {
-            reason: [each for each in counts if _are_alike(_gist(reason), _gist(each))]
+            reason: [other for other in counts if _are_alike(_gist(reason), _gist(other))]
             for reason in counts
         }
-        totals = {reason: sum(counts[each] for each in support[reason]) for reason in counts}
-        reason = max(counts, key=lambda each: (totals[each], counts[each]))
+        totals = {reason: sum(counts[other] for other in support[reason]) for reason in counts}
+        reason = max(counts, key=lambda other: (totals[other], counts[other]))
         if totals[reason] < _REJECTIONS_FEWEST:
             return
-        for each in support[reason]:
-            del counts[each]
+        for other in support[reason]:
+            del counts[other]
         section, line = WHAT_TO_CAPTURE, f'Leave out what would be turned down as "{reason}".'
         if _gist(reason) == _gist("duplicate"):
             section = DEDUP
@@ -319,7 +329,9 @@ def _from_reasons(proposals: Sequence[Proposal]) -> Iterator[Idea]:
 
 
 def _from_types(proposals: Sequence[Proposal]) -> Iterator[Idea]:
-    decided = Counter((each.plan.type, each.status) for each in proposals if each.plan)
+    decided = Counter(
+        (proposal.plan.type, proposal.status) for proposal in proposals if proposal.plan
+    )
     for (type, status), times in decided.most_common():
         if (
             type

@@ -34,9 +34,9 @@ def read_slices(policy: MemoryPolicy) -> list[Slice | GuardError]:
     if not isinstance(node.value, list):
         raise node.expected("a list of slices")
     slices: list[Slice | GuardError] = []
-    for each in node.elements() if node.value else ():
+    for element in node.elements() if node.value else ():
         try:
-            slices.append(_slice(each))
+            slices.append(_slice(element))
         except GuardError as error:
             slices.append(error)
     return slices

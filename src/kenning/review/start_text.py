@@ -7,8 +7,9 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from kenning.model.codec import dig
 from kenning.model.errors import GuardError, InvalidError
 from kenning.review.distill.backlog import backlog
 from kenning.review.policy import (
@@ -64,7 +65,7 @@ def opening(workspace: Workspace, budget: int) -> Opening:
     A bad knob or slice is named in the text and in `problems`, and the rest still works.
     """
     policy = read_policy(workspace.view)
-    problems = [each.message for each in policy.unknown_knobs()]
+    problems = [error.message for error in policy.unknown_knobs()]
     listings: list[_Listing] = []
     try:
         budget = min(budget, policy.number(START_TOKENS) or budget)
@@ -75,7 +76,9 @@ def opening(workspace: Workspace, budget: int) -> Opening:
     except (GuardError, InvalidError) as error:
         problems.append(error.message)
     problems = list(dict.fromkeys(problems))
-    faults = [f"The memory policy needs mending. {one_line(each, 300)}" for each in problems[:3]]
+    faults = [
+        f"The memory policy needs mending. {one_line(problem, 300)}" for problem in problems[:3]
+    ]
     notes = defuse(printable("\n".join([*faults, policy.sections.get(AT_START, "")]).strip()))
     # The notes get half, and then whatever the slices leave.
     room = budget - min(_cost(notes), budget // 2)
@@ -101,13 +104,13 @@ def _listings(
     excluded = exclusion(library) if exclusion else set()
     if is_default:
         yield default._replace(keys=[key for key in newest if key not in excluded])
-    for each in read_slices(policy):
-        if isinstance(each, GuardError):
-            problems.append(each.message)
+    for slice in read_slices(policy):
+        if isinstance(slice, GuardError):
+            problems.append(slice.message)
         else:
-            keys = [key for key in each.keys(library) if key not in excluded]
-            field = each.sorts[0].path if each.sorts else None
-            yield _Listing(each.heading, keys, field, each.limit, each.max_tokens)
+            keys = [key for key in slice.keys(library) if key not in excluded]
+            field = slice.sorts[0].path if slice.sorts else None
+            yield _Listing(slice.heading, keys, field, slice.limit, slice.max_tokens)
 
 
 def _packed(view: View, listings: list[_Listing], room: int) -> tuple[list[str], list[str], int]:
@@ -142,9 +145,7 @@ def _block(view: View, listing: _Listing, keys: list[str], room: int) -> tuple[s
 
 
 def _line(described: pages.Described, field: str | None) -> str:
-    value: Any = json.loads(described.fields) if field else None
-    for name in field.split(".") if field else ():
-        value = value.get(name) if isinstance(value, dict) else None
+    value = dig(json.loads(described.fields), *field.split(".")) if field else None
     shown = "" if value is None else f" · {field}: {one_line(str(value), 60)}"
     title = one_line(described.title, _LONGEST_TITLE)
     return defuse(f"- {title} ({printable(described.page.key)}){shown}")

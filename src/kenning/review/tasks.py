@@ -119,7 +119,7 @@ def task_list(
         status: Which of them.
     """
     tasks = workspace.view.find(Task, "id")
-    listed = [_listed(each) for each in tasks if status in ("all", each.status)]
+    listed = [_listed(task) for task in tasks if status in ("all", task.status)]
     return TaskListResult(listed, _version(tasks))
 
 

@@ -38,8 +38,11 @@ class TidyResult(NamedTuple):
 
 def _text(tidied: TidyResult) -> str:
     lines = []
-    for each in tidied.duplicates:
-        lines += [f"duplicate {each.id}  {each.statement}", f"       of {each.of}  {each.kept}"]
+    for duplicate in tidied.duplicates:
+        lines += [
+            f"duplicate {duplicate.id}  {duplicate.statement}",
+            f"       of {duplicate.of}  {duplicate.kept}",
+        ]
     lines += [f"trivia    {id}  {statement}  ({words!r})" for id, statement, words in tidied.trivia]
     if not lines:
         return "Nothing to tidy."
@@ -64,17 +67,17 @@ def tidy(
         keep: A fact to leave as it is.
     """
     spared = {find_fact(workspace.view, id).id for id in keep}
-    before = {each.id: each for each in facts.current(workspace.view) if each.status == "active"}
+    before = {fact.id: fact for fact in facts.current(workspace.view) if fact.status == "active"}
     trivia = [
         Trivial(fact.id, fact.statement, words)
         for fact in before.values()
         if fact.id not in spared and not fact.verified and (words := passing_words(fact.statement))
     ]
     time = now()
-    after = {each.id: before[each.id]._replace(status="forgotten") for each in trivia}
+    after = {trivial.id: before[trivial.id]._replace(status="forgotten") for trivial in trivia}
     duplicates = []
     for kept, repeat in _repeats(
-        [each for each in before.values() if each.id not in after], spared
+        [fact for fact in before.values() if fact.id not in after], spared
     ):
         duplicates.append(Duplicate(repeat.id, repeat.statement, kept.id, kept.statement))
         after[kept.id] = _joined(after.get(kept.id, kept), repeat)
@@ -92,11 +95,11 @@ def tidy(
 def _repeats(known: list[Fact], spared: set[str]) -> Iterator[tuple[Fact, Fact]]:
     """Each repeat, after the fact that says all that it says."""
     staying: dict[str, list[Fact]] = defaultdict(list)
-    for fact in sorted(known, key=lambda each: (-len(each.statement), each.created_at)):
+    for fact in sorted(known, key=lambda fact: (-len(fact.statement), fact.created_at)):
         words = keywords(fact.statement) or frozenset([fact.statement])
         # A fact that covers it has every word of it, and so has its rarest.
         nearest = min((staying[word] for word in words if staying[word]), key=len, default=[])
-        kept = next((each for each in nearest if _covers(each, fact)), None)
+        kept = next((other for other in nearest if _covers(other, fact)), None)
         if kept and fact.id not in spared:
             yield kept, fact
         else:

@@ -79,15 +79,15 @@ def _record(
 ) -> BranchRecord:
     if isinstance(content, SharedFact) and standing and isinstance(standing.content, SharedFact):
         # This store may know a quote's source only by an excerpt.
-        known = {each.key: each for each in standing.content.quotes}
-        quotes = {each.key: known.get(each.key, each) for each in content.quotes}
+        known = {quote.key: quote for quote in standing.content.quotes}
+        quotes = {quote.key: known.get(quote.key, quote) for quote in content.quotes}
         content = content._replace(quotes=tuple(quotes.values()))
     if standing and standing.content == content:  # it only settles a conflict
         author = standing.author
     record = new_record(share.id, share.revisions, author, content)
     # An editor's changes to a page have passed no gate.
     texts = [decode(content.body).text] if content else []
-    texts += [each.text for each in content.quotes] if isinstance(content, SharedFact) else []
+    texts += [quote.text for quote in content.quotes] if isinstance(content, SharedFact) else []
     if secret := describe_secret("\n".join([share.id, *texts])):
         raise ValueError(f"it seems to hold {secret}")
     return record
@@ -164,7 +164,7 @@ def merged(
 ) -> Tree:
     """Bring the store up to date with both trees, and give what the branch should hold."""
     tombstones = _tombstones(workspace, local, remote)
-    ours, theirs = (Tree(each.records, tombstones).unerased().records for each in (local, remote))
+    ours, theirs = (Tree(tree.records, tombstones).unerased().records for tree in (local, remote))
     latest, contested = ours | theirs, {}
     for name in ours.keys() & theirs.keys():
         if theirs[name].revision in ours[name].revisions:
@@ -186,8 +186,8 @@ def shed_past(workspace: Workspace, branch: Branch) -> None:
 
 
 def _tombstones(workspace: Workspace, *trees: Tree) -> dict[str, Tombstone]:
-    found = [each for tree in trees for each in tree.tombstones.values()]
-    return {each.id: each for each in (*found, *workspace.live.find(Tombstone))}
+    found = [tombstone for tree in trees for tombstone in tree.tombstones.values()]
+    return {tombstone.id: tombstone for tombstone in (*found, *workspace.live.find(Tombstone))}
 
 
 def _commits(

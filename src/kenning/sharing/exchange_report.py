@@ -63,13 +63,15 @@ def kept(name: str, reason: str) -> Kept:
 
 
 def report_lines(report: ExchangeReport) -> list[str]:
-    lines = [f"sent {each.type} {each.id} ({each.event})" for each in report.sent]
+    lines = [f"sent {sent.type} {sent.id} ({sent.event})" for sent in report.sent]
     lines += [
-        f"received {each.type} {each.id} ({' by '.join(filter(None, [each.event, each.author]))})"
-        for each in report.received
+        f"received {received.type} {received.id} ({' by '.join(filter(None, [received.event, received.author]))})"
+        for received in report.received
     ]
-    lines += [f"kept back {each.type} {each.id}: {each.reason}" for each in report.kept_back]
-    lines += [f"refused {each.type} {each.id}: {each.reason}" for each in report.refused]
+    lines += [f"kept back {held.type} {held.id}: {held.reason}" for held in report.kept_back]
+    lines += [
+        f"refused {refused.type} {refused.id}: {refused.reason}" for refused in report.refused
+    ]
     lines += [f"conflict: your side waits in `kenning inbox show {id}`" for id in report.conflicts]
     lines += [f"waits for review: `kenning inbox show {id}`" for id in report.waiting]
     lines += [f"a rule, which stands after `kenning fact confirm {id}`" for id in report.rules]

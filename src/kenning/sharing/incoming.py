@@ -30,16 +30,16 @@ _WAIVED: tuple[Validator, ...] = ("citations", "admission")
 def take_in(workspace: Workspace, tree: Tree, report: ExchangeReport) -> None:
     """Call it under the write lock. A document that is refused doesn't stop the others."""
     view, erased = workspace.live, tree.erased
-    known = {each.id: each.revisions for each in view.find(Share)}
+    known = {share.id: share.revisions for share in view.find(Share)}
     news = [
         record
         for name, record in tree.records.items()
         if record.revision not in known.get(name, ()) and erased.isdisjoint(known.get(name, ()))
     ]
-    predecessors = {each.needs: name for name, each in tree.records.items() if each.needs}
+    predecessors = {record.needs: name for name, record in tree.records.items() if record.needs}
     rivals = []
     # Withdrawals come last: a page that has moved is still at its old key when the new one comes.
-    for record in sorted(news, key=lambda each: (each.content is None, each.name)):
+    for record in sorted(news, key=lambda record: (record.content is None, record.name)):
         kind, key = split_name(record.name)
         try:
             if kind == "page" and (reason := why_not_shared(view, key)):
@@ -96,7 +96,9 @@ def _take(workspace: Workspace, arrival: Arrival, report: ExchangeReport) -> lis
 
 def _commit(workspace: Workspace, arrival: Arrival, merge: Merge, more: list[Change]) -> None:
     record = arrival.record
-    unmerged = [each for each in arrival.share.revisions if each not in record.revisions]
+    unmerged = [
+        revision for revision in arrival.share.revisions if revision not in record.revisions
+    ]
     is_settled = merge.is_theirs and not unmerged
     share = merge.share._replace(
         revisions=(*unmerged, *record.revisions),
@@ -121,9 +123,9 @@ def _propose(
 ) -> None:
     """Each revision is proposed once, and takes the place of any earlier one that still waits."""
     record, view = arrival.record, workspace.live
-    earlier = [each for each in view.find(Proposal, origin=ORIGIN) if each.draft]
+    earlier = [proposal for proposal in view.find(Proposal, origin=ORIGIN) if proposal.draft]
     # One that was worked out against another state of the document could never be accepted.
-    basis = " ".join(filter(None, (each.expected for each in merge.changes)))[:16]
+    basis = " ".join(filter(None, (edit.expected for edit in merge.changes)))[:16]
     subject = f"{record.revision} {basis}"
     for proposal in earlier:
         if proposal.status == "rejected" and (proposal.subject or "").startswith(record.revision):
@@ -132,9 +134,10 @@ def _propose(
             report.waiting.extend({proposal.id} - set(report.waiting))
             return
     outdated = [
-        change(each, each._replace(status="dropped", reason="it has changed again"))
-        for each in earlier
-        if each.status == "pending" and (each.subject or "").partition(" ")[0] in record.revisions
+        change(proposal, proposal._replace(status="dropped", reason="it has changed again"))
+        for proposal in earlier
+        if proposal.status == "pending"
+        and (proposal.subject or "").partition(" ")[0] in record.revisions
     ]
     kind, key = split_name(record.name)
     if prepared := [*evidence.changes, *outdated]:
@@ -156,7 +159,7 @@ def _merge_source(workspace: Workspace, arrival: Arrival, evidence: SharedEviden
 
 
 def _proposals(changes: Iterable[Change]) -> list[str]:
-    return [each.id for each in changes if each.kind == "proposal" and each.expected is None]
+    return [edit.id for edit in changes if edit.kind == "proposal" and edit.expected is None]
 
 
 _MERGERS = {"fact": merge_fact, "page": merge_page, "source": _merge_source}

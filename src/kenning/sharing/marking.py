@@ -29,7 +29,7 @@ class ShareResult(NamedTuple):
 
 
 def _text(reply: ShareResult) -> str:
-    lines = [f"Marked {each.type} {each.id}" for each in reply.shared]
+    lines = [f"Marked {marked.type} {marked.id}" for marked in reply.shared]
     return "\n".join([*lines, "`kenning sync` sends what is marked."])
 
 
@@ -47,9 +47,9 @@ def share(
     """
     check_project(workspace)
     view = workspace.live
-    buried = {revision for each in view.find(Tombstone) for revision in each.revisions}
+    buried = {revision for tombstone in view.find(Tombstone) for revision in tombstone.revisions}
     marked, changes = [], []
-    for document in dict.fromkeys(each for id in ids for each in _named(workspace, id)):
+    for document in dict.fromkeys(named for id in ids for named in _named(workspace, id)):
         old = share_of(view, document)
         new = old or new_share(document)
         if isinstance(document, Fact):
@@ -87,8 +87,8 @@ def new_share(document: Document) -> Share:
 def due_shares(workspace: Workspace) -> dict[str, Share]:
     """Those on record, and those that follow from the settings, a rename or a correction."""
     view, settings = workspace.live, workspace.settings.sharing
-    shares = {each.id: each for each in view.find(Share)}
-    targets = {each.target for each in shares.values()}
+    shares = {share.id: share for share in view.find(Share)}
+    targets = {share.target for share in shares.values()}
     for page in view.find(Page):
         is_shared = settings.pages == "all" or reference(page) in targets
         if is_shared and not why_not_shared(view, page.key):
@@ -116,7 +116,11 @@ def successors(view: View, fact: Fact) -> Iterator[Fact]:
 
 
 def _with_every_quote(share: Share, fact: Fact) -> Share:
-    more = {each.source_id for each in fact.citations if each.quote and not share.lets_out(each)}
+    more = {
+        citation.source_id
+        for citation in fact.citations
+        if citation.quote and not share.lets_out(citation)
+    }
     return share._replace(source_ids=(*share.source_ids, *sorted(more)), as_of=0) if more else share
 
 

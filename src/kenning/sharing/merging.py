@@ -83,7 +83,7 @@ def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Mer
             )
             return Merge([], share, is_theirs=False)
         removed = (ours, *attached_to(view, ours)) if ours else ()
-        return Merge([change(each, None) for each in removed], share)
+        return Merge([change(entity, None) for entity in removed], share)
     key, body, time = split_name(record.name)[1], record.content.body, now()
     if ours and ours.content_hash == sha256(body):
         return Merge([], share._replace(target=reference(ours)))
@@ -233,9 +233,9 @@ def _as_told(
     id, time = split_name(record.name)[1], now()
     statement = checked_statement(theirs.body.decode())
     own = ours.citations if ours else ()
-    known = {quote_of(view, each).key: each for each in own}
-    told = [known.get(each.key) or evidence.cite(each) for each in theirs.quotes]
-    private = [each for each in own if not share.lets_out(each)]
+    known = {quote_of(view, citation).key: citation for citation in own}
+    told = [known.get(quote.key) or evidence.cite(quote) for quote in theirs.quotes]
+    private = [citation for citation in own if not share.lets_out(citation)]
     is_reworded = ours is None or ours.statement != statement
     fact = ours or Fact(
         *(id, statement, theirs.kind, "active", theirs.provenance, False, theirs.actor, ()),
@@ -264,7 +264,9 @@ def _as_told(
 
 
 def _letting_out(share: Share, citations: list[Citation]) -> Share:
-    more = {each.source_id for each in citations if not share.lets_out(each)} - {*share.source_ids}
+    more = {citation.source_id for citation in citations if not share.lets_out(citation)} - {
+        *share.source_ids
+    }
     return share._replace(source_ids=(*share.source_ids, *sorted(more)))
 
 

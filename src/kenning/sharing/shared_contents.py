@@ -63,7 +63,9 @@ def content_of(view: View, share: Share, document: Entity | None) -> Content | N
     if not isinstance(document, Fact) or document.status == "forgotten":
         return None
     is_replaced = document.status == "superseded"
-    quotes = (quote_of(view, each) for each in document.citations if share.lets_out(each))
+    quotes = (
+        quote_of(view, citation) for citation in document.citations if share.lets_out(citation)
+    )
     return SharedFact(
         kind=document.kind,
         provenance=document.provenance,

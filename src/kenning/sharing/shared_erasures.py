@@ -32,9 +32,13 @@ def follow_erasures(workspace: Workspace, tree: Tree, report: ExchangeReport) ->
     if not erased:
         return
     with workspace.database.writing():
-        new = [each for each in tree.tombstones.values() if not view.get(Tombstone, each.id)]
+        new = [
+            tombstone
+            for tombstone in tree.tombstones.values()
+            if not view.get(Tombstone, tombstone.id)
+        ]
         if new:
-            changes = [change(None, each) for each in new]
+            changes = [change(None, tombstone) for tombstone in new]
             workspace.commit("tombstone", new[0].id, changes, nature="note")
         doomed = []
         for share in view.find(Share):
@@ -45,21 +49,23 @@ def follow_erasures(workspace: Workspace, tree: Tree, report: ExchangeReport) ->
             else:
                 doomed.append(share)
         proposed = [
-            each
-            for each in view.find(Proposal, origin=ORIGIN)
-            if each.draft and (each.subject or "").partition(" ")[0] in erased
+            proposal
+            for proposal in view.find(Proposal, origin=ORIGIN)
+            if proposal.draft and (proposal.subject or "").partition(" ")[0] in erased
         ]
         erasure = _erase(workspace, doomed, proposed) if doomed or proposed else None
     # What the sync goes on to take in is a command of its own, which can be undone.
     workspace.act_as(workspace.caller)
     if erasure:
         # A page's key may be the very thing that was erased.
-        names = ("pages/(erased)" if each.id.startswith("pages/") else each.id for each in doomed)
+        names = (
+            "pages/(erased)" if share.id.startswith("pages/") else share.id for share in doomed
+        )
         report.received.extend(passed(name, "erased") for name in names)
         workspace.warnings += [
-            f"what was erased is still in the {each.place}: {each.problem}."
+            f"what was erased is still in the {leftover.place}: {leftover.problem}."
             " Mend that, then run `kenning erasure finish`"
-            for each in finish(workspace, [erasure]).left
+            for leftover in finish(workspace, [erasure]).left
         ]
 
 
@@ -70,7 +76,7 @@ def _why_kept(workspace: Workspace, share: Share, erased: set[str]) -> str | Non
         return "sharing.follow_erasures is off. `kenning erase` erases it here"
     if split_name(share.id)[0] != "page":
         return None
-    if any(each.status == "pending" for each in _conflicts_over(view, share)):
+    if any(proposal.status == "pending" for proposal in _conflicts_over(view, share)):
         return "your edit of it waits in the inbox. Decide that first"
     page = document_of(view, share) or view.referred(share.target)
     is_edited = share.revisions[-1] not in erased or has_changed(view, share)
@@ -85,16 +91,18 @@ def _why_kept(workspace: Workspace, share: Share, erased: set[str]) -> str | Non
 def _conflicts_over(view: View, share: Share) -> list[Proposal]:
     key = split_name(share.id)[1]
     return [
-        each for each in view.find(Proposal, origin=ORIGIN) if each.plan and each.plan.key == key
+        proposal
+        for proposal in view.find(Proposal, origin=ORIGIN)
+        if proposal.plan and proposal.plan.key == key
     ]
 
 
 def _erase(workspace: Workspace, doomed: list[Share], proposed: list[Proposal]) -> Erasure:
     history = StoreHistory(workspace.live)
     removed = {key for share in doomed for key in _reach(history, share)}
-    drafts = {each.draft for each in proposed}
-    removed |= {key_of(each) for each in proposed}
-    staged = {each.state for each in history.versions if each.layer in drafts}
+    drafts = {proposal.draft for proposal in proposed}
+    removed |= {key_of(proposal) for proposal in proposed}
+    staged = {version.state for version in history.versions if version.layer in drafts}
     removed |= set(_excerpts(history, removed, staged))
     erasure_filter = empty_erasure_filter(workspace.database)
     rewrite = Rewriter(history, removed, erasure_filter, workspace.caller.progress).rewrite()
@@ -107,13 +115,13 @@ def _reach(history: StoreHistory, share: Share) -> Iterator[Key]:
     kind, id = split_name(share.id)
     if kind == "fact":
         ids = linked_claims([history], id)
-        statements = {each.statement for each in history.claims if each.id in ids}
+        statements = {claim.statement for claim in history.claims if claim.id in ids}
         for claim in history.claims:
             is_conflict = isinstance(claim, Proposal) and claim.origin == ORIGIN
             if claim.id in ids or (is_conflict and claim.statement in statements):
                 yield key_of(claim)
     elif kind == "page":
-        targets = {each.target for each in history.states(Share) if each.id == share.id}
+        targets = {state.target for state in history.states(Share) if state.id == share.id}
         yield from (("page", target.partition(":")[2]) for target in targets)
         yield from map(key_of, _conflicts_over(history.live, share))
     elif isinstance(source := document_of(history.live, share), Source) and _came_in(
@@ -125,10 +133,10 @@ def _reach(history: StoreHistory, share: Share) -> Iterator[Key]:
 def _excerpts(history: StoreHistory, removed: set[Key], staged: Container[object]) -> Iterator[Key]:
     """Those that no remaining fact or proposal has ever cited."""
     going, staying = set[int](), set[int]()
-    live = {each.state for each in history.versions if each.layer == LIVE}
+    live = {version.state for version in history.versions if version.layer == LIVE}
     for claim in history.claims:
         is_going = key_of(claim) in removed or (claim in staged and claim not in live)
-        (going if is_going else staying).update(each.source_id for each in claim.citations)
+        (going if is_going else staying).update(citation.source_id for citation in claim.citations)
     for id in going - staying:
         if (source := history.sources.get(id)) and source.is_retired and _came_in(history, source):
             yield key_of(source)

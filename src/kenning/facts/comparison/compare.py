@@ -279,7 +279,7 @@ def drops_subject(statement: str, quote: str) -> bool:
 def _sources(statement: str, quote: str) -> list[Claim]:
     """For each claim of the statement, the quote's that is most like it."""
     return [
-        max(claims_of(quote), key=lambda each: len(each.terms & claim.terms), default=claim)
+        max(claims_of(quote), key=lambda quoted: len(quoted.terms & claim.terms), default=claim)
         for claim in claims_of(statement)
     ]
 

@@ -106,7 +106,7 @@ _GAP = re.compile(r"\W")
 
 def masked(text: str) -> str:
     """The same length of text, with each quotation fused into one word that no rule looks into."""
-    return _QUOTED.sub(lambda each: f"`{_GAP.sub('_', each[0][1:-1])}`", text)
+    return _QUOTED.sub(lambda match: f"`{_GAP.sub('_', match[0][1:-1])}`", text)
 
 
 @lru_cache(maxsize=256)

@@ -142,7 +142,7 @@ def checked(suggestion: Suggestion, text: str, span: tuple[int, int]) -> Finding
     """The finding, or why there is none."""
     statement = " ".join(storable(suggestion.statement).split())
     quote = text[span[0] : span[1]]
-    if not all(_SHORTEST <= len(each) <= _LONGEST for each in (statement, quote)):
+    if not all(_SHORTEST <= len(text) <= _LONGEST for text in (statement, quote)):
         return "too short or too long"
     if reason := objection(text, quote):
         return reason
@@ -255,7 +255,7 @@ class ModelExtractor:
     ) -> None:
         """The quote decides which turn it is. The model's number only settles a tie."""
         numbered = enumerate(passages, start=1)
-        for _, (turn, _) in sorted(numbered, key=lambda each: each[0] != suggestion.message):
+        for _, (turn, _) in sorted(numbered, key=lambda entry: entry[0] != suggestion.message):
             if span := locate(suggestion.quote, turn.text):
                 outcome = checked(suggestion, turn.text, span)
                 if isinstance(outcome, str):

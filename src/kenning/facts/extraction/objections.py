@@ -115,19 +115,23 @@ def objection(text: str, quote: str) -> str | None:
         return "not in the turn"
     end = start + len(quote)
     stretches = own_words.stretches(text)
-    touched = [each for each in stretches if each.start < end and start < each.end]
+    touched = [stretch for stretch in stretches if stretch.start < end and start < stretch.end]
     for stretch in touched:
         if stretch.origin != own_words.OWN:
             return stretch.origin
     typed = list(clauses.sentences(text, stretches))
-    held = [index for index, each in enumerate(typed) if each.start < end and start < each.end]
+    held = [
+        index
+        for index, sentence in enumerate(typed)
+        if sentence.start < end and start < sentence.end
+    ]
     if not held:
         return own_words.PASTED
     if len(quote) > _LONGEST:
         return "too long"
     reasons = [objection_in(typed, index, start, end) for index in held]
     # A later sentence may lean on the first: "We use uv. It is faster."
-    reasons[1:] = [each for each in reasons[1:] if each not in (_SHORT, _LEANING)]
+    reasons[1:] = [reason for reason in reasons[1:] if reason not in (_SHORT, _LEANING)]
     return next(filter(None, reasons), None)
 
 

@@ -219,10 +219,10 @@ def _without_other_voices(text: str, found: list[Stretch]) -> list[Stretch]:
         return found
     shortest = 20 if looks_back else 70
     return [
-        each._replace(origin=PASTED)
-        if each.origin == OWN and _is_edited(text[each.start : each.end], shortest)
-        else each
-        for each in found
+        stretch._replace(origin=PASTED)
+        if stretch.origin == OWN and _is_edited(text[stretch.start : stretch.end], shortest)
+        else stretch
+        for stretch in found
     ]
 
 

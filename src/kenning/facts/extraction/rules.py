@@ -179,10 +179,10 @@ def _candidate(sentence: Sentence, following: str) -> _Candidate | None:
 
 def _strength_needed(typed: list[Sentence]) -> Strength:
     """How plainly a statement must say that it lasts, given the rest of its turn."""
-    length = sum(len(each.text) for each in typed)
+    length = sum(len(sentence.text) for sentence in typed)
     if length > _LONGEST_CHAT:
         return Strength.STATED
-    tasks = [each.text for each in typed if _sets_task(each.text)]
+    tasks = [sentence.text for sentence in typed if _sets_task(sentence.text)]
     if any(_DICTATING.search(task.lower()) for task in tasks):
         return Strength.STATED
     return Strength.HABITUAL if tasks or length > _LONGEST_REMARK else Strength.IMPLIED

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from kenning.interfaces.agents.registration import NAME, Kit, executable_of, is_our_hook
+from kenning.model.codec import dig
 
 Settings = dict[str, Any]
 
@@ -118,9 +119,8 @@ def grouped_hooks(kit: Kit, *, ticks_per_second: int = 1) -> HooksEntry:
 
 def found(settings: Any, path: Sequence[str], kind: type) -> Any:
     """Return the value of type `kind` at a path of keys, or else an empty `kind`."""
-    for key in path:
-        settings = settings.get(key) if isinstance(settings, dict) else None
-    return settings if isinstance(settings, kind) else kind()
+    value = dig(settings, *path)
+    return value if isinstance(value, kind) else kind()
 
 
 def _ensure(settings: Any, path: Sequence[str], kind: type) -> Any:

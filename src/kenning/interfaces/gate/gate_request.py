@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from kenning.interfaces.client import URL_VARIABLE
 from kenning.interfaces.gate.gate_events import EVENTS
 from kenning.interfaces.hooks.host_events import HookEvent, MalformedEventError, read_event
+from kenning.model.codec import dig
 from kenning.model.errors import KenningError
 
 if TYPE_CHECKING:
@@ -145,6 +146,5 @@ def _first_row(path: str) -> Any:
 
 
 def _text_at(value: Any, *keys: str) -> str:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, str) else ""
+    text = dig(value, *keys)
+    return text if isinstance(text, str) else ""

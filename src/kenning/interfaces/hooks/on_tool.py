@@ -14,11 +14,12 @@ from kenning.interfaces.hooks.page_files import text_at
 from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Within
+from kenning.model.codec import dig
 from kenning.model.entities import Page
 from kenning.model.identity import now
 from kenning.recall.injections import InjectedItem, Injection, Injections, Reason
 from kenning.recall.items import Item
-from kenning.sources.transcripts.rows import dig, row_of, string, text_in
+from kenning.sources.transcripts.rows import row_of, string, text_in
 from kenning.sources.transcripts.tools import call_of, status_among, status_in, without_status
 from kenning.text.encoding import storable
 from kenning.text.fences import fenced, without_own_words

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from kenning.markdown.blocks import Block
 from kenning.markdown.fragments import narrowed
 from kenning.markdown.keys import slug_of
+from kenning.model.codec import dig
 from kenning.pages.page_set import REVERSE, PageSet, Relation
 from kenning.pages.query.predicates import Predicate, predicate
 from kenning.pages.query.syntax import QueryNode, Yaml, read_mapping
@@ -182,10 +183,4 @@ def _field(name: str, node: QueryNode) -> ProjectedField:
 
 
 def _front_matter(path: tuple[str, ...]) -> ProjectedField:
-    def read(library: PageSet, key: str) -> Any:
-        value: Any = library.fields(key)
-        for name in path:
-            value = value.get(name) if isinstance(value, dict) else None
-        return value
-
-    return ProjectedField("field", read)
+    return ProjectedField("field", lambda library, key: dig(library.fields(key), *path))

@@ -57,8 +57,8 @@ class Progress(NamedTuple):
 
 
 def progress_of(view: View, conversation: Conversation) -> Progress:
-    turns = [each for each in turns_in(view, conversation) if each[1].text]
-    turns.sort(key=lambda each: each[1].line)
+    turns = [entry for entry in turns_in(view, conversation) if entry[1].text]
+    turns.sort(key=lambda entry: entry[1].line)
     return Progress(conversation, turns, view.get(Session, conversation.id))
 
 

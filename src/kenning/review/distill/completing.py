@@ -89,7 +89,7 @@ def session_complete(
                 workspace.commit("session_complete", session, changes)
             return bool(changes)
 
-        has_rejected = [commit(_rejection(workspace, session, each)) for each in rejected]
+        has_rejected = [commit(_rejection(workspace, session, text)) for text in rejected]
         for proposal in candidates_of(view, session):
             if proposal.status == "pending" and plan_of(proposal).key in keys:
                 commit(_settlement(workspace, proposal))
@@ -118,13 +118,13 @@ def _recorded(
     old: Session, new: Session, keys: list[str], offered: int | None, has_rejected: bool
 ) -> Session:
     """A call that brings nothing new is the last one again, and at most corrects its count."""
-    known = {key for each in old.captures for key in each.wrote}
+    known = {key for capture in old.captures for key in capture.wrote}
     wrote = tuple(key for key in keys if key not in known)
     has_read = new.distilled_lines > old.distilled_lines
     captures = list(old.captures)
     if has_read or wrote or has_rejected or (offered and not captures):
         captures.append(Completion(now(), new.distilled_lines, wrote, offered or 0))
-    elif offered and offered not in (each.offered for each in captures):
+    elif offered and offered not in (capture.offered for capture in captures):
         captures[-1] = captures[-1]._replace(offered=offered)
     return new._replace(captures=tuple(captures), is_adopted=old.is_adopted and not has_read)
 
@@ -133,17 +133,20 @@ def _rejection(workspace: Workspace, session: str, text: str) -> list[Change]:
     """A title may hold a dash itself, so each place where the reason could start is tried."""
     check_not_blank("--rejected", text)
     splits = [(text[: dash.start()], text[dash.end() :]) for dash in _DASH.finditer(text)]
-    splits = [*(each for each in splits if each[0].strip()), (text, "")]
+    splits = [*(split for split in splits if split[0].strip()), (text, "")]
     decided = new_decision(workspace)
     candidates = candidates_of(workspace.view, session)
     for title, why in reversed(splits):
-        if named := [each for each in candidates if _is_called(each, title)]:
+        if named := [candidate for candidate in candidates if _is_called(candidate, title)]:
             return [
-                change(each, each._replace(status="rejected", decided=decided, reason=why or None))
-                for each in named
-                if each.status in ("pending", "dropped")
+                change(
+                    candidate,
+                    candidate._replace(status="rejected", decided=decided, reason=why or None),
+                )
+                for candidate in named
+                if candidate.status in ("pending", "dropped")
             ]
-    title, why = (each.strip() for each in splits[0])
+    title, why = (part.strip() for part in splits[0])
     unstaged = new_proposal(workspace, title, "page", ORIGIN)._replace(
         status="rejected",
         session=session,
@@ -190,7 +193,7 @@ def _linking(workspace: Workspace, keys: list[str]) -> tuple[list[str], list[Cha
     changes = page_changes(workspace, rewrites)
     if not workspace.must_wait(changes):
         return keys, changes
-    proposed = {each.plan for each in workspace.view.find(Proposal)}
+    proposed = {proposal.plan for proposal in workspace.view.find(Proposal)}
     plans = [Plan("gather", area_of(key), pages=(key,)) for key in keys]
     workspace.warnings += [
         f"the link from {area_of(key)} to {key} waits for review" for key in keys
@@ -202,4 +205,4 @@ def _linking(workspace: Workspace, keys: list[str]) -> tuple[list[str], list[Cha
         for plan in plans
         if plan not in proposed
     )
-    return [], [change(None, each) for each in proposals]
+    return [], [change(None, proposal) for proposal in proposals]

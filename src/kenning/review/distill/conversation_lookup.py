@@ -34,9 +34,9 @@ def find_conversation(
     location = workspace.location
     known = conversation_named(workspace.view, id)
     places = [location.on_disk(known.path)] if known else []
-    places += [os.path.join(each, f"{id}.jsonl") for each in _folders(workspace, transcripts)]
+    places += [os.path.join(folder, f"{id}.jsonl") for folder in _folders(workspace, transcripts)]
     places.append(workspace.path(id))
-    paths = [each for each in places if os.path.isfile(split_part(each)[0])][:1]
+    paths = [place for place in places if os.path.isfile(split_part(place)[0])][:1]
     withheld = _capture(workspace, paths)
     for name in (id, *map(location.tracked, paths)):
         if conversation := conversation_named(workspace.view, name):
@@ -56,14 +56,14 @@ def capture_all(workspace: Workspace, transcripts: Path | None) -> None:
 
 
 def _folders(workspace: Workspace, transcripts: Path | None) -> list[str]:
-    variables = (os.environ.get(f"{each}_MEMORY_TRANSCRIPTS") for each in ("KENNING", "IWE"))
+    variables = (os.environ.get(f"{program}_MEMORY_TRANSCRIPTS") for program in ("KENNING", "IWE"))
     if named := transcripts or next(filter(None, variables), None):
         if not os.path.isdir(workspace.path(named)):
             raise InvalidError("invalid_input", f"{named} is not a folder of transcripts")
         return [workspace.path(named)]
     home = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
     starts = dict.fromkeys(filter(None, [workspace.caller.folder, workspace.location.root]))
-    return [os.path.join(home, "projects", re.sub("[^A-Za-z0-9]", "-", each)) for each in starts]
+    return [os.path.join(home, "projects", re.sub("[^A-Za-z0-9]", "-", start)) for start in starts]
 
 
 def _capture(workspace: Workspace, paths: Sequence[str]) -> str | None:
@@ -72,7 +72,7 @@ def _capture(workspace: Workspace, paths: Sequence[str]) -> str | None:
     for done, path in enumerate(paths if workspace.database.writable else ()):
         workspace.caller.progress(done, len(paths), path)
         captured = capture_transcript(workspace, path)
-        workspace.warnings += [each.reason for each in captured.skipped]
+        workspace.warnings += [skipped.reason for skipped in captured.skipped]
         withheld = withheld or captured.withheld
     workspace.act_as(workspace.caller)  # so that `undo` takes back only what follows
     return withheld

@@ -50,15 +50,16 @@ class SessionBriefResult(NamedTuple):
 
 def _text(brief: SessionBriefResult) -> str:
     schemas = [
-        f"- {each.schema} ({', '.join(each.match)}): {each.pages} of {brief.pages} pages"
-        + _listed("failing", each.failing)
-        for each in brief.schemas
+        f"- {coverage.schema} ({', '.join(coverage.match)}): {coverage.pages} of {brief.pages} pages"
+        + _listed("failing", coverage.failing)
+        for coverage in brief.schemas
     ]
     hubs = [
         f"- {key}: {pages} pages" + _listed("not linked", rest) for key, pages, rest in brief.hubs
     ]
     rejections = [
-        "- " + " — ".join(one_line(part, 200) for part in each if part) for each in brief.rejections
+        "- " + " — ".join(one_line(part, 200) for part in rejection if part)
+        for rejection in brief.rejections
     ]
     sections = {
         "policy": brief.policy,
@@ -90,8 +91,8 @@ def session_brief(workspace: Workspace) -> SessionBriefResult:
         policy=body and body.strip(),
         check=policy.function(workspace),
         fields=[
-            each._replace(values=each.values[:_MOST_VALUES])
-            for each in schema.function(workspace).fields
+            field._replace(values=field.values[:_MOST_VALUES])
+            for field in schema.function(workspace).fields
         ],
         pages=len(library.keys),
         schemas=[
@@ -99,7 +100,7 @@ def session_brief(workspace: Workspace) -> SessionBriefResult:
                 name,
                 binding.match,
                 bound.count(name),
-                [each.key for each in reports if each.schema == name],
+                [report.key for report in reports if report.schema == name],
             )
             for name, binding in settings.schemas.items()
         ],
@@ -107,5 +108,8 @@ def session_brief(workspace: Workspace) -> SessionBriefResult:
             AreaHub(key, len(members[key]), not_included(library, key, members[key]))
             for key in sorted(library.existing(members.keys()))
         ],
-        rejections=[Rejection(each.statement, each.reason) for each in rejected[:_MOST_REJECTIONS]],
+        rejections=[
+            Rejection(proposal.statement, proposal.reason)
+            for proposal in rejected[:_MOST_REJECTIONS]
+        ],
     )

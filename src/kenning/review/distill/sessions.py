@@ -47,9 +47,9 @@ def record_of(view: View, progress: Progress) -> SessionRecord:
     conversation = progress.conversation
     progress = progress._replace(stored=view.get(Session, conversation.id))
     record, candidates = progress.record, candidates_of(view, conversation.id)
-    statuses = [each.status for each in candidates]
-    kept = {key for each in record.captures for key in each.wrote}
-    kept |= {plan_of(each).key for each in candidates if each.status == "accepted"}
+    statuses = [candidate.status for candidate in candidates]
+    kept = {key for capture in record.captures for key in capture.wrote}
+    kept |= {plan_of(candidate).key for candidate in candidates if candidate.status == "accepted"}
     return SessionRecord(
         session=conversation.id,
         state=progress.state(current_id()),
@@ -64,7 +64,7 @@ def record_of(view: View, progress: Progress) -> SessionRecord:
         ended=conversation.ended_at,
         distilled_lines=record.distilled_lines,
         distilled_at=record.captures[-1].at if record.captures else None,
-        offered=max(sum(each.offered for each in record.captures), len(candidates)),
+        offered=max(sum(capture.offered for capture in record.captures), len(candidates)),
         kept=len(kept),
         rejected=statuses.count("rejected"),
         pending=statuses.count("pending"),
@@ -104,15 +104,23 @@ def session_list(
     """
     capture_all(workspace, transcripts)
     with workspace.database.reading():
-        records = [record_of(workspace.view, each) for each in _dialogues(workspace.view)]
+        records = [record_of(workspace.view, progress) for progress in _dialogues(workspace.view)]
     return SessionListResult(
-        [each for each in records if all or each.pending or each.state not in ("done", "adopted")]
+        [
+            record
+            for record in records
+            if all or record.pending or record.state not in ("done", "adopted")
+        ]
     )
 
 
 def _dialogues(view: View) -> Iterator[Progress]:
     """Commit messages, calendars and subagents have no person in them."""
-    return (progress_of(view, each) for each in conversations(view) if each.user_turns)
+    return (
+        progress_of(view, conversation)
+        for conversation in conversations(view)
+        if conversation.user_turns
+    )
 
 
 @operation(
@@ -135,29 +143,34 @@ def session_adopt(
         capture_all(workspace, transcripts)
     with workspace.writing():
         view = workspace.view
-        chosen = [progress_of(view, each) for each in named] or list(_dialogues(view))
-        for each in chosen if ids else ():
-            if (state := each.state(current_id())) in ("current", "active"):
+        chosen = [progress_of(view, conversation) for conversation in named] or list(
+            _dialogues(view)
+        )
+        for progress in chosen if ids else ():
+            if (state := progress.state(current_id())) in ("current", "active"):
                 raise RefusedError(
                     "session_live",
-                    f"{each.conversation.id} is {state}, so it can't be adopted",
+                    f"{progress.conversation.id} is {state}, so it can't be adopted",
                     hint="Wait until it has been idle for 30 minutes, or use `session complete`.",
                 )
-        chosen = [each for each in chosen if each.state(current_id()) == "pending"]
+        chosen = [progress for progress in chosen if progress.state(current_id()) == "pending"]
         changes: list[Change] = []
-        for each in chosen:
-            changes.append(change(each.stored, each.advanced(each.lines)._replace(is_adopted=True)))
-            changes += dropping(workspace, each.conversation.id, "its conversation was adopted")
+        for progress in chosen:
+            changes.append(
+                change(progress.stored, progress.advanced(progress.lines)._replace(is_adopted=True))
+            )
+            changes += dropping(workspace, progress.conversation.id, "its conversation was adopted")
         if changes:
             workspace.commit("session_adopt", f"{len(chosen)} conversation(s)", changes)
-        return SessionListResult([record_of(view, each) for each in chosen])
+        return SessionListResult([record_of(view, progress) for progress in chosen])
 
 
 def dropping(workspace: Workspace, session: str, reason: str) -> list[Change]:
     return [
         change(
-            each, each._replace(status="dropped", decided=new_decision(workspace), reason=reason)
+            candidate,
+            candidate._replace(status="dropped", decided=new_decision(workspace), reason=reason),
         )
-        for each in candidates_of(workspace.view, session)
-        if each.status == "pending"
+        for candidate in candidates_of(workspace.view, session)
+        if candidate.status == "pending"
     ]

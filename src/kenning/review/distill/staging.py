@@ -70,9 +70,9 @@ def _cited(progress: Progress, quote: str, lines: range) -> tuple[Citation, Turn
     """In the lines that were named, if it is there, and in a person's words before an agent's."""
     if not _is_long_enough(quote):
         return None
-    pieces = [Phrase(each) for each in _ELLIPSIS.split(quote) if words_of(each)]
+    pieces = [Phrase(piece) for piece in _ELLIPSIS.split(quote) if words_of(piece)]
     turns = sorted(
-        progress.turns, key=lambda each: (each[1].line not in lines, each[1].role != "user")
+        progress.turns, key=lambda entry: (entry[1].line not in lines, entry[1].role != "user")
     )
     for source, turn in turns:
         # The command that stages a candidate holds its evidence too, and shows nothing.
@@ -87,7 +87,7 @@ def _stretch(text: str, pieces: Sequence[Phrase]) -> str | None:
     """From its sentence's start, with what any ellipsis left out, so no "never" is lost."""
     starts, end = [], 0
     for piece in pieces:
-        place = next((each for each in piece.places(text) if each[0] >= end), None)
+        place = next((span for span in piece.places(text) if span[0] >= end), None)
         if place is None:
             return None
         starts.append(place[0])
@@ -148,7 +148,7 @@ def candidate(proposal: Proposal) -> StagedCandidate:
     plan = plan_of(proposal)
     return StagedCandidate(
         *(proposal.id, proposal.session, proposal.status, plan.title, plan.key, plan.text),
-        evidence=[each.quote for each in proposal.citations if each.quote],
+        evidence=[citation.quote for citation in proposal.citations if citation.quote],
         classification=plan.type,
         updates=plan.key if plan.action == "extend" else None,
         reason=proposal.reason,
@@ -166,10 +166,12 @@ def _groups_text(reply: SessionInboxResult) -> str:
     lines = []
     for key, candidates in reply.groups:
         lines.append(f"{key} ({len(candidates)})" + " updates" * bool(candidates[0].updates))
-        for each in candidates:
-            lines.append(f"  {each.id}  {one_line(each.title, 200)}  (session {each.session})")
-            lines += [f"    {line}" for line in each.body.splitlines()]
-            lines += [f"    | {one_line(quote, 400)}" for quote in each.evidence]
+        for staged in candidates:
+            lines.append(
+                f"  {staged.id}  {one_line(staged.title, 200)}  (session {staged.session})"
+            )
+            lines += [f"    {line}" for line in staged.body.splitlines()]
+            lines += [f"    | {one_line(quote, 400)}" for quote in staged.evidence]
     return "\n".join(lines) or "No candidates wait."
 
 
@@ -206,7 +208,7 @@ def session_stage(
         outcome, proposal = _weigh(
             workspace, _proposal(workspace, progress_of(view, conversation), fields)
         )
-        pending = sum(each.status == "pending" for each in candidates_of(view, conversation.id))
+        pending = sum(staged.status == "pending" for staged in candidates_of(view, conversation.id))
     return SessionStageResult(outcome, proposal and candidate(proposal), pending)
 
 
@@ -219,7 +221,7 @@ def session_inbox(workspace: Workspace, id: SessionId = None) -> SessionInboxRes
     """
     grouped = defaultdict(list)
     for proposal in facts.proposals(workspace.view, "pending"):
-        names = (None, proposal.session, *(each.path for each in proposal.citations))
+        names = (None, proposal.session, *(citation.path for citation in proposal.citations))
         if proposal.origin == ORIGIN and id in names:
             grouped[plan_of(proposal).key].append(candidate(proposal))
     groups = map(Group._make, sorted(grouped.items()))
@@ -230,7 +232,7 @@ def _fields(content: Yaml | None) -> dict[str, str]:
     try:
         node = read(content or "", "the candidate")
         entries = node.entries((*_NEEDED, "classification", "updates"))
-        fields = {name: each.text().strip() for name, each in entries.items() if each.value}
+        fields = {name: value.text().strip() for name, value in entries.items() if value.value}
     except GuardError as error:
         raise InvalidError("invalid_input", error.message) from None
     fields = {name: text for name, text in fields.items() if text}
@@ -275,7 +277,7 @@ def _weigh(workspace: Workspace, proposal: Proposal) -> tuple[Outcome, Proposal 
         if (refused.is_fact or refused.origin == ORIGIN) and _is_like(plan_of(refused), plan):
             return "rejected before", refused
     for fact in view.find(Fact, status="forgotten"):
-        if "same" in (compare(fact.statement, each) for each in (plan.title, plan.text)):
+        if "same" in (compare(fact.statement, text) for text in (plan.title, plan.text)):
             return "forgotten before", None
     if plan.action == "write" and is_taken(PageSet(workspace), plan.key):
         raise ConflictError(
@@ -283,8 +285,8 @@ def _weigh(workspace: Workspace, proposal: Proposal) -> tuple[Outcome, Proposal 
             f"document {plan.key!r} already exists",
             hint=f"To add to it, stage this with `updates: {plan.key}`.",
         )
-    waiting = (each for each in own if each.status == "pending")
-    old = next((each for each in waiting if _is_restaged(plan_of(each), plan)), None)
+    waiting = (staged for staged in own if staged.status == "pending")
+    old = next((staged for staged in waiting if _is_restaged(plan_of(staged), plan)), None)
     if old:
         citations = tuple(dict.fromkeys([*old.citations, *proposal.citations]))
         proposal = old._replace(statement=proposal.statement, plan=plan, citations=citations)
@@ -298,10 +300,10 @@ def _commit(
     if plan.action == "write":
         page = page_changes(workspace, rewrites_of(workspace, proposal)[:1])
         workspace.warnings += [
-            f"similar page: {each}" for each in similar_pages(workspace, page, {})
+            f"similar page: {similar}" for similar in similar_pages(workspace, page, {})
         ]
     rehearse(workspace, proposal)
-    quotes = (each.quote or "" for each in proposal.citations)
+    quotes = (citation.quote or "" for citation in proposal.citations)
     is_contrary = any(compare(quote, plan.text) == "changed" for quote in quotes)
     if is_contrary:
         workspace.warnings.append("the body seems to say otherwise than its evidence")

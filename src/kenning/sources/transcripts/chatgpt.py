@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Dialogue, Event, Said, Unknown
 from kenning.sources.transcripts.exports import exported
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, lineage, row_of
+from kenning.sources.transcripts.rows import Row, lineage, row_of
 
 _TALK = ("text", "multimodal_text")
 _NOT_TALK = (

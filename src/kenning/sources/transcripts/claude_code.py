@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Did, Event, Log, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, rows_in, text_in, texts_in, without_tags
+from kenning.sources.transcripts.rows import Row, rows_in, text_in, texts_in, without_tags
 from kenning.sources.transcripts.tools import call_of, ended, status_in
 
 _BOOKKEEPING = (

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Did, Event, Log, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, row_of, rows_in, string, text_in, texts_in
+from kenning.sources.transcripts.rows import Row, row_of, rows_in, string, text_in, texts_in
 from kenning.sources.transcripts.tools import call_of, command_line, ended, status_among, status_in
 
 _ROW_TYPES = ("session_meta", "response_item", "event_msg", "turn_context")

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Event, Log, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, rows_in, text_in, without_tags
+from kenning.sources.transcripts.rows import Row, rows_in, text_in, without_tags
 from kenning.sources.transcripts.tools import call_of
 
 _FOLDER = f"{os.sep}agent-transcripts{os.sep}"

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 
+from kenning.model.codec import dig
 from kenning.model.errors import KenningError
 from kenning.sources.transcripts.cells import Cells
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, local_path, row_of, rows_in, string
+from kenning.sources.transcripts.rows import Row, local_path, row_of, rows_in, string
 from kenning.sources.transcripts.tools import call_of, ended, status_among
 from kenning.store.foreign import ForeignDatabase, live_database
 

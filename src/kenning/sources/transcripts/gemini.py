@@ -4,11 +4,12 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
+from kenning.model.codec import dig
 from kenning.model.errors import InvalidError
 from kenning.model.identity import sha256
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, row_of, rows_in, string, without_tags
+from kenning.sources.transcripts.rows import Row, row_of, rows_in, string, without_tags
 from kenning.sources.transcripts.tools import call_of, ended, status_in
 
 _HOST_TAGS = ("session_context", "hook_context", "state_snapshot")

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Unknown
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, rows_in, string
+from kenning.sources.transcripts.rows import Row, rows_in, string
 from kenning.sources.transcripts.tools import ended, status_among, status_in
 
 

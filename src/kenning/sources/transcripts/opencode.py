@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from kenning.model.codec import dig
 from kenning.sources.transcripts.cells import Cells
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, row_of, rows_in, string, text_in
+from kenning.sources.transcripts.rows import Row, row_of, rows_in, string, text_in
 from kenning.sources.transcripts.tools import call_of, ended, status_among, status_in
 from kenning.store.foreign import ForeignDatabase, live_database
 

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 
+from kenning.model.codec import dig
 from kenning.model.errors import InvalidError
 from kenning.sources.transcripts.events import Dialogue, Event, session_of
 from kenning.sources.transcripts.file import File
-from kenning.sources.transcripts.rows import Row, dig, string
+from kenning.sources.transcripts.rows import Row, string
 
 
 def recognise(file: File) -> list[Dialogue] | None:

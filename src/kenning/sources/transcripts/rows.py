@@ -13,13 +13,6 @@ Row = dict[str, Any]
 ODD_SHAPES = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
-def dig(value: object, *keys: str) -> Any:
-    """`value[a][b]`, or None if any step is missing or is not an object."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
 def rows_in(value: object) -> list[Row]:
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
 

@@ -2,8 +2,9 @@
 
 import re
 
+from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Did
-from kenning.sources.transcripts.rows import dig, row_of, string
+from kenning.sources.transcripts.rows import row_of, string
 
 _SHELLS = (
     *("bash", "shell", "powershell", "shell_command", "exec_command", "container.exec"),
