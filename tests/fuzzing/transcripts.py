@@ -7,6 +7,7 @@ from random import Random
 from kenning import Memory
 from kenning.model.conversation import read_turns
 from kenning.model.errors import KenningError
+from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots
 from kenning.sources.transcripts.events import Log
 from kenning.sources.transcripts.file import File
@@ -75,7 +76,7 @@ def target(folder):
 
     def check(data):
         try:
-            whole = list(snapshots(workspace.view, file_of(data), Reader()))
+            whole = list(snapshots(source_store(workspace), file_of(data), Reader()))
             first = read_log(data[: data.find(b"\n", len(data) // 2) + 1])
         except KenningError:
             return

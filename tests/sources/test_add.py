@@ -7,6 +7,8 @@ import pytest
 
 from kenning import Memory
 from kenning.model.limits import MAX_FILE_BYTES
+from kenning.sources.add import add
+from kenning.store import log
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -275,6 +277,20 @@ def test_a_renamed_file_is_found_by_its_new_name(project):
     (project.root / "a.md").rename(project.root / "kiwi.md")
     project("add", "kiwi.md")
     assert project.recall("kiwi")[0]["place"] == "kiwi.md:1"
+
+
+def test_the_file_mirrors_follow_a_short_add_once(project, monkeypatch):
+    project.write("docs/a.md", "heron")
+    with Workspace(Caller(str(project.root))) as workspace:
+        heads, catch_up = [], workspace.folder.catch_up
+        monkeypatch.setattr(
+            workspace.folder,
+            "catch_up",
+            lambda: heads.append(log.head(workspace.database)) or catch_up(),
+        )
+        assert add(workspace, "docs").created == 1
+        assert heads.count(log.head(workspace.database)) == 1
+        assert workspace.index.open()[0].searcher().num_docs == 1
 
 
 @pytest.mark.parametrize("second_process", ["works", "can't start", "dies"])

@@ -9,7 +9,6 @@ from kenning.model.conversation import read_turns
 from kenning.model.entities import Citation, Fact, Page, Proposal, Source
 from kenning.model.erasure import ERASED
 from kenning.model.errors import InvalidError
-from kenning.sources.remote_workspace import RemoteWorkspace
 from kenning.store import contents, log, pages
 from kenning.store.auditing import row_problems, text_problems
 from kenning.store.erasures import unfinished
@@ -71,8 +70,8 @@ RESTORE = "`kenning restore --replace` goes back to a backup, and keeps this sto
 
 
 def check_store(workspace: Workspace) -> Iterator[Check]:
-    if isinstance(workspace, RemoteWorkspace):
-        yield Check("store", True, workspace.describe())
+    if workspace.server:
+        yield Check("store", True, workspace.server.describe())
         return
     database = workspace.database
     access = "" if database.writable else ", read-only"

@@ -7,6 +7,7 @@ from kenning.model.conversation import read_turns
 from kenning.model.entities import Citation, Redaction, Source
 from kenning.model.errors import InvalidError, StoreError
 from kenning.sources.intake import Intake
+from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
@@ -108,7 +109,8 @@ class Citer:
                     else []
                 )
             else:
-                fresh = list(snapshots_of_one(view, self._workspace.location.on_disk(path), path))
+                on_disk = self._workspace.location.on_disk(path)
+                fresh = list(snapshots_of_one(source_store(self._workspace), on_disk, path))
             earlier = sources.current_at(view, path) if not fresh or fresh[0].follows else []
             self._files[path] = [
                 *((source, view.content(source.content_hash)) for source in earlier),

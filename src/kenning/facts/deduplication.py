@@ -16,10 +16,10 @@ from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Decision, Fact, Proposal
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.limits import check_not_blank
+from kenning.model.source_store import Snapshot
 from kenning.operation.linked_operations import link_detail
 from kenning.operation.review_queue import new_decision
 from kenning.sources.intake import Intake
-from kenning.sources.snapshot import Snapshot
 from kenning.store import facts
 from kenning.workspace.workspace import Workspace
 

@@ -21,7 +21,6 @@ from kenning.interfaces.agents.host_checks import check_hooks, check_hosts
 from kenning.model.check import Check
 from kenning.model.errors import KenningError, io_error
 from kenning.operation import operation
-from kenning.sources.remote_workspace import RemoteWorkspace
 from kenning.workspace.workspace import Workspace
 
 #: A function that raises is a failed check, named for what follows `check_`.
@@ -72,9 +71,7 @@ def doctor(workspace: Workspace, *, repair: bool = False) -> DoctorResult:
         repair: First build the mirrors again from the store, unless the store itself is damaged.
     """
     checks = _run(workspace, [check_store])
-    is_here = not isinstance(
-        workspace, RemoteWorkspace
-    )  # a server's store is checked on the server
+    is_here = workspace.server is None  # a server's store is checked on the server
     if is_here and checks[0].ok:
         checks += _run(workspace, [*_OF_THE_STORE, check_settings])
     if is_here and all(each.ok for each in checks):

@@ -1,27 +1,36 @@
 """Gather what an `add` reads into batches, and keep count of what becomes of each file."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from kenning.mirrors.walk import WalkedFile
+from kenning.mirrors.walk import WalkedFile, walk
+from kenning.model.source_store import Snapshot
 from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS
-from kenning.sources.skipping import Skipped
-from kenning.sources.snapshot import Snapshot
+from kenning.sources.local_store import source_store
+from kenning.sources.reading import snapshots
+from kenning.sources.skipping import Skipped, skipping
+from kenning.sources.transcripts.chat import is_chat_in_one_value
+from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.runs import Reader
+from kenning.text.encoding import decode
 from kenning.workspace.location import is_inside
 from kenning.workspace.presence import agent_sign
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Decide whether to believe an added transcript when it says that a person typed a turn.
-#
-# Anyone can write such a file. It is believed only if the user, or a script of theirs, chose it.
+#: Each snapshot with the name of its file, which may hold several conversations.
+Batch = list[tuple[str, Snapshot]]
 
 
-class Voucher:
-    """For one run of `add`. `named` has the paths on disk that it was given."""
+class TranscriptTrust:
+    """Decides whether to believe an added transcript that says a person typed a turn.
+
+    Anyone can write such a file, so it is believed only if the user or their script chose it.
+    `named` has the paths on disk that `add` was given.
+    """
 
     def __init__(self, workspace: Workspace, named: Collection[str]) -> None:
         self._workspace = workspace
@@ -57,12 +66,6 @@ def _is_tracked_by_git(path: str) -> bool:
     return True
 
 
-# MERGED: Gather what an `add` reads into batches, and keep count of what becomes of each file.
-
-#: Each snapshot with the name of its file, which may hold several conversations.
-Batch = list[tuple[str, Snapshot]]
-
-
 class AddResult(NamedTuple):
     #: Files that brought something new.
     created: int
@@ -75,63 +78,109 @@ class AddResult(NamedTuple):
     unknown_rows: dict[str, int] | None = None
 
 
-class Batches:
-    """`store` commits a batch, or sends it to a server, and notes here how each snapshot fared.
+class BatchedAdd(ABC):
+    """One run of `add`. A subclass commits each batch, or sends it to a server.
 
-    `named` has the paths on disk that the `add` was given.
+    `paths` are as the caller typed them, and `named` has what to read, as the store names it.
     """
 
-    def __init__(
-        self, workspace: Workspace, store: Callable[[Batch], None], named: Sequence[str]
-    ) -> None:
-        self._workspace = workspace
-        self._store = store
-        self._batch: Batch = []
-        self._bytes = 0
-        self.reader = Reader(believes=Voucher(workspace, named).believes)
-        self.skipped: dict[Skipped, None] = {}
+    def __init__(self, workspace: Workspace, paths: Sequence[str], named: Sequence[str]) -> None:
+        self.workspace, self.location = workspace, workspace.location
+        self.target = " ".join(paths) or "everything added before"
         self.read: set[str] = set()
         self.created: set[str] = set()
         #: Files in which another process has read on. They are read again from where it stopped.
         self.overtaken: set[str] = set()
-        #: The paths of snapshots. The runs that follow one of these don't fit, and never will.
+        #: The paths of refused snapshots. The runs that follow one don't fit, and never will.
         self.refused: set[str] = set()
+        self._places = list(map(self.location.on_disk, named))
+        self._reader = Reader(believes=TranscriptTrust(workspace, self._places).believes)
+        self._skipped: dict[Skipped, None] = {}
+        self._tracked = cache(self.location.tracked)
 
-    def run(self, files: Sequence[WalkedFile], read: Callable[[WalkedFile], None]) -> None:
-        """`read` gives a file's snapshots to `put`. The last batch may be empty."""
+    @abstractmethod
+    def is_store_file(self, on_disk: str, path: str) -> bool: ...
+
+    @abstractmethod
+    def new_snapshots(self, file: File) -> Iterator[Snapshot]:
+        """Those of `snapshots(file)` that the store may lack."""
+
+    @abstractmethod
+    def store(self, batch: Batch) -> None:
+        """Store a batch, and note each snapshot's outcome. The last batch may be empty."""
+
+    def run(self) -> None:
+        files = list(dict.fromkeys(found for place in self._places for found in _files_at(place)))
         while True:
+            batch: Batch = []
+            size = 0
             for done, found in enumerate(files):
-                self._workspace.caller.progress(done, len(files), found.path)
-                read(found)
-            self._flush()
+                self.workspace.caller.progress(done, len(files), found.path)
+                for path, snapshot in self._read(found):
+                    batch.append((path, snapshot))
+                    size += len(snapshot.content)
+                    if size >= BATCH_BYTES or len(batch) >= BATCH_SNAPSHOTS:
+                        self.store(batch)
+                        batch, size = [], 0
+            self.store(batch)
             if not self.overtaken:
                 return
-            on_disk = self._workspace.location.on_disk
-            files = [WalkedFile(on_disk(path)) for path in sorted(self.overtaken)]
+            files = [WalkedFile(self.location.on_disk(path)) for path in sorted(self.overtaken)]
             self.overtaken.clear()
 
-    def put(self, path: str, snapshot: Snapshot) -> None:
-        self._batch.append((path, snapshot))
-        self._bytes += len(snapshot.content)
-        if self._bytes >= BATCH_BYTES or len(self._batch) >= BATCH_SNAPSHOTS:
-            self._flush()
-
-    def skip(self, path: str, problem: str) -> None:
-        self.skipped[Skipped(path, f"{path}: {problem}")] = None
+    def snapshots(self, file: File) -> Iterator[Snapshot]:
+        for snapshot in snapshots(source_store(self.workspace), file, self._reader):
+            _warn_of_unknown_format(self.workspace, snapshot)
+            yield snapshot
 
     def refuse(self, snapshot: Snapshot, reason: str) -> None:
         self.refused.add(snapshot.path)
-        self.skipped[Skipped(snapshot.path, reason)] = None
+        self._skipped[Skipped(snapshot.path, reason)] = None
 
-    def added(self, removed: int) -> AddResult:
+    def was_added(self, path: str) -> bool:
+        """Whether a path is a folder, or a file that was read and not refused."""
+        is_found = path in self.read or os.path.isdir(self.location.on_disk(path))
+        return is_found and path not in self.refused
+
+    def result(self, removed: int) -> AddResult:
         return AddResult(
             len(self.created),
             len(self.read - self.created - self.refused),
-            list(self.skipped),
+            list(self._skipped),
             removed or None,
-            dict(self.reader.unknown_rows) or None,
+            dict(self._reader.unknown_rows) or None,
         )
 
-    def _flush(self) -> None:
-        batch, self._batch, self._bytes = self._batch, [], 0
-        self._store(batch)
+    def _read(self, found: WalkedFile) -> Iterator[tuple[str, Snapshot]]:
+        root = self.location.root
+        folder, name = os.path.split(found.path)  # a symbolic link keeps its own name
+        path = "." if found.path == root else f"{self._tracked(folder)}/{name}".removeprefix("./")
+        is_store_file = self.is_store_file(found.path, path)
+        if problem := "it is part of the store" if is_store_file else found.problem:
+            self._skipped[Skipped(path, f"{path}: {problem}")] = None
+            return
+        with skipping(path, self._skipped) as report:
+            file = File(found.path, path, report, [root or self.workspace.caller.folder])
+            yield from ((path, snapshot) for snapshot in self.new_snapshots(file))
+            self.read.add(path)
+
+
+def _files_at(path: str) -> list[WalkedFile]:
+    """The files at or under a path. A `.git` folder counts as one file, of commit messages."""
+    is_repository = all(os.path.exists(os.path.join(path, name)) for name in ("HEAD", "objects"))
+    return [WalkedFile(path)] if is_repository else walk(path)
+
+
+def _warn_of_unknown_format(workspace: Workspace, snapshot: Snapshot) -> None:
+    if snapshot.format == "conversation":
+        return
+    name = snapshot.path.lower()
+    if name.endswith((".jsonl", ".ndjson")):
+        workspace.warnings.append(
+            f"{snapshot.path} is in an unknown format, so it is stored as text, not as turns"
+        )
+    elif name.endswith(".json") and is_chat_in_one_value(decode(snapshot.content).text):
+        workspace.warnings.append(
+            f"{snapshot.path} looks like a chat, but is stored as text. To have it read as turns,"
+            " save it as JSON Lines, with one message a line"
+        )

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from kenning.mirrors.files import read_file
 from kenning.model.errors import RefusedError
-from kenning.sources.snapshot import Snapshot, check_not_sensitive, file_snapshot
+from kenning.model.source_store import Snapshot
+from kenning.sources.snapshot import check_not_sensitive, file_snapshot
 from kenning.text.encoding import decode_unicode
 from kenning.workspace.workspace import Workspace
 

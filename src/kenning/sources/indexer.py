@@ -30,7 +30,7 @@ def indexing_aside(workspace: Workspace) -> Iterator[None]:
         workspace.index_later = None
         indexer.stop()
     if indexer.batches:
-        workspace.follow()
+        workspace.follow_index()  # the file mirrors have followed each commit
 
 
 class _Indexer:

@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from contextlib import suppress
 
 from kenning.commit.change import Change, change
 from kenning.commit.validators import erased_refusal
 from kenning.model.entities import MAIN_CHECKOUT, Job, Revision, Source
 from kenning.model.erasure import Mark
+from kenning.model.errors import RefusedError
 from kenning.model.identity import now, sha256
 from kenning.model.limits import MEBIBYTE
-from kenning.sources.snapshot import Snapshot
+from kenning.model.source_store import Snapshot, Taken
 from kenning.store import sources
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.view import View
@@ -31,13 +32,6 @@ def in_batches(snapshots: Iterable[Snapshot]) -> Iterator[list[Snapshot]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-class Taken(NamedTuple):
-    source: Source
-    is_new: bool
-    #: The snapshot's, less anything that was erased.
-    content: bytes
 
 
 class Intake:
@@ -61,7 +55,7 @@ class Intake:
 
     def take(self, snapshot: Snapshot) -> Taken:
         """Raises `erased_text` for a source that was erased whole."""
-        snapshot = self._censored(snapshot)
+        snapshot = self._without_erased(snapshot)
         head, head_source = self._head(snapshot.path) or (None, None)
         content_hash = sha256(snapshot.content)
         known = self._with_hash(content_hash) or self._with_hash(snapshot.twin_hash)
@@ -85,6 +79,12 @@ class Intake:
                 self.changes.append(change(None, Job(source.id, "pending", 0, now())))
         return Taken(source, known is None, snapshot.content)
 
+    def try_take(self, snapshot: Snapshot) -> Taken | None:
+        """Like `take`, but None for a snapshot that doesn't fit or was erased."""
+        with suppress(RefusedError):
+            return self.take(snapshot) if self.fits(snapshot) else None
+        return None
+
     def _with_hash(self, content_hash: str | None) -> Source | None:
         if content_hash is None:
             return None
@@ -92,7 +92,7 @@ class Intake:
             Source, content_hash=content_hash
         )
 
-    def _censored(self, snapshot: Snapshot) -> Snapshot:
+    def _without_erased(self, snapshot: Snapshot) -> Snapshot:
         erasure_filter, path = self._erasure_filter, snapshot.path
         if erasure_filter is None:
             return snapshot

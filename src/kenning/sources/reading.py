@@ -4,21 +4,19 @@ import os
 from collections.abc import Iterator
 
 from kenning.mirrors.files import check_size, read_file, regular_file
-from kenning.model.entities import Bookmark
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.limits import MAX_TRANSCRIPT_BYTES
-from kenning.sources.remote_workspace import Holder, RemoteWorkspace
-from kenning.sources.snapshot import Snapshot, file_snapshot
+from kenning.model.source_store import Snapshot, SourceStore
+from kenning.sources.snapshot import file_snapshot
 from kenning.sources.transcripts.cleaning import clean
 from kenning.sources.transcripts.events import Dialogue, Log, Recognised
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.importers import kind_of_container, recognised
 from kenning.sources.transcripts.rows import ODD_SHAPES
 from kenning.sources.transcripts.runs import Reader
-from kenning.store import sources
 
 
-def snapshots(holder: Holder, file: File, reader: Reader) -> Iterator[Snapshot]:
+def snapshots(store: SourceStore, file: File, reader: Reader) -> Iterator[Snapshot]:
     """A document's one snapshot, or the turns of a transcript that the store lacks."""
     found = transcript_in(file)
     if found is None:
@@ -26,26 +24,26 @@ def snapshots(holder: Holder, file: File, reader: Reader) -> Iterator[Snapshot]:
             raise unknown_format(f"{file.name} is {kind} in an unknown format")
         yield file_snapshot(file.name, read_file(file.path, file.name), file.path)
         return
-    is_empty = found != [] and not is_known(holder, file.name)
-    for run in new_runs(holder, file, found, reader):
+    is_empty = found != [] and not store.has_file(file.name)
+    for run in new_runs(store, file, found, reader):
         is_empty = False
         yield run
     if is_empty:
         raise InvalidError("invalid_input", f"{file.name} is a transcript without any turns")
 
 
-def snapshots_of_one(holder: Holder, on_disk: str, path: str) -> Iterator[Snapshot]:
+def snapshots_of_one(store: SourceStore, on_disk: str, path: str) -> Iterator[Snapshot]:
     """Of a document or a single conversation, which may be named as `FILE#ID`."""
     whole, part = split_part(on_disk)
     file = File(whole, path.removesuffix(part), lambda *_: None)
-    if found := transcript_in(file):
-        for each in [] if part or isinstance(found, Log) else found:
-            if each.is_one_of_many:
+    found = transcript_in(file)
+    if found and not part and not isinstance(found, Log):
+        for dialogue in found:
+            if dialogue.is_one_of_many:
                 message = f"{path} may hold several conversations"
-                raise InvalidError(
-                    "invalid_input", message, hint=f"Name one, as {path_of(file, each)}."
-                )
-    for snapshot in snapshots(holder, file, Reader()):
+                hint = f"Name one, as {path_of(file, dialogue)}."
+                raise InvalidError("invalid_input", message, hint=hint)
+    for snapshot in snapshots(store, file, Reader()):
         if snapshot.path == path:
             yield snapshot
 
@@ -57,13 +55,13 @@ def transcript_in(file: File) -> Recognised | None:
 
 
 def new_runs(
-    holder: Holder | None, file: File, found: Recognised, reader: Reader
+    store: SourceStore | None, file: File, found: Recognised, reader: Reader
 ) -> Iterator[Snapshot]:
-    """The turns that `holder` lacks. Without one, all of them."""
+    """The turns that `store` lacks. Without one, all of them."""
     if isinstance(found, Log):
         check_size(file.name, os.path.getsize(file.path), MAX_TRANSCRIPT_BYTES)
         if reader.admits(found, file.name):
-            yield from reader.runs_of_log(file, found, _bookmark(holder, file.name))
+            yield from reader.runs_of_log(file, found, store.bookmark(file.name) if store else None)
         return
     seen = set()
     is_trusted = reader.trusts(file)
@@ -72,7 +70,7 @@ def new_runs(
         if path not in seen and reader.admits(dialogue, path):
             seen.add(path)
             try:
-                known = _bookmark(holder, path)
+                known = store.bookmark(path) if store else None
                 yield from reader.runs_of_dialogue(dialogue, path, known, is_trusted=is_trusted)
             except ODD_SHAPES:
                 file.report(0, f"has a conversation that can't be read: {clean(dialogue.session)}")
@@ -87,25 +85,9 @@ def path_of(file: File, dialogue: Dialogue) -> str:
 def split_part(path: str) -> tuple[str, str]:
     """The file that `FILE#ID` names, and the `#ID`. A file's own name may hold a `#` too."""
     whole, mark, part = path.rpartition("#")
-    return (
-        (whole, mark + part) if os.path.isfile(whole) and not os.path.lexists(path) else (path, "")
-    )
+    is_part = os.path.isfile(whole) and not os.path.lexists(path)
+    return (whole, mark + part) if is_part else (path, "")
 
 
 def unknown_format(message: str) -> RefusedError:
     return RefusedError("unsupported_format", message, hint="An importer for it can be installed.")
-
-
-def is_known(holder: Holder, file: str) -> bool:
-    if isinstance(holder, RemoteWorkspace):
-        return bool(holder.bookmarks(file))
-    return sources.latest_within(holder, file) is not None
-
-
-def _bookmark(holder: Holder | None, path: str) -> Bookmark | None:
-    if holder is None:
-        return None
-    if isinstance(holder, RemoteWorkspace):
-        return holder.bookmarks(path).get(path)
-    head = sources.head(holder, path)
-    return head.bookmark if head else None

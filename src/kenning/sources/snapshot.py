@@ -1,12 +1,12 @@
 """Read a file into a snapshot, ready to become a source."""
 
 import os
-from typing import NamedTuple
 
 from kenning.markdown.parsed_page import title_of
 from kenning.mirrors.walk import is_ignored
-from kenning.model.entities import Bookmark, Format
+from kenning.model.entities import Format
 from kenning.model.errors import InvalidError, RefusedError
+from kenning.model.source_store import Snapshot
 from kenning.text.encoding import decode, storable
 from kenning.text.fences import without_own_words
 from kenning.text.secrets import describe_secret
@@ -16,22 +16,6 @@ _MARKDOWN = (".md", ".markdown", ".mdx", ".mdc")
 _HTML = (".html", ".htm", ".xhtml")
 _PROSE = ("", ".txt", ".text", ".rst", ".adoc", ".org", ".rtf", ".tex")
 _BUILD_FILES = ("makefile", "dockerfile", "justfile", "gemfile", "rakefile", "cmakelists.txt")
-
-
-class Snapshot(NamedTuple):
-    #: The path as the store names it.
-    path: str
-    origin: str
-    title: str
-    format: Format
-    content: bytes
-    #: For a run of turns: how far the transcript had been read before it, and after it.
-    follows: Bookmark | None = None
-    bookmark: Bookmark | None = None
-    host: str | None = None
-    session: str | None = None
-    #: The hash that these turns have with the other answer to whether their marks are believed.
-    twin_hash: str | None = None
 
 
 def file_snapshot(

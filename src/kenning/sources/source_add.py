@@ -9,12 +9,12 @@ from typing import NamedTuple
 from kenning.mirrors.files import read_file
 from kenning.model.errors import InvalidError, KenningError, StoreError, io_error
 from kenning.model.limits import check_not_blank
+from kenning.model.source_store import Snapshot, Taken
 from kenning.operation import Path, operation
 from kenning.sources.consent import Consent
 from kenning.sources.indexer import indexing_aside
-from kenning.sources.intake import Intake, Taken, in_batches
-from kenning.sources.remote_workspace import RemoteWorkspace
-from kenning.sources.snapshot import Snapshot
+from kenning.sources.intake import in_batches
+from kenning.sources.local_store import source_store
 from kenning.sources.source_lookup import ShownSource, shown
 from kenning.text.encoding import decode, storable
 from kenning.workspace.graph_engine import GraphState, graph_state
@@ -187,21 +187,9 @@ def _listed_file(folder: str, path: str) -> str:
 def _commit(
     workspace: Workspace, target: str, snapshots: Sequence[Snapshot], consent: Consent
 ) -> list[Taken]:
-    if isinstance(workspace, RemoteWorkspace):
-        sent = workspace.send("source_add", target, snapshots, allows_secrets=consent.to_sensitive)
-        return list(filter(None, sent))
-    with workspace.writing():
-        intake = Intake(workspace.view)
-        taken = [intake.take(snapshot) for snapshot in snapshots]
-        if intake.changes:
-            workspace.commit(
-                "source_add",
-                target,
-                intake.changes,
-                detail={"files": len(taken), "created": sum(each.is_new for each in taken)},
-                waived=["secrets"] if consent.to_sensitive else [],
-            )
-    return taken
+    store = source_store(workspace)
+    taken = store.put("source_add", target, snapshots, allows_secrets=consent.to_sensitive)
+    return list(filter(None, taken))
 
 
 def _documents(folder: str, prefix: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from kenning.model.errors import InvalidError, KenningError
 from kenning.model.identity import sha256
 from kenning.operation import operation
 from kenning.sources.consent import Consent
+from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.sources.source_lookup import SourceId, find_source
 from kenning.store import sources
@@ -131,7 +132,7 @@ def look_at(workspace: Workspace, head: Revision, source: Source, consent: Conse
     try:
         status = os.stat(split_part(on_disk)[0])
         if source.format == "conversation":
-            has_news = any(snapshots_of_one(workspace.view, on_disk, head.path))
+            has_news = any(snapshots_of_one(source_store(workspace), on_disk, head.path))
             return Live("modified" if has_news else "current", None, status.st_size)
         content = read_file(on_disk, head.path)
         if stamp_of(os.stat(on_disk)) != stamp_of(status):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from kenning.mirrors.index.index_mirror import IndexMirror
 from kenning.model.entities import MAIN_CHECKOUT, OWN_WIKI, Adoption, Fact, Page, Redaction
-from kenning.model.errors import NotFoundError, RefusedError, StoreError
+from kenning.model.errors import AccessError, NotFoundError, RefusedError, StoreError
 from kenning.model.identity import now
 from kenning.model.log import LIVE, Intent, LogEntry, Nature
 from kenning.store.database import Database
@@ -42,20 +42,23 @@ if TYPE_CHECKING:
     from kenning.mirrors.generated import GeneratedFiles
     from kenning.mirrors.instructions import InstructionBlocks
     from kenning.model.settings_schema import Settings
+    from kenning.model.source_store import Server
     from kenning.store.local_state import LocalState
 
 UNCONFIRMED = (
     "this store was copied here with the project's files, so its rules and private settings"
-    " don't count, and hooks leave it alone. If you made it, run `kenning import store --mine` at a terminal; if"
-    " not, `kenning store remove` deletes it"
+    " don't count, and hooks leave it alone. If you made it, run `kenning import store --mine`"
+    " at a terminal; if not, `kenning store remove` deletes it"
 )
 
 
 class Workspace:
     """What an operation works on. The store is opened when it is first used."""
 
-    def __init__(self, caller: Caller) -> None:
+    def __init__(self, caller: Caller, server: "Server | None" = None) -> None:
         self.caller = caller
+        #: Set if only the project's files are on this machine, and its store is on that server.
+        self.server = server
         #: What the caller should know although the operation succeeded.
         self.warnings: list[str] = []
         #: Why a mirror couldn't follow the last commit, if one couldn't.
@@ -77,6 +80,8 @@ class Workspace:
         """If it is used after this, it opens the store afresh."""
         for other in self._others:
             other.close()
+        if self.server:
+            self.server.close()
         opened = vars(self)
         if "location" in opened:
             keep_authored(self.location)
@@ -108,19 +113,12 @@ class Workspace:
     @property
     def address(self) -> str:
         """Where the store is, for people to read."""
-        return self.location.address
+        return self.server.name if self.server else self.location.address
 
     @cached_property
     def database(self) -> Database:
         if not self.location.exists:
-            is_global = self.location.scope == "global"
-            place = (
-                f"in {self.location.folder}" if is_global else f"at or above {self.caller.folder}"
-            )
-            from kenning.workspace.reclaiming import missing_store_hint
-
-            hint = missing_store_hint(self.location)
-            raise NotFoundError("store_not_found", f"there is no store {place}", hint=hint)
+            raise self._no_store_error()
         if not self.location.is_confirmed:
             self.warn(UNCONFIRMED)
         is_file = not self.location.url and os.path.isfile(self.location.database)
@@ -133,6 +131,18 @@ class Workspace:
 
             return open_linked(self.location, self.caller.lock_timeout, self.warnings)
         return open_store(self.location.database, self.caller.lock_timeout)
+
+    def _no_store_error(self) -> AccessError | NotFoundError:
+        from kenning.workspace.reclaiming import missing_store_hint
+
+        if self.server:
+            message = f"this needs the store itself, which is at {self.address}"
+            hint = "Run it in the server's folder, without KENNING_URL."
+            return AccessError("not_served", message, hint=hint)
+        is_global = self.location.scope == "global"
+        place = f"in {self.location.folder}" if is_global else f"at or above {self.caller.folder}"
+        hint = missing_store_hint(self.location)
+        return NotFoundError("store_not_found", f"there is no store {place}", hint=hint)
 
     def check_confirmed(self) -> None:
         """Refuse to act on the authority of a store that may be a stranger's."""

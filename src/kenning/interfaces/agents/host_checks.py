@@ -16,7 +16,6 @@ from kenning.interfaces.hooks import journal
 from kenning.interfaces.hooks.host_events import Host as HostName
 from kenning.model.check import Check
 from kenning.model.errors import InvalidError
-from kenning.sources.remote_workspace import RemoteWorkspace
 from kenning.workspace.workspace import Workspace
 
 _RECENT = timedelta(days=1)
@@ -24,7 +23,7 @@ _RECENT = timedelta(days=1)
 
 def check_hooks(workspace: Workspace) -> Iterator[Check]:
     location = workspace.location
-    is_here = not isinstance(workspace, RemoteWorkspace)
+    is_here = workspace.server is None
     if is_here and not location.exists:
         return
     switches = workspace.settings.hooks._asdict() if is_here else {}

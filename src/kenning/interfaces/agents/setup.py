@@ -21,7 +21,6 @@ from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.progress import unwatched
 from kenning.operation import CliOption, operation
 from kenning.sources.capture.backfill import backfill as run_backfill
-from kenning.sources.remote_workspace import RemoteWorkspace
 from kenning.workspace.workspace import Workspace
 
 
@@ -104,8 +103,8 @@ def setup(
     if changes and not yes:
         _confirm(workspace, changes)
         result = result._replace(confirmed=True)
-    if isinstance(workspace, RemoteWorkspace):
-        store = workspace.address if remove else workspace.describe()
+    if workspace.server:
+        store = workspace.address if remove else workspace.server.describe()
     elif not remove:
         init(workspace)
     # A host that is running may have written its settings while the person was reading.
@@ -113,7 +112,7 @@ def setup(
     if remove:
         return result
     notes = list(_notes(HOSTS[host], place, changes))
-    if isinstance(workspace, RemoteWorkspace):
+    if workspace.server:
         notes.append("The host must pass KENNING_URL and KENNING_TOKEN to its hooks and servers.")
         turns = run_backfill.function(workspace).turns if backfill else None
         return result._replace(store=store, backfilled=turns, notes=notes)

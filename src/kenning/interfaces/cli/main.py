@@ -128,7 +128,7 @@ def _opened(
     if options := _editor_options(operation, arguments):
         raise not_served(flag_of(options[0]))
     remote = Remote(caller)
-    return remote, lambda given: call(remote, operation, given)
+    return remote.workspace, lambda given: call(remote, operation, given)
 
 
 def _print(

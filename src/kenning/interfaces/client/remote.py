@@ -4,7 +4,6 @@ import os
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from kenning.interfaces.client.client_location import client_location
@@ -20,44 +19,32 @@ from kenning.interfaces.http.messages import (
 )
 from kenning.model.codec import plain, typed
 from kenning.model.entities import Bookmark
-from kenning.model.errors import AccessError
 from kenning.model.remote_caller import FreshnessAnswer, RemoteCheckout
-from kenning.sources.remote_workspace import Action, RemoteWorkspace
-from kenning.store.database import Database
+from kenning.model.source_store import Action, Snapshot, Taken
 from kenning.workspace.caller import Caller
 from kenning.workspace.location import current_branch
-
-if TYPE_CHECKING:
-    from kenning.sources.intake import Taken
-    from kenning.sources.snapshot import Snapshot
+from kenning.workspace.workspace import Workspace
 
 #: Stale evidence lowers an item, and that may bring in others, with questions of their own.
 _MOST_ROUNDS = 4
 
 
-class Remote(RemoteWorkspace):
+class Remote:
+    """A server's store, as the `SourceStore` of a workspace that has the project's files."""
+
     def __init__(self, caller: Caller) -> None:
-        super().__init__(caller)
-        self.location = client_location(caller.folder)
-        self.connection = Connection.from_environment(caller.lock_timeout)
+        self.workspace = Workspace(caller, server=self)
+        self.workspace.location = self.location = client_location(caller.folder)
+        self._connection = Connection.from_environment(caller.lock_timeout)
         #: How many facts the server has proposed from the turns that were sent.
         self.proposed = 0
 
-    def __exit__(self, *_: object) -> None:
-        self.connection.close()
-        super().__exit__()
-
-    @cached_property
-    def database(self) -> Database:
-        raise AccessError(
-            "not_served",
-            f"this needs the store itself, which is at {self.address}",
-            hint="Run it in the server's folder, without KENNING_URL.",
-        )
+    def close(self) -> None:
+        self._connection.close()
 
     @property
-    def address(self) -> str:
-        return self.connection.url
+    def name(self) -> str:
+        return self._connection.url
 
     def read(self, path: str, body: Mapping[str, object]) -> OperationReply:
         """Ask until the answer rests on no evidence that is wrongly taken to be current."""
@@ -81,7 +68,9 @@ class Remote(RemoteWorkspace):
     ) -> OperationReply:
         encoded = {name: b64encode(content).decode() for name, content in (files or {}).items()}
         client = self._client._replace(files=encoded or None)
-        request_id = self.caller.request_id or (os.urandom(16).hex() if is_repeatable else None)
+        request_id = self.workspace.caller.request_id or (
+            os.urandom(16).hex() if is_repeatable else None
+        )
         return self._noted(self._post(path, body, client, request_id, is_repeatable=is_repeatable))
 
     def holdings(self, paths: Sequence[str]) -> Holdings:
@@ -95,21 +84,23 @@ class Remote(RemoteWorkspace):
 
     def describe(self) -> str:
         identity = typed(messages.Identity, self.read(messages.IDENTITY, {}).result)
-        return f"{self.address}, kenning {identity.version}, with {identity.access} access"
+        return f"{self.name}, kenning {identity.version}, with {identity.access} access"
 
-    def bookmarks(self, file: str) -> Mapping[str, Bookmark | None]:
-        return {each.path: each.bookmark for each in self.holdings([file]).files}
+    def has_file(self, file: str) -> bool:
+        return bool(self.holdings([file]).files)
 
-    def send(
+    def bookmark(self, path: str) -> Bookmark | None:
+        files = self.holdings([path]).files
+        return next((file.bookmark for file in files if file.path == path), None)
+
+    def put(
         self,
         action: Action,
         target: str,
-        snapshots: Sequence["Snapshot"],
+        snapshots: Sequence[Snapshot],
         *,
         allows_secrets: bool = False,
-    ) -> list["Taken | None"]:
-        from kenning.sources.intake import Taken
-
+    ) -> list[Taken | None]:
         files = [sent(each) for each in snapshots]
         uploaded = self.upload(Upload(action, target, files, allows_secrets=allows_secrets))
         return [
@@ -121,10 +112,10 @@ class Remote(RemoteWorkspace):
     def _client(self) -> Client:
         root, folder = (
             os.fsencode(each).decode(errors="replace").replace(os.sep, "/")
-            for each in (self.location.root or "", os.path.realpath(self.caller.folder))
+            for each in (self.location.root or "", os.path.realpath(self.workspace.caller.folder))
         )
         checkout = RemoteCheckout(root, folder, current_branch(self.location))
-        return Client(checkout, at_terminal=self.caller.actor == "person")
+        return Client(checkout, at_terminal=self.workspace.caller.actor == "person")
 
     def _post(
         self,
@@ -135,16 +126,17 @@ class Remote(RemoteWorkspace):
         *,
         is_repeatable: bool = True,
     ) -> OperationReply:
-        named = {messages.REQUEST_ID_HEADER: request_id, messages.HANDLE_HEADER: self.caller.handle}
-        if self.caller.interface != "hook" and (request_id or not is_repeatable):
+        caller = self.workspace.caller
+        named = {messages.REQUEST_ID_HEADER: request_id, messages.HANDLE_HEADER: caller.handle}
+        if caller.interface != "hook" and (request_id or not is_repeatable):
             from kenning.workspace.writer import local_session
 
-            named[messages.SESSION_HEADER] = local_session(self.caller)
+            named[messages.SESSION_HEADER] = local_session(caller)
         headers = {name: _quoted(value) for name, value in named.items() if value}
-        if self.caller.changeset is not None:
-            path += f"?changeset={_quoted(self.caller.changeset)}"
+        if caller.changeset is not None:
+            path += f"?changeset={_quoted(caller.changeset)}"
         body = {**body, "client": plain(client)}
-        return self.connection.post(path, body, headers, is_repeatable=is_repeatable)
+        return self._connection.post(path, body, headers, is_repeatable=is_repeatable)
 
     def _judged(self, reply: OperationReply) -> list[FreshnessAnswer]:
         if not reply.questions:
@@ -158,12 +150,13 @@ class Remote(RemoteWorkspace):
         return list(map(Judge(self.location, text_of).judge, reply.questions))
 
     def _noted(self, reply: OperationReply) -> OperationReply:
-        self.warnings += [each for each in reply.warnings if each not in self.warnings]
-        self.held = reply.proposal or self.held
+        for warning in reply.warnings:
+            self.workspace.warn(warning)
+        self.workspace.held = reply.proposal or self.workspace.held
         return reply
 
 
-def sent(snapshot: "Snapshot") -> Sent:
+def sent(snapshot: Snapshot) -> Sent:
     content = b64encode(snapshot.content).decode()
     marks = snapshot.follows, snapshot.bookmark, snapshot.host, snapshot.session
     return Sent(snapshot.path, content, snapshot.origin, snapshot.title, *marks)

@@ -32,15 +32,17 @@ def usable_arguments(operation: Operation[..., Any]) -> tuple[str, ...] | None:
 def call(remote: Remote, operation: Operation[..., Any], given: Mapping[str, Any]) -> Any:
     arguments = operation.bind((), dict(given))
     try:
-        operation.check_reach(remote.caller)
+        operation.check_reach(remote.workspace.caller)
         if _runs_here(operation):
-            if remote.caller.handle is not None:
+            if remote.workspace.caller.handle is not None:
                 remote.describe()  # only the server knows a role's handle, and refuses it this
-            return operation.function(remote, **arguments)
+            return operation.function(remote.workspace, **arguments)
         if operation.name == "add":
             return _add(remote, arguments["paths"])
         if operation.name == "recall" and (paths := arguments.pop("from_")):
-            remote.warnings += [f"skipped: {each.reason}" for each in _add(remote, paths).skipped]
+            remote.workspace.warnings += [
+                f"skipped: {each.reason}" for each in _add(remote, paths).skipped
+            ]
         return typed(operation.result_type, _call_there(remote, operation, arguments))
     except OSError as error:
         raise io_error(error) from error
@@ -88,11 +90,11 @@ def _cited(remote: Remote, reference: str, files: dict[str, bytes]) -> str:
     match = REFERENCE.fullmatch(reference)
     if match is None:
         return reference
-    path = cited_path(remote, match["path"])
+    path = cited_path(remote.workspace, match["path"])
     on_disk = remote.location.on_disk(path)
     for snapshot in snapshots_of_one(remote, on_disk, path):
         if snapshot.bookmark:
-            remote.send("add", path, [snapshot])
+            remote.put("add", path, [snapshot])
         else:
             files[path] = snapshot.content
     return on_disk + reference[match.end("path") :]

@@ -25,7 +25,8 @@ def respond(event: HookEvent, registration: Registration, say: Callable[[str], N
     """It never waits for a server that is away: the turns stay in their file until next time."""
     moment = registration.moment
     caller = Caller(event.folder, interface="hook", lock_timeout=0)
-    with Remote(caller._replace(handle=inherited_handle())) as remote:
+    remote = Remote(caller._replace(handle=inherited_handle()))
+    with remote.workspace as workspace:
         location, injections = remote.location, Injections(remote.location)
         if event.transcript and not event.agent:
             Pending(location).mark(event.transcript)
@@ -42,10 +43,10 @@ def respond(event: HookEvent, registration: Registration, say: Callable[[str], N
         if briefed.injection:
             injections.append(event.conversation, briefed.injection)
         if moment == "capture":
-            remote.act_as(caller)  # capture is the hook's own work, whoever was speaking
+            workspace.act_as(caller)  # capture is the hook's own work, whoever was speaking
             _end_turn(remote, event, registration.deadline, briefed.switched_off)
-        elif remote.warnings:
-            raise StoreError("artifact_write_failed", remote.warnings[0])
+        elif workspace.warnings:
+            raise StoreError("artifact_write_failed", workspace.warnings[0])
 
 
 def _to_send(remote: Remote, event: HookEvent, moment: Moment) -> HookEvent:
@@ -82,5 +83,5 @@ def _end_turn(remote: Remote, event: HookEvent, seconds: float, switched_off: li
     if event.drops_context and "start" not in switched_off:
         owe_rules(remote.location, event)  # this host has no event after a compaction
     if "capture" not in switched_off:
-        read = read_pending(remote, event, time.monotonic() + _FOR_READING * seconds)
-        read.report(remote, event, remote.proposed)
+        read = read_pending(remote.workspace, event, time.monotonic() + _FOR_READING * seconds)
+        read.report(remote.workspace, event, remote.proposed)

@@ -21,5 +21,6 @@ class ForwardingHandlers(Handlers):
     def perform(
         self, tool: Tool, caller: Caller, arguments: dict[str, Any]
     ) -> types.CallToolResult:
-        with Remote(caller) as remote:
-            return tool_result(tool, remote, call(remote, tool.operation, arguments), arguments)
+        remote = Remote(caller)
+        with remote.workspace as workspace:
+            return tool_result(tool, workspace, call(remote, tool.operation, arguments), arguments)

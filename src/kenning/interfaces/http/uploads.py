@@ -20,8 +20,9 @@ from kenning.mirrors.files import check_size
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Root
 from kenning.model.errors import InvalidError, RefusedError
+from kenning.model.source_store import Snapshot
 from kenning.sources.intake import Intake
-from kenning.sources.snapshot import Snapshot, file_snapshot
+from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
 from kenning.text.printable import one_line
 from kenning.workspace.registry import FOLDER_NAME

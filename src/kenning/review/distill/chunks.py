@@ -7,12 +7,12 @@ from typing import NamedTuple
 from kenning.model.conversation import WORK, Turn, read_turns
 from kenning.model.entities import Redaction
 from kenning.model.errors import InvalidError
+from kenning.model.source_store import Snapshot
 from kenning.operation import Path, operation
 from kenning.review.distill.backlog import local_minute, progress_of
 from kenning.review.distill.conversation_lookup import SessionId, Transcripts, find_conversation
 from kenning.review.policy import CHUNK_SIZE, MOST_PROPOSALS, MemoryPolicy, read_policy
 from kenning.sources.reading import new_runs, transcript_in, unknown_format
-from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.runs import Reader
 from kenning.store.erasures import erasure_filter_of

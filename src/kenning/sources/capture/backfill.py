@@ -9,22 +9,17 @@ from typing import Literal, NamedTuple, get_args
 
 from kenning.model.errors import AccessError, KenningError
 from kenning.model.limits import MEBIBYTE
+from kenning.model.source_store import Snapshot
 from kenning.operation import operation
 from kenning.sources.capture.capture_filter import CaptureFilter
 from kenning.sources.capture.controls import Controls, read_controls
-from kenning.sources.capture.transcript import (
-    commit_runs,
-    known_transcript,
-    take_runs,
-    turns_in_run,
-)
+from kenning.sources.capture.transcript import known_transcript
 from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake, in_batches
+from kenning.sources.local_store import new_among, source_store, turns_in_run
 from kenning.sources.projects import Projects, home_of, worktrees_of
-from kenning.sources.reading import is_known, new_runs
-from kenning.sources.remote_workspace import RemoteWorkspace, holder_for
+from kenning.sources.reading import new_runs
 from kenning.sources.skipping import Skipped, left_out_text, skipping
-from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.cleaning import clean
 from kenning.sources.transcripts.events import Dialogue, Log
 from kenning.sources.transcripts.file import File
@@ -157,7 +152,7 @@ def backfill(
         host: Look only in this host's files. `git` is the commit messages.
     """
     assert isinstance(host, tuple)
-    if isinstance(workspace, RemoteWorkspace):
+    if workspace.server:
         if dry_run or all:
             raise AccessError("not_served", "a server can't be filled with --dry-run or --all")
     elif not dry_run:
@@ -237,7 +232,7 @@ class _Run:
             if any(map(capture_filter.takes_from, folders))
         ]
         # A conversation that is kept twice goes on from the file that it was first taken from.
-        paths.sort(key=lambda path: not is_known(holder_for(store), store.location.tracked(path)))
+        paths.sort(key=lambda path: not source_store(store).has_file(store.location.tracked(path)))
         homes: dict[str, str | None] = dict.fromkeys(paths)
         if self._controls.pause_on(home) or self._controls.excludes_folder(home):
             store.warnings.append(f"{home} is paused or excluded; see `kenning capture status`")
@@ -260,24 +255,23 @@ class _Run:
         with skipping(name, self._skipped) as report:
             file = File(path, name, report, self._known_folders)
             capture_filter.turn_to(file, home)
-            yield from new_runs(holder_for(store), file, known_transcript(file), capture_filter)
+            yield from new_runs(source_store(store), file, known_transcript(file), capture_filter)
 
     def _commit(self, store: Workspace, batch: list[Snapshot]) -> None:
-        name = store.location.home or "global"
-        if isinstance(store, RemoteWorkspace):
-            name = store.address
+        destination = source_store(store)
+        name = destination.name
         if self._is_dry:
-            new = take_runs(self._rehearsal(store), batch)
+            taken = list(map(self._dry_run_intake(store).try_take, batch))
         else:
-            new = commit_runs(store, "backfill", name, batch)
-        for run in new:
+            taken = destination.put("backfill", name, batch)
+        for run in new_among(batch, taken):
             empty = BackfilledConversation(
                 run.host or "", run.session or run.path, run.path, 0, name
             )
             filled = self._filled.get((name, run.path), empty)
             self._filled[name, run.path] = filled._replace(turns=filled.turns + turns_in_run(run))
 
-    def _rehearsal(self, store: Workspace) -> Intake:
+    def _dry_run_intake(self, store: Workspace) -> Intake:
         """A dry run's batches follow each other in an intake that is never committed."""
         if self._intake is None or self._intake[0] is not store:
             self._intake = (store, Intake(store.view))

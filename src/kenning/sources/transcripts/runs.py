@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Bookmark
 from kenning.model.limits import MEBIBYTE
+from kenning.model.source_store import Snapshot
 from kenning.sources.projects import Projects
-from kenning.sources.snapshot import Snapshot
 from kenning.sources.transcripts.cleaning import clean, turn_of
 from kenning.sources.transcripts.events import Dialogue, Event, Log, Unknown
 from kenning.sources.transcripts.file import File, Lines
