@@ -1,1 +1,1 @@
-"""Sources: immutable snapshots of files and conversations."""
+"""Read files and conversations into sources: the immutable snapshots that evidence cites."""

@@ -1,4 +1,4 @@
-"""`add`: files, folders and transcripts, in batches."""
+"""The `add` operation, which reads files, folders and transcripts into a local store."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -72,6 +72,7 @@ def is_under(path: str, folders: Sequence[str]) -> bool:
 
 
 def is_empty(path: str) -> bool:
+    """Whether a file is empty or gone."""
     try:
         return os.path.getsize(path) == 0
     except OSError as error:
@@ -79,7 +80,7 @@ def is_empty(path: str) -> bool:
 
 
 def check_any_exists(workspace: Workspace, paths: Sequence[Path]) -> None:
-    """One missing path among several is skipped, but a run with nothing to read has failed."""
+    """Raise if none of the paths exists. One missing path among several is only skipped."""
     for path in paths:
         check_not_blank("a path", str(path))
     if paths and not any(os.path.exists(workspace.path(path)) for path in paths):
@@ -148,5 +149,5 @@ class _LocalAdd(BatchedAdd):
 
 
 def _outcome(head: Revision) -> str:
-    """A file needn't be read again while its stamp and this are both unchanged."""
+    """Identify a path's newest revision. A file is skipped while this and its stamp hold."""
     return f"{head.number} {head.observed_at}"

@@ -1,4 +1,4 @@
-"""Gather what an `add` reads into batches, and keep count of what becomes of each file."""
+"""The part of `add` that is the same for every store: walk, read, batch, and count outcomes."""
 
 import os
 from abc import ABC, abstractmethod
@@ -51,7 +51,7 @@ class TranscriptTrust:
 
 
 def _is_tracked_by_git(path: str) -> bool:
-    """Such a file may have come from anyone who can commit."""
+    """Whether Git tracks a file, which may then have come from anyone who can commit."""
     import subprocess
     from pathlib import Path
 

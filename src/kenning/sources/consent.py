@@ -1,4 +1,4 @@
-"""What a caller has agreed to, when files are read for the wiki."""
+"""The `source` commands' checks on files that are outside the project or may hold secrets."""
 
 import os
 from typing import NamedTuple
@@ -12,6 +12,8 @@ from kenning.workspace.workspace import Workspace
 
 
 class Consent(NamedTuple):
+    """Which of those checks the caller has waived."""
+
     to_external: bool
     to_sensitive: bool = False
 
@@ -28,7 +30,7 @@ class Consent(NamedTuple):
         return path
 
     def snapshot(self, workspace: Workspace, on_disk: str, origin: str, title: str) -> Snapshot:
-        """The file as it is, less its secrets: even a transcript is taken as one text."""
+        """Check a file and snapshot it with secrets masked. Even a transcript is one text."""
         os.stat(on_disk)
         path = self.tracked(workspace, on_disk)
         if not self.to_sensitive:

@@ -1,4 +1,4 @@
-"""`source diff`: a snapshot against its file, or against another snapshot."""
+"""`source diff`: compare a source with its file, or with another source, as a unified diff."""
 
 from collections.abc import Iterator
 from difflib import unified_diff
@@ -53,9 +53,9 @@ class SourceDiffResult(NamedTuple):
 
 
 def _diff_text(reply: SourceDiffResult) -> str:
-    return (
-        reply.diff.text + "\n[truncated]" * reply.diff.truncated if reply.changed else "No change."
-    )
+    if not reply.changed:
+        return "No change."
+    return reply.diff.text + ("\n[truncated]" if reply.diff.truncated else "")
 
 
 @operation("source diff", "read", text=_diff_text)
@@ -108,9 +108,8 @@ def _path_of(view: View, source: Source, wanted: Path | None) -> str:
         )
     if wanted is None and len(paths) > 1:
         message = f"{len(paths)} paths have held source {source.id}"
-        raise InvalidError(
-            "source_diff_path_required", message, hint=hint, details={"paths": paths}
-        )
+        details = {"paths": paths}
+        raise InvalidError("source_diff_path_required", message, hint=hint, details=details)
     if wanted is not None and wanted not in paths:
         message = f"{wanted} never held source {source.id}"
         raise NotFoundError("source_diff_path_not_found", message, hint=hint)

@@ -23,17 +23,18 @@ class CheckedCitation(NamedTuple):
     #: With today's lines, if they moved.
     citation: Citation
     #: None for a turn: what was said stays said, whatever becomes of the transcript. None too
-    #: if the file is on a visitor's machine, and it hasn't said.
+    #: if the file is on a remote caller's machine, which hasn't answered.
     freshness: Freshness | None
 
 
 def worst(checks: Iterable[CheckedCitation]) -> Freshness | None:
+    """The least fresh state among the checks, or None if none has a state."""
     states = [check.freshness for check in checks if check.freshness]
     return max(states, key=_BEST_FIRST.index, default=None)
 
 
 class FreshnessChecker:
-    """Reads each file and source once, however many citations point into it."""
+    """Compares citations with their files, reading each file and source only once."""
 
     def __init__(self, view: View, location: Location) -> None:
         self._view = view
@@ -50,7 +51,7 @@ class FreshnessChecker:
         return self._sources[id]
 
     def check(self, citation: Citation) -> CheckedCitation:
-        """If its file is gone, and the same content has been added elsewhere, it has moved."""
+        """Check a citation. If its file is gone but was added elsewhere, it has moved."""
         if citation.turn_id is not None:
             return CheckedCitation(citation, None)
         checked = self._check_in_place(citation)
@@ -76,9 +77,8 @@ class FreshnessChecker:
         # Only in a draft can a cited source be gone: live data may move on beneath it.
         source = self.source(citation.source_id)
         if source and live is None and (remote_caller := self._location.remote_caller):
-            verdict = remote_caller.ask(
-                FreshnessQuestion(citation.path, source.content_hash, citation.lines)
-            )
+            question = FreshnessQuestion(citation.path, source.content_hash, citation.lines)
+            verdict = remote_caller.ask(question)
             moved = citation._replace(lines=verdict.lines or citation.lines)
             return CheckedCitation(moved, verdict.freshness)
         if live is None or source is None:
@@ -110,11 +110,8 @@ class FreshnessChecker:
         live = self._live(path)
         if live is None:
             remote_caller = self._location.remote_caller
-            return (
-                remote_caller.ask(FreshnessQuestion(path, source.content_hash)).freshness
-                if remote_caller
-                else "missing"
-            )
+            question = FreshnessQuestion(path, source.content_hash)
+            return remote_caller.ask(question).freshness if remote_caller else "missing"
         if self._is_same(live, source):
             return "current"
         stored, today = self._lines_of(source), self._today(source, live)
@@ -129,7 +126,7 @@ class FreshnessChecker:
         return self._masked[source, live]
 
     def _is_same(self, live: bytes, source: Source) -> bool:
-        """Comparing is quicker than hashing, and far quicker than loading the hash's library."""
+        """Compare bytes, which is quicker than hashing and avoids importing `hashlib`."""
         return len(live) == source.bytes and live == self._view.content(source.content_hash)
 
     def _live(self, path: str) -> bytes | None:

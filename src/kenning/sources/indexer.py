@@ -1,4 +1,4 @@
-"""Long work reads its next batch while a second process indexes the last.
+"""Index committed batches in a second process while the first reads the next batch.
 
 That process only does what any command would: it catches the index up with the log. So if it can't
 be started, or dies, nothing is lost but time.
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def indexing_aside(workspace: Workspace) -> Iterator[None]:
-    """The index may be two batches behind the commits inside. On the way out it has them all."""
+    """Index the block's commits in the background, up to two behind, and catch up at its end."""
     indexer = _Indexer(workspace)
     workspace.index_later = indexer.hand_over
     try:
@@ -41,7 +41,7 @@ class _Indexer:
         self._process: Popen[bytes] | None = None
 
     def hand_over(self) -> None:
-        """It is given one batch at a time, so that the index's lock is never held for long."""
+        """Have one batch indexed. One at a time, the index's lock is never held for long."""
         self.batches += 1
         if self.batches == 1:
             return  # if it is the only one, no second process could help
@@ -65,7 +65,7 @@ class _Indexer:
             )
 
     def _ask(self) -> bool:
-        """Wait until it is free, and give it the batch. False if it isn't there to take it."""
+        """Wait until the process is idle, and signal a new batch. False if it isn't running."""
         process = self._process
         with suppress(OSError):
             if process and process.stdin and process.stdout:
@@ -85,7 +85,7 @@ class _Indexer:
 
 
 def _serve(caller: Caller) -> None:
-    """A line out says that it is done, and a line in that there is more to index."""
+    """Run the indexer: catch up at each line of input, and print a line when done."""
     gc.set_threshold(50_000)  # entries are many and short-lived, and form no cycles
     with Workspace(caller) as workspace:
         for _ in sys.stdin:

@@ -49,12 +49,12 @@ class Intake:
         self._heads: dict[str, tuple[Revision, Source | None]] = {}
 
     def fits(self, snapshot: Snapshot) -> bool:
-        """False if another process has read on in this transcript in the meantime."""
+        """Whether a run follows on from the stored bookmark, which another process may move."""
         head = self._head(snapshot.path)
         return not snapshot.follows or bool(head and head[0].bookmark == snapshot.follows)
 
     def take(self, snapshot: Snapshot) -> Taken:
-        """Raises `erased_text` for a source that was erased whole."""
+        """Add the changes that store a snapshot. Raises `erased_text` if it was erased whole."""
         snapshot = self._without_erased(snapshot)
         head, head_source = self._head(snapshot.path) or (None, None)
         content_hash = sha256(snapshot.content)
@@ -107,7 +107,7 @@ class Intake:
         return erasure_filter.value(snapshot)._replace(content=content)
 
     def retire(self, path: str) -> bool:
-        """Note that a file no longer holds anything. False if that is no news."""
+        """Record that a file is gone or empty. False if that is known, or it is a transcript."""
         head, source = self._head(path) or (None, None)
         if head is None or head.is_gone or head.bookmark:
             return False

@@ -9,7 +9,7 @@ Lines = tuple[int, int]
 _CONTEXT = 200
 #: Lines that stand in more places than this can't be told apart, and count as changed.
 _MOST_PLACES = 1000
-_ALIKE = 0.6
+_LEAST_SIMILARITY = 0.6
 
 
 def find_unchanged(old: Sequence[str], lines: Lines, new: Sequence[str]) -> Lines | None:
@@ -34,10 +34,8 @@ def find_unchanged(old: Sequence[str], lines: Lines, new: Sequence[str]) -> Line
     else:
         best = max(matches, key=lambda match: similarity(start, match))
         # A line such as `return None` may survive elsewhere after the cited one was edited.
-        if (
-            len(matches) < len(twins)
-            and max(twins, key=lambda twin: similarity(twin, best)) != start
-        ):
+        has_fewer = len(matches) < len(twins)
+        if has_fewer and max(twins, key=lambda twin: similarity(twin, best)) != start:
             return None
     return best + 1, best + len(cited)
 
@@ -59,27 +57,24 @@ def find_edited(old: Sequence[str], lines: Lines, new: Sequence[str]) -> Lines |
     in_place = (min(covered), max(covered)) if covered else None
 
     def similarity(place: Lines) -> float:
-        before, after = (
-            "\n".join(each)[:2000] for each in (old[start:end], new[place[0] : place[1]])
-        )
-        return SequenceMatcher(None, before, after).ratio()
+        before, after = "\n".join(old[start:end]), "\n".join(new[place[0] : place[1]])
+        return SequenceMatcher(None, before[:2000], after[:2000]).ratio()
 
-    if in_place is None or similarity(in_place) < _ALIKE:
+    if in_place is None or similarity(in_place) < _LEAST_SIMILARITY:
         # They may have been moved as well as edited.
         known = set(old)
         fresh = [first for first, line in enumerate(new) if line not in known][:_MOST_PLACES]
         places = [(first, min(first + end - start, len(new))) for first in fresh]
         best = max(places, key=similarity, default=None)
-        in_place = best if best and similarity(best) >= _ALIKE else in_place
+        in_place = best if best and similarity(best) >= _LEAST_SIMILARITY else in_place
     return (in_place[0] + 1, in_place[1]) if in_place else None
 
 
 def _occurrences(cited: Sequence[str], lines: Sequence[str]) -> list[int]:
-    """With a character for each distinct line, this is a search in a string, which is linear."""
+    """Find every start of `cited`, by a linear string search with one character a line."""
     letters = {line: chr(1 + number % sys.maxunicode) for number, line in enumerate(set(cited))}
-    needle, haystack = (
-        "".join([letters.get(line, "\0") for line in each]) for each in (cited, lines)
-    )
+    needle = "".join([letters[line] for line in cited])
+    haystack = "".join([letters.get(line, "\0") for line in lines])
     found: list[int] = []
     while (
         len(found) < _MOST_PLACES

@@ -1,4 +1,4 @@
-"""Which project a folder belongs to, going by stores and repositories and never by names."""
+"""Find the project that a folder belongs to, by stores and repositories and never by names."""
 
 import os
 from functools import cache, cached_property
@@ -22,7 +22,7 @@ class Project(NamedTuple):
 
 
 def project_of(folder: str) -> Project | None:
-    """None for a folder with neither a store nor a repository above it. It needn't still exist."""
+    """The project of a folder, which may be deleted. None without a store or repository."""
     if not os.path.isabs(folder):
         return None
     checkout = find_checkout(os.path.realpath(folder))
@@ -44,9 +44,10 @@ def project_of(folder: str) -> Project | None:
 def worktrees_of(folder: str) -> list[str]:
     """The linked worktrees that Git has on record, deleted ones too until they are pruned."""
     checkout = find_checkout(folder)
-    records = os.path.join(checkout.common, "worktrees") if checkout else ""
+    if checkout is None or not os.path.isdir(records := os.path.join(checkout.common, "worktrees")):
+        return []
     tops = []
-    for name in sorted(os.listdir(records)) if os.path.isdir(records) else ():
+    for name in sorted(os.listdir(records)):
         try:
             with open(os.path.join(records, name, "gitdir"), "rb") as file:
                 marker = os.path.join(records, name, os.fsdecode(file.readline()).strip())
@@ -57,13 +58,13 @@ def worktrees_of(folder: str) -> list[str]:
 
 
 def home_of(folder: str) -> str:
-    """The name by which controls know the project that a folder is in, or else the folder."""
+    """The path by which capture controls know a folder's project, or else the folder itself."""
     project = project_of(folder)
     return project.home if project else os.path.realpath(folder)
 
 
 class Projects:
-    """Looks each folder up once. It also knows the deleted worktrees of the one `near`."""
+    """A cache of `project_of`, which also knows deleted worktrees of the project at `near`."""
 
     def __init__(self, near: str | None = None) -> None:
         self._known: dict[str, Project | None] = {}
@@ -89,7 +90,7 @@ class Projects:
         return home + real[len(old) :]
 
     def _had_moved_in(self, folder: str, time: str) -> bool:
-        """A move is noticed late, and another project may have taken the old place by then."""
+        """Whether another project had taken a moved one's place by `time`, before we noticed."""
         return any(
             is_inside(folder, record.home)
             and record.arrived_at <= time

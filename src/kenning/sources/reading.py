@@ -33,7 +33,7 @@ def snapshots(store: SourceStore, file: File, reader: Reader) -> Iterator[Snapsh
 
 
 def snapshots_of_one(store: SourceStore, on_disk: str, path: str) -> Iterator[Snapshot]:
-    """Of a document or a single conversation, which may be named as `FILE#ID`."""
+    """Like `snapshots`, for a document or one conversation, which may be named `FILE#ID`."""
     whole, part = split_part(on_disk)
     file = File(whole, path.removesuffix(part), lambda *_: None)
     found = transcript_in(file)
@@ -49,6 +49,7 @@ def snapshots_of_one(store: SourceStore, on_disk: str, path: str) -> Iterator[Sn
 
 
 def transcript_in(file: File) -> Recognised | None:
+    """The conversations in a file, or None if no importer recognises it."""
     if not os.path.isdir(file.path):
         regular_file(file.path, file.name)
     return recognised(file)
@@ -57,7 +58,7 @@ def transcript_in(file: File) -> Recognised | None:
 def new_runs(
     store: SourceStore | None, file: File, found: Recognised, reader: Reader
 ) -> Iterator[Snapshot]:
-    """The turns that `store` lacks. Without one, all of them."""
+    """Yield the runs of turns that `store` lacks, or all of them if there is no store."""
     if isinstance(found, Log):
         check_size(file.name, os.path.getsize(file.path), MAX_TRANSCRIPT_BYTES)
         if reader.admits(found, file.name):

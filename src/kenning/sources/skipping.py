@@ -1,4 +1,4 @@
-"""What a reading left out, and why."""
+"""Collect and report the files and lines that were skipped while reading, with the reasons."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ class Skipped(NamedTuple):
 
 @contextmanager
 def skipping(path: str, skipped: dict[Skipped, None]) -> Iterator[Report]:
-    """Note a file's bad lines, or why it can't be read at all, so that it stops no other."""
+    """Record a file's bad lines and read errors in `skipped`, so that other files go on."""
     left_out: list[Skipped] = []
 
     def report(line: int, problem: str) -> None:
@@ -42,6 +42,6 @@ def skipping(path: str, skipped: dict[Skipped, None]) -> Iterator[Report]:
 def left_out_text(skipped: list[Skipped], unknown_rows: dict[str, int] | None) -> list[str]:
     unknown = (unknown_rows or {}).items()
     return [
-        *(f"skipped: {each.reason}" for each in skipped),
+        *(f"skipped: {skip.reason}" for skip in skipped),
         *(f"skipped: {count} rows of the unknown type {kind}" for kind, count in unknown),
     ]

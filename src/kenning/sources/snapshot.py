@@ -21,7 +21,7 @@ _BUILD_FILES = ("makefile", "dockerfile", "justfile", "gemfile", "rakefile", "cm
 def file_snapshot(
     path: str, content: bytes, on_disk: str | None = None, *, allow_secrets: bool = False
 ) -> Snapshot:
-    """Refuse what isn't text, is blank or certainly holds a secret, and mask likely secrets.
+    """Snapshot a document, masking likely secrets. Refuse binary, blank or secret files.
 
     `on_disk` is the file, if it is on this machine, so that Git's ignore rules can be consulted.
     """

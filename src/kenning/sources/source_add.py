@@ -117,13 +117,10 @@ def source_add_dir(
 
     for _ in snapshots("checking"):
         pass  # a secret raises here, before anything is stored
-    batches = in_batches(snapshots("adding"))
+    new: list[bool] = []
     with indexing_aside(workspace):
-        new = [
-            each.is_new
-            for batch in batches
-            for each in _commit(workspace, str(directory), batch, consent)
-        ]
+        for batch in in_batches(snapshots("adding")):
+            new += [taken.is_new for taken in _commit(workspace, str(directory), batch, consent)]
     result = SourceAddDirResult(
         len(names), sum(new), len(new) - sum(new), len(problems), list(problems)
     )
@@ -164,23 +161,22 @@ def source_add_manifest(
             snapshots.append(consent.snapshot(workspace, file, path, title or path))
         except (KenningError, OSError) as cause:
             error = io_error(cause) if isinstance(cause, OSError) else cause
-            error.hint = (
-                f"{error.hint or 'Nothing was added.'} This is entry {number} of {manifest}."
-            )
+            hint = error.hint or "Nothing was added."
+            error.hint = f"{hint} This is entry {number} of {manifest}."
             raise error from None
     taken = _commit(workspace, str(manifest), snapshots, consent)
     listed = [
-        ManifestEntry(path, shown(each.source), each.is_new)
-        for (path, _), each in zip(entries, taken, strict=True)
+        ManifestEntry(path, shown(stored.source), stored.is_new)
+        for (path, _), stored in zip(entries, taken, strict=True)
     ]
-    created = sum(each.is_new for each in taken)
+    created = sum(stored.is_new for stored in taken)
     return SourceAddManifestResult(created, len(taken) - created, listed)
 
 
 def _listed_file(folder: str, path: str) -> str:
-    """macOS takes an accent's two spellings for one, so a manifest made there may use either."""
-    spellings = [path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)]
-    files = [os.path.join(folder, each) for each in spellings]
+    """Find a manifest's file under either Unicode normal form, as macOS treats them alike."""
+    forms = [path, unicodedata.normalize("NFC", path), unicodedata.normalize("NFD", path)]
+    files = [os.path.join(folder, form) for form in forms]
     return next(filter(os.path.lexists, files), files[0])
 
 

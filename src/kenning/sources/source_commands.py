@@ -1,4 +1,4 @@
-"""`source list`, `show` and `remove`."""
+"""`source list`, `source show` and `source remove`: browse and delete stored sources."""
 
 from typing import NamedTuple
 
@@ -52,16 +52,14 @@ def source_list(workspace: Workspace, *, limit: int = 100, offset: int = 0) -> S
     """
     check_paging(limit, offset)
     found = workspace.view.find(Source, "id", limit + 1, offset)
-    return SourceListResult(
-        [shown(each) for each in found[:limit]], limit, offset, len(found) > limit
-    )
+    return SourceListResult(list(map(shown, found[:limit])), limit, offset, len(found) > limit)
 
 
 @operation("source show", "read", text=_text, served="read")
 def source_show(
     workspace: Workspace, id: SourceId, *, offset_chars: int = 0, max_chars: int | None = None
 ) -> SourceShowResult:
-    """Show a source's text, or a window of it.
+    """Show a source's text, or a part of it.
 
     Args:
         id: Its number or hash.
@@ -85,21 +83,23 @@ def source_remove(workspace: Workspace, id: SourceId) -> SourceRemoveResult:
     source = find_source(view, id)
     revisions: list[Revision] = []
     untracked = set()
-    holding = view.find(Revision, source_id=source.id)
-    for path, checkout in sorted({(each.path, each.checkout) for each in holding}):
+    own_revisions = view.find(Revision, source_id=source.id)
+    for path, checkout in sorted(
+        {(revision.path, revision.checkout) for revision in own_revisions}
+    ):
         series = view.find(Revision, "number", path=path, checkout=checkout)
         head = series[-1]
         if head.source_id == source.id and head.base == head.number:
             untracked.add(path)
             revisions += series
         else:
-            revisions += [each for each in series if each.source_id == source.id]
+            revisions += [revision for revision in series if revision.source_id == source.id]
     removed: list[Entity] = [source, *revisions, *attached_to(view, source)]
     removed += view.find(Job, entity=str(source.id))
-    older = [find_source(view, id) for id in {each.source_id for each in revisions} - {source.id}]
-    changes = [change(each, None) for each in removed]
-    changes += [
-        change(each, each._replace(is_retired=True)) for each in older if not each.is_retired
+    older = [
+        find_source(view, id) for id in {revision.source_id for revision in revisions} - {source.id}
     ]
+    changes = [change(entity, None) for entity in removed]
+    changes += [change(old, old._replace(is_retired=True)) for old in older if not old.is_retired]
     workspace.commit("source_remove", str(source.id), changes)
     return SourceRemoveResult(source.id, True, len(revisions), sorted(untracked))

@@ -1,4 +1,4 @@
-"""Find a source by its number or its hash, or by the place that recall gave for it."""
+"""Look up a source by number, hash or path, and present it as operations return it."""
 
 import re
 
@@ -12,7 +12,8 @@ from kenning.store.redactions import shown_content
 from kenning.store.view import View
 from kenning.text.encoding import decode
 
-# MERGED: Sources as operations return them.
+#: A source's local number, or its content hash with or without `sha256:`.
+SourceId = str | int
 
 
 class ShownSource(NamedTuple):
@@ -43,6 +44,7 @@ def shown(source: Source) -> ShownSource:
 
 
 def text_of(view: View, source: Source) -> str:
+    """A source's text with redactions applied. Raises if its content has been collected."""
     check_kept(view, source)
     return decode(shown_content(view, source)).text
 
@@ -50,6 +52,7 @@ def text_of(view: View, source: Source) -> str:
 def windowed(
     view: View, source: Source, offset: int, size: int | None
 ) -> tuple[ShownSource, TextRange]:
+    """Return a source with at most `size` characters from `offset`, and their range."""
     if size is not None and size < 1:
         raise InvalidError("invalid_limit", f"the most characters must be at least 1, not {size}")
     text = text_of(view, source)
@@ -60,14 +63,8 @@ def windowed(
     part = text[offset:] if size is None else text[offset : offset + size]
     end = offset + len(part)
     has_more = end < len(text)
-    window = TextRange(offset, len(part), len(text), end if has_more else None, has_more)
-    return shown(source)._replace(content=part), window
-
-
-# MERGED: Find a source by its number or its hash, or by the place that recall gave for it.
-
-#: A source's local number, or its content hash with or without `sha256:`.
-SourceId = str | int
+    text_range = TextRange(offset, len(part), len(text), end if has_more else None, has_more)
+    return shown(source)._replace(content=part), text_range
 
 
 def source_named(view: View, id: SourceId) -> Source | None:
@@ -87,7 +84,7 @@ def find_source(view: View, id: SourceId) -> Source:
 
 
 def sources_cited_as(view: View, name: SourceId) -> list[Source]:
-    """`name` may also be `PATH`, or `PATH:LINES` as in an item's label.
+    """Find sources by id, by `PATH`, or by `PATH:LINES` as in a recalled item's label.
 
     A conversation is a series of sources, so there the lines say which are meant.
     """

@@ -1,4 +1,4 @@
-"""`source status`: snapshots against the files that they came from."""
+"""`source status`: say whether sources are superseded, and whether their files have changed."""
 
 import os
 import time
@@ -88,10 +88,8 @@ def source_status(
         untracked = sources.untracked(view)
         pairs = [(head_of(view, path)[0].source_id, path) for path in sources.tracked_paths(view)]
     else:
-        held = {
-            each.id: sources.paths_that_held(view, each.id)
-            for each in (find_source(view, id) for id in ids)
-        }
+        asked = [find_source(view, id) for id in ids]
+        held = {source.id: sources.paths_that_held(view, source.id) for source in asked}
         untracked = sorted(id for id, paths in held.items() if not paths)
         pairs = [(id, path) for id in sorted(held) for path in held[id]]
     checks = [_check(workspace, id, path, Consent(allow_external_source)) for id, path in pairs]
@@ -107,10 +105,8 @@ def head_of(view: View, path: str) -> tuple[Revision, Source]:
 def _check(workspace: Workspace, source_id: int, path: str, consent: Consent) -> LineageCheck:
     head, head_source = head_of(workspace.view, path)
     live = look_at(workspace, head, head_source, consent)
-    is_current = source_id in (
-        head.source_id,
-        *(each.id for each in sources.current_at(workspace.view, path)),
-    )
+    current = sources.current_at(workspace.view, path)
+    is_current = source_id in (head.source_id, *(source.id for source in current))
     return LineageCheck(
         requested_source_id=source_id,
         tracked_path=path,
@@ -126,6 +122,7 @@ def _check(workspace: Workspace, source_id: int, path: str, consent: Consent) ->
 
 
 def look_at(workspace: Workspace, head: Revision, source: Source, consent: Consent) -> Live:
+    """Read a path's file, and compare it with its newest source."""
     on_disk = workspace.location.on_disk(head.path)
     consent.tracked(workspace, on_disk)
     status = None
@@ -149,6 +146,5 @@ def look_at(workspace: Workspace, head: Revision, source: Source, consent: Conse
     except KenningError as error:
         state: FileState = "oversized" if error.code == "input_too_large" else "unreadable"
         return Live(state, None, status.st_size if status else None, error.message)
-    return Live(
-        "current" if sha256(content) == source.content_hash else "modified", content, len(content)
-    )
+    is_same = sha256(content) == source.content_hash
+    return Live("current" if is_same else "modified", content, len(content))

@@ -1,1 +1,1 @@
-"""Taking conversations from the hosts' own files, as far as the person allows."""
+"""Capture conversations from agent hosts' own files, as far as the user's controls allow."""

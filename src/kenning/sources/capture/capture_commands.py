@@ -1,4 +1,4 @@
-"""`capture pause`, `resume`, `exclude`, `include` and `status`."""
+"""The `capture` commands, which pause, resume, exclude and include conversations' capture."""
 
 import os
 from typing import Literal, NamedTuple
@@ -33,30 +33,22 @@ class CaptureStatusResult(NamedTuple):
 def _status(workspace: Workspace, controls: Controls) -> CaptureStatusResult:
     home = home_of(workspace.caller.folder)
     folders = (home, os.path.realpath(workspace.caller.folder))
-    pauses = [each for each in controls.pauses if each.until is None]
+    pauses = [pause for pause in controls.pauses if pause.until is None]
     excluded = list(controls.excluded_folders), list(controls.excluded_conversations)
     if any(map(controls.excludes_folder, folders)):
         return CaptureStatusResult(home, "excluded", pauses, *excluded)
-    return CaptureStatusResult(
-        home, "paused" if controls.pause_on(home) else "on", pauses, *excluded
-    )
+    is_paused = controls.pause_on(home)
+    return CaptureStatusResult(home, "paused" if is_paused else "on", pauses, *excluded)
 
 
 def _text(status: CaptureStatusResult) -> str:
     state = "off, as it is excluded" if status.state == "excluded" else status.state
-    return "\n".join(
-        [
-            f"For {status.project}, capture is {state}.",
-            *(
-                f"paused: {each.project or 'every project'}, since {each.since}"
-                for each in status.pauses
-            ),
-            *(
-                f"excluded: {each}"
-                for each in status.excluded_folders + status.excluded_conversations
-            ),
-        ]
-    )
+    lines = [f"For {status.project}, capture is {state}."]
+    for pause in status.pauses:
+        lines.append(f"paused: {pause.project or 'every project'}, since {pause.since}")
+    for name in status.excluded_folders + status.excluded_conversations:
+        lines.append(f"excluded: {name}")
+    return "\n".join(lines)
 
 
 @operation(
@@ -75,11 +67,11 @@ def capture_pause(workspace: Workspace, *, all: bool = False) -> CaptureStatusRe
     Args:
         all: Pause every project on this machine.
     """
-    if project := _scope(workspace, all):
+    if project := _project_meant(workspace, all):
         _register(project)
 
     def pause(controls: Controls) -> Controls:
-        if any(each.until is None and each.project == project for each in controls.pauses):
+        if any(pause.until is None and pause.project == project for pause in controls.pauses):
             return controls
         return controls._replace(pauses=(*controls.pauses, Pause(now(), None, project)))
 
@@ -93,11 +85,13 @@ def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatusR
     Args:
         all: End every pause on this machine.
     """
-    project = _scope(workspace, all)
+    project = _project_meant(workspace, all)
 
     def resume(controls: Controls) -> Controls:
         ending = [
-            each for each in controls.pauses if not each.until and project in (None, each.project)
+            pause
+            for pause in controls.pauses
+            if not pause.until and project in (None, pause.project)
         ]
         pauses = (pause.ended(now()) if pause in ending else pause for pause in controls.pauses)
         return controls._replace(pauses=tuple(pauses))
@@ -111,15 +105,14 @@ def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatusR
 
 
 def _register(folder: str) -> None:
-    """Even a project without a store must be recognised after a move, for its controls to hold."""
+    """Register a project that has no store, so that its controls follow it when it moves."""
     if (project := project_of(folder)) and not project.has_store:
         registered(location_at(project.home))
 
 
-def _scope(workspace: Workspace, is_all: bool) -> str | None:
-    return (
-        None if is_all or workspace.location.scope == "global" else home_of(workspace.caller.folder)
-    )
+def _project_meant(workspace: Workspace, is_all: bool) -> str | None:
+    is_everywhere = is_all or workspace.location.scope == "global"
+    return None if is_everywhere else home_of(workspace.caller.folder)
 
 
 @operation("capture exclude", "setup", text=_text, is_located=False, takes_draft=False)
@@ -135,13 +128,12 @@ def capture_exclude(workspace: Workspace, what: Path | None = None) -> CaptureSt
     if folder:
         _register(folder)
     controls = change_controls(
-        lambda each: each.excluding(folder=folder, conversation=conversation)
+        lambda current: current.excluding(folder=folder, conversation=conversation)
     )
     if conversation and workspace.location.exists:
         names = (conversation, workspace.location.tracked(workspace.path(conversation)))
-        if stored := next(
-            filter(None, (conversation_named(workspace.view, each) for each in names)), None
-        ):
+        found = (conversation_named(workspace.view, name) for name in names)
+        if stored := next(filter(None, found), None):
             ids = ", ".join(str(source.id) for source in stored.sources)
             workspace.warnings.append(
                 f"{stored.turns} turns are stored already; to remove them, erase sources {ids}"
@@ -165,7 +157,7 @@ def capture_include(workspace: Workspace, what: Path | None = None) -> CaptureSt
 
     def include(controls: Controls) -> Controls:
         folders, conversations = (
-            tuple(each for each in excluded if each not in names)
+            tuple(name for name in excluded if name not in names)
             for excluded in (controls.excluded_folders, controls.excluded_conversations)
         )
         included = controls._replace(excluded_folders=folders, excluded_conversations=conversations)
@@ -178,7 +170,7 @@ def capture_include(workspace: Workspace, what: Path | None = None) -> CaptureSt
 
 
 def _named(workspace: Workspace, what: Path | None) -> tuple[str, str]:
-    """A folder, or else a conversation: by its id if it has one, since hosts move their files."""
+    """Resolve an argument to (folder, conversation). An id is preferred, as hosts move files."""
     if what is None:
         return home_of(workspace.caller.folder), ""
     check_not_blank("the folder or conversation", str(what))
@@ -189,7 +181,7 @@ def _named(workspace: Workspace, what: Path | None) -> tuple[str, str]:
     if part or not os.path.exists(path):
         return "", part[1:] or str(what)
     found = known_transcript(File(path, str(what), lambda *_: None))
-    first = found if isinstance(found, Log) else next((each for each in found), None)
+    first = found if isinstance(found, Log) else next(iter(found), None)
     if first is None or (not isinstance(first, Log) and first.is_one_of_many):
         return "", path
     return "", clean(first.session) or path

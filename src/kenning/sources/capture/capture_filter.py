@@ -1,4 +1,4 @@
-"""The conversations and turns that a capture takes: a project's, less what controls withhold."""
+"""Choose the turns that a capture takes: one project's, less those paused or excluded."""
 
 import os
 from collections.abc import Callable
@@ -38,8 +38,8 @@ class CaptureFilter(Reader):
         #: The paths of the conversations that were left out because they are excluded.
         self.excluded: set[str] = set()
 
-    def turn_to(self, file: File, home: str | None = None, part: str = "") -> None:
-        """`home` serves for turns in no project. `part` is the `#ID` of the only one to take."""
+    def start_file(self, file: File, home: str | None = None, part: str = "") -> None:
+        """Begin a file. `home` serves turns in no project, and `part` picks one `#ID`."""
         self._home = home
         self._path, self._part = os.path.realpath(file.path), part
         self._written_at = timestamp(datetime.fromtimestamp(os.path.getmtime(file.path), UTC))
@@ -56,9 +56,8 @@ class CaptureFilter(Reader):
 
     def keeps(self, turn: Turn) -> bool:
         time = turn.ts or self._written_at
-        return self._takes(turn.cwd, time) and not self._controls.was_paused(
-            self._home_of(turn.cwd, time), time
-        )
+        is_wanted = self._takes(turn.cwd, time)
+        return is_wanted and not self._controls.was_paused(self._home_of(turn.cwd, time), time)
 
     def takes_from(self, cwd: str | None) -> bool:
         """Whether a turn in this folder may be wanted: one from today, or from before a move."""

@@ -1,7 +1,7 @@
-"""What a person has kept from being captured.
+"""The capture controls: the pauses and exclusions that a person has set.
 
-It is one file beside the global store, and no part of any store's log: neither `undo`, nor
-restoring a checkpoint, nor deleting a project's store may lift an exclusion. It names
+They are in one file beside the global store, and no part of any store's log: neither `undo`, nor
+restoring a checkpoint, nor deleting a project's store may lift an exclusion. The file names
 projects by their paths, and follows them when they move.
 """
 
@@ -23,7 +23,7 @@ _FILE = "capture.json"
 
 
 class Pause(NamedTuple):
-    """It is kept after its end, since what was said during it is never to be captured."""
+    """A period without capture. It is kept after its end, so that its turns stay out."""
 
     since: str
     until: str | None = None
@@ -31,7 +31,7 @@ class Pause(NamedTuple):
     project: str | None = None
 
     def ended(self, time: str) -> "Pause":
-        """If it began by a clock that was fast, any turn that isn't captured yet may be of it."""
+        """End the pause. If its start is in the future, it covers all uncaptured turns."""
         return self._replace(since=self.since if self.since <= time else "", until=time)
 
 
@@ -44,20 +44,21 @@ class Controls(NamedTuple):
     followed_moves: tuple[tuple[str, str], ...] = ()
 
     def pause_on(self, project: str | None) -> Pause | None:
-        return next((each for each in self._over(project) if each.until is None), None)
+        return next((pause for pause in self._pauses_of(project) if pause.until is None), None)
 
     def was_paused(self, project: str | None, time: str) -> bool:
         # Some hosts note only the minute.
         latest = f"{time[:17]}59.999Z" if time.endswith(":00.000Z") else time
         return any(
-            each.since <= latest and time < (each.until or "~") for each in self._over(project)
+            pause.since <= latest and time < (pause.until or "~")
+            for pause in self._pauses_of(project)
         )
 
     def excludes_folder(self, folder: str) -> bool:
-        return any(is_inside(folder, each) for each in self.excluded_folders)
+        return any(is_inside(folder, excluded) for excluded in self.excluded_folders)
 
     def excludes_conversation(self, session: str | None, path: str) -> bool:
-        """A subagent's conversation goes with its parent's."""
+        """Whether a conversation is excluded. A subagent's is excluded with its parent's."""
         names = (path, session, session and session.partition("/")[0])
         return any(name in self.excluded_conversations for name in names)
 
@@ -68,7 +69,7 @@ class Controls(NamedTuple):
         )
 
     def following(self, records: Sequence[ProjectRecord]) -> "Controls":
-        """With each project's controls applied to the place that it has moved to since."""
+        """Apply each project's controls to the place that it has since moved to."""
         moves = sorted(
             (noticed, old, new)
             for record in records
@@ -81,7 +82,7 @@ class Controls(NamedTuple):
         return controls._replace(followed_moves=tuple((old, noticed) for noticed, old, _ in moves))
 
     def _moved(self, old: str, new: str, noticed: str) -> "Controls":
-        """The old path keeps its exclusions and its past pauses, as transcripts still name it."""
+        """Copy controls to a new path. The old one keeps its own, as transcripts name it."""
         controls = self.excluding(folder=new) if self.excludes_folder(old) else self
         for folder in self.excluded_folders:
             if is_inside(folder, old):
@@ -95,8 +96,8 @@ class Controls(NamedTuple):
                 ]
         return controls._replace(pauses=tuple(dict.fromkeys(pauses)))
 
-    def _over(self, project: str | None) -> list[Pause]:
-        return [each for each in self.pauses if each.project in (None, project)]
+    def _pauses_of(self, project: str | None) -> list[Pause]:
+        return [pause for pause in self.pauses if pause.project in (None, project)]
 
 
 def _with(names: tuple[str, ...], name: str) -> tuple[str, ...]:
@@ -108,7 +109,7 @@ def controls_path() -> str:
 
 
 def read_controls() -> Controls:
-    """If they can't be read, nothing is captured."""
+    """Read the controls. A damaged file raises, so that nothing is captured."""
     path = controls_path()
     if not os.path.exists(path):
         return Controls()
@@ -117,9 +118,8 @@ def read_controls() -> Controls:
         texts = [*controls.excluded_folders, *controls.excluded_conversations]
         texts += [text for old, noticed in controls.followed_moves for text in (old, noticed)]
         texts += [text for pause in controls.pauses for text in (pause.since, *filter(None, pause))]
-        if any(isinstance(each, str) for each in controls) or not all(
-            isinstance(text, str) for text in texts
-        ):
+        has_bare_text = any(isinstance(field, str) for field in controls)
+        if has_bare_text or not all(isinstance(text, str) for text in texts):
             raise TypeError("it has a value of the wrong type")
     except (ValueError, TypeError, AttributeError, IndexError) as error:
         message = f"{path} can't be read, so nothing is captured: {error}"
@@ -128,6 +128,7 @@ def read_controls() -> Controls:
 
 
 def change_controls(edit: Callable[[Controls], Controls]) -> Controls:
+    """Apply `edit` to the controls under their lock, and save the result."""
     from kenning.workspace.registering import make_home
 
     make_home()

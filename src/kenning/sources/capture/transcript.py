@@ -53,7 +53,7 @@ def capture_transcript(workspace: Workspace, path: str, deadline: float | None =
         with skipping(name, skipped) as report:
             file = File(on_disk, name, report, [folder, home])
             found = known_transcript(file)
-            capture_filter.turn_to(file, home, part)
+            capture_filter.start_file(file, home, part)
             if is_paused:
                 _exclude_if_untimed(workspace, file, found, deadline)
             else:
@@ -67,7 +67,7 @@ def capture_transcript(workspace: Workspace, path: str, deadline: float | None =
 
 
 def known_transcript(file: File) -> Recognised:
-    """A file that its host has only just begun holds nothing yet."""
+    """Recognise a transcript or raise. One whose first line is unfinished counts as empty."""
     found = transcript_in(file)
     if found is None and "\n" in file.start:
         raise unknown_format(f"{file.name} is in an unknown format")
@@ -77,7 +77,7 @@ def known_transcript(file: File) -> Recognised:
 def _exclude_if_untimed(
     workspace: Workspace, file: File, found: Recognised, deadline: float | None
 ) -> None:
-    """Without their times, the turns of a pause couldn't be told from later ones."""
+    """Exclude a paused log without timestamps, whose paused turns would pass for later ones."""
     runs = new_runs(source_store(workspace), file, found, Reader(deadline=deadline))
     turns = (turn for run in runs for turn in read_turns(run.content))
     if isinstance(found, Log) and any(turn.ts is None for turn in turns):

@@ -1,1 +1,1 @@
-"""Transcripts: one small importer a format, and the reading and cleaning that they share."""
+"""Turn transcripts into turns: one importer a format, with shared reading and cleaning."""

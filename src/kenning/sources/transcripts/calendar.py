@@ -15,15 +15,13 @@ _ENTRIES = ("VEVENT", "VTODO", "VJOURNAL")
 
 
 def recognise(file: File) -> list[Dialogue]:
-    text = re.sub(
-        r"(?<![ \t])[ \t]+\n(?![ \t])", "\n", file.text()
-    )  # before a fold, a space counts
+    # Trailing spaces are dropped, except before a folded line, where they count.
+    text = re.sub(r"(?<![ \t])[ \t]+\n(?![ \t])", "\n", file.text())
     try:
         calendars = Calendar.from_ical(text.strip().encode(), multiple=True)
     except (ValueError, LookupError, TypeError) as error:
-        raise InvalidError(
-            "invalid_input", f"{file.name} is not a valid calendar: {error}"
-        ) from error
+        message = f"{file.name} is not a valid calendar: {error}"
+        raise InvalidError("invalid_input", message) from error
     if not calendars:
         raise InvalidError("invalid_input", f"{file.name} is a calendar without END:VCALENDAR")
     entries = [entry for calendar in calendars for entry in calendar.subcomponents]
@@ -42,19 +40,17 @@ def _events(entries: list[Any], text: str) -> Iterator[Event]:
 
 def _said(entry: Any, line: int | None) -> Said:
     start = _time(entry, "DTSTART") or _time(entry, "DUE")
+    rule = entry.get("RRULE")
     details = {
         "When": start,
-        "Repeats": rule.to_ical().decode()
-        if hasattr(rule := entry.get("RRULE"), "to_ical")
-        else None,
+        "Repeats": rule.to_ical().decode() if hasattr(rule, "to_ical") else None,
         "Where": entry.get("LOCATION"),
         "With": ", ".join(_names(entry.get("ATTENDEE"))),
         "Status": "cancelled" if entry.get("STATUS") == "CANCELLED" else None,
     }
     labelled = [f"{label}: {value}" for label, value in details.items() if value]
-    text = "\n".join(
-        map(str, filter(None, [entry.get("SUMMARY"), *labelled, entry.get("DESCRIPTION")]))
-    )
+    parts = [entry.get("SUMMARY"), *labelled, entry.get("DESCRIPTION")]
+    text = "\n".join(map(str, filter(None, parts)))
     id = " ".join(map(str, filter(None, [entry.get("UID"), _time(entry, "RECURRENCE-ID")])))
     organiser = next(iter(_names(entry.get("ORGANIZER"))), None)
     return Said(id, "event", text, start, organiser, line=line)
@@ -70,4 +66,4 @@ def _time(entry: Any, name: str) -> str | None:
 
 def _names(people: Any) -> list[str]:
     listed = people if isinstance(people, list) else [people] if people else []
-    return [str(each.params.get("CN") or each).removeprefix("mailto:") for each in listed]
+    return [str(person.params.get("CN") or person).removeprefix("mailto:") for person in listed]

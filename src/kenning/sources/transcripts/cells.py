@@ -8,7 +8,7 @@ _EMPTY = (None, "", b"", "{}", b"{}", "null")
 
 
 class Cells:
-    """Reads those of one conversation. One that is damaged costs only itself."""
+    """Parses one conversation's cells. A damaged cell is skipped, and reported once."""
 
     def __init__(self, file: File, session: object) -> None:
         self._file = file
@@ -16,13 +16,12 @@ class Cells:
         self._has_reported = False
 
     def record(self, cell: object) -> Row | None:
-        """None if it is damaged. NULL is an empty record, which hosts leave of deleted ones."""
+        """Parse a cell, or None if it is damaged. NULL, left by a deletion, is empty."""
         record = row_of(cell)
         if record or cell in _EMPTY:
             return record
         if not self._has_reported:
             self._has_reported = True
-            self._file.report(
-                0, f"has a record that is not a JSON object, in {clean(self._session)}"
-            )
+            session = clean(self._session)
+            self._file.report(0, f"has a record that is not a JSON object, in {session}")
         return None

@@ -8,7 +8,7 @@ from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import Row, rows_in, text_in
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant"}
-_TALKERS = ("user", "assistant")
+_CHAT_ROLES = ("user", "assistant")
 
 
 def recognise(file: File) -> Log | None:
@@ -20,7 +20,7 @@ def recognise(file: File) -> Log | None:
 
 
 def is_chat_in_one_value(text: str) -> bool:
-    """An array of messages, bare or under `messages`.
+    """Whether JSON text is an array of chat messages, bare or under `messages`.
 
     It isn't read as turns, since a project's prompts and test data have this form too.
     """
@@ -32,12 +32,12 @@ def is_chat_in_one_value(text: str) -> bool:
         return False
     messages = value.get("messages") if isinstance(value, dict) else value
     rows = list(map(_in_lower_case, rows_in(messages)))
-    turns = [row for row in rows if _text(row) and ("speaker" in row or _role(row) in _TALKERS)]
+    turns = [row for row in rows if _text(row) and ("speaker" in row or _role(row) in _CHAT_ROLES)]
     return bool(turns) and 2 * len(turns) >= len(rows)
 
 
 def _in_lower_case(row: Row) -> Row:
-    """These files are made by hand, or from a spreadsheet whose headings are `Role` and `Text`."""
+    """Add lower-case keys, since a file from a spreadsheet may have `Role` and `Text`."""
     return {name.lower(): value for name, value in row.items()} | row
 
 

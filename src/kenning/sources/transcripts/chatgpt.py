@@ -8,8 +8,8 @@ from kenning.sources.transcripts.exports import exported
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import Row, lineage, row_of
 
-_TALK = ("text", "multimodal_text")
-_NOT_TALK = (
+_MESSAGE_TYPES = ("text", "multimodal_text")
+_OTHER_TYPES = (
     *("code", "execution_output", "model_editable_context", "reasoning_recap", "system_error"),
     *("tether_browsing_display", "tether_quote", "thoughts", "user_editable_context"),
 )
@@ -39,11 +39,11 @@ def _events(record: Row) -> Iterator[Event]:
         is_hidden = any(dig(message, "metadata", flag) for flag in _HOST_FLAGS)
         if role not in ("user", "assistant") or is_hidden:
             continue
-        if kind in _TALK and message.get("recipient") in (None, "all"):
+        if kind in _MESSAGE_TYPES and message.get("recipient") in (None, "all"):
             text = "\n\n".join(filter(None, map(_words, dig(message, "content", "parts") or ())))
             time = message.get("create_time") or record.get("create_time")
             yield Said(message.get("id") or node.get("id"), role, text, time, is_typed=True)
-        elif kind not in _TALK + _NOT_TALK:
+        elif kind not in _MESSAGE_TYPES + _OTHER_TYPES:
             yield Unknown(kind)
 
 

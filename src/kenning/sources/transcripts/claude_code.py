@@ -90,7 +90,7 @@ def _read(calls: dict[object, Did], row: Row) -> Iterator[Event]:
 
 
 def _is_typed(row: Row) -> bool:
-    """Older versions write neither field."""
+    """Whether a person typed this prompt. Older versions write neither of the fields."""
     if row.get("entrypoint") not in (None, *_INTERACTIVE):
         return False
     is_human = dig(row, "origin", "kind") == "human"

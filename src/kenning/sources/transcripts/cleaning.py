@@ -1,4 +1,4 @@
-"""Events become turns here. Secrets are masked, and kenning's own words taken out, on the way."""
+"""Convert importers' events to turns, masking secrets and removing text that kenning wrote."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _MOST_FILES = 100
 
 
 def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projects) -> Turn | None:
-    """`id` and `cwd` serve where the event has none of its own."""
+    """Convert an event, or return None if it has no text. `id` and `cwd` are fallbacks."""
     folder = clean(event.cwd or cwd)
     files = _names(event.files, folder, projects) if event.files else []
     role, speaker, text, has_failed, status = WORK, None, "", None, None
@@ -52,7 +52,9 @@ def _command_text(did: Did) -> str:
     command = " ".join(_words(did.command or "").split())
     if not command:
         return ""
-    lines = [f"$ {command[:_LONGEST_COMMAND]}{'…' * (len(command) > _LONGEST_COMMAND)}"]
+    if len(command) > _LONGEST_COMMAND:
+        command = command[:_LONGEST_COMMAND] + "…"
+    lines = [f"$ {command}"]
     if did.has_failed:
         lines.append(f"Failed with status {did.exit_status}:" if did.exit_status else "Failed:")
     if did.has_failed or did.keeps_output:
@@ -66,7 +68,7 @@ def _words(text: str) -> str:
 
 
 def clean(value: object) -> str | None:
-    """An id, a name or a path."""
+    """Convert an id, name or path to storable text with secrets masked. None if it is blank."""
     return _label(str(value)) if isinstance(value, (str, int)) else None
 
 

@@ -69,7 +69,8 @@ class _Rollout:
         elif kind == "event_msg":
             events = self._report(row_of(payload.get("item")) or payload)
         elif kind != "response_item":
-            yield from [] if kind in _BOOKKEEPING else [Unknown(kind)]
+            if kind not in _BOOKKEEPING:
+                yield Unknown(kind)
         elif payload.get("type") == "message":
             events = self._message(row, payload)
         elif payload.get("type") in _CALLS:
@@ -81,9 +82,8 @@ class _Rollout:
 
     def _message(self, row: Row, message: Row) -> Iterator[Said]:
         texts = texts_in(message.get("content"), "input_text", "output_text")
-        if any(
-            dig(row, "metadata", flag) for flag in ("compaction_output", "inherited_user_message")
-        ):
+        flags = ("compaction_output", "inherited_user_message")
+        if any(dig(row, "metadata", flag) for flag in flags):
             return
         if message.get("role") == "assistant":
             yield Said(message.get("id"), "assistant", "\n\n".join(texts))
@@ -122,7 +122,7 @@ class _Rollout:
         return ended(call, output, status)
 
     def _report(self, item: Row) -> list[Did]:
-        """Newer versions call tools from a script, and only these events say what it did."""
+        """Read a finished command or edit. Newer versions' scripted calls leave only these."""
         id = item.get("call_id") or item.get("id")
         if item.get("type") in ("CommandExecution", "exec_command_end"):
             self.calls.pop(id, None)

@@ -33,9 +33,8 @@ def _commits(file: File) -> Iterator[Said]:
         raise InvalidError("invalid_input", f"git can't read {file.name}: {reason}")
     for record in re.split(r"\0\0(?=[0-9a-f]{40,64}\0)", decode_leniently(done.stdout))[1:]:
         id, author, time, message, *files = record.split("\0")
-        yield Said(
-            id[:12], "commit", message, time, author, files=[each.strip("\n") for each in files]
-        )
+        files = [path.strip("\n") for path in files]
+        yield Said(id[:12], "commit", message, time, author, files=files)
 
 
 def _printed(text: str) -> Iterator[Said]:
@@ -48,13 +47,12 @@ def _printed(text: str) -> Iterator[Said]:
         indented = re.match(r"(?:(?: {4}.*| *)(?:\n|\Z))*", rest)
         message = re.sub(r"(?m)^ {4}", "", indented[0] if indented else "")
         time = _time(fields.get("Date") or fields.get("AuthorDate", ""))
-        yield Said(
-            lines[start][7:19], "commit", message, time, fields.get("Author"), line=start + 1
-        )
+        id = lines[start][7:19]
+        yield Said(id, "commit", message, time, fields.get("Author"), line=start + 1)
 
 
 def _time(printed: str) -> str:
-    """By default Git prints a date much as mail does. Its ISO form has a space too many."""
+    """Convert Git's mail-style date, or its ISO one with an extra space, to ISO 8601."""
     try:
         return parsedate_to_datetime(printed).isoformat()
     except ValueError:

@@ -61,7 +61,7 @@ class _Transcript:
 
 
 def _typed(text: str) -> str:
-    """All that Cursor adds is in tags of its own, which may quote an earlier query."""
+    """Extract the user's query from among Cursor's tags, which may quote an earlier one."""
     if "<system_notification>" in text:
         return ""
     if "<user_query>" not in text:
@@ -83,17 +83,17 @@ def _time_in(text: str) -> str | None:
 
 
 def _folder(file: File) -> str | None:
-    """Its project's folder is named after a path. If several paths would do, none is taken."""
+    """Find the project's folder from the slug of its path. None if several paths match."""
     slug = _slug(os.path.basename(file.path.rpartition(_FOLDER)[0]))
     top = os.sep
     if os.name == "nt":
         drive, _, slug = slug.partition("-")
         top = f"{drive}:{os.sep}"
-    found = set(map(os.path.realpath, _spelling(top, slug))) if slug else set()
+    found = set(map(os.path.realpath, _folders_with_slug(top, slug))) if slug else set()
     return found.pop() if len(found) == 1 else None
 
 
-def _spelling(folder: str, slug: str) -> Iterator[str]:
+def _folders_with_slug(folder: str, slug: str) -> Iterator[str]:
     try:
         names = os.listdir(folder)
     except OSError:
@@ -103,7 +103,7 @@ def _spelling(folder: str, slug: str) -> Iterator[str]:
         if own == slug and os.path.isdir(path):
             yield path
         elif slug.startswith(own + "-"):
-            yield from _spelling(path, slug[len(own) + 1 :])
+            yield from _folders_with_slug(path, slug[len(own) + 1 :])
 
 
 def _slug(name: str) -> str:

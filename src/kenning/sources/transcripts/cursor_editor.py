@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from glob import glob
 
 from kenning.model.codec import dig
 from kenning.model.errors import KenningError
@@ -41,12 +42,11 @@ def _cell(database: ForeignDatabase, table: str, key: str) -> object:
 
 
 def _folders_of_chats(storage: str) -> dict[str, str | None]:
-    """Older versions list a folder's chats only in a database of that folder's own."""
+    """Map chat ids to folders. Older versions record that only in each folder's database."""
     folders: dict[str, str | None] = {}
-    for name in os.listdir(storage) if os.path.isdir(storage) else ():
-        about, state = (
-            os.path.join(storage, name, each) for each in ("workspace.json", "state.vscdb")
-        )
+    for name in glob("*", root_dir=storage):
+        about = os.path.join(storage, name, "workspace.json")
+        state = os.path.join(storage, name, "state.vscdb")
         try:
             folder = local_path(File(about, about, lambda *_: None).json().get("folder"))
             with live_database(state, state) as database:
@@ -78,9 +78,8 @@ def _events(bubbles: Iterator[Row], chat: Row, *, is_subagent: bool) -> Iterator
                 yield Said(own, "user", text, time, is_typed=True)
         elif bubble.get("type") == _FROM_AGENT:
             yield Said(own, "assistant", "" if bubble.get("isThought") else text, time)
-            yield from (
-                did._replace(time=time) for did in _work(row_of(bubble.get("toolFormerData")))
-            )
+            for did in _work(row_of(bubble.get("toolFormerData"))):
+                yield did._replace(time=time)
         else:
             yield Unknown(bubble.get("type"))
 

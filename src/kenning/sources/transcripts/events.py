@@ -1,4 +1,4 @@
-"""What an importer gives. Its values are as the file had them: they are cleaned afterwards."""
+"""The types that an importer returns. Values are as in the file, and are cleaned later."""
 
 from collections.abc import Callable, Iterable, Sequence, Sized
 
@@ -78,5 +78,5 @@ Recognised = Log | Iterable[Dialogue]
 
 
 def session_of(own: object, parent: object) -> object:
-    """A subagent's conversation is named after its parent's, and is excluded with it."""
+    """Name a conversation. A subagent's is `PARENT/OWN`, so it is excluded with its parent."""
     return f"{parent}/{own}" if parent and own and parent != own else own or parent

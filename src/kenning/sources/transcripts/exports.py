@@ -76,9 +76,9 @@ def _unzipping(file: File) -> Iterator[None]:
 
 
 def _elements(stream: IO[bytes]) -> Iterator[object]:
-    """One element at a time, since years of chats are one line of hundreds of megabytes.
+    """Parse a JSON array lazily, since years of chats are one line of hundreds of megabytes.
 
-    Streaming parsers refuse the halves of surrogate pairs that these files hold.
+    Streaming parsers refuse the lone surrogates that these files hold.
     """
     text = io.TextIOWrapper(stream, "utf-8", "kenning-western")
     decoder = json.JSONDecoder(strict=False)

@@ -16,7 +16,7 @@ from kenning.model.limits import MAX_TRANSCRIPT_LINE_BYTES, MEBIBYTE
 from kenning.sources.transcripts.rows import Row, row_of
 from kenning.text.encoding import decode, decode_leniently, sniff_encoding, unix_lines
 
-#: Is told the number of a line that is left out, and why.
+#: Called with the number of a skipped line (0 for the whole file), and the reason.
 Report = Callable[[int, str], None]
 
 _START_BYTES = 64 * 1024
@@ -74,6 +74,8 @@ def _parse_leniently(raw: bytes) -> Line:
 
 
 class File:
+    """A file that is offered to importers. `path` is on disk, and `report` notes bad lines."""
+
     def __init__(self, path: str, name: str, report: Report, folders: Collection[str] = ()) -> None:
         self.path = path
         #: What messages call it.

@@ -46,12 +46,12 @@ def recognise(file: File) -> list[Dialogue] | None:
 
 
 def _folder(file: File, header: Row) -> str | None:
-    """Newer versions note it beside `chats/`. Older ones keep only its hash."""
+    """Find the working folder: noted beside `chats/`, or in older versions by its hash."""
     marker = os.path.join(file.path.rpartition(f"{os.sep}chats{os.sep}")[0], ".project_root")
     if os.path.isabs(marker) and os.path.isfile(marker):
         return File(marker, marker, file.report).text().strip()
     hashed = header["projectHash"]
-    return next((each for each in file.folders if sha256(os.fsencode(each)) == hashed), None)
+    return next((folder for folder in file.folders if sha256(os.fsencode(folder)) == hashed), None)
 
 
 def _events(rows: Iterable[tuple[int | None, Row]], is_subagent: bool) -> Iterator[Event]:
@@ -78,18 +78,16 @@ def _patch(messages: _Messages, patch: Row) -> None:
         if (id := string(update.get("id"))) in messages:
             line, message = messages[id]
             # Later patches blank old tool results to save room, so only the words are taken.
-            messages[id] = (
-                line,
-                message | {"content": update.get("content", message.get("content"))},
-            )
+            content = update.get("content", message.get("content"))
+            messages[id] = (line, message | {"content": content})
     for id in patch.get("removeIds") or ():
         messages.pop(string(id), None)
 
 
 def _replace(messages: _Messages, listed: list[Row], line: int | None) -> None:
-    """A summary takes the place of the history for the model, but what was said stays said."""
+    """Replace the history with `listed`. If that is a summary, earlier messages are kept."""
     earlier = dict(messages)
-    if not any("<state_snapshot>" in _text(each.get("content")) for each in listed):
+    if not any("<state_snapshot>" in _text(message.get("content")) for message in listed):
         messages.clear()
     for position, message in enumerate(listed):
         id = string(message.get("id")) or f"{line}.{position}"
@@ -100,11 +98,8 @@ def _message(message: Row, line: int | None, is_subagent: bool) -> Iterator[Even
     kind, time = message.get("type"), message.get("timestamp")
     text = without_tags(_text(message.get("displayContent") or message.get("content")), *_HOST_TAGS)
     if kind == "user":
-        if (
-            not is_subagent
-            and not text.startswith(_HOST_OPENINGS)
-            and not re.match(r"/[\w:-]+(\s|$)", text)
-        ):
+        is_from_host = text.startswith(_HOST_OPENINGS) or re.match(r"/[\w:-]+(\s|$)", text)
+        if not is_subagent and not is_from_host:
             yield Said(message.get("id"), "user", text.partition(_ATTACHED)[0], time, line=line)
     elif kind == "gemini":
         yield Said(message.get("id"), "assistant", text, time, line=line)

@@ -42,8 +42,11 @@ _HOLDS_MESSAGES = r'"(?:role|messages|sender|speaker)"\s*:'
 
 
 def recognised(file: File) -> Recognised | None:
+    """Offer a file to the built-in importers, then to installed ones. None if none takes it."""
     for opening, modules in _BUILT_IN.items():
-        for name in modules if re.match(opening, file.start) else ():
+        if not re.match(opening, file.start):
+            continue
+        for name in modules:
             found: Recognised | None = import_module(f"{__package__}.{name}").recognise(file)
             if found is not None:
                 return found
@@ -87,7 +90,7 @@ def _recognised_by_installed(file: File) -> Recognised | None:
 
 
 def _guarded(entry: "EntryPoint", file: File, dialogues: Recognised) -> Iterator[Dialogue]:
-    """Another package's fault costs one file, and is laid at its door."""
+    """Read an installed importer's dialogues. Its errors fail only this file, and name it."""
     assert not isinstance(dialogues, Log)
     try:
         for dialogue in dialogues:
@@ -97,6 +100,5 @@ def _guarded(entry: "EntryPoint", file: File, dialogues: Recognised) -> Iterator
 
 
 def _failure(entry: "EntryPoint", file: File, error: Exception) -> InvalidError:
-    return InvalidError(
-        "invalid_input", f"the importer {entry.name} failed on {file.name}: {error!r}"
-    )
+    message = f"the importer {entry.name} failed on {file.name}: {error!r}"
+    return InvalidError("invalid_input", message)

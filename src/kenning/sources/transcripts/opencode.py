@@ -65,14 +65,14 @@ def _session_events(
 
 
 def _records(cells: Cells, rows: list[Row], order: str) -> list[Row]:
-    """Most fields are in the JSON of the column `data`."""
+    """Sort rows, and merge each with the JSON in its `data` column, which has most fields."""
     ordered = sorted(rows, key=lambda row: (_rank(row.get(order)), _rank(row.get("id"))))
     records = ((row, cells.record(row.get("data"))) for row in ordered)
     return [row | record for row, record in records if record is not None]
 
 
 def _rank(cell: object) -> tuple[float, str]:
-    """Any cell may hold any type, and Python compares only like with like."""
+    """A sort key for a cell, which may hold any type."""
     return (cell, "") if isinstance(cell, int | float) else (0, string(cell))
 
 
@@ -113,7 +113,7 @@ def _time(message: Row) -> object:
 
 
 def _work(id: object, part: Row) -> list[Did]:
-    """A command that fails is `completed` all the same. An `error` is a call that never ran."""
+    """Read a tool call. A failed command is `completed` too; `error` means it never ran."""
     state = row_of(part.get("state"))
     call = call_of(id, part.get("tool") or part.get("name"), state.get("input"))
     if call is None or state.get("status") != "completed":

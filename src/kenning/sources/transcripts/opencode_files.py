@@ -22,9 +22,8 @@ def recognise(file: File) -> list[Dialogue] | None:
     parent = record.get("parentID")
     events = _events(file, storage, is_subagent=bool(parent))
     session = session_of(record.get("id"), parent)
-    return [
-        Dialogue("opencode", session, events, record.get("title"), string(record.get("directory")))
-    ]
+    folder = string(record.get("directory"))
+    return [Dialogue("opencode", session, events, record.get("title"), folder)]
 
 
 def _events(file: File, storage: str, *, is_subagent: bool) -> Iterator[Event]:
@@ -37,8 +36,10 @@ def _events(file: File, storage: str, *, is_subagent: bool) -> Iterator[Event]:
 
 
 def _records(session: File, folder: str) -> dict[str, Row]:
+    if not os.path.isdir(folder):
+        return {}
     records = {}
-    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+    for name in sorted(os.listdir(folder)):
         file = File(os.path.join(folder, name), name, session.report)
         try:
             record = file.json()

@@ -32,7 +32,8 @@ def _read(calls: dict[object, Did], row: Row) -> Iterator[Event]:
     id, time, role = row.get("id"), row.get("timestamp"), message.get("role")
     text = text_in(message.get("content"), "text")
     if row.get("type") != "message":
-        yield from [] if row.get("type") in _BOOKKEEPING else [Unknown(row.get("type"))]
+        if row.get("type") not in _BOOKKEEPING:
+            yield Unknown(row.get("type"))
     elif role == "user":
         if not message.get("synthetic") and message.get("attribution") != "agent":
             calls.clear()

@@ -1,4 +1,4 @@
-"""Picking values out of a row. It may hold anything, so nothing in it is taken on trust."""
+"""Read values from a transcript's JSON rows, without assuming their shape."""
 
 import json
 import re
@@ -14,7 +14,7 @@ ODD_SHAPES = (AttributeError, LookupError, TypeError, ValueError, RecursionError
 
 
 def rows_in(value: object) -> list[Row]:
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def row_of(value: object) -> Row:
@@ -34,7 +34,7 @@ def string(value: object) -> str:
 
 
 def texts_in(content: object, *block_types: str | None) -> list[str]:
-    """A message's content is a string, or blocks of which only some types are talk."""
+    """The texts in a message's content, which is a string or a list of typed blocks."""
     if isinstance(content, str):
         return [content]
     texts = [block.get("text") for block in rows_in(content) if block.get("type") in block_types]

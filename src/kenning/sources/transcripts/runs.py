@@ -19,15 +19,15 @@ from kenning.text.dates import parse_time
 #: A long conversation becomes several sources of about this many characters.
 _RUN_CHARACTERS = MEBIBYTE
 #: Against a deadline they are shorter, since each has to be committed and indexed in time.
-_HURRIED_RUN_CHARACTERS = 64 * 1024
+_DEADLINE_RUN_CHARACTERS = 64 * 1024
 _LONGEST_LINE_END = 4096
 
 #: Each turn, with the bookmark after it. Only the last turn of a line has one.
-_Marked = Iterator[tuple[Turn, Bookmark | None]]
+_BookmarkedTurns = Iterator[tuple[Turn, Bookmark | None]]
 
 
 class Reader:
-    """One pass over some transcripts. This one takes everything; capture's is choosier."""
+    """One pass over some transcripts. It takes every turn; `CaptureFilter` overrides that."""
 
     is_capture = False
 
@@ -61,13 +61,13 @@ class Reader:
             if known and not _skip_to(known, lines, log):
                 opened.seek(0)
                 known, lines = None, Lines(opened)
-            marked = self._marked_lines(file, log, lines, known)
+            marked = self._bookmarked_turns(file, log, lines, known)
             yield from self._runs(_empty_run(file.name, log), known, marked, self.trusts(file))
 
     def runs_of_dialogue(
         self, dialogue: Dialogue, path: str, known: Bookmark | None, *, is_trusted: bool
     ) -> Iterator[Snapshot]:
-        """Likewise, but it is the turns that are compared, and not the file's bytes."""
+        """Like `runs_of_log`, but a rewrite is detected by hashing turns, not bytes."""
         marked: list[tuple[Turn, Bookmark | None]] = []
         written = hashlib.sha256()
         for number, event in enumerate(dialogue.events, start=1):
@@ -82,7 +82,9 @@ class Reader:
         empty = _empty_run(path, dialogue)._replace(title=clean(dialogue.title) or path)
         return self._runs(empty, known, iter(marked[known.turns if known else 0 :]), is_trusted)
 
-    def _marked_lines(self, file: File, log: Log, lines: Lines, known: Bookmark | None) -> _Marked:
+    def _bookmarked_turns(
+        self, file: File, log: Log, lines: Lines, known: Bookmark | None
+    ) -> _BookmarkedTurns:
         number, count, open_call = (
             (known.lines, known.turns, known.open_call) if known else (0, 0, None)
         )
@@ -119,10 +121,10 @@ class Reader:
                 yield turn
 
     def _runs(
-        self, empty: Snapshot, follows: Bookmark | None, marked: _Marked, is_trusted: bool
+        self, empty: Snapshot, follows: Bookmark | None, marked: _BookmarkedTurns, is_trusted: bool
     ) -> Iterator[Snapshot]:
-        """A deadline stops it only after a turn, so that each reading gets further."""
-        longest = _RUN_CHARACTERS if self.deadline is None else _HURRIED_RUN_CHARACTERS
+        """Group turns into runs. A deadline stops it only after a turn, to ensure progress."""
+        longest = _RUN_CHARACTERS if self.deadline is None else _DEADLINE_RUN_CHARACTERS
         turns: list[Turn] = []
         size = 0
         bookmark = None
@@ -166,12 +168,12 @@ def _events(log: Log, row: Row) -> list[Event] | None:
 
 def _unread_time(events: Iterable[Event]) -> str | None:
     times = (event.time for event in events if not isinstance(event, Unknown))
-    unread = next((each for each in times if each and parse_time(each) is None), None)
+    unread = next((written for written in times if written and parse_time(written) is None), None)
     return repr((clean(str(unread)) or "")[:40]) if unread else None
 
 
 def _skip_to(bookmark: Bookmark, lines: Lines, log: Log) -> bool:
-    """False if the bytes before the bookmark aren't the ones that were read."""
+    """Seek to a bookmark, replaying open calls. False if the bytes before it have changed."""
     file = lines.file
     chunk = b"\n"
     while (left := bookmark.offset - file.tell()) and chunk:

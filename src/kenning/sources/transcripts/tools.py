@@ -33,14 +33,14 @@ def call_of(id: object, tool: object, arguments: object) -> Did | None:
             return Did(id, files=_PATCHED.findall(command))
         return Did(id, command=command) if command else None
     if name in _EDITORS:
-        named = [fields[each] for each in _PATH_ARGUMENTS if fields.get(each)]
+        named = [fields[argument] for argument in _PATH_ARGUMENTS if fields.get(argument)]
         patch = "\n".join(map(string, fields.values())) or string(arguments)
         return Did(id, files=named[:1] or _PATCHED.findall(patch))
     return None
 
 
 def command_line(command: object) -> str:
-    """A command is a line for a shell, or the arguments of a program that is often a shell."""
+    """Convert a command, given as a string or as arguments, to one shell line."""
     if not isinstance(command, list):
         return string(command)
     words = [string(word) for word in command]
