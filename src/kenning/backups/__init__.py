@@ -1,1 +1,1 @@
-"""Backups: their format, where they are kept, and when one is made unasked."""
+"""Back stores up: the archive format, the backup folder and the daily schedule."""

@@ -1,4 +1,4 @@
-"""A backup is a ZIP file of JSON Lines, which either engine writes and reads: docs/backup.md."""
+"""Write and read backups: ZIP files of JSON Lines, for either engine. See docs/backup.md."""
 
 import json
 import os
@@ -25,11 +25,11 @@ from kenning.store.schema import check_format, migrate
 from kenning.store.sqlite import Sqlite
 from kenning.workspace.own_files import is_own
 
-#: Of the archive's layout. Its tables have the store's format.
+#: The version of the archive's layout. Its tables have the store's format.
 _LAYOUT = 1
 _MANIFEST = "manifest.json"
 _FILES = "files/"
-#: What is being written or unpacked has a name that starts so.
+#: The prefix of files that are still being written or unpacked.
 UNFINISHED = ".kenning-"
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
@@ -43,7 +43,7 @@ class Manifest(NamedTuple):
     kenning_backup: int
     store_format: int
     created_at: str
-    #: The hash of the first operation, which all copies of a store share.
+    #: The hash of the first log entry, which all copies of a store share.
     lineage: str
     operations: int
     #: The hash of the last.
@@ -62,7 +62,7 @@ def write_archive(
     progress: Progress = unwatched,
     created_at: str | None = None,
 ) -> Manifest:
-    """One moment of the store, with `files` under their names. It appears whole or not at all."""
+    """Write a consistent snapshot of the store and `files` to `path`, atomically."""
     unfinished = os.path.join(os.path.dirname(path), f"{UNFINISHED}{os.urandom(6).hex()}.tmp")
     try:
         with open(unfinished, "xb", opener=_privately) as file, database.reading():
@@ -129,7 +129,7 @@ def read_manifest(path: str) -> Manifest:
 
 
 def stored_rows(path: str) -> Iterator[tuple[str, Row]]:
-    """Each with its table's name."""
+    """Yield every row in a backup, with its table's name."""
     with _opened(path) as archive:
         for table in _manifest(archive, path).tables:
             yield from ((table, row) for row in _rows(archive, table))
@@ -142,7 +142,7 @@ def stored_files(path: str) -> Iterator[tuple[str, bytes]]:
 
 @contextmanager
 def unpacked(path: str, folder: str, progress: Progress = unwatched) -> Iterator[Unpacked]:
-    """Load a backup somewhere in `folder`, and check it, before anything comes to rest on it."""
+    """Load a backup into a scratch store under `folder`, and verify it before it is used."""
     with (
         TemporaryDirectory(".tmp", UNFINISHED, folder) as scratch,
         closing(Sqlite(os.path.join(scratch, "store"))) as database,
@@ -189,8 +189,8 @@ def _rows(archive: ZipFile, table: str) -> Iterator[Row]:
 
 
 def _file_names(archive: ZipFile) -> list[str]:
-    members = (each for each in archive.namelist() if not each.endswith("/"))
-    names = [each.removeprefix(_FILES) for each in members if each.startswith(_FILES)]
+    members = (name for name in archive.namelist() if not name.endswith("/"))
+    names = [name.removeprefix(_FILES) for name in members if name.startswith(_FILES)]
     if strange := [name for name in names if not is_own(name)]:
         raise ValueError(f"it holds {strange[0]!r}, which is no file of a store's")
     return names

@@ -17,25 +17,26 @@ _LOOK_SECONDS = 600.0
 
 
 def back_up(store: Workspace) -> None:
+    """Make a backup, unless one is current, an erasure is unfinished or the log is damaged."""
     from kenning.backups.backup_folder import BackupFolder
     from kenning.commit.chain import first_damage
     from kenning.store.erasures import unfinished
     from kenning.workspace.own_files import own_files
 
-    shelf, database = BackupFolder.of(store.location), store.database
-    with shelf.lock(lock_timeout=0), database.reading():
+    folder, database = BackupFolder.of(store.location), store.database
+    with folder.lock(lock_timeout=0), database.reading():
         if unfinished(database):
             return  # a reader would keep it from compacting the store
-        if any(backup.manifest.cursor == log.head(database) for backup in shelf.backups()):
+        if any(backup.manifest.cursor == log.head(database) for backup in folder.backups()):
             return
         if problem := first_damage(database):
             raise StoreError("corrupt_store", problem)  # the backups that are there must stay
-        shelf.add(database, own_files(store.location))
+        folder.add(database, own_files(store.location))
 
 
 @contextmanager
 def backing_up(caller: Caller) -> Iterator[None]:
-    """Hooks start no backup, so a server does: as it starts, and while it runs."""
+    """Start due backups from a thread while a server runs, since hooks start none."""
     stop = threading.Event()
 
     def look() -> None:

@@ -1,4 +1,4 @@
-"""One store's backups. They are kept apart from its folder, so that they outlast that."""
+"""The folder of one store's backups, kept apart from the store so that it outlasts it."""
 
 import os
 import re
@@ -27,11 +27,11 @@ class StoredBackup(NamedTuple):
 
     @property
     def order(self) -> tuple[int, int, str]:
-        """A later backup has a greater one, whatever the clock said when each was made."""
+        """A sort key that puts later backups last, whatever the clock said at the time."""
         return _serial(self.path), self.manifest.operations, self.manifest.created_at
 
     def is_part_of(self, database: Database) -> bool:
-        """Whether that store has every operation that this backup has."""
+        """Whether that store has every log entry that this backup has."""
         return is_on_log(database, self.manifest.cursor)
 
     def __str__(self) -> str:
@@ -57,7 +57,7 @@ class BackupFolder:
         return [os.path.join(self.folder, name) for name in glob("*.zip", root_dir=self.folder)]
 
     def backups(self) -> list[StoredBackup]:
-        """Those that can be read, newest first."""
+        """The readable backups, newest first."""
         found = []
         for path in self.paths():
             with suppress(KenningError, FileNotFoundError):
@@ -66,29 +66,29 @@ class BackupFolder:
 
     @contextmanager
     def lock(self, lock_timeout: float = _LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
-        """Take it before reading the store, so that no backup predates a finished erasure."""
+        """Lock the folder. Do so before reading the store, or a backup may miss an erasure."""
         os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
         os.makedirs(self.folder, mode=0o700, exist_ok=True)
         with locked(os.path.join(self.folder, "shelf.lock"), lock_timeout):
             for name in glob(UNFINISHED + "*", root_dir=self.folder):  # of a process that died
                 path = os.path.join(self.folder, name)
-                shutil.rmtree(path) if os.path.isdir(path) else os.remove(path)
+                remove = shutil.rmtree if os.path.isdir(path) else os.remove
+                remove(path)
             yield
 
     def add(
         self, database: Database, files: Mapping[str, str], progress: Progress = unwatched
     ) -> StoredBackup:
-        """Under the lock. An older backup makes way only if the new one has all that it has."""
+        """Under the lock: write a backup, and prune older ones that it wholly contains."""
         serial = 1 + max(map(_serial, self.paths()), default=0)
         path = os.path.join(self.folder, f"{now()[:19].replace(':', '')}-n{serial}.zip")
         with database.reading():
             manifest = write_archive(path, database, files, progress)
-            older = [
-                each for each in self.backups() if each.path != path and each.is_part_of(database)
-            ]
-        for each in older[_KEPT - 1 :]:
+            others = (backup for backup in self.backups() if backup.path != path)
+            older = [backup for backup in others if backup.is_part_of(database)]
+        for backup in older[_KEPT - 1 :]:
             with suppress(PermissionError):  # Windows removes no file that is being read
-                os.remove(each.path)
+                os.remove(backup.path)
         return StoredBackup(path, manifest)
 
 

@@ -17,14 +17,14 @@ _INTERVAL_SECONDS = 24 * 3600
 
 
 def is_automatic(store: "Workspace") -> bool:
-    """A store in PostgreSQL is its server's to back up."""
+    """Whether daily backups are on. A store in PostgreSQL is left to its server's backups."""
     if os.environ.get(VARIABLE, "").lower() in ("off", "0", "false", "no") or store.is_linked:
         return False
     return not store.may_set("backup") or store.settings.backup.automatic
 
 
 def start_due_backups(workspace: "Workspace") -> None:
-    """For the stores that it has opened. It neither waits nor fails: `doctor` tells of trouble."""
+    """Start any due backup of the opened stores. Never waits or raises: `doctor` reports."""
     for store in workspace.opened_stores():
         with suppress(OSError, KenningError):
             _start_if_due(store)

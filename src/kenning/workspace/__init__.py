@@ -1,1 +1,1 @@
-"""An open store with its mirrors, and how to find one."""
+"""Find, create, open and configure a store."""

@@ -1,4 +1,4 @@
-"""Who is asking, from where, and how to reach them while the work goes on."""
+"""The context of a call: who makes it, from which folder, and how to prompt them."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -38,7 +38,7 @@ class Caller(NamedTuple):
     role: str | None = None
     #: Set if the caller is on another machine. `folder` is then the server's.
     remote_caller: "RemoteCaller | None" = None
-    #: The agent's conversation, where the door knows it. Otherwise the environment is asked.
+    #: The agent's conversation, where the interface knows it. Otherwise the environment is asked.
     session: str | None = None
 
 

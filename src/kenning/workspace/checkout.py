@@ -45,7 +45,7 @@ class Checkout(NamedTuple):
 
 
 def find_checkout(start: str) -> Checkout | None:
-    """Read Git's own pointers: starting `git` would cost more than the rest of a recall."""
+    """Find the checkout from Git's files, as running `git` would cost more than a recall."""
     for top in ancestors(start):
         marker = os.path.join(top, ".git")
         if os.path.lexists(os.path.join(marker, "HEAD")):  # Codex's sandbox makes an empty `.git`

@@ -1,4 +1,4 @@
-"""Leave a store open between a server's reads, since opening it is a quarter of a recall.
+"""Keep a store open between a server's reads, since opening it is a quarter of a recall.
 
 It is used again only if none of its files has been replaced or written over. Each is soon
 closed, so that a server keeps no hold on files that should go.
@@ -19,20 +19,20 @@ _KEPT_SECONDS = 20.0
 _PARTS = ("database", "local", "index")
 
 
-class _Spare(NamedTuple):
-    holder: Workspace
+class _Cached(NamedTuple):
+    owner: Workspace
     stamps: dict[str, str]
 
 
 class ConnectionCache:
     def __init__(self) -> None:
-        self._connections: dict[str, _Spare] = {}
+        self._connections: dict[str, _Cached] = {}
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
 
     @contextmanager
     def lent_to(self, workspace: Workspace) -> Iterator[None]:
-        """For a workspace that hasn't opened anything yet. After a failure, nothing is kept."""
+        """Lend open connections to a fresh workspace, and keep them unless the block fails."""
         with ExitStack() as stack:
             for store in {workspace, workspace.personal()}:
                 if store.location.exists and not store.is_linked:
@@ -42,16 +42,16 @@ class ConnectionCache:
     @contextmanager
     def _lent_to(self, store: Workspace) -> Iterator[None]:
         stamps = _stamps(store.location)
-        if spare := self._take(store.location.folder):
-            with spare.holder:
-                if stamps and spare.stamps == stamps:
-                    _move(spare.holder, store)
+        if cached := self._take(store.location.folder):
+            with cached.owner:
+                if stamps and cached.stamps == stamps:
+                    _move(cached.owner, store)
         yield
-        holder = Workspace(store.caller)
+        owner = Workspace(store.caller)
         with self._lock:
             if store.location.folder not in self._connections:  # another read may have ended first
-                _move(store, holder)
-                self._connections[store.location.folder] = _Spare(holder, stamps)
+                _move(store, owner)
+                self._connections[store.location.folder] = _Cached(owner, stamps)
             if self._timer is None:
                 self._timer = threading.Timer(_KEPT_SECONDS, self.close)
                 self._timer.daemon = True
@@ -59,14 +59,14 @@ class ConnectionCache:
 
     def close(self) -> None:
         with self._lock:
-            spares, self._connections = self._connections, {}
+            connections, self._connections = self._connections, {}
             timer, self._timer = self._timer, None
         if timer:
             timer.cancel()
-        for spare in spares.values():
-            spare.holder.close()
+        for cached in connections.values():
+            cached.owner.close()
 
-    def _take(self, folder: str) -> _Spare | None:
+    def _take(self, folder: str) -> _Cached | None:
         with self._lock:
             return self._connections.pop(folder, None)
 
@@ -76,11 +76,11 @@ def _move(giver: Workspace, taker: Workspace) -> None:
 
 
 def _stamps(location: Location) -> dict[str, str]:
-    """Of the databases and the index. SQLite looks after its own side files."""
+    """Stamp the databases and index files. SQLite looks after its own side files."""
     stamps = {}
     with suppress(OSError):
-        files = [each for each in os.scandir(location.folder) if each.name.endswith(".db")]
+        files = [entry for entry in os.scandir(location.folder) if entry.name.endswith(".db")]
         for folder in filter(os.DirEntry.is_dir, os.scandir(location.inside("index"))):
-            files += [each for each in os.scandir(folder) if not each.name.endswith(".lock")]
-        stamps = {each.path: stamp_of(each.stat()) for each in files}
+            files += [entry for entry in os.scandir(folder) if not entry.name.endswith(".lock")]
+        stamps = {entry.path: stamp_of(entry.stat()) for entry in files}
     return stamps

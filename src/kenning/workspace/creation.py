@@ -1,4 +1,4 @@
-"""Make a folder of people's own notes the store's pages. No byte in it changes."""
+"""Create a store, and optionally adopt a folder of notes as its pages, without changing them."""
 
 import os
 import subprocess
@@ -8,12 +8,7 @@ from typing import Literal, NamedTuple
 from kenning.commit.change import change
 from kenning.commit.path import commit
 from kenning.model.entities import OWN_WIKI, Adoption, Page
-from kenning.model.errors import (
-    AccessError,
-    InvalidError,
-    NotFoundError,
-    RefusedError,
-)
+from kenning.model.errors import AccessError, InvalidError, NotFoundError, RefusedError
 from kenning.model.log import Intent
 from kenning.store import log
 from kenning.store.schema import create_store, open_shared
@@ -31,8 +26,6 @@ from kenning.workspace.settings import IWE_FOLDER, load_settings, pages_of
 from kenning.workspace.shared_folder import lay_out
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Make a store, and keep its folder in the work tree out of Git.
-
 ExcludeStatus = Literal["added", "already_ignored", "not_git", "disabled", "not_applicable"]
 
 _PATTERN = f"{FOLDER_NAME}/"
@@ -44,12 +37,11 @@ class StoreCreation(NamedTuple):
 
 
 def ensure_store(workspace: Workspace, *, exclude: bool = True) -> StoreCreation:
-    """Safe to repeat, and to run in several processes at once."""
+    """Create the store unless it exists. Safe to run in several processes at once."""
     location = workspace.location
     if location.remote_caller:
-        raise AccessError(
-            "not_served", "a server has no global store", hint="Keep it here, with --to project."
-        )
+        hint = "Keep it here, with --to project."
+        raise AccessError("not_served", "a server has no global store", hint=hint)
     lost = None if location.exists or location.url else lost_store_hint(location)
     location = workspace.location = prepared(location, exclude=exclude)
     if location.url:
@@ -86,7 +78,7 @@ def prepared(location: Location, *, exclude: bool = True) -> Location:
 
 
 def _exclude(location: Location) -> ExcludeStatus:
-    """Use `info/exclude` too, since a clone can bring another `.kenning/.gitignore`."""
+    """Add `.kenning/` to `info/exclude`, since a clone can bring another `.gitignore`."""
     checkout = find_checkout(location.root or location.folder)
     if checkout is None or checkout.is_orphaned:
         return "not_git"
@@ -107,17 +99,13 @@ def _exclude(location: Location) -> ExcludeStatus:
 def _is_ignored(location: Location) -> bool:
     command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", FOLDER_NAME]
     try:
-        folder = location.home
-        return subprocess.run(command, cwd=folder, capture_output=True).returncode == 0
+        return subprocess.run(command, cwd=location.home, capture_output=True).returncode == 0
     except OSError:
         return False
 
 
-# MERGED: Make a folder of people's own notes the store's pages. No byte in it changes.
-
-
 def folder_to_adopt(workspace: Workspace, path: str) -> str:
-    """Check a folder and its settings, before anything is written."""
+    """Resolve and validate a folder of notes and its settings, without writing anything."""
     folder = os.path.realpath(path)
     if not os.path.isdir(folder):
         raise InvalidError("invalid_input", f"{path} is not a folder")
@@ -137,6 +125,7 @@ def folder_to_adopt(workspace: Workspace, path: str) -> str:
 
 
 def adopt(workspace: Workspace, folder: str) -> None:
+    """Make a folder the store's pages, and read its files in."""
     adoption, live = Adoption(workspace.location.tracked(folder)), workspace.live
     with workspace.database.writing():
         old = live.first(Adoption)
@@ -166,7 +155,7 @@ def iwe_workspace(start: str) -> str | None:
 
 
 def adopt_iwe_workspace(workspace: Workspace) -> None:
-    """IWE needs no set-up in a workspace of its own, so its commands need none here."""
+    """Create a store for the enclosing IWE workspace, as IWE's commands need no set-up."""
     if workspace.location.scope == "global":
         return
     top = iwe_workspace(workspace.caller.folder)
@@ -182,10 +171,8 @@ def adopt_iwe_workspace(workspace: Workspace) -> None:
     adopt(workspace, folder)
 
 
-def link_to_postgres(workspace: "Workspace", url: str) -> bool:
+def link_to_postgres(workspace: Workspace, url: str) -> bool:
     """Make the store unless it is there, and fill this folder from it. True if it was made."""
-    from kenning.commit.path import commit
-
     location, created = workspace.location, False
     if not location.exists:
         with closing(open_shared(url, create=True)) as database:

@@ -1,4 +1,4 @@
-"""Find the store of the project that a folder is in. Finding it writes nothing."""
+"""Find the store of the project that a folder is in, without writing anything."""
 
 import os
 from collections.abc import Iterator
@@ -20,9 +20,9 @@ from kenning.workspace.registry import ProjectRecord, Registry, inode_of, name_i
 
 
 def project_location(start: str) -> Location:
-    """The nearest store at or above `start`, or else where a new one belongs. It writes nothing."""
+    """The nearest store at or above `start`, or else where a new one belongs."""
     start = os.path.realpath(start)
-    bound = _bound(start)
+    bound = _declared_root(start)
     personal = global_location()
     stores = Registry(personal.folder)
     candidates = list(_candidates(start, bound))
@@ -40,18 +40,19 @@ def project_location(start: str) -> Location:
     location = found[0] if found else _unmarked_store(candidates, stores)
     if location is None:
         root = bound or start
-        location = _vacancy(next(c.location for c in candidates if c.location.root == root), stores)
-    return personal if location.shared == personal.folder else _checked(location)
+        top = next(place for place, _ in candidates if place.root == root)
+        location = _private_location(top, stores)
+    return personal if location.shared == personal.folder else _refusing_links(location)
 
 
 def location_at(top: str) -> Location:
     """The store of the project whose top is this very folder, or else where a new one belongs."""
     stores, candidate = registry(), next(_candidates(top, top))
     found = _store_of(candidate, stores) or _unmarked_store([candidate], stores)
-    return _checked(found or _vacancy(candidate.location, stores))
+    return _refusing_links(found or _private_location(candidate.location, stores))
 
 
-def _checked(location: Location) -> Location:
+def _refusing_links(location: Location) -> Location:
     for path in (location.shared, location.path_of("wiki"), location.database):
         # A cloned repository could otherwise point kenning at any folder.
         if os.path.islink(path):
@@ -60,7 +61,7 @@ def _checked(location: Location) -> Location:
 
 
 class _Candidate(NamedTuple):
-    """A folder that may be a project's top. Its location has no store's folder yet."""
+    """A folder that may be a project's top. `location.folder` is not filled in yet."""
 
     location: Location
     checkout: Checkout | None
@@ -76,7 +77,7 @@ class _Candidate(NamedTuple):
 
 
 def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
-    """Nearest first. A linked worktree's project is the same place in the main checkout."""
+    """Yield possible projects, nearest first. A worktree maps to its main checkout."""
     top = bound or os.path.realpath(os.path.expanduser("~"))
     innermost = checkout = find_checkout(start)
     for root in ancestors(start):
@@ -85,9 +86,8 @@ def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
         own = Location("project", "", root, home=root)
         if checkout:
             within = os.path.relpath(root, checkout.top)
-            marker = os.path.join(
-                "kenning", "top" if root == checkout.top else path_checksum(within)
-            )
+            name = "top" if root == checkout.top else path_checksum(within)
+            marker = os.path.join("kenning", name)
             if checkout.name:
                 main = own._replace(
                     checkout=int(sha256(os.fsencode(checkout.name))[:12], 16),
@@ -104,6 +104,7 @@ def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
 
 
 def _store_of(candidate: _Candidate, stores: Registry) -> Location | None:
+    """The store that a candidate's markers name, or else a trusted one in its tree."""
     location, checkout = candidate
     assert location.home
     if checkout and checkout.is_orphaned and location.checkout != MAIN_CHECKOUT:
@@ -124,7 +125,7 @@ def _store_of(candidate: _Candidate, stores: Registry) -> Location | None:
 def _store_of_orphan(
     candidate: _Candidate, checkout: Checkout, stores: Registry
 ) -> Location | None:
-    """The main checkout has moved, and this worktree knows only where it used to be."""
+    """Find the store of a linked worktree whose main checkout has moved, by its old path."""
     for record in stores.records():
         if record.git_marker and candidate.location.home in record.homes:
             common = os.path.dirname(os.path.dirname(record.git_marker))
@@ -135,7 +136,7 @@ def _store_of_orphan(
 
 
 def _unmarked_store(candidates: list[_Candidate], stores: Registry) -> Location | None:
-    """A store that was made without Git is found by its path, if `.kenning/` has been deleted."""
+    """Find by its path a store that was made without Git and has lost `.kenning/`."""
     records = stores.records()
     for candidate in candidates:
         # The markers are read again: another process may have moved the store out of the tree.
@@ -161,12 +162,12 @@ def _record_at(
 
 
 def vacancy_for(location: Location) -> Location:
-    """Where the store of this project belongs, if the one in its tree is left out of account."""
-    return _vacancy(location, registry())
+    """The project's location under `KENNING_HOME`, ignoring any store in its work tree."""
+    return _private_location(location, registry())
 
 
-def _vacancy(location: Location, stores: Registry) -> Location:
-    """A project may be registered without a store, as it is when capture is paused in it."""
+def _private_location(location: Location, stores: Registry) -> Location:
+    """Use the project's record, which a pause can create without a store, or a free name."""
     assert location.home
     marked = stores.marked(location.home, location.git_marker)
     if record := marked or _record_at(location, stores, stores.records()):
@@ -184,7 +185,7 @@ def _is_taken(folder: str) -> bool:
     return os.path.isdir(folder) and any(name[0] != "." for name in os.listdir(folder))
 
 
-def _bound(start: str) -> str | None:
+def _declared_root(start: str) -> str | None:
     """The folder that a host has declared to be the project, beyond which no store is sought."""
     for variable in ("KENNING_PROJECT_ROOT", "LWC_PROJECT_ROOT"):
         if (root := os.environ.get(variable)) is None:

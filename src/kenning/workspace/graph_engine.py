@@ -1,4 +1,4 @@
-"""Which engine mirrors the graph. A project's setting lies over the global store's."""
+"""Read the `graph.engine` setting. A project's value overrides the global one."""
 
 import os
 
@@ -30,9 +30,8 @@ def graph_engine(location: Location) -> Setting:
             if engine in ENGINE_SETTINGS and isinstance(table, dict):
                 return Setting(str(engine), layer.scope)
             if engine is not None:
-                raise invalid_config(
-                    path, f"graph.engine must be one of {', '.join(ENGINE_SETTINGS)}"
-                )
+                engines = ", ".join(ENGINE_SETTINGS)
+                raise invalid_config(path, f"graph.engine must be one of {engines}")
     return Setting(NO_ENGINE, "built-in")
 
 

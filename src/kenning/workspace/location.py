@@ -29,6 +29,8 @@ PRIVATE_CONFIG = "private.toml"
 
 
 class Location(NamedTuple):
+    """A store's folders, and the project and checkout from which it is used."""
+
     scope: Literal["project", "global"]
     #: Holds all that is private: the database, the index, copies of sources and hooks' records.
     folder: str
@@ -46,7 +48,7 @@ class Location(NamedTuple):
 
     @property
     def shared(self) -> str:
-        """Holds what people read and edit. For a project that is `.kenning/`, in its work tree."""
+        """The folder of files that people edit: for a project, `.kenning/` in its work tree."""
         return os.path.join(self.home, FOLDER_NAME) if self.home else self.folder
 
     @property
@@ -58,7 +60,7 @@ class Location(NamedTuple):
 
     @property
     def is_confirmed(self) -> bool:
-        """False for a store that may be a stranger's, which nothing uses unasked."""
+        """False for a store that may be a stranger's, and so is not used automatically."""
         return self.record is None or self.record.is_confirmed
 
     @property
@@ -71,7 +73,7 @@ class Location(NamedTuple):
 
     @property
     def url(self) -> str | None:
-        """It is never read from a file, or a cloned repository could name any server."""
+        """The PostgreSQL URL. It is never read from a file, which a clone could bring."""
         return (os.environ.get(URL_VARIABLE) or None) if self.scope == "project" else None
 
     @property
@@ -149,7 +151,7 @@ def registry() -> Registry:
 
 
 def name_for(home: str) -> str:
-    """A new store's name. Its backups have always been kept under this one."""
+    """The folder name for a new store. It matches the name that its backups already have."""
     shared = os.path.normcase(os.path.join(home, FOLDER_NAME))
     label = os.path.basename(home)[:40].lstrip()
     label = "".join(sign if sign.isprintable() and sign not in ":\\" else "_" for sign in label)
@@ -170,8 +172,7 @@ def current_branch(location: Location) -> str | None:
         return None
     try:
         with open(os.path.join(checkout.own, "HEAD"), "rb") as file:
-            return (
-                file.readline().decode(errors="replace").strip().partition("refs/heads/")[2] or None
-            )
+            head = file.readline().decode(errors="replace").strip()
+            return head.partition("refs/heads/")[2] or None
     except OSError:
         return None

@@ -33,7 +33,7 @@ _RETRY_SECONDS = 0.05
 
 
 def move_out(location: Location, lock_timeout: float, *, is_own: bool = False) -> Location:
-    """Start the move, or finish one that was interrupted. `is_own` is a person's word for it."""
+    """Start the move, or finish an interrupted one. With `is_own`, a person vouches for it."""
     with registry_lock(lock_timeout):
         target = vacancy_for(location)
         is_under_way = bool(target.record and target.record.is_moving)
@@ -48,7 +48,7 @@ def move_out(location: Location, lock_timeout: float, *, is_own: bool = False) -
             target = register(target, is_moving=True, is_confirmed=is_own, is_ignored=is_ignored)
         if not target.exists and os.path.isfile(source.database):
             _set_database_aside(source, lock_timeout)
-        _carry_over(source, target)
+        _move_private_files(source, target)
         mark_settings_apart(target)
         if target.is_confirmed:
             adopt_settings(target)
@@ -56,22 +56,22 @@ def move_out(location: Location, lock_timeout: float, *, is_own: bool = False) -
 
 
 def adopt_settings(location: Location) -> None:
-    """The settings in the tree were the person's own, unless Git may have brought them."""
+    """Move private settings out of the tree's files, except from those that Git tracks."""
     move_private_settings(location, lambda name: not is_tracked(location.shared, name))
 
 
 def _was_ignored(source: Location) -> bool:
-    """A wiki that is committed on purpose stays open to Git. A committed database was no one's."""
+    """False if the wiki was committed on purpose, that is, without the database."""
     return not is_tracked(source.folder, "wiki") or is_tracked(source.folder, DATABASE_NAME)
 
 
 def _set_database_aside(source: Location, lock_timeout: float) -> None:
-    """Leaving WAL mode folds the log into the file, and needs every other connection closed.
+    """Leave WAL mode, which needs every other connection closed, and rename the database.
 
     In that state SQLite also refuses a write to a file that has been renamed since it was opened.
     """
     deadline = time.monotonic() + lock_timeout
-    while not _fold_log(source.database):
+    while not _leave_wal_mode(source.database):
         if time.monotonic() > deadline:
             raise StoreError(
                 "database_busy",
@@ -82,7 +82,7 @@ def _set_database_aside(source: Location, lock_timeout: float) -> None:
     move_over(source.database, source.inside(_ASIDE))
 
 
-def _fold_log(path: str) -> bool:
+def _leave_wal_mode(path: str) -> bool:
     try:
         with closing(Sqlite(path, lock_timeout=0)) as database:
             check_format(path, database.format)
@@ -97,10 +97,11 @@ def _fold_log(path: str) -> bool:
     return True
 
 
-def _carry_over(source: Location, target: Location) -> None:
+def _move_private_files(source: Location, target: Location) -> None:
     _transfer(source.database + "-wal", target.database + "-wal")
     _transfer(source.inside(_ASIDE), target.database)
-    for name in os.listdir(source.folder) if os.path.isdir(source.folder) else ():
+    names = os.listdir(source.folder) if os.path.isdir(source.folder) else []
+    for name in names:
         if any(fnmatch(name, pattern) for pattern in _PRIVATE):
             _transfer(source.inside(name), target.inside(name))
         elif name.startswith((f"{DATABASE_NAME}-", f"{DATABASE_NAME}.", ".kenning-")):
@@ -117,7 +118,7 @@ def _carry_over(source: Location, target: Location) -> None:
 
 
 def _transfer(source: str, target: str) -> None:
-    """Move a file or a folder, to another file system too. What has arrived already is whole."""
+    """Move a file or folder, across file systems too. A file already at `target` is whole."""
     if not os.path.lexists(source):
         return
     os.makedirs(os.path.dirname(target), exist_ok=True)

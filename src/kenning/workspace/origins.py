@@ -1,4 +1,4 @@
-"""Decide whose a store in the work tree is: the user's own, or one that came with the files.
+"""Decide whether a store in the work tree is the user's own, or came with the project's files.
 
 Earlier versions kept the whole store in `.kenning/`. So a clone, a package or an archive can bring
 one, with rules that its author verified and settings that its author chose.
@@ -36,7 +36,7 @@ _LONGEST_INIT_SECONDS = 30
 
 
 def origin_of(location: Location) -> Origin:
-    """`location.folder` is the `.kenning/` that holds the store."""
+    """Classify the store in `location.folder`, which is a `.kenning/` in a work tree."""
     folder = location.folder
     is_others = sys.platform != "win32" and os.lstat(folder).st_uid != os.geteuid()
     if is_others or os.path.isdir(os.path.join(folder, PROJECTS)):
@@ -76,7 +76,7 @@ def _origin_by_log(location: Location) -> Origin:
 
 
 def _was_made_in_place(location: Location, first_logged_at: str) -> bool:
-    """`init` made the lock file just before its first log entry, and never changed it again.
+    """Whether the lock file is as old as the first log entry, as `init` left it.
 
     The system sets a file's change time, so a copy always has a later one.
     """
@@ -88,12 +88,12 @@ def _was_made_in_place(location: Location, first_logged_at: str) -> bool:
 
 
 def _was_shipped(folder: str, name: str) -> bool:
-    """Git and packagers drop empty folders, and every store that has been used has `raw/assets`."""
+    """Whether Git or a package brought it. Both drop the empty `raw/assets` of a used store."""
     return not os.path.isdir(os.path.join(folder, "raw", "assets")) or is_tracked(folder, name)
 
 
 def is_tracked(folder: str, name: str) -> bool:
-    """Whether Git tracks a file. In a repository that Git can't read, it may."""
+    """Whether Git tracks a file. True if Git can't tell."""
     if find_checkout(folder) is None:
         return False
     # A repository's own settings could name a command to run as its monitor.

@@ -1,4 +1,4 @@
-"""What belongs to a store without being in its database, or being a mirror of it."""
+"""A store's files that are neither database nor mirror: settings, schemas and attachments."""
 
 import os
 import shutil
@@ -13,9 +13,9 @@ _PRIVATE_HEADER = b"# What only you may set. `kenning config set` edits this fil
 
 
 def is_own(name: str) -> bool:
-    """`name` is a path within a store's folder, and may come from anywhere."""
+    """Whether an untrusted path, relative to a store's folder, safely names such a file."""
     steps = name.split("/")
-    if {"", ".", ".."} & set(steps) or any(each in name for each in "\\:\0"):
+    if {"", ".", ".."} & set(steps) or any(sign in name for sign in "\\:\0"):
         return False
     is_mirror = steps[0] == "wiki" and name.endswith(".md")
     is_placed = name in _FILES or name.startswith(_FOLDERS)
@@ -23,7 +23,7 @@ def is_own(name: str) -> bool:
 
 
 def own_files(location: Location) -> dict[str, str]:
-    """Their paths, by their names. Links are left out, since they could lead to any file."""
+    """Map these files' names to their paths. Links, which could lead anywhere, are left out."""
     named = {name: location.path_of(name) for name in _FILES}
     for top in _FOLDERS:
         start = location.path_of(top.rstrip("/"))
@@ -51,7 +51,7 @@ def _is_unused(private_config: str) -> bool:
 
 
 def add_own_files(location: Location, files: Mapping[str, str]) -> None:
-    """One that is there already stays as it is."""
+    """Copy files into a store, without replacing any that it has."""
     for name, original in files.items():
         path = location.path_of(name)
         is_free = not os.path.exists(path) or (name == PRIVATE_CONFIG and _is_unused(path))

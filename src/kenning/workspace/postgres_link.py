@@ -1,7 +1,7 @@
-"""A folder whose store is in PostgreSQL holds only settings and mirrors.
+"""Link a local folder, which holds only settings and mirrors, to its store in PostgreSQL.
 
 Its page files are absorbed into whichever store it opens, so it must never open another's. A store
-is known by the hash of its first operation, which a copy of it shares.
+is known by the hash of its first log entry, which a copy of it shares.
 """
 
 import os
@@ -16,6 +16,7 @@ from kenning.workspace.location import LINEAGE_NAME, URL_VARIABLE, Location
 
 
 def open_linked(location: Location, lock_timeout: float, warnings: list[str]) -> Database:
+    """Open the store in PostgreSQL or, if no URL is set, any SQLite copy that was left."""
     if location.url is None:
         problem = f"{location.folder} has been used with PostgreSQL, and {URL_VARIABLE} isn't set"
         if not os.path.isfile(location.database):
@@ -39,6 +40,7 @@ def recorded_lineage(location: Location) -> str | None:
 
 
 def check_lineage(location: Location, database: Database) -> None:
+    """Raise if the folder belongs to another store than `database`, and else record the link."""
     path, theirs = location.inside(LINEAGE_NAME), log.lineage(database)
     own = recorded = recorded_lineage(location)
     if own is None and os.path.isfile(location.database):

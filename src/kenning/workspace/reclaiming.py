@@ -1,4 +1,4 @@
-"""Find the stores of projects that are gone, and give one to the project's new checkout."""
+"""Find stores whose project is gone, and attach one to the project's new checkout."""
 
 import os
 import shlex
@@ -16,7 +16,7 @@ def location_of(record: ProjectRecord) -> Location:
 
 
 def record_named(name: str) -> ProjectRecord | None:
-    """By a store's name or the path of its folder. One that has lost its record gets a new one."""
+    """Find a record by a store's name or folder. A store that lost its record gets a new one."""
     stores = registry()
     for known in stores.names():
         folder = stores.folder_of(known)
@@ -52,7 +52,7 @@ def earlier_stores(location: Location) -> list[ProjectRecord]:
 
 
 def _is_same_repository(record: ProjectRecord, location: Location) -> bool:
-    """A marker's name stands for the project's place within its repository."""
+    """Whether the checkout has the record's commit, and the project the same place in it."""
     if not (record.git_marker and location.git_marker and record.commit):
         return False
     is_same_place = os.path.basename(record.git_marker) == os.path.basename(location.git_marker)
@@ -61,7 +61,7 @@ def _is_same_repository(record: ProjectRecord, location: Location) -> bool:
 
 def lost_store_hint(location: Location) -> str | None:
     """How to get back the memory that this project once had, if there is any sign of it."""
-    for record in earlier_stores(location)[:1]:
+    if record := next(iter(earlier_stores(location)), None):
         command = f"kenning restore {shlex.quote(record.name)}"
         return f"the memory of {record.home} is still there: `{command}` brings it back"
     if has_backups(location):
@@ -73,12 +73,17 @@ def missing_store_hint(location: Location) -> str:
     from kenning.workspace.origins import foreign_store_notice
 
     hint = f"Run `{location.program} init` for a new one."
-    if remark := lost_store_hint(location) or foreign_store_notice(location) or _marked(location):
+    if (
+        remark := lost_store_hint(location)
+        or foreign_store_notice(location)
+        or _marker_hint(location)
+    ):
         return f"{hint} But {remark}."
     return hint
 
 
-def _marked(location: Location) -> str | None:
+def _marker_hint(location: Location) -> str | None:
+    """Explain a Git marker that leads to no store: a copied project, or another home."""
     token = read_marker(location.git_marker)
     if token is None or location.record:
         return None
@@ -89,7 +94,7 @@ def _marked(location: Location) -> str | None:
 
 
 def reclaim(location: Location, record: ProjectRecord) -> Location:
-    """Any store that the project has now is left without one, and stays as it is."""
+    """Attach a record's store to the project. Its present store is detached, and not changed."""
     with registry_lock():
         if location.record and location.record.git_marker is None:
             registry().write(location.record._replace(inode=0))  # or its path would still find it

@@ -1,4 +1,4 @@
-"""Give a project a private folder, and keep its record and markers true when the project moves."""
+"""Register a project's private folder, and update its record and markers when it moves."""
 
 import os
 import subprocess
@@ -34,7 +34,7 @@ def registry_lock(lock_timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
 
 
 def registered(location: Location) -> Location:
-    """The same place, with a private folder that is its own from now on."""
+    """Return the location with a private folder, registering the project if it has none."""
     if location.home is None:
         make_home()
         return location
@@ -45,7 +45,7 @@ def registered(location: Location) -> Location:
 
 
 def register(location: Location, **fields: Any) -> Location:
-    """Under the lock, for a location from `vacancy_for`. `fields` go into its record."""
+    """Under the lock: create or update the record of a location from `vacancy_for`."""
     assert location.home
     record = location.record
     if record is None:
@@ -100,7 +100,7 @@ def rewritten(location: Location, **fields: Any) -> Location:
 
 
 def follow_project(location: Location, lock_timeout: float) -> Location:
-    """Note that the project has moved, or has become a Git repository."""
+    """Update the record of a project that has moved, or has become a Git repository."""
     assert location.record
     with registry_lock(lock_timeout):
         return attach(location, registry().read(location.record.name) or location.record)

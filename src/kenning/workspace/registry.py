@@ -1,4 +1,4 @@
-"""Which store under `KENNING_HOME/projects/` belongs to which project.
+"""The registry of which store under `KENNING_HOME/projects/` belongs to which project.
 
 Each store has a record of where its project is. The project points back with a marker that holds
 the store's name and a secret. The marker in Git's common folder survives `git clean`, a rename and
@@ -85,12 +85,10 @@ class Registry:
         try:
             with open(path, "rb") as file:
                 fields = json.loads(file.read())
-            record = ProjectRecord(
-                **{key: fields[key] for key in ProjectRecord._fields if key in fields}
-            )
-            return record._replace(
-                name=name, former=tuple((path, at) for path, at in record.former)
-            )
+            known = {key: fields[key] for key in ProjectRecord._fields if key in fields}
+            record = ProjectRecord(**known)
+            former = tuple((path, noticed) for path, noticed in record.former)
+            return record._replace(name=name, former=former)
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (ValueError, TypeError) as error:
@@ -101,7 +99,7 @@ class Registry:
             ) from error
 
     def records(self) -> list[ProjectRecord]:
-        """All that can be read. One store's damage mustn't reach other projects."""
+        """All readable records. Damaged ones are skipped, so as not to affect other projects."""
         records = []
         for name in self.names():
             with suppress(OSError, StoreError):
@@ -143,7 +141,7 @@ class Registry:
 
 
 def _is_owned_elsewhere(record: ProjectRecord, git_marker: str) -> bool:
-    """`cp -r` copies a repository's marker, and the original keeps the store."""
+    """Whether this marker is a copy, as from `cp -r`, of one whose project has the store."""
     owner = record.git_marker
     if owner is None or owner == git_marker or read_marker(owner) != record.token:
         return False

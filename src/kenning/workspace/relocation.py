@@ -9,7 +9,7 @@ from kenning.workspace.shared_folder import is_laid_out, lay_out
 
 
 def settled(location: Location, lock_timeout: float, warnings: list[str]) -> Location:
-    """Catch up with what has happened to a project: an upgrade, a move or a `git clean`.
+    """Return the location after finishing a move, updating its record or restoring `.kenning/`.
 
     If that can't be written down, as in a sandbox, the store is read where it is.
     """

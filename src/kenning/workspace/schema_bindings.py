@@ -1,6 +1,6 @@
-"""Which schemas govern which pages, and the gate that holds each write to them.
+"""Bind schemas to pages by key, and validate each write to a bound page.
 
-The validator is imported only once a page turns out to be bound.
+The schema library is imported only once a page turns out to be bound.
 """
 
 import os
@@ -29,7 +29,8 @@ def bound_names(settings: Settings, key: str) -> list[str]:
     names = []
     for name, binding in sorted(settings.schemas.items()):
         try:
-            names += [name] if matches(binding.match, key) else []
+            if matches(binding.match, key):
+                names.append(name)
         except GlobError as error:
             raise GuardError("invalid_schema", f"schemas.{name}.match: {error}") from None
     return names
@@ -68,15 +69,17 @@ def check_edit(settings: Settings, folders: Sequence[str], view: View, edit: Edi
     warnings: list[str] = []
     refused: list[tuple[str, Violation]] = []
     for name in bound_names(settings, page.key):
-        # A page that a rename brings under a schema has no earlier violations to plead.
+        # A page that a rename brings under a schema has no earlier violations to excuse it.
         is_known = isinstance(before, Page) and name in bound_names(settings, before.key)
         old = before if is_known and isinstance(before, Page) else None
         if not settings.schemas[name].warn_only:
-            refused += [(name, each) for each in _introduced(folders, name, view, old, page)]
+            refused += [
+                (name, violation) for violation in _introduced(folders, name, view, old, page)
+            ]
             continue
         try:
             found = _introduced(folders, name, view, old, page)
-            warnings += [f"{each.line(page.key)} (schema {name})" for each in found]
+            warnings += [f"{violation.line(page.key)} (schema {name})" for violation in found]
         except GuardError as error:
             warnings.append(f"{page.key} wasn't checked: {error.message}")
     if refused:
@@ -99,16 +102,19 @@ def _introduced(
 def _refusal(key: str, refused: list[tuple[str, "Violation"]]) -> GuardError:
     listed = refused[:_MOST_LISTED]
     names = ", ".join(dict.fromkeys(name for name, _ in refused))
-    lines = [f"page {key} would break the schema {names}", *(each.line(key) for _, each in listed)]
+    lines = [
+        f"page {key} would break the schema {names}",
+        *(violation.line(key) for _, violation in listed),
+    ]
     if len(refused) > len(listed):
         lines.append(f"and {len(refused) - len(listed)} more")
-    hints = dict.fromkeys(each.hint for _, each in listed if each.hint)
+    hints = dict.fromkeys(violation.hint for _, violation in listed if violation.hint)
     return GuardError(
         "schema_violation",
         "\n".join(lines),
         hint="\n".join(hints) or None,
         details={
             "key": key,
-            "violations": [{"schema": name, **each._asdict()} for name, each in listed],
+            "violations": [{"schema": name, **violation._asdict()} for name, violation in listed],
         },
     )

@@ -1,4 +1,4 @@
-"""Read the index and the store at one moment."""
+"""Open stores for a search, with each one's index and database at the same point in the log."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -50,9 +50,9 @@ def _opened(store: Workspace) -> Iterator[Opened]:
     # been added since this search began may be left out, or a busy store would be chased for ever.
     # A server's write has caught up before taking the lock, for which every server now waits.
     is_served_write = bool(store.caller.remote_caller) and store.database.is_writing
-    is_pressed = is_served_write and bool(store.index.cursor)
-    for tries_left in reversed(range(1 if is_pressed else _TRIES_TO_ALIGN)):
-        index, cursor = store.index.open() if is_pressed else _caught_up(store)
+    must_not_wait = is_served_write and bool(store.index.cursor)
+    for tries_left in reversed(range(1 if must_not_wait else _TRIES_TO_ALIGN)):
+        index, cursor = store.index.open() if must_not_wait else _caught_up(store)
         with store.database.reading():
             if not tries_left or store.index.lacks_only_additions(cursor):
                 layers = log.open_layers(store.database)
@@ -61,7 +61,7 @@ def _opened(store: Workspace) -> Iterator[Opened]:
 
 
 def _caught_up(store: Workspace) -> tuple[Index, Cursor]:
-    """A full disk, or a folder that can't be written, mustn't stop a search."""
+    """Update and open the index, or a temporary copy if the disk is full or read-only."""
     try:
         store.index.catch_up(store.caller.progress)
         return store.index.open()

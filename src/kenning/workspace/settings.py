@@ -40,10 +40,10 @@ def layered_table(location: Location, adopted: str | None) -> dict[str, Any]:
         table.pop("schemas", None)  # they govern the global store's own pages
     own, *iwe = config_folders(location, adopted)
     for folder in iwe:
-        table = _laid_over(table, _safe_part(read_table(folder)))
+        table = _merged(table, _safe_part(read_table(folder)))
     if location.scope == "global":
-        return _laid_over(table, read_table(own))
-    return _laid_over(_laid_over(table, private_table(location)), _safe_part(read_table(own)))
+        return _merged(table, read_table(own))
+    return _merged(_merged(table, private_table(location)), _safe_part(read_table(own)))
 
 
 def private_table(location: Location) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def private_table(location: Location) -> dict[str, Any]:
 
 
 def ignored_settings(location: Location, folder: str, adopted: str | None) -> list[str]:
-    """The names of what a `config.toml` in the tree asks for in vain."""
+    """The private settings that a `config.toml` in the tree sets, and that are ignored."""
     if folder == global_location().folder:
         return []
     asked = read_table(folder)
@@ -147,22 +147,23 @@ def djot_refusal(asker: str) -> RefusedError:
 
 
 def _modernised(table: dict[str, Any]) -> dict[str, Any]:
-    """IWE rewrites an older file when it reads it. Here the file stays as it is."""
+    """Translate an older IWE config in memory. Unlike IWE, leave the file as it is."""
     if "library" in table:
         table.setdefault("workspace", table.pop("library"))
     table.pop("models", None)
     table.pop("prompt_key_prefix", None)
     if isinstance(actions := table.get("actions"), dict):
         # Before IWE had commands, an action called a model. No command stands for those.
-        calls = [
-            name for name, each in actions.items() if isinstance(each, dict) and "model" in each
-        ]
-        table["actions"] = {name: each for name, each in actions.items() if name not in calls}
+        table["actions"] = {
+            name: action
+            for name, action in actions.items()
+            if not (isinstance(action, dict) and "model" in action)
+        }
     return table
 
 
-def _laid_over(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+def _merged(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
     return lower | {
-        name: _laid_over(lower.get(name, {}), field) if isinstance(field, dict) else field
+        name: _merged(lower.get(name, {}), field) if isinstance(field, dict) else field
         for name, field in upper.items()
     }

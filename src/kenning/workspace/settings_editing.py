@@ -23,14 +23,14 @@ def config_path(location: Location) -> str:
 
 
 def private_config_path(location: Location) -> str:
-    """The global store is in no work tree, so one file does for it."""
+    """The file for private settings. The global store, in no work tree, has only one file."""
     return location.inside(PRIVATE_CONFIG) if location.home else config_path(location)
 
 
 def write_settings(
     location: Location, settings: Mapping[str, object], *, keep: bool = False
 ) -> None:
-    """Names are dotted, and None unsets. With `keep`, what a file sets already is left alone.
+    """Write settings by dotted name. None unsets, and `keep` leaves existing values alone.
 
     A private setting goes into the private file, and is taken out of the one in the tree.
     """
@@ -64,7 +64,7 @@ def _edit(path: str, settings: Mapping[str, object], *, keep: bool) -> None:
 
 
 def move_private_settings(location: Location, is_own: Callable[[str], bool]) -> None:
-    """Put into effect what the person's own files in `.kenning/` say, as earlier versions did.
+    """Move private settings and formation approvals out of the user's own `.kenning/` files.
 
     `is_own` is given a file's name within that folder. A file that won't parse is left to `doctor`.
     """
@@ -80,7 +80,7 @@ def move_private_settings(location: Location, is_own: Callable[[str], bool]) -> 
 
 
 def _move_keys(location: Location, table: dict[str, Any], keys: list[tuple[str, str]]) -> None:
-    """A command's name may hold a dot, so these don't go by dotted names."""
+    """Move keys to the private file, by table and key since a command's name may hold a dot."""
     paths = private_config_path(location), config_path(location)
     private, shared = map(read_config, paths)
     for name, key in keys:

@@ -1,4 +1,4 @@
-"""Look after `.kenning/`, the folder in the work tree that holds what people read and edit.
+"""Maintain `.kenning/`, the folder in the work tree that holds what people read and edit.
 
 Git ignores it, so `git clean` deletes it. Pages come back from the store. So that settings,
 schemas, formations and attachments do too, the store keeps a copy of each.
@@ -14,7 +14,7 @@ from kenning.workspace.registry import MARKER_NAME, read_marker
 
 KEPT_NAME = "kept"
 
-_AUTHORED = ("config.toml", "schemas", "formations")
+_CONFIG_NAMES = ("config.toml", "schemas", "formations")
 
 
 def is_laid_out(location: Location) -> bool:
@@ -26,19 +26,20 @@ def marker_of(location: Location) -> str:
 
 
 def authored_folder(location: Location) -> str:
-    """Where to read the shared settings, schemas and formations: the copies, if they are lost."""
+    """The folder with settings, schemas and formations: `.kenning/`, or if lost its copy."""
     is_lost = location.record is not None and not os.path.isdir(location.shared)
     return location.inside(KEPT_NAME) if is_lost else location.shared
 
 
 def lay_out(location: Location) -> None:
-    """Make the folder, and put back the files that it lacks. The marker says that this is done."""
+    """Create `.kenning/`, restore missing files from their copies, and write the marker last."""
     assert location.record
     with suppress(FileExistsError):
         os.mkdir(location.shared)  # but never the project's own folder, which may have moved
     write_ignore_file(location)
     kept = location.inside(KEPT_NAME)
-    for name in _files_under(kept, os.listdir(kept) if os.path.isdir(kept) else ()):
+    tops = os.listdir(kept) if os.path.isdir(kept) else []
+    for name in _files_under(kept, tops):
         path = os.path.join(location.shared, name)
         if os.path.realpath(path) == path and not os.path.exists(path):
             _copy(os.path.join(kept, name), path)
@@ -58,17 +59,17 @@ def write_ignore_file(location: Location) -> None:
 
 def keep_authored(location: Location) -> None:
     if location.record:
-        _keep(location, _AUTHORED, set(_files_under(location.shared, _AUTHORED)))
+        _sync_copies(location, _CONFIG_NAMES, set(_files_under(location.shared, _CONFIG_NAMES)))
 
 
 def keep_attachments(location: Location, names: Collection[str]) -> None:
-    """`names` are those of the wiki's files that aren't pages."""
+    """Update the store's copies of `names`, the wiki's files that aren't pages."""
     if location.record:
-        _keep(location, ["wiki"], {os.path.join("wiki", *name.split("/")) for name in names})
+        _sync_copies(location, ["wiki"], {os.path.join("wiki", *name.split("/")) for name in names})
 
 
-def _keep(location: Location, tops: Collection[str], names: set[str]) -> None:
-    """Make the copies under `tops` those of `names`. The next command tries again if it fails."""
+def _sync_copies(location: Location, tops: Collection[str], names: set[str]) -> None:
+    """Make the copies under `tops` match `names`. The next command retries if this fails."""
     kept = location.inside(KEPT_NAME)
     with suppress(OSError):
         stale = set(_files_under(kept, tops)) - names
@@ -83,7 +84,7 @@ def _keep(location: Location, tops: Collection[str], names: set[str]) -> None:
 
 
 def _files_under(folder: str, names: Collection[str]) -> Iterator[str]:
-    """Links are left out, since they could lead to any file."""
+    """List files recursively, without hidden ones, or links, which could lead anywhere."""
     for name in names:
         path = os.path.join(folder, name)
         if os.path.islink(path) or os.path.basename(name).startswith("."):

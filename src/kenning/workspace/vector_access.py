@@ -1,4 +1,4 @@
-"""A store's vectors, with the model that made them. The libraries load only once they're needed."""
+"""Open, fill and check a store's vectors. The libraries are loaded only when needed."""
 
 import os
 import shutil
@@ -31,7 +31,7 @@ def is_enabled(store: Workspace) -> bool:
 def how_to_turn_on(store: Workspace) -> str:
     if not is_enabled(store):
         return "To search by meaning too, run `kenning config set semantic.enabled true`."
-    steps = "`kenning models pull`, then " * (not model_cache().cards("embedding"))
+    steps = "" if model_cache().cards("embedding") else "`kenning models pull`, then "
     try:
         check_extra()
     except ModelError:
@@ -48,7 +48,7 @@ def state_of(store: Workspace) -> State | None:
 
 
 def card_for(store: Workspace, name: str | None = None) -> Card:
-    """A store keeps to the model that it began with, and begins with the one pulled last."""
+    """Choose the embedding model: `name`, else the store's own, else the one pulled last."""
     state = state_of(store)
     if state and name in (None, state.model):
         return model_cache().card(state.model, "embedding", state.pulled_with)
@@ -70,7 +70,7 @@ def mirror_of(store: Workspace) -> "VectorMirror":
 
 
 def open_vectors(opened: Opened) -> "tuple[VectorTable, Embedder] | None":
-    """None if there are none, or they are turned off. It raises if they can't be used."""
+    """Open the vectors and their model. None if absent or turned off; raises if unusable."""
     store, searcher = opened
     has_any = os.path.isdir(store.location.inside(FOLDER_NAME))
     table = mirror_of(store).open(searcher) if has_any and is_enabled(store) else None
@@ -122,5 +122,5 @@ def discard_vectors(store: Workspace) -> None:
 
 
 def _searcher(store: Workspace) -> Searcher:
-    """It outlasts the moment at which it is opened, so that no transaction need stay open."""
+    """Open a searcher that stays usable without an open transaction."""
     return searching([store], lambda opened: opened[0].searcher)

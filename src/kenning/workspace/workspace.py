@@ -77,7 +77,7 @@ class Workspace:
         self.close()
 
     def close(self) -> None:
-        """If it is used after this, it opens the store afresh."""
+        """Close everything that was opened. Later use opens the store afresh."""
         for other in self._others:
             other.close()
         if self.server:
@@ -93,22 +93,18 @@ class Workspace:
             opened.pop("database").close()
 
     def opened_stores(self) -> list["Workspace"]:
-        return [each for each in (self, *self._others) if "database" in vars(each)]
+        return [store for store in (self, *self._others) if "database" in vars(store)]
 
     @cached_property
     def location(self) -> Location:
         remote_caller = self.caller.remote_caller
         if self.caller.scope != "global":
             found = project_location(self.caller.folder)
-            return settled(found, self.caller.lock_timeout, self.warnings)._replace(
-                remote_caller=remote_caller
-            )
-        # The global store is its owner's alone, so to a visitor there is none.
-        return (
-            Location("global", os.devnull, None, remote_caller=remote_caller)
-            if remote_caller
-            else global_location()
-        )
+            location = settled(found, self.caller.lock_timeout, self.warnings)
+            return location._replace(remote_caller=remote_caller)
+        if remote_caller:  # the global store is its owner's alone, so this caller sees none
+            return Location("global", os.devnull, None, remote_caller=remote_caller)
+        return global_location()
 
     @property
     def address(self) -> str:
@@ -150,7 +146,7 @@ class Workspace:
             raise RefusedError("confirmation_required", UNCONFIRMED)
 
     def _open_unmoved(self) -> Database:
-        """Only to read, since another process may move the store at any moment."""
+        """Open a store in the work tree read-only, as another process may move it at any time."""
         obstacle = StoreError(
             "store_read_only",
             f"the store must move out of {self.location.shared} before it is written",
@@ -166,6 +162,7 @@ class Workspace:
 
     @cached_property
     def live(self) -> View:
+        """The store's committed state, without the caller's draft or role."""
         tree = OWN_WIKI
         if self.adopted is not None:
             tree = 1 + (MAIN_CHECKOUT if os.path.isabs(self.adopted) else self.location.checkout)
@@ -178,7 +175,7 @@ class Workspace:
         return adoption.path if adoption else None
 
     @property
-    def _notes(self) -> str | None:
+    def _adopted_path(self) -> str | None:
         """The adopted folder's path. The global settings apply even where there is no store."""
         return self.folder.path if self.location.exists and self.adopted else None
 
@@ -187,16 +184,16 @@ class Workspace:
         from kenning.workspace.settings import ignored_settings, load_settings
 
         folder = authored_folder(self.location)
-        if names := ignored_settings(self.location, folder, self._notes):
+        if names := ignored_settings(self.location, folder, self._adopted_path):
             self.warn(
                 f"{', '.join(names)} in {folder}/config.toml is ignored, since a clone can bring"
                 " that file. To have it so, use `kenning config set`"
             )
-        return load_settings(self.location, self._notes)
+        return load_settings(self.location, self._adopted_path)
 
     def may_set(self, table: str) -> bool:
         """False if no settings file names this table, which is far quicker than parsing them."""
-        folders = self.config_folders if self._notes else [authored_folder(self.location)]
+        folders = self.config_folders if self._adopted_path else [authored_folder(self.location)]
         paths = [os.path.join(top, "config.toml") for top in (global_location().folder, *folders)]
         for path in (*paths, self.location.inside(PRIVATE_CONFIG)):
             with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
@@ -209,7 +206,7 @@ class Workspace:
     def config_folders(self) -> list[str]:
         from kenning.workspace.settings import config_folders
 
-        return config_folders(self.location, self._notes)
+        return config_folders(self.location, self._adopted_path)
 
     @cached_property
     def view(self) -> View:
@@ -280,7 +277,7 @@ class Workspace:
         return self._command
 
     def act_as(self, caller: Caller) -> None:
-        """What is committed from here on is a command of its own."""
+        """Switch to another caller. Later commits form a new command for `undo`."""
         self.caller, self._command = caller, None
         vars(self).pop("view", None)
         for other in self._others:
@@ -342,7 +339,7 @@ class Workspace:
 
     @property
     def _leaves_mirrors(self) -> bool:
-        """A server on PostgreSQL follows its own writes as it does the other servers'.
+        """Whether mirrors catch up later, as for every write to a server on PostgreSQL.
 
         A search brings the index up to date first, and the files follow in the background.
         """
@@ -360,7 +357,7 @@ class Workspace:
         self._follow(self.index.catch_up)
 
     def absorb_to_read(self, touched: Collection[str] | None = None) -> bool:
-        """False if the disk is full or read-only, which mustn't keep the store from being read."""
+        """Like `absorb`, but warn and return False if the disk is full or read-only."""
         _ = self.database
         try:
             self.absorb(touched)
@@ -376,7 +373,7 @@ class Workspace:
             self.warnings.append(warning)
 
     def _follow(self, *catch_ups: Callable[[], None]) -> None:
-        """A commit stands even if a mirror can't follow it yet: the next command tries again."""
+        """Update mirrors. A failure only warns: the commit stands, and the next command retries."""
         self.lag = None
         for catch_up in catch_ups:
             try:
@@ -421,9 +418,9 @@ class Workspace:
             action, target, detail or {}, self.caller.actor, nature, continues, reverses, closes
         )
         with self.writing():
-            for each in changes if "keys" not in waived else ():
-                if isinstance(each.state, Page):
-                    self.folder.check_place(each.state.key)
+            for change in changes:
+                if "keys" not in waived and isinstance(change.state, Page):
+                    self.folder.check_place(change.state.key)
             schemas = None if "schemas" in waived else self._check_schemas
             entry = commit(self.view, intent, changes, waived, schemas=schemas)
         if changes:
@@ -431,11 +428,11 @@ class Workspace:
         return entry
 
     def must_wait(self, changes: Sequence["Change"]) -> bool:
-        """The admission gate. Forgetting needs nobody's leave, and nor does staging."""
+        """Whether changes need review first. Forgetting, and staging in a draft, never do."""
         is_knowledge = any(
-            each.kind == "page"
-            or (isinstance(each.state, Fact) and each.state.status != "forgotten")
-            for each in changes
+            change.kind == "page"
+            or (isinstance(change.state, Fact) and change.state.status != "forgotten")
+            for change in changes
         )
         is_agents = self.caller.actor == "agent" and self.caller.changeset is None
         return is_knowledge and is_agents and self.settings.admission.mode == "review"

@@ -28,8 +28,11 @@ class Writer(NamedTuple):
     token: int | None = None
 
     def is_same(self, other: "Writer") -> bool:
-        """The door doesn't count: an agent has both tools and a shell, and a person the site."""
-        return self._is_beside(other) and (self.actor, self.session) == (other.actor, other.session)
+        """Compare all but the interface: an agent has tools and a shell, a person the site."""
+        return self._has_same_origin(other) and (self.actor, self.session) == (
+            other.actor,
+            other.session,
+        )
 
     def is_unrelated(self, other: "Writer") -> bool:
         """Whether `other`'s write is surely not the one that this writer means to take back.
@@ -37,13 +40,12 @@ class Writer(NamedTuple):
         A person may mean their agent's, or one of their own that went through a pipe. And a host
         doesn't always give its MCP server the session that it gives its shell.
         """
-        if not self._is_beside(other):
+        if not self._has_same_origin(other):
             return True
         if self.session is None:
             return False
-        is_comparable = other.session is not None and (self.interface == "mcp") == (
-            other.interface == "mcp"
-        )
+        is_same_route = (self.interface == "mcp") == (other.interface == "mcp")
+        is_comparable = other.session is not None and is_same_route
         return other.actor == "person" or (is_comparable and self.session != other.session)
 
     def described_to(self, reader: "Writer") -> str:
@@ -59,7 +61,7 @@ class Writer(NamedTuple):
             words.append(f"in the checkout {self.worktree}")
         return " ".join(words)
 
-    def _is_beside(self, other: "Writer") -> bool:
+    def _has_same_origin(self, other: "Writer") -> bool:
         return (self.place, self.token) == (other.place, other.token)
 
 
@@ -86,12 +88,12 @@ def writer_of(caller: Caller, location: Location) -> Writer:
 
 
 def signature(caller: Caller, location: Location) -> dict[str, object]:
-    """For the detail of a deliberate operation."""
+    """The field that records the writer in a deliberate log entry's detail."""
     return {WRITER_FIELD: list(writer_of(caller, location))}
 
 
 def recorded_writer(entry: LogEntry) -> Writer | None:
-    """None if the entry doesn't say."""
+    """The writer that a log entry records, if any."""
     fields = entry.intent.detail.get(WRITER_FIELD)
     if isinstance(fields, list) and len(fields) == len(Writer._fields):
         return Writer(*fields)
@@ -99,11 +101,11 @@ def recorded_writer(entry: LogEntry) -> Writer | None:
 
 
 def session_of(caller: Caller) -> str | None:
-    """A person has none, and a server's own environment says nothing of its visitors."""
+    """A digest of an agent's session. For a remote caller, our environment isn't consulted."""
     if caller.actor == "person":
         return None
     session = caller.session if caller.remote_caller else local_session(caller)
-    return session and _digest(session)
+    return _digest(session) if session else None
 
 
 def local_session(caller: Caller) -> str | None:
@@ -111,7 +113,7 @@ def local_session(caller: Caller) -> str | None:
 
 
 def named_session() -> str | None:
-    """One host may run inside another, so each one's name for it counts."""
+    """The session ids in the environment: all of them, as one host may run inside another."""
     return " ".join(filter(None, map(os.environ.get, _SESSION_VARIABLES))) or None
 
 

@@ -1,4 +1,4 @@
-"""The command line, the hooks and `serve`, when KENNING_URL says that the store is elsewhere."""
+"""Run the command line, the hooks and `serve` against the server that KENNING_URL names."""
 
 import os
 
@@ -11,5 +11,5 @@ TOKEN_VARIABLE = "KENNING_TOKEN"
 
 
 def is_client(caller: "Caller") -> bool:
-    """The global store is always this machine's."""
+    """Whether this caller's store is on a server. The global store never is."""
     return bool(os.environ.get(URL_VARIABLE)) and caller.scope != "global"

@@ -1,4 +1,4 @@
-"""Where a client stands: its project's top, and a folder for what its hooks note down."""
+"""The location of a project whose store is on a server."""
 
 import os
 
@@ -9,7 +9,7 @@ from kenning.workspace.location import Location, global_location
 
 
 def client_location(folder: str) -> Location:
-    """Its folder is beside the global store, so that nothing is written into the project."""
+    """Put the hooks' records beside the global store, to write nothing into the project."""
     project = project_of(os.path.abspath(folder))
     root = project.root if project else project_location(folder).root or os.path.realpath(folder)
     name = sha256(os.fsencode(project.home if project else root))

@@ -1,4 +1,4 @@
-"""Reach a server, and ride out its restart or its database's.
+"""The HTTP connection to a server, with retries while it or its database restarts.
 
 This uses `http.client`, since importing httpx would take longer than the rest of a hook.
 """
@@ -28,7 +28,7 @@ _BAD_GATEWAY = (502, 503, 504)
 
 
 class Connection:
-    """For one thread. It follows no redirect, so the token goes only where it was told to."""
+    """A connection for one thread. It follows no redirect, so the token goes nowhere else."""
 
     def __init__(self, urls: str, token: str, lock_timeout: float) -> None:
         """Several URLs, with commas between, are servers of one store."""
@@ -46,10 +46,9 @@ class Connection:
 
     @classmethod
     def from_environment(cls, lock_timeout: float) -> "Connection":
-        """Never from a file, or a cloned repository could name any server."""
-        return cls(
-            os.environ[URL_VARIABLE], os.environ.get(TOKEN_VARIABLE, "").strip(), lock_timeout
-        )
+        """Read the URL and token. They never come from a file, which a clone could bring."""
+        token = os.environ.get(TOKEN_VARIABLE, "").strip()
+        return cls(os.environ[URL_VARIABLE], token, lock_timeout)
 
     @property
     def url(self) -> str:
@@ -68,7 +67,7 @@ class Connection:
         *,
         is_repeatable: bool = True,
     ) -> OperationReply:
-        """What isn't repeatable is tried again only for as long as it hasn't been sent."""
+        """Send a request with retries. One that isn't repeatable is retried only if unsent."""
         content = json.dumps(body).encode()
         own = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         deadline, pause, tries = time.monotonic() + self._lock_timeout, 0.05, 0
@@ -82,9 +81,9 @@ class Connection:
                 return self._exchange(path, content, {**own, **(headers or {})})
             except StoreError as error:
                 tries += not was_open
-                is_passing = (error.details or {}).get("retryable")
+                is_retryable = (error.details or {}).get("retryable")
                 is_late = tries >= len(self._urls) and time.monotonic() + pause > deadline
-                if not is_passing or is_late or (is_sent and not is_repeatable):
+                if not is_retryable or is_late or (is_sent and not is_repeatable):
                     raise
             self.close()
             self._urls.append(self._urls.pop(0))
@@ -105,7 +104,7 @@ class Connection:
             hint = "SSL_CERT_FILE names the authorities to trust."
             raise StoreError("server_unavailable", message, hint=hint) from None
         except OSError as error:
-            raise self._away(f"can't be reached: {error.strerror or error}") from None
+            raise self._unavailable(f"can't be reached: {error.strerror or error}") from None
         connection.sock.settimeout(_SECONDS_TO_ANSWER)
         self._open = connection
 
@@ -119,34 +118,33 @@ class Connection:
             answer = response.read()
         except (OSError, HTTPException) as error:
             self.close()
-            raise self._away(f"gave no answer, so what it did is unknown: {error}") from None
+            raise self._unavailable(f"gave no answer, so what it did is unknown: {error}") from None
         if response.will_close:
             self.close()
         try:
             data = json.loads(answer)
-            if response.status == 200 and isinstance(
-                reply := typed(OperationReply, data), OperationReply
-            ):
+            reply = typed(OperationReply, data) if response.status == 200 else None
+            if isinstance(reply, OperationReply):
                 return reply
             fault = typed(FailureReply, data).error
             kind: type[KenningError[Any]] = getattr(errors, fault.type, KenningError)
             refusal = kind(fault.code, fault.message, hint=fault.hint, details=fault.details)
         except (ValueError, TypeError, AttributeError):
             said = f"answered {response.status} {response.reason}, which is no reply of kenning's"
-            raise self._away(said, is_passing=response.status in _BAD_GATEWAY) from None
+            raise self._unavailable(said, is_retryable=response.status in _BAD_GATEWAY) from None
         raise refusal
 
-    def _away(self, problem: str, *, is_passing: bool = True) -> StoreError:
+    def _unavailable(self, problem: str, *, is_retryable: bool = True) -> StoreError:
         return StoreError(
             "server_unavailable",
             f"{self.url} {problem}",
             hint=f"Check {URL_VARIABLE}, and that `kenning serve --http` is running there.",
-            details={"retryable": is_passing},
+            details={"retryable": is_retryable},
         )
 
 
 def _checked(url: str) -> str:
-    """The message doesn't quote it, since someone may have put a token in it."""
+    """Validate a server's URL. The error doesn't quote it, since it may hold a token."""
     with suppress(ValueError):
         address = urlsplit(url)
         is_plain = url.isascii() and url.isprintable() and not set(url) & set("@?# ")

@@ -12,7 +12,7 @@ from kenning.workspace.location import Location
 
 
 def own_file(location: Location, path: str) -> str | None:
-    """Anyone with a token can name any path, so only those within the project are looked at."""
+    """Resolve a path from the server, where any token can name one. None outside the project."""
     if os.path.isabs(path) or "\0" in path:
         return None
     on_disk = location.on_disk(path)
@@ -20,6 +20,8 @@ def own_file(location: Location, path: str) -> str | None:
 
 
 class Judge:
+    """Compares cited sources with this machine's files, reading each only once."""
+
     def __init__(self, location: Location, text_of: Callable[[str], str]) -> None:
         """`text_of` fetches a source by its hash, which is needed only if its file differs."""
         self._location = location
@@ -58,9 +60,8 @@ class Judge:
         from kenning.text.secrets.files import mask_file
 
         try:
-            return sha256(
-                mask_file(content, path, lambda: is_ignored(self._location.on_disk(path)))
-            )
+            on_disk = self._location.on_disk(path)
+            return sha256(mask_file(content, path, lambda: is_ignored(on_disk)))
         except InvalidError:
             return None
 

@@ -1,4 +1,4 @@
-"""A project's files here, with its store on a server."""
+"""The client of a server's store, for a project whose files are on this machine."""
 
 import os
 from base64 import b64encode
@@ -47,16 +47,16 @@ class Remote:
         return self._connection.url
 
     def read(self, path: str, body: Mapping[str, object]) -> OperationReply:
-        """Ask until the answer rests on no evidence that is wrongly taken to be current."""
+        """Send a read, and repeat it with our answers while it cites files that have changed."""
         verdicts: list[FreshnessAnswer] = []
         for rounds_left in reversed(range(_MOST_ROUNDS)):
             client = self._client._replace(judges=rounds_left > 0, verdicts=tuple(verdicts))
             reply = self._post(path, body, client)
-            judged = self._judged(reply)
+            judged = self._freshness_answers(reply)
             if all(verdict.freshness == "current" for verdict in judged):
                 break
             verdicts += judged
-        return self._noted(reply)
+        return self._with_warnings_kept(reply)
 
     def write(
         self,
@@ -71,7 +71,9 @@ class Remote:
         request_id = self.workspace.caller.request_id or (
             os.urandom(16).hex() if is_repeatable else None
         )
-        return self._noted(self._post(path, body, client, request_id, is_repeatable=is_repeatable))
+        return self._with_warnings_kept(
+            self._post(path, body, client, request_id, is_repeatable=is_repeatable)
+        )
 
     def holdings(self, paths: Sequence[str]) -> Holdings:
         holdings: Holdings = typed(Holdings, self.read(messages.HOLDINGS, {"paths": paths}).result)
@@ -101,18 +103,20 @@ class Remote:
         *,
         allows_secrets: bool = False,
     ) -> list[Taken | None]:
-        files = [sent(each) for each in snapshots]
+        files = [sent(snapshot) for snapshot in snapshots]
         uploaded = self.upload(Upload(action, target, files, allows_secrets=allows_secrets))
         return [
-            Taken(each.source, each.state == "created", snapshot.content) if each.source else None
-            for each, snapshot in zip(uploaded.receipts, snapshots, strict=True)
+            Taken(receipt.source, receipt.state == "created", snapshot.content)
+            if receipt.source
+            else None
+            for receipt, snapshot in zip(uploaded.receipts, snapshots, strict=True)
         ]
 
     @cached_property
     def _client(self) -> Client:
         root, folder = (
-            os.fsencode(each).decode(errors="replace").replace(os.sep, "/")
-            for each in (self.location.root or "", os.path.realpath(self.workspace.caller.folder))
+            os.fsencode(part).decode(errors="replace").replace(os.sep, "/")
+            for part in (self.location.root or "", os.path.realpath(self.workspace.caller.folder))
         )
         checkout = RemoteCheckout(root, folder, current_branch(self.location))
         return Client(checkout, at_terminal=self.workspace.caller.actor == "person")
@@ -138,7 +142,7 @@ class Remote:
         body = {**body, "client": plain(client)}
         return self._connection.post(path, body, headers, is_repeatable=is_repeatable)
 
-    def _judged(self, reply: OperationReply) -> list[FreshnessAnswer]:
+    def _freshness_answers(self, reply: OperationReply) -> list[FreshnessAnswer]:
         if not reply.questions:
             return []
         from kenning.interfaces.client.freshness_answers import Judge
@@ -149,7 +153,7 @@ class Remote:
 
         return list(map(Judge(self.location, text_of).judge, reply.questions))
 
-    def _noted(self, reply: OperationReply) -> OperationReply:
+    def _with_warnings_kept(self, reply: OperationReply) -> OperationReply:
         for warning in reply.warnings:
             self.workspace.warn(warning)
         self.workspace.held = reply.proposal or self.workspace.held

@@ -1,4 +1,4 @@
-"""`add`, for a store on a server: files are read and checked here, and only news is sent."""
+"""`add` for a store on a server: read and check files here, and send only what is new."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -20,17 +20,17 @@ def add(remote: Remote, paths: Sequence[str]) -> AddResult:
     check_any_exists(remote.workspace, paths)
     location = remote.workspace.location
     named = [location.tracked(remote.workspace.path(path)) for path in paths]
-    holdings = remote.holdings([storable(each) for each in named] or ["."])
+    holdings = remote.holdings([storable(path) for path in named] or ["."])
     if not paths:
         # Others' roots are there too. None may make this machine send what is outside the project.
         places = {root: own_file(location, root) for root in holdings.roots}
         named = [root for root, on_disk in places.items() if on_disk and os.path.lexists(on_disk)]
     folders = [path for path in named if os.path.isdir(location.on_disk(path))]
     gone = [
-        each.path
-        for each in holdings.files
-        if each.content_hash and not each.bookmark and is_under(each.path, folders)
-        if is_empty(location.on_disk(each.path))
+        file.path
+        for file in holdings.files
+        if file.content_hash and not file.bookmark and is_under(file.path, folders)
+        if is_empty(location.on_disk(file.path))
     ]
     run = _RemoteAdd(remote, paths, named, holdings.files)
     run.run()
@@ -78,7 +78,7 @@ class _RemoteAdd(BatchedAdd):
                 self.refuse(snapshot, receipt.reason)
 
     def _split_and_retry(self, batch: Batch, reason: str) -> None:
-        """A server may take less than a batch. What is too large alone stops no other file."""
+        """Halve a batch that is too large for the server. One oversized file stops no other."""
         if middle := len(batch) // 2:
             self.store(batch[:middle])
             self.store(batch[middle:])

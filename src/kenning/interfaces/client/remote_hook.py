@@ -1,4 +1,4 @@
-"""A hook whose store is on a server. What it notes down stays here, so any server can answer."""
+"""Answer a hook from a server's store. Its records stay here, so any server can answer."""
 
 import time
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _FOR_READING = 0.4
 
 
 def respond(event: HookEvent, registration: Registration, say: Callable[[str], None]) -> None:
-    """It never waits for a server that is away: the turns stay in their file until next time."""
+    """Answer one event, without waiting for an absent server: turns are captured next time."""
     moment = registration.moment
     caller = Caller(event.folder, interface="hook", lock_timeout=0)
     remote = Remote(caller._replace(handle=inherited_handle()))
@@ -50,7 +50,7 @@ def respond(event: HookEvent, registration: Registration, say: Callable[[str], N
 
 
 def _to_send(remote: Remote, event: HookEvent, moment: Moment) -> HookEvent:
-    """A prompt or a tool's output is only searched for, but secrets in it needn't travel."""
+    """Prepare an event for the server, masking secrets, which its search doesn't need."""
     transcript = remote.location.tracked(event.transcript) if event.transcript else ""
     return event._replace(
         transcript=storable(transcript),
@@ -62,11 +62,11 @@ def _to_send(remote: Remote, event: HookEvent, moment: Moment) -> HookEvent:
 
 
 def _masked(value: Any) -> Any:
-    """Of a long text only the two ends are ever read."""
+    """Mask secrets in every string. A long one is cut to its two ends, all that is read."""
     if isinstance(value, dict):
-        return {storable(name): _masked(each) for name, each in value.items()}
+        return {storable(name): _masked(item) for name, item in value.items()}
     if isinstance(value, list):
-        return [_masked(each) for each in value]
+        return [_masked(item) for item in value]
     if not isinstance(value, str) or not value:
         return value
     from kenning.text.printable import both_ends

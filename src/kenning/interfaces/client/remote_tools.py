@@ -1,4 +1,4 @@
-"""`serve` on standard input and output, passing each call on. It has the files to judge by."""
+"""The stdio MCP server of a client: it forwards calls, and checks citations against local files."""
 
 from typing import Any
 
