@@ -34,7 +34,7 @@ from kenning.store.schema import create_store, open_shared, open_store
 from kenning.store.tokens import every_token
 from kenning.store.view import View
 from kenning.workspace.checkout import find_checkout
-from kenning.workspace.creation import ensure_store, prepared
+from kenning.workspace.creation import ensure_store, prepare_folders
 from kenning.workspace.location import (
     DAMAGED_NAME,
     LINEAGE_NAME,
@@ -42,13 +42,13 @@ from kenning.workspace.location import (
     Location,
     is_inside,
 )
-from kenning.workspace.origins import is_tracked
+from kenning.workspace.orphaned_stores import is_gone, orphaned_stores_of, reclaim, record_named
 from kenning.workspace.own_files import add_own_files, own_files
 from kenning.workspace.presence import agent_sign
-from kenning.workspace.reclaiming import earlier_stores, is_gone, reclaim, record_named
-from kenning.workspace.registering import make_home
+from kenning.workspace.registration import make_home
 from kenning.workspace.registry import ProjectRecord
 from kenning.workspace.settings_editing import move_private_settings
+from kenning.workspace.store_origin import is_tracked
 from kenning.workspace.workspace import Workspace
 
 # MERGED: Put a backup's rows in place of a store's, in one transaction, and let the mirrors follow.
@@ -75,7 +75,7 @@ def restore_from(
     shelf = BackupFolder.of(workspace.location)
     workspace.close()  # Windows moves no file that is open
     with shelf.lock(), unpacked(path, shelf.folder, workspace.caller.progress) as backup:
-        location = workspace.location = prepared(workspace.location, exclude=exclude)
+        location = workspace.location = prepare_folders(workspace.location, exclude=exclude)
         damaged = _clear_the_way(workspace, replace=replace)
         with closing(_open(location)) as target:
             with target.writing():
@@ -319,7 +319,7 @@ def restore(
     if location.home and not location.url:
         if file is not None and (record := record_named(os.fspath(file))):
             return bring_back(workspace, record, replace=replace)
-        if file is None and (earlier := earlier_stores(location)) and is_unused(workspace):
+        if file is None and (earlier := orphaned_stores_of(location)) and is_unused(workspace):
             return bring_back(workspace, earlier[0])
     path = _newest(workspace) if file is None else workspace.path(file)
     regular_file(path, path)

@@ -19,7 +19,7 @@ from kenning.workspace.creation import (
 )
 from kenning.workspace.discovery import project_location
 from kenning.workspace.location import Location
-from kenning.workspace.reclaiming import earlier_stores
+from kenning.workspace.orphaned_stores import orphaned_stores_of
 from kenning.workspace.settings import djot_refusal
 from kenning.workspace.settings_editing import write_settings
 from kenning.workspace.workspace import Workspace
@@ -149,7 +149,7 @@ def _offer_earlier_memory(workspace: Workspace, *, exclude: bool) -> str | None:
     from kenning.admin.backup import bring_back, restore_from
     from kenning.backups.backup_folder import BackupFolder
 
-    for record in earlier_stores(location):
+    for record in orphaned_stores_of(location):
         question = f"The memory of {record.home} is still there, and that checkout is gone. Use it?"
         if ask(question, ["yes", "no"]) == "yes":
             return bring_back(workspace, record).backup

@@ -8,8 +8,8 @@ from kenning.operation import operation
 from kenning.sources.capture.controls import controls_path
 from kenning.store import facts, log
 from kenning.workspace.location import backups_of
-from kenning.workspace.origins import foreign_store_notice
 from kenning.workspace.settings_editing import private_config_path
+from kenning.workspace.store_origin import foreign_store_notice
 from kenning.workspace.workspace import Workspace
 
 

@@ -21,7 +21,7 @@ from kenning.store.copying import replace_rows
 from kenning.store.database import Database
 from kenning.store.schema import create_store, open_shared, open_store
 from kenning.workspace.caller import Caller
-from kenning.workspace.creation import prepared
+from kenning.workspace.creation import prepare_folders
 from kenning.workspace.discovery import location_at
 from kenning.workspace.location import (
     LINEAGE_NAME,
@@ -30,12 +30,12 @@ from kenning.workspace.location import (
     backups_folder,
     registry,
 )
+from kenning.workspace.location_refresh import refresh_location
+from kenning.workspace.orphaned_stores import is_gone
 from kenning.workspace.own_files import add_own_files, own_files
 from kenning.workspace.postgres_link import recorded_lineage
-from kenning.workspace.reclaiming import is_gone
-from kenning.workspace.registering import registry_lock
+from kenning.workspace.registration import registry_lock
 from kenning.workspace.registry import ProjectRecord, read_marker, tree_marker
-from kenning.workspace.relocation import settled
 from kenning.workspace.settings import private_table
 from kenning.workspace.workspace import Workspace
 
@@ -224,14 +224,16 @@ def store_copy(workspace: Workspace, destination: str) -> StoreCopyResult:
             )
         return copied
     root = os.path.realpath(workspace.path(destination))
-    location = settled(location_at(root), workspace.caller.lock_timeout, workspace.warnings)
+    location = refresh_location(
+        location_at(root), workspace.caller.lock_timeout, workspace.warnings
+    )
     if recorded_lineage(location) not in (None, log.lineage(workspace.database)):
         raise ConflictError(
             "store_conflict",
             f"{location.folder} belongs to another store, in PostgreSQL",
             hint="Copy it to an empty place.",
         )
-    location = prepared(location)
+    location = prepare_folders(location)
     create_store(location.database)
     with closing(open_store(location.database)) as target:
         copied = _copy(workspace, target, replaces_blank=True)

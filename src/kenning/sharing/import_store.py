@@ -31,9 +31,9 @@ from kenning.store.view import View
 from kenning.workspace.creation import ensure_store
 from kenning.workspace.discovery import location_at
 from kenning.workspace.location import DATABASE_NAME
-from kenning.workspace.moving import adopt_settings, move_out
-from kenning.workspace.registering import registry_lock, rewritten
+from kenning.workspace.registration import registry_lock, update_record
 from kenning.workspace.registry import FOLDER_NAME
+from kenning.workspace.store_move import adopt_settings, move_out_of_tree
 from kenning.workspace.workspace import Workspace
 
 #: Stands where a teammate's name would.
@@ -77,7 +77,7 @@ def import_store(
         )
     if mine and path is None and not workspace.location.is_confirmed:
         with registry_lock():
-            workspace.location = rewritten(workspace.location, is_confirmed=True)
+            workspace.location = update_record(workspace.location, is_confirmed=True)
         adopt_settings(workspace.location)
         return ImportStoreResult(None, [])
     database = _database_at(workspace, path)
@@ -113,7 +113,7 @@ def _take_over(workspace: Workspace, database: str) -> None:
             hint="Import without --mine, or first delete that one with `kenning store remove`.",
         )
     workspace.close()
-    workspace.location = move_out(location, workspace.caller.lock_timeout, is_own=True)
+    workspace.location = move_out_of_tree(location, workspace.caller.lock_timeout, is_own=True)
     ensure_store(workspace)
 
 

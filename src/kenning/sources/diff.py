@@ -13,7 +13,7 @@ from kenning.operation import Path, operation
 from kenning.sources.consent import Consent
 from kenning.sources.snapshot import check_not_sensitive
 from kenning.sources.source_lookup import SourceId, find_source, text_of
-from kenning.sources.source_status import head_of, look_at
+from kenning.sources.source_status import compare_with_file, head_of
 from kenning.store import sources
 from kenning.store.view import View
 from kenning.text.encoding import decode
@@ -123,7 +123,7 @@ def _snapshot_side(view: View, source: Source) -> tuple[DiffSide, str]:
 
 def _live_side(workspace: Workspace, path: str, consent: Consent) -> tuple[DiffSide, str]:
     head, head_source = head_of(workspace.view, path)
-    live = look_at(workspace, head, head_source, consent)
+    live = compare_with_file(workspace, head, head_source, consent)
     _check_size(path, live.size or 0, _MOST_DIFF_BYTES, "bytes")
     if live.content is None:
         raise NotFoundError("source_diff_unavailable", f"{path} is {live.message or live.state}")

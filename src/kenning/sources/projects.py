@@ -9,8 +9,8 @@ from kenning.model.records import NamedTuple
 from kenning.workspace.checkout import find_checkout
 from kenning.workspace.discovery import project_location
 from kenning.workspace.location import is_inside, registry
+from kenning.workspace.location_refresh import refresh_location
 from kenning.workspace.registry import ProjectRecord
-from kenning.workspace.relocation import settled
 
 
 class Project(NamedTuple):
@@ -37,7 +37,7 @@ def project_of(folder: str) -> Project | None:
     if not (location.exists or location.record or checkout):
         return None
     if location.record and location.record.home != location.home:
-        settled(location, LOCK_TIMEOUT_SECONDS, [])  # capture controls follow the record
+        refresh_location(location, LOCK_TIMEOUT_SECONDS, [])  # capture controls follow the record
     return Project(location.home, location.root, location.exists)
 
 

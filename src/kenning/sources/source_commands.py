@@ -12,7 +12,7 @@ from kenning.sources.source_lookup import (
     TextRange,
     find_source,
     shown,
-    windowed,
+    with_text_range,
 )
 from kenning.store.attachments import attached_to
 from kenning.workspace.workspace import Workspace
@@ -67,7 +67,7 @@ def source_show(
         max_chars: Give at most this many characters.
     """
     view = workspace.view
-    return SourceShowResult(*windowed(view, find_source(view, id), offset_chars, max_chars))
+    return SourceShowResult(*with_text_range(view, find_source(view, id), offset_chars, max_chars))
 
 
 @operation("source remove", "write", served="write")

@@ -49,7 +49,7 @@ def text_of(view: View, source: Source) -> str:
     return decode(shown_content(view, source)).text
 
 
-def windowed(
+def with_text_range(
     view: View, source: Source, offset: int, size: int | None
 ) -> tuple[ShownSource, TextRange]:
     """Return a source with at most `size` characters from `offset`, and their range."""

@@ -45,7 +45,7 @@ class SourceStatusResult(NamedTuple):
     untracked_source_ids: list[int]
 
 
-class Live(NamedTuple):
+class LiveFile(NamedTuple):
     state: FileState
     content: bytes | None = None
     size: int | None = None
@@ -104,7 +104,7 @@ def head_of(view: View, path: str) -> tuple[Revision, Source]:
 
 def _check(workspace: Workspace, source_id: int, path: str, consent: Consent) -> LineageCheck:
     head, head_source = head_of(workspace.view, path)
-    live = look_at(workspace, head, head_source, consent)
+    live = compare_with_file(workspace, head, head_source, consent)
     current = sources.current_at(workspace.view, path)
     is_current = source_id in (head.source_id, *(source.id for source in current))
     return LineageCheck(
@@ -121,7 +121,9 @@ def _check(workspace: Workspace, source_id: int, path: str, consent: Consent) ->
     )
 
 
-def look_at(workspace: Workspace, head: Revision, source: Source, consent: Consent) -> Live:
+def compare_with_file(
+    workspace: Workspace, head: Revision, source: Source, consent: Consent
+) -> LiveFile:
     """Read a path's file, and compare it with its newest source."""
     on_disk = workspace.location.on_disk(head.path)
     consent.tracked(workspace, on_disk)
@@ -130,21 +132,21 @@ def look_at(workspace: Workspace, head: Revision, source: Source, consent: Conse
         status = os.stat(split_part(on_disk)[0])
         if source.format == "conversation":
             has_news = any(snapshots_of_one(source_store(workspace), on_disk, head.path))
-            return Live("modified" if has_news else "current", None, status.st_size)
+            return LiveFile("modified" if has_news else "current", None, status.st_size)
         content = read_file(on_disk, head.path)
         if stamp_of(os.stat(on_disk)) != stamp_of(status):
-            return Live("unstable", message="the file changed while it was being read")
+            return LiveFile("unstable", message="the file changed while it was being read")
         content = as_admitted(workspace.database, content, head.path)
         if sha256(content) != source.content_hash:
             with suppress(InvalidError):  # it is no longer text
                 masked = mask_file(content, head.path, lambda: is_ignored(on_disk))
                 content = masked if sha256(masked) == source.content_hash else content
     except (FileNotFoundError, NotADirectoryError):
-        return Live("missing")
+        return LiveFile("missing")
     except OSError as error:
-        return Live("unreadable", message=error.strerror)
+        return LiveFile("unreadable", message=error.strerror)
     except KenningError as error:
         state: FileState = "oversized" if error.code == "input_too_large" else "unreadable"
-        return Live(state, None, status.st_size if status else None, error.message)
+        return LiveFile(state, None, status.st_size if status else None, error.message)
     is_same = sha256(content) == source.content_hash
-    return Live("current" if is_same else "modified", content, len(content))
+    return LiveFile("current" if is_same else "modified", content, len(content))

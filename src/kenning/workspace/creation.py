@@ -16,14 +16,19 @@ from kenning.store.view import View
 from kenning.workspace.checkout import ancestors, find_checkout
 from kenning.workspace.discovery import project_location
 from kenning.workspace.location import Location, is_inside
-from kenning.workspace.origins import foreign_store_notice
-from kenning.workspace.own_files import mark_settings_apart
+from kenning.workspace.orphaned_stores import lost_store_hint
+from kenning.workspace.own_files import ensure_private_config
 from kenning.workspace.postgres_link import check_lineage
-from kenning.workspace.reclaiming import lost_store_hint
-from kenning.workspace.registering import head_commit, registered, registry_lock, rewritten
+from kenning.workspace.registration import (
+    ensure_registered,
+    head_commit,
+    registry_lock,
+    update_record,
+)
 from kenning.workspace.registry import FOLDER_NAME
 from kenning.workspace.settings import IWE_FOLDER, load_settings, pages_of
-from kenning.workspace.shared_folder import lay_out
+from kenning.workspace.shared_folder import set_up_shared_folder
+from kenning.workspace.store_origin import foreign_store_notice
 from kenning.workspace.workspace import Workspace
 
 ExcludeStatus = Literal["added", "already_ignored", "not_git", "disabled", "not_applicable"]
@@ -43,7 +48,7 @@ def ensure_store(workspace: Workspace, *, exclude: bool = True) -> StoreCreation
         hint = "Keep it here, with --to project."
         raise AccessError("not_served", "a server has no global store", hint=hint)
     lost = None if location.exists or location.url else lost_store_hint(location)
-    location = workspace.location = prepared(location, exclude=exclude)
+    location = workspace.location = prepare_folders(location, exclude=exclude)
     if location.url:
         created = link_to_postgres(workspace, location.url)
     else:
@@ -60,20 +65,20 @@ def ensure_store(workspace: Workspace, *, exclude: bool = True) -> StoreCreation
     return StoreCreation(created, _exclude(location) if exclude else "disabled")
 
 
-def prepared(location: Location, *, exclude: bool = True) -> Location:
+def prepare_folders(location: Location, *, exclude: bool = True) -> Location:
     """Make the private folder and `.kenning/`, which are then ready for a database."""
     if location.is_unmoved:
         return location
-    location = registered(location)
+    location = ensure_registered(location)
     if record := location.record:
         is_ignored = exclude and (record.is_ignored or not location.exists)
         commit = head_commit(location) or record.commit
         if (is_ignored, commit) != (record.is_ignored, record.commit):
             with registry_lock():
-                location = rewritten(location, is_ignored=is_ignored, commit=commit)
-        mark_settings_apart(location)
+                location = update_record(location, is_ignored=is_ignored, commit=commit)
+        ensure_private_config(location)
         with suppress(OSError):  # the mirrors say so, and the store works without them
-            lay_out(location)
+            set_up_shared_folder(location)
     return location
 
 

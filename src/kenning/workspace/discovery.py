@@ -115,7 +115,7 @@ def _store_of(candidate: _Candidate, stores: Registry) -> Location | None:
             return marked
     unmoved = location._replace(folder=location.shared)
     if unmoved.exists:
-        from kenning.workspace.origins import origin_of
+        from kenning.workspace.store_origin import origin_of
 
         if origin_of(unmoved) != "foreign":
             return unmoved
@@ -161,7 +161,7 @@ def _record_at(
     return None
 
 
-def vacancy_for(location: Location) -> Location:
+def private_location_for(location: Location) -> Location:
     """The project's location under `KENNING_HOME`, ignoring any store in its work tree."""
     return _private_location(location, registry())
 

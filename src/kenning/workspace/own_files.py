@@ -37,7 +37,7 @@ def own_files(location: Location) -> dict[str, str]:
     }
 
 
-def mark_settings_apart(location: Location) -> None:
+def ensure_private_config(location: Location) -> None:
     """Make the private settings file, so that every backup has one.
 
     A backup without it is from when `config.toml` held the private settings too.

@@ -16,7 +16,7 @@ from kenning.text.encoding import decode
 from kenning.text.toml_shapes import shaped
 from kenning.workspace.checkout import ancestors
 from kenning.workspace.location import PRIVATE_CONFIG, Location, global_location
-from kenning.workspace.shared_folder import authored_folder
+from kenning.workspace.shared_folder import shared_config_folder
 
 IWE_FOLDER = ".iwe"
 
@@ -26,7 +26,7 @@ _FILE = "config.toml"
 def config_folders(location: Location, adopted: str | None) -> list[str]:
     """The folders that may hold a `config.toml` and `schemas/`, the one that wins first."""
     iwe = iwe_folder(adopted, location.root) if adopted else None
-    return [authored_folder(location), *([iwe] if iwe else [])]
+    return [shared_config_folder(location), *([iwe] if iwe else [])]
 
 
 def load_settings(location: Location, adopted: str | None) -> Settings:

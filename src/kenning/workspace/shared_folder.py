@@ -17,7 +17,7 @@ KEPT_NAME = "kept"
 _CONFIG_NAMES = ("config.toml", "schemas", "formations")
 
 
-def is_laid_out(location: Location) -> bool:
+def has_shared_folder(location: Location) -> bool:
     return location.home is None or os.path.exists(marker_of(location))
 
 
@@ -25,13 +25,13 @@ def marker_of(location: Location) -> str:
     return os.path.join(location.shared, MARKER_NAME)
 
 
-def authored_folder(location: Location) -> str:
+def shared_config_folder(location: Location) -> str:
     """The folder with settings, schemas and formations: `.kenning/`, or if lost its copy."""
     is_lost = location.record is not None and not os.path.isdir(location.shared)
     return location.inside(KEPT_NAME) if is_lost else location.shared
 
 
-def lay_out(location: Location) -> None:
+def set_up_shared_folder(location: Location) -> None:
     """Create `.kenning/`, restore missing files from their copies, and write the marker last."""
     assert location.record
     with suppress(FileExistsError):
@@ -57,12 +57,12 @@ def write_ignore_file(location: Location) -> None:
         replace_file(path, wanted)
 
 
-def keep_authored(location: Location) -> None:
+def save_config_copies(location: Location) -> None:
     if location.record:
         _sync_copies(location, _CONFIG_NAMES, set(_files_under(location.shared, _CONFIG_NAMES)))
 
 
-def keep_attachments(location: Location, names: Collection[str]) -> None:
+def save_attachment_copies(location: Location, names: Collection[str]) -> None:
     """Update the store's copies of `names`, the wiki's files that aren't pages."""
     if location.record:
         _sync_copies(location, ["wiki"], {os.path.join("wiki", *name.split("/")) for name in names})
@@ -73,7 +73,7 @@ def _sync_copies(location: Location, tops: Collection[str], names: set[str]) -> 
     kept = location.inside(KEPT_NAME)
     with suppress(OSError):
         stale = set(_files_under(kept, tops)) - names
-        if not (names or stale) or location.is_unmoved or not is_laid_out(location):
+        if not (names or stale) or location.is_unmoved or not has_shared_folder(location):
             return
         for name in stale:
             discard(os.path.join(kept, name))

@@ -25,12 +25,12 @@ from kenning.workspace.location import (
     global_location,
     make_private,
 )
-from kenning.workspace.relocation import settled
+from kenning.workspace.location_refresh import refresh_location
 from kenning.workspace.shared_folder import (
-    authored_folder,
-    keep_attachments,
-    keep_authored,
     marker_of,
+    save_attachment_copies,
+    save_config_copies,
+    shared_config_folder,
 )
 
 # What only writers need is imported where it is used, since a hook reads at every prompt.
@@ -84,7 +84,7 @@ class Workspace:
             self.server.close()
         opened = vars(self)
         if "location" in opened:
-            keep_authored(self.location)
+            save_config_copies(self.location)
         if "index" in opened:
             self.index.close()
             del opened["index"]
@@ -100,7 +100,7 @@ class Workspace:
         remote_caller = self.caller.remote_caller
         if self.caller.scope != "global":
             found = project_location(self.caller.folder)
-            location = settled(found, self.caller.lock_timeout, self.warnings)
+            location = refresh_location(found, self.caller.lock_timeout, self.warnings)
             return location._replace(remote_caller=remote_caller)
         if remote_caller:  # the global store is its owner's alone, so this caller sees none
             return Location("global", os.devnull, None, remote_caller=remote_caller)
@@ -129,7 +129,7 @@ class Workspace:
         return open_store(self.location.database, self.caller.lock_timeout)
 
     def _no_store_error(self) -> AccessError | NotFoundError:
-        from kenning.workspace.reclaiming import missing_store_hint
+        from kenning.workspace.orphaned_stores import missing_store_hint
 
         if self.server:
             message = f"this needs the store itself, which is at {self.address}"
@@ -183,7 +183,7 @@ class Workspace:
     def settings(self) -> "Settings":
         from kenning.workspace.settings import ignored_settings, load_settings
 
-        folder = authored_folder(self.location)
+        folder = shared_config_folder(self.location)
         if names := ignored_settings(self.location, folder, self._adopted_path):
             self.warn(
                 f"{', '.join(names)} in {folder}/config.toml is ignored, since a clone can bring"
@@ -193,7 +193,9 @@ class Workspace:
 
     def may_set(self, table: str) -> bool:
         """False if no settings file names this table, which is far quicker than parsing them."""
-        folders = self.config_folders if self._adopted_path else [authored_folder(self.location)]
+        folders = (
+            self.config_folders if self._adopted_path else [shared_config_folder(self.location)]
+        )
         paths = [os.path.join(top, "config.toml") for top in (global_location().folder, *folders)]
         for path in (*paths, self.location.inside(PRIVATE_CONFIG)):
             with suppress(FileNotFoundError, NotADirectoryError), open(path, "rb") as file:
@@ -321,7 +323,7 @@ class Workspace:
         elif self._leaves_mirrors:
             return
         if self.caller.scans and self.folder.attachments is not None:
-            keep_attachments(self.location, self.folder.attachments)
+            save_attachment_copies(self.location, self.folder.attachments)
         self._follow(self.folder.catch_up, self.generated.catch_up, self.instructions.catch_up)
 
     @contextmanager

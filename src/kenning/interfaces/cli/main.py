@@ -121,13 +121,13 @@ def _opened(
     if not is_client(caller):
         workspace = Workspace(caller)
         return workspace, lambda given: operation(workspace, **given)
-    from kenning.interfaces.client.remote import Remote
+    from kenning.interfaces.client.remote import RemoteStore
     from kenning.interfaces.client.remote_calls import call
     from kenning.interfaces.http.served_operations import not_served
 
     if options := _editor_options(operation, arguments):
         raise not_served(flag_of(options[0]))
-    remote = Remote(caller)
+    remote = RemoteStore(caller)
     return remote.workspace, lambda given: call(remote, operation, given)
 
 

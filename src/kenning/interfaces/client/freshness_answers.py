@@ -19,7 +19,7 @@ def own_file(location: Location, path: str) -> str | None:
     return None if os.path.isabs(location.tracked(on_disk)) else on_disk
 
 
-class Judge:
+class FreshnessResponder:
     """Compares cited sources with this machine's files, reading each only once."""
 
     def __init__(self, location: Location, text_of: Callable[[str], str]) -> None:
@@ -29,7 +29,7 @@ class Judge:
         self._files: dict[str, tuple[str, bytes] | Freshness | None] = {}
         self._sources: dict[str, list[str] | None] = {}
 
-    def judge(self, question: FreshnessQuestion) -> FreshnessAnswer:
+    def answer(self, question: FreshnessQuestion) -> FreshnessAnswer:
         if question.path not in self._files:
             self._files[question.path] = self._read(question.path)
         file = self._files[question.path]

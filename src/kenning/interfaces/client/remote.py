@@ -29,7 +29,7 @@ from kenning.workspace.workspace import Workspace
 _MOST_ROUNDS = 4
 
 
-class Remote:
+class RemoteStore:
     """A server's store, as the `SourceStore` of a workspace that has the project's files."""
 
     def __init__(self, caller: Caller) -> None:
@@ -145,13 +145,13 @@ class Remote:
     def _freshness_answers(self, reply: OperationReply) -> list[FreshnessAnswer]:
         if not reply.questions:
             return []
-        from kenning.interfaces.client.freshness_answers import Judge
+        from kenning.interfaces.client.freshness_answers import FreshnessResponder
 
         def text_of(content_hash: str) -> str:
             shown = self._post(messages.route_of("source show"), {"id": content_hash}, Client())
             return str(shown.result["source"]["content"])
 
-        return list(map(Judge(self.location, text_of).judge, reply.questions))
+        return list(map(FreshnessResponder(self.location, text_of).answer, reply.questions))
 
     def _with_warnings_kept(self, reply: OperationReply) -> OperationReply:
         for warning in reply.warnings:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 
 from kenning.interfaces.client.freshness_answers import own_file
-from kenning.interfaces.client.remote import Remote, sent
+from kenning.interfaces.client.remote import RemoteStore, sent
 from kenning.interfaces.http.messages import Holding, Upload
 from kenning.model.errors import InvalidError
 from kenning.model.identity import sha256
@@ -16,7 +16,7 @@ from kenning.text.encoding import storable
 from kenning.workspace.registry import FOLDER_NAME
 
 
-def add(remote: Remote, paths: Sequence[str]) -> AddResult:
+def add(remote: RemoteStore, paths: Sequence[str]) -> AddResult:
     check_any_exists(remote.workspace, paths)
     location = remote.workspace.location
     named = [location.tracked(remote.workspace.path(path)) for path in paths]
@@ -42,7 +42,11 @@ def add(remote: Remote, paths: Sequence[str]) -> AddResult:
 
 class _RemoteAdd(BatchedAdd):
     def __init__(
-        self, remote: Remote, paths: Sequence[str], named: Sequence[str], stored: Sequence[Holding]
+        self,
+        remote: RemoteStore,
+        paths: Sequence[str],
+        named: Sequence[str],
+        stored: Sequence[Holding],
     ) -> None:
         super().__init__(remote.workspace, paths, named)
         self._remote = remote

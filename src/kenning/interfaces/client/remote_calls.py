@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from kenning.interfaces.client.remote import Remote
+from kenning.interfaces.client.remote import RemoteStore
 from kenning.interfaces.http.messages import route_of
 from kenning.interfaces.http.served_operations import (
     check_offered,
@@ -29,7 +29,7 @@ def usable_arguments(operation: Operation[..., Any]) -> tuple[str, ...] | None:
     return offered_arguments(operation) if operation.served else None
 
 
-def call(remote: Remote, operation: Operation[..., Any], given: Mapping[str, Any]) -> Any:
+def call(remote: RemoteStore, operation: Operation[..., Any], given: Mapping[str, Any]) -> Any:
     arguments = operation.bind((), dict(given))
     try:
         operation.check_reach(remote.workspace.caller)
@@ -53,13 +53,15 @@ def _runs_here(operation: Operation[..., Any]) -> bool:
     return is_own or operation.name in _UPLOADING
 
 
-def _add(remote: Remote, paths: tuple[str, ...]) -> Any:
+def _add(remote: RemoteStore, paths: tuple[str, ...]) -> Any:
     from kenning.interfaces.client.remote_add import add
 
     return add(remote, paths)
 
 
-def _call_there(remote: Remote, operation: Operation[..., Any], arguments: dict[str, Any]) -> Any:
+def _call_there(
+    remote: RemoteStore, operation: Operation[..., Any], arguments: dict[str, Any]
+) -> Any:
     stated = [
         each
         for each in operation.parameters
@@ -82,7 +84,7 @@ def _call_there(remote: Remote, operation: Operation[..., Any], arguments: dict[
     return remote.write(route, body, files, is_repeatable=is_repeatable(operation)).result
 
 
-def _cited(remote: Remote, reference: str, files: dict[str, bytes]) -> str:
+def _cited(remote: RemoteStore, reference: str, files: dict[str, bytes]) -> str:
     """A document goes with the request, and a transcript's turns go ahead of it."""
     from kenning.facts.citing import REFERENCE, cited_path
     from kenning.sources.reading import snapshots_of_one
@@ -100,7 +102,7 @@ def _cited(remote: Remote, reference: str, files: dict[str, bytes]) -> str:
     return on_disk + reference[match.end("path") :]
 
 
-def _still_here(remote: Remote, paths: Iterable[str]) -> dict[str, bytes]:
+def _still_here(remote: RemoteStore, paths: Iterable[str]) -> dict[str, bytes]:
     from kenning.interfaces.client.freshness_answers import own_file
     from kenning.mirrors.files import read_file
     from kenning.sources.snapshot import file_snapshot

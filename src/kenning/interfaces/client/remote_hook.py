@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from kenning.interfaces.client.remote import Remote
+from kenning.interfaces.client.remote import RemoteStore
 from kenning.interfaces.hooks import journal
 from kenning.interfaces.hooks.host_events import HookEvent, Moment, Registration
 from kenning.interfaces.hooks.pending_transcripts import Pending
@@ -25,7 +25,7 @@ def respond(event: HookEvent, registration: Registration, say: Callable[[str], N
     """Answer one event, without waiting for an absent server: turns are captured next time."""
     moment = registration.moment
     caller = Caller(event.folder, interface="hook", lock_timeout=0)
-    remote = Remote(caller._replace(handle=inherited_handle()))
+    remote = RemoteStore(caller._replace(handle=inherited_handle()))
     with remote.workspace as workspace:
         location, injections = remote.location, Injections(remote.location)
         if event.transcript and not event.agent:
@@ -49,7 +49,7 @@ def respond(event: HookEvent, registration: Registration, say: Callable[[str], N
             raise StoreError("artifact_write_failed", workspace.warnings[0])
 
 
-def _to_send(remote: Remote, event: HookEvent, moment: Moment) -> HookEvent:
+def _to_send(remote: RemoteStore, event: HookEvent, moment: Moment) -> HookEvent:
     """Prepare an event for the server, masking secrets, which its search doesn't need."""
     transcript = remote.location.tracked(event.transcript) if event.transcript else ""
     return event._replace(
@@ -75,7 +75,9 @@ def _masked(value: Any) -> Any:
     return mask_secrets(storable(both_ends(value, _END_CHARACTERS)))
 
 
-def _end_turn(remote: Remote, event: HookEvent, seconds: float, switched_off: list[str]) -> None:
+def _end_turn(
+    remote: RemoteStore, event: HookEvent, seconds: float, switched_off: list[str]
+) -> None:
     from kenning.interfaces.hooks.on_stop import read_pending
     from kenning.interfaces.hooks.standing_rules import owe_rules
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from mcp import types
 
-from kenning.interfaces.client.remote import Remote
+from kenning.interfaces.client.remote import RemoteStore
 from kenning.interfaces.client.remote_calls import call, usable_arguments
 from kenning.interfaces.mcp.mcp_server import Handlers, tool_result
 from kenning.interfaces.mcp.tool_sets import Tool
@@ -21,6 +21,6 @@ class ForwardingHandlers(Handlers):
     def perform(
         self, tool: Tool, caller: Caller, arguments: dict[str, Any]
     ) -> types.CallToolResult:
-        remote = Remote(caller)
+        remote = RemoteStore(caller)
         with remote.workspace as workspace:
             return tool_result(tool, workspace, call(remote, tool.operation, arguments), arguments)

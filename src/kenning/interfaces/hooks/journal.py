@@ -13,7 +13,7 @@ from kenning.model.identity import now
 from kenning.model.records import Literal, NamedTuple
 from kenning.workspace.discovery import project_location
 from kenning.workspace.location import Location, global_location
-from kenning.workspace.relocation import settled
+from kenning.workspace.location_refresh import refresh_location
 
 Kind = Literal["capture", "injection", "error"]
 
@@ -45,7 +45,7 @@ def store_for(folder: str) -> Location | None:
         from kenning.interfaces.client.client_location import client_location
 
         return client_location(folder)
-    project = settled(project_location(folder), _LOCK_TIMEOUT_SECONDS, [])
+    project = refresh_location(project_location(folder), _LOCK_TIMEOUT_SECONDS, [])
     return next((store for store in (project, global_location()) if store.exists), None)
 
 

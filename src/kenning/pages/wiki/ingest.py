@@ -20,7 +20,7 @@ from kenning.sources.source_lookup import (
     TextRange,
     find_source,
     source_named,
-    windowed,
+    with_text_range,
 )
 from kenning.store import log, pages, sources
 from kenning.store.guides import guide_text
@@ -267,7 +267,7 @@ def _claim(
     expiry = _expiry(seconds)
     claimed = None
     if job:
-        source, window = windowed(view, find_source(view, job.source_id), 0, size)
+        source, window = with_text_range(view, find_source(view, job.source_id), 0, size)
         attempts = job.attempts + 1
         taken = job._replace(
             status="analyzing", attempts=attempts, last_error=None, claim_expires_at=expiry

@@ -17,7 +17,7 @@ from kenning.sources.transcripts.file import File
 from kenning.store.conversations import conversation_named
 from kenning.workspace.discovery import location_at
 from kenning.workspace.location import is_inside, registry
-from kenning.workspace.registering import registered
+from kenning.workspace.registration import ensure_registered
 from kenning.workspace.workspace import Workspace
 
 
@@ -107,7 +107,7 @@ def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatusR
 def _register(folder: str) -> None:
     """Register a project that has no store, so that its controls follow it when it moves."""
     if (project := project_of(folder)) and not project.has_store:
-        registered(location_at(project.home))
+        ensure_registered(location_at(project.home))
 
 
 def _project_meant(workspace: Workspace, is_all: bool) -> str | None:

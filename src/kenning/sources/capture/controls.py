@@ -129,7 +129,7 @@ def read_controls() -> Controls:
 
 def change_controls(edit: Callable[[Controls], Controls]) -> Controls:
     """Apply `edit` to the controls under their lock, and save the result."""
-    from kenning.workspace.registering import make_home
+    from kenning.workspace.registration import make_home
 
     make_home()
     with locked((path := controls_path()) + ".lock", LOCK_TIMEOUT_SECONDS):

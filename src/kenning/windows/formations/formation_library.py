@@ -15,7 +15,7 @@ from kenning.text.toml_shapes import shaped
 from kenning.windows.formations.definitions import Entries, FormationProblem, choices, faults_of
 from kenning.workspace.location import Location, global_location
 from kenning.workspace.settings_editing import approved_formations, formation_digest
-from kenning.workspace.shared_folder import authored_folder
+from kenning.workspace.shared_folder import shared_config_folder
 from kenning.workspace.workspace import Workspace
 
 FOLDER = "formations"
@@ -76,7 +76,7 @@ def load_library(
     """
     files, problems = list(_shipped()), []
     for store in {store.folder: store for store in (global_location(), location)}.values():
-        for path in _paths(os.path.join(authored_folder(store), FOLDER)):
+        for path in _paths(os.path.join(shared_config_folder(store), FOLDER)):
             if path != without:
                 entries, faults = _read(path)
                 may_replace = approves_all or store.scope == "global" or _is_approved(store, path)

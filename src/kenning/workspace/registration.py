@@ -10,7 +10,7 @@ from kenning.mirrors.files import discard, replace_file
 from kenning.model.identity import now
 from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.store.sqlite import locked
-from kenning.workspace.discovery import vacancy_for
+from kenning.workspace.discovery import private_location_for
 from kenning.workspace.location import Location, global_location, make_private, registry
 from kenning.workspace.registry import ProjectRecord, inode_of, name_in, read_marker
 
@@ -33,7 +33,7 @@ def registry_lock(lock_timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
         yield
 
 
-def registered(location: Location) -> Location:
+def ensure_registered(location: Location) -> Location:
     """Return the location with a private folder, registering the project if it has none."""
     if location.home is None:
         make_home()
@@ -41,11 +41,11 @@ def registered(location: Location) -> Location:
     if location.record:
         return location
     with registry_lock():
-        return register(vacancy_for(location))
+        return register(private_location_for(location))
 
 
 def register(location: Location, **fields: Any) -> Location:
-    """Under the lock: create or update the record of a location from `vacancy_for`."""
+    """Under the lock: create or update the record of a location from `private_location_for`."""
     assert location.home
     record = location.record
     if record is None:
@@ -59,7 +59,7 @@ def register(location: Location, **fields: Any) -> Location:
 
 def attach(location: Location, record: ProjectRecord) -> Location:
     """Under the lock: make `record`'s store the one of the project at `location`."""
-    from kenning.workspace.shared_folder import lay_out
+    from kenning.workspace.shared_folder import set_up_shared_folder
 
     home, stores = location.home, registry()
     assert home
@@ -86,11 +86,11 @@ def attach(location: Location, record: ProjectRecord) -> Location:
     location = location._replace(folder=stores.folder_of(record.name), record=record)
     if location.exists or record.is_moving:
         with suppress(OSError):
-            lay_out(location)
+            set_up_shared_folder(location)
     return location
 
 
-def rewritten(location: Location, **fields: Any) -> Location:
+def update_record(location: Location, **fields: Any) -> Location:
     """Under the lock: change some of the record's fields."""
     assert location.record
     stores = registry()
@@ -99,7 +99,7 @@ def rewritten(location: Location, **fields: Any) -> Location:
     return location._replace(record=record)
 
 
-def follow_project(location: Location, lock_timeout: float) -> Location:
+def record_project_move(location: Location, lock_timeout: float) -> Location:
     """Update the record of a project that has moved, or has become a Git repository."""
     assert location.record
     with registry_lock(lock_timeout):

@@ -6,7 +6,7 @@ import shlex
 from kenning.model.errors import KenningError
 from kenning.workspace.discovery import location_at
 from kenning.workspace.location import Location, has_backups, registry
-from kenning.workspace.registering import attach, has_commit, registry_lock
+from kenning.workspace.registration import attach, has_commit, registry_lock
 from kenning.workspace.registry import ProjectRecord, read_marker
 
 
@@ -35,7 +35,7 @@ def is_gone(record: ProjectRecord) -> bool:
         return False
 
 
-def earlier_stores(location: Location) -> list[ProjectRecord]:
+def orphaned_stores_of(location: Location) -> list[ProjectRecord]:
     """The stores without a project that were at this path, or in a checkout of this repository."""
     if location.home is None:
         return []
@@ -61,7 +61,7 @@ def _is_same_repository(record: ProjectRecord, location: Location) -> bool:
 
 def lost_store_hint(location: Location) -> str | None:
     """How to get back the memory that this project once had, if there is any sign of it."""
-    if record := next(iter(earlier_stores(location)), None):
+    if record := next(iter(orphaned_stores_of(location)), None):
         command = f"kenning restore {shlex.quote(record.name)}"
         return f"the memory of {record.home} is still there: `{command}` brings it back"
     if has_backups(location):
@@ -70,7 +70,7 @@ def lost_store_hint(location: Location) -> str | None:
 
 
 def missing_store_hint(location: Location) -> str:
-    from kenning.workspace.origins import foreign_store_notice
+    from kenning.workspace.store_origin import foreign_store_notice
 
     hint = f"Run `{location.program} init` for a new one."
     if (

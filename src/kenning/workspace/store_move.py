@@ -16,13 +16,13 @@ from kenning.mirrors.files import discard, move_over, temporary_beside
 from kenning.model.errors import StoreError
 from kenning.store.schema import check_format
 from kenning.store.sqlite import Sqlite
-from kenning.workspace.discovery import vacancy_for
+from kenning.workspace.discovery import private_location_for
 from kenning.workspace.location import DAMAGED_NAME, DATABASE_NAME, LINEAGE_NAME, LOG_NAME, Location
-from kenning.workspace.origins import is_tracked, origin_of
-from kenning.workspace.own_files import mark_settings_apart
+from kenning.workspace.own_files import ensure_private_config
 from kenning.workspace.postgres_link import open_linked
-from kenning.workspace.registering import register, registry_lock, rewritten
+from kenning.workspace.registration import register, registry_lock, update_record
 from kenning.workspace.settings_editing import move_private_settings
+from kenning.workspace.store_origin import is_tracked, origin_of
 
 _ASIDE = DATABASE_NAME + ".moving"
 _PRIVATE = (
@@ -32,10 +32,10 @@ _PRIVATE = (
 _RETRY_SECONDS = 0.05
 
 
-def move_out(location: Location, lock_timeout: float, *, is_own: bool = False) -> Location:
+def move_out_of_tree(location: Location, lock_timeout: float, *, is_own: bool = False) -> Location:
     """Start the move, or finish an interrupted one. With `is_own`, a person vouches for it."""
     with registry_lock(lock_timeout):
-        target = vacancy_for(location)
+        target = private_location_for(location)
         is_under_way = bool(target.record and target.record.is_moving)
         if target.exists and not is_under_way:
             return target  # another process has done it
@@ -49,10 +49,10 @@ def move_out(location: Location, lock_timeout: float, *, is_own: bool = False) -
         if not target.exists and os.path.isfile(source.database):
             _set_database_aside(source, lock_timeout)
         _move_private_files(source, target)
-        mark_settings_apart(target)
+        ensure_private_config(target)
         if target.is_confirmed:
             adopt_settings(target)
-        return rewritten(target, is_moving=False)
+        return update_record(target, is_moving=False)
 
 
 def adopt_settings(location: Location) -> None:

@@ -3,12 +3,12 @@
 import os
 
 from kenning.model.errors import KenningError
-from kenning.workspace.discovery import vacancy_for
+from kenning.workspace.discovery import private_location_for
 from kenning.workspace.location import Location
-from kenning.workspace.shared_folder import is_laid_out, lay_out
+from kenning.workspace.shared_folder import has_shared_folder, set_up_shared_folder
 
 
-def settled(location: Location, lock_timeout: float, warnings: list[str]) -> Location:
+def refresh_location(location: Location, lock_timeout: float, warnings: list[str]) -> Location:
     """Return the location after finishing a move, updating its record or restoring `.kenning/`.
 
     If that can't be written down, as in a sandbox, the store is read where it is.
@@ -16,20 +16,24 @@ def settled(location: Location, lock_timeout: float, warnings: list[str]) -> Loc
     record = location.record
     try:
         if location.is_unmoved:
-            from kenning.workspace.moving import move_out
+            from kenning.workspace.store_move import move_out_of_tree
 
-            return move_out(location, lock_timeout)
+            return move_out_of_tree(location, lock_timeout)
         if record is None:
             return location
         if (record.home, record.git_marker) != (location.home, location.git_marker):
-            from kenning.workspace.registering import follow_project
+            from kenning.workspace.registration import record_project_move
 
-            return follow_project(location, lock_timeout)
-        if not is_laid_out(location) and location.exists and os.access(location.folder, os.W_OK):
-            lay_out(location)
+            return record_project_move(location, lock_timeout)
+        if (
+            not has_shared_folder(location)
+            and location.exists
+            and os.access(location.folder, os.W_OK)
+        ):
+            set_up_shared_folder(location)
     except (OSError, KenningError) as error:
         if location.is_unmoved:
             warnings.append(f"the store can't be moved out of {location.shared} yet: {error}")
-            target = vacancy_for(location)
+            target = private_location_for(location)
             return target if target.exists else location._replace(folder=location.shared)
     return location
