@@ -1,4 +1,4 @@
-"""The process around the command line."""
+"""The entry point: set the process up, run the command, and exit without cleaning up."""
 
 import gc
 import os
@@ -21,7 +21,7 @@ def run() -> None:
         getattr(sys, name).reconfigure(encoding="utf-8", errors="replace", newline="\n")
     status = _INTERRUPTED
     try:
-        # A hook runs at every prompt, so it goes round the command line and all that it imports.
+        # A hook runs at every prompt, so it bypasses the command line and all that it imports.
         if sys.argv[1:2] == ["hook"] or sys.argv[1:4] == ["internal", "claude", "hook"]:
             from kenning.interfaces.hooks.hook_command import main
         elif sys.argv[1:2] == ["gate"]:

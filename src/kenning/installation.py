@@ -1,4 +1,4 @@
-"""How this copy of kenning was installed, so that advice to add an extra can be run as it is."""
+"""Detect how kenning was installed, to print a command that adds an extra."""
 
 import json
 import os
@@ -12,7 +12,10 @@ _NEWEST_PYTHON_FOR_ONNX = (3, 14)
 
 
 def command_to_add(extra: str) -> str:
-    """It installs from where this copy came: on an index, the bare name may be another project."""
+    """Build the shell command that installs an extra.
+
+    It installs from where this copy came: on an index, the bare name may be another project.
+    """
     installed = distribution("kenning")
     extras = _extras_as_a_tool()
     wanted = f"kenning[{','.join(sorted({extra, *(extras or ())}))}]"
@@ -31,7 +34,10 @@ def command_to_add(extra: str) -> str:
 
 
 def _extras_as_a_tool() -> list[str] | None:
-    """None unless `uv tool` made this environment. It drops the extras that aren't named again."""
+    """List the extras that `uv tool` installed, or None if it didn't make this environment.
+
+    It drops those that aren't named again.
+    """
     try:
         with open(os.path.join(sys.prefix, "uv-receipt.toml"), "rb") as receipt:
             requirements = tomllib.load(receipt)["tool"]["requirements"]
@@ -47,5 +53,5 @@ def _requirement(wanted: str, installed: Distribution) -> list[str]:
     if repository := origin.get("vcs_info"):
         revision = repository.get("requested_revision")
         url = f"{repository['vcs']}+{url}" + (f"@{revision}" if revision else "")
-    is_editable = origin.get("dir_info", {}).get("editable", False)
-    return [*["--editable"] * is_editable, f"{wanted} @ {url}"]
+    flags = ["--editable"] if origin.get("dir_info", {}).get("editable") else []
+    return [*flags, f"{wanted} @ {url}"]

@@ -1,1 +1,1 @@
-"""Operations on a store as a whole: making it, inspecting it and going back in time."""
+"""Look after a store as a whole: set-up, settings, checks, backups, tokens, jobs and imports."""

@@ -1,4 +1,4 @@
-"""`token`."""
+"""`token`: create, list and revoke the bearer tokens that an HTTP server accepts."""
 
 import os
 from typing import NamedTuple
@@ -57,7 +57,7 @@ def token_create(workspace: Workspace, name: str, *, access: Access = "read") ->
         message = f"a token's name is one line of up to {_LONGEST_NAME} characters, and no number"
         raise InvalidError("invalid_input", message)
     database = workspace.database
-    if any(each.name == name and not each.revoked_at for each in every_token(database)):
+    if any(token.name == name and not token.revoked_at for token in every_token(database)):
         raise ConflictError(
             "token_exists", f"there is a token {name!r}", hint="Revoke it, or choose another name."
         )
@@ -100,6 +100,7 @@ def token_revoke(workspace: Workspace, name: str) -> TokenRevokeResult:
 
 
 def admitted(token: Token | None) -> Token:
+    """Return the token if it is valid, and refuse an unknown or revoked one."""
     hint = "`kenning token create` on the server makes one."
     if token is None:
         raise AccessError("token_unknown", "the token is not one of this project's", hint=hint)
@@ -118,5 +119,5 @@ def _latest(database: Database, name: str) -> Token:
 
 
 def digest_of(secret: str) -> str:
-    """A secret has 192 random bits, so a slow hash would add nothing."""
+    """Hash a token's secret. It has 192 random bits, so a slow hash would add nothing."""
     return sha256(secret.encode(errors="replace"))

@@ -1,4 +1,4 @@
-"""`backup` and `restore`."""
+"""`backup` and `restore`: write a store to an archive, and put an archive's rows in its place."""
 
 import os
 from collections.abc import Iterator
@@ -51,8 +51,6 @@ from kenning.workspace.settings_editing import move_private_settings
 from kenning.workspace.store_origin import is_tracked
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Put a backup's rows in place of a store's, in one transaction, and let the mirrors follow.
-
 _MOST_ABSORBED = 10
 
 
@@ -69,22 +67,26 @@ class RestoreResult(NamedTuple):
 def restore_from(
     workspace: Workspace, path: str, *, replace: bool = False, exclude: bool = True
 ) -> RestoreResult:
+    """Replace the store's rows with a backup's, in one transaction, and update the mirrors."""
     if workspace.location.is_unmoved:
         workspace.database.check_writable()
     make_home()
-    shelf = BackupFolder.of(workspace.location)
+    backup_folder = BackupFolder.of(workspace.location)
     workspace.close()  # Windows moves no file that is open
-    with shelf.lock(), unpacked(path, shelf.folder, workspace.caller.progress) as backup:
+    with (
+        backup_folder.lock(),
+        unpacked(path, backup_folder.folder, workspace.caller.progress) as backup,
+    ):
         location = workspace.location = prepare_folders(workspace.location, exclude=exclude)
-        damaged = _clear_the_way(workspace, replace=replace)
+        damaged = _prepare_target(workspace, replace=replace)
         with closing(_open(location)) as target:
             with target.writing():
                 was_empty = not log.head(target)[0]
                 replaced = None
                 if not log.is_blank(target) and not is_on_log(backup.database, log.head(target)):
-                    _check_wanted(f"{target.path} has writes that the backup lacks", replace)
-                    replaced = shelf.add(target, own_files(location)).path
-                repeated, files = _withdraw(workspace, backup, target)
+                    _require_replace(f"{target.path} has writes that the backup lacks", replace)
+                    replaced = backup_folder.add(target, own_files(location)).path
+                repeated, files = _remove_withdrawn(workspace, backup, target)
                 with backup.database.reading():
                     replace_rows(backup.database, target, workspace.caller.progress)
             if not was_empty:
@@ -94,12 +96,12 @@ def restore_from(
         _add_files(location, files)
         # From here on this is the newest, and the one that `init` would offer.
         if replaced:
-            shelf.add(backup.database, files)
+            backup_folder.add(backup.database, files)
     if workspace.adopted is None and replaced:
         # The files that this overwrites are in the replaced store. Otherwise they are absorbed.
         workspace.folder.rewrite()
     ensure_store(workspace, exclude=exclude)
-    _settle(workspace)
+    _update_mirrors(workspace)
     manifest = backup.manifest
     return RestoreResult(
         path, manifest.created_at, manifest.operations, repeated, replaced or damaged
@@ -109,13 +111,13 @@ def restore_from(
 def bring_back(
     workspace: Workspace, record: ProjectRecord, *, replace: bool = False
 ) -> RestoreResult:
-    """Make the store of a project that is gone this project's."""
+    """Give this project the store of a checkout that is gone."""
     location, replaced = workspace.location, None
     if not is_gone(record):
         message = f"{record.name} is the store of {record.home}"
         raise ConflictError("store_conflict", message, hint="`kenning store copy` copies it.")
     if not is_unused(workspace):
-        _check_wanted(f"{location.folder} has writes that {record.name} lacks", replace)
+        _require_replace(f"{location.folder} has writes that {record.name} lacks", replace)
         replaced = location.folder
     workspace.close()
     workspace.location = reclaim(location, record)
@@ -136,15 +138,15 @@ def is_unused(workspace: Workspace) -> bool:
 
 
 def _add_files(location: Location, files: dict[str, str]) -> None:
-    """An older backup has its private settings in `config.toml`, where they no longer count."""
+    """Restore a backup's files, and move private settings out of an older one's `config.toml`."""
     added = {name for name in files if not os.path.exists(location.path_of(name))}
     add_own_files(location, files)
     if location.home and PRIVATE_CONFIG not in files:
         move_private_settings(location, lambda name: name.replace(os.sep, "/") in added)
 
 
-def _clear_the_way(workspace: Workspace, *, replace: bool) -> str | None:
-    """A sound store takes in outside edits. A damaged one is moved, to the folder that is given."""
+def _prepare_target(workspace: Workspace, *, replace: bool) -> str | None:
+    """Absorb outside edits into a sound store. Move a damaged one aside, and return where to."""
     location = workspace.location
     if location.url:
         with suppress(ConflictError, NotFoundError), Workspace(workspace.caller) as store:
@@ -163,7 +165,7 @@ def _clear_the_way(workspace: Workspace, *, replace: bool) -> str | None:
         if error.code != "corrupt_store":
             raise
         problem = error.message
-    _check_wanted(f"the store here is damaged ({problem})", replace)
+    _require_replace(f"the store here is damaged ({problem})", replace)
     folder = location.inside(DAMAGED_NAME, os.urandom(4).hex())
     os.makedirs(folder)
     for suffix in ("", "-wal", "-shm"):
@@ -172,8 +174,8 @@ def _clear_the_way(workspace: Workspace, *, replace: bool) -> str | None:
     return folder
 
 
-def _check_wanted(obstacle: str, is_wanted: bool) -> None:
-    if not is_wanted:
+def _require_replace(obstacle: str, replace: bool) -> None:
+    if not replace:
         hint = "With --replace it is set aside and kept, and the backup takes its place."
         raise ConflictError("store_conflict", obstacle, hint=hint)
 
@@ -187,35 +189,37 @@ def _open(location: Location) -> Database:
     return open_store(location.database)
 
 
-def _withdraw(
+def _remove_withdrawn(
     workspace: Workspace, backup: Unpacked, target: Database
 ) -> tuple[int, dict[str, str]]:
-    """Take out what mustn't come back. Gives how many erasures that took, and the files left."""
+    """Repeat later erasures on a backup and revoke its stale tokens.
+
+    Returns the number of erasures repeated, and the backup's files that hold no erased text.
+    """
     caller, database = workspace.caller, backup.database
-    echoes = [*replays_in(target), *kept_replays(database).values()]
-    repeated = sum(replay_erasure(echo, database, caller.actor, caller.progress) for echo in echoes)
-    files = without_erased(backup.files, (echo.erasure_filter for echo in echoes))
+    replays = [*replays_in(target), *kept_replays(database).values()]
+    repeated = sum(
+        replay_erasure(replay, database, caller.actor, caller.progress) for replay in replays
+    )
+    files = without_erased(backup.files, (replay.erasure_filter for replay in replays))
     if left_out := len(backup.files) - len(files):
         workspace.warnings.append(f"{left_out} of the store's own files held erased text")
     # Only the store that is replaced can say that a token hasn't been revoked since.
-    honoured = every_token(target)
+    valid = every_token(target)
     for token in every_token(database):
-        if token.revoked_at is None and token not in honoured:
+        if token.revoked_at is None and token not in valid:
             revoke(View(database), caller.actor, token)
             workspace.warnings.append(f"token {token.name} has been revoked: create it again")
     return repeated, files
 
 
-def _settle(workspace: Workspace) -> None:
+def _update_mirrors(workspace: Workspace) -> None:
     """Bring the mirrors up to date, and clear them of what has just been erased."""
     workspace.follow()
-    if due := [each for each in erasures(workspace.database) if not each.is_complete]:
+    if due := [erasure for erasure in erasures(workspace.database) if not erasure.is_complete]:
         drop_reminder(workspace)
         for place, problem in finish(workspace, due).left:
             workspace.warnings.append(f"erased text is still in the {place}: {problem}")
-
-
-# MERGED: `backup` and `restore`.
 
 
 class BackupResult(NamedTuple):
@@ -242,8 +246,8 @@ def _text(made: BackupResult) -> str:
 
 def _list_text(reply: BackupListResult) -> str:
     lines = [
-        f"{each.created_at}  {each.operations:,} operations\n  {each.path}"
-        for each in reply.backups
+        f"{made.created_at}  {made.operations:,} operations\n  {made.path}"
+        for made in reply.backups
     ]
     return "\n".join(lines) or "There is no backup of this store yet. `kenning backup` makes one."
 
@@ -264,9 +268,9 @@ def backup(workspace: Workspace, file: Path | None = None, *, force: bool = Fals
         hint = "See `kenning doctor`. To keep it as it is, copy its folder."
         raise StoreError("corrupt_store", f"the store is damaged: {problem}", hint=hint)
     if file is None:
-        shelf = BackupFolder.of(workspace.location)
-        with shelf.lock():
-            return _described(shelf.add(database, files, progress))
+        backup_folder = BackupFolder.of(workspace.location)
+        with backup_folder.lock():
+            return _described(backup_folder.add(database, files, progress))
     path = _destination(workspace, file, force=force)
     return _described(StoredBackup(path, write_archive(path, database, files, progress)))
 
@@ -328,7 +332,10 @@ def restore(
 
 
 def _check_may_restore(workspace: Workspace, path: str) -> None:
-    """A backup brings its rules and settings, and one in the work tree may be a stranger's."""
+    """Let only a person restore another store's backup from the work tree.
+
+    A backup brings its rules and settings, and one that came with a clone may be a stranger's.
+    """
     checkout = find_checkout(os.path.realpath(workspace.caller.folder))
     top = checkout.top if checkout else workspace.location.root
     if workspace.caller.actor == "person" or top is None or not is_inside(path, top):
@@ -346,7 +353,7 @@ def _check_may_restore(workspace: Workspace, path: str) -> None:
 
 
 def _newest(workspace: Workspace) -> str:
-    """A new store's own backups don't hide those of the store that was here before it."""
+    """Choose the newest backup, preferring those of an earlier store to the present store's own."""
     backups = BackupFolder.of(workspace.location).backups()
     if not backups:
         raise NotFoundError(
@@ -356,18 +363,20 @@ def _newest(workspace: Workspace) -> str:
         )
     with suppress(NotFoundError, StoreError), workspace.database.reading():
         if not first_damage(workspace.database):
-            backups.sort(key=lambda each: each.is_part_of(workspace.database))
+            backups.sort(key=lambda stored: stored.is_part_of(workspace.database))
     return backups[0].path
 
 
 def check_backup(workspace: Workspace) -> Iterator[Check]:
-    """A store without one isn't broken, so this only advises."""
+    """Report the newest backup. It never fails, since a store without one isn't broken."""
     database, backups = workspace.database, BackupFolder.of(workspace.location).backups()
-    own = [each for each in backups if each.is_part_of(database)]
+    own = [stored for stored in backups if stored.is_part_of(database)]
     detail = "there is none yet"
     if own:
         newer = log.head(database)[0] - own[0].manifest.operations
         detail = f"{own[0]}; " + (f"{newer:,} more since" if newer else "none is newer")
     if others := len(backups) - len(own):
         detail += f"; {others} of an earlier store, in `kenning backup list`"
-    yield Check("backup", True, detail + "; automatic ones are off" * (not is_automatic(workspace)))
+    if not is_automatic(workspace):
+        detail += "; automatic ones are off"
+    yield Check("backup", True, detail)

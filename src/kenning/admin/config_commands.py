@@ -1,4 +1,4 @@
-"""`config`."""
+"""`config`: show, set and unset settings."""
 
 from typing import Annotated, Any, Final, NamedTuple
 
@@ -26,7 +26,7 @@ class ConfigResult(NamedTuple):
     work: Work | None = None
     #: The file that has the settings which no file in the work tree may make.
     private_path: str | None = None
-    #: What such files ask for in vain.
+    #: What such files set, and that is ignored.
     ignored: list[str] | None = None
 
 
@@ -104,9 +104,10 @@ def config_unset(
     if not graph and name is None:
         raise InvalidError("invalid_input", "name a setting to unset, or give --graph")
     workspace.database.check_writable()
-    write_settings(
-        workspace.location, dict.fromkeys([name or "graph.engine", *["graph.engine"] * graph])
-    )
+    names = [name or "graph.engine"]
+    if graph:
+        names.append("graph.engine")
+    write_settings(workspace.location, dict.fromkeys(names))
     return _config(workspace)
 
 

@@ -1,4 +1,4 @@
-"""`import lwc`."""
+"""`import lwc`: copy an lwc wiki and its history into the store, and report what was left out."""
 
 import json
 import os
@@ -35,7 +35,7 @@ class ImportLwcResult(NamedTuple):
 
 def _text(imported: ImportLwcResult) -> str:
     counts = ", ".join(f"{count} {kind}" for kind, count in imported.carried.items())
-    lines = [f"not carried: {each.what}: {each.reason}" for each in imported.not_carried]
+    lines = [f"not carried: {item.what}: {item.reason}" for item in imported.not_carried]
     lines += [f"source {old} is now {new}" for old, new in imported.renumbered_sources.items()]
     return "\n".join([f"Brought over {counts or 'nothing new'}.", *lines])
 
@@ -90,9 +90,10 @@ def _bring_over(workspace: Workspace, lwc: ForeignDatabase, file: str) -> Import
     translation = Translation(lwc, root, workspace.view, workspace.location, numbers)
     translation.run()
     store_id = next((row["value"] for row in lwc.rows("meta") if row["key"] == "store_id"), file)
-    earlier = [each.intent.detail for each in imports]
+    earlier = [entry.intent.detail for entry in imports]
     seen = max(
-        (int(str(each["through"])) for each in earlier if each["store_id"] == store_id), default=0
+        (int(str(detail["through"])) for detail in earlier if detail["store_id"] == store_id),
+        default=0,
     )
     history = sorted(
         (row for row in lwc.rows("operations") if row["id"] > seen), key=lambda row: row["id"]
@@ -113,11 +114,9 @@ def _bring_over(workspace: Workspace, lwc: ForeignDatabase, file: str) -> Import
         detail = {"store_id": store_id, "through": history[-1]["id"] if history else seen}
         workspace.commit(_ACTION, file, translation.changes, detail=detail, waived=ENTRY_VALIDATORS)
     carried = dict(translation.carried) | ({"operations": len(history)} if history else {})
-    left = [
-        *translation.not_carried,
-        *_other_tables(lwc),
-        *(_other_files(folder) if is_in_place else ()),
-    ]
+    left = [*translation.not_carried, *_other_tables(lwc)]
+    if is_in_place:
+        left += _other_files(folder)
     return ImportLwcResult(carried, left, translation.renumbered)
 
 
@@ -137,7 +136,7 @@ def _other_files(folder: str) -> Iterator[NotCarried]:
     for name, advice in _FOLDERS.items():
         path = os.path.join(folder, name)
         files = os.listdir(path) if os.path.isdir(path) else []
-        if listed := sorted(each for each in files if not each.endswith(("-wal", "-shm"))):
+        if listed := sorted(file for file in files if not file.endswith(("-wal", "-shm"))):
             yield NotCarried(f"{name}: {', '.join(listed[:10])}", advice)
     if os.path.exists(os.path.join(folder, "config.json")):
         yield NotCarried("config.json", "choose a graph engine with `kenning config set --graph`")

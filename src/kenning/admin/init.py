@@ -1,4 +1,4 @@
-"""`init`."""
+"""`init`: create a store, and adopt a folder of notes or an earlier store where there is one."""
 
 import os
 from contextlib import suppress
@@ -133,7 +133,10 @@ def init(
 
 
 def _is_packaged(location: Location) -> bool:
-    """Python's build back ends read only the `.gitignore` at the top, which isn't ours to edit."""
+    """Whether a Python build would ship `.kenning/`.
+
+    Build back ends read only the `.gitignore` at the top, which isn't ours to edit.
+    """
     if location.root is None or not os.path.exists(location.on_disk("pyproject.toml")):
         return False
     with suppress(OSError), open(location.on_disk(".gitignore"), "rb") as file:
@@ -142,7 +145,10 @@ def _is_packaged(location: Location) -> bool:
 
 
 def _offer_earlier_memory(workspace: Workspace, *, exclude: bool) -> str | None:
-    """If a person takes it, gives its path. Any other caller gets a new store, and a warning."""
+    """Offer a person an earlier store or backup, and return its path if they take it.
+
+    Any other caller gets a new store, and a warning.
+    """
     location, ask = workspace.location, workspace.caller.ask
     if ask is None or location.exists or location.url:
         return None
@@ -189,10 +195,10 @@ def _preview(workspace: Workspace, folder: str | None) -> InitResult:
 
 
 def _style(workspace: Workspace) -> dict[str, str]:
-    """The settings under which new links look like those that are there."""
+    """Infer the settings under which new links look like the notes' own."""
     sample = workspace.live.find(Page, "content_hash", _SAMPLED_PAGES)
     links = LinkFollower(workspace.live).leaving([page.key for page in sample])
-    styles = [each.link.style for each in links]
+    styles = [found.link.style for found in links]
     texts = (decode(workspace.live.content(page.content_hash)).text for page in sample)
     with_extension = sum(text.count(".md)") + text.count(".md#") for text in texts)
     style = {}

@@ -1,4 +1,4 @@
-"""The process that does one piece of work. Each kind can safely be run again from any point."""
+"""The background process that runs one job. Every kind of job is safe to restart."""
 
 import os
 import sys
@@ -67,19 +67,19 @@ _TASKS: dict[Kind, Callable[[Workspace, Progress], dict[str, Any]]] = {
 
 
 def run(workspace: Workspace, id: str) -> None:
-    board = JobStore(workspace.location)
-    with board.running(LOCK_TIMEOUT_SECONDS):
-        work = board.save(board.stored(id)._replace(state="running", phase="starting"))
+    jobs = JobStore(workspace.location)
+    with jobs.running(LOCK_TIMEOUT_SECONDS):
+        work = jobs.save(jobs.stored(id)._replace(state="running", phase="starting"))
         reported = 0.0
 
         def progress(done: int, total: int, step: str) -> None:
             nonlocal work, reported
             work = work._replace(phase=step, completed=done, total=total)
             if time.monotonic() - reported >= _REPORT_SECONDS:
-                if board.is_cancelled(id):
+                if jobs.is_cancelled(id):
                     raise _CancelledError
                 percent = round(100 * done / max(total, 1), 1)
-                work = board.save(
+                work = jobs.save(
                     work._replace(percent=percent, message=f"{step}: {done} of {total}")
                 )
                 reported = time.monotonic()
@@ -89,17 +89,17 @@ def run(workspace: Workspace, id: str) -> None:
             workspace.absorb()
             result = _TASKS[work.kind](workspace, progress)
         except _CancelledError:
-            board.save(work._replace(state="cancelled", message=f"{work.kind} cancelled"))
+            jobs.save(work._replace(state="cancelled", message=f"{work.kind} cancelled"))
         except Exception as error:
             code = error.code if isinstance(error, KenningError) else "internal_error"
             failure = {
                 "code": "io_error" if isinstance(error, OSError) else code,
                 "message": str(error),
             }
-            board.save(work._replace(state="failed", message=str(error), error=failure))
+            jobs.save(work._replace(state="failed", message=str(error), error=failure))
         else:
             done = work._replace(state="succeeded", phase="complete", completed=work.total or 0)
-            board.save(done._replace(percent=100.0, message=f"{work.kind} complete", result=result))
+            jobs.save(done._replace(percent=100.0, message=f"{work.kind} complete", result=result))
 
 
 if __name__ == "__main__":

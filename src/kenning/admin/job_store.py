@@ -1,4 +1,4 @@
-"""The record of each piece of work: a file, so that any process can follow or cancel it."""
+"""Keep each background job's state in a file, so that any process can follow or cancel it."""
 
 import json
 import os
@@ -59,7 +59,7 @@ class JobStore:
         return locked(os.path.join(self._folder, "starting.lock"), lock_timeout)
 
     def save(self, work: Work) -> Work:
-        work = work._replace(updated_at_unix_ms=_milliseconds())
+        work = work._replace(updated_at_unix_ms=time.time_ns() // 1_000_000)
         replace_file(
             self._path(work.id), json.dumps(plain(work)).encode(), durable=not work.is_active
         )
@@ -78,7 +78,7 @@ class JobStore:
         return work._replace(cancel_requested=self.is_cancelled(id))
 
     def get(self, id: str) -> Work:
-        """As stored, except that work whose process has died is failed."""
+        """Read a job, and report it as failed if its process has died."""
         work = self.stored(id)
         if not work.is_active:
             return work
@@ -98,7 +98,7 @@ class JobStore:
         return work
 
     def all(self) -> list[Work]:
-        """Newest first."""
+        """List the jobs, newest first."""
         names = os.listdir(self._folder) if os.path.isdir(self._folder) else []
         found = []
         for name in names:
@@ -107,7 +107,7 @@ class JobStore:
         return sorted(found, key=lambda work: -work.updated_at_unix_ms)
 
     def start(self, kind: Kind, id: str | None = None) -> Work:
-        """Start new work, or earlier work again. One piece runs at a time."""
+        """Start a new job, or restart the one with this id. Only one runs at a time."""
         os.makedirs(self._folder, exist_ok=True)
         with self._starting(_START_SECONDS):
             self._is_starting = True
@@ -121,7 +121,7 @@ class JobStore:
                     raise ConflictError("work_busy", f"{other.kind} is still going on", hint=hint)
             id = id or os.urandom(32).hex()
             old = [self._path(work.id) for work in earlier[_KEPT:]]
-            for path in [*old, *(each + ".cancel" for each in [*old, self._path(id)])]:
+            for path in [*old, *(job_path + ".cancel" for job_path in [*old, self._path(id)])]:
                 with suppress(FileNotFoundError):
                     os.remove(path)
             work = self.save(Work(kind, "queued", "queued", 0, None, None, f"{kind} queued", id))
@@ -145,7 +145,3 @@ class JobStore:
 
     def _path(self, id: str) -> str:
         return os.path.join(self._folder, f"{id}.json")
-
-
-def _milliseconds() -> int:
-    return time.time_ns() // 1_000_000

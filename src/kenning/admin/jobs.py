@@ -1,4 +1,4 @@
-"""`maintenance` and `work`."""
+"""`maintenance` and `work`: start background jobs, and follow, cancel or resume them."""
 
 from typing import NamedTuple
 
@@ -30,15 +30,16 @@ def _text(reply: WorkResult) -> str:
 
 
 def _works_text(reply: WorkListResult) -> str:
-    """An id has a line to itself, so that it can be copied."""
+    """List jobs, with each id on a line of its own so that it can be copied."""
     lines = [f"{work.kind}  {work.state}\n  {work.id}" for work in reply.works]
     return "\n".join(lines) or "There is no recent work."
 
 
 def start(workspace: Workspace, kind: Kind, id: str | None = None) -> Work:
+    """Start a job, and wait briefly for it to end."""
     workspace.database.check_writable()
-    board = JobStore(workspace.location)
-    return board.wait(board.start(kind, id).id, _BRIEF_WAIT_SECONDS)
+    jobs = JobStore(workspace.location)
+    return jobs.wait(jobs.start(kind, id).id, _BRIEF_WAIT_SECONDS)
 
 
 @operation("maintenance reindex", "batched", text=_text, is_located=False, takes_draft=False)
@@ -62,7 +63,7 @@ def maintenance_compact(workspace: Workspace) -> WorkResult:
 @operation("work list", "setup", text=_works_text, is_located=False, effect="reads")
 def work_list(workspace: Workspace) -> WorkListResult:
     """List recent background work, newest first."""
-    return WorkListResult(_board(workspace).all())
+    return WorkListResult(_job_store(workspace).all())
 
 
 @operation("work status", "setup", text=_text, is_located=False, effect="reads")
@@ -72,7 +73,7 @@ def work_status(workspace: Workspace, id: str) -> WorkResult:
     Args:
         id: The work's id.
     """
-    return WorkResult(_board(workspace).get(id))
+    return WorkResult(_job_store(workspace).get(id))
 
 
 @operation("work watch", "setup", text=_text, is_located=False, effect="reads")
@@ -83,7 +84,7 @@ def work_watch(workspace: Workspace, id: str, *, timeout: float = 600) -> WorkRe
         id: The work's id.
         timeout: The most seconds to wait.
     """
-    work = _board(workspace).wait(id, timeout)
+    work = _job_store(workspace).wait(id, timeout)
     if work.is_active:
         message = f"{work.kind} is still going on after {timeout:g} seconds"
         raise StoreError("work_timeout", message, details={"work": work})
@@ -102,10 +103,10 @@ def work_cancel(workspace: Workspace, id: str) -> WorkResult:
     Args:
         id: The work's id.
     """
-    board = _board(workspace)
-    if board.get(id).is_active:
-        board.cancel(id)
-    return WorkResult(board.wait(id, _BRIEF_WAIT_SECONDS))
+    jobs = _job_store(workspace)
+    if jobs.get(id).is_active:
+        jobs.cancel(id)
+    return WorkResult(jobs.wait(id, _BRIEF_WAIT_SECONDS))
 
 
 @operation("work resume", "setup", text=_text, is_located=False)
@@ -115,7 +116,7 @@ def work_resume(workspace: Workspace, id: str) -> WorkResult:
     Args:
         id: The work's id.
     """
-    work = _board(workspace).get(id)
+    work = _job_store(workspace).get(id)
     if work.state not in ("failed", "cancelled"):
         raise RefusedError(
             "work_not_resumable", f"that work is {work.state}, so there is nothing to resume"
@@ -123,7 +124,7 @@ def work_resume(workspace: Workspace, id: str) -> WorkResult:
     return WorkResult(start(workspace, work.kind, id))
 
 
-def _board(workspace: Workspace) -> JobStore:
-    """Work is followed without absorbing, since the work itself may hold the folder's lock."""
+def _job_store(workspace: Workspace) -> JobStore:
+    """Open the job store without absorbing edits, since a job may hold the folder's lock."""
     _ = workspace.view  # fails if there is no such store or draft
     return JobStore(workspace.location)

@@ -44,14 +44,8 @@ TABLES = {
     *("meta", "sources", "source_path_revisions", "ingest_jobs", "pages", "page_sources"),
     *("page_provenance", "semantic_relations", "retrieval_weights", "retrieval_feedback", "tags"),
     *("page_tags", "memory_events", "memory_fragments", "memory_changes", "memory_evidence"),
-    *(
-        "memory_relations",
-        "operations",
-        "links",
-        "search_spans",
-        "memory_state",
-        "memory_hint_state",
-    ),
+    *("memory_relations", "operations", "links", "search_spans", "memory_state"),
+    "memory_hint_state",
 }
 
 
@@ -61,6 +55,8 @@ class NotCarried(NamedTuple):
 
 
 class Translation:
+    """Collects the changes that one lwc database makes, and notes what can't be carried over."""
+
     def __init__(
         self,
         lwc: ForeignDatabase,
@@ -184,7 +180,7 @@ class Translation:
                 self._note(f"the lineage of {path}", "the store already tracks that path")
 
     def _tracked(self, path: str, head: Row) -> str:
-        """A path stays relative to this project, unless the file in lwc's is the better match."""
+        """Keep a path relative to this project, unless lwc's own file is the better match."""
         source = self._source(head["source_id"])
         if self._root is None or source is None:
             return path
@@ -213,12 +209,12 @@ class Translation:
                     f"the name of page {slug}",
                     f"it can't be a file everywhere, so it is {name}; change the links to it",
                 )
-            found = (self._source(each["source_id"]) for each in cited[slug])
-            provenance = {each["provenance"] for each in declared[slug]}
+            found = (self._source(citation["source_id"]) for citation in cited[slug])
+            provenance = {declaration["provenance"] for declaration in declared[slug]}
             heading = PageHeader(
                 *(row["title"], row["kind"] or "other", row["summary"]),
                 source_hashes=[source.content_hash for source in found if source],
-                provenance=[each for each in get_args(Declared) if each in provenance],
+                provenance=[kind for kind in get_args(Declared) if kind in provenance],
             )
             content = (with_heading("", heading, slug) + row["body"]).encode()
             self._page(row, name, content)
@@ -275,8 +271,8 @@ class Translation:
         ends = {row[column] for row in rows for column in ("from_identifier", "to_identifier")}
         spans = self._rows("search_spans") if any(end.startswith("span:") for end in ends) else []
         documents = {
-            each["span_id"]: f"{each['document_type']}:{each['document_identifier']}"
-            for each in spans
+            span["span_id"]: f"{span['document_type']}:{span['document_identifier']}"
+            for span in spans
         }
         for row in rows:
             named = (row["from_identifier"], row["to_identifier"])
@@ -300,9 +296,9 @@ class Translation:
         fragments, changes, evidence = (self._grouped(table, "event_id") for table in tables)
         relations = self._rows("memory_relations")
         replacing = {
-            each["target_event_id"]: each["event_id"]
-            for each in relations
-            if each["relation_type"] == "supersedes"
+            relation["target_event_id"]: relation["event_id"]
+            for relation in relations
+            if relation["relation_type"] == "supersedes"
         }
         replaced = {new: old for old, new in replacing.items()}
         if others := len(relations) - len(replacing):
@@ -313,13 +309,13 @@ class Translation:
                 self._note(f"the pin of memory {id}", "facts have none")
             lines = [
                 row["context"],
-                *(f"{each['kind']}: {each['value']}" for each in fragments[id]),
+                *(f"{fragment['kind']}: {fragment['value']}" for fragment in fragments[id]),
             ]
             lines += [
-                _joined("changed", each, "subject", "before_value", "after_value", "reason")
-                for each in changes[id]
+                _joined("changed", edit, "subject", "before_value", "after_value", "reason")
+                for edit in changes[id]
             ]
-            lines += [_joined("evidence", each, "reference", "excerpt") for each in evidence[id]]
+            lines += [_joined("evidence", item, "reference", "excerpt") for item in evidence[id]]
             fact = Fact(
                 id=_fact_id(id),
                 statement="\n".join(lines),
@@ -347,7 +343,7 @@ def _hash_of(path: str) -> str | None:
 
 
 def _fact_id(event_id: str) -> str:
-    """The same on each import, so that a second one adds nothing."""
+    """Derive a fact's id from lwc's, so that a second import adds nothing."""
     return f"fact_{sha256(event_id.encode())[:12]}"
 
 

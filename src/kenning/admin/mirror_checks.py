@@ -1,4 +1,4 @@
-"""Checks on each mirror, and their repair. Neither absorbs, so neither writes to the store."""
+"""`doctor`'s checks and repairs of the mirrors. They absorb no edits, so the store is unchanged."""
 
 import os
 from collections.abc import Iterator
@@ -30,16 +30,16 @@ def check_page_files(workspace: Workspace) -> Iterator[Check]:
     detail = f"{workspace.live.count(Page):,} in {folder.path}"
     if not os.path.isdir(folder.path) and workspace.adopted is None:
         problems.append(f"{folder.path} is missing")
-    elif not problems and _is_known(workspace):
+    elif not problems and _is_mirrored(workspace):
         problems += [f"page {page.key} hasn't reached its file" for page in folder.unwritten()]
         sightings = folder.look_at(folder.changed_keys(), workspace.caller.progress)
-        if edited := sum(each.is_edited for each in sightings):
+        if edited := sum(sighting.is_edited for sighting in sightings):
             detail += f"; the next command takes in {edited:,} outside edit(s)"
     yield verdict("page files", problems, detail, REPAIR)
 
 
-def _is_known(workspace: Workspace) -> bool:
-    """People's own folder is followed only once it has been absorbed."""
+def _is_mirrored(workspace: Workspace) -> bool:
+    """Whether the page folder is being mirrored. An adopted one is only after its first absorb."""
     return workspace.adopted is None or workspace.folder.cursor is not None
 
 
@@ -52,7 +52,7 @@ def check_generated_files(workspace: Workspace) -> Iterator[Check]:
 
 
 def check_instruction_blocks(workspace: Workspace) -> Iterator[Check]:
-    names = [each.id for each in workspace.live.find(Writeback)]
+    names = [writeback.id for writeback in workspace.live.find(Writeback)]
     if names and workspace.database.writable:
         problems = (
             f"{name} has an old or edited one" for name in workspace.instructions.outdated()
@@ -62,25 +62,28 @@ def check_instruction_blocks(workspace: Workspace) -> Iterator[Check]:
 
 def check_graph_engine(workspace: Workspace) -> Iterator[Check]:
     if mirror := engine_mirror(workspace):
-        problems = (f"it differs at {each}" for some in mirror.verify() for each in some)
+        problems = (
+            f"it differs at {difference}" for some in mirror.verify() for difference in some
+        )
         yield verdict("graph engine", problems, "it holds the store's graph", REPAIR)
 
 
 def check_memory_branch(workspace: Workspace) -> Iterator[Check]:
-    """A repair leaves it alone: publishing writes to the store, and is the person's to decide."""
+    """Check the shared branch. Repair skips it: publishing is a write, and a person's choice."""
     live = workspace.live
-    shares = [each for each in live.find(Share) if each.revisions]
+    shares = [share for share in live.find(Share) if share.revisions]
     if not (shares or live.first(Tombstone)) or (branch := workspace.branch) is None:
         return
     tree, problems = branch.read(tip := branch.tip()), []
-    tombstones = tree.tombstones | {each.id: each for each in live.find(Tombstone)}
+    tombstones = tree.tombstones | {tombstone.id: tombstone for tombstone in live.find(Tombstone)}
     taint = taint_of(erasure_filter_of(live.database))
     if tip and branch.remembers_erased(tip, Tree(tree.records, tombstones), taint):
         problems.append("its history may hold what was erased")
     held = {revision for record in tree.records.values() for revision in record.revisions}
-    behind = len({each.revisions[-1] for each in shares} - held - tree.erased)
+    behind = len({share.revisions[-1] for share in shares} - held - tree.erased)
     detail = f"{len(tree.records):,} documents on {branch.name}"
-    detail += f"; `kenning publish` writes {behind:,} that it lacks" * bool(behind)
+    if behind:
+        detail += f"; `kenning publish` writes {behind:,} that it lacks"
     yield verdict("memory branch", problems, detail, "Run `kenning publish`.")
 
 
@@ -95,7 +98,7 @@ MIRROR_CHECKS = [
 
 
 def check_repair(workspace: Workspace) -> Iterator[Check]:
-    """One mirror that can't be built doesn't keep the others from it."""
+    """Rebuild every mirror, going on past any that fails."""
     workspace.database.check_writable()
     repairs = {
         "page files": _repair_page_files,
@@ -124,7 +127,7 @@ def _repair_page_files(workspace: Workspace) -> None:
         workspace.reopen()
         with suppress(FileNotFoundError):
             os.remove(path)
-    if _is_known(workspace):
+    if _is_mirrored(workspace):
         workspace.folder.mend()
 
 
@@ -135,7 +138,7 @@ def _repair_graph_engine(workspace: Workspace) -> None:
 
 
 def _repair_vectors(workspace: Workspace) -> None:
-    """Embedding is slow, so sound vectors stay. A fault of the model has its own check."""
+    """Embed again only if the vectors are damaged: it is slow. The model has its own check."""
     try:
         with suppress(ModelError):
             vector_access.verify_vectors(workspace)

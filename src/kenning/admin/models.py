@@ -1,4 +1,4 @@
-"""`models` and `embed`."""
+"""`models` and `embed`: manage local models, and compute the vectors for semantic search."""
 
 import os
 import shutil
@@ -86,9 +86,10 @@ def models_pull(
     card, fetched = pull(vectors.model_cache(), order, workspace.caller.progress)
     state = None if rerank else vectors.state_of(workspace)
     if state and state.fingerprint != card.fingerprint:
+        maker = f"another {state.model}" if state.model == card.name else state.model
         workspace.warnings.append(
-            f"this store's vectors were made by {'another ' * (state.model == card.name)}"
-            f"{state.model}. To replace them, run `kenning embed --model {card.name}`"
+            f"this store's vectors were made by {maker}."
+            f" To replace them, run `kenning embed --model {card.name}`"
         )
     return ModelsPullResult(_described(card), fetched)
 
@@ -107,18 +108,18 @@ def _source(workspace: Workspace, model: str) -> str:
 @operation("models list", "setup", is_located=False, takes_draft=False, effect="reads")
 def models_list(workspace: Workspace) -> ModelsResult:
     """List the models on this machine, the latest first, and check their files."""
-    shelf = vectors.model_cache()
+    cache = vectors.model_cache()
     models = []
-    for card in shelf.cards():
+    for card in cache.cards():
         try:
-            shelf.check(card)
+            cache.check(card)
             models.append(_described(card))
         except ModelError as error:
             models.append(_described(card)._replace(problem=error.message))
-    listed = {shelf.folder_of(model.name) for model in models}
+    listed = {cache.folder_of(model.name) for model in models}
     workspace.warnings += [
         f"{folder} has no card that can be read: pull that model again, or delete the folder"
-        for folder in shelf.folders()
+        for folder in cache.folders()
         if folder not in listed
     ]
     return ModelsResult(models)
@@ -177,7 +178,7 @@ def embed(
                 results.append(_embed(store, None, threads or os.cpu_count() or 1))
         except ModelError as error:
             workspace.warnings.append(f"the global store was left out, since {error.message}")
-    counts = zip(*(each[1:] for each in results), strict=True)
+    counts = zip(*(result[1:] for result in results), strict=True)
     return EmbedResult(results[0].model, *map(sum, counts))
 
 
@@ -190,13 +191,13 @@ def _embed(store: Workspace, model: str | None, threads: int) -> EmbedResult:
 
 
 def check_meaning(workspace: Workspace) -> Iterator[Check]:
-    """Doing without is no fault. Vectors that can't be used are one."""
+    """Check semantic search. Having it off is no fault, but unusable vectors are."""
     if not workspace.location.exists:
         return
     vectors.verify_vectors(workspace)
     if loaded := searching([workspace], lambda opened: vectors.open_vectors(opened[0])):
         held, total = vectors.count_vectors(workspace)
-        rest = "; `kenning embed` does the rest" * (held < total)
+        rest = "; `kenning embed` does the rest" if held < total else ""
         detail = f"{loaded[0].state.model}, for {held:,} of {total:,} passages{rest}"
         yield Check("meaning", True, detail)
     else:

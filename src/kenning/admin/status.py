@@ -1,4 +1,4 @@
-"""`status`."""
+"""`status`: the store's location, its counts, and how far each mirror lags."""
 
 from collections import Counter
 from typing import NamedTuple
@@ -59,8 +59,10 @@ def status(workspace: Workspace) -> StatusResult:
     cursors = {"index": workspace.index.cursor}
     if database.writable:
         cursors["folder"] = workspace.folder.cursor
-    by_status = Counter(facts.as_it_stands(each).status for each in view.find(Fact))
-    dropped = sum((Counter(dict(each.dropped)) for each in view.find(Reading)), Counter[str]())
+    by_status = Counter(facts.as_it_stands(fact).status for fact in view.find(Fact))
+    dropped = sum(
+        (Counter(dict(reading.dropped)) for reading in view.find(Reading)), Counter[str]()
+    )
     return StatusResult(
         root=workspace.location.root,
         format=database.format,
@@ -69,7 +71,7 @@ def status(workspace: Workspace) -> StatusResult:
         sources=view.count(Source),
         pages=view.count(Page),
         facts=sum(by_status.values()),
-        facts_by_status={each: count for each, count in by_status.items() if count},
+        facts_by_status={state: count for state, count in by_status.items() if count},
         inbox=view.count(Proposal, status="pending"),
         backlog=len(facts.unread(view, "rules")),
         dropped=dict(dropped.most_common()),

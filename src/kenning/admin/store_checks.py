@@ -1,4 +1,4 @@
-"""Checks on the store itself. Nothing can rebuild what fails here, so the remedy is a backup."""
+"""`doctor`'s checks of the store itself. What fails here can't be rebuilt, only restored."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,17 +18,16 @@ from kenning.text.secrets import MASK, mask_result, mask_secrets
 from kenning.text.secrets.files import mask_file
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Find the secrets that a store holds, which readers see masked and only erasing removes.
-
 _PLACES_NAMED = 10
 _REMEDY = (
     "Change each one, then give it to `kenning erase --text - --yes` on standard input."
     " `kenning erase ID --yes` removes a whole source, page or fact."
 )
+RESTORE = "`kenning restore --replace` goes back to a backup, and keeps this store aside."
 
 
 def check_secrets(workspace: Workspace) -> Iterator[Check]:
-    """It never fails: a masked secret harms no reader, and some were stored on purpose."""
+    """List stored secrets. It never fails: readers see them masked, and some are intended."""
     live = workspace.live
     with live.database.reading():
         states = dict.fromkeys(version.state for version in contents.every_version(live.database))
@@ -62,11 +61,6 @@ def _place_of_secret(live: View, state: object) -> str | None:
         lines = (number for number, (line, masked) in pairs if line != masked)
     line = next(lines, None)
     return None if line is None else f"source {state.id} ({state.origin}:{line})"
-
-
-# MERGED: Checks on the store itself. Nothing can rebuild what fails here, so the remedy is a backup.
-
-RESTORE = "`kenning restore --replace` goes back to a backup, and keeps this store aside."
 
 
 def check_store(workspace: Workspace) -> Iterator[Check]:
@@ -109,20 +103,20 @@ def check_rows(workspace: Workspace) -> Iterator[Check]:
 
 
 def check_citations(workspace: Workspace) -> Iterator[Check]:
-    """Against the stored sources. Whether the files still say so is for `lint`."""
+    """Check citations against the stored sources. `lint` checks them against today's files."""
     live = workspace.live
     with live.database.reading():
-        facts = [each for each in live.find(Fact) if each.status in ("active", "disputed")]
+        facts = [fact for fact in live.find(Fact) if fact.status in ("active", "disputed")]
         claims: list[Fact | Proposal] = [*facts, *live.find(Proposal, status="pending")]
         cited = defaultdict(list)
         for claim in claims:
             for citation in claim.citations:
                 cited[citation.source_id].append((claim.id, citation))
-        problems = [each for id in cited for each in _citation_problems(live, id, cited[id])]
+        problems = [problem for id in cited for problem in _citation_problems(live, id, cited[id])]
         count = sum(map(len, cited.values())) + len(pages.all_citations(live))
         detail = f"{count:,} checked against the stored sources"
         # A page's file may cite anything: it may have come from another machine.
-        if unknown := sum(len(pages.unknown_citations(live, each.id)) for each in live.find(Page)):
+        if unknown := sum(len(pages.unknown_citations(live, page.id)) for page in live.find(Page)):
             detail += f"; `kenning lint` lists {unknown:,} in pages that lead to none"
     remedy = "Forget or replace such a fact, and reject such a proposal."
     yield verdict("citations", problems, detail, remedy)
@@ -133,7 +127,7 @@ def _citation_problems(
 ) -> Iterator[str]:
     source = live.get(Source, source_id)
     if source is None:
-        yield from (f"{id} cites {each.place}, whose source is gone" for id, each in cited)
+        yield from (f"{id} cites {citation.place}, whose source is gone" for id, citation in cited)
     elif not live.is_collected(source.content_hash):
         passages = _passages(live, source)
         for id, citation in cited:
@@ -151,11 +145,11 @@ def _problem(source: Source, passages: dict[object, str], citation: Citation) ->
     # Erasing and masking may have cut the two at different places, and a quote may skip lines.
     lines = split_lines(citation.quote or "") if ERASED not in text else []
     said = (" ".join(line.split()) for line in lines if ERASED not in line and MASK not in line)
-    return None if all(each in text for each in said) else "which doesn't say what is quoted"
+    return None if all(line in text for line in said) else "which doesn't say what is quoted"
 
 
 def _passages(live: View, source: Source) -> dict[object, str]:
-    """Turns by their ids, or lines by their numbers."""
+    """Split a source into turns by their ids, or into lines by their numbers."""
     content = live.content(source.content_hash)
     if source.format != "conversation":
         return dict(enumerate(split_lines(storable(decode(content).text)), 1))

@@ -1,4 +1,4 @@
-"""`store copy`."""
+"""`store`: list and delete the stores on this machine, and copy one to a folder or PostgreSQL."""
 
 import os
 import shutil
@@ -38,8 +38,6 @@ from kenning.workspace.registration import registry_lock
 from kenning.workspace.registry import ProjectRecord, read_marker, tree_marker
 from kenning.workspace.settings import private_table
 from kenning.workspace.workspace import Workspace
-
-# MERGED: `store list` and `store remove`: the projects' stores on this machine.
 
 
 class StoreEntry(NamedTuple):
@@ -85,7 +83,9 @@ def store_list(workspace: Workspace) -> StoreListResult:
     """List the projects' stores on this machine, and say whose project is gone."""
     stores = registry()
     records = {record.name: record for record in stores.records()}
-    names = {os.path.basename(shelf.folder) for shelf in backup_folders() if shelf.is_abandoned}
+    names = {
+        os.path.basename(backups.folder) for backups in backup_folders() if backups.is_abandoned
+    }
     names |= {name for name in stores.names() if _has_store(name)}
     return StoreListResult([_entry(name, records.get(name)) for name in sorted(names)])
 
@@ -169,13 +169,13 @@ def _confirm(workspace: Workspace, stores: list[StoreEntry]) -> None:
 
 
 def remove_store(name: str) -> None:
-    """The database outlasts the folders beside it, so an interrupted removal is still listed."""
+    """Delete a store and its backups, the database last, so an interrupted removal stays listed."""
     if os.path.exists(controls_path()):
         change_controls(lambda controls: controls)  # which may rest on the record's former paths
-    stores, shelf = registry(), BackupFolder(os.path.join(backups_folder(), name))
+    stores, backups = registry(), BackupFolder(os.path.join(backups_folder(), name))
     record = next((record for record in stores.records() if record.name == name), None)
-    if os.path.isdir(shelf.folder):
-        shutil.rmtree(shelf.folder)
+    if os.path.isdir(backups.folder):
+        shutil.rmtree(backups.folder)
     with registry_lock():
         if record:
             for marker in filter(None, (record.git_marker, tree_marker(record.home))):
@@ -185,9 +185,6 @@ def remove_store(name: str) -> None:
             for inner in [entry.path for entry in os.scandir(folder) if entry.is_dir()]:
                 shutil.rmtree(inner)
             shutil.rmtree(folder)
-
-
-# MERGED: `store copy`.
 
 
 class StoreCopyResult(NamedTuple):
@@ -251,7 +248,7 @@ def _files_in_use(workspace: Workspace) -> list[str]:
 
 
 def _write_pages(location: Location) -> None:
-    """Or else the pages that the new folder lacks would be taken to have been deleted."""
+    """Write the copy's page files, or its first absorb would take them for deleted."""
     with Workspace(Caller(location.folder)) as copy:
         copy.location, copy.database = location, open_store(location.database)
         copy.folder.rewrite()
@@ -260,7 +257,11 @@ def _write_pages(location: Location) -> None:
 def _copy(
     workspace: Workspace, target: Database, *, replaces_blank: bool = False
 ) -> StoreCopyResult:
-    """`init` leaves a store blank. In PostgreSQL, other folders may have joined it already."""
+    """Copy all rows to a database that is empty or an earlier copy.
+
+    A blank store from `init` is replaced only on request: in PostgreSQL, other folders may be
+    linked to it already.
+    """
     source = workspace.database
     with source.reading(), target.writing():
         if source.path == target.path:

@@ -1,1 +1,1 @@
-"""Ways in. A door parses a request, calls an operation and renders its result."""
+"""The ways to reach kenning. Each parses a request, calls an operation and renders its result."""

@@ -1,4 +1,4 @@
-"""`doctor`."""
+"""`doctor`: run the checks of the store, its mirrors and the hosts, in order of dependence."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -27,7 +27,7 @@ from kenning.workspace.workspace import Workspace
 _Checker = Callable[[Workspace], Iterable[Check]]
 
 _OF_THE_STORE: list[_Checker] = [check_log, check_texts, check_rows]
-#: These take the word of the store and its settings, so they wait until both are sound.
+#: These rely on the store and its settings, so they wait until both are sound.
 _ON_THE_STORE: list[_Checker] = [
     check_citations,
     check_secrets,
@@ -74,12 +74,13 @@ def doctor(workspace: Workspace, *, repair: bool = False) -> DoctorResult:
     is_here = workspace.server is None  # a server's store is checked on the server
     if is_here and checks[0].ok:
         checks += _run(workspace, [*_OF_THE_STORE, check_settings])
-    if is_here and all(each.ok for each in checks):
-        checks += _run(workspace, [check_repair] * repair + [check_erasures, *_ON_THE_STORE])
+    if is_here and all(check.ok for check in checks):
+        repairs = [check_repair] if repair else []
+        checks += _run(workspace, [*repairs, check_erasures, *_ON_THE_STORE])
     # Without the store and its settings, the hooks' check would only repeat why.
-    is_readable = all(each.ok for each in checks if each.name in ("store", "settings"))
-    checks += _run(workspace, [check_hooks] * is_readable + [check_hosts])
-    return DoctorResult(all(each.ok for each in checks), checks)
+    is_readable = all(check.ok for check in checks if check.name in ("store", "settings"))
+    checks += _run(workspace, [check_hooks, check_hosts] if is_readable else [check_hosts])
+    return DoctorResult(all(check.ok for check in checks), checks)
 
 
 def _run(workspace: Workspace, checkers: Sequence[_Checker]) -> list[Check]:

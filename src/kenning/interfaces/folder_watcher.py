@@ -1,4 +1,4 @@
-"""Spare a server the scan for outside edits of a large folder, by noting which files change."""
+"""Watch a large page folder for edits, so that a server needn't scan it at each request."""
 
 import threading
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ _STEP_MILLISECONDS = 5
 
 
 class Watcher:
+    """Opens a server's workspaces, with outside edits absorbed and connections reused."""
+
     def __init__(self) -> None:
         self._folder: str | None = None
         self._is_watching = False
@@ -28,7 +30,7 @@ class Watcher:
 
     @contextmanager
     def workspace(self, caller: Caller, *, only_reads: bool) -> Iterator[Workspace]:
-        """A write always scans, since it must never pass over an edit."""
+        """Open a workspace for one request. A write always scans: it must never miss an edit."""
         with Workspace(caller._replace(scans=not only_reads)) as workspace:
             if only_reads and workspace.location.exists:
                 with self._connections.lent_to(workspace):

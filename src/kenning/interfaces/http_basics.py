@@ -1,4 +1,4 @@
-"""The HTTP status of each error, for the server and the site alike."""
+"""What `serve --http` and `ui` share: the listening socket, and each error's HTTP status."""
 
 import socket
 from typing import Any
@@ -6,27 +6,7 @@ from typing import Any
 from kenning.model import errors
 from kenning.model.errors import InvalidError, StoreError
 
-# MERGED: The socket on which `serve --http` or `ui` takes connections.
-
 _LAST_PORT = 65535
-
-
-def listen(host: str, port: int) -> socket.socket:
-    if not 0 <= port <= _LAST_PORT:
-        raise InvalidError("invalid_input", f"a port is from 0 to {_LAST_PORT}, not {port}")
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        message = f"can't listen on {host}, port {port}: {error.strerror}"
-        raise StoreError("io_error", message, hint="--port 0 takes any free one.") from None
-    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-# MERGED: The HTTP status of each error, for the server and the site alike.
-
 _BY_CLASS = {
     errors.InvalidError: 400,
     errors.AccessError: 403,
@@ -45,6 +25,20 @@ _BY_CODE = {
     "database_unavailable": 503,
 }
 _REFUSED = 422
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= _LAST_PORT:
+        raise InvalidError("invalid_input", f"a port is from 0 to {_LAST_PORT}, not {port}")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        message = f"can't listen on {host}, port {port}: {error.strerror}"
+        raise StoreError("io_error", message, hint="--port 0 takes any free one.") from None
+    # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def status_of(error: errors.KenningError[Any]) -> int:

@@ -20,7 +20,7 @@ class _StoppedError(Exception):
 
 
 class IdleWorker:
-    """It works on one core, between entering and leaving."""
+    """A background thread that runs, on one core, for the length of a `with` block."""
 
     def __init__(self, caller: Caller) -> None:
         self._caller = caller._replace(scans=False)
@@ -41,6 +41,7 @@ class IdleWorker:
 
     @contextmanager
     def busy(self) -> Iterator[None]:
+        """Mark a request as in progress, which pauses embedding."""
         self._calls.add(call := object())
         try:
             yield
@@ -66,8 +67,8 @@ class IdleWorker:
             # After an upgrade, say. A hook hasn't the time to build it.
             store.index.catch_up(self._check_stop)
         card, state = vector_access.card_for(store), vector_access.state_of(store)
-        standing = log.head(store.database), card, state, store.settings.semantic
-        if self._done.get(store.location.folder) == standing or not vector_access.is_enabled(store):
+        progress = log.head(store.database), card, state, store.settings.semantic
+        if self._done.get(store.location.folder) == progress or not vector_access.is_enabled(store):
             return
         try:
             if state:
@@ -81,7 +82,7 @@ class IdleWorker:
                 return  # this passes, whereas a bad model stays bad until someone mends it
         except OSError:
             pass  # as on a full disk: the store's next write shows that it is worth another try
-        self._done[store.location.folder] = standing
+        self._done[store.location.folder] = progress
 
     def _wait_for_quiet(self, *_: object) -> None:
         while self._calls or time.monotonic() - self._last_call < QUIET_SECONDS:

@@ -16,12 +16,12 @@ def name_of(parameter: Parameter) -> str:
 
 
 def arguments_schema(operation: Operation[..., Any], names: Collection[str]) -> dict[str, Any]:
-    parameters = [each for each in operation.parameters if name_of(each) in names]
+    parameters = [parameter for parameter in operation.parameters if name_of(parameter) in names]
     schema: dict[str, Any] = {
         "type": "object",
-        "properties": {name_of(each): _schema(each) for each in parameters},
+        "properties": {name_of(parameter): _schema(parameter) for parameter in parameters},
     }
-    required = [name_of(each) for each in parameters if each.default is REQUIRED]
+    required = [name_of(parameter) for parameter in parameters if parameter.default is REQUIRED]
     return schema | ({"required": required} if required else {})
 
 
@@ -32,14 +32,19 @@ def _schema(parameter: Parameter) -> dict[str, Any]:
     # Help may leave a value's form to the usage line, which a model doesn't see.
     form = parameter.cli.metavar or ""
     has_form = not form.replace("_", "").isalpha() and form not in parameter.help
-    return schema | {"description": parameter.help + f" Written {form}." * has_form}
+    description = f"{parameter.help} Written {form}." if has_form else parameter.help
+    return schema | {"description": description}
 
 
 def checked_arguments(
     operation: Operation[..., Any], names: Collection[str], given: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """JSON arguments as the function takes them. Null is the same as leaving one out."""
-    parameters = {name_of(each): each for each in operation.parameters if name_of(each) in names}
+    """Validate JSON arguments, and key them as the function does. Null means left out."""
+    parameters = {
+        name_of(parameter): parameter
+        for parameter in operation.parameters
+        if name_of(parameter) in names
+    }
     given = {name: value for name, value in given.items() if value is not None}
     for name, value in given.items():
         if name not in parameters:
@@ -50,21 +55,22 @@ def checked_arguments(
             )
         parameter = parameters[name]
         values = value if parameter.is_repeated and isinstance(value, list) else [value]
-        if not all(_fits(parameter, each) for each in values):
+        if not all(_fits(parameter, item) for item in values):
             wanted = _TYPES.get(parameter.type, "string")
-            raise InvalidError(
-                "invalid_input",
-                f"{name} must be of type {'array of ' * parameter.is_repeated}{wanted}",
-            )
+            if parameter.is_repeated:
+                wanted = f"array of {wanted}"
+            raise InvalidError("invalid_input", f"{name} must be of type {wanted}")
     if missing := [
-        name for name, each in parameters.items() if each.default is REQUIRED and name not in given
+        name
+        for name, parameter in parameters.items()
+        if parameter.default is REQUIRED and name not in given
     ]:
         raise InvalidError("invalid_input", f"{', '.join(missing)} must be given")
     return {parameters[name].name: value for name, value in given.items()}
 
 
 def _fits(parameter: Parameter, value: object) -> bool:
-    """YAML may come as the data that it stands for, and a source's id as a number."""
+    """Whether a value has a type that the parameter takes, such as an object in place of YAML."""
     return type(value) in parameter.accepts or (type(value) is int and float in parameter.accepts)
 
 

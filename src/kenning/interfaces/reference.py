@@ -12,7 +12,7 @@ from kenning.interfaces.catalog import (
     operation_named,
     operations_under,
 )
-from kenning.interfaces.cli.arguments import COMMON_OPTIONS, command_parameters, help_of, spelled
+from kenning.interfaces.cli.arguments import COMMON_OPTIONS, command_parameters, help_of, usage_of
 from kenning.operation import REQUIRED, Operation
 
 _OPENING = """\
@@ -78,7 +78,7 @@ def _operation_lines(operation: Operation[..., Any]) -> Iterator[str]:
             note = " (optional)"
         elif not parameter.is_positional and parameter.default is REQUIRED:
             note = " (required)"
-        yield f"- `{spelled(parameter)}`{note}: {help_of(parameter)}"
+        yield f"- `{usage_of(parameter)}`{note}: {help_of(parameter)}"
     fields = "; or ".join(
         ", ".join(f"`{field.rstrip('_')}`" for field in shape._fields)
         for shape in operation.result_types

@@ -1,4 +1,4 @@
-"""Declare an operation once. The Python API, the command line and the reference come from it.
+"""Declare an operation once. The command line, MCP, HTTP and the Python API are built from it.
 
 An operation is a function whose first parameter is the workspace. On the command line the
 parameters before `*` are positional and those after it are flags; their help is the docstring's
@@ -152,12 +152,14 @@ class Operation(Generic[Parameters, Result]):
         """The options that matter only to the text form."""
         own = {parameter.name for parameter in self.parameters}
         options = parameters_of(self.text) if self.text else ()
-        return [each for each in options if not each.is_positional and each.name not in own]
+        return [option for option in options if not option.is_positional and option.name not in own]
 
     def render(self, result: Result, arguments: Mapping[str, Any]) -> str:
-        """The text form, given the arguments of the call and any text options."""
+        """Format a result as text, given the arguments of the call and any text options."""
         assert self.text
-        names = [each.name for each in parameters_of(self.text) if each.name in arguments]
+        names = [
+            parameter.name for parameter in parameters_of(self.text) if parameter.name in arguments
+        ]
         return self.text(result, **{name: arguments[name] for name in names})
 
     @property
@@ -177,7 +179,7 @@ class Operation(Generic[Parameters, Result]):
             return result
         from kenning.text.secrets import mask_result
 
-        # Every door shows this, and the store may hold text that is older than today's rules.
+        # Every interface shows this, and the store may hold text that is older than today's rules.
         workspace.warnings[:] = mask_result(workspace.warnings)
         return mask_result(result)
 
@@ -207,7 +209,7 @@ class Operation(Generic[Parameters, Result]):
             raise io_error(error) from error
 
     def _write(self, workspace: Workspace, arguments: dict[str, Any]) -> Result:
-        """If the admission gate stops it, it is run again as a proposal."""
+        """Run a write. If the store requires review, run it again as a proposal."""
         if workspace.caller.remote_caller:
             workspace.follow_index()  # with other servers' writes, before the lock is held
         warned = len(workspace.warnings)
@@ -230,6 +232,7 @@ class Operation(Generic[Parameters, Result]):
         return self._once(workspace, arguments, propose)
 
     def check_reach(self, caller: Caller) -> None:
+        """Refuse a scope or a changeset that this operation doesn't support."""
         if caller.scope not in (None, *get_args(Scope)):
             raise InvalidError("invalid_input", f"there is no scope {caller.scope!r}")
         if caller.changeset is not None and not self.takes_draft:
@@ -254,7 +257,7 @@ class Operation(Generic[Parameters, Result]):
         arguments: dict[str, Any],
         call: Callable[[Workspace, dict[str, Any]], Result] | None = None,
     ) -> Result:
-        """A request that was carried out before gets the same answer, and changes nothing."""
+        """Run idempotently: a repeated request id gets the first answer, and changes nothing."""
         request_id, call = workspace.caller.request_id, call or self._call
         if request_id is None:
             return call(workspace, arguments)
@@ -280,6 +283,7 @@ class Operation(Generic[Parameters, Result]):
         return result
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """Match a call's arguments to the parameters, fill in defaults and validate the values."""
         parameters = self.parameters
         positional = [parameter.name for parameter in parameters if parameter.is_positional]
         if len(args) > len(positional) or not kwargs.keys().isdisjoint(positional[: len(args)]):

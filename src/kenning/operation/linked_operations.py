@@ -1,6 +1,6 @@
-"""A command may write to a project's store and to the global one, as accepting a preference does.
+"""Link the two log entries of a command that writes to both the project and the global store.
 
-The project's operation names its other half, so that `undo` can take back both.
+Accepting a preference is one. The project's entry names the other, so `undo` takes back both.
 """
 
 from kenning.model.log import LogEntry
@@ -10,21 +10,21 @@ from kenning.workspace.workspace import Workspace
 _FIELD = "global"
 
 
-def link_detail(half: LogEntry) -> dict[str, object]:
-    """For the detail of the project's operation."""
-    return {_FIELD: {"operation": half.id, "hash": half.hash}}
+def link_detail(linked: LogEntry) -> dict[str, object]:
+    """Build the detail with which the project's entry refers to a global one."""
+    return {_FIELD: {"operation": linked.id, "hash": linked.hash}}
 
 
 def linked_entry(workspace: Workspace, entry: LogEntry) -> LogEntry | None:
-    """A teammate's global store doesn't have it, and nor may one that has been restored."""
-    details = (each.intent.detail for each in log.of_command(workspace.database, entry.command))
-    name = next((each[_FIELD] for each in details if _FIELD in each), None)
+    """Find the global entry that `entry` refers to. A teammate's or restored store may lack it."""
+    details = (part.intent.detail for part in log.of_command(workspace.database, entry.command))
+    name = next((detail[_FIELD] for detail in details if _FIELD in detail), None)
     if not isinstance(name, dict):
         return None
     personal = workspace.personal()
-    half = log.entry(personal.database, name["operation"]) if personal.location.exists else None
-    if half and half.hash == name["hash"]:
-        return half
+    linked = log.entry(personal.database, name["operation"]) if personal.location.exists else None
+    if linked and linked.hash == name["hash"]:
+        return linked
     workspace.warnings.append(
         f"operation {entry.id} also changed a global store, and this one has no record of that"
     )

@@ -64,6 +64,8 @@ TokenLimit = Annotated[int, ToolOption(default=8000)]
 
 
 class Parameter(NamedTuple):
+    """One parameter of an operation, as every interface sees it."""
+
     name: str
     #: Its whole type, without `Annotated`.
     annotation: Any
@@ -81,9 +83,10 @@ class Parameter(NamedTuple):
 
 
 def parameters_of(function: Any) -> Iterator[Parameter]:
-    """All but the first. `**group: Unpack[Group]` stands for the fields of that TypedDict.
+    """Describe each parameter of `function` but the first.
 
-    The signature is read directly: importing `inspect` would add a tenth to every command.
+    `**group: Unpack[Group]` stands for the fields of that TypedDict. The code object is read
+    directly: importing `inspect` would add a tenth to every command.
     """
     code = function.__code__
     positional = code.co_varnames[1 : code.co_argcount]
@@ -152,11 +155,11 @@ def _argument_helps(docstring: str) -> dict[str, str]:
 
 
 def checked(parameter: Parameter, value: Any) -> Any:
-    """What every door must check, done once."""
+    """Validate and normalise an argument, the same way for every interface."""
     if not parameter.is_repeated:
         return _checked_value(parameter, value)
     values = [value] if isinstance(value, str | int | os.PathLike | dict) else value or ()
-    return tuple(_checked_value(parameter, each) for each in values)
+    return tuple(_checked_value(parameter, item) for item in values)
 
 
 def _checked_value(parameter: Parameter, value: Any) -> Any:

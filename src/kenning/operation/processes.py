@@ -11,7 +11,7 @@ from kenning.workspace.location import Location
 
 
 def start_detached(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
-    """Run one of kenning's own modules."""
+    """Run one of kenning's own modules in a background process."""
     flags = 0
     if sys.platform == "win32":  # which has no sessions: Ctrl-C must miss it, and no window open
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
@@ -28,12 +28,12 @@ def start_detached(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
 
 
 def start_on_store(module: str, location: Location, *arguments: str) -> None:
-    """Its arguments start with the scope, and a folder from which the store is found."""
+    """Run a module in the background, with a store's scope and folder as its first arguments."""
     start_detached(module, location.scope, location.root or location.folder, *arguments)
 
 
 def kill_with_children(process: "subprocess.Popen[bytes]") -> None:
-    """It must have been started in a session of its own."""
+    """Kill a process and its children. It must have been started in a session of its own."""
     with suppress(OSError):
         if sys.platform == "win32":
             subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)

@@ -1,4 +1,4 @@
-"""A write that must wait is staged in a draft, and the inbox keeps what that draft came to."""
+"""Queue writes for review: each is staged in a draft, to which a proposal in the inbox refers."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -32,12 +32,12 @@ def new_proposal(workspace: Workspace, statement: str, kind: str, origin: str) -
 
 
 def new_decision(workspace: Workspace, by: str | None = None) -> Decision:
-    """Made now, and by the caller unless `by` says otherwise."""
+    """Record who decides a proposal, and when: the caller, unless `by` says otherwise."""
     return Decision(by or workspace.caller.actor, workspace.caller.interface, now())
 
 
 def hold(workspace: Workspace, proposal: Proposal, work: Callable[[], Result]) -> Result:
-    """Propose whatever `work` writes. It passes the gates now, and takes effect once accepted.
+    """Turn whatever `work` writes into a proposal: validated now, in effect once accepted.
 
     Call it outside `writing`: the index must never follow a draft that may yet be rolled back.
     """
@@ -59,12 +59,12 @@ def hold(workspace: Workspace, proposal: Proposal, work: Callable[[], Result]) -
 
 
 def propose_draft(workspace: Workspace, proposal: Proposal, draft: LogEntry) -> None:
-    """The draft ends here. Its versions stay in the log, from where they can be published."""
+    """Close a draft and propose it. Its versions stay in the log, to be published on acceptance."""
     with workspace.writing():
         staged = drafts.staged_operations(workspace.live, draft)
         summary = "; ".join(
-            f"{each.intent.action.replace('_', ' ')} {each.intent.target}"
-            for each in reversed(staged[-5:])
+            f"{entry.intent.action.replace('_', ' ')} {entry.intent.target}"
+            for entry in reversed(staged[-5:])
         )
         proposal = proposal._replace(statement=proposal.statement or summary, draft=draft.id)
         drafts.discard(workspace.live, draft, workspace.caller.actor)
@@ -73,7 +73,7 @@ def propose_draft(workspace: Workspace, proposal: Proposal, draft: LogEntry) -> 
 
 
 def warn_of_unverified(workspace: Workspace, fact: Fact) -> None:
-    """It also says why a terminal didn't count, in case a person is at it after all."""
+    """Warn that a fact is unverified, and say why a terminal wasn't taken for a person's."""
     sign = agent_sign() if workspace.caller.interface == "cli" and has_terminal() else None
     workspace.warnings.append(
         f"{fact.id} is unverified, so it is recalled as data and is no standing rule. A person can"

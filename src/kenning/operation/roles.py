@@ -1,4 +1,4 @@
-"""Whom a handle stands for, and what that leaves of memory."""
+"""Authenticate a context window's handle, and restrict a role's access to memory."""
 
 import re
 
@@ -13,7 +13,7 @@ from kenning.workspace.workspace import Workspace
 
 
 def suspect(view: View, handle: str | None, type: str, region: str = "") -> WindowEvent:
-    """The event under which to record a call, going by as much as its handle shows."""
+    """Start a call's ledger event, with as much of its window and role as the handle shows."""
     if held := holder(view, handle or ""):
         return WindowEvent(held.window, 0, type, held.role, region)
     shape = re.fullmatch(HANDLE, handle or "")
@@ -22,6 +22,7 @@ def suspect(view: View, handle: str | None, type: str, region: str = "") -> Wind
 
 
 def identify(view: View, handle: str | None) -> Handle:
+    """Look up a handle, and refuse one that is missing, unknown or expired."""
     if handle is None:
         raise WindowError(
             "handle_required",
@@ -47,7 +48,10 @@ def identify(view: View, handle: str | None) -> Handle:
 
 
 def narrow(workspace: Workspace, operation: str, *, is_allowed: bool) -> None:
-    """Before an operation on memory. A host keeps all of it, and a role gets only its grants."""
+    """Restrict the workspace to the caller's role, and record the call in the window's ledger.
+
+    A host keeps all of memory. A role gets only its grants, and is refused unless `is_allowed`.
+    """
     caller = workspace.caller
     window, _, role = (caller.role or "").partition("/")
     event = WindowEvent(window, 0, "memory.read", role, "")

@@ -1,6 +1,6 @@
-"""Append to a window's ledger: one operation in the log, with the event among its changes.
+"""Append events to a window's ledger. Each is one log entry, with the event among its changes.
 
-A chain can't show that its own end is missing. So each window's last operation is also noted in a
+A hash chain can't show that its own end is missing. So each window's last entry is also noted in a
 small file outside the database, its anchor.
 """
 
@@ -32,7 +32,7 @@ def append(
     detail: Mapping[str, object],
     changes: Sequence[Change] = (),
 ) -> LogEntry:
-    """The caller holds the write lock. The event is numbered here."""
+    """Number an event and commit it with `changes`. The caller holds the write lock."""
     live = workspace.live
     event = event._replace(
         seq=last_seq(live, event.window) + 1, region=mask_secrets(event.region)[:_LONGEST_NAME]
@@ -53,7 +53,7 @@ def refuse(workspace: Workspace, event: WindowEvent, error: KenningError[Any]) -
 
 
 def record(workspace: Workspace, event: WindowEvent, detail: Mapping[str, object]) -> None:
-    """An event that changes nothing. A read-only store is still read, and so does without."""
+    """Append an event that changes nothing. A read-only store records none, but is still read."""
     if workspace.database.writable:
         with workspace.database.writing():
             entry = append(workspace, event, detail)
@@ -61,7 +61,7 @@ def record(workspace: Workspace, event: WindowEvent, detail: Mapping[str, object
 
 
 def drop_anchor(workspace: Workspace, entry: LogEntry) -> None:
-    """Only once the entry is committed, and never over an anchor that shows a loss."""
+    """Write a committed entry to its window's anchor, unless the anchor shows a loss."""
     window = entry.intent.target
     if not workspace.database.is_writing and not is_cut_short(workspace, window):
         with suppress(OSError):
@@ -70,7 +70,7 @@ def drop_anchor(workspace: Workspace, entry: LogEntry) -> None:
 
 
 def check_whole(workspace: Workspace, window: str) -> None:
-    """What was lost may have ended a role, or narrowed it."""
+    """Refuse a window whose ledger is truncated: a lost event may have ended or narrowed a role."""
     if is_cut_short(workspace, window):
         raise WindowError(
             "chain_broken",
@@ -80,10 +80,11 @@ def check_whole(workspace: Workspace, window: str) -> None:
 
 
 def is_cut_short(workspace: Workspace, window: str) -> bool:
+    """Whether the window's anchor names an entry that the log lacks."""
     anchor = anchor_of(workspace, window)
     if window == NO_WINDOW or anchor is None or is_on_log(workspace.database, anchor):
         return False
-    # Another process may have dropped it since this connection's transaction began.
+    # Another process may have written it since this connection's transaction began.
     with Workspace(workspace.caller) as afresh:
         return not is_on_log(afresh.database, anchor)
 
@@ -98,7 +99,7 @@ def anchor_of(workspace: Workspace, window: str) -> Cursor | None:
 
 
 def anchor_files(workspace: Workspace) -> dict[str, str]:
-    """Their paths, by their names within the store's folder."""
+    """Map each anchor's name within the store's folder to its path."""
     folder = workspace.location.inside(_ANCHORS)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return {f"{_ANCHORS}/{name}": os.path.join(folder, name) for name in names if name[0] != "."}

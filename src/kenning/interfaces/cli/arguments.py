@@ -51,7 +51,7 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 
 class _StoreOnce(argparse.Action):
-    """Of two filters or two edits, argparse would keep the last and silently lose the first."""
+    """Refuses a repeated flag, of which argparse would silently keep only the last value."""
 
     def __call__(
         self,
@@ -66,13 +66,14 @@ class _StoreOnce(argparse.Action):
 
 
 def word_positions(argv: Sequence[str]) -> list[int]:
-    """Where the words stand that may name a command: the first ones, common options aside."""
+    """Find the leading words that may name a command, skipping common options."""
     positions = []
     position = 0
     while position < len(argv):
         name, equals, _ = argv[position].partition("=")
         if name in COMMON_OPTIONS:
-            position += not equals and "action" not in COMMON_OPTIONS[name]
+            if not equals and "action" not in COMMON_OPTIONS[name]:
+                position += 1  # its value
         elif name.startswith("-"):
             break
         else:
@@ -90,19 +91,8 @@ def command_parameters(operation: Operation[..., Any]) -> list[Parameter]:
 
 
 def _flags(parameter: Parameter) -> list[str]:
-    """Short ones first."""
+    """List a parameter's flags, short ones first."""
     return sorted([flag_of(parameter), *parameter.cli.also], key=lambda flag: flag.startswith("--"))
-
-
-def _parser_for(operation: Operation[..., Any]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog=f"kenning {operation.name}",
-        description=operation.description,
-        formatter_class=_Formatter,
-        allow_abbrev=False,
-    )
-    add_arguments(parser, operation)
-    return parser
 
 
 def add_arguments(parser: argparse.ArgumentParser, operation: Operation[..., Any]) -> None:
@@ -114,11 +104,11 @@ def add_arguments(parser: argparse.ArgumentParser, operation: Operation[..., Any
         group.add_argument(flag, dest=_COMMON_PREFIX + flag[2:].replace("-", "_"), **settings)
 
 
-def spelled(parameter: Parameter) -> str:
-    """The parameter as a usage line shows it."""
+def usage_of(parameter: Parameter) -> str:
+    """Format a parameter as a usage line shows it."""
     value = "|".join(map(str, parameter.choices)) or _metavar(parameter)
     if parameter.is_positional:
-        return value + "..." * parameter.is_repeated
+        return f"{value}..." if parameter.is_repeated else value
     flags = ", ".join(_flags(parameter))
     if parameter.cli.bare is not None:
         return f"{flags} [{value}]"
@@ -183,8 +173,14 @@ def _metavar(parameter: Parameter) -> str:
 def parse(
     operation: Operation[..., Any], argv: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The operation's arguments, and the common options. A usage error exits with status 2."""
-    parser = _parser_for(operation)
+    """Parse the operation's arguments and the common options. A usage error exits with status 2."""
+    parser = argparse.ArgumentParser(
+        prog=f"kenning {operation.name}",
+        description=operation.description,
+        formatter_class=_Formatter,
+        allow_abbrev=False,
+    )
+    add_arguments(parser, operation)
     argv = list(_with_values_joined(operation, argv))
     namespace, unknown = parser.parse_known_args(argv)
     # The parser that allows flags between words is slow, and before Python 3.12 mishandles `--`.
@@ -208,9 +204,12 @@ def parse(
 
 
 def _with_values_joined(operation: Operation[..., Any], argv: Sequence[str]) -> Iterator[str]:
-    """Markdown may start with a dash, and argparse would take `-c '-x'` for two flags."""
+    """Join text values to their flags with `=`, or argparse takes `-c '-x'` for two flags."""
     flags = {
-        flag: each for each in operation.parameters if each.cli.takes_dash for flag in _flags(each)
+        flag: parameter
+        for parameter in operation.parameters
+        if parameter.cli.takes_dash
+        for flag in _flags(parameter)
     }
     words = iter(argv)
     for word in words:
@@ -219,24 +218,19 @@ def _with_values_joined(operation: Operation[..., Any], argv: Sequence[str]) -> 
 
 
 def read_files(operation: Operation[..., Any], arguments: dict[str, Any]) -> dict[str, Any]:
-    """The operation's own arguments, with text in place of files. No lock is held yet."""
+    """Replace file names and `-` with their text, and read piped input, before any lock is held."""
     read = {}
     for parameter in operation.parameters:
-        spelling, value = parameter.cli, arguments.get(parameter.name)
-        if value is None or (value == [] and spelling.piped_if):
+        option, value = parameter.cli, arguments.get(parameter.name)
+        if value is None or (value == [] and option.piped_if):
             is_piped = sys.stdin is not None and not sys.stdin.isatty()
-            if (
-                is_piped
-                and spelling.piped_if
-                and spelling.piped_if(arguments)
-                and (text := _read("-"))
-            ):
+            if is_piped and option.piped_if and option.piped_if(arguments) and (text := _read("-")):
                 read[parameter.name] = (
                     list(filter(None, map(str.strip, text.splitlines())))
                     if parameter.is_repeated
                     else text
                 )
-        elif spelling.from_file or (spelling.takes_dash and value == "-"):
+        elif option.from_file or (option.takes_dash and value == "-"):
             read[parameter.name] = _read(value)
         else:
             read[parameter.name] = value

@@ -37,13 +37,13 @@ def _whole_parser() -> argparse.ArgumentParser:
 def _add_command(
     commands: Any, words: Sequence[str], family: dict[str, Operation[..., Any]], about: str
 ) -> None:
-    """A command may both run and have subcommands, as `stats` does."""
+    """Add a command's parser and those below it. `stats` both runs and has subcommands."""
     name = " ".join(words)
     operation = family.get(name)
     parser = commands.add_parser(words[-1], help=operation.summary if operation else about)
     if operation:
         add_arguments(parser, operation)
-    below = [each.split()[len(words)] for each in family if each.startswith(f"{name} ")]
+    below = [member.split()[len(words)] for member in family if member.startswith(f"{name} ")]
     if below:
         subcommands = parser.add_subparsers()
         for word in dict.fromkeys(below):

@@ -38,7 +38,8 @@ def full_help() -> str:
             *map(_group_section, GROUPS),
             *_twin_sections(""),
             _section(
-                "IWE's longer names", [(alias, f"See `{name}`.") for alias, name in ALIASES.items()]
+                "IWE's longer names",
+                [(alias, f"See `kenning {name}`.") for alias, name in ALIASES.items()],
             ),
             _section("Options", [*options, ("--version", "Print the version.")]),
             _ON_A_COMMAND,
@@ -72,7 +73,7 @@ def _twin_sections(prefix: str) -> list[str]:
     sections = []
     for program, twins in TWINS.items():
         rows = [
-            (name.removeprefix(prefix), f"{operation_named(name).summary} See `{own}`.")
+            (name.removeprefix(prefix), f"{operation_named(name).summary} See `kenning {own}`.")
             for name, own in twins.items()
             if name.startswith(prefix)
         ]

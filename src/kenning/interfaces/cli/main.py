@@ -1,4 +1,4 @@
-"""The `kenning` program."""
+"""Dispatch a command line to its operation, and print the result or the error."""
 
 import json
 import os
@@ -33,7 +33,7 @@ def main(argv: Sequence[str]) -> int:
         if meant := ALIASES.get(" ".join(words[:length])):
             return main([*meant.split(), *_without(argv, positions[:length])])
     if words and words[0] in PROTOCOLS:
-        return _speak(words[0], [*argv[: positions[0]], *argv[positions[0] + 1 :]])
+        return _run_protocol(words[0], [*argv[: positions[0]], *argv[positions[0] + 1 :]])
     operations = operations_under(words[0]) if words and words[0] in COMMANDS else {}
     for length in range(len(words), 0, -1):
         if operation := operations.get(" ".join(words[:length])):
@@ -42,10 +42,10 @@ def main(argv: Sequence[str]) -> int:
 
 
 def _without(argv: Sequence[str], positions: Sequence[int]) -> list[str]:
-    return [each for position, each in enumerate(argv) if position not in positions]
+    return [word for position, word in enumerate(argv) if position not in positions]
 
 
-def _speak(word: str, argv: Sequence[str]) -> int:
+def _run_protocol(word: str, argv: Sequence[str]) -> int:
     protocol = PROTOCOLS[word]
     if protocol.shows_all and (handle := inherited_handle()):
         from kenning.operation.roles import narrow
@@ -107,7 +107,7 @@ def _editor_options(operation: Operation[..., Any], arguments: dict[str, Any]) -
 
 
 def _advise_on_sandbox(error: StoreError, operation: Operation[..., Any]) -> None:
-    """A host runs an agent's commands in its sandbox, and MCP servers outside it."""
+    """Name the MCP tool in a read-only error: hosts sandbox commands, but not MCP servers."""
     if error.code == "store_read_only":
         from kenning.interfaces.mcp.tool_sets import sandbox_advice
 
@@ -117,7 +117,7 @@ def _advise_on_sandbox(error: StoreError, operation: Operation[..., Any]) -> Non
 def _opened(
     caller: Caller, operation: Operation[..., Any], arguments: dict[str, Any]
 ) -> tuple[Workspace, Callable[[dict[str, Any]], Any]]:
-    """The workspace, and how to carry the operation out in it."""
+    """Open a local or remote workspace, and return it with a function that runs the operation."""
     if not is_client(caller):
         workspace = Workspace(caller)
         return workspace, lambda given: operation(workspace, **given)
@@ -183,7 +183,11 @@ def _report(error: Exception, *, as_json: bool, warnings: Sequence[str] = ()) ->
         failure = failure_of(error) | ({"warnings": warnings} if warnings else {})
         print(json.dumps(failure, ensure_ascii=False), file=sys.stderr)
     else:
-        lines = [*(f"warning: {each}" for each in warnings), f"error: {error.message}", error.hint]
+        lines = [
+            *(f"warning: {warning}" for warning in warnings),
+            f"error: {error.message}",
+            error.hint,
+        ]
         print(printable("\n".join(filter(None, lines))), file=sys.stderr)
 
 

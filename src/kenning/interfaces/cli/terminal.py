@@ -71,7 +71,7 @@ def _words(value: Any) -> str:
 
 
 def ask(question: str, choices: Sequence[str]) -> str:
-    """A choice may be given by its first letter. The end of input takes the last one."""
+    """Ask a question. A first letter picks a choice, and the end of input picks the last."""
     options = f" [{'/'.join(choices)}]" if choices else ""
     while True:
         print(f"{printable(question)}{options} ", end="", file=sys.stderr, flush=True)
@@ -80,7 +80,7 @@ def ask(question: str, choices: Sequence[str]) -> str:
         answer = line.strip()
         if not choices:
             return answer
-        if chosen := [each for each in choices if answer and each.startswith(answer.lower())]:
+        if chosen := [choice for choice in choices if answer and choice.startswith(answer.lower())]:
             return chosen[0]
         question = "Please choose"
 

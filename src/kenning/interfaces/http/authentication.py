@@ -1,4 +1,4 @@
-"""Every request but the health check passes here, so no route can forget to ask for a token."""
+"""Middleware that checks each request's token, origin and size, so that no route can forget to."""
 
 import logging
 
@@ -19,12 +19,13 @@ from kenning.workspace.caller import Caller
 from kenning.workspace.connection_cache import ConnectionCache
 from kenning.workspace.workspace import Workspace
 
-# MERGED: The error tree as HTTP replies.
-
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+#: Threads of its own, so that no slow request keeps another from being let in or turned away.
+_CHECKERS = 2
 
 
 def failure(raised: Exception) -> Response:
+    """Turn an exception into an HTTP error reply."""
     error = as_kenning_error(raised)
     if error.code == "internal_error":
         logging.getLogger("uvicorn.error").error("a request failed", exc_info=raised)
@@ -33,14 +34,8 @@ def failure(raised: Exception) -> Response:
     return JSONResponse(plain(FailureReply(fault)), status, _HEADERS.get(status))
 
 
-# MERGED: Every request but the health check passes here, so no route can forget to ask for a token.
-
-#: Threads of its own, so that no slow request keeps another from being let in or turned away.
-_CHECKERS = 2
-
-
 class TokenGuard:
-    """It leaves the token in `request.state.token`, and reads no body before it has one."""
+    """Authenticates all but the health check before reading a body; sets `request.state.token`."""
 
     def __init__(self, app: ASGIApp, folder: str, most_bytes: int) -> None:
         self._app = app
@@ -57,7 +52,7 @@ class TokenGuard:
         try:
             _check_origin(request)
             request.state.token = await to_thread.run_sync(
-                self._holder, _secret_in(request), limiter=self._checkers
+                self._authenticate, _bearer_secret(request), limiter=self._checkers
             )
             unread: list[Message] = [{"type": "http.request", "body": await self._body(request)}]
         except ClientDisconnect:
@@ -71,8 +66,8 @@ class TokenGuard:
 
         await self._app(scope, replay, send)
 
-    def _holder(self, secret: str) -> Token:
-        """No answer is cached, so a revocation holds on every server at once."""
+    def _authenticate(self, secret: str) -> Token:
+        """Look up the token, with no cache, so that a revocation holds on every server at once."""
         with Workspace(Caller(self._folder)) as workspace, self._connections.lent_to(workspace):
             token = token_with(workspace.database, digest_of(secret))
         return admitted(token)
@@ -94,7 +89,7 @@ class TokenGuard:
             )
 
 
-def _secret_in(request: Request) -> str:
+def _bearer_secret(request: Request) -> str:
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not secret.strip():
         raise AccessError(

@@ -1,4 +1,4 @@
-"""Put the routes together behind the guard, and listen."""
+"""The HTTP server: the JSON API and MCP behind the token guard, and its background tasks."""
 
 import ipaddress
 import json
@@ -40,15 +40,17 @@ from kenning.store.tokens import every_token
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Keep a server's mirrors in step with a store in PostgreSQL, even while nobody asks it.
-#
-# So no request waits for files, none needs a long catching up, and text that was erased elsewhere
-# leaves its files.
-
 _SECONDS_BETWEEN = 3.0
+#: Each holds a connection to the database. Python runs one at a time, so more would only wait.
+_WORKERS = 4
+_NOT_ALLOWED = 405
 
 
 async def keep_following(folder: str) -> None:
+    """Keep the mirrors in step with a store in PostgreSQL, even while no request comes.
+
+    So no request waits for a long catching up, and text that was erased elsewhere leaves the files.
+    """
     own_thread = anyio.CapacityLimiter(1)
     while True:
         await anyio.sleep(_SECONDS_BETWEEN)
@@ -62,19 +64,18 @@ def _follow(folder: str) -> None:
             workspace.follow()
 
 
-# MERGED: MCP over HTTP. A server keeps no sessions, so any of several can take the next request.
-
-
 class ServedHandlers(Handlers):
+    """MCP over HTTP. It keeps no sessions, so any of several servers can take the next request."""
+
     def __init__(
-        self, folder: str, tools: Mapping[str, Tool], idler: IdleWorker, workers: int
+        self, folder: str, tools: Mapping[str, Tool], idle_worker: IdleWorker, workers: int
     ) -> None:
-        super().__init__(lambda context: _caller(folder, context), tools, idler.busy)
+        super().__init__(lambda context: _caller(folder, context), tools, idle_worker.busy)
         #: Each call has a thread, and one that is at work has a connection to the database.
         self._workers = threading.Semaphore(workers)
 
     def listed(self, caller: Caller) -> list[Tool]:
-        """Those that the token may use, with the arguments that a server takes."""
+        """List the tools that the token may use, with the arguments that a server takes."""
         assert caller.remote_caller
         return [
             tool.narrowed_to(offered_arguments(tool.operation))
@@ -102,13 +103,6 @@ def _caller(folder: str, context: Context) -> Caller:
     return Caller(
         folder, interface="mcp", handle=handle, remote_caller=remote_caller, session=session
     )
-
-
-# MERGED: Put the routes together behind the guard, and listen.
-
-#: Each holds a connection to the database. Python runs one at a time, so more would only wait.
-_WORKERS = 4
-_NOT_ALLOWED = 405
 
 
 class Listening(NamedTuple):
@@ -172,9 +166,9 @@ def serve(caller: Caller, tools: Mapping[str, Tool], listening: Listening) -> No
 
 
 def _app(folder: str, tools: Mapping[str, Tool], most_bytes: int) -> ASGIApp:
-    idler = IdleWorker(Caller(folder, "project"))
+    idle_worker = IdleWorker(Caller(folder, "project"))
     sessions = StreamableHTTPSessionManager(
-        ServedHandlers(folder, tools, idler, _WORKERS).server(),
+        ServedHandlers(folder, tools, idle_worker, _WORKERS).server(),
         json_response=True,
         stateless=True,
         max_request_body_size=most_bytes,
@@ -182,7 +176,7 @@ def _app(folder: str, tools: Mapping[str, Tool], most_bytes: int) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        with idler, backing_up(Caller(folder, "project")):
+        with idle_worker, backing_up(Caller(folder, "project")):
             async with sessions.run(), create_task_group() as tasks:
                 tasks.start_soon(keep_following, folder)
                 yield
@@ -191,7 +185,7 @@ def _app(folder: str, tools: Mapping[str, Tool], most_bytes: int) -> ASGIApp:
     prober = CapacityLimiter(1)
 
     async def health(_: Request) -> Response:
-        ok = await to_thread.run_sync(_answers, folder, limiter=prober)
+        ok = await to_thread.run_sync(_is_healthy, folder, limiter=prober)
         return JSONResponse(plain(messages.Health(ok)), 200 if ok else 503)
 
     # Writers wait for the store's lock, and mustn't keep readers from a thread meanwhile.
@@ -201,14 +195,16 @@ def _app(folder: str, tools: Mapping[str, Tool], most_bytes: int) -> ASGIApp:
         Route(messages.OPENAPI, lambda _: Response(_document(), media_type="application/json")),
         Route(messages.MCP, _Mcp(sessions), methods=["POST"]),
         *(
-            _route(path, answer, readers if only_reads else writers, idler)
+            _route(path, answer, readers if only_reads else writers, idle_worker)
             for path, only_reads, answer in Routes(folder)
         ),
     ]
-    return Starlette(routes=routes, lifespan=lifespan, exception_handlers={HTTPException: _lost})
+    return Starlette(
+        routes=routes, lifespan=lifespan, exception_handlers={HTTPException: _no_route}
+    )
 
 
-def _answers(folder: str) -> bool:
+def _is_healthy(folder: str) -> bool:
     try:
         with Workspace(Caller(folder)) as workspace:
             log.head(workspace.database)
@@ -217,10 +213,10 @@ def _answers(folder: str) -> bool:
     return True
 
 
-def _route(path: str, answer: Answer, workers: CapacityLimiter, idler: IdleWorker) -> Route:
+def _route(path: str, answer: Answer, workers: CapacityLimiter, idle_worker: IdleWorker) -> Route:
     def respond(request: Request, body: bytes) -> Response:
         try:
-            with idler.busy():
+            with idle_worker.busy():
                 return JSONResponse(plain(answer(request, body)))
         except Exception as error:
             return failure(error)
@@ -232,7 +228,7 @@ def _route(path: str, answer: Answer, workers: CapacityLimiter, idler: IdleWorke
 
 
 class _Mcp:
-    """Starlette would take a bare method for a function of a request."""
+    """MCP as an ASGI app. Starlette would take a bare method for a function of a request."""
 
     def __init__(self, sessions: StreamableHTTPSessionManager) -> None:
         self._sessions = sessions
@@ -241,7 +237,7 @@ class _Mcp:
         await self._sessions.handle_request(scope, receive, send)
 
 
-async def _lost(request: Request, error: Exception) -> Response:
+async def _no_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
     path = request.scope["path"]
     if error.status_code != _NOT_ALLOWED:

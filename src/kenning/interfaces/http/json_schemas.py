@@ -26,7 +26,7 @@ _SCALARS: dict[object, Schema] = {
 
 
 class Shapes:
-    """Each named tuple is described once, under `components`."""
+    """Builds JSON Schemas from annotations, describing each named tuple once under `components`."""
 
     def __init__(self) -> None:
         self.components: dict[str, Schema] = {}
@@ -58,18 +58,18 @@ class Shapes:
             name = f"{record.__module__.removeprefix('kenning.')}.{name}"
         self._names[record] = name
         hints = record.__annotations__
-        required = [each for each in record._fields if each not in record._field_defaults]
+        required = [field for field in record._fields if field not in record._field_defaults]
         self.components[name] = {
             "type": "object",
-            "properties": {each.rstrip("_"): self.of(hints[each]) for each in record._fields},
-            "required": [each.rstrip("_") for each in required],
+            "properties": {field.rstrip("_"): self.of(hints[field]) for field in record._fields},
+            "required": [field.rstrip("_") for field in required],
             "additionalProperties": False,
         }
         return name
 
 
 def read_object(body: bytes) -> dict[str, Any]:
-    """No body is the same as an empty object."""
+    """Parse a request's body as a JSON object. An empty body is an empty object."""
     try:
         data = json.loads(body.decode() or "{}", parse_constant=_no_constant)
         if b"\\ud" in body or b"\\uD" in body:  # JSON can spell half of a surrogate pair
@@ -86,7 +86,7 @@ def read_object(body: bytes) -> dict[str, Any]:
 
 
 def read_as(record: type[Value], data: object, name: str) -> Value:
-    """The message names the place of a fault, and never quotes what stands there."""
+    """Validate JSON data and convert it to a record. An error names the place, never the value."""
     try:
         _validator(record).validate(data)  # type: ignore[arg-type]
     except jsonschema_rs.ValidationError as error:

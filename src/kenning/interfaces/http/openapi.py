@@ -6,7 +6,7 @@ from typing import Any
 from kenning.interfaces.http import messages
 from kenning.interfaces.http.json_schemas import Schema, Shapes
 from kenning.interfaces.http.messages import Client, FailureReply, Health
-from kenning.interfaces.http.routes import ERRANDS, Errand
+from kenning.interfaces.http.routes import CLIENT_ROUTES, ClientRoute
 from kenning.interfaces.http.served_operations import (
     every_operation,
     is_repeatable,
@@ -19,9 +19,12 @@ from kenning.operation import Operation
 
 def document() -> dict[str, Any]:
     shapes = Shapes()
-    served = [each for each in every_operation() if each.served]
-    paths = {messages.route_of(each.name): {"post": _operation(shapes, each)} for each in served}
-    paths |= {each.path: {"post": _errand(shapes, each)} for each in ERRANDS}
+    paths = {
+        messages.route_of(operation.name): {"post": _operation(shapes, operation)}
+        for operation in every_operation()
+        if operation.served
+    }
+    paths |= {route.path: {"post": _client_route(shapes, route)} for route in CLIENT_ROUTES}
     paths[messages.HEALTH] = {
         "get": {
             "operationId": "health",
@@ -71,12 +74,12 @@ def _operation(shapes: Shapes, operation: Operation[..., Any]) -> Schema:
     }
 
 
-def _errand(shapes: Shapes, errand: Errand) -> Schema:
-    body = shapes.components[shapes.of(errand.request_type)["$ref"].rpartition("/")[2]]
-    return _route(shapes, errand.access, body, errand.function.__annotations__["return"]) | {
-        "operationId": f"client_{errand.path.rpartition('/')[2]}",
+def _client_route(shapes: Shapes, route: ClientRoute) -> Schema:
+    body = shapes.components[shapes.of(route.request_type)["$ref"].rpartition("/")[2]]
+    return _route(shapes, route.access, body, route.function.__annotations__["return"]) | {
+        "operationId": f"client_{route.path.rpartition('/')[2]}",
         "tags": ["client"],
-        "summary": errand.function.__doc__,
+        "summary": route.function.__doc__,
     }
 
 

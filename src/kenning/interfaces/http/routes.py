@@ -37,13 +37,13 @@ from kenning.store.tokens import Token
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Answer a hook that runs on another machine.
+_LONGEST_REQUEST_ID = 200
 
 
 def brief(workspace: Workspace, occasion: Occasion) -> Briefed:
-    """What to tell the model at a host's event. It changes nothing, so it may be asked again."""
+    """Compose a remote hook's briefing. It changes nothing, so it may be asked for again."""
     event, moment = occasion.event, occasion.moment
-    switched_off: list[str] = [each for each in get_args(Moment) if not is_on(workspace, each)]
+    switched_off: list[str] = [name for name in get_args(Moment) if not is_on(workspace, name)]
     if moment in ("capture", *switched_off):
         return Briefed("", None, switched_off)
     workspace.absorb()
@@ -58,12 +58,7 @@ def brief(workspace: Workspace, occasion: Occasion) -> Briefed:
     return Briefed(briefing.text, briefing.injection(moment), switched_off)
 
 
-# MERGED: The JSON API: a route for each served operation, and a few for kenning's own client.
-
-_LONGEST_REQUEST_ID = 200
-
-
-class Errand(NamedTuple):
+class ClientRoute(NamedTuple):
     """A route that is no operation. Its function's second parameter is the request's type."""
 
     path: str
@@ -83,11 +78,11 @@ def identity(workspace: Workspace, _: Nothing) -> Identity:
     return Identity(workspace.caller.remote_caller.access, version("kenning"))
 
 
-ERRANDS = (
-    Errand(messages.IDENTITY, "read", identity),
-    Errand(messages.HOLDINGS, "read", uploads.holdings),
-    Errand(messages.BRIEFING, "read", brief, for_roles=True),
-    Errand(messages.UPLOAD, "write", uploads.upload),
+CLIENT_ROUTES = (
+    ClientRoute(messages.IDENTITY, "read", identity),
+    ClientRoute(messages.HOLDINGS, "read", uploads.holdings),
+    ClientRoute(messages.BRIEFING, "read", brief, for_roles=True),
+    ClientRoute(messages.UPLOAD, "write", uploads.upload),
 )
 
 Answer = Callable[[Request, bytes], OperationReply]
@@ -103,8 +98,8 @@ class Routes:
         for operation in every_operation():
             path = messages.route_of(operation.name)
             yield path, operation.served == "read", partial(self._operate, operation)
-        for errand in ERRANDS:
-            yield errand.path, errand.access == "read", partial(self._run, errand)
+        for route in CLIENT_ROUTES:
+            yield route.path, route.access == "read", partial(self._run, route)
 
     def _operate(
         self, operation: Operation[..., Any], request: Request, body: bytes
@@ -119,13 +114,13 @@ class Routes:
         with self._watcher.workspace(caller, only_reads=only_reads) as workspace:
             return _reply(workspace, operation(workspace, **arguments))
 
-    def _run(self, errand: Errand, request: Request, body: bytes) -> OperationReply:
-        caller, given = self._read(request, body, errand.access, errand.path)
-        message = read_as(errand.request_type, given, "request")
-        with self._watcher.workspace(caller, only_reads=errand.access == "read") as workspace:
-            if caller.handle is not None and not errand.for_roles:
-                narrow(workspace, errand.path, is_allowed=False)
-            return _reply(workspace, errand.function(workspace, message))
+    def _run(self, route: ClientRoute, request: Request, body: bytes) -> OperationReply:
+        caller, given = self._read(request, body, route.access, route.path)
+        message = read_as(route.request_type, given, "request")
+        with self._watcher.workspace(caller, only_reads=route.access == "read") as workspace:
+            if caller.handle is not None and not route.for_roles:
+                narrow(workspace, route.path, is_allowed=False)
+            return _reply(workspace, route.function(workspace, message))
 
     def _read(
         self, request: Request, body: bytes, access: Access, what: str

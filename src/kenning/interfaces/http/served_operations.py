@@ -17,9 +17,9 @@ def every_operation() -> list[Operation[..., Any]]:
 def offered_arguments(operation: Operation[..., Any]) -> tuple[str, ...]:
     allowed = operation.served_with
     return tuple(
-        name_of(each)
-        for each in operation.parameters
-        if not _opens_a_file(each) and (allowed is None or each.name in allowed)
+        name_of(parameter)
+        for parameter in operation.parameters
+        if not _opens_a_file(parameter) and (allowed is None or parameter.name in allowed)
     )
 
 
@@ -40,10 +40,12 @@ def not_served(what: str) -> AccessError:
 
 
 def is_repeatable(operation: Operation[..., Any]) -> bool:
-    """A `write` keeps its request id in its own transaction. Work in steps keeps it only after."""
+    """Whether a retry is always safe. Only a `write` stores its request id in its transaction."""
     return operation.served == "read" or operation.mode == "write"
 
 
 def _opens_a_file(parameter: Parameter) -> bool:
-    is_path = any((get_origin(each) or each) is os.PathLike for each in parameter.accepts)
+    is_path = any(
+        (get_origin(accepted) or accepted) is os.PathLike for accepted in parameter.accepts
+    )
     return is_path and not parameter.cli.only_names

@@ -34,7 +34,7 @@ _LONGEST_PATH = 2000
 
 
 def holdings(workspace: Workspace, places: PathList) -> Holdings:
-    """What the store has at these paths and under them, so that only news need be sent."""
+    """List what the store has at and under these paths, so that only changes need be sent."""
     view = workspace.view
     with workspace.database.reading():
         files = {
@@ -62,22 +62,22 @@ def upload(workspace: Workspace, upload: Upload) -> Uploaded:
     with workspace.writing():
         view = workspace.view
         intake = Intake(view)
-        receipts = [_take(intake, each, upload) for each in snapshots]
+        receipts = [_take(intake, snapshot, upload) for snapshot in snapshots]
         removed = sum(map(intake.retire, upload.gone))
-        roots = [Root(each) for each in dict.fromkeys(upload.roots) if not view.get(Root, each)]
+        roots = [Root(path) for path in dict.fromkeys(upload.roots) if not view.get(Root, path)]
         if changes := intake.changes + [change(None, root) for root in roots]:
             workspace.commit(
                 upload.action,
                 upload.target,
                 changes,
-                detail={"files": len({each.path for each in snapshots})},
+                detail={"files": len({snapshot.path for snapshot in snapshots})},
                 waived=["secrets"] if upload.allows_secrets else [],
             )
     return Uploaded(receipts, removed, _extract(workspace) if upload.action == "capture" else 0)
 
 
 def checked_path(path: str) -> str:
-    """It only ever names a file on the client, and has one spelling."""
+    """Require a normalised path outside `.kenning`. It only names a file on the client."""
     steps = path.split("/")
     is_plain = path == posixpath.normpath(path) and ".." not in steps and "\0" not in path
     if not is_plain or len(path) > _LONGEST_PATH or steps[0] == FOLDER_NAME:
@@ -106,7 +106,7 @@ def _snapshot(sent: Sent, *, allows_secrets: bool, is_trusted: bool) -> Snapshot
 
 
 def _turns(path: str, content: bytes, *, is_trusted: bool) -> bytes:
-    """Written anew, since every reader of a conversation counts on its exact form."""
+    """Validate turns and serialise them anew, since readers count on their exact form."""
     turns = []
     for number, line in enumerate(content.splitlines(), start=1):
         try:

@@ -1,1 +1,1 @@
-"""The Model Context Protocol, through its official SDK."""
+"""Serve the operations as tools over the Model Context Protocol, through its official SDK."""

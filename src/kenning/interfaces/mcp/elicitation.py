@@ -14,7 +14,7 @@ from kenning.workspace.presence import is_started_by_agents_command
 Result = TypeVar("Result")
 Ask = Callable[[str, Sequence[str]], str]
 
-_LOCK_TIMEOUT_SECONDS = 3600
+_ANSWER_TIMEOUT_SECONDS = 3600
 
 
 class ElicitedQuestion(NamedTuple):
@@ -23,35 +23,30 @@ class ElicitedQuestion(NamedTuple):
 
     @property
     def form(self) -> types.ElicitRequestFormParams:
-        field: dict[str, Any] = {"type": "string"} | (
-            {"enum": list(self.choices)} if self.choices else {}
-        )
-        schema = {
-            "type": "object",
-            "properties": {"answer": field},
-            "required": ["answer"] * bool(self.choices),
-        }
+        field: dict[str, Any] = {"type": "string"}
+        required = []
+        if self.choices:
+            field["enum"] = list(self.choices)
+            required.append("answer")
+        schema = {"type": "object", "properties": {"answer": field}, "required": required}
         return types.ElicitRequestFormParams(message=self.text.strip(), requested_schema=schema)
 
     def answer_in(self, response: object) -> str:
-        """Whatever isn't a clear answer takes the last choice, which is the one that does least."""
-        is_accepted = isinstance(response, types.ElicitResult) and response.action == "accept"
-        answer = (
-            str((getattr(response, "content", None) or {}).get("answer") or "")
-            if is_accepted
-            else ""
-        )
+        """Read the answer. An unclear one counts as the last choice, which does least."""
+        answer = ""
+        if isinstance(response, types.ElicitResult) and response.action == "accept":
+            answer = str((response.content or {}).get("answer") or "")
         return answer if not self.choices or answer in self.choices else self.choices[-1]
 
 
 @cache
 def _reaches_person() -> bool:
-    """An agent that starts a server from its own shell would answer the questions itself."""
+    """Whether a person answers questions. An agent that starts its own server answers itself."""
     return not is_started_by_agents_command()
 
 
 class Elicitation(Generic[Result]):
-    """Newer clients answer in a new request, so the operation waits here in between."""
+    """A running operation that can wait between requests: newer clients answer in a new one."""
 
     def __init__(self, work: Callable[[Ask | None], Result]) -> None:
         self._events: queue.SimpleQueue[ElicitedQuestion | Result] = queue.SimpleQueue()
@@ -69,6 +64,6 @@ class Elicitation(Generic[Result]):
         question = ElicitedQuestion(text, choices)
         self._events.put(question)
         try:
-            return question.answer_in(self._responses.get(timeout=_LOCK_TIMEOUT_SECONDS))
+            return question.answer_in(self._responses.get(timeout=_ANSWER_TIMEOUT_SECONDS))
         except queue.Empty:
             return question.answer_in(None)

@@ -18,7 +18,6 @@ from kenning.interfaces.folder_watcher import Watcher
 from kenning.interfaces.idle_work import IdleWorker
 from kenning.interfaces.json_requests import as_kenning_error, failure_of, reply_of
 from kenning.interfaces.mcp import resources
-from kenning.interfaces.mcp import resources as prompts
 from kenning.interfaces.mcp.elicitation import Ask, Elicitation, ElicitedQuestion
 from kenning.interfaces.mcp.tool_sets import Tool
 from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError
@@ -38,15 +37,14 @@ _INSTRUCTIONS = (
 
 
 def serve_stdio(caller: Caller, tools: Mapping[str, Tool]) -> None:
-    """Returns when the client closes its end."""
-    idler = IdleWorker(caller)
-    server = Handlers(lambda _: caller, tools, idler.busy).server()
-    with idler, backing_up(caller):
+    """Serve MCP on standard input and output until the client closes its end."""
+    idle_worker = IdleWorker(caller)
+    server = Handlers(lambda _: caller, tools, idle_worker.busy).server()
+    with idle_worker, backing_up(caller):
         run_on_stdio(server)
 
 
 def run_on_stdio(server: Server[Any]) -> None:
-
     async def run() -> None:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
@@ -55,6 +53,8 @@ def run_on_stdio(server: Server[Any]) -> None:
 
 
 class Handlers:
+    """Answers MCP's requests for tools, resources and prompts."""
+
     #: Whether there are resources and prompts, which need the store itself.
     offers_library = True
 
@@ -68,7 +68,7 @@ class Handlers:
         self._busy = busy
         self._tools = tools
         self._watcher = Watcher()
-        self._dialogues: dict[str, Elicitation[types.CallToolResult]] = {}
+        self._elicitations: dict[str, Elicitation[types.CallToolResult]] = {}
 
     def server(self) -> Server[Any]:
         library: dict[str, Any] = {
@@ -110,9 +110,9 @@ class Handlers:
     async def _call_tool(
         self, context: Context, request: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        dialogue = self._dialogues.pop(request.request_state or "", None)
-        if dialogue:
-            dialogue.respond((request.input_responses or {}).get("answer"))
+        elicitation = self._elicitations.pop(request.request_state or "", None)
+        if elicitation:
+            elicitation.respond((request.input_responses or {}).get("answer"))
         else:
             capabilities = context.session.client_capabilities
             can_ask = capabilities is not None and capabilities.elicitation is not None
@@ -122,11 +122,11 @@ class Handlers:
                 return await anyio.to_thread.run_sync(
                     self._run, context, request, None, abandon_on_cancel=True
                 )
-            dialogue = Elicitation(lambda ask: self._run(context, request, ask))
-        while isinstance(event := await dialogue.next(), ElicitedQuestion):
+            elicitation = Elicitation(lambda ask: self._run(context, request, ask))
+        while isinstance(event := await elicitation.next(), ElicitedQuestion):
             if not context.session.can_send_request:
                 state = os.urandom(16).hex()
-                self._dialogues[state] = dialogue
+                self._elicitations[state] = elicitation
                 return types.InputRequiredResult(
                     input_requests={"answer": types.ElicitRequest(params=event.form)},
                     request_state=state,
@@ -137,7 +137,7 @@ class Handlers:
                     event.form.message, event.form.requested_schema, context.request_id
                 )
             finally:
-                dialogue.respond(response)
+                elicitation.respond(response)
         return event
 
     def _run(
@@ -201,14 +201,14 @@ class Handlers:
         )
 
     async def _list_prompts(self, _: Context, __: object) -> types.ListPromptsResult:
-        return types.ListPromptsResult(prompts=prompts.PROMPTS)
+        return types.ListPromptsResult(prompts=resources.PROMPTS)
 
     async def _get_prompt(
         self, context: Context, request: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         return await self._reading(
             context,
-            lambda workspace: prompts.prompt(workspace, request.name, request.arguments or {}),
+            lambda workspace: resources.prompt(workspace, request.name, request.arguments or {}),
         )
 
 
@@ -230,14 +230,14 @@ def _described(tool: Tool) -> types.Tool:
 def tool_result(
     tool: Tool, workspace: Workspace, result: Any, arguments: Mapping[str, Any]
 ) -> types.CallToolResult:
-    """A host shows structured content in place of the text, so a budgeted text goes alone."""
+    """Build a tool's reply. Budgeted text goes alone, or hosts show the structured content."""
     operation = tool.operation
     if operation.prints_text and operation.effect == "reads":
         texts = [
             operation.render(result, arguments),
-            *(f"warning: {each}" for each in workspace.warnings),
+            *(f"warning: {warning}" for warning in workspace.warnings),
         ]
-        return types.CallToolResult(content=[types.TextContent(text=each) for each in texts])
+        return types.CallToolResult(content=[types.TextContent(text=text) for text in texts])
     reply = reply_of(operation, workspace, result)
     return types.CallToolResult(content=[_json(reply)], structured_content=reply)
 

@@ -19,8 +19,8 @@ class LoopsMenuResult(NamedTuple):
 
 
 def _text(menu: LoopsMenuResult) -> str:
-    width = max(len(each.tool) for each in menu.tools)
-    return "\n".join(f"{each.tool:{width}}  {each.summary}" for each in menu.tools)
+    width = max(len(item.tool) for item in menu.tools)
+    return "\n".join(f"{item.tool:{width}}  {item.summary}" for item in menu.tools)
 
 
 @operation("loops menu", "setup", text=_text, is_located=False, takes_draft=False, effect="reads")

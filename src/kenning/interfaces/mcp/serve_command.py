@@ -1,4 +1,4 @@
-"""`serve`. The SDK takes a second to import, so nothing here does that before it must."""
+"""`serve`: start MCP on stdio or HTTP. The SDK takes a second to import, so it is loaded late."""
 
 import os
 import sys

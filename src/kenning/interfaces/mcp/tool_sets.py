@@ -1,4 +1,4 @@
-"""Which operations are tools, and with which of their arguments."""
+"""The sets of MCP tools, and each tool's name, schema and arguments."""
 
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
@@ -57,6 +57,8 @@ _SCW_ARGUMENTS = {
 
 
 class Tool(NamedTuple):
+    """An operation as an MCP tool. One that `is_whole` has its full description and arguments."""
+
     operation: Operation[..., Any]
     arguments: tuple[str, ...]
     is_whole: bool = False
@@ -68,7 +70,7 @@ class Tool(NamedTuple):
 
     @property
     def name(self) -> str:
-        """Those of `window` are named as SCW's are: `window region read` is context_region_read."""
+        """The tool's name. Windows follow SCW: `window region read` is context_region_read."""
         words = self.operation.name.split()
         if words[0] == "window":
             words = ["context", *(words[1:] if len(words) > 2 or words[1] == "admit" else words)]
@@ -90,21 +92,22 @@ class Tool(NamedTuple):
         return schema
 
     def narrowed_to(self, names: Collection[str]) -> "Tool":
-        return self._replace(arguments=tuple(each for each in self.arguments if each in names))
+        return self._replace(arguments=tuple(name for name in self.arguments if name in names))
 
     def handle_in(self, given: Mapping[str, Any]) -> str | None:
         return str(given["handle"]) if self.takes_handle and given.get("handle") else None
 
     def bind(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], str | None]:
-        """The operation's arguments, and the changeset."""
+        """Validate a call, and return the operation's arguments and the changeset."""
         given = dict(given)
         if self.takes_handle:
             given.pop("handle", None)
         if "formation" in self.arguments and "loop_id" in given:  # here a loop is no role
             given.setdefault("formation", given.pop("loop_id"))
-        for theirs, ours in _SCW_ARGUMENTS.items() if self.operation.mode == "window" else ():
-            if theirs in given and theirs not in self.arguments and ours not in given:
-                given[ours] = given.pop(theirs)
+        if self.operation.mode == "window":
+            for theirs, ours in _SCW_ARGUMENTS.items():
+                if theirs in given and theirs not in self.arguments and ours not in given:
+                    given[ours] = given.pop(theirs)
         changeset = given.pop("changeset", None) if self.takes_changeset else None
         arguments = checked_arguments(self.operation, self.arguments, given)
         for parameter in self.operation.parameters:
@@ -116,7 +119,7 @@ class Tool(NamedTuple):
 
 
 def tools_in(sets: str) -> dict[str, Tool]:
-    """The everyday tools, and the whole of each named set. `reader` stands alone."""
+    """Select the everyday tools and those of each named set. `reader` stands alone."""
     if sets == "reader":
         reader = map(operation_named, (*READER_READS, READER_WRITE))
         return {tool.name: tool for tool in map(_whole, reader)}
