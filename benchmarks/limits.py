@@ -1,9 +1,9 @@
 """Limits and growth.
 
 Each input is given once to a whole process in a new store, and times are CPU time. The first table
-goes far past the [limits](limits.md) that refuse or skip, with the process's data segment capped at
-512 MiB. The second gives an input below the limits, then ten times as much. Its ratios leave out
-what a tiny input of the same kind costs, so about 10 is growth in step with the work.
+goes far past the [limits](reference/limits.md) that refuse or skip, with the process's data segment
+capped at 512 MiB. The second gives an input below the limits, then ten times as much. Its ratios
+leave out what a tiny input of the same kind costs, so about 10 is growth in step with the work.
 """
 
 import json

@@ -1,7 +1,7 @@
 """Quality.
 
-`kenning eval` on each store: [recall](recall.md#evaluating-a-store) defines the measures. Meaning
-is by the default embedding model, and reranking adds the default cross-encoder to that.
+`kenning eval` on each store: [recall](reference/recall.md#evaluating-a-store) defines the measures.
+Meaning is by the default embedding model, and reranking adds the default cross-encoder to that.
 
 LoCoMo is by Maharana et al. (ACL 2024), labelled by its authors' annotators; these are its
 conversations 26, 30, 41, 42 and 43, with the questions of categories 1 to 4, scored by turn. The

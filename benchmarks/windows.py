@@ -66,12 +66,12 @@ def references() -> dict[str, str]:
 
 
 def page(name: str) -> str:
-    return (PAGE.parent / f"{name}.md").read_text("utf-8")
+    return (PAGE.parent / "reference" / f"{name}.md").read_text("utf-8")
 
 
 def tokens_table() -> str:
     count = openai.o200k_base().count
-    characters = itertools.cycle("".join(map(page, ("notes", "policy", "wiki", "importers"))))
+    characters = itertools.cycle("".join(map(page, ("pages", "policy", "wiki", "importers"))))
     shared = list(references().values())
     own, common = dict.fromkeys(READS, 0), dict.fromkeys(READS, 0)
     with empty_project() as project:

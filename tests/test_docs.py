@@ -14,7 +14,13 @@ from kenning.interfaces.reference import reference
 from kenning.model.settings_schema import Settings
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, ROOT / "CONTRIBUTING.md", ROOT / "SECURITY.md", *sorted(ROOT.glob("docs/**/*.md"))]
+GUIDE_WORDS = 15_000
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, language):
@@ -30,7 +36,15 @@ def steady(output):
 
 def anchors(page):
     headings = re.findall(r"(?m)^#+ (.*)", page.read_text("utf-8"))
-    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings}
+
+
+def links(page):
+    """The file and the anchor of each link that stays within the repository."""
+    prose = re.sub(r"(?ms)^```.*?^```$|`[^`\n]*`", "", page.read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+        target = page.parent / name if name else page
+        yield Path(os.path.normpath(target)), anchor
 
 
 @pytest.fixture
@@ -42,7 +56,7 @@ def example(project):
     return project
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "console")], ids=name_of)
 def test_shell_examples_run(example, page):
     lines = "".join(blocks(page, "console")).splitlines()
     script = "\n".join(line[2:] for line in lines if line.startswith(("$ ", "> ")))
@@ -60,21 +74,31 @@ def test_shell_examples_run(example, page):
     assert [line for line in shown if steady(line) not in output] == []
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=name_of)
 def test_python_examples_run(example, page):
     command = [sys.executable, "-c", "".join(blocks(page, "python"))]
     done = subprocess.run(command, cwd=example.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
-def test_links_lead_somewhere_and_the_readme_lists_every_page():
-    for page in PAGES:
-        prose = re.sub(r"(?ms)^```.*?^```$|`[^`\n]*`", "", page.read_text("utf-8"))
-        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
-            target = page.parent / name if name else page
-            assert target.exists(), f"{page.name} links to {name}"
-            assert not anchor or anchor in anchors(target), f"{page.name} links to {name}#{anchor}"
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text("utf-8") for page in PAGES[1:])
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
+def test_links_lead_somewhere(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), f"{name_of(target)} has no #{anchor}"
+
+
+def test_every_page_is_listed_in_its_folders_readme_or_else_the_projects():
+    for page in PAGES[1:]:
+        index = page.with_name("README.md")
+        if index == page or not index.exists():
+            index = README
+        assert page in dict(links(index)), f"{name_of(index)} doesn't list {name_of(page)}"
+
+
+def test_the_guide_is_short_enough_to_read_through():
+    words = sum(len(page.read_text("utf-8").split()) for page in ROOT.glob("docs/guide/*.md"))
+    assert 0 < words <= GUIDE_WORDS
 
 
 def test_the_command_reference_is_current():
@@ -85,20 +109,20 @@ def test_the_commands_and_flags_that_are_not_run_exist():
     entries = dict(re.findall(r"(?ms)^### (.*?)\n(.*?)(?=^##|\Z)", reference()))
     known = [name.split() for name in (*entries, *ALIASES)]
     wrong = []
-    for page in (each for each in PAGES if each.name != "commands.md"):
+    for page in (page for page in PAGES if page.name != "commands.md"):
         lines = re.findall(r"`kenning ([a-z][^`]*)`", page.read_text("utf-8"))
         lines += re.findall(r"(?m)^kenning ([a-z][^#\n]*)", "".join(blocks(page, "sh")))
         for words in map(str.split, lines):
-            names = [each for each in known if each[: len(words)] == words[: len(each)]]
-            text = "".join(entries.get(" ".join(each), "") for each in names)
+            names = [name for name in known if name[: len(words)] == words[: len(name)]]
+            text = "".join(entries.get(" ".join(name), "") for name in names)
             flags = {*re.findall(r"--[\w-]+", text), *COMMON_OPTIONS, "--help"}
-            if not names or {each for each in words if each.startswith("--")} - flags:
-                wrong.append((page.name, " ".join(words)))
+            if not names or {word for word in words if word.startswith("--")} - flags:
+                wrong.append((name_of(page), " ".join(words)))
     assert wrong == []
 
 
 def test_every_table_of_settings_and_every_variable_is_listed():
-    page = (ROOT / "docs/settings.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/settings.md").read_text("utf-8")
     source = "".join(path.read_text("utf-8") for path in ROOT.glob("src/**/*.py"))
     variables = set(re.findall(r'"(KENNING_[A-Z_]*[A-Z])"', source))
     assert [name for name in (*Settings._fields, *variables) if f"`{name}`" not in page] == []

@@ -61,6 +61,6 @@ jobs:
       - name: The README's first command
         run: |
           uv run kenning recall "how are tokens counted" --from docs >"$RUNNER_TEMP/answer"
-          grep "docs/recall.md" "$RUNNER_TEMP/answer"
+          grep "docs/reference/recall.md" "$RUNNER_TEMP/answer"
       - name: The README's second command
         run: uv run pytest

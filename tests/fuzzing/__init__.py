@@ -1,4 +1,4 @@
-"""Fuzz targets for kenning's own parsers. docs/architecture.md says how to run them.
+"""Fuzz targets for kenning's own parsers. CONTRIBUTING.md says how to run them.
 
 Each module has `SEEDS` to start from, `WORDS` to splice in, and `target(folder)`, a context manager
 that gives a function of bytes. That function raises if a promise is broken.

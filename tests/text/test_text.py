@@ -46,7 +46,7 @@ def token_samples():
     yield "🦉🚀🧪👩‍💻✅" * 10
     yield " ".join(hashlib.sha1(bytes([n])).hexdigest() for n in range(20))
     yield base64.b64encode(bytes(range(256))).decode()
-    for path in [*ROOT.glob("src/**/*.py"), *ROOT.glob("docs/*.md"), ROOT / "uv.lock"]:
+    for path in [*ROOT.glob("src/**/*.py"), *ROOT.glob("docs/**/*.md"), ROOT / "uv.lock"]:
         text = path.read_text(encoding="utf-8")[:20_000]
         yield from (text[start : start + 2000] for start in range(0, len(text) - 500, 2000))
 
