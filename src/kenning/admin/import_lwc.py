@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kenning.admin.lwc_translation import TABLES, NotCarried, Translation
+from kenning.admin.lwc_translation import TABLES, LwcTranslation, NotCarried
 from kenning.commit.validators import ENTRY_VALIDATORS
 from kenning.model.entities import Source
 from kenning.model.errors import InvalidError, StoreError
@@ -87,7 +87,7 @@ def _bring_over(workspace: Workspace, lwc: ForeignDatabase, file: str) -> Import
         for version in log.versions_of_command(workspace.database, entry.command)
         if isinstance(source := version.after, Source)
     }
-    translation = Translation(lwc, root, workspace.view, workspace.location, numbers)
+    translation = LwcTranslation(lwc, root, workspace.view, workspace.location, numbers)
     translation.run()
     store_id = next((row["value"] for row in lwc.rows("meta") if row["key"] == "store_id"), file)
     earlier = [entry.intent.detail for entry in imports]

@@ -54,7 +54,7 @@ class NotCarried(NamedTuple):
     reason: str
 
 
-class Translation:
+class LwcTranslation:
     """Collects the changes that one lwc database makes, and notes what can't be carried over."""
 
     def __init__(

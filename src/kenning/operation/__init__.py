@@ -189,10 +189,10 @@ class Operation(Generic[Parameters, Result]):
             if self.mode == "window":
                 return self._once(workspace, arguments)
             if workspace.caller.handle is not None or workspace.caller.role is not None:
-                from kenning.operation.roles import narrow
+                from kenning.operation.roles import restrict_to_role
 
                 writes = any(arguments[name] for name in self.writes_with)
-                narrow(workspace, self.name, is_allowed=self.for_roles and not writes)
+                restrict_to_role(workspace, self.name, is_allowed=self.for_roles and not writes)
             if self.mode in ("setup", "multi-store"):
                 return self._call(workspace, arguments)
             if self.adopts and not workspace.location.exists:

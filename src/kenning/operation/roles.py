@@ -5,14 +5,14 @@ import re
 from kenning.model.errors import WindowError
 from kenning.model.identity import now
 from kenning.model.windows import HOST, NO_WINDOW, Handle, Window, WindowEvent
-from kenning.operation.window_events import check_whole, record, refuse
+from kenning.operation.window_events import check_not_truncated, record, refuse
 from kenning.store.view import View
 from kenning.store.windows import holder
 from kenning.text.secrets import HANDLE
 from kenning.workspace.workspace import Workspace
 
 
-def suspect(view: View, handle: str | None, type: str, region: str = "") -> WindowEvent:
+def event_for_call(view: View, handle: str | None, type: str, region: str = "") -> WindowEvent:
     """Start a call's ledger event, with as much of its window and role as the handle shows."""
     if held := holder(view, handle or ""):
         return WindowEvent(held.window, 0, type, held.role, region)
@@ -47,7 +47,7 @@ def identify(view: View, handle: str | None) -> Handle:
     return held
 
 
-def narrow(workspace: Workspace, operation: str, *, is_allowed: bool) -> None:
+def restrict_to_role(workspace: Workspace, operation: str, *, is_allowed: bool) -> None:
     """Restrict the workspace to the caller's role, and record the call in the window's ledger.
 
     A host keeps all of memory. A role gets only its grants, and is refused unless `is_allowed`.
@@ -57,11 +57,11 @@ def narrow(workspace: Workspace, operation: str, *, is_allowed: bool) -> None:
     event = WindowEvent(window, 0, "memory.read", role, "")
     try:
         if caller.handle is not None:
-            event = suspect(workspace.live, caller.handle, event.type)
+            event = event_for_call(workspace.live, caller.handle, event.type)
             held = identify(workspace.live, caller.handle)
             if held.role == HOST:
                 return
-        check_whole(workspace, event.window)
+        check_not_truncated(workspace, event.window)
         if not is_allowed or caller.changeset is not None:
             raise WindowError(
                 "isolation_violation",

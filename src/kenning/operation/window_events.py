@@ -57,10 +57,10 @@ def record(workspace: Workspace, event: WindowEvent, detail: Mapping[str, object
     if workspace.database.writable:
         with workspace.database.writing():
             entry = append(workspace, event, detail)
-        drop_anchor(workspace, entry)
+        write_anchor(workspace, entry)
 
 
-def drop_anchor(workspace: Workspace, entry: LogEntry) -> None:
+def write_anchor(workspace: Workspace, entry: LogEntry) -> None:
     """Write a committed entry to its window's anchor, unless the anchor shows a loss."""
     window = entry.intent.target
     if not workspace.database.is_writing and not is_cut_short(workspace, window):
@@ -69,7 +69,7 @@ def drop_anchor(workspace: Workspace, entry: LogEntry) -> None:
             replace_file(_anchor_path(workspace, window), content, durable=False)
 
 
-def check_whole(workspace: Workspace, window: str) -> None:
+def check_not_truncated(workspace: Workspace, window: str) -> None:
     """Refuse a window whose ledger is truncated: a lost event may have ended or narrowed a role."""
     if is_cut_short(workspace, window):
         raise WindowError(

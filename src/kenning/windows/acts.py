@@ -22,7 +22,7 @@ from kenning.model.windows import (
     WindowEvent,
 )
 from kenning.operation import window_events
-from kenning.operation.roles import identify, suspect
+from kenning.operation.roles import event_for_call, identify
 from kenning.store import windows
 from kenning.text.secrets import describe_secret
 from kenning.windows.partition import Partition
@@ -167,10 +167,10 @@ def recording(
     act = Act(workspace, WindowEvent(window, 0, type, role, region))
     with _refusals_recorded(act), database.writing(), database.attempting():
         if type != "window.close":  # a damaged window can still be closed
-            window_events.check_whole(workspace, window)
+            window_events.check_not_truncated(workspace, window)
         yield act
         entry = act.commit()
-    window_events.drop_anchor(workspace, entry)
+    window_events.write_anchor(workspace, entry)
 
 
 @contextmanager
@@ -178,7 +178,7 @@ def acting(
     workspace: Workspace, type: str, *, region: str = "", host_only: bool = False
 ) -> Iterator[Act]:
     """Act as whomever the caller's handle stands for, under the write lock."""
-    event = suspect(workspace.live, workspace.caller.handle, type)
+    event = event_for_call(workspace.live, workspace.caller.handle, type)
     with recording(workspace, event.window, type, role=event.role, region=region) as act:
         _authorise(act, host_only=host_only)
         if act.window.status == "closed":
@@ -196,7 +196,7 @@ def observing(
     A person at a terminal needs no handle for that, and may give the window's `name` instead.
     """
     caller = workspace.caller
-    event = suspect(workspace.live, caller.handle, type)
+    event = event_for_call(workspace.live, caller.handle, type)
     window = None if name is None else windows.named(workspace.live, name)
     is_persons = name is not None and caller.handle is None and caller.actor == "person"
     if is_persons and window:

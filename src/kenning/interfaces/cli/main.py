@@ -48,11 +48,11 @@ def _without(argv: Sequence[str], positions: Sequence[int]) -> list[str]:
 def _run_protocol(word: str, argv: Sequence[str]) -> int:
     protocol = PROTOCOLS[word]
     if protocol.shows_all and (handle := inherited_handle()):
-        from kenning.operation.roles import narrow
+        from kenning.operation.roles import restrict_to_role
 
         try:
             with Workspace(Caller(os.getcwd(), interface="cli", handle=handle)) as workspace:
-                narrow(workspace, word, is_allowed=False)
+                restrict_to_role(workspace, word, is_allowed=False)
         except KenningError as error:
             _report(error, as_json=not sys.stderr.isatty())
             return _FAILED

@@ -11,11 +11,11 @@ from kenning.interfaces.client.connection import Connection
 from kenning.interfaces.http import messages
 from kenning.interfaces.http.messages import (
     Client,
-    Holdings,
     OperationReply,
-    Sent,
+    StoredPaths,
     Upload,
-    Uploaded,
+    UploadedFile,
+    UploadResult,
 )
 from kenning.model.codec import plain, typed
 from kenning.model.entities import Bookmark
@@ -75,12 +75,16 @@ class RemoteStore:
             self._post(path, body, client, request_id, is_repeatable=is_repeatable)
         )
 
-    def holdings(self, paths: Sequence[str]) -> Holdings:
-        holdings: Holdings = typed(Holdings, self.read(messages.HOLDINGS, {"paths": paths}).result)
+    def holdings(self, paths: Sequence[str]) -> StoredPaths:
+        holdings: StoredPaths = typed(
+            StoredPaths, self.read(messages.HOLDINGS, {"paths": paths}).result
+        )
         return holdings
 
-    def upload(self, upload: Upload) -> Uploaded:
-        uploaded: Uploaded = typed(Uploaded, self.write(messages.UPLOAD, plain(upload)).result)
+    def upload(self, upload: Upload) -> UploadResult:
+        uploaded: UploadResult = typed(
+            UploadResult, self.write(messages.UPLOAD, plain(upload)).result
+        )
         self.proposed += uploaded.proposed
         return uploaded
 
@@ -160,10 +164,10 @@ class RemoteStore:
         return reply
 
 
-def sent(snapshot: Snapshot) -> Sent:
+def sent(snapshot: Snapshot) -> UploadedFile:
     content = b64encode(snapshot.content).decode()
     marks = snapshot.follows, snapshot.bookmark, snapshot.host, snapshot.session
-    return Sent(snapshot.path, content, snapshot.origin, snapshot.title, *marks)
+    return UploadedFile(snapshot.path, content, snapshot.origin, snapshot.title, *marks)
 
 
 def _quoted(text: str) -> str:

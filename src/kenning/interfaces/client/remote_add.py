@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from kenning.interfaces.client.freshness_answers import own_file
 from kenning.interfaces.client.remote import RemoteStore, sent
-from kenning.interfaces.http.messages import Holding, Upload
+from kenning.interfaces.http.messages import StoredPath, Upload
 from kenning.model.errors import InvalidError
 from kenning.model.identity import sha256
 from kenning.model.source_store import Snapshot
@@ -46,7 +46,7 @@ class _RemoteAdd(BatchedAdd):
         remote: RemoteStore,
         paths: Sequence[str],
         named: Sequence[str],
-        stored: Sequence[Holding],
+        stored: Sequence[StoredPath],
     ) -> None:
         super().__init__(remote.workspace, paths, named)
         self._remote = remote

@@ -9,7 +9,7 @@ from kenning.interfaces.hooks import journal
 from kenning.interfaces.hooks.host_events import HookEvent, Moment, Registration
 from kenning.interfaces.hooks.pending_transcripts import Pending
 from kenning.interfaces.http import messages
-from kenning.interfaces.http.messages import Briefed, Occasion
+from kenning.interfaces.http.messages import BriefingReply, BriefingRequest
 from kenning.model.codec import plain, typed
 from kenning.model.errors import StoreError
 from kenning.recall.injections import Injections, still_held
@@ -31,10 +31,12 @@ def respond(event: HookEvent, registration: Registration, say: Callable[[str], N
         if event.transcript and not event.agent:
             Pending(location).mark(event.transcript)
         earlier = injections.of(event.conversation) if event.conversation else []
-        occasion = Occasion(
+        occasion = BriefingRequest(
             _to_send(remote, event, moment), moment, still_held(earlier, event.agent)
         )
-        briefed: Briefed = typed(Briefed, remote.read(messages.BRIEFING, plain(occasion)).result)
+        briefed: BriefingReply = typed(
+            BriefingReply, remote.read(messages.BRIEFING, plain(occasion)).result
+        )
         if briefed.text:
             say(briefed.text)
             given = briefed.injection.given if briefed.injection else ()

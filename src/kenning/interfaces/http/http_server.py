@@ -34,7 +34,7 @@ from kenning.interfaces.mcp.tool_sets import Tool
 from kenning.model.codec import plain
 from kenning.model.errors import InvalidError, KenningError, NotFoundError
 from kenning.model.remote_caller import RemoteCaller, allows
-from kenning.operation.roles import narrow
+from kenning.operation.roles import restrict_to_role
 from kenning.store import log
 from kenning.store.tokens import every_token
 from kenning.workspace.caller import Caller
@@ -145,7 +145,7 @@ class HttpServer(uvicorn.Server):
 def serve(caller: Caller, tools: Mapping[str, Tool], listening: Listening) -> None:
     with Workspace(caller) as workspace:
         if caller.handle is not None:
-            narrow(workspace, "serve --http", is_allowed=False)
+            restrict_to_role(workspace, "serve --http", is_allowed=False)
         if workspace.location.root is None:
             raise InvalidError("scope_not_supported", "a server needs a project's store")
         workspace.check_confirmed()  # its tokens may be a stranger's

@@ -25,7 +25,7 @@ _SCALARS: dict[object, Schema] = {
 }
 
 
-class Shapes:
+class SchemaBuilder:
     """Builds JSON Schemas from annotations, describing each named tuple once under `components`."""
 
     def __init__(self) -> None:
@@ -107,7 +107,7 @@ def read_base64(text: str, name: str) -> bytes:
 
 @cache
 def _validator(record: type) -> jsonschema_rs.Validator:
-    shapes = Shapes()
+    shapes = SchemaBuilder()
     schema = shapes.of(record) | {"components": {"schemas": shapes.components}}
     return jsonschema_rs.validator_for(schema, mask="the value")
 

@@ -63,7 +63,7 @@ class Health(NamedTuple):
     ok: bool
 
 
-class Nothing(NamedTuple):
+class EmptyRequest(NamedTuple):
     pass
 
 
@@ -77,7 +77,7 @@ class PathList(NamedTuple):
     paths: list[str]
 
 
-class Holding(NamedTuple):
+class StoredPath(NamedTuple):
     path: str
     #: None once the file has gone.
     content_hash: str | None
@@ -85,13 +85,13 @@ class Holding(NamedTuple):
     bookmark: Bookmark | None = None
 
 
-class Holdings(NamedTuple):
-    files: list[Holding]
+class StoredPaths(NamedTuple):
+    files: list[StoredPath]
     #: The files and folders that have been added by name.
     roots: list[str]
 
 
-class Sent(NamedTuple):
+class UploadedFile(NamedTuple):
     """A document or, if it has a `bookmark`, a run of turns as JSON Lines."""
 
     path: str
@@ -111,7 +111,7 @@ class Upload(NamedTuple):
     action: Literal["add", "source_add", "capture", "backfill"]
     #: What the log calls it.
     target: str
-    files: list[Sent]
+    files: list[UploadedFile]
     #: Files that no longer exist.
     gone: tuple[str, ...] = ()
     #: What `add` without paths is to read again.
@@ -126,14 +126,14 @@ class UploadReceipt(NamedTuple):
     reason: str | None = None
 
 
-class Uploaded(NamedTuple):
+class UploadResult(NamedTuple):
     #: One for each file.
     receipts: list[UploadReceipt]
     removed: int
     proposed: int
 
 
-class Occasion(NamedTuple):
+class BriefingRequest(NamedTuple):
     event: HookEvent
     #: What to do at it. A start may first catch up on captures.
     moment: Moment
@@ -141,7 +141,7 @@ class Occasion(NamedTuple):
     earlier: list[Injection]
 
 
-class Briefed(NamedTuple):
+class BriefingReply(NamedTuple):
     text: str
     injection: Injection | None
     #: The moments, such as `capture`, at which the project's settings turn hooks off.

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from kenning.interfaces.http import messages
-from kenning.interfaces.http.json_schemas import Schema, Shapes
+from kenning.interfaces.http.json_schemas import Schema, SchemaBuilder
 from kenning.interfaces.http.messages import Client, FailureReply, Health
 from kenning.interfaces.http.routes import CLIENT_ROUTES, ClientRoute
 from kenning.interfaces.http.served_operations import (
@@ -18,7 +18,7 @@ from kenning.operation import Operation
 
 
 def document() -> dict[str, Any]:
-    shapes = Shapes()
+    shapes = SchemaBuilder()
     paths = {
         messages.route_of(operation.name): {"post": _operation(shapes, operation)}
         for operation in every_operation()
@@ -48,7 +48,7 @@ def document() -> dict[str, Any]:
     }
 
 
-def _operation(shapes: Shapes, operation: Operation[..., Any]) -> Schema:
+def _operation(shapes: SchemaBuilder, operation: Operation[..., Any]) -> Schema:
     assert operation.served
     body = arguments_schema(operation, offered_arguments(operation))
     parameters = []
@@ -74,7 +74,7 @@ def _operation(shapes: Shapes, operation: Operation[..., Any]) -> Schema:
     }
 
 
-def _client_route(shapes: Shapes, route: ClientRoute) -> Schema:
+def _client_route(shapes: SchemaBuilder, route: ClientRoute) -> Schema:
     body = shapes.components[shapes.of(route.request_type)["$ref"].rpartition("/")[2]]
     return _route(shapes, route.access, body, route.function.__annotations__["return"]) | {
         "operationId": f"client_{route.path.rpartition('/')[2]}",
@@ -83,7 +83,7 @@ def _client_route(shapes: Shapes, route: ClientRoute) -> Schema:
     }
 
 
-def _route(shapes: Shapes, access: Access, body: Schema, result: Any) -> Schema:
+def _route(shapes: SchemaBuilder, access: Access, body: Schema, result: Any) -> Schema:
     properties = body["properties"] | {"client": shapes.of(Client)}
     body = body | {"properties": properties, "additionalProperties": False}
     reply = {

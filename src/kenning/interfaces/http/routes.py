@@ -15,11 +15,11 @@ from kenning.interfaces.hooks.host_events import Moment
 from kenning.interfaces.http import messages, uploads
 from kenning.interfaces.http.json_schemas import read_as, read_base64, read_object
 from kenning.interfaces.http.messages import (
-    Briefed,
+    BriefingReply,
+    BriefingRequest,
     Client,
+    EmptyRequest,
     Identity,
-    Nothing,
-    Occasion,
     OperationReply,
 )
 from kenning.interfaces.http.served_operations import (
@@ -32,7 +32,7 @@ from kenning.mirrors.files import check_size
 from kenning.model.errors import InvalidError
 from kenning.model.remote_caller import Access, RemoteCaller
 from kenning.operation import Operation
-from kenning.operation.roles import narrow
+from kenning.operation.roles import restrict_to_role
 from kenning.store.tokens import Token
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -40,12 +40,12 @@ from kenning.workspace.workspace import Workspace
 _LONGEST_REQUEST_ID = 200
 
 
-def brief(workspace: Workspace, occasion: Occasion) -> Briefed:
+def brief(workspace: Workspace, occasion: BriefingRequest) -> BriefingReply:
     """Compose a remote hook's briefing. It changes nothing, so it may be asked for again."""
     event, moment = occasion.event, occasion.moment
     switched_off: list[str] = [name for name in get_args(Moment) if not is_on(workspace, name)]
     if moment in ("capture", *switched_off):
-        return Briefed("", None, switched_off)
+        return BriefingReply("", None, switched_off)
     workspace.absorb()
     workspace.follow_index()  # the last write may have come through another server
     caller = workspace.caller
@@ -55,7 +55,7 @@ def brief(workspace: Workspace, occasion: Occasion) -> Briefed:
     compose(briefing, moment)
     if briefing.fault:
         workspace.warnings.append(str(briefing.fault))
-    return Briefed(briefing.text, briefing.injection(moment), switched_off)
+    return BriefingReply(briefing.text, briefing.injection(moment), switched_off)
 
 
 class ClientRoute(NamedTuple):
@@ -72,7 +72,7 @@ class ClientRoute(NamedTuple):
         return list(self.function.__annotations__.values())[1]
 
 
-def identity(workspace: Workspace, _: Nothing) -> Identity:
+def identity(workspace: Workspace, _: EmptyRequest) -> Identity:
     """The token's access, and the server's version."""
     assert workspace.caller.remote_caller
     return Identity(workspace.caller.remote_caller.access, version("kenning"))
@@ -119,7 +119,7 @@ class Routes:
         message = read_as(route.request_type, given, "request")
         with self._watcher.workspace(caller, only_reads=route.access == "read") as workspace:
             if caller.handle is not None and not route.for_roles:
-                narrow(workspace, route.path, is_allowed=False)
+                restrict_to_role(workspace, route.path, is_allowed=False)
             return _reply(workspace, route.function(workspace, message))
 
     def _read(

@@ -8,13 +8,13 @@ from kenning.commit.change import change
 from kenning.facts.consolidate import consolidate_until
 from kenning.interfaces.http.json_schemas import read_as, read_base64
 from kenning.interfaces.http.messages import (
-    Holding,
-    Holdings,
     PathList,
-    Sent,
+    StoredPath,
+    StoredPaths,
     Upload,
-    Uploaded,
+    UploadedFile,
     UploadReceipt,
+    UploadResult,
 )
 from kenning.mirrors.files import check_size
 from kenning.model.conversation import Turn, write_turns
@@ -33,19 +33,19 @@ _SECONDS_FOR_EXTRACTING = 0.5
 _LONGEST_PATH = 2000
 
 
-def holdings(workspace: Workspace, places: PathList) -> Holdings:
+def holdings(workspace: Workspace, places: PathList) -> StoredPaths:
     """List what the store has at and under these paths, so that only changes need be sent."""
     view = workspace.view
     with workspace.database.reading():
         files = {
-            head.path: Holding(head.path, None if head.is_gone else content_hash, head.bookmark)
+            head.path: StoredPath(head.path, None if head.is_gone else content_hash, head.bookmark)
             for path in places.paths
             for head, content_hash in sources.heads_within(view, path)
         }
-        return Holdings(list(files.values()), [root.id for root in view.find(Root)])
+        return StoredPaths(list(files.values()), [root.id for root in view.find(Root)])
 
 
-def upload(workspace: Workspace, upload: Upload) -> Uploaded:
+def upload(workspace: Workspace, upload: Upload) -> UploadResult:
     """Store documents and turns. Sending the same again changes nothing."""
     for path in (*upload.gone, *upload.roots):
         checked_path(path)
@@ -73,7 +73,7 @@ def upload(workspace: Workspace, upload: Upload) -> Uploaded:
                 detail={"files": len({snapshot.path for snapshot in snapshots})},
                 waived=["secrets"] if upload.allows_secrets else [],
             )
-    return Uploaded(receipts, removed, _extract(workspace) if upload.action == "capture" else 0)
+    return UploadResult(receipts, removed, _extract(workspace) if upload.action == "capture" else 0)
 
 
 def checked_path(path: str) -> str:
@@ -89,7 +89,7 @@ def checked_path(path: str) -> str:
     return path
 
 
-def _snapshot(sent: Sent, *, allows_secrets: bool, is_trusted: bool) -> Snapshot:
+def _snapshot(sent: UploadedFile, *, allows_secrets: bool, is_trusted: bool) -> Snapshot:
     # What follows a `#` is a host's id for a conversation, which may hold anything.
     checked_path(sent.path.partition("#")[0] or sent.path if sent.bookmark else sent.path)
     path, content = sent.path, read_base64(sent.content, sent.path)

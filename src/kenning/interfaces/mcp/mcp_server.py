@@ -21,7 +21,7 @@ from kenning.interfaces.mcp import resources
 from kenning.interfaces.mcp.elicitation import Ask, Elicitation, ElicitedQuestion
 from kenning.interfaces.mcp.tool_sets import Tool
 from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError
-from kenning.operation.roles import narrow
+from kenning.operation.roles import restrict_to_role
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -169,7 +169,7 @@ class Handlers:
         def run() -> Result:
             with self._watcher.workspace(self._caller_of(context), only_reads=True) as workspace:
                 if workspace.caller.handle is not None:
-                    narrow(workspace, "resources and prompts", is_allowed=False)
+                    restrict_to_role(workspace, "resources and prompts", is_allowed=False)
                 return work(workspace)
 
         try:
