@@ -158,7 +158,8 @@ class Bench:
     def _forbid(self, dice: random.Random) -> Outcome:
         tops = [Path(".kenning"), ordeals.private_folder(), Path(os.environ["KENNING_HOME"])]
         inner = [*Path().glob("notes"), *Path().glob("notes/5")]
-        inner += [*tops[0].iterdir(), *tops[1].iterdir()]
+        if not self._ordeal.move:  # a file that moves couldn't be made writable again
+            inner += [*tops[0].iterdir(), *tops[1].iterdir()]
         path = dice.choice([None, Path(), *tops, *sorted(inner)])
         if self._disk and path is None:
             self._mishap = "the mount"
