@@ -1,5 +1,6 @@
 """A store that the release left in `.kenning/` moves out if it is the user's, and only then."""
 
+import errno
 import json
 import os
 import shutil
@@ -100,6 +101,22 @@ def test_it_moves_to_another_file_system(old, monkeypatch):
         assert old.texts("tls") == [RULE]
         assert (names_in(old.in_tree), old.store.parents[1]) == (SHARED, Path(folder))
         assert old("doctor")["ok"]
+
+
+def test_it_stays_readable_while_the_other_file_system_is_full(old, monkeypatch):
+    def refuse(number):
+        def call(source, target, **_):
+            raise OSError(number, os.strerror(number))
+
+        return call
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "rename", refuse(errno.EXDEV))
+        patch.setattr(shutil, "copy2", refuse(errno.ENOSPC))
+        assert old.texts("tls") == [RULE]
+        assert old.code("remember", "Otters swim") == "store_read_only"
+    old.remember("Otters swim")
+    assert (names_in(old.in_tree), old.texts("tls")) == (SHARED, [RULE])
 
 
 def test_many_processes_move_it_once(old):

@@ -98,8 +98,13 @@ def _leave_wal_mode(path: str) -> bool:
 
 
 def _move_private_files(source: Location, target: Location) -> None:
+    try:
+        _transfer(source.inside(_ASIDE), target.database)
+    except OSError:
+        if not target.exists:  # the other disk is full, say, so it must stay readable where it was
+            move_over(source.inside(_ASIDE), source.database)
+        raise
     _transfer(source.database + "-wal", target.database + "-wal")
-    _transfer(source.inside(_ASIDE), target.database)
     names = os.listdir(source.folder) if os.path.isdir(source.folder) else []
     for name in names:
         if any(fnmatch(name, pattern) for pattern in _PRIVATE):
