@@ -1,1 +1,1 @@
-"""The one write path: changes, gates, the chained log, drafts and undo."""
+"""The one write path: changes, validators, the hash-chained log, drafts and undo."""

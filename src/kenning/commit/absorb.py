@@ -1,4 +1,4 @@
-"""Take edits made in the Markdown folder into the store, as one operation."""
+"""Take edits made in the Markdown folder into the store, as one log entry."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -27,34 +27,33 @@ class Loss(NamedTuple):
 
     operation: int
     keys: list[str]
-    #: Whether the same operation took in other edits too.
+    #: Whether the same log entry took in other edits too.
     has_other_edits: bool
 
     def warning(self, program: str) -> str:
         named = ", ".join(self.keys[:_KEYS_IN_WARNING])
         if (more := len(self.keys) - _KEYS_IN_WARNING) > 0:
             named += f" and {more} more"
-        return (
-            f"pages were removed because their files are gone: {named}."
-            f" `{program} undo {self.operation}` restores them"
-            + ", and takes back the edits that were absorbed with them"
-            * self.has_other_edits
-        )
+        text = f"pages were removed because their files are gone: {named}."
+        text += f" `{program} undo {self.operation}` restores them"
+        if self.has_other_edits:
+            text += ", and takes back the edits that were absorbed with them"
+        return text
 
 
 class Absorbed(NamedTuple):
     loss: Loss | None
     #: The keys of the files into which erased text had come back, and out of which it was taken.
-    censored: list[str]
+    filtered: list[str]
     #: The files that can't be read as pages, and weren't known for that.
     unreadable: list[Sighting]
 
     def warnings(self, program: str) -> Iterator[str]:
         if self.loss:
             yield self.loss.warning(program)
-        yield from (f"erased text was taken out of page {key}" for key in self.censored)
-        for each in self.unreadable[:_KEYS_IN_WARNING]:
-            yield f"{each.key}.md is left out: {each.problem}"
+        yield from (f"erased text was taken out of page {key}" for key in self.filtered)
+        for file in self.unreadable[:_KEYS_IN_WARNING]:
+            yield f"{file.key}.md is left out: {file.problem}"
         if (more := len(self.unreadable) - _KEYS_IN_WARNING) > 0:
             yield f"{more} more files are left out. `{program} lint` names them"
 
@@ -64,40 +63,40 @@ def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress
     with folder.lock():
         sightings = folder.look_at(keys, progress)
         edited = [sighting for sighting in sightings if sighting.is_edited]
-        loss, censored, unwelcome = None, [], set[str]()
+        loss, filtered, banned = None, [], set[str]()
         if edited:
             with live.database.writing():
                 if erasure_filter := erasure_filter_of(live.database):
-                    unwelcome = {
-                        each.key for each in edited if _is_erased_page(live, erasure_filter, each)
+                    banned = {
+                        file.key for file in edited if _is_erased_page(live, erasure_filter, file)
                     }
-                    welcome = [each for each in edited if each.key not in unwelcome]
-                    edited = [_censored(erasure_filter, each) for each in welcome]
-                    censored = [
-                        new.key for old, new in zip(welcome, edited, strict=True) if old != new
+                    allowed = [file for file in edited if file.key not in banned]
+                    edited = [_filtered(erasure_filter, file) for file in allowed]
+                    filtered = [
+                        new.key for old, new in zip(allowed, edited, strict=True) if old != new
                     ]
                 loss = _commit_edits(live, edited, progress)
         for sighting in sightings:
-            if sighting.key not in unwelcome:
+            if sighting.key not in banned:
                 folder.record(sighting)
-        if censored:
+        if filtered:
             folder.rewrite()
     unreadable = [
-        each
-        for each in sightings
-        if each.problem and not (each.record and each.record.problem == each.problem)
+        file
+        for file in sightings
+        if file.problem and not (file.record and file.record.problem == file.problem)
     ]
-    return Absorbed(loss, censored, unreadable)
+    return Absorbed(loss, filtered, unreadable)
 
 
 def _is_erased_page(live: View, erasure_filter: ErasureFilter, sighting: Sighting) -> bool:
-    """Such a file is left alone, as one that Git ignores is."""
+    """Whether a new file brings back an erased page. It is then left alone, as if ignored."""
     if sighting.content is None or live.first(Page, key=sighting.key):
         return False
     return erasure_filter.holds_string(sighting.key) or erasure_filter.is_banned(sighting.content)
 
 
-def _censored(erasure_filter: ErasureFilter, sighting: Sighting) -> Sighting:
+def _filtered(erasure_filter: ErasureFilter, sighting: Sighting) -> Sighting:
     content = sighting.content
     return sighting._replace(content=content and erasure_filter.content(content, "markdown"))
 
@@ -148,7 +147,7 @@ def _plan(live: View, sightings: Sequence[Sighting]) -> Iterator[tuple[str, Chan
 
 
 def _moves(gone: Sequence[Page], arrived: dict[str, str]) -> dict[str, Page]:
-    """Which page each new file is: one that had its content, or the only one that had its name."""
+    """Detect renames: match a new file to a missing page by content, or by a unique name."""
     twins = defaultdict(list)
     for page in gone:
         twins[page.content_hash].append(page)
@@ -164,7 +163,7 @@ def _moves(gone: Sequence[Page], arrived: dict[str, str]) -> dict[str, Page]:
 
 
 def _arrival(live: View, key: str, content_hash: str) -> Page:
-    """A file that comes back, as after an editor's save by rename, is the same page as before."""
+    """Make a new file's page. One that returns, as in an editor's save, keeps its old id."""
     time = now()
     page = Page(new_id("page"), key, content_hash, time, time, live.tree or OWN_WIKI)
     named = log.versions_named(live.database, LIVE, fold_key(page.name))
@@ -184,4 +183,4 @@ def _arrival(live: View, key: str, content_hash: str) -> Page:
 
 def _conflict_key(live: View, key: str) -> str:
     candidates = (f"{key}.conflict-{number}" for number in count(1))
-    return next(each for each in candidates if live.first(Page, key=each) is None)
+    return next(name for name in candidates if live.first(Page, key=name) is None)

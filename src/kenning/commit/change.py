@@ -43,7 +43,7 @@ def change(before: Entity | None, after: Entity | None, content: bytes | None = 
 
 
 def net_edits(versions: Iterable[Version]) -> list[Edit]:
-    """What a run of versions comes to, with one edit for each entity that ends up different."""
+    """Collapse a run of versions into one edit for each entity that ends up different."""
     edits: dict[tuple[str, str], Edit] = {}
     for version in versions:
         first = edits.get((version.kind, version.entity))

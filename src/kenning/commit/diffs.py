@@ -9,8 +9,8 @@ from kenning.text.encoding import decode
 
 
 def diff_of(view: View, edit: Edit) -> list[str]:
-    """Only pages and facts have lines. Anything else is just named."""
-    before, after = (_lines(view, each) for each in edit)
+    """Render an edit as a unified diff. Entities other than pages and facts are only named."""
+    before, after = (_lines(view, entity) for entity in edit)
     old, new = map(_name, edit)
     return list(unified_diff(before, after, old, new, lineterm="")) or [f"--- {old}", f"+++ {new}"]
 

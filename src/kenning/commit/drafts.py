@@ -1,4 +1,4 @@
-"""A draft is a layer of the store. Publishing it commits what it comes to, as one operation."""
+"""Drafts (changesets): layers over the store, whose net edits are published in one commit."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -46,24 +46,24 @@ def discard(live: View, draft: LogEntry, actor: Actor) -> LogEntry:
 
 
 def revision_of(view: View) -> str:
-    """The hash of the newest operation in the view's own layer."""
+    """Return the hash of the newest log entry in the view's own layer."""
     newest = next(log.newest_first(view.database, view.layer), None)
     return newest.hash if newest else "0" * 64
 
 
 def staged_operations(live: View, draft: LogEntry) -> list[LogEntry]:
-    """Newest first."""
+    """List a draft's log entries, newest first, without the one that began it."""
     return list(log.newest_first(live.database, draft.id))[:-1]
 
 
 def staged_edits(live: View, draft: LogEntry) -> list[Edit]:
-    """Each starts from the live state that the draft first saw."""
+    """List a draft's net edits, each from the live state that the draft first saw."""
     edits = net_edits(log.versions_of_layer(live.database, draft.id))
     return [edit for edit in edits if not _is_made_already(live, edit)]
 
 
 def _is_made_already(live: View, edit: Edit) -> bool:
-    """A tag that was made only to put a page in it asks for nothing but to exist."""
+    """Whether an edit only creates a bare tag, to put a page in, that now exists live."""
     before, tag = edit
     if before is not None or not isinstance(tag, Tag):
         return False
@@ -71,16 +71,16 @@ def _is_made_already(live: View, edit: Edit) -> bool:
 
 
 def clashes(live: View, draft: LogEntry, edits: list[Edit]) -> list[Clash]:
-    """The draft's view is what live data would become, so the gates can judge it in advance."""
+    """List what blocks publishing, by validating the draft's view as if it were live."""
     view = live.of_layer(draft.id)
     found = [clash for edit in edits for clash in _clashes(live, view, edit)]
     return list(dict.fromkeys([*found, *_outdated(live, view)]))
 
 
 def _outdated(live: View, view: View) -> Iterator[Clash]:
-    """What the draft changed and took back is no edit, but the draft goes on seeing it as it was.
+    """Find entities that the draft changed and restored, and that have since changed live.
 
-    If live data has moved on, what was staged beside it may lean on something that is gone.
+    Those are no edits, but the draft still sees their old states, and its edits may depend on them.
     """
     first_versions: dict[tuple[str, str], Version] = {}
     for version in log.versions_of_layer(live.database, view.layer):

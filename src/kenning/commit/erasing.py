@@ -1,4 +1,4 @@
-"""The two commits that change the past: an erasure, and a collection."""
+"""The two commits that rewrite history: an erasure, and a garbage collection."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from kenning.store.view import View
 
 
 class HistoryRewrite(NamedTuple):
-    """History as it is to be."""
+    """Everything that an erasure changes in the stored history."""
 
     #: Each version that changes, as it was and as it becomes.
     versions: list[tuple[StoredVersion, StoredVersion]]
@@ -37,7 +37,7 @@ def commit_erasure(
     reached: dict[str, int],
     copies: list[Copy],
 ) -> Erasure:
-    """One transaction. From its end on, nothing needs the text to finish the work."""
+    """Rewrite history in one transaction. The steps after it don't need the erased text."""
     database = live.database
     database.zero_what_is_deleted()
     with database.writing():
@@ -48,8 +48,8 @@ def commit_erasure(
                 database, old, new.entity, new.state, new.state and canonical(new.state)
             )
         rewriting.delete_texts(database, rewrite.old_texts)
-        for each in rewrite.operations:
-            rewriting.rewrite_operation(database, each.id, each.intent.target, each.intent.detail)
+        for entry in rewrite.operations:
+            rewriting.rewrite_entry(database, entry.id, entry.intent.target, entry.intent.detail)
         for id in rewrite.receipts:
             rewriting.void_receipt(database, id, keeps_id=not erasure_filter.holds_string(id))
         entry = commit(live, Intent(ERASE, "", reached, actor), [])
@@ -80,7 +80,7 @@ def commit_collection(
     actor: Actor,
     detail: Mapping[str, object],
 ) -> None:
-    """A note, so that a bare `undo` passes over it."""
+    """Delete collected texts. The entry is a note, so that a bare `undo` skips it."""
     database = live.database
     with database.writing():
         entry = commit(live, Intent("gc", "", detail, actor, "note"), changes)

@@ -1,6 +1,7 @@
 """The one commit path."""
 
 import json
+import os
 import re
 from collections.abc import Collection, Sequence
 
@@ -34,10 +35,10 @@ def commit(
     schemas: Check | None = None,
     progress: Progress = unwatched,
 ) -> LogEntry:
-    """Check the fingerprints, write the rows, append one operation and run the gates.
+    """Check the fingerprints, write the rows, append one log entry and run the validators.
 
-    It all happens in one transaction under the write lock. The gates come last because they judge
-    the store as it would be; a refusal rolls everything back.
+    It all happens in one transaction under the write lock. The validators come last because they
+    judge the store as it would be; a refusal rolls everything back.
     """
     database = view.database
     intent = without_secrets(intent)
@@ -54,12 +55,12 @@ def commit(
             if change.content is not None:
                 writing.write_blob(database, sha256(change.content), change.content)
         records = [_record(change) for change in changes]
-        seal = _seal(intent.target, intent.detail)
+        salted = _salted(intent.target, intent.detail)
         last, previous_hash = log.head(database)
         entry = LogEntry(last + 1, view.layer, now(), "", intent)
-        digests = [seal.digest, *(record.seal.digest for record in records)]
+        digests = [salted.digest, *(record.salted.digest for record in records)]
         entry = entry._replace(hash=chain.link(previous_hash, entry, digests))
-        writing.write_operation(database, entry, seal, records, progress)
+        writing.write_entry(database, entry, salted, records, progress)
         if intent.closes:
             writing.drop_layer(database, intent.closes)
         if intent.nature != "absorbed":
@@ -101,10 +102,10 @@ def _checked(view: View, change: Change) -> Edit:
 
 def _record(change: Change) -> writing.VersionRecord:
     state = None if change.state is None else canonical(change.state)
-    seal = _seal(change.kind, change.id, state)
-    return writing.VersionRecord(change.kind, change.id, change.state, state, seal)
+    salted = _salted(change.kind, change.id, state)
+    return writing.VersionRecord(change.kind, change.id, change.state, state, salted)
 
 
-def _seal(*parts: object) -> writing.Seal:
-    salt = chain.new_salt()
-    return writing.Seal(salt, chain.digest(salt, *parts))
+def _salted(*parts: object) -> writing.SaltedDigest:
+    salt = os.urandom(16).hex()
+    return writing.SaltedDigest(salt, chain.digest(salt, *parts))

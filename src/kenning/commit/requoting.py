@@ -1,6 +1,6 @@
-"""Give back what a stored `forget` took from files and from teammates' evidence.
+"""Restore the quotes that an older version's `forget` took from files and teammates' evidence.
 
-A veil that lists lines of a file was committed together with the loss of every quote of those
+A redaction that lists lines of a file was committed together with the loss of every quote of those
 lines, and of any title that they gave. The log still has both.
 """
 
@@ -17,11 +17,9 @@ from kenning.store.view import View
 
 
 def restore_quotes(live: View) -> None:
-    """Each repair joins the command that it mends, so `undo` of that command still works."""
+    """Commit each repair as part of the command that it mends, so that `undo` still works."""
     database = live.database
-    if all(
-        is_said(passage) for redaction in live.find(Redaction) for passage in redaction.passages
-    ):
+    if all(all(map(is_said, redaction.passages)) for redaction in live.find(Redaction)):
         return
     with database.writing():
         for redaction in live.find(Redaction):

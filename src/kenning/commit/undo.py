@@ -1,4 +1,4 @@
-"""Undo is the inverse list of changes, committed as a new operation."""
+"""Undo: compute the inverse of a command's changes, to be committed as a new log entry."""
 
 from collections.abc import Iterator
 
@@ -37,11 +37,6 @@ def standing_commands(view: View) -> Iterator[LogEntry]:
                 yield entry
 
 
-def _is_here(view: View, entry: LogEntry) -> bool:
-    versions = log.versions_of_command(view.database, entry.command)
-    return all(view.holds(version.before or version.after) for version in versions)
-
-
 def inverse(view: View, entry: LogEntry) -> list[Change]:
     """The changes that take back the whole command that `entry` belongs to."""
     if entry.intent.action in _FOR_GOOD:
@@ -67,7 +62,7 @@ def inverse(view: View, entry: LogEntry) -> list[Change]:
     if not edits or entry.layer != view.layer:
         reason = "it was staged in a changeset" if edits else "it changed nothing"
         raise RefusedError("not_undoable", f"operation {entry.id} can't be undone: {reason}")
-    if not _is_here(view, entry):
+    if not all(view.holds(version.before or version.after) for version in versions):
         raise RefusedError("not_undoable", f"operation {entry.id} changed another worktree's pages")
     if is_undone(view.database, entry.command):
         raise RefusedError("not_undoable", f"operation {entry.id} has been undone already")

@@ -1,4 +1,8 @@
-"""The rules that every commit must keep. A gate refuses only what the commit itself introduces."""
+"""Validators: the rules that every commit must keep.
+
+Each refuses only what the commit itself introduces. Those on erased and collected text, and on
+secrets in the log, can't be waived.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
@@ -36,7 +40,24 @@ from kenning.text.secrets import describe_secret, mask_secrets
 if TYPE_CHECKING:
     from kenning.store.erasure_filter import ErasureFilter
 
-# MERGED: The gates that nothing waives: what was erased stays out, and what was collected is gone.
+Validator = Literal[
+    "keys", "uniqueness", "content", "secrets", "citations", "references", "schemas", "admission"
+]
+Check = Callable[[View, Edit], None]
+#: What may be waived for states that the store has accepted once, as when they are restored.
+ENTRY_VALIDATORS: tuple[Validator, ...] = (
+    "keys",
+    "content",
+    "secrets",
+    "citations",
+    "schemas",
+    "admission",
+)
+#: What staged states have passed already. A schema may have been bound or changed since.
+STAGED_VALIDATORS = tuple(name for name in ENTRY_VALIDATORS if name != "schemas")
+#: What someone writes for the store, and so can reword if it holds a live-looking secret. The rest
+#: is copied from elsewhere and is shown masked, so it is refused only for a certain secret.
+_WRITTEN = (Fact, Proposal, Page, Guide, Task, Job, Tag, Tagging, Weight, Relation)
 
 
 def is_erased(erasure_filter: "ErasureFilter", state: Entity, content: bytes | None = None) -> bool:
@@ -54,9 +75,9 @@ def is_erased(erasure_filter: "ErasureFilter", state: Entity, content: bytes | N
 
 
 def check_not_erased(erasure_filter: "ErasureFilter", changes: Sequence[Change]) -> None:
-    for each in changes:
-        if each.state is not None and is_erased(erasure_filter, each.state, each.content):
-            raise erased_refusal(f"the {each.kind} holds text that was erased")
+    for change in changes:
+        if change.state is not None and is_erased(erasure_filter, change.state, change.content):
+            raise erased_refusal(f"the {change.kind} holds text that was erased")
 
 
 def erased_refusal(message: str) -> RefusedError:
@@ -66,15 +87,15 @@ def erased_refusal(message: str) -> RefusedError:
 
 def check_not_collected(view: View, changes: Sequence[Change]) -> None:
     """Refuse to bring back a state that needs a text which `gc` has let go."""
-    for each in changes:
+    for change in changes:
         needed: list[Source | Page | None] = []
-        before = view.get(Revision, each.id) if each.kind == "revision" else None
-        if isinstance(each.state, Source | Page):
-            is_back = isinstance(each.state, Page) or view.get(Source, each.id) is None
-            needed = [each.state] if is_back else []
-        elif isinstance(each.state, Fact):
-            needed = [view.get(Source, citation.source_id) for citation in each.state.citations]
-        elif before and each.state is None:
+        before = view.get(Revision, change.id) if change.kind == "revision" else None
+        if isinstance(change.state, Source | Page):
+            is_back = isinstance(change.state, Page) or view.get(Source, change.id) is None
+            needed = [change.state] if is_back else []
+        elif isinstance(change.state, Fact):
+            needed = [view.get(Source, citation.source_id) for citation in change.state.citations]
+        elif before and change.state is None:
             needed = [view.get(Source, id) for id in sources.displaced_by(view, before)]
         for document in filter(None, needed):
             check_kept(view, document)
@@ -93,42 +114,19 @@ def check_kept(view: View, document: Source | Page) -> None:
         )
 
 
-# MERGED: The rules that every commit must keep. A gate refuses only what the commit itself introduces.
-
-Validator = Literal[
-    "keys", "uniqueness", "content", "secrets", "citations", "references", "schemas", "admission"
-]
-Check = Callable[[View, Edit], None]
-
-#: What may be waived for states that the store has accepted once, as when they are restored.
-ENTRY_VALIDATORS: tuple[Validator, ...] = (
-    "keys",
-    "content",
-    "secrets",
-    "citations",
-    "schemas",
-    "admission",
-)
-#: What staged states have passed already. A schema may have been bound or changed since.
-STAGED_VALIDATORS = tuple(gate for gate in ENTRY_VALIDATORS if gate != "schemas")
-#: What someone writes for the store, and so can reword if it holds a live-looking secret. The rest
-#: is copied from elsewhere and is shown masked, so it is refused only for a certain secret.
-_WRITTEN = (Fact, Proposal, Page, Guide, Task, Job, Tag, Tagging, Weight, Relation)
-
-
 def run_validators(
     view: View, edits: Sequence[Edit], waived: Collection[Validator], schemas: Check | None = None
 ) -> None:
-    """Schemas are bound by a checkout's settings, so their gate is handed in."""
-    gates: dict[Validator, Check] = {**_GATES, "schemas": schemas} if schemas else _GATES
-    for name, gate in gates.items():
+    """Run all but the waived validators. `schemas` is passed in, as a checkout binds those."""
+    checks: dict[Validator, Check] = {**_CHECKS, "schemas": schemas} if schemas else _CHECKS
+    for name, check in checks.items():
         if name not in waived:
             for edit in edits:
-                gate(view, edit)
+                check(view, edit)
 
 
 def without_secrets(intent: Intent) -> Intent:
-    """The log is for good, so this gate is never waived. What can't be refused is masked."""
+    """Refuse a deliberate entry whose detail has a secret, and mask any other's: the log lasts."""
     detail = {name: _masked(value) for name, value in intent.detail.items()}
     for name, value in detail.items():
         if intent.nature == "deliberate" and value != intent.detail[name]:
@@ -142,15 +140,15 @@ def without_secrets(intent: Intent) -> Intent:
 
 def _masked(value: object) -> object:
     if isinstance(value, Mapping):
-        return {name: _masked(each) for name, each in value.items()}
+        return {name: _masked(field) for name, field in value.items()}
     if isinstance(value, list | tuple):
-        masked = [_masked(each) for each in value]
+        masked = [_masked(element) for element in value]
         return value if masked == list(value) else masked
     return mask_secrets(value) if isinstance(value, str) and describe_secret(value) else value
 
 
 def _keys(view: View, edit: Edit) -> None:
-    """A page's key can be a file's path on any system."""
+    """Check that a page's key can be a file's path on any system."""
     before, after = edit
     if not isinstance(after, Page) or (isinstance(before, Page) and before.key == after.key):
         return
@@ -166,7 +164,7 @@ def _keys(view: View, edit: Edit) -> None:
 
 
 def _uniqueness(view: View, edit: Edit) -> None:
-    """No two pages share a file, and no two sources share their content."""
+    """Check that no two pages share a file, and no two sources share their content."""
     before, after = edit
     if isinstance(after, Page) and not (isinstance(before, Page) and before.key == after.key):
         for other in pages.namesakes(view, after.name):
@@ -190,13 +188,13 @@ def _uniqueness(view: View, edit: Edit) -> None:
 
 
 def _content(view: View, edit: Edit) -> None:
-    """A page's file can be absorbed again."""
+    """Check that a page is small enough for its file to be absorbed again."""
     if isinstance(edit.after, Page):
         check_size(f"page {edit.after.key}", len(view.content(edit.after.content_hash)))
 
 
 def _secrets(view: View, edit: Edit) -> None:
-    """No credential enters the store."""
+    """Check that no credential enters the store."""
     text, only_certain = _text(view, edit.after), not isinstance(edit.after, _WRITTEN)
     if describe_secret(text, only_certain=only_certain) and (
         secret := describe_secret(text, _text(view, edit.before), only_certain=only_certain)
@@ -225,7 +223,7 @@ def _label(entity: Entity | None) -> str:
 
 
 def _citations(view: View, edit: Edit) -> None:
-    """A page cites only sources that exist."""
+    """Check that a page cites only sources that exist."""
     if isinstance(edit.after, Page):
         for content_hash in pages.unknown_citations(view, edit.after.id):
             if content_hash not in _text(view, edit.before):
@@ -238,7 +236,7 @@ def _citations(view: View, edit: Edit) -> None:
 
 
 def _references(view: View, edit: Edit) -> None:
-    """What an entity refers to exists, and stays for as long as it is needed."""
+    """Check that what an entity refers to exists, and that nothing in use is removed."""
     before, after = edit
     for name in sorted(set(_referred(after)) - set(_referred(before))):
         if view.referred(name) is None:
@@ -281,11 +279,11 @@ def _users(view: View, removed: Source | Page | Tag) -> Iterator[str]:
         attached += attachments.grounded_in(view, removed.id)
         if view.get(Job, removed.id):
             yield "its ingest job"
-    for each in attached:
-        if isinstance(each, Relation):
-            yield f"a {each.type} relation"
+    for entity in attached:
+        if isinstance(entity, Relation):
+            yield f"a {entity.type} relation"
         else:
-            yield f"tag {each.tag}" if isinstance(each, Tagging) else "a weight"
+            yield f"tag {entity.tag}" if isinstance(entity, Tagging) else "a weight"
 
 
 def _referred(entity: Entity | None) -> list[str]:
@@ -300,7 +298,7 @@ def _referred(entity: Entity | None) -> list[str]:
     return [entity.target] if isinstance(entity, Weight) else []
 
 
-_GATES: dict[Validator, Check] = {
+_CHECKS: dict[Validator, Check] = {
     "keys": _keys,
     "uniqueness": _uniqueness,
     "content": _content,

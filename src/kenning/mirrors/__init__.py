@@ -1,1 +1,1 @@
-"""What follows the log. Each mirror keeps a cursor and can be rebuilt from the store."""
+"""Mirrors: data derived from the store. Each follows the log by a cursor, and can be rebuilt."""

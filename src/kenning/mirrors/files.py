@@ -1,4 +1,4 @@
-"""Telling whether a file changed, and writing one safely."""
+"""File helpers for mirrors: change stamps, guarded reads and atomic writes."""
 
 import os
 import stat
@@ -17,12 +17,12 @@ _SHARING_PAUSES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.3, 0.5, 1.0)
 
 
 def stamp_of(status: os.stat_result) -> str:
-    """Changes whenever the file does, even if an editor restores its modification time."""
+    """Make a stamp that changes with the file, even if an editor restores its mtime."""
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
 def settled_stamp(status: os.stat_result) -> str:
-    """The stamp to remember. None matches while the file could still change within one tick."""
+    """Make the stamp to record: empty while the file could change again within a clock tick."""
     is_fresh = abs(time.time_ns() - status.st_mtime_ns) < _CLOCK_TICK_NS
     return "" if is_fresh else stamp_of(status)
 
@@ -38,7 +38,7 @@ def check_size(name: str, size: int, limit: int = MAX_FILE_BYTES) -> None:
 
 
 def regular_file(path: str, name: str) -> os.stat_result:
-    """Look before opening: opening a pipe would wait for ever."""
+    """Stat a path, and refuse all but a regular file: opening a pipe would block for ever."""
     status = os.stat(path)
     if not stat.S_ISREG(status.st_mode):
         raise InvalidError("invalid_input", f"{name} is not a regular file")
@@ -52,20 +52,20 @@ def read_file(path: str, name: str) -> bytes:
 
 
 def replace_file(path: str, content: bytes, *, durable: bool = True, writer: str = "") -> None:
-    """Write so that a reader, or a crash, finds the old content or the new."""
+    """Write a file atomically, so that a reader or a crash finds the old content or the new."""
     with staged(path, content, durable=durable, writer=writer) as temporary:
         move_over(temporary, path)
 
 
 def temporary_beside(path: str, writer: str = "") -> str:
-    """`writer` names the caller's lock. With one the name is fixed, so a crash leaves no litter."""
+    """Name a temporary file. With `writer`, a lock's name, it is fixed, so crashes leave one."""
     mark = sha256(os.fsencode(writer))[:12] if writer else os.urandom(6).hex()
     return os.path.join(os.path.dirname(path), f".kenning-{mark}.tmp")
 
 
 @contextmanager
 def staged(path: str, content: bytes, *, durable: bool = True, writer: str = "") -> Iterator[str]:
-    """A temporary file that is ready to take this one's place."""
+    """Write content to a temporary file beside `path`, and yield that file's name."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     discard(temporary := temporary_beside(path, writer))
     try:
@@ -91,9 +91,10 @@ def discard(temporary: str) -> None:
 
 
 def move_over(temporary: str, path: str) -> None:
-    """Windows refuses while anything has either file open, as a reader or a virus scanner may."""
-    for pause in _SHARING_PAUSES if sys.platform == "win32" else ():
-        with suppress(PermissionError):
-            return os.replace(temporary, path)
-        time.sleep(pause)
+    """Rename over a file. Retry on Windows, which refuses while either file is open."""
+    if sys.platform == "win32":
+        for pause in _SHARING_PAUSES:
+            with suppress(PermissionError):
+                return os.replace(temporary, path)
+            time.sleep(pause)
     return os.replace(temporary, path)

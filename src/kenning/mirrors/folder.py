@@ -28,7 +28,7 @@ _CONTESTED = "contested"
 
 
 class Sighting(NamedTuple):
-    """A file whose stamp isn't the one on record."""
+    """A page file as read from disk, after its stamp was found to have changed."""
 
     key: str
     record: PageFile | None
@@ -47,7 +47,7 @@ class Folder:
     def __init__(
         self, path: str, live: View, local: Callable[[], LocalState], marker: str | None = None
     ) -> None:
-        """`marker` is a file by which the wiki is told from a copy, or from a cleaned-out one."""
+        """`marker` is a file that tells this wiki from a copy, or from one that was cleaned out."""
         #: The wiki's files that aren't pages, once a scan has listed them.
         self.attachments: list[str] | None = None
         self._marker = marker
@@ -58,7 +58,7 @@ class Folder:
 
     @property
     def _local(self) -> LocalState:
-        """Opened on demand, since a read-only store needs only the folder's paths."""
+        """The local state, opened on demand, since a read-only store needs only the paths."""
         return self._open_local()
 
     def lock(self) -> AbstractContextManager[None]:
@@ -88,7 +88,7 @@ class Folder:
         """Refuse a key whose file couldn't be written, or would replace one that isn't a page."""
         namesakes = pages.namesakes(self._live, key.rpartition("/")[2])
         if key_problem(key) or any(fold_key(page.key) == fold_key(key) for page in namesakes):
-            return  # the gates judge these
+            return  # the commit's validators judge these
         folder = path = self.path_of(key)
         while (folder := os.path.dirname(folder)) != self.path:
             if os.path.islink(folder):
@@ -122,7 +122,7 @@ class Folder:
     # From the folder to the store
 
     def changed_keys(self, touched: Collection[str] | None = None) -> dict[str, bool]:
-        """With whether the scan found each. It takes one `stat` a file, and no lock."""
+        """Map each changed file's key to whether it was found. One `stat` a file, and no lock."""
         if not self._is_adopted and not (os.path.isdir(self.path) and self._place):
             return {}  # the mirror is lost, which is not a wish to remove every page
         if self._is_another:
@@ -142,7 +142,7 @@ class Folder:
         return dict.fromkeys(changed, True) | dict.fromkeys(recorded, False)
 
     def _edited_in_place(self, paths: Collection[str]) -> dict[str, bool] | None:
-        """None if a page may have come or gone, which only a scan can judge."""
+        """List edits without a scan, or return None if a page may have come or gone."""
         edited = {}
         for path in paths:
             name = storable(os.path.relpath(path, self.path).replace(os.sep, "/"))
@@ -169,17 +169,17 @@ class Folder:
             # A file that is there, and that the scan passed over, has come to be ignored.
             is_ignored = not keys[key] and self._is_adopted and is_left_out(key, self._local)
             # Where names ignore case, a file that was renamed still answers to its old name.
-            is_respelled = not keys[key] and fold_key(key) in found
-            sightings.append(Sighting(key, record) if is_ignored or is_respelled else sighting)
+            is_recased = not keys[key] and fold_key(key) in found
+            sightings.append(Sighting(key, record) if is_ignored or is_recased else sighting)
         return sightings
 
     def _presumed_record(self, key: str) -> PageFile | None:
-        """In people's own folder, a page without a file was deleted, and is not to be put back."""
+        """Assume a record in an adopted folder, where a missing file means a deleted page."""
         page = self._live.first(Page, key=key) if self._is_adopted else None
         return PageFile(key, "", page.id, page.content_hash) if page else None
 
     def record(self, sighting: Sighting) -> None:
-        """Note that the store has taken in what was sighted."""
+        """Record that the store has absorbed this state of a file."""
         key, record, stamp, content, problem = sighting
         page = self._live.first(Page, key=key)
         if problem:
@@ -197,6 +197,7 @@ class Folder:
     # From the store to the folder
 
     def catch_up(self) -> None:
+        """Write the pages that have changed since the cursor to their files."""
         database = self._live.database
         is_there = self._is_adopted or os.path.isdir(self.path)
         is_same = self._marker is None or self._local.note(_PLACE) == self._place
@@ -227,7 +228,7 @@ class Folder:
 
     @property
     def _place(self) -> str:
-        """Changes when the marker is copied or made again, and is empty while it is missing."""
+        """The marker's identity, which changes if it is copied or remade. Empty if missing."""
         if self._marker is None:
             return self.path
         with suppress(OSError):
@@ -240,7 +241,7 @@ class Folder:
         return self._marker is not None and self._local.note(_PLACE) not in (None, self._place)
 
     def _take_over(self) -> None:
-        """In a wiki that the records weren't made for, a missing or outdated file is no edit."""
+        """Adopt a wiki that the records aren't for. Its missing or outdated files are no edits."""
         for key in scan_wiki(self.path)[0]:
             found = _hash_at(self.path_of(key))
             name = fold_key(key.rpartition("/")[2])
@@ -257,7 +258,7 @@ class Folder:
             self._write_pages(self._every_page_id())
 
     def unwritten(self) -> list[Page]:
-        """After catching up: the pages that never reached their files, which isn't an edit."""
+        """Catch up, then list the pages whose files are behind the store without being edited."""
         with self.lock(), self._live.database.reading():
             self.catch_up()
             return [page for page in self._live.find(Page) if self._is_unwritten(page)]
@@ -268,12 +269,12 @@ class Folder:
         return found != page.content_hash and found == (record and record.content_hash)
 
     def mend(self) -> None:
-        """Write those pages. An edit, or a deletion, is left for the next command to absorb."""
+        """Write the `unwritten` pages. Edits and deletions are left for the next absorb."""
         with self.lock(), self._live.database.reading():
             self._write_pages([page.id for page in self.unwritten()])
 
     def _every_page_id(self) -> list[str]:
-        """An erased page has left no version behind, and only its file's record names it."""
+        """List stored and recorded page ids: only its file's record names an erased page."""
         return [*self._local.page_ids(), *(page.id for page in self._live.find(Page))]
 
     def _write_pages(self, page_ids: list[str]) -> None:
@@ -287,9 +288,10 @@ class Folder:
             self._write(page)
 
     def _recognise(self, versions: list[Version]) -> None:
-        """A catch-up that was cut short wrote files without a record, and those aren't edits.
+        """Record the files that an interrupted catch-up wrote, so they aren't taken for edits.
 
-        It may also have moved a file aside to remove it, whose record has been dropped since.
+        Also delete any file that it had moved aside for removal, whose record has been dropped
+        since.
         """
         last = {version.entity: version.after for version in versions}
         for version in versions:
@@ -344,7 +346,7 @@ class Folder:
 
 
 def check_marker(marker: str | None) -> None:
-    """Without it the wiki's folder couldn't be made, and nothing may be written in its place."""
+    """Raise if the marker is missing: the wiki couldn't be made, so nothing may be written."""
     if marker and not os.path.exists(marker):
         raise OSError(
             f"{os.path.dirname(marker)} can't be made. If the main checkout has moved, run"

@@ -42,7 +42,8 @@ class GeneratedFiles:
                 self.rewrite(unwatched)
                 return
             versions = log.versions_after(database, cursor[0], ["page", "source", "guide"])
-            for name, content in self._changed([each for each in versions if each.layer == LIVE]):
+            versions = [version for version in versions if version.layer == LIVE]
+            for name, content in self._changed(versions):
                 self._put(name, content)
             self._local.set_cursor(_NAME, log.head(database))
 
@@ -53,12 +54,13 @@ class GeneratedFiles:
             written = []
             for name, content in self._every_file(progress):
                 self._put(name, content)
-                written += [name] * (content is not None)
+                if content is not None:
+                    written.append(name)
             self._local.set_cursor(_NAME, log.head(self._live.database))
         return written
 
     def problems(self, progress: Progress) -> list[str]:
-        """After catching up, which puts right only what the store has changed."""
+        """Catch up, which mends only what the store changed, and list the files still wrong."""
         with self._local.database.writing(), self._live.database.reading():
             self.catch_up()
             files = (
@@ -71,14 +73,14 @@ class GeneratedFiles:
             ]
 
     def _every_file(self, progress: Progress) -> Iterator[tuple[str, bytes | None]]:
-        """With None for one that was written, and is no longer wanted."""
+        """Yield each file's name and content, which is None if the file should be removed."""
         from kenning.mirrors import renditions
 
         texts = renditions.guides(self._live)
         if self._live.tree == OWN_WIKI:
             texts |= renditions.summaries(self._live) | {_INDEX: renditions.index(self._live)}
         yield from ((name, text.encode()) for name, text in texts.items())
-        copies = {renditions.raw_path(each): each for each in self._kept_sources()}
+        copies = {renditions.raw_path(source): source for source in self._kept_sources()}
         copies.pop("", None)
         for done, (name, source) in enumerate(copies.items()):
             progress(done, len(copies), "writing")
@@ -88,7 +90,7 @@ class GeneratedFiles:
 
     def _kept_sources(self) -> list[Source]:
         found = self._live.find(Source)
-        return [each for each in found if not self._live.is_collected(each.content_hash)]
+        return [source for source in found if not self._live.is_collected(source.content_hash)]
 
     def _changed(self, versions: list[Version]) -> Iterator[tuple[str, bytes | None]]:
         from kenning.mirrors import renditions
@@ -114,11 +116,9 @@ class GeneratedFiles:
                 yield name, shown_content(self._live, source) if is_kept else None
 
     def _read(self, name: str) -> bytes | None:
-        try:
-            with open(self._path(name), "rb") as file:
-                return file.read()
-        except FileNotFoundError:
-            return None
+        with suppress(FileNotFoundError), open(self._path(name), "rb") as file:
+            return file.read()
+        return None
 
     def _put(self, name: str, content: bytes | None) -> None:
         if content is None:

@@ -28,14 +28,12 @@ class InstructionBlock(NamedTuple):
 
 
 def block_of(facts: Sequence[Fact], budget: int) -> InstructionBlock:
-    """Whole facts in order, within a budget that counts the markers too. 0 has no limit."""
+    """Render whole facts in order, within a budget that counts the markers. 0 is unlimited."""
 
     def framed(lines: list[str], omitted: int) -> str:
-        rest = [f"{omitted} more didn't fit. `kenning recall` finds them."] * bool(omitted)
-        return (
-            "\n\n".join(filter(None, [f"{_BEGIN}\n{_HEADING}", "\n".join(lines), *rest]))
-            + f"\n{_END}"
-        )
+        rest = f"{omitted} more didn't fit. `kenning recall` finds them." if omitted else ""
+        paragraphs = [f"{_BEGIN}\n{_HEADING}", "\n".join(lines), rest]
+        return "\n\n".join(filter(None, paragraphs)) + f"\n{_END}"
 
     room = budget - count_tokens(framed([], len(facts))) - 1
     if budget and room < 0:
@@ -50,21 +48,19 @@ def block_of(facts: Sequence[Fact], budget: int) -> InstructionBlock:
         if not budget or (cost := count_tokens(line + "\n")) <= room:
             room -= cost if budget else 0
             lines.append(line)
-    return InstructionBlock(
-        framed(lines, len(facts) - len(lines)), len(lines), len(facts) - len(lines)
-    )
+    omitted = len(facts) - len(lines)
+    return InstructionBlock(framed(lines, omitted), len(lines), omitted)
 
 
 def _inert(statement: str) -> str:
-    """It can't end the block, open a comment, or be taken for a host's `@file` import."""
-    line = defuse(printable(" ".join(mask_live_secrets(statement).split()))).replace(
-        "<!--", "&lt;!--"
-    )
+    """Escape a statement, so it can't end the block, open a comment or be an `@file` import."""
+    line = defuse(printable(" ".join(mask_live_secrets(statement).split())))
+    line = line.replace("<!--", "&lt;!--")
     return re.sub(r"(?<!\S)@[^\s`]+", lambda match: f"`{match[0]}`", line)
 
 
 def block_span(content: bytes, name: str) -> tuple[int, int] | None:
-    """Markers that a code fence shows as an example don't count."""
+    """Find the block's byte range, ignoring markers inside code fences."""
     fence, marks = b"", []
     for match in _MARK.finditer(re.sub(rb"\A\xef\xbb\xbf", b"\n\n\n", content)):
         if not match["fence"]:
@@ -75,7 +71,7 @@ def block_span(content: bytes, name: str) -> tuple[int, int] | None:
             fence = b""
     if not marks and not fence:
         return None
-    if [each["side"] for each in marks] != [b"begin", b"end"]:
+    if [mark["side"] for mark in marks] != [b"begin", b"end"]:
         problem = (
             "kenning's markers don't make one pair" if marks else "a code fence is never closed"
         )
@@ -88,7 +84,7 @@ def block_span(content: bytes, name: str) -> tuple[int, int] | None:
 
 
 def with_block(content: bytes, block: str | None, name: str) -> bytes:
-    """None takes the block out, with the blank line that was put before it."""
+    """Insert or replace the block. None removes it, with the blank line before it."""
     if b"\0" in content:
         raise InvalidError("invalid_utf8", f"{name} is not UTF-8", hint="Save it as UTF-8.")
     newline = b"\r\n" if b"\r\n" in content else b"\n"

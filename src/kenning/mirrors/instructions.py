@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class InstructionBlocks:
-    """A block that someone has deleted stays deleted. One that a branch brings back is renewed."""
+    """Keeps blocks current. A deleted one stays deleted; one that a branch restores is renewed."""
 
     def __init__(self, live: View, local: LocalState, on_disk: Callable[[str], str]) -> None:
         self._live = live
@@ -29,11 +29,11 @@ class InstructionBlocks:
         self._name = f"instructions {live.checkout}"
 
     def block(self, writeback: Writeback) -> "InstructionBlock":
-        """Rules come first, and then what is newest."""
+        """Render the eligible facts: rules first, and then the newest."""
         from kenning.mirrors.instruction_block import block_of
 
         eligible = [
-            each for each in reversed(facts.current(self._live)) if _stands(each, writeback)
+            fact for fact in reversed(facts.current(self._live)) if _stands(fact, writeback)
         ]
         eligible.sort(key=lambda fact: fact.kind not in facts.STANDING_KINDS)
         return block_of(eligible, writeback.budget)
@@ -51,22 +51,16 @@ class InstructionBlocks:
                     problems.append(error.message)
             if problems:
                 raise StoreError("artifact_write_failed", "; ".join(problems))
-            moments = (
-                each
-                for fact in self._live.find(Fact)
-                for each in (fact.valid_from, fact.expires_at)
-            )
+            stored = self._live.find(Fact)
+            known = [time for fact in stored for time in (fact.valid_from, fact.expires_at) if time]
             present = now()
-            known = list(filter(None, moments))
             since = max((moment for moment in known if moment <= present), default="")
             due = min((moment for moment in known if moment > present), default="9")
-            self._local.set_note(
-                self._name,
-                json.dumps([log.head(self._live.database), self._stamps(writebacks), due, since]),
-            )
+            note = [log.head(self._live.database), self._stamps(writebacks), due, since]
+            self._local.set_note(self._name, json.dumps(note))
 
     def outdated(self) -> list[str]:
-        """The files that have a block, and another than the store's."""
+        """List the files whose block differs from what the store would write."""
         from kenning.mirrors.instruction_block import block_span, with_block
 
         names = []
@@ -79,7 +73,7 @@ class InstructionBlocks:
         return names
 
     def write(self, name: str, block: str | None, *, may_add: bool, opening: bytes = b"") -> None:
-        """`opening` starts a file that isn't there yet."""
+        """Put a block in a file, or remove it. `opening` starts a file that doesn't exist yet."""
         from kenning.mirrors.instruction_block import block_span, with_block
 
         path = self._on_disk(name)
@@ -107,19 +101,17 @@ class InstructionBlocks:
             or not can_follow(database, (operation, hash))
         ):
             return False
-        return all(
-            each.layer != LIVE
-            for each in log.versions_after(database, operation, ["fact", "writeback"])
-        )
+        versions = log.versions_after(database, operation, ["fact", "writeback"])
+        return all(version.layer != LIVE for version in versions)
 
     def _stamps(self, writebacks: list[Writeback]) -> list[str | None]:
-        paths = (self._on_disk(each.id) for each in writebacks)
+        paths = (self._on_disk(writeback.id) for writeback in writebacks)
         return [stamp_of(os.stat(path)) if os.path.exists(path) else None for path in paths]
 
 
 def _stands(fact: Fact, writeback: Writeback) -> bool:
-    """A file that a fact cites may change while the block doesn't, so such facts are left out."""
-    cites_files = any(each.turn_id is None for each in fact.citations)
+    """Whether a fact belongs in the block. Cited files may change while the block doesn't."""
+    cites_files = any(citation.turn_id is None for citation in fact.citations)
     return (
         fact.verified and fact.status == "active" and (writeback.has_file_facts or not cites_files)
     )

@@ -20,7 +20,7 @@ _ESCAPES = str.maketrans({"<": "&lt;", "[": "&#91;", "]": "&#93;", "|": "&#124;"
 
 
 def raw_path(source: Source) -> str:
-    """Where a source's copy goes. A conversation has none, and gets an empty path."""
+    """Return the path of a source's raw copy, or "" for a conversation, which has none."""
     if source.format == "conversation":
         return ""
     name = source.origin.replace("\\", "/").rpartition("/")[2]
@@ -32,7 +32,7 @@ def guides(live: View) -> dict[str, str]:
 
 
 def summaries(live: View) -> dict[str, str]:
-    """The files that every operation changes. Their size doesn't grow with the store."""
+    """Render the log and overview, which every commit changes. Their size is bounded."""
     operations = [
         f"- {entry.created_at} {entry.intent.action} {_text(entry.intent.target)}"
         for entry in log.recent(live.database, LIVE, _LOGGED_OPERATIONS)
@@ -45,9 +45,9 @@ def summaries(live: View) -> dict[str, str]:
 
 
 def index(live: View, old: str | None = None, changed_keys: Collection[str] = ()) -> str:
-    """Given the old index, only the changed pages are read from the store."""
+    """Render the wiki's index. Given the old one, only the changed pages are read."""
     if old is None:
-        entries = [_entry(each) for each in pages.describe_all(live)]
+        entries = [_entry(page) for page in pages.describe_all(live)]
     else:
         stale = {_ENTRY + _link_target(key) for key in changed_keys}
         lines = (line for line in old.split("\n") if line.startswith(_ENTRY))

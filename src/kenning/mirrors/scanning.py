@@ -36,7 +36,7 @@ def scan_wiki(folder: str) -> tuple[dict[str, str], list[str]]:
 
 
 def scan_adopted(folder: str, local: LocalState, known_keys: Collection[str]) -> dict[str, str]:
-    """Leaves out what Git ignores. Its rules are run again only when they, or the names, change."""
+    """Stamp the pages that Git doesn't ignore. Its rules are rerun only if they or names change."""
     note = json.loads(local.note(_NOTE) or '{"left_out": [], "folders": [], "rules": null}')
     scan = _scan(folder, set(note["left_out"]).__contains__)
     has_new_names = not (

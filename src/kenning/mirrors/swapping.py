@@ -21,7 +21,7 @@ _AT_FDCWD, _RENAME_NOREPLACE, _RENAME_EXCHANGE = -100, 1, 2
 
 
 def replace_expected(path: str, content: bytes, is_expected: Expectation, writer: str) -> bool:
-    """False if the file has been left as someone else saved it."""
+    """Replace a file if it is as expected. False if someone else's save was left in place."""
     with staged(path, content, writer=writer) as temporary:
         is_there = os.path.lexists(path)
         if not is_expected(path):

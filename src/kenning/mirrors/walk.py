@@ -22,20 +22,21 @@ class WalkedFile(NamedTuple):
 
 
 def walk(path: str) -> list[WalkedFile]:
-    """A file, or those in a folder. It honours `.gitignore`, and follows no symbolic link."""
+    """List a file, or a folder's files, honouring `.gitignore` and following no symbolic link."""
     if os.path.islink(path):
         return [WalkedFile(path, _LINK)]
     if not os.path.isdir(path):
         return [WalkedFile(path)]
-    files = (each for each in _walk(path) if each.problem or not os.path.isdir(each.path))
+    files = (entry for entry in _walk(path) if entry.problem or not os.path.isdir(entry.path))
     found = sorted(files, key=lambda found: found.path)
     return found or [WalkedFile(path, "it holds no file that isn't hidden or ignored")]
 
 
 def walk_names(folder: str) -> Iterator[str]:
     """The files and folders in a folder, by their paths from it, with `/`."""
-    for found in _walk(folder) if os.path.isdir(folder) else ():
-        yield found.path[len(folder) + 1 :].replace(os.sep, "/")
+    if os.path.isdir(folder):
+        for found in _walk(folder):
+            yield found.path[len(folder) + 1 :].replace(os.sep, "/")
 
 
 def would_be_walked(folder: str, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The facts that are about a shell command."""
+"""Find the facts that are about a shell command, for the hook that runs before it."""
 
 import os
 import re
@@ -28,7 +28,7 @@ _GENERAL = """
 
 
 def facts_about_command(opened: Opened, command: str) -> list[Item]:
-    """Those that name a program that it runs, or that share two of its words.
+    """Find facts that name a program which the command runs, or share two of its words.
 
     For a rule one is enough, if it is a subcommand or a long option, as `rebase` or `--squash` is.
     """
@@ -38,9 +38,9 @@ def facts_about_command(opened: Opened, command: str) -> list[Item]:
     text = " ".join(word for call in calls for word in call)
     words = set(query_terms(text))
     programs = set(terms_of(" ".join(program for call in calls for program in _programs(call))))
-    telling = {each for each in programs - set(terms_of(_GENERAL)) if not is_common(each)}
+    telling = {term for term in programs - set(terms_of(_GENERAL)) if not is_common(term)}
     actions = terms_of(" ".join(action for call in calls for action in _actions(call)))
-    telling_for_rules = telling | {each for each in actions if not is_common(each)}
+    telling_for_rules = telling | {term for term in actions if not is_common(term)}
 
     def is_about(item: Item) -> bool:
         shared = words.intersection(terms_of(item.text))
@@ -53,7 +53,7 @@ def facts_about_command(opened: Opened, command: str) -> list[Item]:
 
 
 def _name(word: str) -> str:
-    """Of a path only the file's own name counts, since most share their folders and endings."""
+    """Reduce a path to its file's stem, since most paths share their folders and extensions."""
     return os.path.splitext(word.strip("'\"").rstrip("/").rpartition("/")[2])[0]
 
 

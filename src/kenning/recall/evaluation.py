@@ -1,4 +1,4 @@
-"""`eval`: score recall against questions whose evidence is known."""
+"""`eval`: score recall against questions with known evidence, or against mem's rubric files."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -18,10 +18,13 @@ from kenning.text.encoding import decode, split_lines, storable
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
 
-# MERGED: mem's rubric files: questions with the facts and the words that an answer must hold.
+_FIRST_FILES = 5
+_ITEMS_TO_FIND_THEM = 100
 
 
 class Case(NamedTuple):
+    """A question of a rubric, with the facts and the words that its answer must hold."""
+
     id: str
     question: str
     category: str | None
@@ -59,7 +62,7 @@ class Graded(NamedTuple):
 
 
 def read_rubric(text: str, name: str) -> list[Case] | None:
-    """None if the text is not one JSON object with `cases`."""
+    """Parse a rubric, or return None if the text is not one JSON object with `cases`."""
     try:
         rubric = json.loads(text)
     except json.JSONDecodeError as error:
@@ -82,7 +85,7 @@ def _case(entry: Any, number: int, name: str) -> Case:
 
     def texts(field: str) -> list[str]:
         values = entry.get(field) or []
-        if not isinstance(values, list) or not all(isinstance(each, str) for each in values):
+        if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
             raise _invalid(f"{name}, case {number}: {field} must be a list of texts")
         return list(dict.fromkeys(map(storable, values)))
 
@@ -122,8 +125,8 @@ def judge(case: Case, hits: Sequence[Item]) -> RubricVerdict:
 
 
 def grade(verdicts: list[RubricVerdict], k: int) -> Graded:
-    recalls = [each.recall for each in verdicts if each.recall is not None]
-    ranks = [each.first_expected_rank for each in verdicts if each.recall is not None]
+    recalls = [verdict.recall for verdict in verdicts if verdict.recall is not None]
+    ranks = [verdict.first_expected_rank for verdict in verdicts if verdict.recall is not None]
     categories: dict[str, Score] = {}
     for verdict in verdicts:
         if verdict.category is not None:
@@ -132,18 +135,12 @@ def grade(verdicts: list[RubricVerdict], k: int) -> Graded:
     return Graded(
         questions=len(verdicts),
         k=k,
-        passed=sum(each.passed for each in verdicts),
+        passed=sum(verdict.passed for verdict in verdicts),
         recall_at_k=round(fmean(recalls), 4) if recalls else None,
         mrr=round(fmean(1 / rank if rank else 0 for rank in ranks), 4) if ranks else None,
         categories=categories,
         cases=verdicts,
     )
-
-
-# MERGED: `eval`: score recall against questions whose evidence is known.
-
-_FIRST_FILES = 5
-_ITEMS_TO_FIND_THEM = 100
 
 
 class ExpectedEvidence(NamedTuple):
@@ -222,13 +219,14 @@ def evaluate(
             yield _score(recaller.ranking(query), query, evidence, k)
 
     outcomes = searching([workspace], lambda opened: list(score(opened)))
+    missed = [outcome.miss for outcome in outcomes if outcome.miss.evidence]
     return Evaluation(
         questions=len(cases),
         k=k,
-        recall_at_k=round(fmean(each.share for each in outcomes), 4),
-        mrr=round(fmean(each.reciprocal_rank for each in outcomes), 4),
-        file_hit_at_5=round(fmean(each.has_file for each in outcomes), 4),
-        misses=[each.miss for each in outcomes if each.miss.evidence] if misses else None,
+        recall_at_k=round(fmean(outcome.share for outcome in outcomes), 4),
+        mrr=round(fmean(outcome.reciprocal_rank for outcome in outcomes), 4),
+        file_hit_at_5=round(fmean(outcome.has_file for outcome in outcomes), 4),
+        misses=missed if misses else None,
     )
 
 
@@ -238,7 +236,7 @@ def _graded(
     cases: Sequence[Case],
     k: int,
 ) -> Graded:
-    """A rubric may expect personal facts, so it is put to the stores that `recall` reads."""
+    """Run a rubric against the stores that `recall` reads, as it may expect personal facts."""
 
     def verdicts(opened: list[Opened]) -> Iterator[RubricVerdict]:
         recaller = recaller_of(opened)
@@ -248,7 +246,7 @@ def _graded(
 
     stores = workspace.stores(both_by_default=True)
     expected = dict.fromkeys(id for case in cases for id in case.expected_fact_ids)
-    if unknown := [id for id in expected if not any(each.view.get(Fact, id) for each in stores)]:
+    if unknown := [id for id in expected if not any(store.view.get(Fact, id) for store in stores)]:
         workspace.warnings.append(
             f"{len(unknown)} expected fact(s) are in no store, such as {unknown[0]}:"
             " a rubric needs the ids that `kenning fact list` gives"
@@ -263,8 +261,8 @@ def _score(
     files: dict[str, None] = {}
     for rank, item in enumerate(islice(ranking, max(k, _ITEMS_TO_FIND_THEM)), start=1):
         files |= dict.fromkeys(citation.path for citation in item.citations)
-        for piece in evidence if rank <= k else ():
-            if any(map(piece.is_at, item.citations)):
+        for piece in evidence:
+            if rank <= k and any(map(piece.is_at, item.citations)):
                 ranks.setdefault(piece, rank)
         if rank >= k and len(files) >= _FIRST_FILES:
             break

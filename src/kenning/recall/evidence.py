@@ -55,7 +55,8 @@ def _text(evidence: EvidenceResult) -> str:
             speaker = f"{line.speaker}: " if line.speaker else ""
             yield f"{'>' if line.quoted else ' '} {line.number:>5}  {speaker}{line.text}"
 
-    return "\n\n".join("\n".join(lines(each)) for each in evidence.exhibits) or "It cites nothing."
+    blocks = ("\n".join(lines(exhibit)) for exhibit in evidence.exhibits)
+    return "\n\n".join(blocks) or "It cites nothing."
 
 
 @operation("evidence", "read", text=_text, is_located=False, served="read")
@@ -80,20 +81,19 @@ def evidence(
     if not 0 <= context <= _MOST_CONTEXT:
         raise InvalidError("invalid_limit", f"context must be from 0 to {_MOST_CONTEXT:,}")
     view = workspace.view
-    mounter = _Mounter(view, FreshnessChecker(view, workspace.location), context)
+    builder = _ExhibitBuilder(view, FreshnessChecker(view, workspace.location), context)
     if type == "page":
-        return EvidenceResult(mounter.of_page(find_page(view, identifier)))
+        return EvidenceResult(builder.of_page(find_page(view, identifier)))
     if type == "source":
-        return EvidenceResult(
-            [mounter.of_source(find_source(view, identifier), (line or 0, line or 0))]
-        )
+        source = find_source(view, identifier)
+        return EvidenceResult([builder.of_source(source, (line or 0, line or 0))])
     claim = find_fact(view, identifier) if type == "fact" else view.get(Proposal, identifier)
     if claim is None:
         raise NotFoundError("proposal_not_found", f"there is no proposal {identifier}")
-    return EvidenceResult([mounter.of_citation(each) for each in claim.citations])
+    return EvidenceResult([builder.of_citation(citation) for citation in claim.citations])
 
 
-class _Mounter(NamedTuple):
+class _ExhibitBuilder(NamedTuple):
     view: View
     checker: FreshnessChecker
     context: int
@@ -127,10 +127,9 @@ class _Mounter(NamedTuple):
             return []
         if source.format == "conversation":
             turns = turns_of(self.view, source)
-            return [EvidenceLine(each.line, each.text, each.speaker or each.role) for each in turns]
-        return [
-            EvidenceLine(*each) for each in enumerate(split_lines(text_of(self.view, source)), 1)
-        ]
+            return [EvidenceLine(turn.line, turn.text, turn.speaker or turn.role) for turn in turns]
+        lines = split_lines(text_of(self.view, source))
+        return [EvidenceLine(number, text) for number, text in enumerate(lines, 1)]
 
     def _around(self, exhibit: Exhibit, cited: Citation) -> Exhibit:
         lines = exhibit.lines
@@ -146,7 +145,7 @@ class _Mounter(NamedTuple):
 
 
 def _quoted(line: EvidenceLine, quote: str | None) -> EvidenceLine:
-    """A quote may be one sentence of a turn. Otherwise the whole line is cited."""
+    """Mark the quote within a line or, if it isn't there, the whole line."""
     if not quote or quote not in line.text:
         line = _cut(line)
         return line._replace(quoted=(0, len(line.text)))
@@ -157,5 +156,5 @@ def _quoted(line: EvidenceLine, quote: str | None) -> EvidenceLine:
 
 def _cut(line: EvidenceLine, start: int = 0) -> EvidenceLine:
     end = start + _LONGEST_LINE
-    text = "…" * bool(start) + line.text[start:end] + "…" * (end < len(line.text))
+    text = ("…" if start else "") + line.text[start:end] + ("…" if end < len(line.text) else "")
     return line._replace(text=text)

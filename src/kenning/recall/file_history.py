@@ -1,4 +1,4 @@
-"""What is known about a file: the facts that cite it, the talk around its edits, its mentions."""
+"""Find what is known about a file: facts that cite it, turns around its edits, and mentions."""
 
 import os
 import re
@@ -24,12 +24,12 @@ _MOST_READ = 30
 def items_about_file(
     opened: Opened, path: str, query: str = "", shapes: Sequence[Shape] = ()
 ) -> Iterator[Item]:
-    """Best first and, among equals, newest first. The file needn't exist, and may be a folder."""
+    """Yield items about a file or folder, which needn't exist: best first, then newest."""
     store, searcher = opened
     question = understand(query, searcher)
     question = question._replace(full_score=question.full_score or 1.0)
     scale = _BESIDE_A_QUERY * question.full_score if query.strip() else 1
-    clauses = [each._replace(weight=each.weight * scale) for each in _naming(opened, path)]
+    clauses = [clause._replace(weight=clause.weight * scale) for clause in _naming(opened, path)]
     return items(store, searcher, question._replace(within=Within(shapes, files=clauses)))
 
 
@@ -38,11 +38,13 @@ def facts_about_folders(opened: Opened, path: str) -> Iterator[Item]:
     store, searcher = opened
     name = store.location.tracked(store.path(path))
     folders = [] if os.path.isabs(name) else with_folders(name)[1:]
-    spellings = {each for folder in folders for each in (folder, *endings(folder))}
-    question = understand(" ".join(folders[:1]), searcher)._replace(within=Within([Shape.FACT]))
-    for item in islice(items(store, searcher, question), _MOST_READ) if folders else ():
+    if not folders:
+        return
+    forms = {form for folder in folders for form in (folder, *endings(folder))}
+    question = understand(folders[0], searcher)._replace(within=Within([Shape.FACT]))
+    for item in islice(items(store, searcher, question), _MOST_READ):
         named = re.findall(r"[\w.@+-]*/[\w.@+/*-]*", item.text)
-        if any(each.rstrip(".").rstrip("/*").removeprefix("./") in spellings for each in named):
+        if any(text.rstrip(".").rstrip("/*").removeprefix("./") in forms for text in named):
             yield item
 
 
@@ -50,9 +52,9 @@ def _naming(opened: Opened, path: str) -> Iterator[Clause]:
     store = opened.store
     absolute = store.path(path)
     name = Projects().name_of(os.path.realpath(absolute), os.path.realpath(store.caller.folder))
-    for each in {absolute, name, store.location.tracked(absolute)}:
-        yield Clause("files", each)
-    for each in {absolute, name}:
-        yield Clause("mentions", each, NAMED)
-    for each in endings(name):
-        yield Clause("mentions", each, NAMED_IN_PART)
+    for form in {absolute, name, store.location.tracked(absolute)}:
+        yield Clause("files", form)
+    for form in {absolute, name}:
+        yield Clause("mentions", form, NAMED)
+    for form in endings(name):
+        yield Clause("mentions", form, NAMED_IN_PART)

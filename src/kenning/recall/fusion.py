@@ -1,4 +1,4 @@
-"""How well a passage answers a question: by its words, by what stands around it, and by meaning."""
+"""Score fusion: combine a passage's keyword, context and semantic scores."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ LEAST_CLOSENESS = 0.3
 
 
 class MatchSignals(NamedTuple):
-    """The parts add up to about 1 for a passage that holds each of the query's words."""
+    """The parts of a score. They add up to about 1 for a passage with every query word."""
 
     words: float
     context: float = 0.0
@@ -37,8 +37,10 @@ class MatchSignals(NamedTuple):
 def fused(
     question: RecallQuery, hits: Sequence[Hit], closeness: Sequence[float | None]
 ) -> list[MatchSignals]:
-    """A passage without a vector is judged by its words alone, on the same scale."""
-    code = {} if question.within.files else _code_scores(hits)
+    """Compute each hit's signals. One without a vector is scored by words, on the same scale."""
+    code = {}
+    if not question.within.files:
+        code = {hit.place: hit.score for hit in hits if hit.shape == Shape.CODE}
     files = _file_scores(code)
     found = []
     for hit, close in zip(hits, closeness, strict=True):
@@ -55,10 +57,6 @@ def fused(
             scale, meaning = scale * (1 - share), share * max(close, 0) if is_match else 0.0
         found.append(MatchSignals(hit.score * scale, context * scale, meaning))
     return found
-
-
-def _code_scores(hits: Sequence[Hit]) -> dict[int, float]:
-    return {hit.place: hit.score for hit in hits if hit.shape == Shape.CODE}
 
 
 def _file_scores(scores: dict[int, float]) -> dict[int, float]:

@@ -60,15 +60,16 @@ class Injection(NamedTuple):
 
 
 def still_held(injections: Iterable[Injection], agent: str) -> list[Injection]:
-    """What an agent has in its context: a compaction drops it, and a subagent has its own."""
-    own = [each for each in injections if each.agent == agent]
-    return own[max((at for at, each in enumerate(own) if each.is_compacted), default=0) :]
+    """Select what is still in an agent's context: its own injections since its last compaction."""
+    own = [injection for injection in injections if injection.agent == agent]
+    compactions = [at for at, injection in enumerate(own) if injection.is_compacted]
+    return own[max(compactions, default=0) :]
 
 
 def in_context(injections: Iterable[Injection]) -> list[InjectedItem]:
-    """What these gave and haven't taken back."""
+    """List the items that these injections gave and haven't withdrawn."""
     held: dict[tuple[object, ...], InjectedItem] = {}
-    for given in (given for each in injections for given in each.given):
+    for given in (given for injection in injections for given in injection.given):
         if given.reason == "withdrawn":
             held.pop(given.key, None)
         elif given.key not in held or given.reason not in ("no-room", "policy"):
@@ -81,11 +82,13 @@ class Injections:
         self._folder = location.inside("hooks", "injections")
 
     def of(self, conversation: str) -> list[Injection]:
-        """Oldest first."""
+        """Read a conversation's injections, oldest first."""
         found = []
         path = self._path(conversation)
+        if _is_expired(path):
+            return []
         with suppress(OSError), open(path, "rb") as file:
-            for line in () if _is_expired(path) else file:
+            for line in file:
                 with suppress(ValueError, TypeError):  # a line that a crash tore
                     *fields, given = json.loads(line)
                     found.append(Injection._make([*fields, tuple(map(InjectedItem._make, given))]))
@@ -100,10 +103,10 @@ class Injections:
                 file.write(json.dumps(injection).encode() + b"\n")
 
     def conversations(self) -> list[str]:
-        """The latest first."""
+        """List the ids of the conversations on record, latest first."""
         from urllib.parse import unquote
 
-        kept = [each for each in self._paths() if not _is_expired(each)]
+        kept = [path for path in self._paths() if not _is_expired(path)]
         names = map(os.path.basename, sorted(kept, key=_written_at, reverse=True))
         return [unquote(name.removesuffix(_SUFFIX)) for name in names]
 
@@ -121,12 +124,12 @@ class Injections:
 
 
 def file_name(conversation: str) -> str:
-    """An id is the host's to choose, and mustn't be able to name another file."""
-    spelt = (
+    """Escape a conversation's id, which the host chooses, so that it can't name another file."""
+    escaped = (
         chr(byte) if bytes([byte]).isalnum() or byte in b"-_" else f"%{byte:02X}"
         for byte in conversation.encode()
     )
-    return "".join(spelt)[-_LONGEST_NAME:]
+    return "".join(escaped)[-_LONGEST_NAME:]
 
 
 def _written_at(path: str) -> float:

@@ -1,4 +1,4 @@
-"""Ranked passages as items: with who said it, when and where, and whether that still stands."""
+"""Turn ranked passages into items, with their author, date, place and evidence's freshness."""
 
 import heapq
 import os
@@ -41,7 +41,7 @@ class Item(NamedTuple):
     disputed_by: str | None = None
     #: Set on a passage that says what this fact has since replaced.
     replaced_by: str | None = None
-    #: For a turn of talk, a number that is one more than that of the turn before it.
+    #: For a spoken turn, a number that is one more than that of the turn before it.
     position: int | None = None
     #: For a piece of a long turn, which it is, counting from 1.
     piece: int | None = None
@@ -51,7 +51,7 @@ class Item(NamedTuple):
 def items(
     workspace: Workspace, searcher: Searcher, question: RecallQuery, *, is_explained: bool = False
 ) -> Iterator[Item]:
-    """Best first. Staleness only lowers a score, so a file is read only when its turn comes."""
+    """Yield items lazily, best first. Staleness only lowers a score, so files are read late."""
     builder = _Builder(workspace)
     waiting: list[tuple[float, int, Item]] = []
     for order, candidate in enumerate(ranked(workspace.view, searcher, question)):
@@ -74,7 +74,7 @@ def item_of_fact(workspace: Workspace, fact: Fact) -> Item:
 
 
 def _masked(text: str) -> str:
-    """For the rare text that isn't from the index, where secrets are masked already."""
+    """Mask secrets in the rare text that isn't from the index, which is masked already."""
     from kenning.text.secrets import mask_live_secrets
 
     return mask_live_secrets(text)
@@ -108,7 +108,7 @@ class _Builder:
         claim = fact.provenance in ("user-provided", "hypothesis") and not fact.verified
         author = f"{fact.author} ({fact.provenance}, unverified)" if claim else fact.author
         if fact.shared_by:
-            author = f"shared by {fact.shared_by}" + ", unverified" * (not fact.verified)
+            author = f"shared by {fact.shared_by}" + ("" if fact.verified else ", unverified")
         if not self._workspace.location.is_confirmed:
             author = "from a copied store, unverified"
         return item._replace(
@@ -116,7 +116,7 @@ class _Builder:
             title=fact.kind,
             date=fact.valid_from or fact.updated_at,
             status="disputed" if fact.status == "disputed" else None,
-            disputed_by=fact.disputed_by and _masked(fact.disputed_by),
+            disputed_by=_masked(fact.disputed_by) if fact.disputed_by else None,
             citations=tuple(check.citation for check in checks),
             freshness=worst(checks),
             author=author,
@@ -162,7 +162,7 @@ class _Builder:
         )
 
     def _check_whole(self, source: Source) -> CheckedCitation:
-        """A page cites whole sources."""
+        """Check the freshness of a whole source, which is what a page cites."""
         text = decode(self._view.content(source.content_hash)).text
         citation = Citation(source.id, source.origin, (1, len(split_lines(text))))
         if source.format == "conversation":
@@ -175,7 +175,7 @@ def _author(said: str | None, teammate: str | None) -> str | None:
 
 
 def _places(checks: list[CheckedCitation]) -> str | None:
-    """The first few, stale ones first, since those are what a reader must look at."""
+    """Name the first few cited places, stale ones first, since a reader must look at those."""
     ordered = sorted(checks, key=lambda check: check.freshness not in STALE)
     more = [f"{len(checks) - _PLACES_NAMED} more"] if len(checks) > _PLACES_NAMED else []
     return ", ".join([check.citation.place for check in ordered[:_PLACES_NAMED]] + more) or None

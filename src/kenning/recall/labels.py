@@ -19,11 +19,9 @@ def render_item(item: Item) -> str:
     parts += [FLAGS[item.freshness]] if item.freshness in FLAGS else []
     parts += ["disputed"] if item.status else []
     parts += [f"REPLACED by {item.replaced_by}"] if item.replaced_by else []
-    text = (
-        f"{item.text}\nSaid since, and not yet decided: {item.disputed_by}"
-        if item.disputed_by
-        else item.text
-    )
+    text = item.text
+    if item.disputed_by:
+        text += f"\nSaid since, and not yet decided: {item.disputed_by}"
     return defuse(f"[{' | '.join(parts)}]\n{fenced(printable(text))}\n")
 
 
@@ -32,32 +30,32 @@ def render_items(items: Sequence[Item]) -> str:
 
 
 def runs_of(items: Sequence[Item]) -> list[list[Item]]:
-    """Turns that follow each other go together, as they were said, in the place of the best."""
+    """Group consecutive turns into runs, in spoken order, each ranked where its best turn was."""
     turns: dict[tuple[object, int], list[Item]] = {}
     for item in items:
         if item.position:
-            turns.setdefault((_talk_of(item), item.position), []).append(item)
+            turns.setdefault((_label_key(item), item.position), []).append(item)
     runs = []
     for item in items:
         if not item.position:
             runs.append([item])
-        elif (talk := _talk_of(item), position := item.position) in turns:
-            while (talk, position - 1) in turns:
+        elif (key := _label_key(item), position := item.position) in turns:
+            while (key, position - 1) in turns:
                 position -= 1
             runs.append([])
-            while (talk, position) in turns:
-                runs[-1] += sorted(turns.pop((talk, position)), key=lambda each: each.piece or 0)
+            while (key, position) in turns:
+                runs[-1] += sorted(turns.pop((key, position)), key=lambda turn: turn.piece or 0)
                 position += 1
     return runs
 
 
-def _talk_of(item: Item) -> object:
-    """All that one label must say truly of each of its turns."""
+def _label_key(item: Item) -> object:
+    """Return what turns must have in common to share one label."""
     return item.scope, item.id, (item.date or "")[:10], item.replaced_by
 
 
 def render_run(run: Sequence[Item]) -> str:
-    """A turn's further lines are indented, so that none can pass for another speaker's."""
+    """Render turns under one label. Further lines are indented, so none can fake a speaker."""
     if len(run) == 1:
         return render_item(run[0])
     first, last = run[0].citations[0], run[-1].citations[0]

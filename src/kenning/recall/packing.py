@@ -34,7 +34,7 @@ class RecallResult(NamedTuple):
 
 
 def render(recalled: RecallResult) -> str:
-    """The text form. It is empty if the budget has no room even to say what was left out."""
+    """Render a result as text: empty if the budget has no room even to say what was left out."""
     text = _render(recalled.items, recalled.omitted)
     fits = recalled.tokens or not recalled.budget
     return text + render_reasons(recalled.items) if fits else ""
@@ -51,7 +51,7 @@ def pack(
 
 
 class _Packer:
-    """Long passages are first cut to a share of the budget. What is left over goes back to them."""
+    """Fills a budget. Long passages are first cut to a share, then lengthened with what is left."""
 
     def __init__(self, terms: Sequence[str], budget: int) -> None:
         self._terms = terms
@@ -69,7 +69,7 @@ class _Packer:
             most = self._room if item.type == "fact" else max(int(share), _LEAST_SHARE)
             # What a fact has replaced is misleading without that fact.
             is_alone = item.replaced_by and all(
-                each.id != item.replaced_by for each in self._packed
+                other.id != item.replaced_by for other in self._packed
             )
             # After a miss, no passage is cut below its share merely to fill what is left.
             may_cut = not omitted or most <= self._room
@@ -105,8 +105,8 @@ class _Packer:
         return True
 
     def _cost(self, item: Item, others: Sequence[Item]) -> int:
-        """A turn that joins its neighbours needs no label of its own."""
-        same = [each for each in others if item.position and each.id == item.id]
+        """Count the tokens that an item adds. A turn that joins its neighbours needs no label."""
+        same = [other for other in others if item.position and other.id == item.id]
         return self._count([*same, item]) - (self._count(same) if same else 0)
 
     def _count(self, items: Sequence[Item]) -> int:

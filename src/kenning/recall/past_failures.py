@@ -1,4 +1,4 @@
-"""When a command failed before, and what was done about it."""
+"""Find earlier failures of a command, and the steps that were taken after them."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -11,8 +11,6 @@ from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item, items
 from kenning.recall.query import understand
-from kenning.sources.error_output import error_lines, signature
-from kenning.store.conversations import following
 from kenning.store.redactions import masked_turn, unmasked_turns_of
 from kenning.store.view import View
 from kenning.workspace.searching import Opened
@@ -38,7 +36,9 @@ class Precedent(NamedTuple):
 
 
 def what_followed(opened: Opened, error: str, limit: int = 3) -> list[Precedent]:
-    """The times that this very error was met and something was done, those that worked first."""
+    """Find earlier cases of this error that were acted on, those that were fixed first."""
+    from kenning.sources.error_output import error_lines, signature
+
     store, searcher = opened
     wanted = signature(error)
     if not wanted:
@@ -51,14 +51,14 @@ def what_followed(opened: Opened, error: str, limit: int = 3) -> list[Precedent]
         if 2 * len(wanted & signature(item.text.split("\n", 2)[-1])) >= len(wanted)
     )
     sequels = _Sequels(store.view)
-    precedents = [each for each in map(sequels.of, _once_each(alike)) if each.steps]
-    return sorted(precedents, key=lambda each: not each.was_mended)[:limit]
+    precedents = [followed for followed in map(sequels.of, _distinct_work(alike)) if followed.steps]
+    return sorted(precedents, key=lambda precedent: not precedent.was_mended)[:limit]
 
 
 def with_sequels(view: View, ranking: Iterable[Item], until: str | None = None) -> Iterator[Item]:
-    """Give repeated work once, and each failed command with what was done next."""
+    """Drop repeated commands and edits, and append to each failure what was done next."""
     sequels = _Sequels(view, until)
-    for item in _once_each(ranking):
+    for item in _distinct_work(ranking):
         yield sequels.of(item).item if _is_work(item) and "\nFailed" in item.text else item
 
 
@@ -66,7 +66,7 @@ def _is_work(item: Item) -> bool:
     return item.type == "source" and item.citations[0].role == WORK
 
 
-def _once_each(ranking: Iterable[Item]) -> Iterator[Item]:
+def _distinct_work(ranking: Iterable[Item]) -> Iterator[Item]:
     seen = set()
     for item in ranking:
         if _is_work(item):
@@ -95,6 +95,8 @@ class _Sequels:
         return Precedent(item._replace(text="\n".join([item.text, *told])), steps, was_mended)
 
     def _turns_from(self, item: Item) -> Iterator[Turn]:
+        from kenning.store.conversations import following
+
         cited = item.citations[0]
         source = self._view.get(Source, cited.source_id)
         has_begun = False
@@ -127,7 +129,7 @@ def _steps(failed: Turn, later: Iterable[Turn]) -> Iterator[Turn]:
 
 
 def _mends(turn: Turn, failed: Turn) -> bool:
-    """It is the same command, perhaps behind `uv run` or a variable, and it has succeeded."""
+    """Whether a turn reruns the failed command, perhaps behind `uv run`, and succeeds."""
     is_same = f" {failed.command} " in f" {turn.command} "
     return is_same and turn.has_failed is False
 

@@ -1,4 +1,4 @@
-"""What a query asks for: its words, and the people and days that it names."""
+"""Parse a query into search terms, and the speakers and days that it names."""
 
 import math
 import re
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 #: A pasted page of text is searched by its rarest words.
 _MOST_TERMS = 48
 _MOST_PERIODS = 10
+_LONGEST_QUERY = 2000
+_NAME = r"(\w+)(?:['’]s\b)?"
 
 #: What a match counts beside one in the text itself.
 LABEL_WEIGHTS = {"title": 0.7, "path": 0.5}
@@ -56,6 +58,7 @@ class RecallQuery(NamedTuple):
 
 
 def understand(query: str, searcher: Searcher) -> RecallQuery:
+    """Parse a query into weighted clauses, leaving out the terms that the index lacks."""
     terms = query_terms(query)
     if not terms:
         marks = sorted(symbols_of(query))[:_MOST_TERMS]
@@ -101,14 +104,8 @@ def rarity(count: int, size: int) -> float:
     return math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5))
 
 
-_NAME = r"(\w+)(?:['’]s\b)?"
-
-
-_LONGEST_QUERY = 2000
-
-
 def without_speakers(question: RecallQuery) -> str:
-    """People seldom say their own names, so a name would draw the turns that greet them."""
+    """Strip speakers' names, which would match the turns that greet them and not their own."""
     text = question.text[:_LONGEST_QUERY]
     if not question.speakers or question.speakers == question.terms:
         return text

@@ -1,4 +1,4 @@
-"""What one question means, set against one store's vectors."""
+"""Semantic matching: compare a query's embedding with one store's vectors."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from kenning.embeddings.inference import Embedder, Floats
 from kenning.mirrors.index.index_schema import Shape, whole_of
-from kenning.mirrors.index.searcher import Hit, Searcher
+from kenning.mirrors.index.searcher import Hit
 from kenning.mirrors.vectors.table import Numbers, VectorTable
 
 #: Of a long query, only the rarest words are looked for one by one.
@@ -25,15 +25,10 @@ _LIKEST_IN_CONVERSATION = 0.48
 
 
 class QueryEmbedding:
-    """Closeness is about 0 for an unrelated passage and 1 for a good answer, for any model."""
+    """An embedded query. Closeness is about 0 if unrelated and 1 for an answer, in any model."""
 
     def __init__(
-        self,
-        table: VectorTable,
-        embedder: Embedder,
-        searcher: Searcher,
-        text: str,
-        rarities: dict[str, float],
+        self, table: VectorTable, embedder: Embedder, text: str, rarities: dict[str, float]
     ) -> None:
         self._table = table
         card = embedder.card
@@ -45,13 +40,12 @@ class QueryEmbedding:
         """The places of the closest passages. Some may no longer be there."""
         shape = Shape.TURN if only_turns else None
         numbers, cosines = self._table.nearest(self._query.vector, self._distances, count, shape)
-        places: list[int] = self._table.rows["place"][
-            numbers[self._scaled(cosines) >= least]
-        ].tolist()
+        close = numbers[self._scaled(cosines) >= least]
+        places: list[int] = self._table.rows["place"][close].tolist()
         return places
 
     def closeness(self, hits: Sequence[Hit]) -> list[float | None]:
-        """None for a passage that has no vector yet."""
+        """Return each passage's closeness, or None if it has no vector yet."""
         numbers = self._table.numbers_of(hits)
         return _spread(self._closeness(numbers[numbers >= 0]), numbers >= 0)
 
@@ -59,32 +53,31 @@ class QueryEmbedding:
         """Each turn's closeness, and its points for meaning, which take in those around it."""
         numbers = self._table.numbers_of(hits)
         is_known = numbers >= 0
-        talk = _Layout(np.array([hit.place for hit in hits], np.int64)[is_known])
+        layout = _Layout(np.array([hit.place for hit in hits], np.int64)[is_known])
         close = self._closeness(numbers[is_known]).clip(min=0)
-        like = self._like_words(numbers[is_known], talk) if len(self._query.weights) else close
-        closest = talk.greatest_at_places(close)
+        like = self._like_words(numbers[is_known], layout) if len(self._query.weights) else close
+        closest = layout.greatest_at_places(close)
         points = _CLOSENESS * close + _LIKE_WORDS * like
         for offset, weight in _CLOSENESS_BESIDE.items():
-            theirs, is_there = talk.neighbours(offset)
+            theirs, is_there = layout.neighbours(offset)
             points += weight * np.where(is_there, closest[theirs], close / 2)
-        points += _LIKEST_IN_CONVERSATION * talk.greatest_in_conversation(like)
+        points += _LIKEST_IN_CONVERSATION * layout.greatest_in_conversation(like)
         return _spread(close, is_known), _spread(points, is_known)
 
     def _closeness(self, numbers: Numbers) -> Floats:
         return self._scaled(self._table.cosines(numbers, self._query.vector))
 
-    def _like_words(self, numbers: Numbers, talk: "_Layout") -> Floats:
+    def _like_words(self, numbers: Numbers, layout: "_Layout") -> Floats:
         """How well the query's words are matched, each by the closest in or around each turn.
 
         The best turn has 1.
         """
         heaviest = np.argsort(-self._query.weights, kind="stable")[:_MOST_WORDS]
-        best = self._scaled(self._table.word_cosines(numbers, self._query.words[heaviest])).clip(
-            min=0
-        )
-        at_places = talk.greatest_at_places(best)
+        cosines = self._table.word_cosines(numbers, self._query.words[heaviest])
+        best = self._scaled(cosines).clip(min=0)
+        at_places = layout.greatest_at_places(best)
         for offset, weight in _WORDS_BESIDE.items():
-            theirs, is_there = talk.neighbours(offset)
+            theirs, is_there = layout.neighbours(offset)
             best = np.maximum(best, weight * at_places[theirs] * is_there[:, None])
         weights = self._query.weights[heaviest]
         similarity = (best * weights).sum(1)
@@ -95,7 +88,7 @@ class QueryEmbedding:
 
 
 class _Layout:
-    """Where some turns stand. The pieces of a long one share a place."""
+    """The positions of some turns in their conversations. A long turn's pieces share a place."""
 
     def __init__(self, places: NDArray[np.int64]) -> None:
         self._places, self._slots = np.unique(places, return_inverse=True)

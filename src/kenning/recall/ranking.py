@@ -1,4 +1,4 @@
-"""Rank passages by how well they answer, by what kind they are, and by who spoke when."""
+"""Retrieve candidate passages, and score them by match, kind, speaker, date and feedback."""
 
 import heapq
 import math
@@ -20,7 +20,7 @@ from kenning.store.view import View
 
 #: Someone chose to write these down, so they come before the raw material that says the same.
 CURATED: dict[int, float] = {Shape.FACT: 1.6, Shape.PAGE: 1.3}
-#: Commands and edits are many and short, and say less than the talk around them.
+#: Commands and edits are many and short, and say less than the dialogue around them.
 ROUTINE_WORK = 0.5
 
 NAMED_DAY = 3.3
@@ -56,14 +56,14 @@ class Candidate(NamedTuple):
 def ranked(
     view: View, searcher: Searcher, question: RecallQuery, within: Within | None = None
 ) -> Iterator[Candidate]:
-    """Every passage that matches and may be shown, best first. It digs only as far as it's read."""
+    """Yield every visible match, best first, retrieving more only as they are consumed."""
     given: set[tuple[int, int]] = set()
     within = within or question.within
     depth = _FIRST_DEPTH_FOR_A_FILE if within.files else question.depth
     while True:
-        hits, is_complete = _matches(searcher, question, within, depth)
+        hits, is_complete = _retrieve(searcher, question, within, depth)
         fresh = 0
-        for candidate in _candidates(view, searcher, question, hits):
+        for candidate in _scored(view, searcher, question, hits):
             if candidate.hit.key not in given:
                 given.add(candidate.hit.key)
                 yield candidate
@@ -76,10 +76,10 @@ def ranked(
         depth *= 4
 
 
-def _matches(
+def _retrieve(
     searcher: Searcher, question: RecallQuery, within: Within, depth: int
 ) -> tuple[list[Hit], bool]:
-    """The best by words and by meaning, and whether there are no others."""
+    """Fetch the top hits by words and by meaning, and say whether those are all there are."""
     hits = searcher.best(question.clauses, within, depth)
     is_complete = len(hits) < depth
     if question.days:
@@ -97,7 +97,7 @@ def _matches(
     return list({hit.key: hit for hit in hits}.values()), is_complete
 
 
-def _candidates(
+def _scored(
     view: View, searcher: Searcher, question: RecallQuery, matches: list[Hit]
 ) -> Iterator[Candidate]:
     has_context = bool(question.terms) and not question.within.files
@@ -113,7 +113,7 @@ def _candidates(
 
     closeness = question.embedding.closeness(others) if question.embedding else [None] * len(others)
     weighed = zip(others, fused(question, others, closeness), strict=True)
-    found = [each for each in starmap(scorer.candidate, weighed) if each.score]
+    found = [candidate for candidate in starmap(scorer.candidate, weighed) if candidate.score]
     if question.within.files:
         return iter(sorted(found, key=_newest_work_first))
     found = sorted(_varied(sorted(found, key=_best_first)), key=_best_first)
@@ -121,15 +121,15 @@ def _candidates(
         return iter(found)
 
     # Most turns are never read, so they are only scored.
-    talk = TurnRanker(searcher, question, turns, spoken)
+    ranker = TurnRanker(searcher, question, turns, spoken)
     ranks = sorted(
         (-scorer.score(hit, total, factor), -hit.version, hit.place, at)
         for at, ((hit, _), total, factor) in enumerate(
-            zip(turns, talk.totals, talk.factors, strict=True)
+            zip(turns, ranker.totals, ranker.factors, strict=True)
         )
     )
     said = (
-        scorer.candidate(talk.hit(at), talk.evidence(at), talk.factors[at])
+        scorer.candidate(ranker.hit(at), ranker.evidence(at), ranker.factors[at])
         for score, _, _, at in ranks
         if score
     )
@@ -146,7 +146,7 @@ class _Scorer:
         self._owners = owners
         targets = {":".join(owner): version for version, owner in owners.items()}
         judgments = attachments.judgments(view, list(targets), question.text)
-        self._judgments = {targets[target]: each for target, each in judgments.items()}
+        self._judgments = {targets[target]: judgment for target, judgment in judgments.items()}
 
     def candidate(self, hit: Hit, evidence: MatchSignals, factor: float = 1.0) -> Candidate:
         score = self.score(hit, evidence.total, factor)
@@ -161,7 +161,7 @@ class _Scorer:
             total, factor = total + _FOR_THE_DAY_ALONE, factor * NAMED_DAY
         if judgment := self._judgments.get(hit.version):
             factor *= WEIGHT_STEP**judgment.weight * FEEDBACK**judgment.feedback
-        return total and total * factor * _weight(hit, question)
+        return total * factor * _weight(hit, question) if total else 0.0
 
     def _is_of_named_day(self, hit: Hit) -> bool:
         return any(first <= hit.day <= last for first, last in self._question.days)
@@ -208,11 +208,11 @@ def _varied(candidates: list[Candidate]) -> Iterator[Candidate]:
 
 
 def _newest_work_first(candidate: Candidate) -> tuple[float, ...]:
-    """Of those that tie, each day's edits come before the talk around them."""
+    """Sort key: by score, then newest day, with a day's edits before its dialogue."""
     hit = candidate.hit
     return -candidate.score, -hit.day, -hit.version, -hit.shape, hit.place
 
 
 def _best_first(candidate: Candidate) -> tuple[float, ...]:
-    """Of two that tie, the newer comes first."""
+    """Sort key: by score, then newest."""
     return -candidate.score, -candidate.hit.version, candidate.hit.place

@@ -1,4 +1,4 @@
-"""Take a recalled item's score apart: what matched adds up, and the rest multiplies."""
+"""Explain an item's score, as matches that add up and factors that multiply them."""
 
 from collections.abc import Iterator
 
@@ -44,15 +44,15 @@ def reasons_for(
 
 def _matches(searcher: Searcher, question: RecallQuery, candidate: Candidate) -> Iterator[Reason]:
     words, context, meaning = candidate.evidence
-    points = {each: points_of(searcher, candidate, each) for each in question.clauses}
+    points = {clause: points_of(searcher, candidate, clause) for clause in question.clauses}
     for field, text in _FIELDS.items():
-        found = {each: amount for each, amount in points.items() if amount and each.field == field}
+        found = [clause for clause in points if points[clause] and clause.field == field]
         if found:
-            terms = list(dict.fromkeys(each.term for each in found))
-            amount = words * sum(found.values()) / sum(points.values())
+            terms = list(dict.fromkeys(clause.term for clause in found))
+            amount = words * sum(points[clause] for clause in found) / sum(points.values())
             yield Reason(text, "adds", round(amount, 4), terms)
     if context > _NEGLIGIBLE:
-        text = "what stands around it" + ", or its day" * bool(question.days)
+        text = "what stands around it, or its day" if question.days else "what stands around it"
         yield Reason(text, "adds", round(context, 4))
     if meaning is not None:
         yield Reason("its meaning", "adds", round(meaning, 4))
@@ -71,9 +71,9 @@ def _factors(
     if candidate.hit.shape == Shape.TURN:
         yield "who said it, when, and at what length", rest
     else:
-        lowered = "better passages of its document" + ", or a speaker whom the query names" * bool(
-            question.speakers
-        )
+        lowered = "better passages of its document"
+        if question.speakers:
+            lowered += ", or a speaker whom the query names"
         yield ("its day" if rest > 1 else lowered), rest
     yield "its weight", WEIGHT_STEP**weight
     yield "feedback on this query", FEEDBACK**feedback

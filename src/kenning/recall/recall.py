@@ -1,4 +1,4 @@
-"""`recall`."""
+"""`recall`: check the arguments, run the pipeline on the stores in scope, and mask the result."""
 
 import os
 from collections.abc import Sequence
@@ -8,11 +8,10 @@ from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank
 from kenning.operation import CliOption, Path, operation
 from kenning.recall.items import Item
-from kenning.recall.packing import RecallResult, pack, render
+from kenning.recall.packing import RecallResult, render
 from kenning.recall.pipeline import Recaller
 from kenning.text.dates import read_moment
 from kenning.text.secrets import mask_result
-from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
 
@@ -73,16 +72,16 @@ def recall(
 
     stores = workspace.stores(both_by_default=True)
     moment = read_moment(as_of, "--as-of", is_end=True) if as_of is not None else None
-    for store in stores if moment else ():
-        store.view = store.view.as_of(moment or "")
+    if moment:
+        for store in stores:
+            store.view = store.view.as_of(moment)
 
     words_only = words_only or file is not None
 
     def answer(opened: list[Opened]) -> RecallResult:
         recaller = Recaller(workspace, opened, words_only=words_only, rerank=rerank)
         about = None if file is None else str(file)
-        ranking = recaller.ranking(query, about, moment, is_explained=explain)
-        recalled = pack(ranking, query_terms(query), budget, limit)
+        recalled = recaller.recall(query, about, moment, budget, limit, is_explained=explain)
         caller = workspace.caller
         is_puzzled = explain or (caller.actor == "person" and not recalled.items)
         is_told = words_only or workspace.warnings or recaller.has_meaning
@@ -94,7 +93,7 @@ def recall(
 
 
 def _masked(item: Item) -> Item:
-    """Its text is masked already, in the index. Its title and its quotes come from the store."""
+    """Mask secrets in an item's title and quotes. Its text is from the index, and is masked."""
     title, citations = mask_result((item.title, item.citations))
     return item._replace(title=title, citations=citations)
 
@@ -123,7 +122,7 @@ def _add_first(workspace: Workspace, paths: Sequence[Path] | Path) -> None:
         return
     named = {os.path.basename(path) for path in paths}
     workspace.warnings += [
-        f"skipped: {each.reason}"
-        for each in add(workspace, paths).skipped
-        if os.path.basename(each.path) in named or not each.path.lower().endswith(_PICTURES)
+        f"skipped: {file.reason}"
+        for file in add(workspace, paths).skipped
+        if os.path.basename(file.path) in named or not file.path.lower().endswith(_PICTURES)
     ]

@@ -47,28 +47,28 @@ _PASSAGES_FOR_HALF_WORTH = 30
 def relevant(
     opened: Opened, prompt: str, is_wanted: Callable[[Item], bool], within: Within = Within()
 ) -> list[Item]:
-    """Best first. It is empty for most prompts."""
+    """Return the items that bear on a prompt, best first. For most prompts there are none."""
     store, searcher = opened
     question = understand(prompt, searcher)._replace(within=within, depth=_DEPTH)
-    scales = _Scales(question, searcher)
-    if not scales.may_be_enough:
+    test = _RelevanceTest(question, searcher)
+    if not test.may_be_enough:
         return []
     ranking = filter(is_wanted, islice(items(store, searcher, question), _MOST_READ))
     first = list(islice(ranking, MOST_ITEMS))
-    if not any(map(scales.is_enough, first[:_LEADERS])):
-        return [item for item in first if item.type == "fact" and scales.is_enough(item)]
+    if not any(map(test.is_enough, first[:_LEADERS])):
+        return [item for item in first if item.type == "fact" and test.is_enough(item)]
     chosen = (
         item
         for item in first
-        if (item.type == "fact" and scales.is_enough(item))
-        or (item.score >= _SHARE_OF_BEST * first[0].score and scales.is_related(item))
+        if (item.type == "fact" and test.is_enough(item))
+        or (item.score >= _SHARE_OF_BEST * first[0].score and test.is_related(item))
     )
     # Nobody asked for history, so a turn that has been replaced only brings the fact that holds.
     current = current_first(opened, question, chosen)
     return [item for item in current if not (item.replaced_by and item.citations[0].turn_id)]
 
 
-class _Scales:
+class _RelevanceTest:
     """Weighs what an item has in common with one prompt."""
 
     def __init__(self, question: RecallQuery, searcher: Searcher) -> None:
@@ -92,14 +92,14 @@ class _Scales:
 
     @property
     def may_be_enough(self) -> bool:
-        """False if not even a fact with all the words that the store has would do."""
+        """Whether a fact with every prompt word that the store has would be relevant enough."""
         return self._are_enough(self._present & self._weights.keys(), "fact")
 
     def is_enough(self, item: Item) -> bool:
         return self._are_enough(self._shared(item), item.type)
 
     def is_related(self, item: Item) -> bool:
-        """An answer needn't repeat a word of the question before it. Anything else must."""
+        """Whether an item shares an uncommon word. A turn needn't, as it may be an answer."""
         is_turn = item.type == "source" and item.citations[0].turn_id is not None
         return is_turn or not all(map(is_common, self._shared(item)))
 

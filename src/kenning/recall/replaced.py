@@ -1,4 +1,4 @@
-"""Put the fact that holds now ahead of the talk that it has replaced."""
+"""Flag passages that state a replaced fact, and put the current fact ahead of them."""
 
 from collections.abc import Iterable, Iterator
 
@@ -23,11 +23,11 @@ class _Change(NamedTuple):
     new: Fact
 
     def outdates(self, item: Item) -> bool:
-        """The old fact cites it, or it says what that said and not what the new one does."""
+        """Whether the old fact cites an item, or that says the old statement and not the new."""
         cited = item.citations[0]
-        if any(_overlap(cited, each) for each in self.new.citations):
+        if any(_overlap(cited, other) for other in self.new.citations):
             return False
-        if any(_overlap(cited, each) for each in self.old.citations):
+        if any(_overlap(cited, other) for other in self.old.citations):
             return True
         old, new = set(query_terms(self.old.statement)), set(query_terms(self.new.statement))
         said = set(terms_of(item.text))
@@ -40,7 +40,7 @@ class _Change(NamedTuple):
 
 
 def current_first(opened: Opened, question: RecallQuery, ranking: Iterable[Item]) -> Iterator[Item]:
-    """The fact takes the passage's place, even if it has none of the query's words."""
+    """Insert the current fact before each outdated passage, even if it lacks the query's words."""
     store, searcher = opened
     if not facts.any_replaced(store.view):
         yield from ranking
@@ -55,7 +55,7 @@ def current_first(opened: Opened, question: RecallQuery, ranking: Iterable[Item]
                 replaced = dict.fromkeys([*facts.citing(store.view, source), *matching])
                 pairs = ((old, facts.successor(store.view, old)) for old in replaced)
                 changes[source] = [_Change(old, new) for old, new in pairs if new]
-            if change := next((each for each in changes[source] if each.outdates(item)), None):
+            if change := next((known for known in changes[source] if known.outdates(item)), None):
                 if change.new.id not in given:
                     given.add(change.new.id)
                     reason = Reason("it replaces what the next item says", "adds", item.score)

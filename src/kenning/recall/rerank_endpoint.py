@@ -18,7 +18,7 @@ _LARGEST_SCORE = 1e100
 
 
 def remote_fits(settings: RerankSettings, query: str, passages: Sequence[str]) -> list[float]:
-    """It is tried once: someone is waiting, and has a fair order already."""
+    """Score passages at the endpoint. No retry: someone is waiting, and has a fair order."""
     address = address_at(settings.base_url or "", "/rerank", KEY_VARIABLE)
     request = {"query": mask_secrets(query), "documents": list(map(mask_secrets, passages))}
     try:
@@ -41,7 +41,7 @@ def remote_fits(settings: RerankSettings, query: str, passages: Sequence[str]) -
     try:
         reply = response.json()
         results = reply["results"] if "results" in reply else reply["data"]
-        by_index = {each["index"]: float(each["relevance_score"]) for each in results}
+        by_index = {result["index"]: float(result["relevance_score"]) for result in results}
         fits = [by_index[index] for index in range(len(passages))]
         if not all(abs(fit) < _LARGEST_SCORE for fit in fits):
             raise ValueError(fits)

@@ -1,4 +1,4 @@
-"""A second opinion on the first few items, from a model that reads each beside the question."""
+"""Rerank the first few items with a cross-encoder, or a remote reranking endpoint."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -16,7 +16,7 @@ SHARE = 0.3
 
 
 def reranked(workspace: Workspace, query: str, ranking: Iterable[Item]) -> Iterator[Item]:
-    """If the model fails, the order stays as it was, with a warning."""
+    """Reorder the first items. If the model fails, keep their order and add a warning."""
     ranking = iter(ranking)
     first = list(islice(ranking, workspace.settings.rerank.depth))
     try:
@@ -37,7 +37,7 @@ def reranked(workspace: Workspace, query: str, ranking: Iterable[Item]) -> Itera
     ]
     outdated = [item for item in blended if item.replaced_by]
     for position, item in enumerate(blended):  # a fact stays ahead of what it has replaced
-        scores = [each.score for each in outdated if each.replaced_by == item.id]
+        scores = [old.score for old in outdated if old.replaced_by == item.id]
         blended[position] = item._replace(score=max([item.score, *scores]))
     yield from sorted(blended, key=lambda item: -item.score)
     yield from (_blended(item, 0.0) for item in ranking)

@@ -71,11 +71,11 @@ class _Hit(NamedTuple):
 
 def _text(reply: SearchResult) -> str:
     lines = []
-    for each in reply.results:
-        lines.append(f"{each.type} {each.identifier}  {one_line(each.title or '', 60)}")
-        lines.append(f"    {one_line(each.snippet, 300)}")
-        if each.explanation:
-            lines.append(f"    {_explanation_text(each.explanation)}")
+    for result in reply.results:
+        lines.append(f"{result.type} {result.identifier}  {one_line(result.title or '', 60)}")
+        lines.append(f"    {one_line(result.snippet, 300)}")
+        if result.explanation:
+            lines.append(f"    {_explanation_text(result.explanation)}")
     return "\n".join(lines) or "Nothing matches."
 
 
@@ -83,7 +83,7 @@ def _explanation_text(explanation: RankExplanation) -> str:
     parts = {"text": explanation.base_rank, **explanation.contributions._asdict()}
     terms = ", ".join(f"{name} {part:+.3f}" for name, part in parts.items() if round(part or 0, 3))
     tied = ", ".join(seed.slug for seed in explanation.graph_seeds)
-    return f"rank {explanation.final_rank:.3f}: {terms}" + f" (tied to {tied})" * bool(tied)
+    return f"rank {explanation.final_rank:.3f}: {terms}" + (f" (tied to {tied})" if tied else "")
 
 
 @operation(
@@ -139,17 +139,19 @@ def search(
 
     def answer(opened: list[Opened]) -> list[Result]:
         finders = [
-            Finder(each, Asker(each, by_meaning=meaning).ask(query), type, kinds) for each in opened
+            Finder(store, Asker(store, by_meaning=meaning).ask(query), type, kinds)
+            for store in opened
         ]
-        hits = [hit for each in finders for hit in _hits(each, granularity, limit, is_grouped)]
+        hits = [hit for finder in finders for hit in _hits(finder, granularity, limit, is_grouped)]
         # The sort is stable, so the project's store wins a tie.
         hits.sort(key=lambda hit: (hit.found.candidate.kind != "page", -hit.found.score))
         return [_result(hit, granularity, is_explained=explain) for hit in hits[:limit]]
 
     stores = workspace.stores()
     results = searching(stores, answer)
-    for store in stores if record else ():
-        store.commit("search", mask_secrets(query), [], detail={"limit": limit, "type": type})
+    if record:
+        for store in stores:
+            store.commit("search", mask_secrets(query), [], detail={"limit": limit, "type": type})
     return SearchResult(results)
 
 
@@ -158,21 +160,21 @@ def _hits(finder: Finder, granularity: Granularity, limit: int, is_grouped: bool
     if granularity == "all" and not is_grouped:
         found += finder.find((), limit, is_grouped=False)
     if not is_grouped:
-        yield from (_Hit(finder, each) for each in found)
+        yield from (_Hit(finder, hit) for hit in found)
         return
     groups: dict[object, list[SearchHit]] = {}
-    for each in sorted(found, key=lambda each: -each.score):
-        groups.setdefault(each.document, []).append(each)
+    for hit in sorted(found, key=lambda hit: -hit.score):
+        groups.setdefault(hit.document, []).append(hit)
     for members in groups.values():
         best = members[:_MATCHES_IN_A_GROUP]
-        score = sum(each.score / 2**place for place, each in enumerate(best))
+        score = sum(hit.score / 2**place for place, hit in enumerate(best))
         yield _Hit(finder, best[0]._replace(score=score, span=None), best)
 
 
 def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Result:
     finder, (score, candidate, document, span, seeds, _), members = hit
     scope = finder.store.location.scope
-    matches = [_match(each) for each in members]
+    matches = [_match(member) for member in members]
     text = matches[0].snippet if matches else finder.searcher.excerpt(candidate.hit).text
     snippet = span.text if span else around_match(text, finder.question.terms, _SNIPPET_CHARACTERS)
     if isinstance(document, Page):

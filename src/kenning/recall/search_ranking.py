@@ -1,4 +1,7 @@
-"""What `search` finds in one store: documents or spans, from recall's own ranking."""
+"""Rank documents, passages and sentences for `search`, on top of recall's candidates.
+
+A rank is a negated score, so lower is better.
+"""
 
 import re
 from bisect import bisect_left
@@ -21,10 +24,19 @@ from kenning.store.view import View
 from kenning.text.terms import terms_of
 from kenning.workspace.searching import Opened
 
-# MERGED: Take a search result's rank apart. Ranks are negated scores, so lower is better.
-
 #: The most that being tied to the best pages adds to a page's score, as a share of it.
 GRAPH = 0.1
+#: The share of its passage's score that a span has if only the document's title matched.
+_BY_TITLE_ALONE = 0.1
+Layer = Literal["auto", "page", "source", "all"]
+_SEEDS = 3
+#: The seeds come from this many of the best pages or passages, and only those are lifted. It is
+#: the same for any limit, so that the limit can't change what comes first.
+_POOL = 50
+#: The strength of a tie at which it counts half.
+_HALF_TIE = 4
+#: Spans are sought in this many passages for each result that is wanted, and at least in the pool.
+_PASSAGES_A_RESULT = 3
 
 
 class Seed(NamedTuple):
@@ -78,7 +90,7 @@ def explain(
     seeds: Sequence[Seed],
     rank: float,
 ) -> RankExplanation:
-    """`rank` is the candidate's, as graph ties and the choice of a span in it have left it."""
+    """Split `rank`, a candidate's final rank after graph ties and span choice, into its parts."""
     evidence = candidate.evidence
     weight, feedback = candidate.judgment
     before_graph = -rank / (1 + GRAPH * graph_match(seeds))
@@ -87,12 +99,10 @@ def explain(
 
     def part(field: str) -> tuple[float, float]:
         """A field's part of the score, and the share of the terms that it has."""
-        points = [
-            points_of(searcher, candidate, each) for each in question.clauses if each.field == field
-        ]
-        score = (
-            sum(points) / (candidate.hit.score or 1) * evidence.words / evidence.total * unjudged
-        )
+        clauses = [clause for clause in question.clauses if clause.field == field]
+        points = [points_of(searcher, candidate, clause) for clause in clauses]
+        share = sum(points) / (candidate.hit.score or 1)
+        score = share * evidence.words / evidence.total * unjudged
         return score, sum(map(bool, points)) / max(len(question.terms), 1)
 
     (title, title_match), (path, path_match) = part("title"), part("path")
@@ -109,12 +119,6 @@ def explain(
     return RankExplanation(title + path + meaning - unjudged, rank, signals, contributions, seeds)
 
 
-# MERGED: Within the passages that ranked, find the blocks and sentences that hold the query's words.
-
-#: The share of its passage's score that a span has if only the document's title matched.
-_BY_TITLE_ALONE = 0.1
-
-
 class Pinpointed(NamedTuple):
     span: Span
     #: Its share of the score of the passage that it is in.
@@ -122,6 +126,8 @@ class Pinpointed(NamedTuple):
 
 
 class Pinpointer:
+    """Finds the blocks and sentences of a ranked passage that hold the query's words."""
+
     def __init__(self, view: View, searcher: Searcher, question: RecallQuery) -> None:
         self._view = view
         self._searcher = searcher
@@ -146,14 +152,12 @@ class Pinpointer:
     ) -> Iterator[Pinpointed]:
         for passage in passages:
             if self._share(passage.text):
-                spans = [passage, *(text.sentences(passage) if "sentence" in types else ())]
-                shares = (
-                    Pinpointed(each, self._share(each.text)) for each in spans if each.type in types
-                )
-                yield from (each for each in shares if each.share)
+                for span in [passage, *(text.sentences(passage) if "sentence" in types else ())]:
+                    if span.type in types and (share := self._share(span.text)):
+                        yield Pinpointed(span, share)
 
     def _share(self, text: str) -> float:
-        """Mostly how much of the query it holds, and a little how much of it is the query."""
+        """Score a text: mostly by how much of the query it covers, a little by its density."""
         if not self._question.terms:
             return float(any(clause.term in text for clause in self._question.clauses))
         terms = terms_of(text)
@@ -183,20 +187,6 @@ class Pinpointer:
         return text, [text.passage(ordinal) for ordinal in ordinals]
 
 
-# MERGED: What `search` finds in one store: documents or spans, from recall's own ranking.
-
-Layer = Literal["auto", "page", "source", "all"]
-
-_SEEDS = 3
-#: The seeds come from this many of the best pages or passages, and only those are lifted. It is
-#: the same for any limit, so that the limit can't change what comes first.
-_POOL = 50
-#: The strength of a tie at which it counts half.
-_HALF_TIE = 4
-#: Spans are sought in this many passages for each result that is wanted, and at least in the pool.
-_PASSAGES_A_RESULT = 3
-
-
 class SearchHit(NamedTuple):
     score: float
     candidate: Candidate
@@ -217,7 +207,7 @@ class Finder:
         self._kinds = kinds
 
     def find(self, types: Sequence[SpanType], limit: int, *, is_grouped: bool) -> list[SearchHit]:
-        """Documents if no span types are given. Each filter comes before the limit."""
+        """Find spans of these types or, given none, documents. Filters apply before the limit."""
         found: list[SearchHit] = []
         if self._layer != "source":
             versions = pages.versions_of_kinds(self._view, self._kinds) if self._kinds else []
@@ -227,7 +217,7 @@ class Finder:
                 wanted = limit if types else max(limit, _POOL)
                 found = self._tied(self._best(candidates, types, wanted, is_grouped))
         if self._layer != "page":
-            within = Within([each for each in Shape if each not in (Shape.FACT, Shape.PAGE)])
+            within = Within([shape for shape in Shape if shape not in (Shape.FACT, Shape.PAGE)])
             hidden = self._summarised(found) if self._layer == "auto" else set()
             found += self._best(self._candidates(within, hidden), types, limit, is_grouped)
         return found
@@ -238,8 +228,8 @@ class Finder:
 
     def _summarised(self, found: list[SearchHit]) -> set[str]:
         """The sources whose summary pages match. The page stands for the source."""
-        described = pages.describe_many(self._view, list({str(each.document.id) for each in found}))
-        summaries = [id for id, each in described.items() if (each.kind or "").lower() == "source"]
+        described = pages.describe_many(self._view, list({str(hit.document.id) for hit in found}))
+        summaries = [id for id, page in described.items() if (page.kind or "").lower() == "source"]
         return {
             str(source.id) for id in summaries for source in pages.cited_sources(self._view, id)
         }
@@ -266,19 +256,17 @@ class Finder:
                 found[candidate.entity] = SearchHit(
                     candidate.score, candidate, document, is_in_pool=len(found) < _POOL
                 )
-            for span, share in pinpointer.within(candidate, types) if types else ():
-                found.setdefault(
-                    span.identifier,
-                    SearchHit(
-                        candidate.score * share, candidate, document, span, is_in_pool=read < _POOL
-                    ),
-                )
+                continue
+            for span, share in pinpointer.within(candidate, types):
+                score, is_in_pool = candidate.score * share, read < _POOL
+                hit = SearchHit(score, candidate, document, span, is_in_pool=is_in_pool)
+                found.setdefault(span.identifier, hit)
                 documents.add(candidate.entity)
-        return sorted(found.values(), key=lambda each: -each.score)
+        return sorted(found.values(), key=lambda hit: -hit.score)
 
     def _tied(self, found: list[SearchHit]) -> list[SearchHit]:
         """Lift the pages that are linked to the best ones, or that share sources with them."""
-        pool = (each.document for each in found if each.is_in_pool)
+        pool = (hit.document for hit in found if hit.is_in_pool)
         best = dict.fromkeys(page for page in pool if isinstance(page, Page))
         follower = LinkFollower(self._view)
         ties = {
@@ -286,14 +274,14 @@ class Finder:
             for page in islice(best, _SEEDS)
         }
         lifted = []
-        for each in found:
-            assert isinstance(each.document, Page)
+        for hit in found:
+            assert isinstance(hit.document, Page)
             seeds = [
                 Seed(slug, strength, strength / (strength + _HALF_TIE) / position)
                 for position, (slug, tie) in enumerate(ties.items(), start=1)
-                if each.is_in_pool and (strength := tie.strength(each.document))
+                if hit.is_in_pool and (strength := tie.strength(hit.document))
             ]
             lifted.append(
-                each._replace(score=each.score * (1 + GRAPH * graph_match(seeds)), seeds=seeds)
+                hit._replace(score=hit.score * (1 + GRAPH * graph_match(seeds)), seeds=seeds)
             )
         return lifted

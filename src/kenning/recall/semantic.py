@@ -1,4 +1,4 @@
-"""Ask questions by meaning too, where a store has vectors. Whatever fails, words still work."""
+"""Prepare a query, with its embedding if the store has vectors. If that fails, words still work."""
 
 import os
 from typing import TYPE_CHECKING, Any
@@ -16,9 +16,10 @@ _DEPTH_BY_WORDS = 60
 
 
 class Asker:
-    """Nothing is imported or loaded for a store without vectors."""
+    """Prepares queries for one store. It loads no model for a store without vectors."""
 
     def __init__(self, opened: Opened, *, by_meaning: bool = True) -> None:
+        self.opened = opened
         self._store, self._searcher = opened
         self._loaded: tuple[VectorTable, Embedder] | None = None
         if by_meaning and os.path.isdir(self._store.location.inside("vectors")):
@@ -28,7 +29,7 @@ class Asker:
                 self._loaded = open_vectors(opened)
             except KenningError as error:
                 self._fall_back(error)
-            except OSError as error:  # such as a disk too full to sift them
+            except OSError as error:  # such as a disk too full to compact them
                 self._fall_back(io_error(error))
 
     @property
@@ -44,9 +45,7 @@ class Asker:
         try:
             text = without_speakers(question)
             rarities = word_rarities(text, question, self._searcher)
-            return question._replace(
-                embedding=QueryEmbedding(*self._loaded, self._searcher, text, rarities)
-            )
+            return question._replace(embedding=QueryEmbedding(*self._loaded, text, rarities))
         except KenningError as error:
             self._fall_back(error)
             return question._replace(depth=_DEPTH_BY_WORDS)

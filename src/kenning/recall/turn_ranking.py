@@ -1,4 +1,4 @@
-"""Rank turns. Talk spreads one thought over several of them, so each is read with its neighbours.
+"""Score conversation turns together with their neighbours, since a thought spans several.
 
 A turn is credited once with each of the query's words, from the nearest turn that says it. So a
 question and its answer together beat a turn that only repeats one word.
@@ -75,7 +75,7 @@ def turns_around(
 
 
 class TurnRanker:
-    """Turns, weighed against one question. There are hundreds, so each figure is a list over them.
+    """Scores turns for one query. There are hundreds, so each figure is a list over them all.
 
     The best turn gets what a passage of any other kind would, and the rest are set against it.
     """
@@ -132,8 +132,8 @@ class TurnRanker:
         if not leaders:
             return {}
         alone = fused(question, [*map(self.hit, leaders)], [closeness[at] for at in leaders])
-        best, most = _BEST_TURN * max(each.total for each in alone), points[leaders[0]]
-        return {at: best * math.exp(each - most) for at, each in points.items()}
+        best, most = _BEST_TURN * max(signals.total for signals in alone), points[leaders[0]]
+        return {at: best * math.exp(earned - most) for at, earned in points.items()}
 
     def _points(self, words: float, whole: float) -> list[float]:
         said = zip(self._own, self._near, self._whole, strict=True)
@@ -141,8 +141,8 @@ class TurnRanker:
 
 
 def _words_of(question: RecallQuery) -> list[tuple[str, ...]]:
-    """Each as its forms."""
-    terms = (each.term for each in question.clauses if each.field == "words")
+    """List the query's words, each as a tuple of its irregular forms."""
+    terms = (clause.term for clause in question.clauses if clause.field == "words")
     return list(dict.fromkeys(map(forms_of, terms)))
 
 
@@ -178,8 +178,8 @@ def _said(
     wholes = list(map(whole_of, places))
     conversations = _conversation_scores(givers, set(wholes), len(rarities))
     return (
-        [share * each + score_share * score for each, score in zip(own, scores, strict=True)],
-        [share * each for each in near],
+        [share * amount + score_share * score for amount, score in zip(own, scores, strict=True)],
+        [share * amount for amount in near],
         [conversations[whole] for whole in wholes],
     )
 
@@ -194,7 +194,7 @@ def _worth_of_marks(rarities: Sequence[float]) -> Callable[[int], float]:
 
 
 def _conversation_scores(marks: dict[int, int], wholes: set[int], terms: int) -> dict[int, float]:
-    """BM25 again, with conversations as the documents and turns as their words. The best has 1."""
+    """Score whole conversations by BM25, counting turns as words. The best gets 1."""
     counts: list[dict[int, int]] = [{} for _ in range(terms)]
     scores = dict.fromkeys(wholes, 0.0)
     for place, own in marks.items():

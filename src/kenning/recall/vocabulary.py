@@ -1,10 +1,8 @@
-"""Words that say little about a prompt's subject, however rare they are in some small store."""
+"""English word lists: irregular forms ("win", "won"), and words too common to show a subject."""
 
 from functools import cache
 
 from kenning.text.terms import STOP_WORDS, analyzer
-
-# MERGED: English words whose forms a stemmer keeps apart: a question has "win", and its answer "won".
 
 #: Forms that are mostly other words, as "left" and "rose" are, are left out.
 _FAMILIES = """
@@ -21,21 +19,6 @@ _FAMILIES = """
     teach taught, tell told, think thought, throw threw thrown, understand understood, wake woke,
     wear wore worn, win won, woman women, write wrote written
 """
-
-
-def forms_of(term: str) -> tuple[str, ...]:
-    """The terms that are the same word as this one, itself among them."""
-    return _families().get(term, (term,))
-
-
-@cache
-def _families() -> dict[str, tuple[str, ...]]:
-    families = (tuple(analyzer().analyze(family)) for family in _FAMILIES.split(","))
-    return {term: family for family in families for term in family}
-
-
-# MERGED: Words that say little about a prompt's subject, however rare they are in some small store.
-
 #: Everyday English, and what anyone says to a coding agent. The stemmer finds their other forms.
 _WORDS = """
     able above across actually add afternoon ago ahead allow almost along already always another
@@ -61,8 +44,19 @@ _WORDS = """
 """
 
 
+def forms_of(term: str) -> tuple[str, ...]:
+    """The terms that are the same word as this one, itself among them."""
+    return _families().get(term, (term,))
+
+
+@cache
+def _families() -> dict[str, tuple[str, ...]]:
+    families = (tuple(analyzer().analyze(family)) for family in _FAMILIES.split(","))
+    return {term: family for family in families for term in family}
+
+
 def is_common(term: str) -> bool:
-    """A small number is as likely in one text as in another."""
+    """Whether a term says little about a subject, as an everyday word or a small number does."""
     return term in _terms() or (len(term) < 3 and term.isdecimal())
 
 

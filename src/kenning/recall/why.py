@@ -64,14 +64,17 @@ def _text(reply: WhyResult) -> str:
         agent = f", to subagent {injection.agent}" if injection.agent else ""
         lines.append(f"\n{injection.at[:19]}Z {injection.host}, {injection.moment}{agent}")
         lines += map(_line, injection.items) if injection.items else ["  nothing stored"]
-    return "\n".join(lines + [f"\nOthers: {', '.join(reply.others)}"] * bool(reply.others))
+    if reply.others:
+        lines.append(f"\nOthers: {', '.join(reply.others)}")
+    return "\n".join(lines)
 
 
 def _line(item: Explained) -> str:
     label = one_line(item.label, _LONGEST_LABEL) if item.label else "(no longer held)"
     name = item.id if item.id.startswith(item.type) else f"{item.type} {item.id}"
     score = "" if item.score is None else f" (score {item.score:.2f})"
-    return f"  {name}  {label}{f':{item.line}' * bool(item.line)}\n    {item.explanation}{score}"
+    line = f":{item.line}" if item.line else ""
+    return f"  {name}  {label}{line}\n    {item.explanation}{score}"
 
 
 @operation("why", "read", text=_text, is_located=False, takes_draft=False)
@@ -86,7 +89,7 @@ def why(workspace: Workspace, conversation: str | None = None) -> WhyResult:
     record = Injections(workspace.location)
     record.expire()
     known = record.conversations()
-    matching = [each for each in known if each.startswith(conversation or "")]
+    matching = [id for id in known if id.startswith(conversation or "")]
     if conversation and not matching:
         raise NotFoundError(
             "session_not_found",
@@ -94,13 +97,12 @@ def why(workspace: Workspace, conversation: str | None = None) -> WhyResult:
             hint=f"Records last {KEPT_DAYS} days. `kenning why` lists those that there are.",
         )
     chosen = conversation if conversation in known else next(iter(matching), None)
-    injections = [
-        ExplainedInjection(
-            *each[:3], each.agent or None, [_explained(workspace, given) for given in each.given]
-        )
-        for each in (record.of(chosen) if chosen else ())
-    ]
-    return WhyResult(chosen, injections, [each for each in known if each != chosen][:_MOST_OTHERS])
+    injections = []
+    if chosen:
+        for injection in record.of(chosen):
+            items = [_explained(workspace, given) for given in injection.given]
+            injections.append(ExplainedInjection(*injection[:3], injection.agent or None, items))
+    return WhyResult(chosen, injections, [id for id in known if id != chosen][:_MOST_OTHERS])
 
 
 def _explained(workspace: Workspace, given: InjectedItem) -> Explained:

@@ -91,15 +91,8 @@ def _fit(whole: StoreContext, room: int) -> StoreContext:
     lengths = [len(part) for part in whole[2:6]]
     least = _tokens(_cut(whole, sizes))
     quarter = (room - least) // 4
-    turns = [
-        (0, least + quarter),
-        (1, least + 2 * quarter),
-        (2, room),
-        (0, room),
-        (1, room),
-        (3, room),
-    ]
-    for part, ceiling in turns:
+    guides_first = [(0, least + quarter), (1, least + 2 * quarter)]
+    for part, ceiling in [*guides_first, (2, room), (0, room), (1, room), (3, room)]:
 
         def tokens_with(size: int, part: int = part) -> int:
             return _tokens(_cut(whole, [*sizes[:part], size, *sizes[part + 1 :]]))
@@ -112,8 +105,8 @@ def _fit(whole: StoreContext, room: int) -> StoreContext:
 def _cut(whole: StoreContext, sizes: Sequence[int]) -> StoreContext:
     purpose, schema, listed, operations = sizes
     return whole._replace(
-        purpose=whole.purpose[:purpose] + "…" * (purpose < len(whole.purpose)),
-        schema=whole.schema[:schema] + "…" * (schema < len(whole.schema)),
+        purpose=whole.purpose[:purpose] + ("…" if purpose < len(whole.purpose) else ""),
+        schema=whole.schema[:schema] + ("…" if schema < len(whole.schema) else ""),
         pages=whole.pages[:listed],
         recent_operations=whole.recent_operations[:operations],
         omitted_pages=whole.omitted_pages + len(whole.pages) - listed,
@@ -129,7 +122,7 @@ def _tokens(value: ContextResult | StoreContext) -> int:
 def _whole(store: Workspace, limit: int) -> StoreContext:
     view = store.view
     with store.database.reading():
-        listed = [brief(each) for each in pages.most_useful(view, limit)]
+        listed = [brief(page) for page in pages.most_useful(view, limit)]
         recent = log.recent(store.database, view.layer, min(limit, _MOST_OPERATIONS))
         return StoreContext(
             scope=store.location.scope,

@@ -13,17 +13,14 @@ class Judgment(NamedTuple):
 
 
 def attached_to(view: View, document: Page | Source) -> list[Entity]:
-    """What should go when the document does."""
+    """List a document's tags, weights and relations, which are removed along with it."""
     return attached_at(view, reference(document))
 
 
 def attached_at(view: View, target: str) -> list[Entity]:
     relations = view.find(Relation, origin=target) + view.find(Relation, target=target)
-    return [
-        *view.find(Tagging, target=target),
-        *view.find(Weight, target=target),
-        *dict.fromkeys(relations),
-    ]
+    marks: list[Entity] = [*view.find(Tagging, target=target), *view.find(Weight, target=target)]
+    return [*marks, *dict.fromkeys(relations)]
 
 
 def grounded_in(view: View, source_id: int) -> list[Relation]:
@@ -32,12 +29,12 @@ def grounded_in(view: View, source_id: int) -> list[Relation]:
 
 
 def prevailing(weights: Iterable[Weight]) -> Weight | None:
-    """A person's judgment outranks an agent's."""
+    """Pick the weight that counts: a person's outranks an agent's."""
     return max(weights, key=lambda weight: weight.provenance == "user-provided", default=None)
 
 
 def judgments(view: View, targets: Sequence[str], query: str) -> dict[str, Judgment]:
-    """How each of these documents has been judged, in general and for this query."""
+    """Look up each document's general weight, and its feedback for this query."""
     sql = f"SELECT {', '.join(Weight._fields)} FROM weights WHERE target IN ?"
     found: dict[str, list[Weight]] = {}
     for row in view.rows_among(sql, targets):
@@ -47,7 +44,7 @@ def judgments(view: View, targets: Sequence[str], query: str) -> dict[str, Judgm
     from kenning.text.fingerprint import query_fingerprint
 
     def value(weights: list[Weight], about: str) -> int:
-        weight = prevailing(each for each in weights if each.query == about)
+        weight = prevailing(weight for weight in weights if weight.query == about)
         return weight.value if weight else 0
 
     fingerprint = query_fingerprint(query)

@@ -1,4 +1,4 @@
-"""Compare the store's tables with each other. Each function yields what is wrong."""
+"""Consistency checks between the store's tables. Each function yields the problems found."""
 
 import json
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ _LATEST = """
 
 
 def text_problems(database: Database) -> Iterator[str]:
-    """Each text must have its hash, and each version its text, unless that was collected."""
+    """Check that each text matches its hash, and each version has its text unless collected."""
     held = {row[0] for row in database.rows("SELECT hash FROM collected")}
     for hash, content in database.stream("SELECT hash, content FROM blobs"):
         held.add(hash)
@@ -36,7 +36,7 @@ def text_problems(database: Database) -> Iterator[str]:
 
 
 def row_problems(database: Database) -> Iterator[str]:
-    """Each kind's tables must hold its entities' latest versions, and nothing else."""
+    """Check that each kind's tables hold exactly the latest versions of its entities."""
     layers = {LIVE, *log.open_layers(database)}
     counters: dict[str, int] = dict(database.rows("SELECT kind, value FROM counters"))
     for kind in KINDS:
@@ -55,10 +55,10 @@ def row_problems(database: Database) -> Iterator[str]:
             if isinstance(entity.id, int) and entity.id > counters.get(kind, 0):
                 yield f"the number of {name} {entity.id} would be given out again"
         differing: set[str] = set()
-        for table in (f"{each}_rows" for each in (kind, *DETAILS.get(kind, ()))):
+        for table in (f"{part}_rows" for part in (kind, *DETAILS.get(kind, ()))):
             wanted[table].subtract(database.stream(f"SELECT * FROM {table}"))
             differing.update(row[0] for row, count in wanted[table].items() if count)
-        yield from (f"{name} {each} is not as its last version says" for each in sorted(differing))
+        yield from (f"{name} {id} is not as its last version says" for id in sorted(differing))
     undescribed = "content_hash NOT IN (SELECT content_hash FROM text_facets)"
     for (key,) in database.rows(f"SELECT key FROM page_rows WHERE {undescribed}"):
         yield f"the title and links of page {key} are lost"

@@ -1,4 +1,4 @@
-"""Everything that the database holds, in every layer and at every time."""
+"""Unfiltered reads of the whole database, across all layers and history, for erase and gc."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -42,7 +42,7 @@ def every_version(database: Database) -> list[StoredVersion]:
 
 
 def versions_in_use(database: Database) -> set[int]:
-    """The latest version of each entity that exists, live or in an open draft."""
+    """Return the latest version number of each existing entity, live or in an open draft."""
     return {row[0] for kind in KINDS for row in database.rows(f"SELECT version FROM {kind}_rows")}
 
 
@@ -51,7 +51,7 @@ def version_digests(database: Database) -> dict[int, str]:
 
 
 def emptied_digests(database: Database, erasure: int) -> list[str]:
-    """Of the versions before that operation which erasures have left with no state."""
+    """Return the digests of the versions before this erasure whose state has been erased."""
     sql = "SELECT digest FROM versions WHERE state IS NULL AND salt IS NULL AND operation < ?"
     return [row[0] for row in database.rows(sql, erasure)]
 
@@ -65,12 +65,12 @@ def blob_sizes(database: Database) -> dict[str, int]:
 
 
 def cited_by_texts(database: Database) -> list[tuple[str, str]]:
-    """The hash of a page's text, with that of each source that it cites."""
+    """Return a (page text hash, cited source hash) pair for each citation."""
     return [(row[0], row[1]) for row in database.rows("SELECT * FROM text_citations")]
 
 
 def every_value(database: Database) -> Iterator[tuple[str, str | bytes]]:
-    """Each text with its table's name. Unlike the file's bytes, none is cut at a page's end."""
+    """Yield each stored text with its table. In the file's bytes, one may span two pages."""
     for table in set(database.tables()) - set(WORDLESS_TABLES):
         for row in database.stream(f"SELECT * FROM {table}"):
             yield from ((table, value) for value in row if isinstance(value, str | bytes))

@@ -1,4 +1,6 @@
-"""Conversations: each is the series of sources that one transcript has become."""
+"""Queries on conversations. Each is the series of sources stored from one transcript."""
+
+from operator import attrgetter
 
 from kenning.model.conversation import RECORDS, WORK, Turn, read_turns
 from kenning.model.entities import Source
@@ -32,21 +34,21 @@ class Conversation(NamedTuple):
 
 
 def conversations(view: View) -> list[Conversation]:
-    """The latest first. One that stands in several files is given once, from the fullest."""
-    found = sorted(_at(view, view.column(_PATHS)), key=lambda each: each.turns)
-    distinct = {(each.host, each.id): each for each in found}
+    """List conversations, latest first. One that is in several files comes from the fullest."""
+    found = sorted(_at(view, view.column(_PATHS)), key=attrgetter("turns"))
+    distinct = {(conversation.host, conversation.id): conversation for conversation in found}
     return sorted(distinct.values(), key=_recency, reverse=True)
 
 
 def conversation_named(view: View, id_or_path: str) -> Conversation | None:
-    """A path is as the store names it, which `Location.tracked` gives."""
+    """Find a conversation by its id, or by its path as `Location.tracked` gives it."""
     paths = view.column(f"{_PATHS} AND s.session = ?", id_or_path)
     paths = paths or view.column(f"{_PATHS} AND r.path = ?", id_or_path)
-    return max(_at(view, paths), key=lambda each: each.turns, default=None)
+    return max(_at(view, paths), key=attrgetter("turns"), default=None)
 
 
 def latest_on_branch(view: View, branch: str | None, but: str) -> Conversation | None:
-    """The main conversation that ended last on a branch, or else where no branch is on record."""
+    """Find the last main conversation on a branch, or else the last with no recorded branch."""
     sql = f"""
         SELECT r.path, s.content_hash, s.created_at {_HELD}
         WHERE s.format = 'conversation' AND coalesce(s.session, r.path) <> ?
@@ -60,8 +62,8 @@ def latest_on_branch(view: View, branch: str | None, but: str) -> Conversation |
             if turn.role not in RECORDS and (branch is None or turn.branch in (branch, None)):
                 endings.setdefault(path, (turn.branch == branch, turn.ts or created_at))
     latest = sorted(endings, key=endings.__getitem__, reverse=True)[:_MOST_OPENED]
-    found = (each for path in latest for each in _at(view, [path]))
-    return next((each for each in found if each.user_turns), None)
+    found = (conversation for path in latest for conversation in _at(view, [path]))
+    return next((conversation for conversation in found if conversation.user_turns), None)
 
 
 def turns_in(view: View, conversation: Conversation) -> list[tuple[Source, Turn]]:
@@ -69,7 +71,7 @@ def turns_in(view: View, conversation: Conversation) -> list[tuple[Source, Turn]
 
 
 def following(view: View, source: Source) -> Source | None:
-    """The source that takes up the conversation where this one leaves it."""
+    """Find the next source of the same conversation."""
     for revision in sources.revisions_holding(view, source.id)[:1]:
         sql = "FROM current_revisions r JOIN sources e ON e.id = r.source_id"
         sql += " WHERE r.path = ? AND r.base = ? AND r.number > ? ORDER BY r.number LIMIT 1"

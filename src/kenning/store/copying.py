@@ -1,4 +1,4 @@
-"""Move every row of a store: into another of either engine, or out to a backup and back."""
+"""Copy all rows of a store: to another store of either engine, or to and from a backup."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -16,13 +16,14 @@ def rows_in(database: Database, table: str) -> Iterator[Row]:
 
 
 def insert_rows(database: Database, table: str, rows: Iterable[Row]) -> None:
+    """Insert a stream of rows in batches, so that it needn't fit in memory."""
     rows = iter(rows)
     while batch := list(islice(rows, _BATCH)):
         database.insert(table, batch)
 
 
 def replace_rows(source: Database, target: Database, progress: Progress) -> dict[str, int]:
-    """Within a transaction of each. Gives how many rows the target's tables then have."""
+    """Replace the target's rows by the source's, and count them. Both must be in transactions."""
     tables = list(source.tables())
     for table in reversed(tables):
         target.rows(f"DELETE FROM {table}")

@@ -1,4 +1,4 @@
-"""The seam between kenning and its SQL engines. The SQL above it keeps to what both run."""
+"""The interface that SQLite and PostgreSQL implement. Callers keep to SQL that both run."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,9 +37,9 @@ class Database(ABC):
         return rows[0][0] if rows else None
 
     def reread(self, sql: str, *parameters: str | int) -> list[Row]:
-        """`rows`, for a small query that many layers ask.
+        """Run a small, often repeated query.
 
-        An engine across a network may give the same answer again, while nothing can have changed.
+        An engine across a network may cache the answer for as long as nothing can have changed.
         """
         return self.rows(sql, *parameters)
 
@@ -47,21 +47,21 @@ class Database(ABC):
     def run_many(self, sql: str, rows: Iterable[Row]) -> None: ...
 
     def insert(self, table: str, rows: Sequence[Row]) -> None:
-        """Each row has a value for every column, in the table's order."""
+        """Insert rows that have a value for every column, in the table's order."""
         if rows:
             self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
     @abstractmethod
     def run_script(self, script: str) -> None:
-        """A migration, which is written in SQLite's types."""
+        """Run a migration script, which is written with SQLite's types."""
 
     @abstractmethod
     def stream(self, sql: str) -> Iterator[Row]:
-        """Within a transaction: for results that are too large to hold."""
+        """Iterate over a result that is too large to hold. It needs a transaction."""
 
     @abstractmethod
     def tables(self) -> dict[str, str]:
-        """Each table's name, with the words that define it, oldest first."""
+        """Map each table's name to its definition, oldest table first."""
 
     @abstractmethod
     def columns(self, table: str) -> list[str]: ...
@@ -71,12 +71,12 @@ class Database(ABC):
 
     @abstractmethod
     def damage(self) -> list[str]:
-        """What the engine finds wrong with its own files."""
+        """Run the engine's own integrity check, and list the problems."""
 
     @property
     @abstractmethod
     def size(self) -> int:
-        """In bytes."""
+        """The database's size in bytes."""
 
     @property
     @abstractmethod
@@ -92,7 +92,7 @@ class Database(ABC):
 
     @abstractmethod
     def compact(self) -> bool:
-        """Write it anew, without its free space. False if a reader still holds the old."""
+        """Rewrite the database without its free space. False if a reader holds the old data."""
 
     @abstractmethod
     def fold_wal(self, *, truncate: bool = False) -> bool:
@@ -104,20 +104,20 @@ class Database(ABC):
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Every query inside sees the same moment."""
+        """Open a read transaction, in which every query sees the same snapshot."""
         with self._transaction(writes=False):
             yield
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the write lock. All that is written inside takes effect, or none of it."""
+        """Open an atomic write transaction, which holds the write lock."""
         self.check_writable()
         with self._transaction(writes=True):
             yield
 
     @contextmanager
     def rehearsing(self) -> Iterator[None]:
-        """Hold the write lock, and take back whatever is written inside."""
+        """Open a write transaction that is always rolled back, for a dry run."""
         with self.writing():
             self.rows("SAVEPOINT rehearsal")
             try:
@@ -128,7 +128,7 @@ class Database(ABC):
 
     @contextmanager
     def attempting(self) -> Iterator[None]:
-        """Within `writing`: if this fails, take back only what it has written."""
+        """Open a savepoint within `writing`, so that a failure rolls back only this block."""
         self.rows("SAVEPOINT attempt")
         try:
             yield

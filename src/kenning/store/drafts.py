@@ -7,7 +7,7 @@ from kenning.store.view import View
 
 
 def draft_named(live: View, name: str) -> LogEntry | None:
-    """The operation that began the open draft of this name."""
+    """Return the log entry that began the open draft of this name."""
     from kenning.markdown.keys import name_problem
 
     if problem := name_problem(name):

@@ -1,8 +1,8 @@
-"""Know erased text when it comes again, and take it out, without keeping it.
+"""Recognise erased text when it comes back and remove it, without storing the text itself.
 
-A string is kept as a keyed digest and its length. Hashing every window of a text would be too slow,
-so each byte is first reduced to one keyed bit, and only windows that start with the right bits are
-hashed.
+A banned string is kept as a keyed digest and its length. Hashing every substring of a text would be
+too slow, so each byte is first reduced to one keyed bit, and only substrings that start with the
+right bits are hashed. A text is also searched with its escapes undone.
 """
 
 import html
@@ -23,8 +23,6 @@ from kenning.model.identity import sha256
 from kenning.text.encoding import decode
 from kenning.text.wording import Stretch, words_of
 
-# MERGED: Read a text in each way that could reveal a string, and find the way back to its offsets.
-
 _SPACE = re.compile(r"\s{2,}|[^\S ]")
 _FOREIGN = re.compile(r"[^\x00-\x7f]")
 _BACKSLASHED = re.compile(
@@ -34,10 +32,21 @@ _ENTITY = re.compile(r"&#?[0-9A-Za-z]{1,31};")
 _PERCENT = re.compile(r"(?i)%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f])+")
 #: As in a JSON file that is quoted in a turn, which is itself stored as JSON.
 _MOST_ESCAPINGS = 3
+Value = TypeVar("Value")
+KEY_BYTES = 32
+_HINT_BITS = 12
+_LINE = re.compile(r"\w[^\r\n]*")
+_LINE_END = re.compile(r"\r\n?|\n")
+#: Values that kenning makes up: times, ids and references. They hold nobody's words.
+_MADE_UP = re.compile(
+    r"\d{4}-\d\d-\d\dT[\d:.]+Z|(?:\w+:)?[a-z]{2,8}_[0-9a-f]{12}|source:\d+|span:[0-9a-f]{64}"
+)
+_HASH_FIELDS = ("hash", "query", "changeset_id", "base_revision")
+_NOTHING: Mapping[str, str] = MappingProxyType({})
 
 
 class Decoding:
-    """A text made from another by replacing what a pattern matches."""
+    """A text with a pattern's matches replaced, which can map offsets back to the original."""
 
     def __init__(
         self,
@@ -53,7 +62,7 @@ class Decoding:
         self.text: str = text or pattern.sub(lambda match: replace(match[0]), self._original)
 
     def origin(self, stretch: Stretch) -> Stretch:
-        """Where a stretch of this text stands in the very first one."""
+        """Map a range of this text to its range in the original, through every decoding."""
         found = self._source(stretch[0])[0], self._source(stretch[1] - 1)[1]
         return self._below.origin(found) if self._below else found
 
@@ -78,13 +87,13 @@ class Decoding:
 
 
 def folded(text: Decoding | str) -> Decoding:
-    """Without regard to case, to how an accent is written, or to where lines are broken."""
+    """Normalise a text's case, accents and white space, for comparison."""
     whole = _fold_letters(text.text if isinstance(text, Decoding) else text)
     return Decoding(Decoding(text, _FOREIGN, _fold_letters, whole), _SPACE, lambda _: " ")
 
 
 def readings(text: str) -> Iterator[Decoding]:
-    """The text as it stands, and with JSON's, HTML's and a URL's escapes undone. All are folded."""
+    """Yield the text folded: as it is, and with JSON, HTML and URL escapes undone."""
     yield folded(text)
     escaped: Decoding | str = text
     for _ in range(_MOST_ESCAPINGS):
@@ -101,33 +110,12 @@ def _fold_letters(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFD", text.casefold())
 
 
-# MERGED: Know erased text when it comes again, and take it out, without keeping it.
-#
-# A string is kept as a keyed digest and its length. Hashing every window of a text would be too slow,
-# so each byte is first reduced to one keyed bit, and only windows that start with the right bits are
-# hashed.
-
-Value = TypeVar("Value")
-
-KEY_BYTES = 32
-
-_HINT_BITS = 12
-_LINE = re.compile(r"\w[^\r\n]*")
-_LINE_END = re.compile(r"\r\n?|\n")
-#: Values that kenning makes up: times, ids and references. They hold nobody's words.
-_MADE_UP = re.compile(
-    r"\d{4}-\d\d-\d\dT[\d:.]+Z|(?:\w+:)?[a-z]{2,8}_[0-9a-f]{12}|source:\d+|span:[0-9a-f]{64}"
-)
-_HASH_FIELDS = ("hash", "query", "changeset_id", "base_revision")
-_NOTHING: Mapping[str, str] = MappingProxyType({})
-
-
 def string_mark(text: str) -> Mark:
     return Mark("string", folded(text).text.strip())
 
 
 def line_mark(line: str, path: str = "") -> Mark:
-    """With a path, the line is banned only in the file at that path."""
+    """Make the mark that bans a line: everywhere, or only in the file at `path`."""
     return Mark("line", f"{path}\0{' '.join(words_of(line))}")
 
 
@@ -136,11 +124,13 @@ def statement_mark(statement: str) -> Mark:
 
 
 def turn_mark(turn: Turn) -> Mark:
-    """A fork may give a turn another id, but not another time."""
+    """Make the mark that bans a turn. It uses the time, since a fork may change the id."""
     return Mark("turn", f"{turn.role}\0{turn.ts or turn.id}\0{turn.text}")
 
 
 class ErasureFilter:
+    """Finds and removes banned strings, lines and turns, given only their keyed digests."""
+
     def __init__(self, key: bytes, bans: Iterable[Ban] = ()) -> None:
         self.key = key
         self.bans = list(bans)
@@ -157,7 +147,7 @@ class ErasureFilter:
         if mark.kind != "string":
             return ban
         hint = content[:_HINT_BITS].translate(self._bits).decode()
-        is_wide = any(each > "\xff" and not "\u0300" <= each <= "\u036f" for each in mark.text)
+        is_wide = any(char > "\xff" and not "\u0300" <= char <= "\u036f" for char in mark.text)
         return ban._replace(length=len(content), hint=hint, is_wide=is_wide)
 
     def has(self, mark: Mark) -> bool:
@@ -172,7 +162,9 @@ class ErasureFilter:
         return any(self.strings_in(text))
 
     def strings_in(self, text: str) -> Iterator[Stretch]:
-        for reading in readings(text) if self.strings else ():
+        if not self.strings:
+            return
+        for reading in readings(text):
             content = _bytes(reading.text)
             bits = content.translate(self._bits)
             for ban in self.strings:
@@ -190,18 +182,20 @@ class ErasureFilter:
                 yield start
 
     def _lines_in(self, text: str, paths: Sequence[str]) -> Iterator[Stretch]:
-        for line in _LINE.finditer(text) if "line" in self._kinds else ():
+        if "line" not in self._kinds:
+            return
+        for line in _LINE.finditer(text):
             if any(self.has(line_mark(line[0], path)) for path in ("", *paths)):
                 yield line.span()
 
-    # Taking out
+    # Removing
 
     def text(self, text: str, paths: Sequence[str] = ()) -> str:
-        """`paths` are those of the file that the text is from."""
+        """Remove banned strings and lines. `paths` are those of the text's file."""
         return cut_out(text, [*self.strings_in(text), *self._lines_in(text, paths)])
 
     def content(self, content: bytes, format: str, paths: Sequence[str] = ()) -> bytes:
-        """A document, in its own encoding, with every line and turn where it was."""
+        """Filter a document, keeping its encoding and the position of each line and turn."""
         if format == "conversation":
             turns = list(read_turns(content))
             kept = [self.turn(turn) for turn in turns]
@@ -214,17 +208,17 @@ class ErasureFilter:
 
     def turn(self, turn: Turn) -> Turn:
         # It may have been banned before a string was erased from it, or after.
-        censored = self.value(turn)
-        is_banned = self.has(turn_mark(turn)) or self.has(turn_mark(censored))
-        return censored.blank if is_banned else censored
+        filtered = self.value(turn)
+        is_banned = self.has(turn_mark(turn)) or self.has(turn_mark(filtered))
+        return filtered.blank if is_banned else filtered
 
     def is_banned(self, *contents: bytes) -> bool:
-        return any(self.has(Mark("content", sha256(each))) for each in contents)
+        return any(self.has(Mark("content", sha256(content))) for content in contents)
 
     def value(self, value: Value, renamed: Mapping[str, str] = _NOTHING) -> Value:
-        """Every text in a value, however deep. A text among `renamed` is exchanged whole."""
-        censored: Value = self._value(value, "", (), renamed)
-        return censored
+        """Filter every string in a nested value. One that is in `renamed` is replaced whole."""
+        filtered: Value = self._value(value, "", (), renamed)
+        return filtered
 
     def _value(
         self, value: Any, name: str, paths: Sequence[str], renamed: Mapping[str, str]
@@ -242,14 +236,14 @@ class ErasureFilter:
                 for name, field in zip(value._fields, value, strict=True)
             )
         if isinstance(value, Mapping):
-            return {key: self._value(each, key, paths, renamed) for key, each in value.items()}
+            return {key: self._value(field, key, paths, renamed) for key, field in value.items()}
         if isinstance(value, list | tuple):
-            return type(value)(self._value(each, name, paths, renamed) for each in value)
+            return type(value)(self._value(element, name, paths, renamed) for element in value)
         return value
 
 
 def cut_out(text: str, stretches: Iterable[Stretch]) -> str:
-    """Line ends stay, so that no line changes its number."""
+    """Replace ranges by the erasure marker. Line ends stay, so line numbers don't change."""
     pieces, position = [], 0
     for start, end in sorted(stretches):
         if start >= position:
@@ -260,7 +254,7 @@ def cut_out(text: str, stretches: Iterable[Stretch]) -> str:
 
 
 def says_nothing(text: str) -> bool:
-    """Whether erasing has left no word of it."""
+    """Whether erasure has removed every word of the text."""
     return ERASED in text and not words_of(text.replace(ERASED, ""))
 
 

@@ -27,7 +27,7 @@ def unfinished(database: Database) -> list[int]:
 
 
 def erased_after(database: Database, operation: int) -> bool:
-    """If so, history has been rewritten behind a mirror whose cursor stands at `operation`."""
+    """Whether an erasure follows this log entry, and so has rewritten what a mirror saw."""
     return bool(database.reread("SELECT 1 FROM erasures WHERE id > ? LIMIT 1", operation))
 
 
@@ -39,7 +39,7 @@ def banned_by(database: Database, ban: Ban) -> list[int]:
 def erasure_filter_of(
     database: Database, operations: Sequence[int] | None = None
 ) -> "ErasureFilter | None":
-    """With every ban, or those of some operations. None if nothing has ever been banned."""
+    """Build a filter from all bans, or these log entries'. None if there never was a ban."""
     keys = database.reread("SELECT secret FROM ban_key")
     if not keys:
         return None
@@ -53,13 +53,13 @@ def erasure_filter_of(
 
 
 def empty_erasure_filter(database: Database) -> "ErasureFilter":
-    """One without bans, under the store's key, or under a new one if it has none yet."""
+    """Build a filter without bans, under the store's key or, if it has none, a new one."""
     from kenning.store.erasure_filter import KEY_BYTES, ErasureFilter
 
     return erasure_filter_of(database, []) or ErasureFilter(os.urandom(KEY_BYTES))
 
 
 def as_admitted(database: Database, content: bytes, path: str) -> bytes:
-    """A file's content as the store would take it, which is what a snapshot is compared with."""
+    """Filter a file's content as storing it would, so that it compares with a snapshot."""
     erasure_filter = erasure_filter_of(database)
     return erasure_filter.content(content, "prose", [path]) if erasure_filter else content

@@ -11,12 +11,12 @@ STANDING_KINDS = ("rule", "preference", "correction")
 
 
 def wording_of(statement: str) -> str:
-    """What two statements share if they differ only in spacing or a closing full stop."""
+    """Hash a statement, ignoring its spacing and any closing full stop."""
     return sha256(" ".join(statement.split()).rstrip(".").encode())
 
 
 def worded_like(view: View, statement: str) -> Fact | None:
-    """The current fact that already says this."""
+    """Find the current fact that has the same wording."""
     sql = "FROM fact_wordings w JOIN current_facts e ON e.entity = w.entity WHERE w.wording = ?"
     return next(iter(view.select(Fact, sql, wording_of(statement))), None)
 
@@ -26,18 +26,18 @@ def current(view: View) -> list[Fact]:
 
 
 def newest_first(view: View) -> list[Fact]:
-    """Every fact, whatever its status, in the order of the log."""
+    """List all facts, whatever their status, newest first by the log's order."""
     return view.find(Fact, f"{FIRST_STORED.format('fact')} DESC")
 
 
 def standing_rules(view: View) -> list[Fact]:
-    """What a person is known to have laid down, newest first."""
+    """List the verified rules, preferences and corrections, newest first."""
     sql = "FROM current_facts e WHERE e.verified = 1 AND e.kind IN ? ORDER BY e.version DESC"
     return view.select(Fact, sql, STANDING_KINDS)
 
 
 def as_it_stands(fact: Fact) -> Fact:
-    """A fact expires by the clock, and no commit marks that."""
+    """Mark a fact as expired if its time has passed, which no commit records."""
     is_over = fact.status in ("active", "disputed") and (fact.expires_at or "9") <= now()
     return fact._replace(status="expired") if is_over else fact
 
@@ -74,7 +74,7 @@ def replaced_among(view: View, versions: Sequence[int]) -> list[Fact]:
 
 
 def successor(view: View, fact: Fact) -> Fact | None:
-    """The current fact that has taken this one's place, perhaps by way of others."""
+    """Follow a fact's chain of replacements to the one that is current."""
     passed: set[str] = set()
     later: Fact | None = fact
     while later and later.id not in passed:

@@ -1,4 +1,4 @@
-"""Front matter as rows, and the tests that a filter runs on them. Each gives a set of keys."""
+"""Front matter fields as table rows, and the filters on them, which return page keys."""
 
 import json
 import re
@@ -28,7 +28,7 @@ def type_of(data: Any) -> str:
 
 
 def _canonical(data: Any) -> Any:
-    """3 and 3.0 are one number, and é is one letter, whether or not its accent stands apart."""
+    """Normalise a value, so that 3 equals 3.0, and a composed é equals a decomposed one."""
     if isinstance(data, str):
         return unicodedata.normalize("NFC", storable(data))
     if isinstance(data, dict):
@@ -39,14 +39,12 @@ def _canonical(data: Any) -> Any:
 
 
 def _cells(data: Any) -> tuple[str, str, float | None]:
-    """A value's type; its text, by which it is found; and its size or worth."""
+    """Return a value's type, text and number columns. An array's number is its length."""
     type = type_of(data)
     text = _canonical(data) if type in _TEXT_TYPES else json.dumps(_canonical(data), sort_keys=True)
-    return (
-        type,
-        text,
-        len(data) if type == "array" else data if type in ("number", "boolean") else None,
-    )
+    if type == "array":
+        return type, text, len(data)
+    return type, text, data if type in ("number", "boolean") else None
 
 
 def field_rows(fields: dict[str, Value], prefix: str = "") -> Iterator[Row]:
@@ -64,19 +62,18 @@ def _keys(view: View, path: str, condition: str, *parameters: object) -> set[str
 
 
 def equal(view: View, path: str, data: Any, *, only_elements: bool = False) -> set[str]:
-    """A scalar also matches a list that holds it."""
+    """Find the pages whose field equals a value. A scalar also matches a list that has it."""
     type, text, _ = _cells(data)
     places = [1] if only_elements else [0] if type in ("array", "object") else [0, 1]
     return _keys(view, path, "f.text = ? AND f.type = ? AND f.is_element IN ?", text, type, places)
 
 
 def compared(view: View, path: str, operator: str, data: Any) -> set[str]:
-    """Values compare only with their own type."""
+    """Find the pages whose field passes a comparison. Only values of one type compare."""
     type, text, number = _cells(data)
     if type in _TEXT_TYPES:
-        return _keys(
-            view, path, f"f.type IN ? AND f.text {COMPARISONS[operator]} ?", _TEXT_TYPES, text
-        )
+        condition = f"f.type IN ? AND f.text {COMPARISONS[operator]} ?"
+        return _keys(view, path, condition, _TEXT_TYPES, text)
     if type in ("number", "boolean"):
         return _keys(view, path, f"f.type = ? AND f.number {COMPARISONS[operator]} ?", type, number)
     return set()

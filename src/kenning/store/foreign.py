@@ -1,4 +1,4 @@
-"""Read another program's SQLite database without touching it."""
+"""Read another program's SQLite database without modifying it."""
 
 import os
 import shutil
@@ -28,7 +28,7 @@ class ForeignDatabase:
         return table in self.tables and set(columns) <= set(self._columns_of(table))
 
     def rows(self, table: str, **equal: object) -> list[dict[str, Any]]:
-        """A table's rows by column name. An older format may lack a table, which is then empty."""
+        """Return a table's rows as dicts, or none if an older format lacks the table."""
         if not self.has(table, *equal):
             return []
         names = self._columns_of(table)
@@ -50,7 +50,7 @@ class ForeignDatabase:
         return self._columns[table]
 
     def _select(self, columns: Sequence[str], clauses: str, *parameters: object) -> list[Row]:
-        """SQLite lets a program store any bytes as text. Those that aren't text are replaced."""
+        """Select columns, replacing undecodable bytes, which SQLite allows in text."""
         names = list(map(_quoted, columns))
         with suppress(UnicodeDecodeError):
             return self._database.rows(f"SELECT {', '.join(names)} {clauses}", *parameters)
@@ -71,14 +71,14 @@ def _quoted(name: str) -> str:
 
 @contextmanager
 def foreign_database(path: str) -> Iterator[ForeignDatabase]:
-    """It is read from a copy, since even a read-only connection writes beside a WAL database."""
+    """Open a copy of a database, since even a read-only connection writes beside a WAL one."""
     with copy_of(path) as copy, closing(Sqlite(copy)) as database:
         yield ForeignDatabase(database)
 
 
 @contextmanager
 def live_database(path: str, name: str) -> Iterator[ForeignDatabase]:
-    """One that is too large to copy, and may be in use. It is opened read-only, where it stands.
+    """Open read-only, in place, a database that is too large to copy and may be in use.
 
     `name` is what messages call it.
     """

@@ -30,7 +30,7 @@ class GraphEdge(NamedTuple):
 
 
 class Graph:
-    """Nodes are known here by their references. `shown` gives an edge the nodes' identifiers."""
+    """The document graph. Methods take references; `shown` converts an edge to identifiers."""
 
     def __init__(self, view: View) -> None:
         self._view = view
@@ -38,7 +38,7 @@ class Graph:
         self._nodes: dict[str, GraphNode | None] = {}
 
     def node(self, name: str) -> GraphNode | None:
-        """None for what has been removed or superseded."""
+        """Look up a node by its reference. None if it was removed or superseded."""
         if name not in self._nodes:
             document = self._view.referred(name)
             if isinstance(document, Page):
@@ -90,8 +90,8 @@ class Graph:
 
     def whole(self) -> tuple[list[GraphNode], list[GraphEdge]]:
         """Every node and edge, by identifier, in a few queries."""
-        nodes = {reference(each.page): _page_node(each) for each in pages.describe_all(self._view)}
-        nodes |= {reference(each): _source_node(each) for each in sources.current(self._view)}
+        nodes = {reference(row.page): _page_node(row) for row in pages.describe_all(self._view)}
+        nodes |= {reference(source): _source_node(source) for source in sources.current(self._view)}
         self._nodes.update(nodes)
         edges = self._between_nodes(self._all_edges())
         return sorted(nodes.values()), [self.shown(edge) for edge in edges]
@@ -111,11 +111,11 @@ class Graph:
 
 
 def _relation_edges(relations: list[Relation]) -> Iterator[GraphEdge]:
-    """A relation between spans joins their documents."""
+    """Convert relations to edges. One between two spans joins their documents."""
     return (
-        GraphEdge(each.origin, each.target, each.type)
-        for each in relations
-        if each.origin != each.target
+        GraphEdge(relation.origin, relation.target, relation.type)
+        for relation in relations
+        if relation.origin != relation.target
     )
 
 

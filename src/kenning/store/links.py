@@ -1,4 +1,4 @@
-"""Follow links between pages."""
+"""Resolve the links between pages, in either direction."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -18,7 +18,7 @@ _ALIASES = "FROM text_aliases a JOIN pages p ON p.content_hash = a.content_hash"
 
 
 class Followed(NamedTuple):
-    """Pages are given by their keys."""
+    """A link with the pages that it resolves to, all given by their keys."""
 
     origin: str
     link: Link
@@ -31,7 +31,7 @@ class Followed(NamedTuple):
 
 
 class LinkFollower:
-    """Links are resolved when they are read, so a new page needs no other page rewritten."""
+    """Resolves links at read time, so that adding a page needs no other page rewritten."""
 
     def __init__(self, view: View) -> None:
         self._view = view
@@ -55,7 +55,7 @@ class LinkFollower:
     def entering(self, keys: Collection[str]) -> list[Followed]:
         names = {fold_key(key.rpartition("/")[2]) for key in keys} | self._aliases_of(keys)
         wanted = set(keys)
-        return [each for each in self.named(names) if each.target in wanted]
+        return [followed for followed in self.named(names) if followed.target in wanted]
 
     def named(self, names: Collection[str]) -> list[Followed]:
         """The links whose last segment, folded, is one of these, wherever they lead."""
@@ -84,9 +84,8 @@ class LinkFollower:
             self._namesakes.update((name, []) for name in new)
             for name, key in self._keys_named(new):
                 self._namesakes[name].append(key)
-            for name, key in self._keys_aliased(
-                [each for each in new if not self._namesakes[each]]
-            ):
+            unnamed = [name for name in new if not self._namesakes[name]]
+            for name, key in self._keys_aliased(unnamed):
                 self._aliased[name].append(key)
 
     def _keys_named(self, names: list[str]) -> Iterable[Row]:
@@ -100,19 +99,19 @@ class LinkFollower:
         return {row[0] for row in rows}
 
     def targets(self, page: Page) -> list[Page]:
-        keys = dict.fromkeys(each.target for each in self.leaving([page.key]) if each.target)
+        keys = dict.fromkeys(link.target for link in self.leaving([page.key]) if link.target)
         return pages.at_keys(self._view, list(keys))
 
     def backlinks(self, page: Page) -> list[Page]:
-        keys = dict.fromkeys(each.origin for each in self.entering([page.key]))
+        keys = dict.fromkeys(followed.origin for followed in self.entering([page.key]))
         return pages.at_keys(self._view, list(keys))
 
     def slugs(self, found: list[Page]) -> list[str]:
         described = pages.describe_many(self._view, [page.id for page in found])
-        return sorted(each.slug for each in described.values())
+        return sorted(page.slug for page in described.values())
 
     def missing(self, page: Page) -> list[str]:
-        return sorted({each.link.label for each in self.leaving([page.key]) if not each.target})
+        return sorted({found.link.label for found in self.leaving([page.key]) if not found.target})
 
 
 def names_in(view: View, content_hash: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""What this machine knows about its own files. All of it can be worked out again."""
+"""This machine's cache of file stamps and mirror cursors. All of it can be recomputed."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -110,7 +110,7 @@ class LocalState:
             self.database.rows("INSERT INTO generated_files VALUES (?, ?)", path, content_hash)
 
     def outcome_of_adding(self, path: str, stamp: str) -> str | None:
-        """What reading this file came to, if it has been read since it last changed."""
+        """Return the recorded result of adding a file, unless the file has changed since."""
         sql = "SELECT outcome FROM added_files WHERE path = ? AND stamp = ?"
         outcome: str | None = self.database.value(sql, path, stamp)
         return outcome

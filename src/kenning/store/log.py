@@ -1,4 +1,4 @@
-"""Queries on the log."""
+"""Queries on the log: its entries (the table `operations`) and the versions that they wrote."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ def _entries(database: Database, clauses: str, *parameters: object) -> list[LogE
 
 
 def read_entry(row: Row) -> LogEntry:
-    """From `ENTRY_COLUMNS`. A damaged detail is left for the check of the chain to find."""
+    """Parse a row of `ENTRY_COLUMNS`. A damaged detail is left for the chain check to find."""
     id, layer, created_at, hash, action, target, written, *rest = row
     try:
         detail = dict(json.loads(written))
@@ -32,7 +32,7 @@ def read_entry(row: Row) -> LogEntry:
 
 
 def head(database: Database) -> tuple[int, str]:
-    """The number and hash of the newest operation, in any layer."""
+    """Return the number and hash of the newest entry, in any layer."""
     rows = database.reread("SELECT id, hash FROM operations ORDER BY id DESC LIMIT 1")
     return (rows[0][0], rows[0][1]) if rows else (0, "")
 
@@ -43,7 +43,7 @@ def hash_of(database: Database, id: int) -> str | None:
 
 
 def continues_from(database: Database, id: int, hash: str) -> bool:
-    """Whether it has this operation, and no erasure has rewritten history since."""
+    """Whether the log has this entry, and no erasure has rewritten history since."""
     erased = "SELECT 1 FROM erasures WHERE id > ?"
     sql = f"SELECT 1 FROM operations WHERE id = ? AND hash = ? AND NOT EXISTS ({erased})"
     return bool(database.reread(sql, id, hash, id))
@@ -54,12 +54,12 @@ def has_hash(database: Database, hash: str) -> bool:
 
 
 def lineage(database: Database) -> str:
-    """A store is known by the hash of its first operation, which a copy of it shares."""
+    """Return the hash of the first entry, which identifies a store and all copies of it."""
     return hash_of(database, 1) or ""
 
 
 def is_blank(database: Database) -> bool:
-    """Whether nothing has been done to it since it was made."""
+    """Whether the store is unchanged since its creation."""
     return head(database)[0] <= 1
 
 
@@ -72,7 +72,7 @@ def entry(database: Database, id: int) -> LogEntry | None:
 
 
 def recent(database: Database, layer: int, limit: int, offset: int = 0) -> list[LogEntry]:
-    """The log as a layer sees it, newest first. A committed draft's operations are part of it."""
+    """List the entries that a layer sees, newest first, with those of committed drafts."""
     return _entries(
         database,
         "o WHERE layer <> id AND nature <> 'window'"
@@ -112,7 +112,7 @@ def layers_closed_after(database: Database, operation: int) -> list[int]:
 
 
 def open_drafts(database: Database) -> list[LogEntry]:
-    """The first operation of each draft that hasn't ended. Its number is the draft's layer."""
+    """List the first entry of each open draft. Its number is the draft's layer."""
     ended = "SELECT 1 FROM operations ending WHERE ending.closes = o.id"
     return _entries(database, f"o WHERE layer = id AND NOT EXISTS ({ended}) ORDER BY id")
 
@@ -122,7 +122,7 @@ def open_layers(database: Database) -> list[int]:
 
 
 def draft_commit(database: Database, draft_hash: str) -> tuple[LogEntry, LogEntry] | None:
-    """The operations that began and committed the draft with this id."""
+    """Find the entries that began and committed the draft with this id."""
     for begun in _entries(database, "WHERE layer = id AND hash = ?", draft_hash):
         for ending in _entries(database, "WHERE closes = ? AND layer + 0 = ?", begun.id, LIVE):
             return begun, ending
@@ -143,12 +143,12 @@ def _versions(database: Database, condition: str, *parameters: object) -> list[V
 
 
 def read_state(kind: str, state: str | None) -> Entity | None:
-    """An entity from the JSON that `versions` holds."""
+    """Parse an entity from the JSON in the `versions` table."""
     return None if state is None else typed(KINDS[kind], json.loads(state))
 
 
 def versions_after(database: Database, operation: int, kinds: Sequence[str]) -> list[Version]:
-    """What a mirror whose cursor stands at `operation` has still to see."""
+    """List the versions written after a log entry, which a mirror there has yet to apply."""
     first = database.value(
         "SELECT id FROM versions WHERE operation > ? ORDER BY operation, id LIMIT 1", operation
     )
@@ -176,20 +176,20 @@ def versions_named(database: Database, layer: int, name: str) -> list[Version]:
 
 
 def operations_on(database: Database, kind: str, entity: str) -> list[int]:
-    """The operations that wrote an entity, in any layer, oldest first."""
+    """List the numbers of the entries that wrote an entity, in any layer, oldest first."""
     sql = "SELECT operation FROM versions WHERE kind = ? AND entity = ? ORDER BY id"
     return [row[0] for row in database.rows(sql, kind, entity)]
 
 
 def earliest_time_from(database: Database, operation: int) -> str | None:
-    """The lowest timestamp from an operation on: its own, unless the clock was later set back."""
+    """Return the lowest timestamp from an entry on: its own, unless the clock was set back."""
     sql = "SELECT min(created_at) FROM operations WHERE id >= ?"
     time: str | None = database.value(sql, operation)
     return time
 
 
 def last_time_before(database: Database, operation: int, ceiling: str) -> str:
-    """The timestamp of the last earlier operation that isn't dated after `ceiling`, or else ''."""
+    """Return the timestamp of the last earlier entry not dated after `ceiling`, or else ''."""
     earlier = "FROM operations WHERE id < ? AND created_at <= ?"
     sql = f"SELECT created_at {earlier} ORDER BY id DESC LIMIT 1"
     return str(database.value(sql, operation, ceiling) or "")

@@ -11,7 +11,7 @@ from kenning.text.encoding import decode
 
 
 class Described(NamedTuple):
-    """A page with what its text says about it."""
+    """A page with the metadata parsed from its text."""
 
     page: Page
     #: The key's last segment where that is unique, and otherwise the key.
@@ -51,7 +51,7 @@ def _described(row: Row) -> Described:
         title or page.name,
         kind,
         summary,
-        tuple(["source-grounded"] * is_cited + declared.split()),
+        ("source-grounded", *declared.split()) if is_cited else tuple(declared.split()),
         body_start,
         (line, problem) if problem else None,
         title,
@@ -83,7 +83,7 @@ def in_slug_order(view: View, limit: int, offset: int = 0) -> list[Described]:
 
 
 def most_useful(view: View, limit: int) -> list[Described]:
-    """Autoloaded pages first, then by weight, by how many pages link to each, and by age."""
+    """List pages: autoloaded ones first, then by weight, inbound links and recency."""
     rows = view.rows(
         f"""{_DESCRIBED} ORDER BY
             EXISTS (
@@ -111,7 +111,7 @@ def all_keys(view: View) -> list[str]:
 
 
 def by_field_descending(view: View, path: str) -> list[str]:
-    """The keys of the pages that have a field, by its text."""
+    """List the keys of the pages that have a field, in descending order of its text."""
     return view.column(
         "SELECT p.key FROM text_fields f JOIN pages p ON p.content_hash = f.content_hash"
         " WHERE f.path = ? AND f.is_element = 0 AND f.type <> 'null' ORDER BY f.text DESC, p.key",
@@ -120,7 +120,7 @@ def by_field_descending(view: View, path: str) -> list[str]:
 
 
 def at_keys(view: View, keys: Sequence[str]) -> list[Page]:
-    """Those that exist, in the order given."""
+    """Fetch the pages at these keys, in the order given, skipping missing ones."""
     rows = view.rows_among(f"SELECT {_PAGE} FROM pages p WHERE p.key IN ?", keys)
     found = {row[1]: Page._make(row) for row in rows}
     return [found[key] for key in keys if key in found]
@@ -149,7 +149,7 @@ def linking_fields(view: View) -> list[Row]:
 
 
 def keys_holding_any(view: View, marks: Sequence[bytes]) -> list[str]:
-    """No index serves this: the database reads every page."""
+    """Find the pages that contain any of these byte strings. This scans every page."""
     sql = "SELECT p.key FROM pages p JOIN blobs b ON b.hash = p.content_hash WHERE "
     return view.column(sql + " OR ".join("instr(b.content, ?) > 0" for _ in marks), *marks)
 
@@ -164,7 +164,7 @@ def contents(view: View, keys: Collection[str]) -> Iterator[tuple[str, bytes]]:
 
 
 def versions_of_kinds(view: View, kinds: Sequence[str]) -> list[int]:
-    """In any letter case. SQL's `lower` would know only ASCII's letters."""
+    """List the versions of pages of these kinds, in any case. SQL's `lower` knows only ASCII."""
     wanted = {fold_key(kind.strip()) for kind in kinds}
     rows = view.rows(
         "SELECT p.version, f.kind FROM pages p"

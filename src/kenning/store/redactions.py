@@ -1,4 +1,4 @@
-"""A conversation's turns, as they may be shown."""
+"""The visibility rule within a document: its text without secrets or forgotten passages."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -16,13 +16,12 @@ if TYPE_CHECKING:
 
     from kenning.store.redactor import Redactor
 
-# MERGED: The visibility rule within a source: its text, less secrets and what was forgotten.
-
 
 def shown_content(view: View, document: Source | Page) -> bytes:
-    """What every reader of a source starts from. Only checks on its bytes use `View.content`.
+    """Return a document's content with forgotten passages removed and secrets masked.
 
-    Secrets are masked again here, because the text may be older than the rules that find them.
+    Every reader starts from this; only checks on the bytes use `View.content`. Secrets are masked
+    again here, because the text may be older than the rules that find them.
     """
     from kenning.text.secrets import files, mask_live_secrets
 
@@ -37,10 +36,10 @@ def shown_content(view: View, document: Source | Page) -> bytes:
 
 
 def remembered_content(view: View, document: Source | Page) -> bytes:
-    """Less only what was forgotten. For a reader in a hurry, which masks the little it shows."""
+    """Return content without forgotten passages, unmasked: the caller masks what it shows."""
     content = view.content(document.content_hash)
     if _is_conversation(document) and (redactions := view.find(Redaction)):
-        return _drawn(view, document, content, redactor_of(tuple(redactions)))
+        return _redacted(view, document, content, redactor_of(tuple(redactions)))
     return content
 
 
@@ -51,7 +50,7 @@ def _is_conversation(document: Document) -> "TypeGuard[Source]":
 def redacted_among(
     view: View, found: Iterable[Document], redactions: Sequence[Redaction]
 ) -> list[Source]:
-    """The conversations of which these veils hide anything."""
+    """Select the conversations in which these redactions hide anything."""
     if not redactions:
         return []
     redactor = redactor_of(tuple(redactions))
@@ -59,17 +58,19 @@ def redacted_among(
         (source, view.content(source.content_hash)) for source in found if _is_conversation(source)
     )
     return [
-        source for source, content in stored if _drawn(view, source, content, redactor) != content
+        source
+        for source, content in stored
+        if _redacted(view, source, content, redactor) != content
     ]
 
 
 def recallable_hits(
     view: View, versions: Sequence[int], followed: int
 ) -> dict[int, tuple[str, str]]:
-    """`View.recallable`, for an index that has followed the log only up to an operation.
+    """Like `View.recallable`, for hits from an index that is current only up to `followed`.
 
-    A source that has had anything hidden since is left out whole, until the index catches up.
-    After an erasure, everything is.
+    A source that has had anything hidden since is left out whole, until the index catches up. After
+    an erasure, everything is.
     """
     if erased_after(view.database, followed):
         return {}
@@ -77,7 +78,7 @@ def recallable_hits(
     sql = "FROM veils e JOIN versions v ON v.id = e.version WHERE v.operation > ?"
     if unseen := view.select(Redaction, sql, followed):
         documents = (view.document(*owner) for owner in owners.values())
-        stale = {("source", str(each.id)) for each in redacted_among(view, documents, unseen)}
+        stale = {("source", str(source.id)) for source in redacted_among(view, documents, unseen)}
         return {version: owner for version, owner in owners.items() if owner not in stale}
     return owners
 
@@ -90,7 +91,7 @@ def redactor_of(redactions: tuple[Redaction, ...]) -> "Redactor":
 
 
 def last_asked(view: View, source: Source) -> Turn | None:
-    """The person's last turn before this part of a conversation, which it may still answer."""
+    """Find the user's last turn before this part of a conversation, which it may answer."""
     if source.thread is None:
         return None
     sql = "FROM sources e WHERE (e.thread = ? OR e.id = ?) AND e.id < ? ORDER BY e.id DESC LIMIT 3"
@@ -101,7 +102,7 @@ def last_asked(view: View, source: Source) -> Turn | None:
     return None
 
 
-def _drawn(view: View, source: Source, content: bytes, redactor: "Redactor") -> bytes:
+def _redacted(view: View, source: Source, content: bytes, redactor: "Redactor") -> bytes:
     asked = last_asked(view, source)
     if not redactor.may_hide(decode(content).text + (asked.text if asked else "")):
         return content
@@ -129,16 +130,13 @@ def has_excerpt(source: Source, content: bytes, excerpt: str) -> bool:
     return " ".join(excerpt.split()) in " ".join(decode(content).text.split())
 
 
-# MERGED: A conversation's turns, as they may be shown.
-
-
 def turns_of(view: View, source: Source) -> list[Turn]:
-    """A turn that was withdrawn is still in its place, and has no text."""
+    """Return a source's turns as they may be shown. A withdrawn turn stays, without text."""
     return list(read_turns(shown_content(view, source)))
 
 
 def unmasked_turns_of(view: View, source: Source) -> list[Turn]:
-    """For a hook, which has no time to mask turns that it won't show. It calls `masked_turn`."""
+    """Return turns unmasked, which saves a hook time. Call `masked_turn` on those shown."""
     return list(read_turns(remembered_content(view, source)))
 
 

@@ -1,7 +1,7 @@
-"""What forgetting hides of a conversation. It never hides any of a file.
+"""Hide the passages of a conversation that state a forgotten fact. Files are never redacted.
 
-It goes by words and not by position, so it holds for a copy and a fork alike. Nothing moves: a
-hidden turn has no text.
+Passages are matched by their words and not by position, so a redaction also holds for a copy or a
+fork. Nothing moves: a hidden turn stays in place, with no text.
 """
 
 import re
@@ -13,14 +13,14 @@ from kenning.model.entities import Redacted, Redaction
 from kenning.text.wording import SENTENCE, Phrase, Stretch, is_distinctive, words_of
 
 _NEGATED = re.compile(r"(?i)(?:\b(?:not|never|dont|stop|no longer)|n['\u2019]t)\s+$")
-#: A sentence of the reply that has this share of a statement's terms is an echo of it.
-_ECHO = 0.6
-#: With fewer words than this besides its echo, a reply says nothing else.
+#: A sentence of the reply that has this share of a statement's terms restates it.
+_RESTATED = 0.6
+#: With fewer words than this besides what it restates, a reply says nothing else.
 _FEWEST_OWN_WORDS = 8
 
 
 def is_said(passage: Redacted) -> bool:
-    """Whether it is a turn. A stored veil may list lines of files too, which hide nothing."""
+    """Whether a passage is a turn. A stored redaction may list file lines, which hide nothing."""
     return passage.turn_id not in (None, UNPLACED)
 
 
@@ -33,11 +33,13 @@ class Redactor:
             if is_said(passage)
         ]
         self._statements = [
-            Phrase(each.statement) for each in redactions if is_distinctive(each.statement)
+            Phrase(redaction.statement)
+            for redaction in redactions
+            if is_distinctive(redaction.statement)
         ]
 
     def may_hide(self, text: str) -> bool:
-        """A quick look, which also suits text that is still JSON."""
+        """A cheap test of whether a text may need redacting. It also works on raw JSON."""
         lowered = text.lower()
         phrases = self._statements + [passage.quote for passage in self._passages]
         return any(phrase.clue in lowered for phrase in phrases)
@@ -50,13 +52,13 @@ class Redactor:
         ]
 
     def unquotable(self, turns: Sequence[Turn], asked: Turn | None = None) -> list[list[Stretch]]:
-        """For each turn, the stretches that state or echo a forgotten claim. See `trimmed`."""
+        """List each turn's ranges that state or restate a forgotten claim. See `trimmed`."""
         found: list[list[Stretch]] = []
         for turn, shown in zip(turns, self.over_turns(turns, asked), strict=True):
             if shown.text == turn.text:
                 found.append([])
-            elif drawn := self._drawn_from(turn):
-                claims = [place for passage in drawn for place in passage.claimed(turn.text)]
+            elif cited := self._passages_in(turn):
+                claims = [place for passage in cited for place in passage.claimed(turn.text)]
                 found.append(claims or [(0, len(turn.text))])
             else:
                 sentences = SENTENCE.finditer(turn.text)
@@ -64,25 +66,26 @@ class Redactor:
         return found
 
     def over_turns(self, turns: Sequence[Turn], asked: Turn | None = None) -> list[Turn]:
-        """`asked` is the last thing that the person said before these turns."""
-        answered = self._drawn_from(asked) if asked else []
+        """Redact turns. `asked` is the user's last turn before them."""
+        answered = self._passages_in(asked) if asked else []
         shown = []
         for turn in turns:
-            drawn = self._drawn_from(turn)
-            answered = drawn if turn.role == "user" else answered
-            text = "" if drawn else self._without_repeats(turn, answered)
+            cited = self._passages_in(turn)
+            answered = cited if turn.role == "user" else answered
+            text = "" if cited else self._without_repeats(turn, answered)
             shown.append(turn._replace(text=text) if text or not turn.text else turn.blank)
         return shown
 
     def echoes(self, sentence: str) -> bool:
-        return any(each.is_echoed(sentence) for each in self._passages)
+        """Whether a sentence restates a forgotten statement or quote."""
+        return any(passage.is_restated(sentence) for passage in self._passages)
 
-    def _drawn_from(self, turn: Turn) -> list["_Passage"]:
-        return [each for each in self._passages if each.is_turn(turn)]
+    def _passages_in(self, turn: Turn) -> list["_Passage"]:
+        return [passage for passage in self._passages if passage.is_turn(turn)]
 
     def _without_repeats(self, turn: Turn, answered: Sequence["_Passage"]) -> str:
         text = turn.text
-        phrases = [each.quote for each in self._passages if each.is_distinctive]
+        phrases = [passage.quote for passage in self._passages if passage.is_distinctive]
         if turn.role == "assistant":
             phrases += self._statements
         hidden = [
@@ -93,13 +96,14 @@ class Redactor:
             if turn.role != "user" or not _NEGATED.search(text[max(0, start - 20) : start])
         ]
         if answered and turn.role == "assistant":
-            sentences = SENTENCE.finditer(text)
-            hidden += [s.span() for s in sentences if any(e.is_echoed(s[0]) for e in answered)]
+            for sentence in SENTENCE.finditer(text):
+                if any(passage.is_restated(sentence[0]) for passage in answered):
+                    hidden.append(sentence.span())
         if not hidden:
             return text
-        rest = SENTENCE.sub(lambda each: "" if _touches(each.span(), hidden) else each[0], text)
-        is_only_echo = turn.role == "assistant" and len(words_of(rest)) < _FEWEST_OWN_WORDS
-        return "" if is_only_echo else rest.strip()
+        rest = SENTENCE.sub(lambda part: "" if _touches(part.span(), hidden) else part[0], text)
+        only_repeats = turn.role == "assistant" and len(words_of(rest)) < _FEWEST_OWN_WORDS
+        return "" if only_repeats else rest.strip()
 
 
 class _Passage:
@@ -126,7 +130,7 @@ class _Passage:
         return turn.id == redacted.turn_id and self.is_distinctive and self.quote.is_in(turn.text)
 
     def claimed(self, text: str) -> list[Stretch]:
-        """Where the cited turn makes the forgotten claim.
+        """Find the ranges of the cited turn that make the forgotten claim.
 
         A fact may quote a whole turn of which only one sentence is about it.
         """
@@ -134,23 +138,23 @@ class _Passage:
         stating = [
             sentence.span()
             for sentence in SENTENCE.finditer(text)
-            if _touches(sentence.span(), places) and _echoes(sentence[0], self._statement)
+            if _touches(sentence.span(), places) and _restates(sentence[0], self._statement)
         ]
         return stating or places
 
-    def is_echoed(self, sentence: str) -> bool:
-        return _echoes(sentence, self._statement) or _echoes(sentence, self._redacted.quote)
+    def is_restated(self, sentence: str) -> bool:
+        return _restates(sentence, self._statement) or _restates(sentence, self._redacted.quote)
 
 
-def _echoes(sentence: str, original: str) -> bool:
+def _restates(sentence: str, original: str) -> bool:
     from kenning.text.terms import query_terms, terms_of
 
     wanted = set(query_terms(original))
-    return bool(wanted) and len(wanted.intersection(terms_of(sentence))) >= _ECHO * len(wanted)
+    return bool(wanted) and len(wanted.intersection(terms_of(sentence))) >= _RESTATED * len(wanted)
 
 
 def trimmed(quote: str, turn: Turn, unquotable: Sequence[Stretch]) -> str | None:
-    """What any fact, old or new, may keep of its quote of a turn.
+    """Cut a fact's quote of a turn down to the part that may still be shown.
 
     A quote has to be verbatim, so that is its longest run of sentences between the unquotable
     stretches, or None if there is none.

@@ -1,4 +1,4 @@
-"""The statements that change the past. Only erasing and collecting may import this.
+"""The SQL statements that rewrite history. Only erasure and gc may import this.
 
 A row that is rewritten loses its salt and keeps its digest, so the chain stays valid.
 """
@@ -30,28 +30,26 @@ def rewrite_version(
         writing.describe_text(database, state.content_hash)
     sql = f"SELECT 1 FROM {old.kind}_rows WHERE entity = ? AND layer = ? AND version = ?"
     if database.rows(sql, old.entity, old.layer, old.id):
-        for each in (old.entity, entity):
-            writing.delete_rows(database, old.layer, old.kind, each)
+        for id in (old.entity, entity):
+            writing.delete_rows(database, old.layer, old.kind, id)
         if state is not None:
             writing.write_rows(database, old.layer, old.id, old.kind, state)
 
 
-def rewrite_operation(
-    database: Database, id: int, target: str, detail: Mapping[str, object]
-) -> None:
+def rewrite_entry(database: Database, id: int, target: str, detail: Mapping[str, object]) -> None:
     sql = "UPDATE operations SET target = ?, detail = ?, salt = NULL WHERE id = ?"
     database.rows(sql, target, json.dumps(detail), id)
 
 
 def void_receipt(database: Database, request_id: str, *, keeps_id: bool) -> None:
-    """While the id stays, a retry of the request conflicts, and isn't carried out again."""
+    """Delete a request's result. If its id stays, a retry conflicts and doesn't run again."""
     database.rows("DELETE FROM receipts WHERE request_id = ?", request_id)
     if keeps_id:
         writing.write_receipt(database, request_id, "", "null")
 
 
 def delete_texts(database: Database, hashes: Iterable[str]) -> None:
-    rows = [(each,) for each in hashes]
+    rows = [(hash,) for hash in hashes]
     database.run_many("DELETE FROM blobs WHERE hash = ?", rows)
     if rows:
         for table in TEXT_TABLES:
@@ -59,7 +57,7 @@ def delete_texts(database: Database, hashes: Iterable[str]) -> None:
 
 
 def write_collected(database: Database, operation: int, hashes: Iterable[str]) -> None:
-    database.run_many("INSERT INTO collected VALUES (?, ?)", [(each, operation) for each in hashes])
+    database.run_many("INSERT INTO collected VALUES (?, ?)", [(hash, operation) for hash in hashes])
 
 
 def write_bans(database: Database, operation: int, key: bytes, bans: Iterable[Ban]) -> None:

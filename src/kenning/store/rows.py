@@ -1,4 +1,4 @@
-"""The rows that stand for an entity's latest state."""
+"""Convert an entity's latest state to table rows."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from kenning.store.view import to_row
 
 
 def rows_of(layer: int, version: int, kind: str, state: Entity) -> Iterator[tuple[str, list[Row]]]:
-    """With their tables: first the kind's own, and then those of its details."""
+    """Yield (table, rows) pairs: the kind's own table first, then its detail tables."""
     owner = (str(state.id), layer)
     name = [fold_key(state.name)] if isinstance(state, Page) else []
     yield f"{kind}_rows", [(*owner, version, *to_row(state), *name)]

@@ -30,7 +30,7 @@ class DigestedEntry(NamedTuple):
 
 
 def digested_entries(database: Database) -> Iterator[DigestedEntry]:
-    """Oldest first, a batch at a time."""
+    """Yield every entry with its salts and digests, oldest first, reading in batches."""
     sql = f"SELECT salt, digest, {ENTRY_COLUMNS} FROM operations WHERE id > ? ORDER BY id LIMIT ?"
     last = 0
     while rows := database.rows(sql, last, _BATCH):

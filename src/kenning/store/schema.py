@@ -14,7 +14,7 @@ _IfEmpty = Literal["damaged", "missing", "create"]
 
 
 def create_store(path: str) -> bool:
-    """Make the database unless it is there. No other process can see it half made."""
+    """Create the database atomically, unless it exists. Return whether it was created."""
     with locked(path + ".lock", LOCK_TIMEOUT_SECONDS):
         if os.path.exists(path):
             return False
@@ -25,7 +25,7 @@ def create_store(path: str) -> bool:
             database.share()  # later, a reader could refuse that, and a crash could skip it
         finally:
             database.close()
-        for leftover in (each + side for each in (path, unfinished) for side in ("-wal", "-shm")):
+        for leftover in (file + side for file in (path, unfinished) for side in ("-wal", "-shm")):
             if os.path.exists(leftover):
                 os.remove(leftover)
         os.chmod(unfinished, 0o600)
@@ -36,10 +36,10 @@ def create_store(path: str) -> bool:
 def open_store(
     path: str, lock_timeout: float = LOCK_TIMEOUT_SECONDS, obstacle: StoreError | None = None
 ) -> Database:
-    """With an `obstacle` it is only read, and every write raises that."""
+    """Open and migrate a SQLite store. With an `obstacle` it is read-only: writes raise that."""
     if obstacle:
         return _opened(Sqlite(path, writable=False, lock_timeout=lock_timeout, obstacle=obstacle))
-    writable = all(os.access(each, os.W_OK) for each in (path, os.path.dirname(path)))
+    writable = all(os.access(place, os.W_OK) for place in (path, os.path.dirname(path)))
     try:
         return _opened(Sqlite(path, writable=writable, lock_timeout=lock_timeout))
     except StoreError as error:
@@ -52,7 +52,7 @@ def open_store(
 def open_shared(
     url: str, lock_timeout: float = LOCK_TIMEOUT_SECONDS, *, create: bool = False
 ) -> Database:
-    """A store in PostgreSQL."""
+    """Open and migrate a store in PostgreSQL."""
     try:
         from kenning.store.postgres.engine import Postgres
     except ImportError:

@@ -4,7 +4,7 @@ from kenning.store.view import View
 
 
 def perhaps_unread(view: View, limit: int) -> list[str]:
-    """The ids of the conversations that have grown since they were distilled, the latest first.
+    """List the ids of conversations that have grown since they were distilled, latest first.
 
     It reads no turns, so a hook can afford it.
     """

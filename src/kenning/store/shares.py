@@ -14,9 +14,9 @@ def teammate_of(view: View, page: Page) -> str | None:
 
 
 def exchanged_version(database: Database, share: Share) -> tuple[int, Entity | None]:
-    """The number and state of the version that said what the share's latest revision says.
+    """Return the number and state of the version that matches a share's latest revision.
 
-    One that waited for review was written in a draft, by the very operation that the share names.
+    A version that waited for review was written in a draft, by the entry that the share names.
     """
     kind, _, entity = share.target.partition(":")
     rows = database.rows(

@@ -13,7 +13,7 @@ _CLAIMED = "e.status IN ('analyzing', 'generating')"
 
 
 def head(view: View, path: str) -> Revision | None:
-    """The latest observation of a path: in the caller's checkout, or else in any."""
+    """Return a path's latest revision: in the caller's checkout, or else in any."""
     order = "e.checkout = ? DESC, e.number DESC, e.checkout DESC"
     sql = f"FROM revisions e WHERE e.path = ? ORDER BY {order} LIMIT 1"
     return next(iter(view.select(Revision, sql, path, view.checkout)), None)
@@ -27,16 +27,16 @@ def latest_within(view: View, path: str) -> Revision | None:
 
 
 def heads_within(view: View, path: str) -> list[tuple[Revision, str]]:
-    """The heads of a file, of the conversations in it, or of a folder's files, with hashes."""
+    """List the latest revisions, with content hashes, of a file, its conversations or a folder."""
     within = "e.path = ? OR (e.path > ? AND e.path < ?) OR (e.path > ? AND e.path < ?)"
     bounds = [path, path + "#", path + "$", path + "/", path + "0"]
     if path == ".":
         within, bounds = "e.path NOT LIKE '/%'", []
     order = "e.checkout = ?, e.number, e.checkout"
     sql = f"FROM revisions e WHERE {within} ORDER BY {order}"
-    heads = {each.path: each for each in view.select(Revision, sql, *bounds, view.checkout)}
-    held = ((each, view.get(Source, each.source_id)) for each in heads.values())
-    return [(each, source.content_hash) for each, source in held if source]
+    heads = {head.path: head for head in view.select(Revision, sql, *bounds, view.checkout)}
+    held = ((head, view.get(Source, head.source_id)) for head in heads.values())
+    return [(head, source.content_hash) for head, source in held if source]
 
 
 def last_number(view: View, path: str) -> int:
@@ -54,7 +54,7 @@ def current_at(view: View, path: str) -> list[Source]:
 
 
 def revisions_holding(view: View, source_id: int) -> list[Revision]:
-    """Where a source stands now or, once it is superseded, where it last stood."""
+    """List the current revisions that hold a source or, if it is superseded, the past ones."""
     current = view.select(Revision, f"FROM current_revisions {_HOLDING}", source_id)
     return current or view.select(Revision, f"FROM revisions {_HOLDING}", source_id)
 
@@ -66,7 +66,7 @@ def paths_holding(view: View, source_id: int) -> list[str]:
 
 
 def displaced_by(view: View, revision: Revision) -> list[int]:
-    """The sources that count only while `revision` doesn't exist."""
+    """List the sources that `revision` superseded, which would be current without it."""
     if revision.base != revision.number:
         return []
     return view.column(
@@ -98,12 +98,8 @@ def open_jobs(view: View, time: str, limit: int, offset: int = 0) -> list[Job]:
     """The jobs that are pending, or whose claim has run out, by number."""
     first = "ORDER BY e.source_id LIMIT ?"
     pending = view.select(Job, f"FROM jobs e WHERE e.status = 'pending' {first}", offset + limit)
-    lapsed = view.select(
-        Job,
-        f"FROM jobs e WHERE {_CLAIMED} AND e.claim_expires_at <= ? {first}",
-        time,
-        offset + limit,
-    )
+    sql = f"FROM jobs e WHERE {_CLAIMED} AND e.claim_expires_at <= ? {first}"
+    lapsed = view.select(Job, sql, time, offset + limit)
     return sorted(pending + lapsed)[offset : offset + limit]
 
 

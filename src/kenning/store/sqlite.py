@@ -1,4 +1,4 @@
-"""A database in a file, and the locks that are made of one."""
+"""The SQLite engine, and a cross-process lock built on it."""
 
 import os
 import time
@@ -84,7 +84,7 @@ class Sqlite(Database):
 
     @property
     def _is_queuing(self) -> bool:
-        """Others are getting their writes done, so the lock isn't stuck. A hook can't wait so."""
+        """Whether to wait on because other writers are making progress. A hook never does."""
         with suppress(OSError):
             quiet = time.time() - os.path.getmtime(self.path + "-wal")
             return self._lock_timeout >= LOCK_TIMEOUT_SECONDS and quiet < self._lock_timeout
@@ -122,7 +122,7 @@ class Sqlite(Database):
         return [] if found == ["ok"] else found
 
     def read_bytes(self, offset: int, size: int) -> bytes:
-        """The file's own bytes. Closing it after a plain `open` would drop this process's locks."""
+        """Read raw bytes of the file. Closing a plain `open` would drop this process's locks."""
         with self._translating():
             return self._connection.read("main", 0, offset, size)[1]
 
@@ -149,7 +149,7 @@ class Sqlite(Database):
         self.rows(f"PRAGMA user_version = {number:d}")
 
     def share(self) -> None:
-        """Let readers and one writer work side by side."""
+        """Switch to WAL mode, so that readers and one writer can work side by side."""
         self.rows("PRAGMA journal_mode = WAL")
 
     def fold_wal(self, *, truncate: bool = False) -> bool:
@@ -226,7 +226,7 @@ def locked(path: str, lock_timeout: float) -> Iterator[None]:
 
 @contextmanager
 def _turn_at(path: str, lock_timeout: float) -> Iterator[float]:
-    """Waiting for SQLite's lock means polling, so only one of a server's threads does."""
+    """Queue this process's threads, so that only one polls for SQLite's lock."""
     from threading import Lock
 
     turn, deadline = _turns.setdefault(path, Lock()), time.monotonic() + lock_timeout

@@ -1,4 +1,4 @@
-"""The tokens that let clients reach a server. Their names are in the log, and nowhere else."""
+"""Queries on a server's access tokens. Their names are stored only in the log."""
 
 from kenning.model.records import NamedTuple
 from kenning.model.remote_caller import Access
@@ -12,7 +12,7 @@ _SELECT = (
 
 
 class Token(NamedTuple):
-    #: The number of the operation that made it.
+    #: The number of the log entry that made it.
     id: int
     name: str
     access: Access

@@ -43,7 +43,7 @@ class View:
         self.role = role
 
     def holds(self, entity: Entity | None) -> bool:
-        """False for another worktree's page, which is never to be touched from here."""
+        """Whether an entity may be touched from here: false for another worktree's page."""
         return not isinstance(entity, Page) or self.tree in (None, entity.tree)
 
     def of_layer(self, layer: int) -> "View":
@@ -102,13 +102,13 @@ class View:
         """Entities from a query that starts at `FROM`, and calls their table `e`."""
         columns = ", ".join(f"e.{field}" for field in kind._fields)
         found = [from_row(kind, row) for row in self.rows(f"SELECT {columns} {sql}", *parameters)]
-        return found if self.role is None else [self._for_role(each) for each in found]
+        return found if self.role is None else [self._for_role(entity) for entity in found]
 
     def _for_role(self, entity: EntityT) -> EntityT:
-        """A fact comes without the words that it quotes from outside the role's grants."""
+        """Strip a fact of its quotes from sources that the role hasn't been granted."""
         if not isinstance(entity, Fact):
             return entity
-        citations = tuple(each for each in entity.citations if self.get(Source, each.source_id))
+        citations = tuple(cited for cited in entity.citations if self.get(Source, cited.source_id))
         return cast(EntityT, entity._replace(citations=citations, disputed_by=None))
 
     def count(self, kind: type[Entity], **equal: object) -> int:
@@ -116,7 +116,7 @@ class View:
         return int(self.column(sql, *equal.values())[0])
 
     def content(self, content_hash: str) -> bytes:
-        """A text that has been collected is empty."""
+        """Return the text with this hash, which is empty if gc has collected it."""
         content = self.database.value("SELECT content FROM blobs WHERE hash = ?", content_hash)
         if content is None and not self.is_collected(content_hash):
             problem = f"the store has lost the text {content_hash}"
@@ -127,12 +127,12 @@ class View:
         return bool(self.database.rows("SELECT 1 FROM collected WHERE hash = ?", content_hash))
 
     def next_number(self, kind: type[Entity]) -> int:
-        """The id for a new entity of a numbered kind. It holds while the write lock does."""
+        """Return the next id of a numbered kind. It is valid while the write lock is held."""
         last = self.database.value("SELECT value FROM counters WHERE kind = ?", kind_name(kind))
         return int(last or 0) + 1
 
     def recallable(self, versions: Sequence[int]) -> dict[int, tuple[str, str]]:
-        """Of these document versions, the kind and id of those that may be shown."""
+        """Map those of these document versions that may be shown to their kinds and ids."""
         sql = "SELECT version, kind, entity FROM documents WHERE version IN ?"
         return {row[0]: (row[1], row[2]) for row in self.rows_among(sql, versions)}
 
@@ -148,7 +148,7 @@ class View:
         return [(kind, entity) for kind, entity in rows]
 
     def referred(self, reference: str) -> Entity | None:
-        """What an `origin` or a `target` names, if it still exists."""
+        """Fetch the entity that a `KIND:ID` reference names, if it still exists."""
         kind, _, entity = reference.partition(":")
         return self.get(KINDS[kind], entity)
 
@@ -159,11 +159,11 @@ class View:
         return document
 
     def documents(self, owners: Mapping[int, tuple[str, str]]) -> dict[int, Document]:
-        """All that `recallable` named, by version, in one query for each kind."""
+        """Fetch the documents that `recallable` named, by version, in one query for each kind."""
         versions = {owner: version for version, owner in owners.items()}
         documents = {}
         for kind in {kind for kind, _ in versions}:
-            entities = [entity for each, entity in versions if each == kind]
+            entities = [entity for its_kind, entity in versions if its_kind == kind]
             for found in self.select(KINDS[kind], f"FROM {kind}s e WHERE e.entity IN ?", entities):
                 assert isinstance(found, Document)
                 documents[versions[kind, str(found.id)]] = found

@@ -110,7 +110,7 @@ _NAME = re.compile(r"(?:FROM|JOIN) (\w+)")
 def with_views(
     sql: str, layer: int, checkout: int | None, tree: int | None, role: str | None
 ) -> str:
-    """Define, ahead of `sql`, the views that it uses. A None sees what any would."""
+    """Prefix `sql` with the views that it uses. A None argument means no restriction."""
     used = set(_NAME.findall(sql))
     definitions = {}
     for name, rule in reversed(_RULES.items()):
@@ -135,7 +135,7 @@ def _quoted(text: str) -> str:
 
 
 def _layered(table: str, kind: str, layer: int) -> str:
-    """A draft sees its own rows, and the live rows of every entity that it hasn't touched."""
+    """Define a table's view: a draft's own rows, and the live rows that it hasn't touched."""
     if layer == LIVE:
         return f"SELECT * FROM {table}_rows own WHERE layer = {LIVE}"
     return f"""

@@ -25,7 +25,7 @@ class LedgerEvent(NamedTuple):
 
 
 def handle_hash(handle: str) -> str:
-    """A handle is random and long, so there is nothing to gain from a salt or a slow hash."""
+    """Hash a handle. It is long and random, so a salt or a slow hash would gain nothing."""
     return sha256(handle.encode(errors="replace"))
 
 
@@ -38,7 +38,7 @@ def named(view: View, name: str) -> Window | None:
 
 
 def role_of_agent(view: View, agent: str) -> Role | None:
-    """An agent keeps its role after another has taken that over."""
+    """Find an agent's role, which it keeps even after another agent has taken that over."""
     if tie := view.first(GateTie, "version DESC", agent=agent):
         return view.get(Role, f"{tie.window}/{tie.role}")
     return view.first(Role, "version DESC", agent=agent)
@@ -47,7 +47,7 @@ def role_of_agent(view: View, agent: str) -> Role | None:
 def parts_of(view: View, window: str) -> list[WindowEntity]:
     """Everything that is in a window now, apart from the window itself and its ledger."""
     kinds = (kind for name, kind in WINDOW_KINDS.items() if name != "window_event")
-    return [each for kind in kinds if kind is not Window for each in view.find(kind, window=window)]
+    return [part for kind in kinds if kind is not Window for part in view.find(kind, window=window)]
 
 
 def last_seq(view: View, window: str) -> int:
@@ -67,20 +67,20 @@ def events(
     limit: int = 100,
     newest: bool = False,
 ) -> list[LedgerEvent]:
-    """In order: the first `limit` after `since`, or the `newest`. `types` are prefixes."""
+    """List events: the first `limit` after `since`, or the `newest`. `types` are prefixes."""
     equal = {"window": window, "role": role, "region": region}
     equal = {name: value for name, value in equal.items() if value is not None}
     conditions = [*(f"e.{name} = ?" for name in equal), "e.seq > ?"]
     if types:
-        starts = (f"substr(e.type, 1, {len(each)}) = ?" for each in types)
+        starts = (f"substr(e.type, 1, {len(type)}) = ?" for type in types)
         conditions.append(f"({' OR '.join(starts)})")
     if refused is not None:
-        conditions.append(f"e.error IS {'NOT ' * refused}NULL")
+        conditions.append("e.error IS NOT NULL" if refused else "e.error IS NULL")
     rows = view.rows(
         "SELECT e.seq, o.created_at, e.type, e.role, e.region, e.error, o.detail, o.id, o.hash"
         " FROM window_events e JOIN versions v ON v.id = e.version"
         f" JOIN operations o ON o.id = v.operation WHERE {' AND '.join(conditions)}"
-        f" ORDER BY e.seq {'DESC' * newest} LIMIT ?",
+        f" ORDER BY e.seq {'DESC' if newest else 'ASC'} LIMIT ?",
         *(*equal.values(), since, *types, limit),
     )
     found = (LedgerEvent._make((*row[:6], json.loads(row[6]), *row[7:])) for row in rows)

@@ -14,7 +14,7 @@ from kenning.store.view import View
 from kenning.store.visibility import DETAILS
 
 
-class Seal(NamedTuple):
+class SaltedDigest(NamedTuple):
     """A salted digest, which stands in the chain for text that may have to be erased."""
 
     salt: str
@@ -28,7 +28,7 @@ class VersionRecord(NamedTuple):
     entity: str
     state: Entity | None
     state_json: str | None
-    seal: Seal
+    salted: SaltedDigest
 
 
 def write_blob(database: Database, content_hash: str, content: bytes) -> None:
@@ -36,15 +36,16 @@ def write_blob(database: Database, content_hash: str, content: bytes) -> None:
     database.rows("DELETE FROM collected WHERE hash = ?", content_hash)
 
 
-def write_operation(
+def write_entry(
     database: Database,
     entry: LogEntry,
-    seal: Seal,
+    salted: SaltedDigest,
     records: Sequence[VersionRecord],
     progress: Progress,
 ) -> None:
+    """Append a log entry with its versions, and update the entities' rows."""
     intent = entry.intent._replace(detail=json.dumps(entry.intent.detail))  # type: ignore[arg-type]
-    database.insert("operations", [(*entry[:-1], *intent, *seal)])
+    database.insert("operations", [(*entry[:-1], *intent, *salted)])
     version = database.value("SELECT max(id) FROM versions") or 0
     for done, record in enumerate(records):
         progress(done, len(records), "storing")
@@ -56,7 +57,7 @@ def write_operation(
         )
         name = fold_key(record.state.name) if isinstance(record.state, Page) else None
         place = (version, entry.id, entry.layer, record.kind, record.entity, name, previous)
-        database.insert("versions", [(*place, record.state_json, *record.seal)])
+        database.insert("versions", [(*place, record.state_json, *record.salted)])
         if previous is not None:
             delete_rows(database, entry.layer, record.kind, record.entity)
         if record.state is not None:
@@ -64,7 +65,7 @@ def write_operation(
 
 
 def drop_layer(database: Database, layer: int) -> None:
-    """Remove a draft's rows. Its operations stay in the log."""
+    """Remove a draft's rows. Its entries stay in the log."""
     touched = database.rows(
         "SELECT DISTINCT v.kind, v.entity FROM operations o JOIN versions v ON v.operation = o.id"
         " WHERE o.layer = ?",
@@ -106,6 +107,7 @@ def write_rows(database: Database, layer: int, version: int, kind: str, state: E
 
 
 def describe_text(database: Database, content_hash: str) -> None:
+    """Parse a page's text into the `text_*` tables, unless that has been done."""
     if database.value("SELECT 1 FROM text_facets WHERE content_hash = ?", content_hash):
         return
     from kenning.markdown.parsed_page import parse_page

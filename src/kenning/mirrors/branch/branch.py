@@ -48,10 +48,10 @@ class Tree(NamedTuple):
 
     @property
     def erased(self) -> set[str]:
-        return {revision for each in self.tombstones.values() for revision in each.revisions}
+        return {id for tombstone in self.tombstones.values() for id in tombstone.revisions}
 
     def unerased(self, taint: Taint | None = None) -> "Tree":
-        """Whatever follows an erased revision may hold its text, so that goes too."""
+        """Drop erased revisions, and their successors, which may hold the same text."""
         erased = self.erased
         records = {
             name: record
@@ -62,11 +62,11 @@ class Tree(NamedTuple):
         return Tree(records, self.tombstones)
 
     def dangling(self) -> list[BranchRecord]:
-        needing = (each for each in self.records.values() if each.needs)
-        return [each for each in needing if each.needs not in self.records]
+        needing = (record for record in self.records.values() if record.needs)
+        return [record for record in needing if record.needs not in self.records]
 
     def closed(self) -> "Tree":
-        """Without records that refer to missing ones. A store that has them writes them anew."""
+        """Drop records that refer to missing ones. A store that has them writes them again."""
         tree = Tree(dict(self.records), self.tombstones)
         while dangling := tree.dangling():
             for record in dangling:
@@ -75,6 +75,8 @@ class Tree(NamedTuple):
 
 
 class Branch:
+    """The memory branch of one repository, read and written without a checkout."""
+
     def __init__(self, top: str, name: str, *, is_shallow: bool = False) -> None:
         self.git = Git(top)
         self._is_shallow = is_shallow
@@ -90,7 +92,7 @@ class Branch:
         return self._refs(self.ref).get(self.ref)
 
     def is_memory(self, commit: str) -> bool:
-        return any(each.startswith(b"kenning") for each in self._formats(commit))
+        return any(format.startswith(b"kenning") for format in self._formats(commit))
 
     def check_movable(self) -> None:
         if not self.name.isalnum() and self.git.attempt("check-ref-format", self.ref).returncode:
@@ -105,7 +107,7 @@ class Branch:
     # Reading
 
     def read(self, commit: str | None, remote: str | None = None) -> Tree:
-        """Refuses the whole of a damaged branch."""
+        """Read the tree at a commit. If any file is damaged, the whole is refused."""
         if commit is not None and commit not in self._trees:
             self._trees[commit] = self._checked(commit, remote)
         return self._trees[commit]
@@ -123,10 +125,11 @@ class Branch:
                 f" with `kenning config set sharing.branch NAME`. If it is damaged: {hint}",
             )
         tree, problems = self.salvage(commit)
-        problems |= {each.name: f"{each.needs} is missing" for each in tree.dangling()}
+        problems |= {record.name: f"{record.needs} is missing" for record in tree.dangling()}
         if problems:
             named = [one_line(f"{name}: {why}", 400) for name, why in sorted(problems.items())]
-            more = f", and {len(named) - _PROBLEMS_NAMED} more" * (len(named) > _PROBLEMS_NAMED)
+            unnamed = len(named) - _PROBLEMS_NAMED
+            more = f", and {unnamed} more" if unnamed > 0 else ""
             raise InvalidError(
                 "invalid_branch",
                 f"{label} is damaged at {commit[:12]}. {'; '.join(named[:_PROBLEMS_NAMED])}{more}",
@@ -136,7 +139,7 @@ class Branch:
         return tree
 
     def salvage(self, commit: str) -> tuple[Tree, dict[str, str]]:
-        """The files that are sound, and what is wrong with each of the others."""
+        """Read the files that are sound, and say what is wrong with each of the others."""
         files = {name: file for name, file in self.git.files(commit).items() if name not in _FIXED}
         problems = {name: why for name, file in files.items() if (why := _problem_of(file))}
         keys = [(name, file.object) for name, file in files.items() if name not in problems]
@@ -167,7 +170,7 @@ class Branch:
         """
         if tree.tombstones:
             roots = self.git.lines("rev-list", "--max-parents=0", commit)
-            names = [tombstone_name(each) for each in tree.tombstones.values()]
+            names = [tombstone_name(tombstone) for tombstone in tree.tombstones.values()]
             wanted = [f"{root}:{name}" for root in roots for name in names]
             if len(self.git.contents(wanted)) < len(wanted):
                 return True
@@ -175,7 +178,7 @@ class Branch:
             return False
         objects = self.git.objects([commit], *([f"^{clean}"] if clean else []))
         contents = self.git.contents(objects).values()
-        return any(taint(each) for each in contents if each not in _FIXED.values())
+        return any(taint(content) for content in contents if content not in _FIXED.values())
 
     # Writing
 
@@ -183,12 +186,15 @@ class Branch:
         assert not tree.dangling()
         known = {read: object for (_, object), read in self._read.items()}
         files: dict[str, str | bytes] = dict(_FIXED)
-        files |= {name: known.get(each, each.file) for name, each in tree.records.items()}
-        files |= {tombstone_name(each): tombstone_file(each) for each in tree.tombstones.values()}
+        files |= {name: known.get(record, record.file) for name, record in tree.records.items()}
+        files |= {
+            tombstone_name(tombstone): tombstone_file(tombstone)
+            for tombstone in tree.tombstones.values()
+        }
         return self.git.commit(files, parent, message)
 
     def move(self, old: str | None, new: str) -> None:
-        """Compare and swap. The reflog is how an erasure finds every commit that was made."""
+        """Compare and swap the ref, with a reflog, by which an erasure finds every commit."""
         done = self.git.attempt("update-ref", "--create-reflog", self.ref, new, old or "")
         if done.returncode and self.tip() != old:
             raise self.moved()
@@ -200,7 +206,7 @@ class Branch:
         return ConflictError("branch_moved", message, hint="Nothing is lost. Try again.")
 
     def shed_past(self, tree: Tree, taint: Taint | None, more: Iterable[str] = ()) -> None:
-        """Let go of commits that were left behind, and of fetched ones that hold what was erased.
+        """Delete abandoned commits, and fetched ones that hold erased text.
 
         Only objects that nothing else leads to are removed, so the rest of the repository keeps
         whatever it could recover before.
@@ -235,7 +241,7 @@ class Branch:
         return self.git.lines("remote")
 
     def fetch(self, remote: str) -> str | None:
-        """The remote's tip, if it has the branch."""
+        """Fetch the branch, and return the remote's tip if it has one."""
         tip = self._remote_tip(remote)
         tracking = f"refs/kenning/{sha256(remote.encode())[:12]}/{self.name}"
         if remote in self.remotes:
@@ -258,12 +264,12 @@ class Branch:
         return tip
 
     def _is_cut_short(self, commit: str) -> bool:
-        """In a shallow clone, a commit that names a parent may pass for the first."""
+        """Whether a shallow clone has cut this history: its first commit names a parent."""
         roots = self.git.lines("rev-list", "--max-parents=0", commit) if self._is_shallow else []
-        return any(b"\nparent " in each for each in self.git.contents(roots).values())
+        return any(b"\nparent " in root for root in self.git.contents(roots).values())
 
     def push(self, remote: str, old: str | None, new: str) -> bool:
-        """Compare and swap. False if someone else has pushed since `old` was fetched."""
+        """Push by compare and swap. False if someone else has pushed since `old` was fetched."""
         done = self.git.attempt(
             *("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"),
             *(f"--force-with-lease={self.ref}:{old or ''}", "--", remote, f"{new}:{self.ref}"),

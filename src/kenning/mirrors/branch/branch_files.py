@@ -28,7 +28,7 @@ _LONGEST_AUTHOR = 200
 
 
 class Quote(NamedTuple):
-    """A citation that can do without its source."""
+    """A citation that carries its text, and so needs no source."""
 
     path: str
     lines: tuple[int, ...]
@@ -41,7 +41,7 @@ class Quote(NamedTuple):
 
     @property
     def key(self) -> tuple[object, ...]:
-        """What is the same for it in every store."""
+        """The quote's identity, which is the same in every store."""
         return self.path, self.lines, self.text
 
 
@@ -118,9 +118,9 @@ class BranchRecord(NamedTuple):
 
     @property
     def needs(self) -> str | None:
-        """The file that it refers to."""
+        """The name of the file that this record refers to, if any."""
         successor = self.content.replaced_by if isinstance(self.content, SharedFact) else None
-        return successor and fact_name(successor)
+        return fact_name(successor) if successor else None
 
 
 def fact_name(id: str) -> str:
@@ -144,8 +144,8 @@ def split_name(name: str) -> tuple[str, str]:
 def new_record(
     name: str, follows: tuple[str, ...], author: str, content: Content | None
 ) -> BranchRecord:
-    """It is read back, so this raises a ValueError for whatever a teammate would refuse."""
-    author = "".join(each if each.isprintable() else " " for each in author[:_LONGEST_AUTHOR])
+    """Build a record and parse it back, raising ValueError if a teammate would refuse it."""
+    author = "".join(char if char.isprintable() else " " for char in author[:_LONGEST_AUTHOR])
     stamp = _Stamp(author, now(), os.urandom(16).hex(), follows, content is None)
     fields = plain(stamp) | plain(content._replace(body=b"") if content else {})
     fields = {
@@ -153,18 +153,18 @@ def new_record(
         for field, value in fields.items()
         if field != "body" and value is not False and value != []
     }
-    return read_record(name, _sealed(name, fields, content.body if content else b""))
+    return read_record(name, _serialise(name, fields, content.body if content else b""))
 
 
 def tombstone_file(tombstone: Tombstone) -> bytes:
     fields = {"created_at": tombstone.created_at, "revisions": list(tombstone.revisions)}
-    return _sealed(tombstone_name(tombstone), fields, b"")
+    return _serialise(tombstone_name(tombstone), fields, b"")
 
 
 def read_file(name: str, file: bytes) -> BranchRecord | Tombstone:
-    """A ValueError says what is wrong with it."""
+    """Parse and check a file of the branch. A ValueError says what is wrong with it."""
     if match := _TOMBSTONE_NAME.fullmatch(name):
-        tombstone: Tombstone = _shape(Tombstone, _unsealed(name, file)[1] | {"id": match[1]})
+        tombstone: Tombstone = _shape(Tombstone, _parse(name, file)[1] | {"id": match[1]})
         _check_times(tombstone.created_at)
         return tombstone
     return read_record(name, file)
@@ -176,8 +176,8 @@ def read_record(name: str, file: bytes) -> BranchRecord:
         raise ValueError("no file of a memory branch has such a name")
     if match[2] and (problem := key_problem(split_name(name)[1])):
         raise ValueError(f"it can't be a page's name: {problem}")
-    revision, fields, body = _unsealed(name, file)
-    stamp = _shape(_Stamp, {each: fields.pop(each) for each in _Stamp._fields if each in fields})
+    revision, fields, body = _parse(name, file)
+    stamp = _shape(_Stamp, {key: fields.pop(key) for key in _Stamp._fields if key in fields})
     _check_author(stamp.author)
     content = None
     if not stamp.withdrawn:
@@ -213,19 +213,19 @@ def _check_author(author: str) -> None:
 
 
 def _check_path(path: str) -> None:
-    """A cited file is read whenever the fact is recalled."""
+    """Refuse a path outside the project, since recall reads the files that a fact cites."""
     if not is_relative(path):
         raise ValueError(f"the path {path!r} leads out of the project")
 
 
 def _check_times(*times: str | None, is_exact: bool = True) -> None:
-    for time in (each for each in times if each is not None):
+    for time in (moment for moment in times if moment is not None):
         datetime.fromisoformat(time)
         if is_exact and not _TIME.fullmatch(time):
             raise ValueError(f"{time!r} is not a time in UTC with milliseconds")
 
 
-def _sealed(name: str, fields: dict[str, Any], body: bytes) -> bytes:
+def _serialise(name: str, fields: dict[str, Any], body: bytes) -> bytes:
     rest = "".join([*_header(fields), "---\n"]).encode() + body
     return f'---\nrevision: "{_revision(name, rest)}"\n'.encode() + rest
 
@@ -234,12 +234,12 @@ def _header(fields: dict[str, Any]) -> Iterator[str]:
     for name, value in fields.items():
         if name == "quotes":
             yield f"{name}:\n"
-            yield from (f"  - {json.dumps(each, ensure_ascii=False)}\n" for each in value)
+            yield from (f"  - {json.dumps(quote, ensure_ascii=False)}\n" for quote in value)
         else:
             yield f"{name}: {json.dumps(value, ensure_ascii=False)}\n"
 
 
-def _unsealed(name: str, file: bytes) -> tuple[str, dict[str, Any], bytes]:
+def _parse(name: str, file: bytes) -> tuple[str, dict[str, Any], bytes]:
     opening = _OPENING.match(file)
     if opening is None:
         raise ValueError("it doesn't start with a header that gives its revision")
@@ -281,5 +281,5 @@ def _texts(data: Any) -> Iterator[str]:
     if isinstance(data, str):
         yield data
     elif isinstance(data, list | dict):
-        for each in data.values() if isinstance(data, dict) else data:
-            yield from _texts(each)
+        for element in data.values() if isinstance(data, dict) else data:
+            yield from _texts(element)

@@ -77,7 +77,7 @@ class Git:
         return files
 
     def contents(self, objects: Iterable[str]) -> dict[str, bytes]:
-        """Of the objects that exist. A name may also be `COMMIT:PATH`."""
+        """Read those of these objects that exist. A name may also be `COMMIT:PATH`."""
         names = list(dict.fromkeys(objects))
         if not names:
             return {}
@@ -89,12 +89,12 @@ class Git:
         return contents
 
     def objects(self, tips: Iterable[str], *more: str) -> list[str]:
-        """Everything that `tips` lead to. A partial clone doesn't fetch what it lacks."""
+        """List the objects reachable from `tips`. A partial clone doesn't fetch missing ones."""
         options = ("--objects", "--no-object-names", "--ignore-missing", "--missing=allow-any")
         return self.lines("rev-list", *options, "--stdin", *more, stdin=_listed(tips))
 
     def commit(self, files: Mapping[str, str | bytes], parent: str | None, message: str) -> str:
-        """A commit that no ref names yet. Each file is an object's id, or new content."""
+        """Write a commit without moving a ref. Each file is an object id, or new content."""
         stream = [
             b"commit %b\nmark :1\n" % _SCRATCH_REF,
             f"committer {self.author} {int(time.time())} +0000\n".encode(),

@@ -55,16 +55,18 @@ def check_installed(name: str) -> None:
     if find_spec(name) is None:
         from kenning.installation import command_to_add
 
-        is_too_old = name == "grafeo" and sys.version_info < (3, 12)
+        problem = f"the {name} extra is not installed"
+        if name == "grafeo" and sys.version_info < (3, 12):
+            problem += ", and needs Python 3.12 or later"
         raise RefusedError(
             "graph_engine_unavailable",
-            f"the {name} extra is not installed{', and needs Python 3.12 or later' * is_too_old}",
+            problem,
             hint=f"Run `{command_to_add(name)}`. Only `graph query` needs an engine.",
         )
 
 
 class EngineMirror:
-    """An engine takes up to a second to load, so it catches up when read and not at each write."""
+    """The graph, copied to an engine. It catches up on reads, as loading takes up to a second."""
 
     def __init__(self, name: str, store_folder: str, live: View) -> None:
         check_installed(name)
@@ -86,7 +88,7 @@ class EngineMirror:
 
     @contextmanager
     def _current(self, progress: Progress = unwatched) -> Iterator[str]:
-        """The engine's path, once it has followed the log. A draft gets a mirror of its own."""
+        """Catch up, and yield the engine's path. A draft gets a temporary mirror."""
         database = self._live.database
         if self._live.layer or not database.writable:
             from tempfile import TemporaryDirectory
@@ -116,16 +118,16 @@ class EngineMirror:
             missing, stale, mismatched = differences(wanted, project(*session.read()))
             session.remove_nodes(stale)
             changed = [wanted[identifier] for identifier in missing + mismatched]
-            session.put_nodes([each.node for each in changed])
+            session.put_nodes([vertex.node for vertex in changed])
             for start in range(0, len(changed), _BATCH):
                 progress(start, len(changed), "projecting")
                 batch = changed[start : start + _BATCH]
-                edges = [edge for each in batch for edge in each.edges]
-                session.replace_edges([each.node.identifier for each in batch], edges)
+                edges = [edge for vertex in batch for edge in vertex.edges]
+                session.replace_edges([vertex.node.identifier for vertex in batch], edges)
 
 
 def discard_engine(folder: str) -> None:
-    """It needn't be installed any more. It is built afresh when it is next read."""
+    """Delete an engine's data, even if it is uninstalled. The next read rebuilds it."""
     with locked(folder + ".lock", _LOCK_TIMEOUT_SECONDS):
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -151,6 +153,6 @@ def differences(wanted: dict[str, Projected], found: dict[str, Projected]) -> Di
         missing=sorted(wanted.keys() - found.keys()),
         stale=sorted(found.keys() - wanted.keys()),
         mismatched=sorted(
-            each for each in wanted.keys() & found.keys() if wanted[each] != found[each]
+            name for name in wanted.keys() & found.keys() if wanted[name] != found[name]
         ),
     )

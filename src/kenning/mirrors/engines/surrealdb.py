@@ -52,8 +52,8 @@ class _Session:
     def replace_edges(self, origins: Sequence[str], edges: Sequence[GraphEdge]) -> None:
         self.run("FOR $node IN $nodes { DELETE $node->edge }", nodes=list(map(_record, origins)))
         rows = [
-            {"in": _record(each.from_), "out": _record(each.to), "type": each.type}
-            for each in edges
+            {"in": _record(edge.from_), "out": _record(edge.to), "type": edge.type}
+            for edge in edges
         ]
         self.run("INSERT RELATION INTO edge $rows RETURN NONE", rows=rows)
 
@@ -82,7 +82,7 @@ def session(path: str) -> Iterator[_Session]:
 
 
 def query(path: str, text: str) -> list[Any]:
-    """Embedded SurrealDB has no read-only mode, so the query runs on a copy."""
+    """Run a query on a copy of the data, since embedded SurrealDB has no read-only mode."""
     if write := _WRITES.search(_QUOTED.sub("", text)):
         raise InvalidError(
             "invalid_graph_query", f"a graph query only reads, so it can't {write[0]}"

@@ -62,12 +62,13 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
         text = excerpt.text
         entry = tantivy.Document()
         entry.add_text("owner", owner)
-        entry.add_text("words", searchable(_without_destinations(text) if is_page else text))
+        # A page should match its links' text, and not the paths behind them.
+        entry.add_text("words", searchable(_LOCAL_DESTINATION.sub("]", text) if is_page else text))
         for field, label in (("title", title), ("path", path), ("speaker", excerpt.speaker)):
             if label:
                 entry.add_text(field, _searchable_label(label))
         entry.add_text("symbols", " ".join(symbols_of(text)))
-        for name in {each for file in files for each in with_folders(file)} if files else ():
+        for name in {name for file in files for name in with_folders(file)}:
             entry.add_text("files", name)
         for name in mentions if is_source else paths_in(text):
             entry.add_text("mentions", name)
@@ -82,17 +83,12 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
         yield entry
 
 
-def _without_destinations(text: str) -> str:
-    """A page is about its links' text, and not about the paths behind them."""
-    return _LOCAL_DESTINATION.sub("]", text)
-
-
 def _day(time: str | None) -> int:
     return date.fromisoformat(time[:10]).toordinal() if time else 0
 
 
 def _fact_entries(fact: Fact, version: int) -> Iterator[_Entry]:
-    paths = dict.fromkeys(each.path for each in fact.citations if each.turn_id is None)
+    paths = dict.fromkeys(citation.path for citation in fact.citations if citation.turn_id is None)
     excerpt = Excerpt(mask_live_secrets(fact.statement), 1, 1, said_at=fact.created_at)
     path = " ".join(map(_path_words, paths))
     yield _Entry(excerpt, place_in_document(version, 0), Shape.FACT, path=path, files=paths)
@@ -132,7 +128,7 @@ def _file_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
 
 
 def _turn_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
-    """Only talk has places in the conversation, so no amount of work parts answer from question."""
+    """Index turns. Only spoken ones are neighbours, so work never parts question and answer."""
     turns = turns_of(view, source)
     edited = _edited_for(turns)
     spoken = count(source.first_turn)
@@ -143,8 +139,10 @@ def _turn_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
         else:
             place = place_in_document(version, number - 1)
         said = (turn.line, turn.line, None, turn.id, turn.role, turn.speaker, turn.ts, number)
+        if not turn.text:
+            continue
         texts = [turn.text] if turn.role == WORK and turn.command else pieces(turn.text)
-        for position, text in enumerate(texts if turn.text else ()):
+        for position, text in enumerate(texts):
             files = () if position else turn.files or edited.get(number - 1, ())
             mentions = () if turn.files and turn.role == WORK else paths_in(text, turn.cwd)
             piece = position + 1 if len(texts) > 1 else 0
@@ -158,13 +156,13 @@ def _shape_of(turn: Turn) -> Shape:
 
 
 def _edited_for(turns: list[Turn]) -> dict[int, list[str]]:
-    """A request, and the last answer to it, are about the files that were edited in between."""
+    """Map each request, and its last answer, to the files that were edited between them."""
     starts = [position for position, turn in enumerate(turns) if turn.role == "user"]
     edited = {}
     for start, end in pairwise([0, *starts, len(turns)]):
         files = [file for turn in turns[start:end] for file in turn.files or ()]
-        answers = [each for each in range(start, end) if turns[each].role == "assistant"]
-        requests = [each for each in range(start, end) if turns[each].role == "user"]
+        answers = [at for at in range(start, end) if turns[at].role == "assistant"]
+        requests = [at for at in range(start, end) if turns[at].role == "user"]
         for position in requests + answers[-1:]:
             edited[position] = files
     return edited

@@ -17,10 +17,12 @@ _TRAILER_BYTES = 8
 
 
 def damaged_files(folder: str) -> Iterator[str]:
-    """tantivy writes a checksum into each file, and doesn't look at it when it searches."""
+    """Verify the checksum in each index file, which tantivy writes but doesn't check."""
     try:
         with open(os.path.join(folder, "meta.json"), "rb") as file:
-            segments = {each["segment_id"].replace("-", "") for each in json.load(file)["segments"]}
+            segments = {
+                segment["segment_id"].replace("-", "") for segment in json.load(file)["segments"]
+            }
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         yield "its list of files is missing or damaged"
         return
@@ -42,7 +44,7 @@ def _is_whole(path: str) -> bool:
 
 
 def differences(index: Index, live: View) -> Iterator[str]:
-    """It must hold the present version of each live document that has any passage, and no other."""
+    """Check that the index has exactly the current version of each live document with text."""
     searcher = index.searcher()
     in_live = Query.term_query(schema(), "layer", LIVE)
     hits = searcher.search(in_live, max(1, searcher.num_docs), count=False).hits

@@ -86,7 +86,7 @@ class IndexMirror:
             return error.code == "database_busy"
 
     def open(self) -> tuple[Index, Cursor]:
-        """The index as it stands, and how far it had followed the log when it was opened."""
+        """Open the index without catching up, and return it with its cursor."""
         self._ensure_writable()
         state = self._usable_state()
         if state != self._opened:
@@ -103,7 +103,7 @@ class IndexMirror:
         return self._index, state.cursor
 
     def open_elsewhere(self, progress: Progress) -> tuple[Index, Cursor]:
-        """Where it can't be written: a copy that has caught up, or else itself as it stands."""
+        """Open an unwritable index: a temporary copy that has caught up, or else itself as is."""
         with suppress(OSError, StoreError):
             if not self._has_moved:
                 self._index = None
@@ -114,7 +114,7 @@ class IndexMirror:
         return self.open()
 
     def catch_up(self, progress: Progress = unwatched) -> None:
-        """With all that was committed before this call. One batch serves all who waited for it."""
+        """Index all that was committed before this call. One batch serves all who waited."""
         state, goal = self._usable_state(), log.head(self._database)[0]
         if state and state.operation == goal:
             return
@@ -135,8 +135,8 @@ class IndexMirror:
         if cursor == log.head(self._database):
             return True
         return can_follow(self._database, cursor) and all(
-            each.kind in ("page", "fact") and each.before is None
-            for each in log.versions_after(self._database, cursor[0], _FOLLOWED)
+            version.kind in ("page", "fact") and version.before is None
+            for version in log.versions_after(self._database, cursor[0], _FOLLOWED)
         )
 
     def repair(self) -> None:
@@ -151,7 +151,7 @@ class IndexMirror:
             self._rebuild(progress)
 
     def problems(self) -> list[str]:
-        """After catching up. Unlike a search, it leaves a missing or damaged index as it is."""
+        """Catch up and check the index. Unlike a search, this doesn't rebuild a damaged one."""
         from kenning.mirrors.index.index_checks import damaged_files, differences
 
         with self._lock(), self._database.reading():
@@ -159,7 +159,8 @@ class IndexMirror:
                 self._rebuild()  # another version wrote it, which is no fault
             state = self._usable_state()
             if state is None:
-                return ["it is missing, or is of another log"] * (not log.is_blank(self._database))
+                is_blank = log.is_blank(self._database)
+                return [] if is_blank else ["it is missing, or is of another log"]
             folder = os.path.join(self._path, state.folder)
             if damaged := list(damaged_files(folder)):
                 return damaged
@@ -199,7 +200,7 @@ class IndexMirror:
         self._index = None  # Windows removes no file that is open
         folder = os.urandom(6).hex()
         os.makedirs(os.path.join(self._path, folder))
-        owners = [_Owner(LIVE, *each) for each in View(self._database).recallable_ids()]
+        owners = [_Owner(LIVE, *name) for name in View(self._database).recallable_ids()]
         for layer in log.open_layers(self._database):
             owners += self._owners(log.versions_of_layer(self._database, layer))
         try:
@@ -222,12 +223,13 @@ class IndexMirror:
                 for source_id in (revision.source_id, *displaced):
                     yield _Owner(version.layer, "source", str(source_id))
             elif version.kind == "veil":
-                redactions += [
-                    each for each in (version.before, version.after) if isinstance(each, Redaction)
-                ]
+                states = (version.before, version.after)
+                redactions += [state for state in states if isinstance(state, Redaction)]
             elif version.kind in _FOLLOWED:
                 yield _Owner(version.layer, version.kind, version.entity)
-        for layer in (LIVE, *log.open_layers(self._database)) if redactions else ():
+        if not redactions:
+            return
+        for layer in (LIVE, *log.open_layers(self._database)):
             view = View(self._database, layer)
             for source in redacted_among(view, view.find(Source, layer=layer), redactions):
                 yield _Owner(layer, "source", str(source.id))
@@ -271,7 +273,7 @@ class IndexMirror:
             self._move_aside()
 
     def _move_aside(self) -> None:
-        """tantivy won't open a read-only folder, so work goes on in a temporary one of links."""
+        """Continue in a temporary folder of links, since tantivy won't open a read-only one."""
         self._has_moved = True
         import shutil
         from tempfile import TemporaryDirectory

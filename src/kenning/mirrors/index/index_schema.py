@@ -1,4 +1,4 @@
-"""What the index holds for each passage."""
+"""The index's fields, and the numbering of passages ("places") that gives their neighbours."""
 
 from enum import IntEnum
 from functools import cache
@@ -48,22 +48,22 @@ class Excerpt(NamedTuple):
     piece: int = 0
 
     def to_bytes(self) -> bytes:
-        """JSON would take a tenth of the time of indexing."""
+        """Serialise without JSON, which would take a tenth of the time of indexing."""
         numbers = f"{self.first_line} {self.last_line} {self.turn_number} {self.piece}"
         labels = self.heading, self.turn_id, self.role, self.speaker, self.said_at
-        fields = [numbers, self.text, *[each or "" for each in labels]]
+        fields = [numbers, self.text, *[label or "" for label in labels]]
         return _NOT_UTF8.join(map(str.encode, fields))
 
     @classmethod
     def from_bytes(cls, stored: bytes) -> "Excerpt":
         numbers, text, *labels = map(bytes.decode, stored.split(_NOT_UTF8))
         first_line, last_line, turn_number, piece = map(int, numbers.split())
-        optional = [each or None for each in labels]
+        optional = [label or None for label in labels]
         return cls._make([text, first_line, last_line, *optional, turn_number, piece])
 
 
 def place_in_document(version: int, position: int) -> int:
-    """A place is a number such that a passage's neighbours have the numbers next to it."""
+    """Compute a passage's place: a number that is next to those of its neighbours."""
     return (2 * version << _POSITION_BITS) + position
 
 
@@ -77,7 +77,7 @@ def whole_of(place: int) -> int:
 
 
 def places_around(place: int) -> range:
-    """All that its document, or its conversation, could have."""
+    """Return the range of all possible places in the same document or conversation."""
     return range(whole_of(place) << _POSITION_BITS, whole_of(place) + 1 << _POSITION_BITS)
 
 

@@ -49,9 +49,9 @@ def pieces(text: str) -> list[str]:
     """Cut text without a structure of its own, such as a long turn. An ellipsis marks each cut."""
     if len(text) <= SIZE:
         return [text]
-    ranges = _cut(text, 0, len(text), _PROSE_BREAKS)
     return [
-        f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}" for start, end in ranges
+        ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+        for start, end in _cut(text, 0, len(text), _PROSE_BREAKS)
     ]
 
 
@@ -118,12 +118,12 @@ def _section_ranges(
         position = line_starts[heading.line - 1]
         # A heading with nothing under it, and front matter, stay with the section that follows.
         if _has_body(text[own_start:position], open_headings):
-            yield start, position, tuple(each.title for each in open_headings)
+            yield start, position, tuple(outer.title for outer in open_headings)
             start = position
         own_start = position
-        open_headings = [each for each in open_headings if each.level < heading.level]
+        open_headings = [outer for outer in open_headings if outer.level < heading.level]
         open_headings.append(heading)
-    yield start, len(text), tuple(each.title for each in open_headings)
+    yield start, len(text), tuple(outer.title for outer in open_headings)
 
 
 def _has_body(section: str, open_headings: Sequence[Heading]) -> bool:

@@ -14,6 +14,7 @@ from kenning.model.records import NamedTuple
 
 #: A score is a 32-bit float, which holds whole numbers of this many bits exactly.
 _EXACT_BITS = 24
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 
 
 class Hit(NamedTuple):
@@ -49,12 +50,12 @@ class Within(NamedTuple):
 
 
 class Searcher:
-    """The index at one moment, as one layer sees it. Hits must be checked against the store."""
+    """A snapshot of the index, as one layer sees it. Hits must be checked against the store."""
 
     def __init__(
         self, index: Index, operation: int, layer: int, other_layers: Sequence[int]
     ) -> None:
-        #: The last operation that the index had followed.
+        #: The last log entry that the index had followed.
         self.operation = operation
         self._searcher = index.searcher()
         self._hidden_layers = [other for other in other_layers if other not in (LIVE, layer)]
@@ -68,7 +69,7 @@ class Searcher:
         return self._frequencies[field, term]
 
     def frequency_in(self, shape: Shape, term: str) -> tuple[int, int]:
-        """How many passages of one shape have this word, and of how many.
+        """Count the passages of one shape that have a term, and all passages of that shape.
 
         Counting takes time, so where most are of that shape the whole index stands for them.
         """
@@ -91,8 +92,8 @@ class Searcher:
             return int(self._searcher.search(query, 1).count)  # type: ignore[attr-defined]
 
     def best(self, clauses: Sequence[Clause], within: Within, limit: int) -> list[Hit]:
-        """The best matches. Within given days or files, a passage is one whatever its words."""
-        parts = [(Occur.Must, _unscored(each)) for each in _restrictions(within)]
+        """Find the top matches. Within given days or files, a passage needn't match any word."""
+        parts = [(Occur.Must, _unscored(query)) for query in _restrictions(within)]
         if within.files:
             parts.append((Occur.Must, Query.disjunction_max_query([*map(_flat, within.files)])))
         parts.append(
@@ -134,13 +135,13 @@ class Searcher:
         return [marks[key] for key in sorted(marks)]
 
     def passages_of(self, version: int) -> list[Hit]:
-        """In their document's order."""
+        """List a document's passages in order."""
         query = Query.term_query(schema(), "version", version, "basic")
         return sorted(self._every([(Occur.Must, query)], 64), key=lambda hit: (hit.place, hit.key))
 
     def _at(self, places: Sequence[int], scored: Query, within: Within) -> list[Hit]:
         there = Query.term_set_query(schema(), "place", list(places))
-        parts = [(Occur.Must, _unscored(each)) for each in (there, *_restrictions(within))]
+        parts = [(Occur.Must, _unscored(query)) for query in (there, *_restrictions(within))]
         # A long turn has several passages at one place.
         return self._every([*parts, (Occur.Should, scored)], 2 * len(places) + 1)
 
@@ -209,15 +210,12 @@ def _restrictions(within: Within) -> Iterator[Query]:
             Query.range_query(schema(), "day", FieldType.Integer, first, last)
             for first, last in within.days
         ]
-        yield Query.boolean_query([(Occur.Should, each) for each in ranges])
-
-
-_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
+        yield Query.boolean_query([(Occur.Should, days) for days in ranges])
 
 
 @contextmanager
 def watching_for_damage() -> Iterator[None]:
-    """tantivy reports a damaged file as a ValueError, or as a panic that has no class to import."""
+    """Turn tantivy's ValueErrors, and its panics (which have no class), into StoreErrors."""
     try:
         yield
     except KenningError:

@@ -1,1 +1,1 @@
-"""The vectors: what each passage means, as one embedding model has read it."""
+"""The vector index: an embedding of each passage, from one model."""

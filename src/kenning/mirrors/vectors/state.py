@@ -1,4 +1,4 @@
-"""The one file that says which vectors count. Reading it needs no library."""
+"""The vectors' manifest, which says which rows are valid. Reading it needs no NumPy."""
 
 import json
 import os
@@ -19,7 +19,7 @@ class State(NamedTuple):
     dimensions: int
     #: Where the files are. Rewriting them fills a new folder, and names it only when done.
     folder: str
-    #: The rows were true of the index, in this format, as of this operation.
+    #: The rows were true of the index, in this format, as of this log entry.
     index_format: int
     operation: int
     hash: str
@@ -35,7 +35,7 @@ class State(NamedTuple):
 
 
 def read_state(path: str) -> State | None:
-    """None if there are no vectors. A ValueError if there are, and they can't be used."""
+    """Read the manifest. None if there are no vectors; ValueError if they can't be used."""
     try:
         with open(os.path.join(path, STATE), "rb") as file:
             state = State(**json.load(file))

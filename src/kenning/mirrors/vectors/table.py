@@ -7,7 +7,7 @@ word vectors.
 
 import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ _sound: dict[str, tuple[int, ...]] = {}
 
 
 class Stored(NamedTuple):
-    """An embedding as it is kept."""
+    """An embedding, quantised for storage."""
 
     vector: NDArray[np.int8]
     scale: float
@@ -59,7 +59,7 @@ class VectorRow(NamedTuple):
 
 
 class VectorTable:
-    """The rows that a state vouches for. A ValueError says that the files don't hold them."""
+    """The memory-mapped rows that a state lists. Raises ValueError if the files lack them."""
 
     def __init__(self, path: str, state: State) -> None:
         self.state = state
@@ -85,12 +85,12 @@ class VectorTable:
             raise ValueError(f"the file `{name}` is missing or cut short") from error
 
     def verify(self) -> None:
-        """Read every byte."""
+        """Check every file against its checksum."""
         for name, checksum in zip(self._files, self.state.checksums, strict=True):
             self._compare(name, checksum)
 
     def verify_rows(self) -> None:
-        """Rows point into the other files, whose damage can only make a ranking worse."""
+        """Check only `rows`, which points into the rest, whose damage only worsens a ranking."""
         if self.state.rows:
             stamp = os.stat(os.path.join(self._folder, "rows")).st_ctime_ns, self.state.rows
             if _sound.get(self._folder) != stamp:
@@ -102,7 +102,7 @@ class VectorTable:
             raise ValueError(f"the file `{name}` isn't as it was written")
 
     def append(self, rows: Sequence[VectorRow]) -> State:
-        """Write the rows, and give the state that would vouch for them."""
+        """Write rows, and return the state that includes them."""
         records = [
             (hit.version, hit.place, digest, 0, hit.length, hit.shape, len(kept.words), kept.scale)
             for hit, digest, kept in rows
@@ -112,14 +112,14 @@ class VectorTable:
         return self._extend(np.array(records, _ROW), vectors, words)
 
     def append_from(self, other: "VectorTable", numbers: Numbers) -> State:
-        """The same, for rows that another table has."""
+        """Append rows copied from another table."""
         rows = other.rows[numbers]
         return self._extend(rows, other._vectors[numbers], other._words_of(rows))
 
     def _extend(self, rows: NDArray[Any], vectors: NDArray[np.int8], words: Bytes) -> State:
         state = self.state
         rows["first_word"] = state.words + np.cumsum(rows["words"]) - rows["words"]
-        additions = [each.tobytes() for each in (rows, vectors, _signs(vectors), words)]
+        additions = [array.tobytes() for array in (rows, vectors, _signs(vectors), words)]
         os.makedirs(self._folder, exist_ok=True)
         for (name, present), added in zip(self._files.items(), additions, strict=True):
             path = os.path.join(self._folder, name)
@@ -135,10 +135,10 @@ class VectorTable:
         )
 
     def _words_of(self, rows: NDArray[Any]) -> Bytes:
-        """Those of each row in turn."""
+        """Concatenate the word vectors of these rows."""
         starts = np.cumsum(rows["words"]) - rows["words"]
-        each = np.repeat(rows["first_word"] - starts, rows["words"])
-        return np.asarray(self._words[each + np.arange(len(each))])
+        offsets = np.repeat(rows["first_word"] - starts, rows["words"])
+        return np.asarray(self._words[offsets + np.arange(len(offsets))])
 
     def stored(self, number: int) -> Stored:
         row = self.rows[number]
@@ -151,12 +151,13 @@ class VectorTable:
         return dict(zip(self.rows["digest"][numbers].tolist(), numbers.tolist(), strict=True))
 
     def numbers_of(self, hits: Sequence[Hit]) -> Numbers:
-        """Each passage's row, or -1. Of those that share a place, its length tells which it is."""
+        """Find each passage's row number, or -1. Length tells apart those that share a place."""
         near = np.flatnonzero(np.isin(self.rows["version"], [hit.version for hit in hits]))
         near = near[_where_among(self.rows["place"][near], [hit.place for hit in hits])]
         keys = self.rows[["version", "place", "length"]][near].tolist()
         numbers = dict(zip(keys, near.tolist(), strict=True))
-        found = np.array([numbers.get((h.version, h.place, h.length), -1) for h in hits], np.intp)
+        wanted = ((hit.version, hit.place, hit.length) for hit in hits)
+        found = np.array([numbers.get(key, -1) for key in wanted], np.intp)
         if len(numbers) < len(keys):
             _tell_twins_apart(found, hits, [numbers[key] for key in keys], near)
         return found
@@ -166,10 +167,11 @@ class VectorTable:
         return np.asarray(products * self.rows["scale"][numbers], np.float32)
 
     def distances(self, query: Floats) -> NDArray[np.uint16]:
-        """In how many dimensions each row's sign differs from the query's."""
+        """Compute the Hamming distance between each row's signs and the query's."""
         signs, wanted = self._signs.view(np.uint64), _signs(query).view(np.uint64)
         distances = np.zeros(len(signs), np.uint16)
-        for part in _parts(len(signs)):
+        for start in range(0, len(signs), _ROWS_AT_ONCE):
+            part = slice(start, start + _ROWS_AT_ONCE)
             for column, bits in enumerate(wanted):
                 distances[part] += np.bitwise_count(signs[part, column] ^ bits)
         return distances
@@ -212,9 +214,9 @@ class VectorTable:
 
 
 def _tell_twins_apart(found: Numbers, hits: Sequence[Hit], lasts: list[int], rows: Numbers) -> None:
-    """Pieces of a turn that are equally long have all been given the last of their rows.
+    """Give equally long pieces of a turn their own rows, in the index's order.
 
-    `lasts` has that for each of `rows`. The rows are in the index's order, so they are dealt out.
+    All were matched to the last of those rows, which `lasts` has for each of `rows`.
     """
     for last in {last for last, row in zip(lasts, rows.tolist(), strict=True) if last != row}:
         own = rows[np.equal(lasts, last)]
@@ -229,12 +231,8 @@ def _signs(vectors: NDArray[Any]) -> Bytes:
 
 
 def _where_among(column: NDArray[np.int64], values: Sequence[int]) -> Numbers:
-    """`isin` would sort the whole column."""
+    """Find the positions of `values` in a column. `np.isin` would sort the whole column."""
     wanted = np.sort(np.array(values, np.int64))
     if not len(wanted):
         return np.zeros(0, np.intp)
     return np.flatnonzero(wanted.take(np.searchsorted(wanted, column), mode="clip") == column)
-
-
-def _parts(length: int) -> Iterator[slice]:
-    return (slice(start, start + _ROWS_AT_ONCE) for start in range(0, length, _ROWS_AT_ONCE))

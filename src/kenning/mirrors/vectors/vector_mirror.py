@@ -2,7 +2,7 @@
 
 Embedding is too slow for a writer to wait for, so the vectors may lag. That is safe, because a row
 names a document's version, and only ever leads to the index's own entry. Forgetting and erasing
-change a text without a new version: after those, the rows are sifted before they are read again.
+change a text without a new version: after those, the rows are compacted before they are read again.
 """
 
 import os
@@ -20,7 +20,8 @@ from kenning.embeddings.model_cache import Card
 from kenning.mirrors.cursor import Cursor, can_follow
 from kenning.mirrors.index import index_schema
 from kenning.mirrors.index.searcher import Searcher
-from kenning.mirrors.vectors.compaction import Text, sifted, texts_of, touched_by
+from kenning.mirrors.vectors.compaction import compacted, touched_by
+from kenning.mirrors.vectors.passage_texts import Text, texts_of
 from kenning.mirrors.vectors.state import FORMAT, STATE, State, read_state, write_state
 from kenning.mirrors.vectors.table import Stored, VectorRow, VectorTable
 from kenning.model.entities import Redaction
@@ -57,14 +58,14 @@ class VectorMirror:
         self._view = View(database)
 
     def open(self, searcher: Searcher) -> VectorTable | None:
-        """The vectors, if there are any, with none of a text that has been withdrawn."""
+        """Open the vectors, if there are any, first dropping those of withdrawn text."""
         table = self._table()
         if table and not self._is_current(table.state):
             self._database.check_writable()
             with self._lock():
                 table = self._table()
                 if table and not self._is_current(table.state):
-                    table = self._sift(table, searcher)
+                    table = self._compact(table, searcher)
         if table:
             with self._watching_for_damage():
                 table.verify_rows()
@@ -80,7 +81,7 @@ class VectorMirror:
         """Keep nothing on disk but the vectors of texts that the index holds now."""
         with self._lock():
             if table := self._table():
-                self._sift(table, searcher, doubts_all=True)
+                self._compact(table, searcher, doubts_all=True)
             else:
                 shutil.rmtree(self._path, ignore_errors=True)
 
@@ -89,18 +90,18 @@ class VectorMirror:
     ) -> VectorCounts:
         """Embed what has no vector. Damaged vectors, or another model's, are dropped first."""
         self._database.check_writable()
-        with self._turn(_TURN_SECONDS):
+        with self._filling_lock(_TURN_SECONDS):
             self._start(opener(), embedder.card, may_replace=True)
             return self._fill(opener, embedder, progress, threads, nullcontext)
 
     def top_up(
         self, opener: Callable[[], Searcher], embedder: Embedder, progress: Progress
     ) -> VectorCounts:
-        """The same, when nobody has asked: it replaces no model, and gives way to `fill`."""
+        """Fill in the background: unlike `fill`, replace no model, and give way to `fill`."""
         self._database.check_writable()
-        with self._turn(0):
+        with self._filling_lock(0):
             self._start(opener(), embedder.card, may_replace=False)
-        return self._fill(opener, embedder, progress, 1, lambda: self._turn(0))
+        return self._fill(opener, embedder, progress, 1, lambda: self._filling_lock(0))
 
     def _fill(
         self,
@@ -108,9 +109,9 @@ class VectorMirror:
         embedder: Embedder,
         progress: Progress,
         threads: int,
-        turn: Callable[[], AbstractContextManager[None]],
+        batch_lock: Callable[[], AbstractContextManager[None]],
     ) -> VectorCounts:
-        """Readers and erasures don't wait while the model runs.
+        """Embed missing passages in batches, blocking no reader or erasure while the model runs.
 
         If the store or the vectors change meanwhile in a way that matters, the batch is dropped,
         and what is missing is worked out again.
@@ -128,7 +129,7 @@ class VectorMirror:
                 for batch, unfinished in _batches(texts, _BATCH_A_THREAD * threads):
                     progress(embedded + reused, total, "embedding")
                     rows, new = _rows(batch, table, embedder, pool)
-                    with turn():
+                    with batch_lock():
                         table = self._append(table, rows, unfinished, searcher)
                     if table is None:
                         break
@@ -168,8 +169,8 @@ class VectorMirror:
         return locked(self._path + ".lock", _LOCK_TIMEOUT_SECONDS)
 
     @contextmanager
-    def _turn(self, seconds: float) -> Iterator[None]:
-        """Two that fill at once would embed the same passages, and spoil each other's batches."""
+    def _filling_lock(self, seconds: float) -> Iterator[None]:
+        """Admit one filler: two would embed the same passages, and spoil each other's batches."""
         with ExitStack() as stack:
             try:
                 stack.enter_context(locked(self._path + "-filling.lock", seconds))
@@ -182,8 +183,8 @@ class VectorMirror:
             yield
 
     def _cursor(self, searcher: Searcher) -> Cursor:
-        entry = log.entry(self._database, searcher.operation)
-        return (entry.id, entry.hash) if entry else (0, "")
+        hash = log.hash_of(self._database, searcher.operation)
+        return (searcher.operation, hash) if hash else (0, "")
 
     def _is_current(self, state: State) -> bool:
         cursor = state.operation, state.hash
@@ -210,15 +211,15 @@ class VectorMirror:
                 self._publish(self._empty(card, searcher))
 
     def _drop_what_cannot_be_finished(self, searcher: Searcher) -> None:
-        """A file may come back with its branch, and its first rows would then pass for all."""
+        """Drop a half-embedded document that is gone: if it returned, it would pass for whole."""
         with self._lock():
             table = self._table()
             unfinished = table.state.unfinished if table else None
             if table and unfinished and not self._view.recallable([unfinished]):
-                self._sift(table, searcher)
+                self._compact(table, searcher)
 
     def _missing(self, table: VectorTable, searcher: Searcher) -> tuple[int, Iterator[Text]]:
-        """The newest come first, since they are the likeliest to be asked about."""
+        """Count and yield unembedded texts, newest first, as the likeliest to be asked about."""
         held = table.rows["version"]
         versions = np.setdiff1d(self._view.recallable_versions(), held)[::-1].tolist()
         unfinished = table.state.unfinished
@@ -253,10 +254,10 @@ class VectorMirror:
             table = self._table()
             held, _ = self.count(searcher)
             if table and held < (1 - _MOST_DEAD) * table.state.rows:
-                held = self._sift(table, searcher).state.rows
+                held = self._compact(table, searcher).state.rows
         return held
 
-    def _sift(
+    def _compact(
         self, table: VectorTable, searcher: Searcher, *, doubts_all: bool = False
     ) -> VectorTable:
         """Write the files anew, with only the rows that are still true."""
@@ -271,7 +272,8 @@ class VectorMirror:
             states = (state for change in changes for state in (change.before, change.after))
             redactions = [state for state in states if isinstance(state, Redaction)]
             doubted = touched_by(redactions, self._view, table)
-        state = sifted(table, doubted, self._path, self._empty(old, searcher), self._view, searcher)
+        empty = self._empty(old, searcher)
+        state = compacted(table, doubted, self._path, empty, self._view, searcher)
         self._publish(state)
         return VectorTable(self._path, state)
 
@@ -297,7 +299,7 @@ class VectorMirror:
 
 
 def _batches(texts: Iterator[Text], size: int) -> Iterator[tuple[list[Text], int | None]]:
-    """Each with the document that it leaves unfinished, if it does."""
+    """Yield batches, each with the version of the document that it leaves unfinished, if any."""
     batch = list(islice(texts, size))
     while batch:
         following = list(islice(texts, size))

@@ -26,7 +26,7 @@ def read_address(url: str) -> PostgresAddress:
         )
     base, _, query = url.partition("?")
     parameters = query.split("&") if query else []
-    named = [each for each in parameters if each.startswith("schema=")]
+    named = [parameter for parameter in parameters if parameter.startswith("schema=")]
     schema = unquote(named[-1].partition("=")[2]) if named else _DEFAULT_SCHEMA
     if not re.fullmatch(r"[a-z_][a-z0-9_]{0,62}", schema):
         raise InvalidError(
@@ -34,7 +34,7 @@ def read_address(url: str) -> PostgresAddress:
             f"{schema!r} can't name a schema",
             hint="Use lower-case letters, digits and underscores.",
         )
-    rest = "&".join(each for each in parameters if each not in named)
+    rest = "&".join(parameter for parameter in parameters if parameter not in named)
     place = url.partition("://")[2].rpartition("@")[2].partition("?")[0]
-    shown = f"{SCHEMES[0]}{place}" + f"?schema={schema}" * bool(named)
-    return PostgresAddress(base + f"?{rest}" * bool(rest), schema, shown)
+    shown = f"{SCHEMES[0]}{place}?schema={schema}" if named else f"{SCHEMES[0]}{place}"
+    return PostgresAddress(f"{base}?{rest}" if rest else base, schema, shown)

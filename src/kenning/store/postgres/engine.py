@@ -24,8 +24,6 @@ from kenning.model.identity import sha256
 from kenning.store.database import Database, Row
 from kenning.store.postgres.address import PostgresAddress, read_address
 
-# MERGED: The store's SQL, and its values, as PostgreSQL takes them.
-
 _PLACEHOLDER = re.compile(r"'[^']*'|(?P<list>(?P<negated>NOT )?IN )?\?")
 _INSTR = re.compile(r"instr\(([\w.]+), \?\)")
 #: Text compares by its bytes, as in SQLite, whatever the database's locale.
@@ -36,9 +34,17 @@ _DEFINITIONS = {
     r"\bTEXT\b": 'TEXT COLLATE "C"',
     r" WITHOUT ROWID": "",
 }
+Connection = psycopg.Connection[Row]
+_FORMAT_TABLE = "store_format"
+_OWN_TABLES = "pg_class c WHERE c.relnamespace = current_schema()::regnamespace AND c.relkind = 'r'"
+_MOST_IDLE = 8
+_POLL_SECONDS = 0.01
+#: A server opens the store for each request, and connecting costs more than most of them.
+_idle: dict[PostgresAddress, list[Connection]] = defaultdict(list)
 
 
 def definitions(script: str) -> str:
+    """Translate a migration's SQLite types and indexes to PostgreSQL's."""
     for pattern, replacement in _DEFINITIONS.items():
         script = re.sub(pattern, replacement, script)
     return script
@@ -46,6 +52,7 @@ def definitions(script: str) -> str:
 
 @lru_cache(maxsize=1024)
 def statement(sql: str) -> str:
+    """Translate a query's placeholders, `IN ?` and `instr` to PostgreSQL's syntax."""
     numbers = count(1)
 
     def placeholder(match: re.Match[str]) -> str:
@@ -60,14 +67,15 @@ def statement(sql: str) -> str:
 
 
 def sent(value: object) -> object:
-    """Numbers go as text without a type, so that each takes its column's, as in SQLite.
+    """Encode a parameter for PostgreSQL.
 
-    PostgreSQL's text can't hold a zero. Its escape keeps the order of texts, and their prefixes.
+    Numbers go as untyped text, so that each takes its column's type, as in SQLite. Text can't hold
+    a NUL, so that is escaped, in a way that keeps the order of texts and their prefixes.
     """
     if isinstance(value, str):
         return value.replace("\1", "\1\2").replace("\0", "\1\1")
     if isinstance(value, list | tuple):
-        return [sent(each) for each in value]
+        return [sent(element) for element in value]
     if isinstance(value, int | float):
         return repr(int(value) if isinstance(value, bool) else value)
     return value
@@ -75,26 +83,11 @@ def sent(value: object) -> object:
 
 def received(row: Row) -> Row:
     return tuple(
-        each.replace("\1\1", "\0").replace("\1\2", "\1")
-        if type(each) is str and "\1" in each
-        else each
-        for each in row
+        cell.replace("\1\1", "\0").replace("\1\2", "\1")
+        if type(cell) is str and "\1" in cell
+        else cell
+        for cell in row
     )
-
-
-# MERGED: A store in one schema of a PostgreSQL database.
-#
-# Writers take turns under an advisory lock, as they do under SQLite's, so the log has one order.
-
-Connection = psycopg.Connection[Row]
-
-_FORMAT_TABLE = "store_format"
-_OWN_TABLES = "pg_class c WHERE c.relnamespace = current_schema()::regnamespace AND c.relkind = 'r'"
-_MOST_IDLE = 8
-_POLL_SECONDS = 0.01
-
-#: A server opens the store for each request, and connecting costs more than most of them.
-_idle: dict[PostgresAddress, list[Connection]] = defaultdict(list)
 
 
 @atexit.register
@@ -165,7 +158,7 @@ class Postgres(Database):
             return [*map(received, cursor.fetchall())] if has_rows else []
 
     def reread(self, sql: str, *parameters: str | int) -> list[Row]:
-        """A reader has its snapshot and a writer the lock, so neither sees others' changes."""
+        """Cache rows for the transaction, whose snapshot or lock keeps out others' changes."""
         if not self._in_transaction:
             return self.rows(sql, *parameters)
         if (question := (sql, *parameters)) not in self._known:
@@ -226,10 +219,10 @@ class Postgres(Database):
         self.rows(f"INSERT INTO {_FORMAT_TABLE} VALUES (?)", number)
 
     def zero_what_is_deleted(self) -> None:
-        """It has no such setting: deleted rows stay until `compact`."""
+        """Do nothing: PostgreSQL has no such setting, and deleted rows stay until `compact`."""
 
     def compact(self) -> bool:
-        """A row survives even this while any older transaction in the database might read it."""
+        """Vacuum every table, once no older transaction could keep deleted rows alive."""
         now = self.value("SELECT pg_current_xact_id()::xid")
         older = (
             "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
