@@ -1,4 +1,4 @@
-"""The walls. Every read and write of a region asks here first."""
+"""Access control for regions: every read and write is checked here, and tracked for verdicts."""
 
 from collections.abc import Iterable
 
@@ -11,6 +11,7 @@ _NEVER_WHOLE = -1
 
 
 def way_to_read(partition: Partition, role: Role | None, name: str) -> str:
+    """Check that a role (None for the host) may read a region, and return by which route."""
     region = partition.region(name)
     via = partition.reach_of(role).reads.get(name)
     if via is None:
@@ -21,6 +22,7 @@ def way_to_read(partition: Partition, role: Role | None, name: str) -> str:
 
 
 def way_to_write(partition: Partition, role: Role | None, name: str) -> str:
+    """Check that a role (None for the host) may write a region, and return by which route."""
     region = partition.region(name)
     reach = partition.reach_of(role)
     if name in reach.reads or name in reach.writes:
@@ -56,18 +58,18 @@ def check_running(role: Role) -> None:
 
 
 def may_bridge(role: Role, region: str, mode: Mode) -> bool:
-    modes = (each.mode for each in role.may_bridge if each.region == region)
-    return {half for each in modes for half in each.split("_")}.issuperset(mode.split("_"))
+    modes = (access.mode for access in role.may_bridge if access.region == region)
+    return {part for allowed in modes for part in allowed.split("_")}.issuperset(mode.split("_"))
 
 
 def note_seen(act: Act, names: Iterable[str], *, is_whole: bool = True) -> None:
-    """A verdict counts only for a revision that its judge has read whole."""
+    """Record what the acting role has read. A verdict needs a revision that was read whole."""
     if role := act.role:
-        seen = {each.region: each.revision for each in role.seen}
+        seen = {read.region: read.revision for read in role.seen}
         for name in names:
             revision = act.partition.regions[name].revision
             seen[name] = revision if is_whole else seen.get(name, _NEVER_WHOLE)
-        act.put(role._replace(seen=tuple(Seen(*each) for each in sorted(seen.items()))))
+        act.put(role._replace(seen=tuple(Seen(*pair) for pair in sorted(seen.items()))))
 
 
 def note_written(act: Act, name: str, *, by: str | None = None) -> None:
@@ -77,7 +79,8 @@ def note_written(act: Act, name: str, *, by: str | None = None) -> None:
 
 
 def _closed(region: Region) -> WindowError:
-    message = f"region {region.name} is closed{', and purged' * (region.status == 'purged')}"
+    state = "closed, and purged" if region.status == "purged" else "closed"
+    message = f"region {region.name} is {state}"
     return WindowError("region_closed", message, hint="A region isn't reopened. Use another.")
 
 

@@ -1,4 +1,4 @@
-"""An act: find out who is asking, stage changes, and commit them with one event in the ledger."""
+"""Acts, the transactions of a window: identify the caller, stage changes, commit one event."""
 
 import os
 import re
@@ -33,7 +33,7 @@ _NAME = re.compile(rf"\w[\w.-]{{0,{_LONGEST_NAME - 1}}}")
 
 
 class Act:
-    """Staged windows, regions, roles and bridges show in `partition` at once."""
+    """One transaction on a window. What it stages shows in `partition` at once."""
 
     def __init__(self, workspace: Workspace, event: WindowEvent) -> None:
         self.workspace = workspace
@@ -64,7 +64,7 @@ class Act:
 
     @property
     def role(self) -> Role | None:
-        """None is the host."""
+        """The acting role, or None for the host."""
         return self.partition.role(self.actor) if self.actor else None
 
     @cached_property
@@ -90,17 +90,17 @@ class Act:
             self.partition.bridges.pop(entity.name, None)
 
     def issue_handle(self, role: str, expires_at: str | None = None) -> str:
-        """The secret is returned once, and only its hash is kept."""
+        """Create a role's secret handle. It is returned once, and only its hash is stored."""
         handle = f"kwh_{self.window.id.removeprefix('win_')}_{os.urandom(16).hex()}"
         self.put(Handle(self.window.id, windows.handle_hash(handle), role, expires_at))
         return handle
 
     def revoke_handles(self, role: str) -> None:
-        for each in self.view.find(Handle, window=self.window.id, role=role, is_revoked=0):
-            self.put(each._replace(is_revoked=True))
+        for handle in self.view.find(Handle, window=self.window.id, role=role, is_revoked=0):
+            self.put(handle._replace(is_revoked=True))
 
     def as_role(self, claimed: str | None = None) -> Role:
-        """The acting role, for what only a role can do."""
+        """Return the acting role, and refuse the host."""
         self.check_claim(claimed)
         if self.role is None:
             raise WindowError(
@@ -111,6 +111,7 @@ class Act:
         return self.role
 
     def check_claim(self, claimed: str | None) -> None:
+        """Refuse a caller who claims to be a role other than that of their handle."""
         if claimed is not None and claimed != self.actor:
             whose = f"role {self.actor}" if self.actor else "the host"
             raise WindowError(
@@ -145,7 +146,7 @@ class Act:
 
 
 def _check_no_secret(state: WindowEntity | None) -> None:
-    """The commit path's gate reads only an entity's own fields, and not the lists among them."""
+    """Refuse a secret anywhere in an entity. The commit's validator skips list fields."""
     if state and (secret := describe_secret(canonical(state), only_certain=True)):
         raise RefusedError(
             "possible_secret_detected",
@@ -159,7 +160,7 @@ def _check_no_secret(state: WindowEntity | None) -> None:
 def recording(
     workspace: Workspace, window: str, type: str, *, role: str | None = HOST, region: str = ""
 ) -> Iterator[Act]:
-    """Act without a handle, for callers that have established who is asking by other means.
+    """Open an act without a handle, for callers that have established who is asking by other means.
 
     Acts nest. Each has its own event, and all stand or fall with the outermost.
     """
@@ -177,7 +178,7 @@ def recording(
 def acting(
     workspace: Workspace, type: str, *, region: str = "", host_only: bool = False
 ) -> Iterator[Act]:
-    """Act as whomever the caller's handle stands for, under the write lock."""
+    """Open an act for whomever the caller's handle stands for, under the write lock."""
     event = event_for_call(workspace.live, workspace.caller.handle, type)
     with recording(workspace, event.window, type, role=event.role, region=region) as act:
         _authorise(act, host_only=host_only)
@@ -191,19 +192,19 @@ def acting(
 def observing(
     workspace: Workspace, type: str, *, name: str | None = None, host_only: bool = True
 ) -> Iterator[Act]:
-    """Look without changing anything, so that only a refusal is recorded.
+    """Open a read-only act, of which only a refusal is recorded.
 
     A person at a terminal needs no handle for that, and may give the window's `name` instead.
     """
     caller = workspace.caller
     event = event_for_call(workspace.live, caller.handle, type)
     window = None if name is None else windows.named(workspace.live, name)
-    is_persons = name is not None and caller.handle is None and caller.actor == "person"
-    if is_persons and window:
+    is_person = name is not None and caller.handle is None and caller.actor == "person"
+    if is_person and window:
         event = event._replace(window=window.id, role=HOST)
     act = Act(workspace, event)
     with _refusals_recorded(act), workspace.database.reading():
-        if not is_persons:
+        if not is_person:
             _authorise(act, host_only=host_only)
         if name is not None and act.window.name != name:
             raise WindowError(
@@ -215,7 +216,7 @@ def observing(
 
 
 @contextmanager
-def holding(workspace: Workspace, handle: str | None) -> Iterator[None]:
+def using_handle(workspace: Workspace, handle: str | None) -> Iterator[None]:
     """Run operations with another handle, as part of the caller's own request."""
     caller = workspace.caller
     workspace.act_as(caller._replace(handle=handle, request_id=None))
@@ -238,11 +239,11 @@ def _refusals_recorded(act: Act) -> Iterator[None]:
 
 
 def _authorise(act: Act, *, host_only: bool) -> None:
-    held = identify(act.view, act.workspace.caller.handle)
-    if host_only and held.role != HOST:
+    handle = identify(act.view, act.workspace.caller.handle)
+    if host_only and handle.role != HOST:
         raise WindowError(
             "foreign_handle",
-            f"only the host can do that, and this handle belongs to role {held.role}",
+            f"only the host can do that, and this handle belongs to role {handle.role}",
             hint="Say what you need in your output, and leave it to the host.",
         )
 

@@ -1,4 +1,4 @@
-"""Test containment. Two assertions attempt a real read, and three reason from the partition."""
+"""`window assert`: test containment, by attempting real reads or reasoning from the partition."""
 
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from kenning.workspace.workspace import Workspace
 
 
 class AssertionGrounds(NamedTuple):
-    #: It was worked out from the partition alone. Otherwise something was really tried.
+    #: True if the answer was derived from the partition alone, and no real read was tried.
     pure: bool
     #: The event of that attempt.
     seq: int | None = None
@@ -146,7 +146,7 @@ def assert_scope_closed(
         sorted(set(expected_read) - set(reads)), sorted(set(expected_write) - set(writes))
     )
     widened = sorted(name for name, via in (reads | writes).items() if via != OWN)
-    latent = sorted({each.region for each in subject.may_bridge}.difference(reads, writes))
+    latent = sorted({access.region for access in subject.may_bridge}.difference(reads, writes))
     holds = not any((*unexpected, *missing))
     return AssertScopeClosedResult(
         holds, unexpected, missing, widened, latent, AssertionGrounds(True)
@@ -164,7 +164,7 @@ def assert_disjoint(workspace: Workspace, role_a: str, role_b: str) -> AssertDis
     with observing(workspace, "assert.disjoint") as act:
         partition = act.partition
         roles = [partition.role(role_a), partition.role(role_b)]
-        one, other = (each.reads | each.writes for each in map(partition.greatest_reach, roles))
+        one, other = (reach.reads | reach.writes for reach in map(partition.greatest_reach, roles))
         common = one.keys() & other.keys()
         fixed = {name for name in common if partition.regions[name].policy.mutability == "readonly"}
         handoffs = {name for role in partition.roles.values() for name in partition.published(role)}
@@ -191,7 +191,7 @@ def assert_admitted(workspace: Workspace, from_role: str, to_role: str) -> Asser
 
 
 def _is_admitted(partition: Partition, giver: Role, name: str) -> bool:
-    """A region that could be written directly passes only on the strength of what it holds."""
+    """Whether only `admit` feeds a region. A writable one is judged by its present entries."""
     if partition.regions[name].policy.mutability == "admitted":
         return True
     arrivals = {entry.arrival for entry in partition.entries(name)}

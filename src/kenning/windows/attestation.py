@@ -1,4 +1,4 @@
-"""Evidence for a pass. Only what kenning witnessed, or another role scored, meets a policy."""
+"""Collect and check evidence for a pass. It counts if kenning saw it or another role scored it."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ from kenning.windows.partition import Partition
 from kenning.windows.verdicts import check_has_read
 from kenning.workspace.workspace import Workspace
 
-_OBJECTIVE_LEVELS = (1, 2, 3)
+OBJECTIVE_LEVELS = (1, 2, 3)
 _OBJECTIVE_KINDS = ("command", "artifact")
 
 
@@ -95,7 +95,7 @@ def evidence_attest(
 
 
 def _subject(act: Act, name: str | None) -> Role:
-    """A command may print what it is given, so the caller must be able to read that."""
+    """Find the role attested. A command may print its output, so the caller must reach that."""
     maker = act.as_role() if name is None else act.partition.role(name)
     if not maker.is_bound:
         message = f"role {maker.name} has ended"
@@ -117,7 +117,7 @@ def _run(
     from kenning.windows import evidence_commands
 
     harness = act.partition.harness_of(maker)
-    declared = {each.name: each.value for each in harness.commands} if harness else {}
+    declared = {command.name: command.value for command in harness.commands} if harness else {}
     if harness is None or name not in declared:
         raise WindowError(
             "harness_violation",
@@ -175,7 +175,7 @@ def attested(evidence: Attestation) -> EvidenceAttestResult:
 
 
 def spend_evidence(act: Act, role: Role, name: str | None) -> None:
-    """Check what a passing tick cites, and keep it from being cited again."""
+    """Validate the evidence that a passing tick cites, and mark it as used."""
     harness = act.partition.harness_of(role)
     demanding = harness if harness and _demands_evidence(harness, role) else None
     if name is None and demanding is None:
@@ -186,7 +186,7 @@ def spend_evidence(act: Act, role: Role, name: str | None) -> None:
     else:
         fault = _fault(act, role, evidence) or (demanding and _weakness(demanding, evidence))
     if evidence is None or fault:
-        names = [each.name for each in harness.commands] if harness else []
+        names = [command.name for command in harness.commands] if harness else []
         call = f'kind="command", command="{names[0]}"' if names else "kind=..."
         raise WindowError(
             "attestation_violation",
@@ -197,8 +197,8 @@ def spend_evidence(act: Act, role: Role, name: str | None) -> None:
 
 
 def _demands_evidence(harness: Harness, role: Role) -> bool:
-    """A role that declares no level isn't let off for that."""
-    is_objective = role.verification_level in (None, *_OBJECTIVE_LEVELS)
+    """Whether a pass needs evidence. A role with no declared level counts as objective."""
+    is_objective = role.verification_level in (None, *OBJECTIVE_LEVELS)
     return harness.evidence_policy == "all" or (harness.evidence_policy != "none" and is_objective)
 
 

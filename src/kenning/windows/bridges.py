@@ -1,4 +1,4 @@
-"""Bridges: grants that lead from a role's own regions to another, and expire."""
+"""Open and close bridges: expiring grants of access from a role's own regions to another."""
 
 from typing import NamedTuple
 
@@ -55,7 +55,7 @@ def bridge_open(
             expiry: int | None = role.ticks + (ttl_ticks or 1)
         else:
             act.check_unsealed("open a bridge from outside")
-            expiry = ttl_ticks and act.window.tick + ttl_ticks
+            expiry = act.window.tick + ttl_ticks if ttl_ticks else None
         bridge = build_bridge(act, from_region, to_region, mode, holder=act.actor or None)
         bridge = bridge._replace(reason=reason, expires_at_tick=expiry)
         act.put(bridge)
@@ -92,7 +92,7 @@ def check_bridgeable(target: Region, mode: Mode) -> None:
 def build_bridge(
     act: Act, from_region: str, to_region: str, mode: Mode, *, holder: str | None
 ) -> Bridge:
-    """Opening the same bridge again renews it."""
+    """Stage a bridge. An identical one that exists keeps its name, and is renewed."""
     check_open(act.partition.region(from_region))
     check_bridgeable(act.partition.region(to_region), mode)
     if from_region == to_region:
@@ -101,8 +101,8 @@ def build_bridge(
     bridges = act.partition.bridges
     way = (from_region, to_region, mode, act.actor, holder)
     numbered = (f"bridge-{act.seq}.{number}" for number in range(1, len(bridges) + 2))
-    same = (each.name for each in bridges.values() if each[2:7] == way)
-    name = next(same, None) or next(each for each in numbered if each not in bridges)
+    same = (bridge.name for bridge in bridges.values() if bridge[2:7] == way)
+    name = next(same, None) or next(candidate for candidate in numbered if candidate not in bridges)
     bridge = Bridge(act.window.id, name, *way)
     act.put(bridge)
     return bridge

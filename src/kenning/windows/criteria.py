@@ -1,4 +1,4 @@
-"""Criteria are pinned by their hash, and so is what a role has published when it is judged."""
+"""Pin criteria by their hash to detect drift, and hash the output that a role is judged on."""
 
 import json
 from collections.abc import Iterable
@@ -75,7 +75,7 @@ def regions_of(partition: Partition, criterion: Criterion) -> list[str]:
 
 
 def standard_for(partition: Partition, role: Role) -> Criterion | None:
-    """The role's criterion, if it has one, provided that this is still what was pinned."""
+    """Return the role's criterion, if any. Raises if its text has changed since it was pinned."""
     if role.criterion is None:
         return None
     criterion = partition.criterion(role.criterion)
@@ -93,5 +93,5 @@ def output_hash(partition: Partition, role: Role) -> str:
 
 
 def hash_of(partition: Partition, regions: Iterable[str]) -> str:
-    texts = [(name, each.key, each.text) for name in regions for each in partition.entries(name)]
+    texts = [(name, entry.key, entry.text) for name in regions for entry in partition.entries(name)]
     return sha256(json.dumps(texts).encode())

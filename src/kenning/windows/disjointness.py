@@ -1,4 +1,4 @@
-"""The five rules by which a judge is provably apart from the maker whom it judges."""
+"""Check the five rules that make a judge provably independent of the maker whom it judges."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -44,7 +44,7 @@ def window_disjointness(workspace: Workspace, maker: str, judge: str) -> WindowD
 
 
 def disjointness(partition: Partition, maker: Role, judge: Role) -> WindowDisjointnessResult:
-    """It goes by all that each role could reach or has reached: closing a bridge hides nothing."""
+    """Apply the rules to all that each role could or did reach, even over closed bridges."""
     writes = set(partition.greatest_reach(maker).writes)
     published = partition.published(maker)
     overlap = partition.overheard(maker, judge)

@@ -1,4 +1,4 @@
-"""Run a command that the host declared, for evidence that nobody has to be believed for."""
+"""Run a command that the host declared, so that its result is witnessed and not just reported."""
 
 import hashlib
 import os
@@ -12,15 +12,15 @@ from kenning.operation.processes import kill_with_children
 from kenning.text.command_lines import split_command
 from kenning.text.secrets import mask_secrets
 
-#: As `timeout` exits.
+#: The exit status that `timeout` uses.
 TIMED_OUT = 124
 
 _TAIL_BYTES = 2000
-#: A secret that the tail would cut in two is still recognised.
+#: Extra output that is scanned, so that a secret which the tail cuts in two is still masked.
 _MARGIN_BYTES = 20_000
 
 
-class Ran(NamedTuple):
+class CommandRun(NamedTuple):
     exit_code: int
     printed_hash: str
     printed_bytes: int
@@ -28,7 +28,7 @@ class Ran(NamedTuple):
 
 
 def words_of(command: str) -> list[str]:
-    """No shell reads the command, so no text of a role's can ever become part of it."""
+    """Split a command into arguments. No shell reads it, so a role's text can't get into it."""
     try:
         words = split_command(command)
     except ValueError:
@@ -39,19 +39,17 @@ def words_of(command: str) -> list[str]:
     return words
 
 
-def run(command: str, folder: str, given: str, seconds: int) -> Ran:
-    """`given` is its standard input. Files, not pipes, so that no stray child can hold this up."""
+def run(command: str, folder: str, given: str, seconds: int) -> CommandRun:
+    """Run a command on `given`. It uses files, since a stray child could hold a pipe open."""
     program, *arguments = words_of(command)
+    executable = program if os.path.dirname(program) else shutil.which(program) or program
     environment = {name: value for name, value in os.environ.items() if name != "KENNING_HANDLE"}
     with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as printed:
         stdin.write(given.encode())
         stdin.seek(0)
         try:
             process = subprocess.Popen(
-                [
-                    program if os.path.dirname(program) else shutil.which(program) or program,
-                    *arguments,
-                ],
+                [executable, *arguments],
                 cwd=folder,
                 env=environment,
                 stdin=stdin,
@@ -70,7 +68,7 @@ def run(command: str, folder: str, given: str, seconds: int) -> Ran:
         printed.seek(max(0, size - _TAIL_BYTES - _MARGIN_BYTES))
         tail = mask_secrets(printed.read().decode(errors="replace"))[-_TAIL_BYTES:]
         printed.seek(0)
-        return Ran(exit_code, hashlib.file_digest(printed, "sha256").hexdigest(), size, tail)
+        return CommandRun(exit_code, hashlib.file_digest(printed, "sha256").hexdigest(), size, tail)
 
 
 def _wait(process: "subprocess.Popen[bytes]", seconds: int) -> int:

@@ -1,4 +1,4 @@
-"""Carry entries from one region to another. Neither way adds to anyone's reach."""
+"""Move or copy entries between regions, by `bridge promote` or `admit`. Neither widens reach."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
@@ -63,7 +63,7 @@ def bridge_promote(
             way_to_write(partition, act.role, from_region)
         _check_apart(from_region, to_region)
         chosen = _chosen(partition.entries(from_region), keys, entry_ids)
-        drafts = [each._replace(arrival="promoted", came_from=each.name) for each in chosen]
+        drafts = [entry._replace(arrival="promoted", came_from=entry.name) for entry in chosen]
         placed, evicted = region_entries.place(act, to_region, drafts)
         if mode == "move":
             region_entries.remove(act, from_region, chosen)
@@ -72,8 +72,8 @@ def bridge_promote(
         note_seen(act, [from_region], is_whole=False)
         promoted = {new.name: old.name for new, old in zip(placed, chosen, strict=True)}
         act.detail |= {"from": from_region, "mode": mode, "entries": list(promoted)}
-        tokens = sum(each.tokens for each in placed)
-        return BridgePromoteResult(promoted, tokens, [each.name for each in evicted])
+        tokens = sum(entry.tokens for entry in placed)
+        return BridgePromoteResult(promoted, tokens, [entry.name for entry in evicted])
 
 
 def _check_apart(from_region: str, to_region: str) -> None:
@@ -83,12 +83,12 @@ def _check_apart(from_region: str, to_region: str) -> None:
 
 
 def _chosen(found: list[RegionEntry], keys: Sequence[str], ids: Sequence[str]) -> list[RegionEntry]:
-    known = {name for each in found for name in (each.key, each.name)}
+    known = {name for entry in found for name in (entry.key, entry.name)}
     missing = [name for name in (*keys, *ids) if name not in known]
     if missing or not found:
         message = f"the region has no entry {missing[0]!r}" if missing else "the region is empty"
         raise WindowError("bad_argument", message, hint="`region read` lists its entries.")
-    return [each for each in found if not (keys or ids) or each.key in keys or each.name in ids]
+    return [entry for entry in found if not (keys or ids) or entry.key in keys or entry.name in ids]
 
 
 @operation("window admit", "window", served="write")
@@ -125,17 +125,19 @@ def admit(
             raise WindowError("bad_argument", message, hint="Give both, or neither.")
         if redact_keys:
             _chosen(considered, redact_keys, ())  # a misspelt key would let its entry through
-        crossing = [each for each in considered if rule != "reject" and each.key not in redact_keys]
-        drafts = [_admitted(act, each, is_cut=rule == "summarize") for each in crossing]
+        passed = [
+            entry for entry in considered if rule != "reject" and entry.key not in redact_keys
+        ]
+        drafts = [_admitted(act, entry, is_cut=rule == "summarize") for entry in passed]
         evicted = region_entries.place(act, to_region, drafts).evicted if drafts else []
         region_entries.check_total(act)
         if drafts:  # the giver has had a hand in it, even if the host made the call
             note_written(act, to_region, by=giver.name)
         note_seen(act, [from_region], is_whole=False)
         act.detail |= {"from_role": from_role, "to_role": to_role, "from": from_region}
-        act.detail |= {"rule": rule, "considered": len(considered), "crossed": len(crossing)}
-        gone = [each.name for each in evicted]
-        return WindowAdmitResult(rule != "reject", rule, len(considered), len(crossing), gone)
+        act.detail |= {"rule": rule, "considered": len(considered), "crossed": len(passed)}
+        gone = [entry.name for entry in evicted]
+        return WindowAdmitResult(rule != "reject", rule, len(considered), len(passed), gone)
 
 
 def _check_handoff(act: Act, giver: Role, taker: Role, from_region: str, to_region: str) -> None:

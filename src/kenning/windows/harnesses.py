@@ -1,4 +1,4 @@
-"""A harness says how the roles under it are verified, and what they may call."""
+"""Create and consult harnesses, which say how roles are verified and what they may call."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -140,9 +140,9 @@ def _declared(text: str) -> Variable:
 
 
 def _check_consent(workspace: Workspace, commands: Sequence[Variable]) -> None:
-    """A caller with a shell can run them anyway. One that has only tools mustn't gain a shell."""
+    """Require a person's consent to commands, so that a caller with only tools gains no shell."""
     caller = workspace.caller
-    if caller.interface in ("cli", "python"):
+    if caller.interface in ("cli", "python"):  # these can run them anyway
         return
     for _, command in commands:
         if command in workspace.settings.windows.commands:
@@ -158,7 +158,7 @@ def _check_consent(workspace: Workspace, commands: Sequence[Variable]) -> None:
 
 def profile(harness: Harness) -> HarnessCreateResult:
     return HarnessCreateResult._make(harness[1:])._replace(
-        commands=[each.name for each in harness.commands]
+        commands=[command.name for command in harness.commands]
     )
 
 

@@ -1,4 +1,4 @@
-"""`window inspect`: the whole partition for its host, and its own part for a role."""
+"""`window inspect`: show the host a whole window, with advisories, and a role its own part."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from kenning.operation import operation
 from kenning.text.printable import one_line
 from kenning.windows.access import note_seen
 from kenning.windows.acts import acting, observing
-from kenning.windows.attestation import EvidenceAttestResult, attested
+from kenning.windows.attestation import OBJECTIVE_LEVELS, EvidenceAttestResult, attested
 from kenning.windows.bridges import BridgeResult, bridge_shown
 from kenning.windows.criteria import CriterionResult, pinned
 from kenning.windows.disjointness import disjointness
@@ -31,11 +31,10 @@ from kenning.windows.ticks import Cost, cost_of
 from kenning.windows.verdicts import VerdictSubmitResult, policy_for, verdict_shown, verdicts_on
 from kenning.workspace.workspace import Workspace
 
-# MERGED: What is legal in a window, and still worth a second look.
-
 _PRESSURE = 0.9
 _STALLED_TICKS = 3
-_LAST_OBJECTIVE_LEVEL = 3
+_MOST_EVIDENCE = 50
+_LONGEST_REASON = 200
 
 
 class Advisory(NamedTuple):
@@ -46,6 +45,7 @@ class Advisory(NamedTuple):
 
 
 def advisories(partition: Partition) -> list[Advisory]:
+    """List what is allowed in a window, but is still worth a second look."""
     found = [*_on_regions(partition), *_on_parts(partition)]
     for role in partition.roles.values():
         remarks = (*_on_progress(partition, role), *_on_verification(partition, role))
@@ -59,7 +59,7 @@ def _on_regions(partition: Partition) -> Iterator[Advisory]:
     if window.total_budget and total >= _PRESSURE * window.total_budget:
         message = f"It holds {total} of its {window.total_budget} tokens."
         yield Advisory("window.pressure", window.name, message)
-    seen = {each.region for role in partition.roles.values() for each in role.seen}
+    seen = {read.region for role in partition.roles.values() for read in role.seen}
     for region in regions:
         budget = region.policy.token_budget
         if budget and region.tokens >= _PRESSURE * budget:
@@ -104,11 +104,12 @@ def _on_progress(partition: Partition, role: Role) -> Iterator[tuple[str, str]]:
 
 
 def _out_of_order(partition: Partition, role: Role) -> int:
-    """Read-only regions that come after writable ones are reprocessed with them."""
+    """Count read-only tokens that are rendered after writable ones, and reprocessed with them."""
     wasted, is_behind = 0, False
     for segment in render(partition, role).segments:
         is_fixed = partition.regions[segment.region].policy.mutability == "readonly"
-        wasted += segment.tokens * (is_fixed and is_behind)
+        if is_fixed and is_behind:
+            wasted += segment.tokens
         is_behind |= not is_fixed
     return wasted
 
@@ -118,24 +119,20 @@ def _on_verification(partition: Partition, role: Role) -> Iterator[tuple[str, st
     if level is None and role.exposes and role.is_bound:
         yield "verification.undeclared", "It doesn't say at which level its work is verified."
     is_unchecked = harness is None or harness.evidence_policy == "none"
-    if level is not None and level <= _LAST_OBJECTIVE_LEVEL and is_unchecked:
+    if level in OBJECTIVE_LEVELS and is_unchecked:
         yield "verification.overclaimed", f"It claims level {level}, and needs no evidence."
     if policy_for(partition, role) == "declared":
         yield "verification.self_approving", "Its ticks pass on its own word, short of success."
-    if any(each.agent is None for each in verdicts_on(partition, role)):
+    if any(verdict.agent is None for verdict in verdicts_on(partition, role)):
         yield "verdict.unattributed", "The gate didn't see who submitted a verdict on it."
     writes = partition.greatest_reach(role).writes
     if role.exposes and writes.keys() <= set(partition.published(role)):
         yield "partition.vacuous_exposure", "It exposes all that it writes, so nothing is private."
-    for judge in filter(None, map(partition.roles.get, role.judges if role.is_bound else ())):
+    if not role.is_bound:
+        return
+    for judge in filter(None, map(partition.roles.get, role.judges)):
         if judge.is_bound and (reason := disjointness(partition, role, judge).reason):
             yield "harness.judge_unhardened", f"Its judge {judge.name} fails {reason}."
-
-
-# MERGED: `window inspect`: the whole partition for its host, and its own part for a role.
-
-_MOST_EVIDENCE = 50
-_LONGEST_REASON = 200
 
 
 class RegionShown(NamedTuple):
@@ -192,15 +189,18 @@ class WindowInspectResult(NamedTuple):
     advisories: list[Advisory]
 
 
+def _access_letters(role: RoleShown, region: str) -> str:
+    if region in role.reads:
+        return "rw" if region in role.writes else "r"
+    return "w" if region in role.writes else "-"
+
+
 def _text(found: WindowInspectResult) -> str:
     """The access matrix, and then what needs attention."""
-    header = ["region", "type", "tokens", *(each.role for each in found.roles)]
+    header = ["region", "type", "tokens", *(role.role for role in found.roles)]
     rows = [header]
     for region in found.regions:
-        access = (
-            "r" * (region.region in role.reads) + "w" * (region.region in role.writes) or "-"
-            for role in found.roles
-        )
+        access = (_access_letters(role, region.region) for role in found.roles)
         rows.append([region.region, region.region_type, str(region.tokens), *access])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [f"{found.window}: {found.status}, tick {found.tick}"]
@@ -209,12 +209,19 @@ def _text(found: WindowInspectResult) -> str:
         lines.append(
             f"{role.role}: {role.terminal_state or role.status}, {role.ledger.ticks} tick(s)"
         )
-    for each in found.verdicts:
-        notes = ["lapsed"] * (not each.current) + ["unattributed"] * (not each.attributed)
-        said = f"{each.judge} {'passed' if each.passed else 'failed'} {each.maker}"
-        lines.append(f"{', '.join([said, *notes])}. {one_line(each.reason or '', _LONGEST_REASON)}")
-    lines += [f"{each.code} ({each.subject}): {each.message}" for each in found.advisories]
-    lines += [f"\n[{each.region}]\n{each.content}" for each in found.regions if each.content]
+    for verdict in found.verdicts:
+        said = f"{verdict.judge} {'passed' if verdict.passed else 'failed'} {verdict.maker}"
+        if not verdict.current:
+            said += ", lapsed"
+        if not verdict.attributed:
+            said += ", unattributed"
+        lines.append(f"{said}. {one_line(verdict.reason or '', _LONGEST_REASON)}")
+    lines += [
+        f"{advisory.code} ({advisory.subject}): {advisory.message}" for advisory in found.advisories
+    ]
+    lines += [
+        f"\n[{region.region}]\n{region.content}" for region in found.regions if region.content
+    ]
     return "\n".join(lines)
 
 
@@ -241,7 +248,7 @@ def window_inspect(
 def inspect(
     partition: Partition, viewer: Role | None, opened: Collection[str] = ()
 ) -> WindowInspectResult:
-    """`opened` are the regions whose text is given."""
+    """Describe a window as `viewer` may see it, with the text of the `opened` regions."""
     window, view = partition.window, partition.view
     roles = [viewer] if viewer else list(partition.roles.values())
     reads, writes = partition.reach_of(viewer)
@@ -258,20 +265,24 @@ def inspect(
         window.status,
         window.tick,
         [
-            _region(partition, each, is_opened=each.name in opened)
-            for each in partition.regions.values()
-            if each.name in visible
+            _region(partition, region, is_opened=region.name in opened)
+            for region in partition.regions.values()
+            if region.name in visible
         ],
-        [_role(partition, each) for each in roles],
-        [bridge_shown(each) for each in bridges if not viewer or each.name in ways],
-        [prompt_shown(each) for each in prompts if not viewer or each.name == viewer.prompt],
-        [profile(each) for each in harnesses if not viewer or each.name == viewer.harness],
-        [pinned(partition, each) for each in criteria if not viewer or each.region in reads],
-        [attested(each) for each in reversed(evidence)],
+        [_role(partition, role) for role in roles],
+        [bridge_shown(bridge) for bridge in bridges if not viewer or bridge.name in ways],
+        [prompt_shown(prompt) for prompt in prompts if not viewer or prompt.name == viewer.prompt],
+        [profile(harness) for harness in harnesses if not viewer or harness.name == viewer.harness],
         [
-            verdict_shown(partition, each)
-            for each in verdicts
-            if not viewer or viewer.name in (each.maker, each.judge)
+            pinned(partition, criterion)
+            for criterion in criteria
+            if not viewer or criterion.region in reads
+        ],
+        [attested(attestation) for attestation in reversed(evidence)],
+        [
+            verdict_shown(partition, verdict)
+            for verdict in verdicts
+            if not viewer or viewer.name in (verdict.maker, verdict.judge)
         ],
         render(partition, viewer).cache,
         [] if viewer else advisories(partition),
@@ -294,8 +305,8 @@ def _role(partition: Partition, role: Role) -> RoleShown:
         sorted(reads),
         sorted(writes),
         role.exposes,
-        [":".join(each) for each in role.may_bridge],
-        [":".join(filter(None, each)) for each in role.memory],
+        [":".join(access) for access in role.may_bridge],
+        [":".join(filter(None, grant)) for grant in role.memory],
         role.judges,
         role.goal,
         role.trigger_kind,

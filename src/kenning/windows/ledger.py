@@ -42,15 +42,15 @@ class WindowVerifyResult(NamedTuple):
     problems: list[str]
 
 
-def _ledger_text(ledger: WindowLedgerResult) -> str:
-    return "\n".join(map(_event_line, ledger.events))
-
-
 def _event_line(event: LedgerEvent) -> str:
     time = event.at[:19].replace("T", " ")
     who = "?" if event.role is None else event.role or "host"
     refusal = f"  REFUSED: {event.error}" if event.error else ""
     return f"{event.seq:>5}  {time}  {who:<10}  {event.type} {event.region}{refusal}"
+
+
+def _ledger_text(ledger: WindowLedgerResult) -> str:
+    return "\n".join(map(_event_line, ledger.events))
 
 
 @operation("window ledger", "window", text=_ledger_text, effect="reads", served="write")
@@ -140,38 +140,37 @@ class Replay:
         self.has_head = False
         self._view = view
         previous = ""
-        for sealed in digested_entries(view.database):
-            entry = sealed.entry
-            digests = [sealed.digest, *(each.digest for each in sealed.versions)]
+        for digested in digested_entries(view.database):
+            entry = digested.entry
+            digests = [digested.digest, *(version.digest for version in digested.versions)]
             is_ours = (entry.intent.nature, entry.intent.target) == ("window", window)
             if (is_ours or self.events) and chain.link(previous, entry, digests) != entry.hash:
                 self.problems.append(f"the chain breaks at operation {entry.id}")
             previous = entry.hash
-            if not is_ours and any(each.entity.startswith(window) for each in sealed.versions):
+            entities = (version.entity for version in digested.versions)
+            if not is_ours and any(entity.startswith(window) for entity in entities):
                 self.problems.append(f"operation {entry.id} changed the window outside its ledger")
             if is_ours:
-                self._apply(sealed, window)
+                self._apply(digested, window)
                 self.has_head |= entry.hash == head
 
-    def _apply(self, sealed: DigestedEntry, window: str) -> None:
-        entry = sealed.entry
+    def _apply(self, digested: DigestedEntry, window: str) -> None:
+        entry, intent = digested.entry, digested.entry.intent
         self.events += 1
         self.head = entry.hash
-        self._check(entry.id, sealed.salt, sealed.digest, entry.intent.target, entry.intent.detail)
-        for kind, entity, state, salt, digest in sealed.versions:
+        self._check(entry.id, digested.salt, digested.digest, intent.target, intent.detail)
+        for kind, entity, state, salt, digest in digested.versions:
             self._check(entry.id, salt, digest, kind, entity, state)
             if state is None:
                 self.state.pop((kind, entity), None)
             else:
                 self.state[kind, entity] = state
-        if (
-            kind_name(WindowEvent),
-            f"{window}/{self.events}",
-        ) not in self.state and not self.problems:
+        event_key = (kind_name(WindowEvent), f"{window}/{self.events}")
+        if event_key not in self.state and not self.problems:
             self.problems.append(f"event {self.events} is missing")
 
     def _check(self, operation: int, salt: str | None, digest: str, *parts: object) -> None:
-        """Only an erasure takes a salt away, and it leaves its own operation in the chain."""
+        """Check a digest. Its salt may be missing only if a later log entry is an erasure."""
         if salt is None and erased_after(self._view.database, operation):
             return
         if salt is None or chain.digest(salt, *parts) != digest:
@@ -184,7 +183,7 @@ def live_state(view: View, window: Window) -> State:
         *windows.parts_of(view, window.id),
         *view.find(WindowEvent, window=window.id),
     ]
-    return {(kind_name(type(each)), each.id): canonical(each) for each in parts}
+    return {(kind_name(type(part)), part.id): canonical(part) for part in parts}
 
 
 def _differences(replayed: State, live: State) -> Iterator[str]:
@@ -196,6 +195,6 @@ def _differences(replayed: State, live: State) -> Iterator[str]:
 
 def _data(state: str | None) -> object:
     try:
-        return state and json.loads(state)
+        return json.loads(state) if state else state
     except ValueError:
         return state

@@ -73,7 +73,7 @@ def window_create(
 
 
 def check_not_a_role(workspace: Workspace, type: str) -> None:
-    """For what needs no handle, and is still none of a role's business."""
+    """Refuse a role's handle, in an operation that otherwise needs no handle."""
     if workspace.caller.handle is not None:
         with observing(workspace, type, host_only=True):
             pass
@@ -177,7 +177,7 @@ def window_list(workspace: Workspace) -> WindowListResult:
     check_not_a_role(workspace, "window.list")
     with workspace.database.reading():
         found = workspace.live.find(Window, "created_at")
-        return WindowListResult([summary(workspace, each) for each in found])
+        return WindowListResult([summary(workspace, window) for window in found])
 
 
 def summary(workspace: Workspace, window: Window) -> WindowSummaryResult:

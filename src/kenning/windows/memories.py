@@ -1,4 +1,4 @@
-"""Where windows meet memory: recall fills a region, and a verified result goes to the inbox."""
+"""Connect windows to memory: fill a region from recall, and propose verified output as a fact."""
 
 from typing import NamedTuple
 
@@ -69,9 +69,9 @@ def region_fill(
     doubtful = [item for item in recalled.items if item.status or item.freshness in STALE]
     with acting(workspace, "region.fill", region=region, host_only=True) as act:
         _fillable(act, region)
-        held = {(each.origin, each.text) for each in act.partition.stored(region)}
+        existing = {(entry.origin, entry.text) for entry in act.partition.stored(region)}
         drafts = [_entry(act, item) for item in recalled.items if item not in doubtful]
-        drafts = [each for each in drafts if (each.origin, each.text) not in held]
+        drafts = [entry for entry in drafts if (entry.origin, entry.text) not in existing]
         placed = entries.place(act, region, drafts).entries
         entries.check_total(act)
         read = shown(region, placed, "host")
@@ -81,7 +81,7 @@ def region_fill(
 
 
 def _fillable(act: Act, name: str) -> int | None:
-    """The room that is left in it, if it has a budget."""
+    """Check that a region can be filled, and return the tokens left if it has a budget."""
     act.check_unsealed("fill a region")
     way_to_write(act.partition, None, name)
     region = act.partition.regions[name]
@@ -89,13 +89,13 @@ def _fillable(act: Act, name: str) -> int | None:
         message = f"region {name} is not read-only, so a role could alter what it cites"
         raise WindowError("policy_violation", message, hint="Fill a reference region.")
     budget = region.policy.token_budget
-    return budget and max(1, budget - region.tokens)
+    return max(1, budget - region.tokens) if budget else None
 
 
 def _entry(act: Act, item: Item) -> RegionEntry:
     origin = f"{item.type}:{item.id}"
     # A quote may say more than the item does, and would be left behind when that is forgotten.
-    citations = tuple(each._replace(quote=None) for each in item.citations)
+    citations = tuple(citation._replace(quote=None) for citation in item.citations)
     if item.type == "page":
         origin = reference(find_page(act.view, item.id))
         path, _, lines = (item.place or "").rpartition(":")
@@ -136,7 +136,7 @@ def window_propose(
 def _propose(
     act: Act, maker: Role, verdict: Verdict, output: str, statement: str, kind: str
 ) -> tuple[Outcome, Proposal | None]:
-    """The evidence is a source that is born retired: it can be cited, and is never recalled."""
+    """Propose a fact, citing a source that is stored as retired: citable, but never recalled."""
     view, workspace = act.view, act.workspace
     path = f"window:{act.window.name}/{maker.name}"
     turns = [
@@ -156,10 +156,10 @@ def _propose(
         for turn, text in zip(turns, (statement, turns[1].text), strict=True)
     )
     proposal = new_proposal(workspace, statement, kind, "window")._replace(citations=citations)
-    ledger = Deduplicator(workspace)
-    outcome = ledger.weigh(proposal, is_explicit=False, admits=False)
+    deduplicator = Deduplicator(workspace)
+    outcome = deduplicator.weigh(proposal, is_explicit=False, admits=False)
     if outcome in ("proposed", "repeat"):
-        ledger.commit("propose", proposal.id, changes)
+        deduplicator.commit("propose", proposal.id, changes)
     return outcome, view.get(Proposal, proposal.id)
 
 

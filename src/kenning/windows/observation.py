@@ -1,4 +1,4 @@
-"""`observe events`, `observe attempts` and `observe traces`: readings of a window's ledger."""
+"""Summarise a window's ledger: `observe events`, `observe attempts` and `observe traces`."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _TYPES: dict[Kind, tuple[str, ...]] = {
     "routing": ("route.", "formation.", "crosswindow."),
     "gate": ("gate.",),
 }
-#: The refusals that are a wall's doing, and not a budget's or a typing mistake's.
+#: The refusals that come from access control, and not from a budget or a typing mistake.
 _WALLS = ("isolation_violation", "policy_violation")
 
 
@@ -114,14 +114,18 @@ def observe_events(
             act.partition.role(role)
         if region and not found:
             act.partition.region(region)
-        found = [each for each in found if before_seq is None or each.seq < before_seq]
-        types = tuple(each for kind in kinds for each in _TYPES.get(kind, ()))
+        found = [event for event in found if before_seq is None or event.seq < before_seq]
+        types = tuple(prefix for kind in kinds for prefix in _TYPES.get(kind, ()))
         if kinds:
             with_refusals = "refusal" in kinds
-            found = [e for e in found if e.type.startswith(types) or (with_refusals and e.error)]
+            found = [
+                event
+                for event in found
+                if event.type.startswith(types) or (with_refusals and event.error)
+            ]
         listed = latest(found if since_seq is None else found[:limit], limit)
     return ObserveEventsResult(
-        dict(Counter(each.type for each in found)), listed, len(found) - len(listed)
+        dict(Counter(event.type for event in found)), listed, len(found) - len(listed)
     )
 
 
@@ -152,16 +156,18 @@ def observe_attempts(
         found = events(
             view, act.window.id, role=role, region=region, types=_ACCESS, since=since, limit=EVERY
         )
-    tries = [each for each in found if each.role and each.region]
-    allowed = Counter((each.role or HOST, each.region) for each in tries if not each.error)
-    refused = Counter((each.role or HOST, each.region) for each in tries if each.error in _WALLS)
+    tries = [event for event in found if event.role and event.region]
+    allowed = Counter((event.role or HOST, event.region) for event in tries if not event.error)
+    refused = Counter(
+        (event.role or HOST, event.region) for event in tries if event.error in _WALLS
+    )
     attempts = [
         Attempt(*pair, allowed[pair], refused[pair], not allowed[pair])
         for pair in sorted({*allowed, *refused})
     ]
-    telling = [each for each in attempts if each.refused or (role and region)]
+    telling = [attempt for attempt in attempts if attempt.refused or (role and region)]
     return ObserveAttemptsResult(
-        all(each.contained for each in telling) if telling else None, attempts
+        all(attempt.contained for attempt in telling) if telling else None, attempts
     )
 
 
@@ -178,8 +184,8 @@ def observe_traces(
     with observing(workspace, "observe.traces", name=window) as act:
         since = this_run(act.view, act.window).seq
         ledger = events(act.view, act.window.id, since=since, limit=EVERY)
-        roles = [_trace(act.partition, each, ledger) for each in act.partition.roles.values()]
-        return ObserveTracesResult(roles, [_step(each) for each in latest(ledger, limit)])
+        roles = [_trace(act.partition, role, ledger) for role in act.partition.roles.values()]
+        return ObserveTracesResult(roles, [_step(event) for event in latest(ledger, limit)])
 
 
 def this_run(view: View, window: Window) -> LedgerEvent:
@@ -196,16 +202,16 @@ def latest(items: list[Item], limit: int) -> list[Item]:
 
 def _trace(partition: Partition, role: Role, ledger: Sequence[LedgerEvent]) -> RoleTrace:
     reach = partition.reach(role)
-    own = [each for each in ledger if each.role == role.name]
-    ran = (each for each in own if each.type == "gate.call" and not each.detail.get("denied"))
+    own = [event for event in ledger if event.role == role.name]
+    ran = (event for event in own if event.type == "gate.call" and not event.detail.get("denied"))
     return RoleTrace(
         role.name,
         sorted(reach.reads),
         sorted(reach.writes),
-        sorted(each.region for each in role.seen),
+        sorted(read.region for read in role.seen),
         sorted(role.written),
-        sorted({str(each.detail.get("tool")) for each in ran}),
-        sum(each.error is not None for each in own),
+        sorted({str(event.detail.get("tool")) for event in ran}),
+        sum(event.error is not None for event in own),
     )
 
 

@@ -25,26 +25,26 @@ OWN = "scope"
 
 
 class Reach(NamedTuple):
-    """Each region's name, with the way there: `OWN`, or the name of a bridge."""
+    """The regions that a role reads and writes, each with its route: `OWN` or a bridge's name."""
 
     reads: dict[str, str]
     writes: dict[str, str]
 
 
 class Partition:
-    """Each kind is loaded when it is first needed. None of them grows with the ledger."""
+    """A window's parts, loaded by kind when first needed. None of them grows with the ledger."""
 
     def __init__(self, view: View, window: Window) -> None:
         self.view = view
         self.window = window
 
     def _load(self, kind: type[Named]) -> dict[str, Named]:
-        return {each.name: each for each in self.view.find(kind, "name", window=self.window.id)}
+        return {part.name: part for part in self.view.find(kind, "name", window=self.window.id)}
 
     @cached_property
     def regions(self) -> dict[str, Region]:
         found = self.view.find(Region, "position, number", window=self.window.id)
-        return {each.name: each for each in found}
+        return {region.name: region for region in found}
 
     @cached_property
     def roles(self) -> dict[str, Role]:
@@ -100,12 +100,12 @@ class Partition:
         return [entry for entry in self.stored(region) if self.may_show(entry)]
 
     def may_show(self, entry: RegionEntry) -> bool:
-        """What was recalled stays under the visibility rule, so forgetting reaches it here too."""
+        """Apply the visibility rule to a recalled entry, so that forgetting reaches it too."""
         kind, _, entity = (entry.origin or "").partition(":")
         return entry.origin is None or still_shows(self.view, kind, entity, entry.text)
 
     def subtree(self, name: str, *, bridged: bool = False) -> Iterator[str]:
-        """A bridge shows nothing of a branch that is unbridgeable."""
+        """Yield a region and its descendants. `bridged` skips branches that are unbridgeable."""
         yield name
         for child in self.regions.values():
             if child.parent == name and (child.policy.bridgeable or not bridged):
@@ -121,29 +121,30 @@ class Partition:
     def reach(self, role: Role) -> Reach:
         """What a role can read and write now."""
         own = self.own(role) if role.is_bound else []
-        crossings = {
+        routes = {
             bridge.name: [RegionAccess(bridge.to_region, bridge.mode)]
             for bridge in self.bridges.values()
             if bridge.from_region in own and bridge.holder in (None, role.name)
         }
-        return self._reach(own, crossings)
+        return self._reach(own, routes)
 
     def greatest_reach(self, role: Role) -> Reach:
-        """What it can reach, what it may open a bridge to, and what it has read or written."""
+        """What a role reaches now, may open a bridge to, or has read or written before."""
         now = self.reach(role)
         more = self._reach(self.own(role), {"may_bridge": list(role.may_bridge)})
         return Reach(
-            {each.region: "earlier" for each in role.seen} | more.reads | now.reads,
+            {read.region: "earlier" for read in role.seen} | more.reads | now.reads,
             dict.fromkeys(role.written, "earlier") | more.writes | now.writes,
         )
 
-    def _reach(self, own: list[str], crossings: Mapping[str, list[RegionAccess]]) -> Reach:
+    def _reach(self, own: list[str], routes: Mapping[str, list[RegionAccess]]) -> Reach:
         reads = dict.fromkeys(own, OWN)
         writes = dict(reads)
-        for via, accesses in crossings.items():
+        for via, accesses in routes.items():
             for target, mode in accesses:
-                for name in self.subtree(target, bridged=True) if mode != "write" else ():
-                    reads.setdefault(name, via)
+                if mode != "write":
+                    for name in self.subtree(target, bridged=True):
+                        reads.setdefault(name, via)
                 if mode != "read":
                     writes.setdefault(target, via)
         writable = {name: via for name, via in writes.items() if self._is_writable(name)}
@@ -155,12 +156,12 @@ class Partition:
 
     def published(self, role: Role) -> list[str]:
         """The regions that a role hands on, as a bridge to them shows them."""
-        names = (name for each in role.exposes for name in self.subtree(each, bridged=True))
+        names = (name for exposed in role.exposes for name in self.subtree(exposed, bridged=True))
         return list(dict.fromkeys(names))
 
     def output(self, role: Role) -> str:
         return "\n\n".join(
-            each.text for name in self.published(role) for each in self.entries(name)
+            entry.text for name in self.published(role) for entry in self.entries(name)
         )
 
     def overheard(self, maker: Role, reader: Role) -> set[str]:
@@ -172,7 +173,7 @@ class Partition:
         return self.reach(role) if role else self._hosts_reach()
 
     def _hosts_reach(self) -> Reach:
-        """After the seal, the host reads what it supplied and what roles have published."""
+        """The host's reach. After the seal, it reads only what it supplied or roles published."""
         names = list(self.regions)
         if self.window.status != "open":
             names = [name for name in names if self.regions[name].policy.mutability == "readonly"]

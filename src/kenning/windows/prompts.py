@@ -89,7 +89,9 @@ def prompt_revise(
             message = f"prompt {prompt_id} is locked"
             raise WindowError("prompt_violation", message, hint="Create another.")
         text = old.template if template is None else template
-        values = {each.name: each for each in (*old.variables, *_values(text, variables))}
+        values = {
+            variable.name: variable for variable in (*old.variables, *_values(text, variables))
+        }
         defaults = tuple(values[name] for name in _slots(text) if name in values)
         new = old._replace(template=text, variables=defaults)
         return _keep(act, new._replace(revision=old.revision + (new != old), is_locked=lock))
@@ -115,7 +117,7 @@ def prompt_render(
             raise WindowError("isolation_violation", message, hint=hint)
         prompt = act.partition.prompt(prompt_id)
         given = (*prompt.variables, *_values(prompt.template, bindings))
-        values = {each.name: each.value for each in given}
+        values = {variable.name: variable.value for variable in given}
         text = _SLOT.sub(lambda slot: values.get(slot[1], slot[0]), prompt.template)
         unbound = [name for name in _slots(prompt.template) if name not in values]
         act.detail |= {"prompt": prompt_id, "version": prompt.revision}
@@ -140,14 +142,14 @@ def _slots(template: str) -> list[str]:
 
 
 def _values(template: str, given: Sequence[str | Mapping[str, str]]) -> tuple[Variable, ...]:
-    """A name without a value only declares its slot."""
+    """Parse `NAME=VALUE` arguments for a template. A name alone only declares its slot."""
     values: dict[str, str | None] = {}
-    for each in given:
-        if isinstance(each, str):
-            name, equals, value = each.partition("=")
+    for item in given:
+        if isinstance(item, str):
+            name, equals, value = item.partition("=")
             values[name] = value if equals else None
         else:
-            values |= each
+            values |= item
     slots = _slots(template)
     if unknown := [name for name in values if name not in slots]:
         raise WindowError(

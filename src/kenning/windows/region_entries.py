@@ -10,37 +10,39 @@ from kenning.windows.access import note_written
 from kenning.windows.acts import Act
 
 
-class Placed(NamedTuple):
+class Placement(NamedTuple):
     entries: list[RegionEntry]
     evicted: list[RegionEntry]
 
 
 def draft(act: Act, text: str, key: str | None) -> RegionEntry:
-    """An entry that has no place yet. Its key counts, or it would be a way round the budget."""
+    """Make an unplaced entry. Its key's tokens count too, or keys would evade the budget."""
     tokens = max(1, count_tokens(text) + count_tokens(key or ""))
     return RegionEntry(act.window.id, "", 0, 0, key, text, tokens, act.actor, act.seq)
 
 
-def place(act: Act, name: str, drafts: Sequence[RegionEntry], *, replace: bool = False) -> Placed:
-    """All of them go in, or none does and nothing is evicted."""
+def place(
+    act: Act, name: str, drafts: Sequence[RegionEntry], *, replace: bool = False
+) -> Placement:
+    """Add entries to a region, evicting as its policy says. If any can't fit, nothing changes."""
     region = act.partition.regions[name]
     if replace:
         replaced = act.partition.stored(name)
-        region = region._replace(tokens=sum(each.tokens for each in replaced))
+        region = region._replace(tokens=sum(entry.tokens for entry in replaced))
     else:
         replaced = [
             entry
-            for key in filter(None, (each.key for each in drafts))
+            for key in filter(None, (entry.key for entry in drafts))
             for entry in act.view.find(
                 RegionEntry, window=region.window, region=name, is_past=0, key=key
             )
         ]
-    places = {each.key: each.position for each in replaced if each.key is not None}
+    places = {entry.key: entry.position for entry in replaced if entry.key is not None}
     entries = [
-        each._replace(region=name, number=number, position=places.get(each.key or "", number))
-        for number, each in enumerate(drafts, region.revision + 1)
+        entry._replace(region=name, number=number, position=places.get(entry.key or "", number))
+        for number, entry in enumerate(drafts, region.revision + 1)
     ]
-    incoming = sum(each.tokens for each in entries)
+    incoming = sum(entry.tokens for entry in entries)
     region, evicted = _make_room(act, region, replaced, incoming)
     act.put(
         region._replace(tokens=region.tokens + incoming, revision=region.revision + len(entries))
@@ -49,7 +51,7 @@ def place(act: Act, name: str, drafts: Sequence[RegionEntry], *, replace: bool =
     for entry in entries:
         act.put(entry._replace(used=act.seq))
     note_written(act, name)
-    return Placed(entries, evicted)
+    return Placement(entries, evicted)
 
 
 def remove(act: Act, name: str, entries: Sequence[RegionEntry]) -> None:
@@ -60,7 +62,7 @@ def remove(act: Act, name: str, entries: Sequence[RegionEntry]) -> None:
         else:
             act.drop(entry)
     if entries:
-        tokens = max(0, region.tokens - sum(each.tokens for each in entries))
+        tokens = max(0, region.tokens - sum(entry.tokens for entry in entries))
         act.put(region._replace(tokens=tokens, revision=region.revision + 1))
 
 
@@ -72,12 +74,12 @@ def empty(act: Act, name: str) -> None:
 def _make_room(
     act: Act, region: Region, replaced: Sequence[RegionEntry], incoming: int
 ) -> tuple[Region, list[RegionEntry]]:
-    budget, freed = region.policy.token_budget, sum(each.tokens for each in replaced)
+    budget, freed = region.policy.token_budget, sum(entry.tokens for entry in replaced)
     if budget is None or region.tokens - freed + incoming <= budget:
         return region, []
     stored = act.partition.stored(region.name)
     # An erasure may have taken entries away since they were counted.
-    region = region._replace(tokens=sum(each.tokens for each in stored))
+    region = region._replace(tokens=sum(entry.tokens for entry in stored))
     would_be = region.tokens - freed + incoming
     if would_be > budget and (incoming > budget or region.policy.eviction == "reject"):
         raise WindowError(
@@ -90,7 +92,7 @@ def _make_room(
         )
     is_lru = region.policy.eviction == "lru"
     evicted = []
-    for entry in sorted(stored, key=lambda each: each.used if is_lru else each.position):
+    for entry in sorted(stored, key=lambda entry: entry.used if is_lru else entry.position):
         if would_be > budget and entry not in replaced:
             evicted.append(entry)
             would_be -= entry.tokens
@@ -98,7 +100,7 @@ def _make_room(
 
 
 def check_total(act: Act) -> None:
-    """Once an act has placed and removed all that it will."""
+    """Enforce the window's total budget. Call it after an act's last placement or removal."""
     budget = act.window.total_budget
     would_be = sum(region.tokens for region in act.partition.regions.values())
     if budget is not None and would_be > budget:

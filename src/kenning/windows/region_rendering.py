@@ -19,7 +19,7 @@ _OWN_TAG = re.compile(r"(?i)<(?=\s*+/?\s*+(?:scw|entry)\b)")
 
 
 class RenderedSegment(NamedTuple):
-    """A region that lies in no other that is shown, with all that is shown inside it."""
+    """A top-level region of a rendering, together with the regions shown inside it."""
 
     region: str
     start: int
@@ -48,11 +48,7 @@ class WindowRenderResult(NamedTuple):
     elided: list[str]
 
 
-def _rendered_text(rendered: WindowRenderResult) -> str:
-    return rendered.text
-
-
-@operation("window render", "window", text=_rendered_text, effect="adds", served="write")
+@operation("window render", "window", text=lambda view: view.text, effect="adds", served="write")
 def window_render(
     workspace: Workspace,
     window: str | None = None,
@@ -76,7 +72,7 @@ def window_render(
         rendered = render(act.partition, viewer)
         act.detail |= {
             "viewer": viewer.name if viewer else "",
-            "regions": [each.region for each in rendered.segments],
+            "regions": [segment.region for segment in rendered.segments],
             "tokens": rendered.tokens,
         }
         if commit:
@@ -86,7 +82,7 @@ def window_render(
 
 
 def keep_baseline(act: Act, viewer: Role | None, rendered: WindowRenderResult) -> None:
-    baseline = tuple(Baseline(each.text_hash) for each in rendered.segments)
+    baseline = tuple(Baseline(segment.text_hash) for segment in rendered.segments)
     act.put(
         viewer._replace(baseline=baseline) if viewer else act.window._replace(baseline=baseline)
     )
@@ -95,11 +91,14 @@ def keep_baseline(act: Act, viewer: Role | None, rendered: WindowRenderResult) -
 def render(partition: Partition, role: Role | None) -> WindowRenderResult:
     reads = partition.reach_of(role).reads
     regions = partition.regions.values()
-    shown = {each.name for each in regions if each.name in reads and each.status != "purged"}
-    baseline = [each.text_hash for each in (role or partition.window).baseline]
+    shown = {
+        region.name for region in regions if region.name in reads and region.status != "purged"
+    }
+    baseline = [earlier.text_hash for earlier in (role or partition.window).baseline]
     text = f"{OPEN_WINDOW}\n"
     segments: list[RenderedSegment] = []
-    for place, top in enumerate(each for each in regions if _is_top(each, shown)):
+    tops = [region for region in regions if region.name in shown and region.parent not in shown]
+    for place, top in enumerate(tops):
         part = "".join(_lines(partition, top, shown))
         text_hash = sha256(part.encode())
         is_cached = (
@@ -118,26 +117,23 @@ def render(partition: Partition, role: Role | None) -> WindowRenderResult:
         text,
         count_tokens(text),
         segments,
-        next((each.region for each in reversed(segments) if each.cached), None),
+        next((segment.region for segment in reversed(segments) if segment.cached), None),
         _plan(partition, segments, baseline),
-        [each.name for each in regions if each.parent is None and each.name not in reads],
+        [region.name for region in regions if region.parent is None and region.name not in reads],
     )
-
-
-def _is_top(region: Region, shown: Collection[str]) -> bool:
-    return region.name in shown and region.parent not in shown
 
 
 def _plan(
     partition: Partition, segments: Sequence[RenderedSegment], baseline: Sequence[str]
 ) -> CachePlan:
-    cached = sum(each.tokens for each in segments if each.cached)
-    fresh = [each for each in segments if not each.cached]
-    reprocessed = sum(each.tokens for each in fresh)
+    cached = sum(segment.tokens for segment in segments if segment.cached)
+    fresh = [segment for segment in segments if not segment.cached]
+    reprocessed = sum(segment.tokens for segment in fresh)
     recoverable = sum(
-        each.tokens
-        for each in fresh
-        if each.text_hash in baseline and partition.regions[each.region].policy.cache != "never"
+        segment.tokens
+        for segment in fresh
+        if segment.text_hash in baseline
+        and partition.regions[segment.region].policy.cache != "never"
     )
     return CachePlan(
         cached, reprocessed, recoverable, round(cached / (cached + reprocessed or 1), 3)
@@ -145,7 +141,7 @@ def _plan(
 
 
 def _lines(partition: Partition, region: Region, shown: Collection[str]) -> Iterator[str]:
-    """Nothing in a tag changes with the viewer or the time, so roles can share a cached prefix."""
+    """Render a region. Tags don't vary by viewer or time, so roles can share a cached prefix."""
     label = None if region.label == region.name else region.label
     yield f"<scw{_attributes(id=region.name, type=region.type, label=label)}>\n"
     yield from map(_entry, partition.entries(region.name))

@@ -1,4 +1,4 @@
-"""Create, write, read and close regions."""
+"""Create, write, read and close regions. Each type of region is an overridable default policy."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, get_args
@@ -14,8 +14,6 @@ from kenning.windows.acts import Act, acting, check_new, name_from
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Each type of region is a policy, any part of which its creator may override.
-
 #: In the order of rendering: what changes least comes first, so that a prompt cache keeps it.
 POLICIES: dict[RegionType, RegionPolicy] = {
     "reference": RegionPolicy("readonly", "reject", None, False, True, True, False, "always"),
@@ -26,6 +24,9 @@ POLICIES: dict[RegionType, RegionPolicy] = {
 }
 
 _POSITIONS_APART = 10
+_DEEPEST = 16
+_LONGEST_HISTORY = 100
+_BETWEEN_ENTRIES = "\n\n"
 
 
 def default_position(type: RegionType) -> int:
@@ -65,13 +66,6 @@ def _parsed(text: str) -> Mapping[str, Any]:
         hint = 'Give JSON or YAML, such as {"token_budget": 500}.'
         raise WindowError("bad_argument", "the policy is not a mapping", hint=hint)
     return fields
-
-
-# MERGED: Create, write, read and close regions.
-
-_DEEPEST = 16
-_LONGEST_HISTORY = 100
-_BETWEEN_ENTRIES = "\n\n"
 
 
 class RegionCreateResult(NamedTuple):
@@ -163,7 +157,7 @@ def region_create(
 def _within(
     partition: Partition, role: Role, parent: str | None, rules: RegionPolicy
 ) -> RegionPolicy:
-    """A role's region can't hold more than the one that it lies in, nor pass for the host's."""
+    """Check a role's new region: within its parent's budget, and not passing for the host's."""
     if parent is None or not role.descend or parent not in partition.own(role):
         raise WindowError(
             "isolation_violation",
@@ -216,23 +210,23 @@ def region_write(
         drafted = entries.draft(act, data, key or None)
         [entry], evicted = entries.place(act, region, [drafted], replace=mode == "replace")
         entries.check_total(act)
-        gone = [each.name for each in evicted]
+        gone = [entry.name for entry in evicted]
         act.detail |= {"entry": entry.name, "tokens": entry.tokens, "evicted": gone, "via": via}
-        held = act.partition.regions[region].tokens
+        total = act.partition.regions[region].tokens
         return RegionWriteResult(
-            entry.name, entry.tokens, held, gone, via, _tokens_from(act, region)
+            entry.name, entry.tokens, total, gone, via, _tokens_from(act, region)
         )
 
 
 def _tokens_from(act: Act, name: str) -> int:
-    """What the caller reads of this region, and of those that are rendered after it."""
+    """Count the tokens that the caller reads in this region and in those rendered after it."""
     partition = act.partition
     reads = partition.reach_of(act.role).reads
-    tops = [each for each in partition.regions.values() if each.parent not in reads]
+    tops = [region for region in partition.regions.values() if region.parent not in reads]
     trees = [set(partition.subtree(top.name)) for top in tops if top.name in reads]
     start = next((place for place, tree in enumerate(trees) if name in tree), len(trees))
-    behind = {each for tree in trees[start:] for each in tree if each in reads}
-    return sum(partition.regions[each].tokens for each in behind)
+    behind = {member for tree in trees[start:] for member in tree if member in reads}
+    return sum(partition.regions[member].tokens for member in behind)
 
 
 def _read_text(read: RegionReadResult) -> str:
@@ -263,7 +257,7 @@ def region_read(
         via, by_region = read_as(
             act.partition, act.role, region, include_children=include_children, history=history
         )
-        found = [entry for each in by_region.values() for entry in each]
+        found = [entry for stored in by_region.values() for entry in stored]
         if keys:
             found = [entry for entry in found if entry.key in keys]
             for entry in found:
@@ -282,7 +276,7 @@ def read_as(
     include_children: bool = False,
     history: bool = False,
 ) -> tuple[str, dict[str, list[RegionEntry]]]:
-    """The way there, and each region's entries."""
+    """Read a region as a role. Return the access route, and the entries by region."""
     via = way_to_read(partition, role, region)
     reads = partition.reach_of(role).reads
     tree = partition.subtree(region) if include_children else [region]
@@ -303,7 +297,7 @@ def _past(partition: Partition, region: str) -> list[RegionEntry]:
 
 
 def shown(region: str, found: Sequence[RegionEntry], via: str) -> RegionReadResult:
-    """Each text is given once and exactly, so that a read costs no more tokens than it must."""
+    """Build a read's result. Each text appears once and verbatim, to cost the fewest tokens."""
     described, start = [], 0
     for entry in found:
         end = start + len(entry.text)
@@ -331,15 +325,15 @@ def region_close(workspace: Workspace, region: str, *, cascade: bool = False) ->
         way_to_read(partition, act.role, region)
         check_open(partition.regions[region])
         tree = [partition.regions[name] for name in partition.subtree(region)]
-        closing = [each for each in tree if each.status == "open"]
+        closing = [inner for inner in tree if inner.status == "open"]
         if len(closing) > 1 and not cascade:
             message = f"region {region} has open regions inside it"
             raise WindowError("nesting_violation", message, hint="Close them too, with cascade.")
-        lifecycle = {each.name: _close(act, each) for each in closing}
+        lifecycle = {inner.name: _close(act, inner) for inner in closing}
         ends = [
-            each
-            for each in partition.bridges.values()
-            if each.from_region in lifecycle or each.to_region in lifecycle
+            bridge
+            for bridge in partition.bridges.values()
+            if bridge.from_region in lifecycle or bridge.to_region in lifecycle
         ]
         for bridge in ends:
             act.drop(bridge)
@@ -351,7 +345,7 @@ def _close(act: Act, region: Region) -> str:
     if act.actor and region.creator != act.actor:
         message = f"role {act.actor} didn't create all that it would close"
         raise WindowError("policy_violation", message, hint="Leave it open, or ask the host.")
-    if owner := next((each for each in act.partition.bound if each.root == region.name), None):
+    if owner := next((role for role in act.partition.bound if role.root == region.name), None):
         message = f"role {owner.name} is bound to region {region.name}"
         raise WindowError("policy_violation", message, hint="Unbind the role first.")
     if not region.policy.purge_on_close:

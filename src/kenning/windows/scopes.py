@@ -100,17 +100,17 @@ def scope_bind(
             region,
             descend,
             tuple(dict.fromkeys(exposes)),
-            tuple(_access(partition, each) for each in may_bridge),
-            tuple(checked_name("role", each) for each in judges),
-            tuple(grant for each in memory for grant in _grants(each)),
+            tuple(_access(partition, text) for text in may_bridge),
+            tuple(checked_name("role", judge) for judge in judges),
+            tuple(grant for text in memory for grant in _grants(text)),
             trigger,
             goal,
             max_iterations,
             verification_level,
             prompt_id,
             partition.prompt(prompt_id).revision if prompt_id else None,
-            harness_id and partition.harness(harness_id).name,
-            criterion_id and partition.criterion(criterion_id).name,
+            partition.harness(harness_id).name if harness_id else harness_id,
+            partition.criterion(criterion_id).name if criterion_id else criterion_id,
             parent,
         )
         _check_role(partition, bound)
@@ -156,7 +156,7 @@ def _grants(text: str) -> list[MemoryGrant]:
             f"{text!r} is no part of memory",
             hint="Use all, conversation, fact[:KIND], page[:KEY or FOLDER] or source[:PATH].",
         )
-    return [MemoryGrant(each, under) for each in kinds if kind in (each, "all")]
+    return [MemoryGrant(known, under) for known in kinds if kind in (known, "all")]
 
 
 def _check_role(partition: Partition, role: Role) -> None:
@@ -176,7 +176,7 @@ def _check_role(partition: Partition, role: Role) -> None:
 
 
 def _check_exposure(partition: Partition, role: Role) -> None:
-    """Otherwise a role could be bound again so as to call its private regions published."""
+    """Refuse to widen `exposes`, or rebinding a role could publish its private regions."""
     for earlier in partition.roles.values():
         harness = partition.harness_of(earlier)
         is_strict = harness is None or harness.verification_policy == "disjoint"
@@ -193,7 +193,7 @@ def _check_place(partition: Partition, role: Role) -> None:
     check_open(partition.region(role.root))
     parent = partition.role(role.parent) if role.parent is not None else None
     line = [parent, *partition.ancestors(parent)] if parent else []
-    names = [each.name for each in line]
+    names = [ancestor.name for ancestor in line]
     if role.name in names or (parent and not parent.is_bound):
         message = f"role {role.parent} has ended, or descends from {role.name}"
         raise WindowError("nesting_violation", message, hint="Choose another parent.")
@@ -205,7 +205,7 @@ def _check_place(partition: Partition, role: Role) -> None:
     if window.max_loop_depth is not None and len(line) >= window.max_loop_depth:
         message = f"roles may be nested only {window.max_loop_depth} deep here"
         raise WindowError("nesting_violation", message, hint="Choose a parent higher up.")
-    most = prod(each.max_iterations or 1 for each in (role, *line))
+    most = prod(member.max_iterations or 1 for member in (role, *line))
     if parent and window.max_total_iterations is not None and most > window.max_total_iterations:
         raise WindowError(
             "nesting_violation",
@@ -243,7 +243,7 @@ def _check_within_parent(partition: Partition, role: Role) -> None:
     beyond |= {
         f"memory {grant.kind}"
         for grant in role.memory
-        if not any(_covers(each, grant) for each in parent.memory)
+        if not any(_covers(wider, grant) for wider in parent.memory)
     }
     if beyond:
         raise WindowError(

@@ -32,7 +32,7 @@ class Verification(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """Over a role's whole life, counting one rendering for each tick."""
+    """A role's token use over its whole life, counting one rendering for each tick."""
 
     ticks: int
     accepted: int
@@ -82,10 +82,12 @@ def scope_tick(
         partition, ticking = act.partition, act.as_role(role)
         _check_may_tick(partition, ticking)
         standard_for(partition, ticking)
-        verdicts = [verdict_shown(partition, each) for each in verdicts_on(partition, ticking)]
+        verdicts = [
+            verdict_shown(partition, verdict) for verdict in verdicts_on(partition, ticking)
+        ]
         verdict = _accept(act, ticking, verified_by, evidence_id) if verified else None
         rendered = render(partition, ticking)
-        keep_baseline(act, _counted(partition, ticking, rendered.cache, verified), rendered)
+        keep_baseline(act, _after_tick(partition, ticking, rendered.cache, verified), rendered)
         act.put(act.window._replace(tick=act.window.tick + 1))
         ticked = act.as_role()
         reset, expired = _reset_regions(act, ticked), _expire_bridges(act, ticked)
@@ -110,7 +112,9 @@ def _check_may_tick(partition: Partition, role: Role) -> None:
     window, harness = partition.window, partition.harness_of(role)
     caps = [(f"window {window.name}", window.tick, window.max_total_iterations)]
     if harness:
-        spent = sum(each.ticks for each in partition.roles.values() if each.harness == harness.name)
+        spent = sum(
+            other.ticks for other in partition.roles.values() if other.harness == harness.name
+        )
         caps.append((f"harness {harness.name}", spent, harness.iteration_budget))
     for owner, spent, cap in caps:
         if cap is not None and spent >= cap:
@@ -138,7 +142,9 @@ def _accept(act: Act, role: Role, judge: str | None, evidence_id: str | None) ->
             f"the output or the criterion of {role.name} has changed since it was judged",
             hint="Have the judge read it again, and submit a new verdict.",
         )
-    found = [each for each in standing if judge in (None, each.judge) and not each.is_used]
+    found = [
+        verdict for verdict in standing if judge in (None, verdict.judge) and not verdict.is_used
+    ]
     if not found and (needs_judge or judge not in (None, role.name)):
         raise WindowError(
             "harness_violation",
@@ -150,10 +156,10 @@ def _accept(act: Act, role: Role, judge: str | None, evidence_id: str | None) ->
     spend_evidence(act, role, evidence_id)
     for verdict in found:
         act.put(verdict._replace(is_used=True))
-    return max(found, key=lambda each: each.is_earned, default=None)
+    return max(found, key=lambda verdict: verdict.is_earned, default=None)
 
 
-def _counted(partition: Partition, role: Role, cache: CachePlan, is_accepted: bool) -> Role:
+def _after_tick(partition: Partition, role: Role, cache: CachePlan, is_accepted: bool) -> Role:
     iteration = role.iteration + 1
     return role._replace(
         status="exhausted" if iteration == role.max_iterations else role.status,
@@ -168,13 +174,14 @@ def _counted(partition: Partition, role: Role, cache: CachePlan, is_accepted: bo
 
 
 def _reset_regions(act: Act, role: Role) -> list[str]:
-    """A role that is bound further in keeps its own time."""
+    """Empty a role's per-tick regions, except those of roles that are bound inside them."""
     partition = act.partition
     own = partition.own(role)
-    inner = (each for each in partition.bound if each.root in own and each.root != role.root)
-    theirs = {name for each in inner for name in partition.own(each)}
+    inner = (other for other in partition.bound if other.root in own and other.root != role.root)
+    theirs = {name for other in inner for name in partition.own(other)}
     regions = (partition.regions[name] for name in own if name not in theirs)
-    names = [each.name for each in regions if each.policy.reset_each_tick and each.status == "open"]
+    per_tick = (region for region in regions if region.policy.reset_each_tick)
+    names = [region.name for region in per_tick if region.status == "open"]
     for name in names:
         region_entries.empty(act, name)
     return names
@@ -193,16 +200,16 @@ def _expire_bridges(act: Act, role: Role) -> list[str]:
 
 
 def _restart_children(act: Act, role: Role) -> None:
-    """A child's cap is for one iteration of its parent, so the caps multiply."""
-    for child in act.partition.bound if role.status == "bound" else ():
-        if child.parent == role.name:
+    """Reset the children's iteration counts: their caps are per iteration of the parent."""
+    for child in act.partition.bound:
+        if role.status == "bound" and child.parent == role.name:
             act.put(child._replace(iteration=0, status="bound"))
 
 
 def cost_of(role: Role) -> Cost:
-    each = role.tokens_reprocessed // role.accepted_ticks if role.accepted_ticks else None
+    per_accepted = role.tokens_reprocessed // role.accepted_ticks if role.accepted_ticks else None
     return Cost(
-        role.ticks, role.accepted_ticks, role.tokens_rendered, role.tokens_reprocessed, each
+        role.ticks, role.accepted_ticks, role.tokens_rendered, role.tokens_reprocessed, per_accepted
     )
 
 
@@ -222,7 +229,7 @@ def scope_unbind(
         if ending is None or not ending.is_bound:
             message = f"role {role} has ended already" if ending else "no role is named"
             raise WindowError("bad_argument", message, hint="Name a role that is bound.")
-        if children := [each.name for each in partition.bound if each.parent == ending.name]:
+        if children := [child.name for child in partition.bound if child.parent == ending.name]:
             message = f"role {ending.name} still runs {', '.join(children)}"
             raise WindowError("nesting_violation", message, hint="End those first.")
         verdict = earned(partition, ending) if terminal_state == "success" else None

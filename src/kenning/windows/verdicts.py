@@ -1,4 +1,4 @@
-"""A verdict is submitted by its judge, and holds only for the very output that the judge read."""
+"""Submit and check verdicts. One holds only for the exact output that its judge read."""
 
 from typing import Literal, NamedTuple
 
@@ -13,24 +13,22 @@ from kenning.windows.disjointness import IDENTITY, REMEDIES, WindowDisjointnessR
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Who stood behind a handle. The host has seen every handle, so only the gate can tell.
+_UNATTRIBUTED = (
+    "The gate did not attribute this verdict: it came with the judge's handle,"
+    " which the host has seen too."
+)
 
 
-def attributed_agent(act: Act, maker: str, verdict: str) -> str | None:
-    """The agent that the gate saw submit this verdict, if it saw one. Its word counts once."""
+def _attributed_agent(act: Act, maker: str, verdict: str) -> str | None:
+    """Return the agent that the gate saw submit this verdict, and use up that sighting.
+
+    The host has seen every handle, so only the gate can tell who was behind one.
+    """
     for tie in act.view.find(GateTie, window=act.window.id, role=act.as_role().name):
         if tie.announced == (maker, verdict):
             act.put(tie._replace(announced=()))
             return tie.agent
     return None
-
-
-# MERGED: A verdict is submitted by its judge, and holds only for the very output that the judge read.
-
-_UNATTRIBUTED = (
-    "The gate did not attribute this verdict: it came with the judge's handle,"
-    " which the host has seen too."
-)
 
 
 class VerdictSubmitResult(NamedTuple):
@@ -87,7 +85,7 @@ def verdict_submit(
             apart.disjoint,
             act.seq,
             now(),
-            attributed_agent(act, maker, verdict),
+            _attributed_agent(act, maker, verdict),
         )
         act.put(given)
         shown = verdict_shown(partition, given)
@@ -125,7 +123,7 @@ def _check_standing(partition: Partition, maker: Role, apart: WindowDisjointness
 def check_has_read(
     partition: Partition, judge: Role, maker: Role, criterion: Criterion | None
 ) -> None:
-    """Otherwise a maker could change its output between the reading and the verdict."""
+    """Require that the judge has read the output and the criterion as they now stand."""
     published = partition.published(maker)
     if not any(map(partition.entries, published)):
         raise WindowError(
@@ -160,9 +158,11 @@ def is_current(partition: Partition, verdict: Verdict) -> bool:
 
 
 def passing(partition: Partition, maker: Role) -> list[Verdict]:
-    """The verdicts that pass the output as it stands. Any judge who fails it outweighs them all."""
-    current = [each for each in verdicts_on(partition, maker) if is_current(partition, each)]
-    if against := next((each for each in current if not each.passed), None):
+    """List the verdicts that pass the current output. Raises if any judge has failed it."""
+    current = [
+        verdict for verdict in verdicts_on(partition, maker) if is_current(partition, verdict)
+    ]
+    if against := next((verdict for verdict in current if not verdict.passed), None):
         raise WindowError(
             "verdict_violation",
             f"role {against.judge} has failed the output of {maker.name}",
@@ -173,9 +173,9 @@ def passing(partition: Partition, maker: Role) -> list[Verdict]:
 
 
 def earned(partition: Partition, maker: Role) -> Verdict:
-    """What `success` needs: an accepted tick on this very output, under all five rules."""
+    """Return the verdict that earns `success`: disjoint, and accepted on the current output."""
     standard_for(partition, maker)
-    found = [each for each in passing(partition, maker) if each.is_earned]
+    found = [verdict for verdict in passing(partition, maker) if verdict.is_earned]
     if not found or maker.accepted_hash != output_hash(partition, maker):
         raise WindowError(
             "policy_violation",

@@ -1,7 +1,8 @@
-"""`gate`. To a host, a hook that crashes or is late has no objection, so neither may happen here.
+"""The `gate` command: read a host's hook event, and deny the tool call or stay silent.
 
-The call is judged in a supervised process. If that fails, a second one finds out whether any window
-is enforced. If that fails too, the call is denied.
+A host lets a call through if its hook crashes or is late, so the call is judged in a supervised
+process. If that fails, a second one finds out whether any window is enforced. If that fails too,
+the call is denied.
 """
 
 import sys
@@ -14,12 +15,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
 USAGE = "usage: kenning gate --host HOST, with the event on stdin"
-#: Together these stay below `events.HOST_SECONDS`.
+#: Together these stay below `gate_events.HOST_SECONDS`.
 SECONDS_FOR_INPUT = 2.0
 SECONDS_TO_JUDGE = 8.0
 SECONDS_TO_RECOVER = 3.0
-#: Every host takes this status, with words on standard error, as a denial.
-_VETO = 2
+#: Every host takes this status, with a message on standard error, as a denial.
+_DENIAL_STATUS = 2
 
 
 def add_own_arguments(parser: "ArgumentParser") -> None:
@@ -29,7 +30,7 @@ def add_own_arguments(parser: "ArgumentParser") -> None:
 
 
 def main(argv: "Sequence[str]") -> int:
-    """`argv` starts with `gate`."""
+    """Run the gate and return its exit status. `argv` starts with `gate`."""
     if "--help" in argv or "-h" in argv:
         print(USAGE)
         return 0
@@ -39,14 +40,14 @@ def main(argv: "Sequence[str]") -> int:
         if outcome.startswith("!"):
             fault = outcome[1:]
             outcome = _outcome(lambda: _recover(argv, content, fault), SECONDS_TO_RECOVER)
-            outcome = _unable(fault) if outcome.startswith("!") else outcome
+            outcome = _fault_denial(fault) if outcome.startswith("!") else outcome
     except BaseException as error:
-        outcome = _unable(type(error).__name__)
+        outcome = _fault_denial(type(error).__name__)
     return _reply(outcome, argv) if outcome else 0
 
 
 def _outcome(work: "Callable[[], str]", seconds: float) -> str:
-    """What the work returns, or `!` and its fault. Silence is a fault, never consent."""
+    """Run `work` supervised. Return its result, or `!` and a fault if it fails or is silent."""
     import os
 
     reading, writing = os.pipe()
@@ -78,10 +79,10 @@ def _judge(argv: "Sequence[str]", content: bytes) -> str:
 def _recover(argv: "Sequence[str]", content: bytes, fault: str) -> str:
     from kenning.interfaces.gate.gate_request import may_pass_unjudged
 
-    return "" if may_pass_unjudged(argv, content, fault) else _unable(fault)
+    return "" if may_pass_unjudged(argv, content, fault) else _fault_denial(fault)
 
 
-def _unable(fault: str) -> str:
+def _fault_denial(fault: str) -> str:
     return (
         f"kenning gate, gate_error: the call is denied because it couldn't be judged: {fault}."
         " Try again, and if it persists, tell the host to run `kenning doctor`."
@@ -89,10 +90,10 @@ def _unable(fault: str) -> str:
 
 
 def _reply(reason: str, argv: "Sequence[str]") -> int:
-    """There is no reply for a call that passes: an `allow` would skip the user's own approval."""
+    """Send the host a denial. There is no `allow` reply: it would skip the user's approval."""
     if not argv[-1].endswith(("claude", "codex")):
         print(reason, file=sys.stderr)
-        return _VETO
+        return _DENIAL_STATUS
     import json
 
     denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}

@@ -6,7 +6,7 @@ from kenning.interfaces.hooks.host_events import Host
 HOST_SECONDS = 20
 
 _WITH_SUBAGENTS = ("PreToolUse", "SubagentStop")
-#: The event that comes before a tool is first.
+#: For each host, the event that precedes a tool call is listed first.
 EVENTS: dict[Host, tuple[str, ...]] = {
     "claude": _WITH_SUBAGENTS,
     "codex": _WITH_SUBAGENTS,

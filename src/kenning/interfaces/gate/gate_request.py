@@ -1,4 +1,4 @@
-"""From a host's event to the gate's answer. Most calls are the host's own, and need no store."""
+"""Turn a hook event into the gate's decision. Most calls are the host's, and need no store."""
 
 import json
 import os
@@ -20,34 +20,34 @@ _BEFORE_A_TOOL = {events[0] for events in EVENTS.values()}
 _HANDLE_MARK = b"kwh_"
 _LONGEST_ROW = 1 << 22
 _LOCK_TIMEOUT_SECONDS = 5.0
-_PATIENCE_TO_RECOVER = 0.5
+_RECOVERY_LOCK_TIMEOUT_SECONDS = 0.5
 
 
 def judge(argv: Sequence[str], content: bytes) -> str:
-    """Why the call is denied, or nothing."""
+    """Return the reason for denying the event's tool call, or an empty string to let it pass."""
     event = _event(argv, content)
     if not _concerns_the_gate(event, content):
         return ""
     if not (store := _store(event, _LOCK_TIMEOUT_SECONDS)):
         return _without_a_store(event)
-    from kenning.interfaces.gate.protected_files import grounds_of
-    from kenning.windows.gate import enforcement, role_ties
+    from kenning.interfaces.gate.protected_files import protected_paths
+    from kenning.windows.gate import enforcement
     from kenning.windows.gate.tool_calls import Call
 
     with store:
         if event.name == "SubagentStop":
-            role_ties.note_stop(store, event.agent)
+            enforcement.note_stop(store, event.agent)
             return ""
         if not event.tool:
             raise MalformedEventError("the hook's input names no tool")
         call = Call(event.tool, event.arguments, event.folder)
         about = (event.conversation, event.host, _task(event), _given_handle())
-        visit = enforcement.GateRequest(call, event.agent, *about)
-        return str(enforcement.denial_of(store, visit, grounds_of(store.location)) or "")
+        request = enforcement.GateRequest(call, event.agent, *about)
+        return str(enforcement.denial_of(store, request, protected_paths(store.location)) or "")
 
 
 def _without_a_store(event: HookEvent) -> str:
-    """There is no window, unless it is on a server, where the gate can't follow."""
+    """Decide without a local store: deny only where a server's windows are to be enforced."""
     from kenning.windows.gate.findings import GateFinding
     from kenning.windows.gate.modes import pinned_mode
 
@@ -59,13 +59,13 @@ def _without_a_store(event: HookEvent) -> str:
 
 
 def may_pass_unjudged(argv: Sequence[str], content: bytes, fault: str) -> bool:
-    """Only if it is certain that no window enforces. The fault is noted either way."""
+    """Record a fault of the gate, and let the call pass only if no window is enforced."""
     event = None
     with suppress(MalformedEventError):
         event = _event(argv, content)
     if event and (event.name not in _BEFORE_A_TOOL or not _concerns_the_gate(event, content)):
         return True
-    if (store := _store(event, _PATIENCE_TO_RECOVER)) is None:
+    if (store := _store(event, _RECOVERY_LOCK_TIMEOUT_SECONDS)) is None:
         return True
     from kenning.windows.gate.faults import note_fault
     from kenning.windows.gate.modes import pinned_mode, watched
@@ -81,7 +81,7 @@ def may_pass_unjudged(argv: Sequence[str], content: bytes, fault: str) -> bool:
 
 
 def described(error: BaseException) -> str:
-    """An unforeseen error's own message might quote anything."""
+    """Describe an error safely. An unforeseen one gives its type: its text may quote anything."""
     if isinstance(error, KenningError | MalformedEventError):
         return str(error)
     if os.environ.get("KENNING_DEBUG"):
@@ -122,7 +122,7 @@ def _store(event: HookEvent | None, lock_timeout: float) -> "Workspace | None":
 
 
 def _folders(event: HookEvent | None) -> Iterator[str]:
-    """Where the conversation began comes first: an agent can choose the folder of a call."""
+    """Yield folders to find the store in: the conversation's first, as agents choose a call's."""
     yield os.environ.get("CLAUDE_PROJECT_DIR", "")
     if event and event.host == "codex":
         yield _text_at(_first_row(event.transcript), "payload", "cwd")
@@ -131,7 +131,7 @@ def _folders(event: HookEvent | None) -> Iterator[str]:
 
 
 def _task(event: HookEvent) -> str:
-    """What the host told this subagent, where the host's own record of that can be had."""
+    """Read the subagent's task from the host's own transcript, where there is one."""
     if event.host != "claude" or not event.agent:
         return ""
     folder = os.path.join(event.transcript.removesuffix(".jsonl"), "subagents")

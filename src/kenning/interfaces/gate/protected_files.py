@@ -1,11 +1,11 @@
-"""The files by which a role could get round the gate."""
+"""List the files through which a role could bypass the gate: stores, transcripts, settings."""
 
 import os
 
 from kenning.windows.gate.path_rules import ProtectedPaths
 from kenning.workspace.location import Location, global_location
 
-#: Each host's folder in the user's home, what moves it, and where in it conversations are kept.
+#: Each host's folder under HOME, the variable that overrides it, and its transcripts folder.
 _TRANSCRIPTS = (
     (".claude", "CLAUDE_CONFIG_DIR", "projects"),
     (".codex", "CODEX_HOME", "sessions"),
@@ -29,14 +29,14 @@ _PROJECTS_SETTINGS = (
 )
 
 
-def grounds_of(location: Location) -> ProtectedPaths:
+def protected_paths(location: Location) -> ProtectedPaths:
     home = os.path.expanduser("~")
     root = location.root or os.path.dirname(location.folder)
     unreadable = [location.shared, location.folder, global_location().folder]
-    unwritable = [os.path.join(home, each) for each in _USERS_SETTINGS]
-    unwritable += [os.path.join(root, each) for each in _PROJECTS_SETTINGS]
+    unwritable = [os.path.join(home, name) for name in _USERS_SETTINGS]
+    unwritable += [os.path.join(root, name) for name in _PROJECTS_SETTINGS]
     for name, variable, inside in _TRANSCRIPTS:
         folder = os.environ.get(variable) or os.path.join(home, name)
         unreadable.append(os.path.join(folder, inside))
-        unwritable += [os.path.join(folder, each) for each in _IN_A_HOSTS_FOLDER]
+        unwritable += [os.path.join(folder, file) for file in _IN_A_HOSTS_FOLDER]
     return ProtectedPaths(root, tuple(unreadable), tuple(unwritable))

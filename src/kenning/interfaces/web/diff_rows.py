@@ -1,4 +1,4 @@
-"""Diffs as rows to show, with the words that differ picked out."""
+"""Parse unified diffs into rows for display, with the changed words marked."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ class DiffRow(NamedTuple):
 
 
 class FileDiff(NamedTuple):
-    #: None where it didn't, or won't, exist.
+    #: The file's names. None on the side where it doesn't exist.
     old: str | None
     new: str | None
     rows: list[DiffRow]
@@ -40,16 +40,17 @@ def compare(before: str, after: str) -> list[DiffRow]:
 
 
 def read_diff(text: str) -> list[FileDiff]:
-    """A hunk is read by its counts, since a removed line may itself start with `-- `."""
+    """Parse a unified diff. Hunks go by their counts, as a removed line may start with `-- `."""
     files: list[FileDiff] = []
     lines = iter(text.split("\n"))
     for line in lines:
         if line.startswith("--- "):
-            old, new = (each[4:] for each in (line, next(lines, "")))
+            old, new = line[4:], next(lines, "")[4:]
             files.append(FileDiff(_named(old), _named(new), []))
         elif files and (hunk := _HUNK.match(line)):
             rows = files[-1].rows
-            rows += [DiffRow("gap", None, "")] * bool(rows)
+            if rows:
+                rows.append(DiffRow("gap", None, ""))
             rows += _with_changed_words(list(_rows(hunk, lines)))
     return files
 
@@ -59,7 +60,7 @@ def _named(name: str) -> str | None:
 
 
 def _rows(hunk: re.Match[str], lines: Iterator[str]) -> Iterator[DiffRow]:
-    old, old_count, new, new_count = (int(each or 1) for each in hunk.groups())
+    old, old_count, new, new_count = (int(number or 1) for number in hunk.groups())
     old_end, new_end = old + old_count, new + new_count
     while (old < old_end or new < new_end) and (line := next(lines, None)) is not None:
         if kind := _KINDS.get(line[:1]):
@@ -79,7 +80,7 @@ def _with_changed_words(rows: Sequence[DiffRow]) -> Iterator[DiffRow]:
 
 
 def word_changes(before: str, after: str) -> tuple[Markup, Markup]:
-    """Each text with its own words marked, unless the two have too little in common."""
+    """Mark the words that differ between two texts, unless they have too little in common."""
     if len(before) + len(after) > _LONGEST_COMPARED:
         return escape(before), escape(after)
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)

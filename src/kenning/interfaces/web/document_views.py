@@ -1,4 +1,4 @@
-"""The graph, one neighbourhood at a time, so that its cost doesn't grow with the store."""
+"""The site's views of pages, facts and sources, with their evidence and history, and the graph."""
 
 import os
 from typing import NamedTuple
@@ -18,11 +18,13 @@ from kenning.recall.search import search
 from kenning.recall.wiki_context import context
 from kenning.sources.diff import source_diff
 
-# MERGED: Pages, facts and sources, each beside its evidence and its past.
-
 _STATUSES = ("active", "disputed", "superseded", "expired", "forgotten")
 _VERSIONS_AT_ONCE = 10
 _SOURCE_CONTEXT = 150
+_MOST_NODES = 150
+_STARTS = 5
+#: The graph-drawing script, which the package's build puts there.
+LIBRARY = os.path.join(STATIC, "cytoscape", "cytoscape.min.js")
 
 
 class VersionStep(NamedTuple):
@@ -38,26 +40,26 @@ class VersionHistory(NamedTuple):
     size: int = _VERSIONS_AT_ONCE
 
 
-def pages(visit: SiteRequest) -> Screen:
-    listed = page_list(visit.workspace, limit=PAGE_SIZE, offset=visit.number("offset"))
+def pages(request: SiteRequest) -> Screen:
+    listed = page_list(request.workspace, limit=PAGE_SIZE, offset=request.number("offset"))
     return Screen("pages.html", listed=listed)
 
 
-def page(visit: SiteRequest) -> Screen:
-    workspace, name = visit.workspace, visit.text("name")
+def page(request: SiteRequest) -> Screen:
+    workspace, name = request.workspace, request.text("name")
     try:
         shown = page_show(workspace, name).page
     except NotFoundError as missing:
         try:
-            return Screen("removed.html", name=name, past=_past(visit, name))
+            return Screen("removed.html", name=name, past=_past(request, name))
         except NotFoundError:
             raise missing from None
     links = page_links(workspace, shown.key, resolve=True)
     keys = links.resolved or {}
 
     def resolve(target: str) -> str | None:
-        scope = visit.text("scope")
-        path = f"{visit.root}/page"
+        scope = request.text("scope")
+        path = f"{request.root}/page"
         return address(path, name=keys[target], scope=scope) if target in keys else None
 
     return Screen(
@@ -66,41 +68,41 @@ def page(visit: SiteRequest) -> Screen:
         body=as_html(_below_title(shown.body or "", shown.title), resolve),
         links=links,
         exhibits=evidence(workspace, "page", shown.key).exhibits,
-        past=_past(visit, shown.key),
+        past=_past(request, shown.key),
     )
 
 
 def _below_title(body: str, title: str) -> str:
     first, _, rest = body.lstrip("\r\n").partition("\n")
-    return rest if [each.title for each in headings(first)] == [title] else body
+    return rest if [heading.title for heading in headings(first)] == [title] else body
 
 
-def facts(visit: SiteRequest) -> Screen:
-    status, offset = visit.choice("status", _STATUSES), visit.number("offset")
-    personal = visit.workspace.personal()
-    every = fact_list(visit.workspace).facts
+def facts(request: SiteRequest) -> Screen:
+    status, offset = request.choice("status", _STATUSES), request.number("offset")
+    personal = request.workspace.personal()
+    every = fact_list(request.workspace).facts
     shown = (status,) if status else ("active", "disputed")
-    listed = [each for each in every if each.status in shown][offset:]
+    listed = [fact for fact in every if fact.status in shown][offset:]
     return Screen(
         "facts.html",
         facts=listed[:PAGE_SIZE],
         status=status,
-        counts={each: sum(fact.status == each for fact in every) for each in _STATUSES},
+        counts={name: sum(fact.status == name for fact in every) for name in _STATUSES},
         offset=offset,
         has_more=len(listed) > PAGE_SIZE,
-        has_global=personal is not visit.workspace and personal.location.exists,
+        has_global=personal is not request.workspace and personal.location.exists,
     )
 
 
-def fact(visit: SiteRequest) -> Screen:
-    shown, freshness = fact_show(visit.workspace, visit.text("id"))
-    exhibits = evidence(visit.workspace, "fact", shown.id).exhibits
-    past = _past(visit, shown.id)
+def fact(request: SiteRequest) -> Screen:
+    shown, freshness = fact_show(request.workspace, request.text("id"))
+    exhibits = evidence(request.workspace, "fact", shown.id).exhibits
+    past = _past(request, shown.id)
     return Screen("fact.html", fact=shown, freshness=freshness, exhibits=exhibits, past=past)
 
 
-def source(visit: SiteRequest) -> Screen:
-    workspace, id, line = visit.workspace, visit.text("id"), visit.number("line") or None
+def source(request: SiteRequest) -> Screen:
+    workspace, id, line = request.workspace, request.text("id"), request.number("line") or None
     [exhibit] = evidence(workspace, "source", id, context=_SOURCE_CONTEXT, line=line).exhibits
     citers = source_refs(workspace, id)
     changes = None
@@ -113,47 +115,40 @@ def source(visit: SiteRequest) -> Screen:
         "source.html",
         exhibit=exhibit,
         citers=citers,
-        facts=[fact_show(workspace, each).fact for each in citers.facts[:PAGE_SIZE]],
+        facts=[fact_show(workspace, fact_id).fact for fact_id in citers.facts[:PAGE_SIZE]],
         changes=changes,
     )
 
 
-def _past(visit: SiteRequest, id: str) -> VersionHistory:
-    versions = _by_operation(history(visit.workspace, id).versions)
-    texts = ["", *(each.text or "" for each in versions)]
-    offset = visit.number("offset")
+def _past(request: SiteRequest, id: str) -> VersionHistory:
+    versions = _one_per_log_entry(history(request.workspace, id).versions)
+    texts = ["", *(version.text or "" for version in versions)]
+    offset = request.number("offset")
     positions = range(len(versions))[::-1][offset:]
     steps = [
-        VersionStep(versions[each], compare(texts[each], texts[each + 1]))
-        for each in positions[:_VERSIONS_AT_ONCE]
+        VersionStep(versions[position], compare(texts[position], texts[position + 1]))
+        for position in positions[:_VERSIONS_AT_ONCE]
     ]
     return VersionHistory(steps, offset, len(positions) > _VERSIONS_AT_ONCE)
 
 
-def _by_operation(versions: list[PastVersion]) -> list[PastVersion]:
-    """A correction changes two facts at once. The one that stands afterwards tells the story."""
+def _one_per_log_entry(versions: list[PastVersion]) -> list[PastVersion]:
+    """Keep one version for each log entry. Of a correction's two facts, keep the newer."""
 
-    def stands(version: PastVersion) -> bool:
+    def is_current(version: PastVersion) -> bool:
         return version.fact is not None and version.fact.status != "superseded"
 
-    ordered = sorted(versions, key=lambda each: (each.operation, stands(each)))
-    return list({each.operation: each for each in ordered}.values())
+    ordered = sorted(versions, key=lambda version: (version.operation, is_current(version)))
+    return list({version.operation: version for version in ordered}.values())
 
 
-# MERGED: The graph, one neighbourhood at a time, so that its cost doesn't grow with the store.
-
-_MOST_NODES = 150
-_STARTS = 5
-#: The package's build puts it there.
-LIBRARY = os.path.join(STATIC, "cytoscape", "cytoscape.min.js")
-
-
-def graph(visit: SiteRequest) -> Screen:
-    starts = _starts(visit)
-    centre = visit.text("node") or next(iter(starts), None)
-    depth = visit.number("depth", 2)
+def graph(request: SiteRequest) -> Screen:
+    """Show one node's neighbourhood, so that the cost doesn't grow with the store."""
+    starts = _starts(request)
+    centre = request.text("node") or next(iter(starts), None)
+    depth = request.number("depth", 2)
     around = (
-        graph_explore(visit.workspace, centre, depth=depth, limit=_MOST_NODES) if centre else None
+        graph_explore(request.workspace, centre, depth=depth, limit=_MOST_NODES) if centre else None
     )
     return Screen(
         "graph.html",
@@ -165,12 +160,15 @@ def graph(visit: SiteRequest) -> Screen:
     )
 
 
-def _starts(visit: SiteRequest) -> dict[str, str]:
+def _starts(request: SiteRequest) -> dict[str, str]:
     """Nodes to start from, with their titles: what a search finds, or the most useful pages."""
-    if visit.text("q").strip():
-        found = search(visit.workspace, visit.text("q"), limit=_STARTS).results
-        return {f"{each.type}:{each.identifier}": each.title or each.identifier for each in found}
-    if visit.text("node"):
+    if request.text("q").strip():
+        found = search(request.workspace, request.text("q"), limit=_STARTS).results
+        return {
+            f"{result.type}:{result.identifier}": result.title or result.identifier
+            for result in found
+        }
+    if request.text("node"):
         return {}
-    [store] = context(visit.workspace, limit=_STARTS, budget=0).stores
-    return {f"page:{each.slug}": each.title for each in store.pages}
+    [store] = context(request.workspace, limit=_STARTS, budget=0).stores
+    return {f"page:{page.slug}": page.title for page in store.pages}

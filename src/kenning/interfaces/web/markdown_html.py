@@ -1,4 +1,4 @@
-"""A page's Markdown as HTML. Every tag is written here: the page's own HTML is shown as text."""
+"""Render Markdown as safe HTML. Every tag is written here; a page's own HTML is shown as text."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -73,7 +73,7 @@ def _element(event: MarkdownEvent, resolve: Resolver) -> tuple[Markup, Markup]:
 
 
 def _heading(steps: list[MarkdownEvent], position: int) -> tuple[Markup, Markup]:
-    """The view's own title is its only first-level heading."""
+    """Make a heading's tags, at level 2 or below: the view's title is the only `h1`."""
     level = max(2, int(steps[position].detail["level"][1]))
     title = ""
     while steps[position := position + 1][:2] != ("End", "Heading"):
@@ -82,12 +82,12 @@ def _heading(steps: list[MarkdownEvent], position: int) -> tuple[Markup, Markup]
 
 
 def _section(title: str) -> str:
-    """The prefix keeps a heading from taking an id that the site's own script looks for."""
+    """Make a heading's id, prefixed so that it can't take one that the site's scripts use."""
     return "section-" + "-".join(re.findall(r"\w+", title.lower()))
 
 
 def _link(event: MarkdownEvent, resolve: Resolver) -> tuple[Markup, Markup]:
-    """An image is never loaded, since that would tell its host what is being read."""
+    """Make a link's tags. Images become links: loading one tells its host what is being read."""
     form, destination = variant(event.detail["link_type"])[0], event.detail["dest_url"]
     anchor = Anchor(form, event.name == "Image", destination, 0, 0, (0, 0), "")
     fragment = f"#{_section(anchor.fragment)}" if anchor.fragment else ""
@@ -97,7 +97,8 @@ def _link(event: MarkdownEvent, resolve: Resolver) -> tuple[Markup, Markup]:
         return _tag("span", class_="dangling", title=f"There is no page {link.target}")
     if destination.startswith("#"):
         return _tag("a", href=fragment)
-    destination = "mailto:" * (form == "Email") + destination
+    if form == "Email":
+        destination = f"mailto:{destination}"
     kind = "image" if anchor.is_image else "outside"
     if _FOLLOWED.match(destination):
         return _tag("a", class_=kind, href=destination, rel="noopener noreferrer", target="_blank")

@@ -1,6 +1,7 @@
-"""Ask a running site to open itself in the person's browser.
+"""Find a store's running site, and ask it to open itself in the person's browser.
 
-Whoever has the site's token acts as a person, so an agent must be able to do this without it.
+Whoever has the site's token acts as a person, so an agent must be able to do this without it. The
+two processes therefore communicate through files in the store.
 """
 
 import os
@@ -18,14 +19,14 @@ _LOCK_TIMEOUT_SECONDS = 0.2
 
 class RunningInstance:
     def __init__(self, location: Location) -> None:
-        self._lock, self._address, self._ring = (
+        self._lock, self._address, self._open_request = (
             location.inside(f"ui.{name}") for name in ("lock", "address", "ring")
         )
         self._is_ours = False
 
     @contextmanager
-    def answering(self, origin: str) -> Iterator[None]:
-        """One site a store answers. Another, or one on a read-only store, runs all the same."""
+    def registered(self, origin: str) -> Iterator[None]:
+        """Register this site, unless another is or the store is read-only. It runs anyway."""
         with ExitStack() as stack:
             with suppress(KenningError, OSError):
                 stack.enter_context(locked(self._lock, _LOCK_TIMEOUT_SECONDS))
@@ -33,15 +34,16 @@ class RunningInstance:
                 self._is_ours = True
             yield
 
-    def has_rung(self) -> bool:
+    def take_open_request(self) -> bool:
+        """Consume a pending request to open the browser, and say whether there was one."""
         with suppress(OSError):
             if self._is_ours:
-                os.remove(self._ring)
+                os.remove(self._open_request)
                 return True
         return False
 
     def address(self) -> str | None:
-        """Where the site that answers is, if one is running."""
+        """Return the origin of the registered site, if one is running."""
         try:
             with locked(self._lock, 0), suppress(FileNotFoundError):
                 os.remove(self._address)  # the next site mustn't be taken to be at the last one's
@@ -50,5 +52,5 @@ class RunningInstance:
                 return file.read()
         return None
 
-    def ring(self) -> None:
-        replace_file(self._ring, b"")
+    def request_open(self) -> None:
+        replace_file(self._open_request, b"")

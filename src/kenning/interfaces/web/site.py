@@ -1,4 +1,4 @@
-"""The site's addresses. Each request opens the store afresh, so it sees what others committed."""
+"""The site's routes. Each request opens the store afresh, so it sees what others committed."""
 
 import json
 import logging
@@ -30,8 +30,7 @@ from kenning.review.inbox import inbox_list
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
-# MERGED: What the site's buttons may do: these operations, with these of their arguments.
-
+#: The operations that the site's buttons may call, with the arguments that they may pass.
 _ACTIONS = {
     "inbox accept": "ids statement",
     "inbox reject": "ids reason",
@@ -45,29 +44,6 @@ _ACTIONS = {
     "loops save": "definition if_version",
     "undo": "operation",
 }
-
-
-def parse(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str, Any]]:
-    if name not in _ACTIONS:
-        raise NotFoundError("not_found", f"the site has no action {name!r}")
-    try:
-        given = json.loads(body)
-    except (ValueError, RecursionError):
-        given = None
-    if not isinstance(given, dict):
-        raise InvalidError("invalid_input", "the arguments must be one JSON object")
-    operation = operation_named(name)
-    return operation, checked_arguments(operation, _ACTIONS[name].split(), given)
-
-
-def undoing(workspace: Workspace) -> dict[str, object] | None:
-    """What `undo` needs to take back what has just been done."""
-    scope, command = workspace.location.scope, workspace.command
-    return {"scope": scope, "operation": command} if command else None
-
-
-# MERGED: The site's addresses. Each request opens the store afresh, so it sees what others committed.
-
 VIEWS: dict[str, View] = {
     "/": store_views.find,
     "/pages": document_views.pages,
@@ -81,13 +57,32 @@ VIEWS: dict[str, View] = {
     "/lint": store_views.issues,
     "/queue": store_views.queue,
     "/conversations": store_views.conversations,
-    "/log": store_views.operations,
+    "/log": store_views.log_entries,
     "/windows": window_views.access,
     "/windows/role": window_views.as_role,
     "/windows/ledger": window_views.ledger,
     "/windows/gate": window_views.gate,
     "/formations": window_views.editor,
 }
+
+
+def _parse_action(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str, Any]]:
+    if name not in _ACTIONS:
+        raise NotFoundError("not_found", f"the site has no action {name!r}")
+    try:
+        given = json.loads(body)
+    except (ValueError, RecursionError):
+        given = None
+    if not isinstance(given, dict):
+        raise InvalidError("invalid_input", "the arguments must be one JSON object")
+    operation = operation_named(name)
+    return operation, checked_arguments(operation, _ACTIONS[name].split(), given)
+
+
+def _undo_arguments(workspace: Workspace) -> dict[str, object] | None:
+    """Return the arguments with which `undo` takes back the command that has just run."""
+    scope, command = workspace.location.scope, workspace.command
+    return {"scope": scope, "operation": command} if command else None
 
 
 def site(caller: Caller) -> Starlette:
@@ -133,15 +128,15 @@ class _Handlers:
         body = await request.body()
 
         def done() -> Response:
-            operation, arguments = parse(request.path_params["operation"], body)
+            operation, arguments = _parse_action(request.path_params["operation"], body)
             with self._watcher.workspace(self._caller_of(request), only_reads=False) as workspace:
                 reply = reply_of(operation, workspace, operation(workspace, **arguments))
-                return JSONResponse({"reply": reply, "undo": undoing(workspace)})
+                return JSONResponse({"reply": reply, "undo": _undo_arguments(workspace)})
 
         return await run_in_threadpool(_answer, done, _failure)
 
     async def check(self, request: Request) -> Response:
-        """A part of the formation editor, for the text that is in it now."""
+        """Check the formation editor's current text, and render the result as a fragment."""
         given = {"definition": (await request.body()).decode(errors="replace")}
 
         def checked() -> Response:
@@ -153,7 +148,7 @@ class _Handlers:
         return await run_in_threadpool(_answer, checked, _failure)
 
     def _caller_of(self, request: Request) -> Caller:
-        """Recall finds the global store's items too, and their links say so."""
+        """Use the global store if the link says so, as recall's links to its items do."""
         is_global = request.query_params.get("scope") == "global"
         return self._caller._replace(scope="global") if is_global else self._caller
 

@@ -1,4 +1,4 @@
-"""Lint, the ingest queue, what conversations were given, and the log."""
+"""The site's views of a whole store: search, inbox, drafts, lint, queue, conversations and log."""
 
 from typing import get_args
 
@@ -19,20 +19,20 @@ from kenning.recall.why import why
 from kenning.review.inbox import inbox_list, inbox_show
 from kenning.text.terms import query_terms
 
-# MERGED: Recall and search, or what the store holds if nothing has been asked.
-
 _BUDGET = 1500
 _MOST_ITEMS = 100
-_LATEST_OPERATIONS = 8
+_LATEST_LOG_ENTRIES = 8
+_STATES: tuple[ProposalStatus, ...] = ("pending", "accepted", "rejected")
 
 
-def find(visit: SiteRequest) -> Screen:
-    workspace, question = visit.workspace, visit.text("q")
-    mode = visit.choice("mode", ("recall", "search")) or "recall"
-    budget = visit.number("budget", _BUDGET)
+def find(request: SiteRequest) -> Screen:
+    """Show recall or search results, or the store's status if nothing has been asked."""
+    workspace, question = request.workspace, request.text("q")
+    mode = request.choice("mode", ("recall", "search")) or "recall"
+    budget = request.number("budget", _BUDGET)
     asked = {"question": question, "mode": mode, "budget": budget, "terms": query_terms(question)}
     if not question.strip():
-        latest = log(workspace, limit=_LATEST_OPERATIONS).operations
+        latest = log(workspace, limit=_LATEST_LOG_ENTRIES).operations
         return Screen("home.html", **asked, status=status(workspace), operations=latest)
     if mode == "search":
         results = search(workspace, question, explain=True).results
@@ -41,22 +41,17 @@ def find(visit: SiteRequest) -> Screen:
     return Screen("recall.html", **asked, recalled=recalled)
 
 
-# MERGED: What waits for a person: proposals and drafts.
-
-_STATES: tuple[ProposalStatus, ...] = ("pending", "accepted", "rejected")
-
-
-def inbox(visit: SiteRequest) -> Screen:
-    workspace = visit.workspace
-    state = visit.choice("status", _STATES) or "pending"
+def inbox(request: SiteRequest) -> Screen:
+    workspace = request.workspace
+    state = request.choice("status", _STATES) or "pending"
     proposals = inbox_list(workspace, status=state).proposals[:: 1 if state == "pending" else -1]
     if not proposals:
         return Screen("inbox.html", state=state, proposals=[], backlog=status(workspace).backlog)
-    ids = [each.id for each in proposals]
-    position = ids.index(visit.text("id")) if visit.text("id") in ids else 0
+    ids = [proposal.id for proposal in proposals]
+    position = ids.index(request.text("id")) if request.text("id") in ids else 0
     detail = inbox_show(workspace, ids[position])
     # A fact that it conflicts with may be in the global store, where this one has no evidence.
-    held = {fact.id for fact in fact_list(workspace).facts} if detail.conflicts else set()
+    local_ids = {fact.id for fact in fact_list(workspace).facts} if detail.conflicts else set()
     first = position - position % PAGE_SIZE
     return Screen(
         "inbox.html",
@@ -69,17 +64,17 @@ def inbox(visit: SiteRequest) -> Screen:
         opposed={
             fact.id: evidence(workspace, "fact", fact.id, context=2).exhibits
             for fact in detail.conflicts
-            if fact.id in held
+            if fact.id in local_ids
         },
     )
 
 
-def drafts(visit: SiteRequest) -> Screen:
-    found = changeset_list(visit.workspace).changesets
-    named = [each for each in found if each.name == visit.text("name")]
+def drafts(request: SiteRequest) -> Screen:
+    found = changeset_list(request.workspace).changesets
+    named = [draft for draft in found if draft.name == request.text("name")]
     draft = next(iter(named or found), None)
-    diffs = changeset_diff(visit.workspace, draft.name).diffs if draft else []
-    offset = visit.number("offset")
+    diffs = changeset_diff(request.workspace, draft.name).diffs if draft else []
+    offset = request.number("offset")
     return Screen(
         "drafts.html",
         drafts=found,
@@ -90,34 +85,31 @@ def drafts(visit: SiteRequest) -> Screen:
     )
 
 
-# MERGED: Lint, the ingest queue, what conversations were given, and the log.
-
-
-def issues(visit: SiteRequest) -> Screen:
-    severity = visit.choice("severity", get_args(Severity))
+def issues(request: SiteRequest) -> Screen:
+    severity = request.choice("severity", get_args(Severity))
     linted = lint(
-        visit.workspace, severity=severity, limit=PAGE_SIZE, offset=visit.number("offset")
+        request.workspace, severity=severity, limit=PAGE_SIZE, offset=request.number("offset")
     )
     return Screen("lint.html", linted=linted, severity=severity)
 
 
-def queue(visit: SiteRequest) -> Screen:
-    workspace, statuses = visit.workspace, get_args(JobStatus)
-    status = visit.choice("status", statuses)
-    listed = ingest_list(workspace, status=status, limit=PAGE_SIZE, offset=visit.number("offset"))
+def queue(request: SiteRequest) -> Screen:
+    workspace, statuses = request.workspace, get_args(JobStatus)
+    status = request.choice("status", statuses)
+    listed = ingest_list(workspace, status=status, limit=PAGE_SIZE, offset=request.number("offset"))
     citers = {job.source_id: source_refs(workspace, job.source_id) for job in listed.jobs}
     return Screen("queue.html", listed=listed, citers=citers, status=status, statuses=statuses)
 
 
-def conversations(visit: SiteRequest) -> Screen:
-    latest = why(visit.workspace)
-    chosen = why(visit.workspace, visit.text("id")) if visit.text("id") else latest
+def conversations(request: SiteRequest) -> Screen:
+    latest = why(request.workspace)
+    chosen = why(request.workspace, request.text("id")) if request.text("id") else latest
     known = [latest.conversation, *latest.others] if latest.conversation else []
     return Screen("conversations.html", why=chosen, known=known)
 
 
-def operations(visit: SiteRequest) -> Screen:
-    offset = visit.number("offset")
-    found = log(visit.workspace, limit=PAGE_SIZE + 1, offset=offset).operations
+def log_entries(request: SiteRequest) -> Screen:
+    offset = request.number("offset")
+    found = log(request.workspace, limit=PAGE_SIZE + 1, offset=offset).operations
     has_more = len(found) > PAGE_SIZE
     return Screen("log.html", operations=found[:PAGE_SIZE], offset=offset, has_more=has_more)

@@ -1,4 +1,4 @@
-"""`observe studio`."""
+"""`observe studio`: open the site's view of context windows, starting the site if need be."""
 
 import os
 import sys
@@ -36,21 +36,19 @@ def observe_studio(workspace: Workspace) -> ObserveStudioResult:
 
     It uses the `kenning ui` that is running, or starts one that stops after an idle hour.
     """
-    scope = ["--scope", "global"] * (workspace.location.scope == "global")
+    scope = ["--scope", "global"] if workspace.location.scope == "global" else []
     start_command = " ".join(["kenning", "ui", "--view", "windows", *scope])
     if not _has_browser():
         return ObserveStudioResult(None, start_command)
     workspace.database.check_writable()
-    running_instance = RunningInstance(workspace.location)
-    origin = running_instance.address() or _start(
-        running_instance, ["--project", workspace.caller.folder, *scope]
-    )
-    running_instance.ring()
+    instance = RunningInstance(workspace.location)
+    origin = instance.address() or _start(instance, ["--project", workspace.caller.folder, *scope])
+    instance.request_open()
     return ObserveStudioResult(f"{origin}/windows", start_command)
 
 
 def _has_browser() -> bool:
-    """Without a display, `webbrowser` would choose one that takes over a terminal."""
+    """Check for a graphical browser. With no display, `webbrowser` would take over a terminal."""
     has_screen = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
     try:
         return (has_screen or sys.platform in ("darwin", "win32")) and bool(webbrowser.get())
@@ -58,11 +56,11 @@ def _has_browser() -> bool:
         return False
 
 
-def _start(running_instance: RunningInstance, options: list[str]) -> str:
+def _start(instance: RunningInstance, options: list[str]) -> str:
     process = start_detached("kenning", "ui", "--no-open", f"--idle={_IDLE_MINUTES}", *options)
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        if origin := running_instance.address():
+        if origin := instance.address():
             return origin
         time.sleep(0.1)
     process.terminate()

@@ -1,4 +1,4 @@
-"""Fill the templates. They escape every value that isn't already `Markup`."""
+"""The request and result types of views, and their templates, which escape all but `Markup`."""
 
 import os
 import re
@@ -17,11 +17,23 @@ from kenning.text.encoding import storable
 from kenning.text.terms import terms_of
 from kenning.workspace.workspace import Workspace
 
-# MERGED: What a view is given, and what it gives back.
-
 Choice = TypeVar("Choice", bound=str)
 
 PAGE_SIZE = 50
+STATIC = os.path.join(os.path.dirname(__file__), "static")
+#: Scripts without spaces are indexed in pairs of characters, so those are tried one at a time.
+_WORD = re.compile(
+    r"([\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]|[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]+)"
+)
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+_RECENT_DAYS = 7
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 
 
 class SiteRequest(NamedTuple):
@@ -41,7 +53,7 @@ class SiteRequest(NamedTuple):
 
     def choice(self, name: str, choices: tuple[Choice, ...]) -> Choice | None:
         given = self.text(name)
-        chosen = next((each for each in choices if each == given), None)
+        chosen = next((choice for choice in choices if choice == given), None)
         if given and chosen is None:
             raise InvalidError(
                 "invalid_input", f"{name} must be one of {', '.join(choices) or 'none'}"
@@ -60,18 +72,6 @@ class Screen:
 View = Callable[[SiteRequest], Screen]
 
 
-# MERGED: Fill the templates. They escape every value that isn't already `Markup`.
-
-STATIC = os.path.join(os.path.dirname(__file__), "static")
-
-#: Scripts without spaces are indexed in pairs of characters, so those are tried one at a time.
-_WORD = re.compile(
-    r"([\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]|[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]+)"
-)
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
-_RECENT_DAYS = 7
-
-
 def render(screen: Screen, **frame: object) -> str:
     return storable(_templates.get_template(screen.template).render(frame | screen.values))
 
@@ -83,13 +83,13 @@ def address(path: str, /, **query: object) -> str:
 
 @pass_context
 def _url(context: Context, path: str, /, **query: object) -> str:
-    """An address in the same store as the view."""
+    """Build an address in the same store as the current view."""
     return address(context["root"] + path, **{"scope": context["query"].get("scope")} | query)
 
 
 def _marked(text: str, terms: Collection[str]) -> Markup:
-    """`text`, with the words that match a query's terms highlighted."""
-    wanted = {*terms, *(each for term in terms if not term.isascii() for each in term)}
+    """Highlight the words of `text` that match a query's terms."""
+    wanted = {*terms, *(character for term in terms if not term.isascii() for character in term)}
     return Markup().join(
         Markup("<mark>{}</mark>").format(piece)
         if position % 2 and not wanted.isdisjoint(terms_of(piece))
@@ -99,14 +99,14 @@ def _marked(text: str, terms: Collection[str]) -> Markup:
 
 
 def _below_heading(passage: str, title: str) -> str:
-    """A result's title has the passage's heading already."""
+    """Drop a passage's heading if the result's title already shows it."""
     first, _, rest = passage.partition("\n")
     is_repeated = first.startswith("#") and title.endswith(first.lstrip("#").strip())
     return rest.lstrip("\r\n") if is_repeated else passage
 
 
 def _with_code(message: str) -> Markup:
-    """Messages put commands in backticks."""
+    """Render the backticked parts of a message as code."""
     return Markup().join(
         Markup("<code>{}</code>").format(piece) if position % 2 else piece
         for position, piece in enumerate(message.split("`"))
@@ -134,13 +134,6 @@ def _words(code: str) -> str:
     return code.replace("_", " ").replace("-", " ")
 
 
-_templates = Environment(
-    loader=PackageLoader(__package__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 _templates.globals.update(url=_url, word_changes=word_changes, PAGE_SIZE=PAGE_SIZE)
 _templates.filters.update(
     marked=_marked,

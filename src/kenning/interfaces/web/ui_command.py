@@ -1,4 +1,4 @@
-"""`ui`. The web server is slow to import, so nothing here does that before it must."""
+"""The `ui` command: start the local site. The web server is slow to import, so it loads late."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""Serve the site on loopback, until it is interrupted or has been idle for too long."""
+"""Serve the site on loopback, to the person who launched it, until it is interrupted or idle."""
 
 import secrets
 import threading
@@ -19,14 +19,6 @@ from kenning.interfaces.web.site import site
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Let in only the person who launched the site.
-#
-# Loopback is open to every user of the machine, so a request needs the launch token. It is also open
-# to every page in the person's browser, so it must name this host, and a write must come from here.
-#
-# The token is the first segment of every path. A cookie won't do: browsers send cookies to every port
-# of a host, whereas the referrer policy keeps an address from all other origins.
-
 HOST = "127.0.0.1"
 
 _HEADERS = {
@@ -43,13 +35,23 @@ _HEADERS = {
 
 
 class SiteGuard:
+    """ASGI middleware that lets in only the person who launched the site.
+
+    Loopback is open to every user of the machine, so a request needs the launch token. It is also
+    open to every page in the person's browser, so a request must name this host, and a write must
+    come from this origin.
+
+    The token is the first segment of every path. A cookie won't do: browsers send cookies to every
+    port of a host, whereas the referrer policy keeps an address from all other origins.
+    """
+
     def __init__(self, app: ASGIApp, port: int) -> None:
         self._app = app
         self._token = secrets.token_urlsafe(24)
         self._tickets: list[str] = []
         #: What every path of the site starts with.
         self.root = f"/{self._token}"
-        self._hosts = [f"{name}{f':{port}' * (port != 80)}" for name in (HOST, "localhost")]
+        self._hosts = [name if port == 80 else f"{name}:{port}" for name in (HOST, "localhost")]
         self.origin = f"http://{self._hosts[0]}"
         self.last_used = time.monotonic()
 
@@ -57,7 +59,7 @@ class SiteGuard:
         return f"{self.origin}{path}?token={self._token}"
 
     def link_for_one_use(self, path: str) -> str:
-        """For a browser's command line, which other users of the machine can read."""
+        """Make a single-use link for a browser's command line, which other users can read."""
         self._tickets.append(secrets.token_urlsafe(24))
         return f"{self.origin}{path}?token={self._tickets[-1]}"
 
@@ -110,9 +112,6 @@ def _same(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-# MERGED: Serve the site on loopback, until it is interrupted or has been idle for too long.
-
-
 class SiteServer(uvicorn.Server):
     def __init__(self, caller: Caller, port: int = 0, idle_minutes: float | None = None) -> None:
         with Workspace(caller) as workspace:
@@ -138,11 +137,11 @@ class SiteServer(uvicorn.Server):
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     def serve_until_stopped(self) -> None:
-        with self._running_instance.answering(self.guard.origin), backing_up(self._caller):
+        with self._running_instance.registered(self.guard.origin), backing_up(self._caller):
             self.run([self._socket])
 
     async def on_tick(self, counter: int) -> bool:
-        if self._running_instance.has_rung():
+        if self._running_instance.take_open_request():
             self.guard.last_used = time.monotonic()
             self.open_browser("/windows")
         minutes = (time.monotonic() - self.guard.last_used) / 60

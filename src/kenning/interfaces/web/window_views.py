@@ -1,4 +1,4 @@
-"""Context windows: who reaches what, what each role sees, and what was done and refused."""
+"""The site's views of context windows (access, roles, ledger, gate) and the formation editor."""
 
 from collections.abc import Callable
 
@@ -12,15 +12,15 @@ from kenning.windows.lifecycle import window_list
 from kenning.windows.observation import observe_attempts
 from kenning.windows.region_rendering import window_render
 
-# MERGED: The formation editor. `loops save` runs the same checks again, and has the last word.
+_MOST_CALLS = 200
 
 
-def editor(visit: SiteRequest) -> Screen:
-    workspace = visit.workspace
+def editor(request: SiteRequest) -> Screen:
+    workspace = request.workspace
     catalog = loops_catalog(workspace)
     # The person's own come first.
-    formations = sorted(catalog.formations, key=lambda each: each.layer == "shipped")
-    shown = loops_show(workspace, visit.text("name") or formations[0].name)
+    formations = sorted(catalog.formations, key=lambda formation: formation.layer == "shipped")
+    shown = loops_show(workspace, request.text("name") or formations[0].name)
     return Screen(
         "formations.html",
         formations=formations,
@@ -30,62 +30,60 @@ def editor(visit: SiteRequest) -> Screen:
     )
 
 
-def check(visit: SiteRequest) -> Screen:
-    checked = loops_check(visit.workspace, definition=visit.text("definition"))
-    probes = {(each.role, each.region): each for each in checked.probes}
+def check(request: SiteRequest) -> Screen:
+    """Check the editor's text. `loops save` repeats these checks, and has the last word."""
+    checked = loops_check(request.workspace, definition=request.text("definition"))
+    probes = {(probe.role, probe.region): probe for probe in checked.probes}
     return Screen("check.html", check=checked, probes=probes)
 
 
-# MERGED: Context windows: who reaches what, what each role sees, and what was done and refused.
-
-_MOST_CALLS = 200
-
-
 def _of_a_window(show: Callable[[SiteRequest, WindowInspectResult], Screen]) -> View:
-    """The window that was named, or else the newest.
+    """Decorate a view so that it gets the window named in the query, or else the newest.
 
     Names are checked here, because the operations would put a mistyped address in the ledger.
     """
 
-    def view(visit: SiteRequest) -> Screen:
-        known = {each.window: each for each in reversed(window_list(visit.workspace).windows)}
+    def view(request: SiteRequest) -> Screen:
+        known = {
+            summary.window: summary for summary in reversed(window_list(request.workspace).windows)
+        }
         if not known:
             return Screen("windows/none.html")
         window = window_inspect(
-            visit.workspace, visit.choice("name", (*known,)) or next(iter(known))
+            request.workspace, request.choice("name", (*known,)) or next(iter(known))
         )
-        screen = show(visit, window)
+        screen = show(request, window)
         return Screen(screen.template, **screen.values, window=window, known=known)
 
     return view
 
 
 @_of_a_window
-def access(visit: SiteRequest, window: WindowInspectResult) -> Screen:
-    attempts = observe_attempts(visit.workspace, window=window.window).attempts
-    refusals = {(each.role, each.region): each.refused for each in attempts}
+def access(request: SiteRequest, window: WindowInspectResult) -> Screen:
+    attempts = observe_attempts(request.workspace, window=window.window).attempts
+    refusals = {(attempt.role, attempt.region): attempt.refused for attempt in attempts}
     return Screen("windows/access.html", refusals=refusals)
 
 
 @_of_a_window
-def as_role(visit: SiteRequest, window: WindowInspectResult) -> Screen:
-    roles = {each.role: each for each in window.roles}
-    name = visit.choice("role", (*roles,)) or next(iter(roles), None)
-    rendered = window_render(visit.workspace, window.window, role=name) if name else None
+def as_role(request: SiteRequest, window: WindowInspectResult) -> Screen:
+    roles = {role.role: role for role in window.roles}
+    name = request.choice("role", (*roles,)) or next(iter(roles), None)
+    rendered = window_render(request.workspace, window.window, role=name) if name else None
     return Screen("windows/role.html", role=roles.get(name or ""), rendered=rendered)
 
 
 @_of_a_window
-def ledger(visit: SiteRequest, window: WindowInspectResult) -> Screen:
-    workspace, name = visit.workspace, window.window
-    show = visit.choice("show", ("refused",))
-    since = visit.number("since") if visit.text("since") else None
+def ledger(request: SiteRequest, window: WindowInspectResult) -> Screen:
+    workspace, name = request.workspace, window.window
+    show = request.choice("show", ("refused",))
+    since = request.number("since") if request.text("since") else None
     found = window_ledger(workspace, name, refused=bool(show), since_seq=since, limit=PAGE_SIZE)
-    verified = window_verify(workspace, name) if visit.text("verify") else None
+    verified = window_verify(workspace, name) if request.text("verify") else None
     return Screen("windows/ledger.html", events=found.events[::-1], show=show, verified=verified)
 
 
 @_of_a_window
-def gate(visit: SiteRequest, window: WindowInspectResult) -> Screen:
-    activity = observe_gate_activity(visit.workspace, window=window.window, limit=_MOST_CALLS)
+def gate(request: SiteRequest, window: WindowInspectResult) -> Screen:
+    activity = observe_gate_activity(request.workspace, window=window.window, limit=_MOST_CALLS)
     return Screen("windows/gate.html", activity=activity)

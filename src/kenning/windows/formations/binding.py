@@ -9,10 +9,10 @@ from kenning.model.errors import InvalidError
 from kenning.model.windows import NO_WINDOW
 from kenning.operation import Words, operation
 from kenning.store.windows import named
-from kenning.windows.acts import Act, acting, holding, recording
+from kenning.windows.acts import Act, acting, recording, using_handle
 from kenning.windows.formations.building import (
+    BuildOptions,
     Layout,
-    Terms,
     breaches,
     build,
     probes_of,
@@ -90,7 +90,7 @@ def built_text(built: FormationBuildResult) -> str:
         f"Built {built.formation} in window {built.window}; {built.refused} reads were refused."
     ]
     lines += [f"  host: {built.handle}"] if built.handle else []
-    lines += [f"  {each.role}: {each.handle}" for each in built.roles]
+    lines += [f"  {role.role}: {role.handle}" for role in built.roles]
     first = f"Write {', '.join(built.unfilled)}, set" if built.unfilled else "Set"
     return "\n".join([*lines, f"{first} each role's gate policy, and seal the window."])
 
@@ -145,7 +145,7 @@ def window_route_bind(
                 supplied=supplied(workspace, formation, material, material_file, criterion),
                 agent=route.agent,
             )
-            bound = _bound(act, plan, Terms(max_iterations, commands), name)
+            bound = _bound(act, plan, BuildOptions(max_iterations, commands), name)
     return RouteBindResult(
         route.decision, route.message, route.concept, route.skill, route.agent, bound
     )
@@ -203,12 +203,12 @@ def window_formation_build(
             supplied=supplied(workspace, shape, material, material_file, criterion),
         )
         act.detail.update(formation=chosen, concept=concept)
-        return _bound(act, plan, Terms(max_iterations, commands), name)
+        return _bound(act, plan, BuildOptions(max_iterations, commands), name)
 
 
 @contextmanager
 def _recorded(workspace: Workspace, type_: str) -> Iterator[Act]:
-    """In the caller's window. Without one, in the store's ledger and then in the new window's."""
+    """Open an act in the caller's window, or else in the store's ledger and the new window's."""
     if workspace.caller.handle is not None:
         with acting(workspace, type_, host_only=True) as act:
             act.check_unsealed("build a formation")
@@ -222,27 +222,31 @@ def _recorded(workspace: Workspace, type_: str) -> Iterator[Act]:
             first.detail |= act.detail
 
 
-def _bound(act: Act, plan: FormationPlan, terms: Terms, name: str | None) -> FormationBuildResult:
+def _bound(
+    act: Act, plan: FormationPlan, options: BuildOptions, name: str | None
+) -> FormationBuildResult:
     workspace, criterion = act.workspace, plan.formation.criterion
     if criterion is not None and not plan.texts[criterion]:
         raise missing([criterion])  # it is pinned now, so it can't come later
     given, made = workspace.caller.handle, None
     if given is None:
-        with holding(workspace, None):  # which keeps the request's id to this operation
+        with using_handle(workspace, None):  # which keeps the request's id to this operation
             act.detail["window"], _, made = window_create(workspace, name)
     elif name is not None:
         hint = "Leave out the name, or the handle."
         raise InvalidError("invalid_input", "the handle names a window already", hint=hint)
-    with holding(workspace, given or made):
+    with using_handle(workspace, given or made):
         # The write lock is held, so nobody can be asked to allow a command.
         workspace.act_as(workspace.caller._replace(ask=None))
-        return _built(workspace, plan, terms)._replace(handle=made)
+        return _built(workspace, plan, options)._replace(handle=made)
 
 
-def _built(workspace: Workspace, plan: FormationPlan, terms: Terms) -> FormationBuildResult:
+def _built(
+    workspace: Workspace, plan: FormationPlan, options: BuildOptions
+) -> FormationBuildResult:
     with acting(workspace, "formation.bind", host_only=True) as act:
         layout = _free_layout(act, plan)
-        handles = build(workspace, layout, terms)
+        handles = build(workspace, layout, options)
         probes = list(probes_of(workspace, layout, walls_only=True))
         if problems := breaches(workspace, layout, probes):
             raise uncontained(problems)
@@ -253,18 +257,18 @@ def _built(workspace: Workspace, plan: FormationPlan, terms: Terms) -> Formation
         formation=plan.name,
         skills=plan.skills,
         harness_id=layout.harness,
-        roles=[_bound_role(layout, each, handles[each]) for each in order],
-        region_map={each: layout.region(each) for each in (*plan.texts, *order)},
-        unfilled=[layout.region(each) for each in plan.unfilled],
+        roles=[_bound_role(layout, role, handles[role]) for role in order],
+        region_map={source: layout.region(source) for source in (*plan.texts, *order)},
+        unfilled=[layout.region(material) for material in plan.unfilled],
         estimated_tokens=estimate(plan).tokens,
         refused=len(probes),
-        suggested_gate_policies=[GatePolicy(layout.role(each), plan.tools[each]) for each in order],
+        suggested_gate_policies=[GatePolicy(layout.role(role), plan.tools[role]) for role in order],
     )
 
 
 def _free_layout(act: Act, plan: FormationPlan) -> Layout:
-    """The first whose names the window doesn't have."""
-    layouts = (Layout(plan, f"f{number}." * (number > 1)) for number in count(1))
+    """Find the first layout whose names aren't taken in the window."""
+    layouts = (Layout(plan, f"f{number}." if number > 1 else "") for number in count(1))
     return next(
         layout
         for layout in layouts
@@ -282,6 +286,6 @@ def _bound_role(layout: Layout, name: str, handle: str) -> BoundRole:
         layout.brief(name),
         layout.pad(name),
         layout.region(name),
-        [layout.region(each) for each in plan.sources(name)],
-        [layout.role(each) for each in plan.formation.roles[name].judges],
+        [layout.region(source) for source in plan.sources(name)],
+        [layout.role(maker) for maker in plan.formation.roles[name].judges],
     )

@@ -1,4 +1,4 @@
-"""Browse the library: `loops concepts`, `skills`, `agents` and `catalog`."""
+"""List the formation library's entries: `loops concepts`, `skills`, `agents` and `catalog`."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeVar
@@ -100,8 +100,8 @@ def loops_concepts(workspace: Workspace) -> LoopsConceptsResult:
     library = open_library(workspace)
     return LoopsConceptsResult(
         [
-            ConceptRow(name, layer=library.files[f"concepts.{name}"].layer, **each._asdict())
-            for name, each in library.entries.concepts.items()
+            ConceptRow(name, layer=library.files[f"concepts.{name}"].layer, **concept._asdict())
+            for name, concept in library.entries.concepts.items()
         ]
     )
 
@@ -125,8 +125,8 @@ def loops_skills(
     """
     library = open_library(workspace)
     rows = [
-        SkillRow(name, layer=library.files[f"skills.{name}"].layer, **each._asdict())
-        for name, each in _about(concept, library.entries.skills, library).items()
+        SkillRow(name, layer=library.files[f"skills.{name}"].layer, **skill._asdict())
+        for name, skill in _about(concept, library.entries.skills, library).items()
     ]
     return LoopsSkillsResult(_first(rows, limit), len(rows))
 
@@ -150,8 +150,8 @@ def loops_agents(
     """
     library = open_library(workspace)
     rows = [
-        AgentRow(name, layer=library.files[f"agents.{name}"].layer, **each._asdict())
-        for name, each in _about(concept, library.entries.agents, library).items()
+        AgentRow(name, layer=library.files[f"agents.{name}"].layer, **agent._asdict())
+        for name, agent in _about(concept, library.entries.agents, library).items()
     ]
     return LoopsAgentsResult(_first(rows, limit), len(rows))
 
@@ -182,14 +182,14 @@ def loops_catalog(
     rows = [
         FormationRow(
             name,
-            each.summary,
-            each.concepts,
-            list(each.roles),
-            list(each.materials),
-            "draft" if crossed_walls(each) else "validated",
+            formation.summary,
+            formation.concepts,
+            list(formation.roles),
+            list(formation.materials),
+            "draft" if crossed_walls(formation) else "validated",
             library.files[f"formations.{name}"].layer,
         )
-        for name, each in _about(concept, library.entries.formations, library).items()
+        for name, formation in _about(concept, library.entries.formations, library).items()
     ]
     rows = [row for row in rows if status in (None, row.status)]
     return LoopsCatalogResult(_first(rows, limit), len(rows), library.problems)
@@ -200,7 +200,9 @@ def _about(
 ) -> dict[str, Listed]:
     if concept is not None:
         library.find("concept", concept, library.entries.concepts)
-    return {name: each for name, each in entries.items() if not concept or concept in each.concepts}
+    return {
+        name: entry for name, entry in entries.items() if not concept or concept in entry.concepts
+    }
 
 
 def _first(rows: list[Row], limit: int | None) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Check a formation: build it in a window, try every read, and roll the window back."""
+"""Build a formation in a window, and test its isolation by having each role try each read."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from kenning.model.errors import RefusedError, WindowError
 from kenning.text.tokens import count_tokens
-from kenning.windows.acts import holding
+from kenning.windows.acts import using_handle
 from kenning.windows.assertions import assert_can_read, assert_cannot_read
 from kenning.windows.bridges import bridge_open
 from kenning.windows.criteria import criterion_pin
@@ -19,16 +19,14 @@ from kenning.windows.regions import region_create, region_write
 from kenning.windows.scopes import scope_bind
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Build a formation in a window, and try its walls.
-
 Access = Literal["allowed", "denied"]
 
-#: Verification levels: a model judges.
+#: The verification level at which a model judges.
 _JUDGED_BY_A_MODEL = 4
 
 
 class Layout(NamedTuple):
-    """Where a plan's parts lie in a window."""
+    """The names that a plan's regions, roles and harness have in a window."""
 
     plan: FormationPlan
     #: Goes before each name, so that one window can hold several formations.
@@ -42,10 +40,11 @@ class Layout(NamedTuple):
 
     def region(self, source: str) -> str:
         """A material's region, or a role's output."""
-        return self.prefix + source + ".out" * (source in self.plan.formation.roles)
+        suffix = ".out" if source in self.plan.formation.roles else ""
+        return self.prefix + source + suffix
 
     def brief(self, role: str) -> str:
-        """The role's part, and how that is played in a window."""
+        """Return the role's instructions, with the tool calls that it must make in a window."""
         formation = self.plan.formation
         steps = [f"Publish in {self.region(role)}, with context_region_write."]
         if makers := list(map(self.role, formation.roles[role].judges)):
@@ -77,15 +76,15 @@ class Probe(NamedTuple):
     holds: bool
 
 
-class Terms(NamedTuple):
-    """What the host asks of the roles' work."""
+class BuildOptions(NamedTuple):
+    """The host's limits and checks on the roles' work."""
 
     max_iterations: int = 1
     #: As NAME=COMMAND. If there are any, a pass needs one of them to succeed.
     commands: Sequence[str] = ()
 
 
-def build(workspace: Workspace, layout: Layout, terms: Terms) -> dict[str, str]:
+def build(workspace: Workspace, layout: Layout, options: BuildOptions) -> dict[str, str]:
     """Make the regions and bind the roles, as the window's host. Gives each role's handle."""
     plan, formation = layout.plan, layout.plan.formation
     for name, text in plan.texts.items():
@@ -104,20 +103,20 @@ def build(workspace: Workspace, layout: Layout, terms: Terms) -> dict[str, str]:
     criterion = layout.region(formation.criterion) if formation.criterion else None
     if criterion:
         criterion_pin(workspace, criterion)
-    harness_create(workspace, layout.harness, skills=plan.skills, commands=terms.commands)
+    harness_create(workspace, layout.harness, skills=plan.skills, commands=options.commands)
     handles = {}
     for name, role in formation.roles.items():
-        judges = [layout.role(each) for each in formation.judges_of(name)]
+        judges = [layout.role(judge) for judge in formation.judges_of(name)]
         handles[name] = scope_bind(
             workspace,
             layout.role(name),
             layout.pad(name),
-            reads=[layout.region(each) for each in plan.sources(name) if each != name],
+            reads=[layout.region(source) for source in plan.sources(name) if source != name],
             exposes=[layout.region(name)],
             judges=judges,
             goal=layout.brief(name),
             memory=role.memory,
-            max_iterations=terms.max_iterations,
+            max_iterations=options.max_iterations,
             verification_level=_JUDGED_BY_A_MODEL if judges else None,
             harness_id=layout.harness,
             criterion_id=criterion if judges else None,
@@ -162,7 +161,7 @@ def breaches(workspace: Workspace, layout: Layout, probes: list[Probe]) -> list[
 
 
 def _takes_bridge(workspace: Workspace, layout: Layout, role: str) -> bool:
-    """Even the host, who may open any other, must be refused."""
+    """Try to bridge to a role's pad. Even the host, who may open any other, must be refused."""
     other = next(name for name in layout.plan.formation.roles if name != role)
     try:
         bridge_open(workspace, layout.pad(other), layout.pad(role), reason="probe", ttl_ticks=1)
@@ -194,9 +193,6 @@ def uncontained(problems: list[FormationProblem]) -> WindowError:
     )
 
 
-# MERGED: Check a formation: build it in a window, try every read, and roll the window back.
-
-
 class Relay(NamedTuple):
     """A way by which something that a role must never read could reach it at second hand."""
 
@@ -216,16 +212,17 @@ class FormationCheckResult(NamedTuple):
     estimated_tokens: int | None = None
 
 
-class _Tried(Exception):  # noqa: N818
+class _RollBack(Exception):  # noqa: N818
     """Leaves the trial's transaction without committing it."""
 
 
 def check(workspace: Workspace, plan: FormationPlan) -> FormationCheckResult:
+    """Build a formation in a trial window, try every read, and roll the window back."""
     # A read of an empty region would show nothing, allowed or not.
     layout = Layout(plan._replace(texts={name: text or name for name, text in plan.texts.items()}))
     with _trial(workspace):
         try:
-            build(workspace, layout, Terms())
+            build(workspace, layout, BuildOptions())
         except (WindowError, RefusedError) as error:
             problem = FormationProblem(f"formations.{plan.name}", error.message, error.hint)
             return FormationCheckResult(False, plan.name, [problem], [], [])
@@ -238,7 +235,7 @@ def check(workspace: Workspace, plan: FormationPlan) -> FormationCheckResult:
 
 
 def relays_of(formation: Formation) -> Iterator[Relay]:
-    """The shortest way for each wall that has one."""
+    """Find the shortest chain of roles that could pass a forbidden source to each role."""
     for name, role in formation.roles.items():
         ways: dict[str, tuple[str, ...]] = {name: ()}
         readers = [name]
@@ -247,14 +244,14 @@ def relays_of(formation: Formation) -> Iterator[Relay]:
                 if source not in ways:
                     ways[source] = () if reader == name else (reader, *ways[reader])
                     readers += [source] if source in formation.roles else []
-        yield from (Relay(name, each, ways[each]) for each in role.never if ways.get(each))
+        yield from (Relay(name, source, ways[source]) for source in role.never if ways.get(source))
 
 
 @contextmanager
 def _trial(workspace: Workspace) -> Iterator[None]:
-    with suppress(_Tried), workspace.database.writing():
-        with holding(workspace, None):
+    with suppress(_RollBack), workspace.database.writing():
+        with using_handle(workspace, None):
             handle = window_create(workspace).handle
-        with holding(workspace, handle):
+        with using_handle(workspace, handle):
             yield
-        raise _Tried
+        raise _RollBack

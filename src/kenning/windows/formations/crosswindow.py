@@ -12,7 +12,7 @@ from kenning.model.windows import NO_WINDOW, RunCall
 from kenning.operation import CliOption, Words, operation
 from kenning.text.encoding import storable
 from kenning.text.secrets import mask_secrets
-from kenning.windows.acts import Act, acting, holding, observing, recording
+from kenning.windows.acts import Act, acting, observing, recording, using_handle
 from kenning.windows.formations.building import check, uncontained
 from kenning.windows.formations.definitions import MOST_ROUNDS, choices, crossed_walls
 from kenning.windows.formations.formation_library import open_library
@@ -113,13 +113,13 @@ def loops_crosswindow_create(
         rounds = plan.formation.rounds if rounds is None else rounds
         if not 1 <= rounds <= MOST_ROUNDS:
             raise InvalidError("invalid_input", f"rounds must be from 1 to {MOST_ROUNDS}")
-        with holding(workspace, None):  # which also keeps the request's id to this operation
+        with using_handle(workspace, None):  # which also keeps the request's id to this operation
             handle = window_create(workspace, name).handle
-        with holding(workspace, handle), acting(workspace, "crosswindow.plan") as act:
+        with using_handle(workspace, handle), acting(workspace, "crosswindow.plan") as act:
             for entity in planned(act.window.id, plan, rounds):
                 act.put(entity)
             act.detail["formation"] = outer.detail["formation"] = plan.name
-    with holding(workspace, handle):
+    with using_handle(workspace, handle):
         window_seal(workspace)  # not nested, so that it anchors the window's ledger
     run = load_run(workspace.live, act.window.id)
     return LoopsCrosswindowCreateResult(
@@ -263,8 +263,11 @@ def _ingest(
     sent: str | None,
     witness: Literal["kenning", "caller"],
 ) -> CrosswindowRun:
-    response, sent = mask_secrets(response), sent and mask_secrets(sent)
-    with holding(workspace, run_id), acting(workspace, "crosswindow.ingest", host_only=True) as act:
+    response, sent = mask_secrets(response), mask_secrets(sent) if sent else sent
+    with (
+        using_handle(workspace, run_id),
+        acting(workspace, "crosswindow.ingest", host_only=True) as act,
+    ):
         run = _run_in(act)
         call = _ready_call(run, call_id)
         if not response.strip() or (sent is not None and not sent.strip()):
@@ -283,7 +286,7 @@ def _ingest(
 
 @contextmanager
 def _opened(workspace: Workspace, run_id: str, type_: str) -> Iterator[CrosswindowRun]:
-    with holding(workspace, run_id), observing(workspace, type_) as act:
+    with using_handle(workspace, run_id), observing(workspace, type_) as act:
         yield _run_in(act)
 
 
@@ -301,7 +304,7 @@ def _ready_call(run: CrosswindowRun, call_id: str) -> RunCall:
         raise NotFoundError("not_found", f"this run has no call {call_id!r}", hint=hint)
     call = run.calls[call_id]
     if awaited := run.awaited(call):
-        hint = f"These are ready: {', '.join(each.name for each in run.ready)}."
+        hint = f"These are ready: {', '.join(other.name for other in run.ready)}."
         raise InvalidError("invalid_input", f"{call_id} waits for {', '.join(awaited)}", hint=hint)
     return call
 
@@ -309,11 +312,11 @@ def _ready_call(run: CrosswindowRun, call_id: str) -> RunCall:
 def _status(run: CrosswindowRun, call: RunCall | None = None) -> CrosswindowStatusResult:
     ready = run.ready
     call = call or next(iter(ready), None)
-    remaining = sum(each.response is None for each in run.calls.values())
+    remaining = sum(call.response is None for call in run.calls.values())
     return CrosswindowStatusResult(
         done=len(run.calls) - remaining,
         remaining=remaining,
         complete=not remaining,
-        ready=[each.name for each in ready],
+        ready=[call.name for call in ready],
         next=NextCall(call.name, call.role, run.prompt(call)) if call else None,
     )

@@ -1,4 +1,4 @@
-"""What makes an entry of the library malformed, although its TOML has the right shape."""
+"""The library's entries (concepts, skills, agents and formations), and their validation."""
 
 import difflib
 import re
@@ -7,14 +7,16 @@ from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-# MERGED: What a library file can say: concepts, skills, agents and formations.
-
 #: The material that every formation has, and that holds the task.
 TASK = "task"
 #: The material that every role reads: the constitution, and the skills' instructions.
 GUIDANCE = "guidance"
 
 _EMPTY: Mapping[str, Any] = MappingProxyType({})
+MOST_ROLES = 24
+MOST_ROUNDS = 10
+_NAME = re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*")
+_LONGEST_NAME = 40
 
 
 class Concept(NamedTuple):
@@ -91,7 +93,7 @@ class Formation(NamedTuple):
         """The roles, each after those that it reads. Raises `graphlib.CycleError`."""
         sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(self.roles, ()))
         for name, role in self.roles.items():
-            sorter.add(name, *(each for each in role.reads if each in self.roles))
+            sorter.add(name, *(source for source in role.reads if source in self.roles))
         return list(sorter.static_order())
 
     def judges_of(self, maker: str) -> list[str]:
@@ -115,18 +117,11 @@ class FormationProblem(NamedTuple):
     file: str | None = None
 
 
-# MERGED: What makes an entry of the library malformed, although its TOML has the right shape.
-
-MOST_ROLES = 24
-MOST_ROUNDS = 10
-
-_NAME = re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*")
-_LONGEST_NAME = 40
-
 Entry = Concept | Skill | Agent | Formation
 
 
 def faults_of(kind: str, name: str, entry: Entry, library: Entries) -> list[FormationProblem]:
+    """List what is wrong with an entry whose TOML has the right shape."""
     place = f"{kind}.{name}"
     faults = [*_name_faults(place, name)]
     if not isinstance(entry, Concept):
@@ -221,9 +216,9 @@ def _role_faults(
         hint = "Give the verdict to a role that didn't make the work."
         yield FormationProblem(f"{place}.judges", f"{name} would judge its own work", hint)
     needed = [*role.judges, formation.criterion] if role.judges else []
-    for each in needed:
-        if each in everything and each != name and each not in role.reads:
-            hint = f'Add "{each}" to reads.'
+    for source in needed:
+        if source in everything and source != name and source not in role.reads:
+            hint = f'Add "{source}" to reads.'
             yield FormationProblem(
-                f"{place}.reads", f"{name} would judge without reading {each}", hint
+                f"{place}.reads", f"{name} would judge without reading {source}", hint
             )

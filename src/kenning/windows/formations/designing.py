@@ -63,10 +63,10 @@ def check_text(result: FormationCheckResult) -> str:
     lines = [f"{result.formation or 'The formation'} {'holds' if result.ok else 'fails'}."]
     if result.probes:
         lines.append(f"Of {len(result.probes)} reads, {denied} were refused.")
-    lines += [f"{described(each)}. {each.hint or ''}".strip() for each in result.problems]
+    lines += [f"{described(problem)}. {problem.hint or ''}".strip() for problem in result.problems]
     lines += [
-        f"{each.source} could still reach {each.role} if passed on by {', '.join(each.through)}."
-        for each in result.relays
+        f"{relay.source} could still reach {relay.role} if passed on by {', '.join(relay.through)}."
+        for relay in result.relays
     ]
     return "\n".join(lines)
 
@@ -184,7 +184,7 @@ def loops_remove(workspace: Workspace, name: str) -> LoopsRemoveResult:
 
 
 def _checked(workspace: Workspace, text: str) -> FormationCheckResult:
-    """Judge a file in the place where it would be saved."""
+    """Check a definition against the library as it would be once the file is saved."""
     entries, problems = parse(text)
     if secret := describe_secret(text, only_certain=True):
         problems.append(
@@ -202,7 +202,7 @@ def _checked(workspace: Workspace, text: str) -> FormationCheckResult:
     library = load_library(
         workspace.location, path, LibraryFile(workspace.location.scope, path, entries)
     )
-    own = [each._replace(file=None) for each in library.problems if each.file == path]
+    own = [problem._replace(file=None) for problem in library.problems if problem.file == path]
     others = _new_problems(load_library(workspace.location), library)
     if problems := own or others:
         return FormationCheckResult(False, name, problems, [], [])
@@ -228,11 +228,11 @@ def _toml(definition: str | Mapping[str, Any]) -> str:
 
 
 def _without_nulls(value: Any) -> Any:
-    """TOML has none. In a list, one becomes a name that the check will report."""
+    """Drop nulls, which TOML lacks. In a list, one becomes a name that the check will report."""
     if isinstance(value, Mapping):
-        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return ["" if each is None else _without_nulls(each) for each in value]
+        return ["" if item is None else _without_nulls(item) for item in value]
     return value
 
 

@@ -1,4 +1,4 @@
-"""The library: the shipped files, under the global store's, under the project's."""
+"""Load the formation library in layers: shipped files, the global store's, then the project's."""
 
 import os
 import tomllib
@@ -44,10 +44,10 @@ class FormationLibrary(NamedTuple):
     problems: tuple[FormationProblem, ...]
 
     def problems_of(self, place: str) -> list[FormationProblem]:
-        return [each for each in self.problems if f"{each.place}.".startswith(f"{place}.")]
+        return [problem for problem in self.problems if f"{problem.place}.".startswith(f"{place}.")]
 
     def find(self, kind: str, name: str, among: Mapping[str, Named]) -> Named:
-        """An entry that is asked for by name. A malformed one is never replaced by another."""
+        """Look an entry up by name. A malformed one raises, and is never replaced by another."""
         if faults := self.problems_of(f"{kind}s.{name}"):
             raise malformed(faults)
         if name not in among:
@@ -59,7 +59,7 @@ class FormationLibrary(NamedTuple):
 
 
 def open_library(workspace: Workspace) -> FormationLibrary:
-    """The caller's library. What had to be left out of it becomes a warning."""
+    """Load the caller's library, with a warning for each entry that had to be left out."""
     library = load_library(workspace.location)
     workspace.warnings += [
         f"left out of the library: {described(problem)}" for problem in library.problems
@@ -70,7 +70,7 @@ def open_library(workspace: Workspace) -> FormationLibrary:
 def load_library(
     location: Location, without: str | None = None, *extra: LibraryFile, approves_all: bool = False
 ) -> FormationLibrary:
-    """The library as it is, or as it would be with one file's place taken by `extra`.
+    """Load the library as it is, or as it would be with the file `without` replaced by `extra`.
 
     `approves_all` is for showing a file, which a person must read before approving it.
     """
@@ -92,7 +92,7 @@ def _is_approved(location: Location, path: str) -> bool:
 
 
 def parse(text: str) -> tuple[Entries, list[FormationProblem]]:
-    """The entries of a file that have the right shape, and what is wrong with the others."""
+    """Parse a library file into its well-shaped entries and the problems with the others."""
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -160,7 +160,9 @@ def _shipped() -> tuple[LibraryFile, ...]:
 
 
 def _paths(folder: str) -> Iterator[str]:
-    for name in sorted(os.listdir(folder)) if os.path.isdir(folder) else ():
+    if not os.path.isdir(folder):
+        return
+    for name in sorted(os.listdir(folder)):
         if name.lower().endswith(".toml") and not name.startswith("."):
             yield os.path.join(folder, name)
 

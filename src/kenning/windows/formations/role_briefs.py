@@ -1,4 +1,4 @@
-"""What a formation's roles are told, and what reading it costs them."""
+"""Plan a formation: gather its materials, write its roles' briefs, and estimate their tokens."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,8 +13,6 @@ from kenning.windows.formations.formation_library import text_of
 from kenning.workspace.location import is_inside
 from kenning.workspace.workspace import Workspace
 
-# MERGED: What a caller hands a formation: its materials, as `NAME=VALUE` arguments.
-
 Texts = Annotated[Sequence[str], CliOption(metavar="NAME=TEXT")]
 Files = Annotated[Sequence[str], CliOption(metavar="NAME=PATH")]
 
@@ -26,7 +24,7 @@ def supplied(
     files: Sequence[str],
     criterion: str | None,
 ) -> dict[str, str]:
-    """Each material's text. Several values for one name are joined."""
+    """Parse `NAME=VALUE` arguments into each material's text. Values for one name are joined."""
     parts: dict[str, list[str]] = {}
     for name, text in _pairs(texts, formation.materials):
         parts.setdefault(name, []).append(text)
@@ -37,9 +35,9 @@ def supplied(
             hint = "Leave it out, or choose a formation with a judge."
             raise InvalidError("invalid_input", "this formation has no criterion", hint=hint)
         parts.setdefault(formation.criterion, []).append(criterion)
-    if empty := [name for name, each in parts.items() if not "".join(each).strip()]:
+    if empty := [name for name, values in parts.items() if not "".join(values).strip()]:
         raise InvalidError("invalid_input", f"the text given for {empty[0]} is empty")
-    return {name: "\n\n".join(each) for name, each in parts.items()}
+    return {name: "\n\n".join(values) for name, values in parts.items()}
 
 
 def missing(names: Sequence[str]) -> InvalidError:
@@ -65,7 +63,7 @@ def _pairs(arguments: Sequence[str], known: Collection[str]) -> Iterator[tuple[s
 
 
 def _read(workspace: Workspace, path: str) -> str:
-    """The text may go to a model, so a path can't fetch just any file of the user's."""
+    """Read a material's file. It may go to a model, so secret and outside files are refused."""
     real = os.path.realpath(workspace.path(path))
     if not is_inside(real, os.path.realpath(workspace.location.root or workspace.caller.folder)):
         raise RefusedError(
@@ -82,9 +80,6 @@ def _read(workspace: Workspace, path: str) -> str:
         return text_of(real)
     except OSError as error:
         raise InvalidError("invalid_input", f"{path} can't be read: {error.strerror}") from None
-
-
-# MERGED: What a formation's roles are told, and what reading it costs them.
 
 
 class FormationPlan(NamedTuple):
@@ -105,9 +100,9 @@ class FormationPlan(NamedTuple):
 
     @property
     def unfilled(self) -> list[str]:
-        """The materials that it can't do without, and doesn't have."""
+        """The required materials that have no text yet."""
         materials = self.formation.materials
-        needed = [TASK, *(name for name, each in materials.items() if not each.optional)]
+        needed = [TASK, *(name for name, material in materials.items() if not material.optional)]
         return [name for name in needed if not self.texts[name]]
 
 
@@ -129,7 +124,7 @@ def plan_of(
     supplied: Mapping[str, str] | None = None,
     agent: str | None = None,
 ) -> FormationPlan:
-    """`agent` takes the place of the first role's."""
+    """Resolve a formation into a plan. `agent` replaces the agent of its first role."""
     formation = library.formations[name]
     if agent is not None:
         first = formation.order[0]
@@ -140,11 +135,11 @@ def plan_of(
         own = library.agents[role.agent]
         briefs[role_name] = f"{own.instructions.strip()}\n\nYour part: {role.goal.strip()}"
         tools[role_name] = own.tools if role.tools is None else role.tools
-    guidance = [constitution, *(library.skills[each].instructions for each in skills)]
+    guidance = [constitution, *(library.skills[skill].instructions for skill in skills)]
     texts = {
         GUIDANCE: "\n\n".join(filter(None, map(str.strip, guidance))),
         TASK: task.strip(),
-        **{each: material.text for each, material in formation.materials.items()},
+        **{key: material.text for key, material in formation.materials.items()},
         **(supplied or {}),
     }
     return FormationPlan(name, formation, briefs, tools, texts, tuple(skills))
@@ -157,7 +152,7 @@ def estimate(plan: FormationPlan) -> Estimate:
     briefs = {name: count_tokens(brief) for name, brief in plan.briefs.items()}
     by_role, shared = {}, 0
     for name in formation.order:
-        by_role[name] = briefs[name] + sum(sizes.get(each, 0) for each in plan.sources(name))
+        by_role[name] = briefs[name] + sum(sizes.get(source, 0) for source in plan.sources(name))
         shared += briefs[name] + sum(sizes.values())
         sizes[name] = formation.roles[name].budget
     return Estimate(sum(by_role.values()), by_role, shared)

@@ -1,4 +1,4 @@
-"""`loops route`: which formation a task should use, and why."""
+"""`loops route`: choose a formation for a task by matching the task to the library's tags."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,10 +17,8 @@ from kenning.windows.formations.definitions import (
     crossed_walls,
 )
 from kenning.windows.formations.formation_library import open_library
-from kenning.windows.formations.role_briefs import FormationPlan, estimate, plan_of
+from kenning.windows.formations.role_briefs import estimate, plan_of
 from kenning.workspace.workspace import Workspace
-
-# MERGED: Match a task to the library's entries by their tags.
 
 Decision = Literal["loop_hit", "fallback_skill", "fallback_agent", "no_match"]
 Tagged = Concept | Skill | Agent | Formation
@@ -40,6 +38,7 @@ _SOFTWARE = (
 )
 #: So does a `quotation`, a --flag, a snake_case or camelCase name, a call or a file's name.
 _CODE = re.compile(r"`|(?<!\S)--[a-z]|\w_\w|[a-z]{2}[A-Z][a-z]|\w\(\)|\w\w\.[a-z]{2,4}\b")
+_MATCHES_SHOWN = 3
 
 
 class TagMatch(NamedTuple):
@@ -70,30 +69,36 @@ class RouteChoice(NamedTuple):
 
 def matches_of(task: str, library: Entries, *, trusts_cues: bool = False) -> Matches:
     text = f" {_stems(task)} "
-    is_work = trusts_cues or _speaks_of_work(task, text, library)
+    is_work = trusts_cues or _is_about_software(task, text, library)
 
     def matched(entries: Mapping[str, Tagged], concepts: list[TagMatch]) -> Iterator[TagMatch]:
         for name, entry in entries.items():
-            own = _held((*entry.tags, *entry.cues), text)
+            own = _tags_in((*entry.tags, *entry.cues), text)
             related = () if isinstance(entry, Concept) else entry.concepts
-            support = [tag for each in concepts if each.name in related for tag in each.tags]
+            support = [
+                tag for concept in concepts if concept.name in related for tag in concept.tags
+            ]
             if own and (is_work or _are_several([*own, *support])):
                 weight = 1 if isinstance(entry, Concept) else _OWN_WEIGHT
                 score = weight * _count(own) + _count(support)
                 yield TagMatch(name, score, own, _count([*own, *support]))
 
     concepts = _ranked(matched(library.concepts, []))[:_CONCEPTS_THAT_COUNT]
-    sound = {name: each for name, each in library.formations.items() if _is_sound(name, library)}
-    skills = {name: each for name, each in library.skills.items() if each.formation in sound}
+    sound = {
+        name: formation
+        for name, formation in library.formations.items()
+        if _is_sound(name, library)
+    }
+    skills = {name: skill for name, skill in library.skills.items() if skill.formation in sound}
     kinds = (sound, skills, library.agents)
-    return Matches(concepts, *(_ranked(matched(each, concepts)) for each in kinds))
+    return Matches(concepts, *(_ranked(matched(entries, concepts)) for entries in kinds))
 
 
-def _speaks_of_work(task: str, text: str, library: Entries) -> bool:
-    """Only then is a lone cue meant as the library means it."""
+def _is_about_software(task: str, text: str, library: Entries) -> bool:
+    """Whether a task is about software. Only then is a lone cue taken in the library's sense."""
     kinds: tuple[Mapping[str, Tagged], ...] = library
     tags = (tag for kind in kinds for entry in kind.values() for tag in entry.tags)
-    return bool(_CODE.search(task) or _held((*_SOFTWARE, *tags), text))
+    return bool(_CODE.search(task) or _tags_in((*_SOFTWARE, *tags), text))
 
 
 def _are_several(tags: Iterable[str]) -> bool:
@@ -101,10 +106,10 @@ def _are_several(tags: Iterable[str]) -> bool:
 
 
 def choose(matches: Matches, library: Entries) -> RouteChoice:
-    """A formation, or else a skill, or else an agent, or else a skill of the task's concept."""
-    concepts = [each.name for each in matches.concepts]
-    skills = [each.name for each in matches.skills]
-    if hits := [each.name for each in matches.formations if each.words >= _WORDS_FOR_A_HIT]:
+    """Pick a matching formation, else a skill, else an agent, else a skill of the concept."""
+    concepts = [match.name for match in matches.concepts]
+    skills = [match.name for match in matches.skills]
+    if hits := [match.name for match in matches.formations if match.words >= _WORDS_FOR_A_HIT]:
         own = library.formations[hits[0]].concepts
         skill = _skill_for(hits[0], skills, _first_shared(concepts, own), library)
         named = own or (library.skills[skill].concepts if skill else ())
@@ -125,7 +130,7 @@ def choose(matches: Matches, library: Entries) -> RouteChoice:
 
 
 def skills_of(concept: str | None, library: Entries) -> list[str]:
-    """Those whose first concept it is come first."""
+    """List a concept's skills, starting with those that name it first."""
     names = [name for name, skill in library.skills.items() if concept in skill.concepts]
     return sorted(names, key=lambda name: library.skills[name].concepts[0] != concept)
 
@@ -150,15 +155,15 @@ def _first_shared(matched: list[str], own: tuple[str, ...]) -> str | None:
 
 
 def _ranked(matches: Iterable[TagMatch]) -> list[TagMatch]:
-    return sorted(matches, key=lambda each: -each.score)
+    return sorted(matches, key=lambda match: -match.score)
 
 
-def _held(tags: tuple[str, ...], text: str) -> tuple[str, ...]:
+def _tags_in(tags: tuple[str, ...], text: str) -> tuple[str, ...]:
     return tuple(tag for tag in tags if _tag_stems(tag) and f" {_tag_stems(tag)} " in text)
 
 
 def _count(tags: Iterable[str]) -> int:
-    """Distinct words: "test" adds nothing to "unit test", nor "tests" to "test"."""
+    """Count distinct stems: "test" adds nothing to "unit test", nor "tests" to "test"."""
     return len({stem for tag in tags for stem in _tag_stems(tag).split()})
 
 
@@ -169,11 +174,6 @@ def _tag_stems(tag: str) -> str:
 
 def _stems(text: str) -> str:
     return " ".join(analyzer().analyze(searchable(text, single_characters=False)))
-
-
-# MERGED: `loops route`: which formation a task should use, and why.
-
-_MATCHES_SHOWN = 3
 
 
 class RoutedRole(NamedTuple):
@@ -211,9 +211,9 @@ def route_text(route: LoopsRouteResult) -> str:
             f"concept {route.concept or 'none'}, skill {route.skill or 'none'}; about"
             f" {route.estimated_tokens:,} tokens read ({route.shared_tokens:,} in one context)"
         )
-    for each in route.roles:
-        never = f"; never {', '.join(each.never)}" if each.never else ""
-        lines.append(f"  {each.role} reads {', '.join(each.reads)}{never}")
+    for role in route.roles:
+        never = f"; never {', '.join(role.never)}" if role.never else ""
+        lines.append(f"  {role.role} reads {', '.join(role.reads)}{never}")
     if route.needs:
         lines.append(f"To supply: {', '.join(route.needs)}")
     if route.alternatives:
@@ -238,10 +238,10 @@ def route_of(task: str, library: Entries) -> LoopsRouteResult:
         raise InvalidError("invalid_input", "the task is empty", hint="Say what is to be done.")
     matches = matches_of(task, library)
     choice = choose(matches, library)
-    evidence = Matches(*(each[:_MATCHES_SHOWN] for each in matches))
+    evidence = Matches(*(ranked[:_MATCHES_SHOWN] for ranked in matches))
     near = matches_of(task, library, trusts_cues=True)
-    others = [each.name for each in near.formations[:_MATCHES_SHOWN]]
-    others += [library.skills[each.name].formation for each in near.skills[:_MATCHES_SHOWN]]
+    others = [match.name for match in near.formations[:_MATCHES_SHOWN]]
+    others += [library.skills[match.name].formation for match in near.skills[:_MATCHES_SHOWN]]
     route = LoopsRouteResult(
         choice.decision,
         _message(choice),
@@ -259,12 +259,7 @@ def route_of(task: str, library: Entries) -> LoopsRouteResult:
     if choice.formation is None:
         return route
     skills = [choice.skill] if choice.skill else []
-    return priced(
-        route, plan_of(choice.formation, library, task=task, skills=skills, agent=choice.agent)
-    )
-
-
-def priced(route: LoopsRouteResult, plan: FormationPlan) -> LoopsRouteResult:
+    plan = plan_of(choice.formation, library, task=task, skills=skills, agent=choice.agent)
     cost = estimate(plan)
     roles = [
         RoutedRole(name, role.agent, role.goal, role.sources, role.never, cost.by_role[name])

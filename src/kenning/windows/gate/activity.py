@@ -36,7 +36,7 @@ class GateCall(NamedTuple):
 
 class RoleActivity(NamedTuple):
     role: str
-    #: Each that has played it.
+    #: Every agent that has played the role.
     agents: list[str]
     policy: GateGrant | None
     passed: int
@@ -81,17 +81,17 @@ def _text(activity: ObserveGateActivityResult) -> str:
     claim = f"Containment {'can' if activity.containment.claimable else 'cannot'} be claimed."
     sections = {
         "Roles": [
-            f"{each.role}: {each.passed} passed, {each.denied} denied, {each.flagged} flagged"
-            f" ({', '.join(each.agents) or 'no agent yet'})"
-            for each in activity.by_role
+            f"{role.role}: {role.passed} passed, {role.denied} denied, {role.flagged} flagged"
+            f" ({', '.join(role.agents) or 'no agent yet'})"
+            for role in activity.by_role
         ],
         "Ledger": activity.chain.problems,
-        "Not seen": [f"{each.message} ({each.times})" for each in activity.unseen],
-        "Faults": [f"{each.at}  {each.cause}" for each in activity.faults],
+        "Not seen": [f"{gap.message} ({gap.times})" for gap in activity.unseen],
+        "Faults": [f"{fault.at}  {fault.cause}" for fault in activity.faults],
         "Latest calls": [
-            f"{each.at[11:19]}  {each.outcome:<7}  {_who(each)}"
-            f"  {each.tool} {each.target}" + f"  ({each.reason})" * bool(each.reason)
-            for each in activity.recent
+            f"{call.at[11:19]}  {call.outcome:<7}  {_who(call)}"
+            f"  {call.tool} {call.target}" + (f"  ({call.reason})" if call.reason else "")
+            for call in activity.recent
         ],
     }
     blocks = ("\n  ".join([title, *lines]) for title, lines in sections.items() if lines)
@@ -128,20 +128,20 @@ def observe_gate_activity(
 
 
 def activity_of(workspace: Workspace, window: Window) -> ObserveGateActivityResult:
-    """With every call of the window's present run."""
+    """Summarise the gate's activity, listing every call of the window's present run."""
     view = workspace.live
     start = this_run(view, window)
     ledger = events(view, window.id, types=["gate."], since=start.seq, limit=EVERY)
-    strangers = [
-        each
-        for each in events(view, NO_WINDOW, types=["gate.call"], limit=EVERY)
-        if each.operation > start.operation and window.id in str(each.detail.get("windows"))
+    unattributed = [
+        event
+        for event in events(view, NO_WINDOW, types=["gate.call"], limit=EVERY)
+        if event.operation > start.operation and window.id in str(event.detail.get("windows"))
     ]
-    in_order = sorted([*ledger, *strangers], key=lambda event: event.operation)
-    calls = [_call(each) for each in in_order if "tool" in each.detail]
-    by_role = [_of_role(view, each, ledger, calls) for each in view.find(Role, window=window.id)]
+    in_order = sorted([*ledger, *unattributed], key=lambda event: event.operation)
+    calls = [_call(event) for event in in_order if "tool" in event.detail]
+    by_role = [_of_role(view, role, ledger, calls) for role in view.find(Role, window=window.id)]
     faults = faults_since(workspace.location, start.at)
-    unseen = [each for each in _unseen(view, window, ledger, calls, by_role, faults) if each.times]
+    unseen = [gap for gap in _unseen(view, window, ledger, calls, by_role, faults) if gap.times]
     outcomes = {call.outcome for call in calls} - {"passed"}
     held = "flagged" not in outcomes if outcomes else None
     mode, chain = mode_of(view, window.id), verify(workspace, window)
@@ -154,25 +154,25 @@ def activity_of(workspace: Workspace, window: Window) -> ObserveGateActivityResu
 
 def _call(event: LedgerEvent) -> GateCall:
     names = ("agent", "program", "tool", "kind", "target", "message")
-    agent, program, tool, kind, target, message = (str(event.detail.get(n, "")) for n in names)
+    texts = {name: str(event.detail.get(name, "")) for name in names}
     outcome: Outcome = "flagged" if event.error else "passed"
     if event.detail.get("denied"):
         outcome = "denied"
-    return GateCall(
-        event.at, event.role, agent, program, tool, kind, target, outcome, event.error, message
-    )
+    return GateCall(event.at, event.role, outcome=outcome, reason=event.error, **texts)
 
 
 def _of_role(
     view: View, role: Role, ledger: Sequence[LedgerEvent], calls: Sequence[GateCall]
 ) -> RoleActivity:
-    ties = (each for each in ledger if each.type == "gate.tie" and each.role == role.name)
+    ties = (event for event in ledger if event.type == "gate.tie" and event.role == role.name)
     counts = Counter(call.outcome for call in calls if call.role == role.name)
     return RoleActivity(
         role.name,
-        [str(each.detail["agent"]) for each in ties if not each.error],
+        [str(event.detail["agent"]) for event in ties if not event.error],
         view.get(GateGrant, role.id),
-        *(counts["passed"], counts["denied"], counts["flagged"]),
+        counts["passed"],
+        counts["denied"],
+        counts["flagged"],
     )
 
 
@@ -186,7 +186,7 @@ def _unseen(
 ) -> Iterator[Unseen]:
     ran = [call for call in calls if call.outcome != "denied" and call.role != HOST]
     kinds = Counter(call.kind for call in ran if call.role)
-    absent = [each.role for each in roles if not each.agents]
+    absent = [role.role for role in roles if not role.agents]
     yield Unseen(
         "role_never_seen",
         len(absent),
@@ -200,26 +200,27 @@ def _unseen(
     )
     yield Unseen(
         "unattributed_verdicts",
-        sum(each.agent is None for each in view.find(Verdict, window=window.id)),
+        sum(verdict.agent is None for verdict in view.find(Verdict, window=window.id)),
         "The gate didn't see the judge's own agent submit a verdict.",
     )
     yield Unseen(
         "gate_off",
-        sum(each.type == "gate.mode" and each.detail.get("mode") == "off" for each in ledger),
+        sum(event.type == "gate.mode" and event.detail.get("mode") == "off" for event in ledger),
         "The gate was turned off, and recorded nothing meanwhile.",
     )
     yield Unseen(
         "unjudged_calls",
-        sum(not each.is_denied for each in faults),
+        sum(not fault.is_denied for fault in faults),
         "The gate failed while no window enforced, and the call went ahead.",
     )
-    typing = " Codex also doesn't show what is typed into a process that is still running."
-    yield Unseen(
-        "shell",
-        kinds["shell"],
+    shell_limits = (
         "Commands ran. The gate read their words, but not what the programs opened, ran or reached."
-        + typing * any(call.program == "codex" for call in ran),
     )
+    if any(call.program == "codex" for call in ran):
+        shell_limits += (
+            " Codex also doesn't show what is typed into a process that is still running."
+        )
+    yield Unseen("shell", kinds["shell"], shell_limits)
     yield Unseen(
         "unknown_tools",
         kinds["unknown"],

@@ -1,10 +1,11 @@
-"""Judge one call against one role's policy. Nothing here knows who is calling, or writes."""
+"""Check one tool call against one role's policy. Nothing here knows the caller, or writes."""
 
 import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import filterfalse
 
 from kenning.model.gate import GateGrant
 from kenning.windows.gate.findings import GateFinding, lacking
@@ -18,8 +19,6 @@ from kenning.windows.gate.path_rules import (
 from kenning.windows.gate.shell import OpaqueError, Redirect, ShellCommand, ShellWord, steps_of
 from kenning.windows.gate.tool_calls import Call, check_address
 
-# MERGED: Which grant a shell command falls under, and the files and addresses that its words name.
-
 #: Programs that change the files that they are given. `cp` and `sed` do so only at times.
 _WRITERS = ("chmod", "chown", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch", "truncate")
 #: Their words are text, though the shell still expands a glob.
@@ -29,10 +28,12 @@ _LISTERS = ("du", "fd", "find", "ls", "rg", "tree")
 _SWEEPERS = ("cp", "grep", "rsync", "tar", "zip")
 _ADDRESS = re.compile(r"\b(?!file:)[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"\w+=")
+#: Each `cd` may or may not have happened, so each doubles the folders that a line may be in.
+_MOST_FOLDERS = 16
 
 
 def grant_of(pattern: str) -> ShellCommand | None:
-    """None for a pattern that is more than one plain command, and so grants only its own text."""
+    """Parse a `bash_allow` pattern. None for a compound one, which grants only its own text."""
     try:
         steps = steps_of(pattern)
     except OpaqueError:
@@ -41,7 +42,7 @@ def grant_of(pattern: str) -> ShellCommand | None:
 
 
 def free_words(command: ShellCommand, grant: ShellCommand) -> list[ShellWord] | None:
-    """The words that the caller chose, or None if the grant doesn't cover the command.
+    """Return the words that wildcards matched, or None if the grant doesn't cover the command.
 
     A grant is matched word by word, and a last `*` stands for any number of words.
     """
@@ -57,7 +58,7 @@ def free_words(command: ShellCommand, grant: ShellCommand) -> list[ShellWord] | 
 
 
 def program_of(command: ShellCommand) -> str:
-    return os.path.basename(next((t for t in command.texts if not _ASSIGNMENT.match(t)), ""))
+    return os.path.basename(next(filterfalse(_ASSIGNMENT.match, command.texts), ""))
 
 
 def addresses_in(command: ShellCommand, words: Sequence[ShellWord]) -> list[str]:
@@ -69,7 +70,7 @@ def addresses_in(command: ShellCommand, words: Sequence[ShellWord]) -> list[str]
 def accesses_of(
     command: ShellCommand, words: Sequence[ShellWord], folder: str
 ) -> Iterator[PathAccess]:
-    """What the words name, as far as can be told without knowing the program."""
+    """Infer the files that a command reads and writes, as far as its words alone can tell."""
     program, texts = program_of(command), command.texts
     flags = "".join(text for text in texts if re.match(r"-[a-zA-Z]|--in-place|--recursive", text))
     edits = program in _WRITERS or (program == "sed" and "i" in flags)
@@ -97,10 +98,12 @@ def expanded(word: ShellWord, folder: str) -> list[str]:
 
 
 def _paths_in(word: ShellWord, folder: str) -> Iterator[str]:
-    """A path may be all of a word, or part of one: `--out=a`, `-fa`, `@a`, `HEAD:a`, `a::test`."""
+    """Find paths in all or part of a word: `--out=a`, `-fa`, `@a`, `HEAD:a`, `a::test`."""
     text = _ADDRESS.sub("", word.text)
-    parts = [*re.split(r"[=:@,]", text), text[2:] * text.startswith("-")]
-    named = [os.path.join(folder, os.path.expanduser(each)) for each in parts if each]
+    parts = re.split(r"[=:@,]", text)
+    if text.startswith("-"):
+        parts.append(text[2:])
+    named = [os.path.join(folder, os.path.expanduser(part)) for part in parts if part]
     for path in dict.fromkeys([*(expanded(word, folder) if word.text else ()), *named]):
         parent = os.path.dirname(path)
         # A name that is not there yet counts if it points into some other folder that is.
@@ -115,17 +118,11 @@ def _names_a_file(command: ShellCommand, folder: str) -> bool:
     return any(os.path.lexists(path) for word in operands for path in expanded(word, folder))
 
 
-# MERGED: Judge one call against one role's policy. Nothing here knows who is calling, or writes.
-
-#: Each `cd` may or may not have happened, so each doubles the folders that a line may be in.
-_MOST_FOLDERS = 16
-
-
-def findings(call: Call, policy: GateGrant, grounds: ProtectedPaths) -> Iterator[GateFinding]:
-    """All that is wrong with the call, the most basic first."""
+def findings(call: Call, policy: GateGrant, protected: ProtectedPaths) -> Iterator[GateFinding]:
+    """Yield each way in which a call breaks the policy, the most basic first."""
     if call.kind == "inert":
         return
-    is_granted = any(fnmatchcase(name, each) for name in call.names for each in policy.tools)
+    is_granted = any(fnmatchcase(name, tool) for name in call.names for tool in policy.tools)
     # kenning's own tools go by the role's handle.
     if not is_granted and call.kind != "kenning":
         yield lacking("tool_not_granted", f"this role may not use {call.tool}", "tools")
@@ -133,42 +130,42 @@ def findings(call: Call, policy: GateGrant, grounds: ProtectedPaths) -> Iterator
         message = f"the gate can't tell which files this call of {call.tool} would touch"
         yield GateFinding("path_undeterminable", message, "Name the file or folder plainly.")
     for access in accesses or ():
-        yield from _about_path(access, policy, grounds)
-    yield from filter(None, (check_address(each, policy) for each in call.addresses()))
+        yield from _check_access(access, policy, protected)
+    yield from filter(None, (check_address(address, policy) for address in call.addresses()))
     if call.kind == "shell":
-        yield from _about_line(call, policy, grounds)
+        yield from _check_line(call, policy, protected)
 
 
-def _about_path(
-    access: PathAccess, policy: GateGrant, grounds: ProtectedPaths
+def _check_access(
+    access: PathAccess, policy: GateGrant, protected: ProtectedPaths
 ) -> Iterator[GateFinding]:
     if "\0" in access.path:
         yield GateFinding("path_undeterminable", "the path holds a NUL", "Name the file plainly.")
-    elif finding := touches_the_gate(access, grounds) or check_path(access, policy, grounds):
+    elif finding := touches_the_gate(access, protected) or check_path(access, policy, protected):
         yield finding
 
 
-def _about_line(call: Call, policy: GateGrant, grounds: ProtectedPaths) -> Iterator[GateFinding]:
+def _check_line(call: Call, policy: GateGrant, protected: ProtectedPaths) -> Iterator[GateFinding]:
     line = call.argument("command").strip()
     grants = {pattern: grant_of(pattern) for pattern in policy.bash_allow}
     if line in grants and grants[line] is None:
         return
-    folders = [absolute(call.argument("workdir", "dir_path", "cwd") or os.curdir, call.folder)]
-    folders = [os.path.realpath(each) for each in folders]
+    workdir = absolute(call.argument("workdir", "dir_path", "cwd") or os.curdir, call.folder)
+    folders = [os.path.realpath(workdir)]
     try:
         if not (steps := steps_of(line)):
             raise OpaqueError("no command")
         for step in steps:
             if isinstance(step, Redirect):
-                for path in (p for each in folders for p in expanded(step.target, each)):
-                    yield from _about_path(PathAccess(path, step.writes), policy, grounds)
+                for path in (match for start in folders for match in expanded(step.target, start)):
+                    yield from _check_access(PathAccess(path, step.writes), policy, protected)
             elif program_of(step) in ("cd", "pushd", "popd"):
                 entered = _entered(step, folders)
-                yield from _about_entering(entered, policy, grounds)
+                yield from _check_cd(entered, policy, protected)
                 folders = list(dict.fromkeys(folders + entered))
             else:
-                granted = [each for each in grants.values() if each]
-                yield from _about_command(step, granted, folders, policy, grounds)
+                granted = [grant for grant in grants.values() if grant]
+                yield from _check_command(step, granted, folders, policy, protected)
     except OpaqueError as error:
         yield GateFinding(
             "command_undeterminable",
@@ -182,29 +179,29 @@ def _entered(command: ShellCommand, folders: list[str]) -> list[str]:
     is_plain = program.text == "cd" and len(rest) == 1 and not rest[0].pattern
     if not is_plain or rest[0].text.startswith("-") or len(folders) > _MOST_FOLDERS:
         raise OpaqueError("such a change of folder")
-    paths = [os.path.join(each, rest[0].text) for each in folders]
-    return [os.path.realpath(each) for path in paths for each in (path, os.path.normpath(path))]
+    paths = [os.path.join(folder, rest[0].text) for folder in folders]
+    return [os.path.realpath(form) for path in paths for form in (path, os.path.normpath(path))]
 
 
-def _about_entering(
-    folders: list[str], policy: GateGrant, grounds: ProtectedPaths
+def _check_cd(
+    folders: list[str], policy: GateGrant, protected: ProtectedPaths
 ) -> Iterator[GateFinding]:
-    """`cd` needs no grant, to the role's own folder or to one that it may read."""
-    homes = (grounds.root, os.path.realpath(absolute(policy.workdir, grounds.root)))
+    """Check a `cd`. It needs no grant, to the role's own folder or to one that it may read."""
+    homes = (protected.root, os.path.realpath(absolute(policy.workdir, protected.root)))
     for folder in folders:
         if folder not in homes and os.path.isdir(folder):
-            yield from _about_path(PathAccess(folder), policy, grounds)
+            yield from _check_access(PathAccess(folder), policy, protected)
 
 
-def _about_command(
+def _check_command(
     command: ShellCommand,
     grants: list[ShellCommand],
     folders: list[str],
     policy: GateGrant,
-    grounds: ProtectedPaths,
+    protected: ProtectedPaths,
 ) -> Iterator[GateFinding]:
-    tried = (free_words(command, each) for each in grants)
-    fitting = [each for each in tried if each is not None]
+    tried = (free_words(command, grant) for grant in grants)
+    fitting = [words for words in tried if words is not None]
     if not fitting:
         message = f"this role may not run `{' '.join(command.texts)[:200]}`"
         yield lacking("command_not_granted", message, "bash_allow")
@@ -212,7 +209,7 @@ def _about_command(
     words = min(fitting, key=len, default=list(command.words))
     for folder in folders:
         for access in accesses_of(command, words, folder):
-            yield from _about_path(access, policy, grounds)
+            yield from _check_access(access, policy, protected)
     for address in addresses_in(command, words):
         if finding := check_address(address, policy):
             yield finding

@@ -1,4 +1,7 @@
-"""Find out who is behind a tool call, judge the call, and put both in the ledger."""
+"""Identify the agent behind a tool call, judge the call, and record both in the ledger.
+
+The first agent to show a role's handle is tied to that role for good.
+"""
 
 import os
 import re
@@ -6,23 +9,22 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from kenning.model.gate import GateGrant, GateTie
+from kenning.model.identity import now
 from kenning.model.records import NamedTuple
-from kenning.model.windows import HOST, NO_WINDOW, Handle
+from kenning.model.windows import HOST, NO_WINDOW, Handle, Window
 from kenning.operation.window_events import is_cut_short
 from kenning.store.view import View
+from kenning.store.windows import holder
 from kenning.text.encoding import storable
-from kenning.text.secrets import mask_secrets
-from kenning.windows.acts import recording
+from kenning.text.secrets import HANDLE, mask_secrets
+from kenning.windows.acts import Act, recording
 from kenning.windows.gate import confinement
 from kenning.windows.gate.findings import GateFinding
 from kenning.windows.gate.modes import mode_of, watched
 from kenning.windows.gate.path_rules import ProtectedPaths
-from kenning.windows.gate.role_ties import handles_in, note_dispatch, take_role, tie_of
 from kenning.windows.gate.shell import OpaqueError, ShellCommand, steps_of
 from kenning.windows.gate.tool_calls import Call
 from kenning.workspace.workspace import Workspace
-
-# MERGED: The requests to kenning itself that a tool call makes, through MCP or through a shell.
 
 _BEFORE_THE_PROGRAM = re.compile(r"\w+=.*|(.*/)?(env|uvx?|pipx|python[\d.]*)|run|tool|-[\w-]+")
 _HANDLE_VARIABLE = re.compile(r"KENNING_HANDLE=(.*)", re.DOTALL)
@@ -34,9 +36,12 @@ _CONTROLS = re.compile(
 )
 #: The options whose value may stand among a command's words, or a verdict's.
 _WITH_A_VALUE = ("--scope", "--changeset", "--request-id", "--reason", "--role")
+_LONGEST_NOTE = 300
 
 
-class KenningRequest(NamedTuple):
+class KenningCommand(NamedTuple):
+    """A request to kenning itself that a tool call makes, through MCP or through a shell."""
+
     #: As the tool is named, or else the command's words joined by `_`.
     name: str
     #: Empty if it has none.
@@ -53,22 +58,22 @@ class KenningRequest(NamedTuple):
         return self.name.startswith(("context_verdict_submit", "window_verdict_submit"))
 
 
-def requests_in(call: Call) -> list[KenningRequest]:
+def _kenning_commands(call: Call) -> list[KenningCommand]:
     if call.operation:
         words = tuple(filter(None, map(call.argument, ("maker", "maker_id", "verdict"))))
-        return [KenningRequest(call.operation, call.argument("handle"), words)]
+        return [KenningCommand(call.operation, call.argument("handle"), words)]
     if _RESOURCES.search(call.tool) and "kenning" in (call.argument("server") or "kenning"):
-        return [KenningRequest(call.tool, "")]
+        return [KenningCommand(call.tool, "")]
     line = call.argument("command") if call.kind == "shell" else ""
     try:
         steps = steps_of(line) if line else []
     except OpaqueError:
         return []
-    requests = (_request_of(each.texts) for each in steps if isinstance(each, ShellCommand))
-    return [each for each in requests if each]
+    commands = (_parse_command(step.texts) for step in steps if isinstance(step, ShellCommand))
+    return [command for command in commands if command]
 
 
-def _request_of(texts: list[str]) -> KenningRequest | None:
+def _parse_command(texts: list[str]) -> KenningCommand | None:
     before = list(takewhile(_BEFORE_THE_PROGRAM.fullmatch, texts))
     program, *after = texts[len(before) :] or [""]
     if os.path.basename(program).removesuffix(".exe") != "kenning":
@@ -86,12 +91,7 @@ def _request_of(texts: list[str]) -> KenningRequest | None:
             next(arguments, "")
         elif not text.startswith("-"):
             words.append(text)
-    return KenningRequest("_".join(words[:3]).replace("-", "_"), handle, tuple(words[3:5]))
-
-
-# MERGED: Find out who is behind a tool call, judge the call, and put both in the ledger.
-
-_LONGEST_NOTE = 300
+    return KenningCommand("_".join(words[:3]).replace("-", "_"), handle, tuple(words[3:5]))
 
 
 class GateRequest(NamedTuple):
@@ -107,74 +107,83 @@ class GateRequest(NamedTuple):
     given_handle: str = ""
 
 
-def denial_of(store: Workspace, visit: GateRequest, grounds: ProtectedPaths) -> GateFinding | None:
-    if visit.call.kind == "inert":
+def denial_of(
+    store: Workspace, request: GateRequest, protected: ProtectedPaths
+) -> GateFinding | None:
+    """Judge a tool call as the host's, a role's or unattributed. Return the denial, if any."""
+    if request.call.kind == "inert":
         return None
-    view, requests = store.live, requests_in(visit.call)
-    shown = handles_in(view, " ".join(each.handle for each in requests))
-    given = handles_in(view, visit.given_handle)
-    if visit.given_handle and not any(each.role == HOST for each in given):
+    view, commands = store.live, _kenning_commands(request.call)
+    shown = _handles_in(view, " ".join(command.handle for command in commands))
+    given = _handles_in(view, request.given_handle)
+    if request.given_handle and not any(handle.role == HOST for handle in given):
         # A conversation that was started as a role is one agent, together with its subagents.
-        visit = visit._replace(agent=f"conversation:{visit.conversation}")
-    if not visit.agent:
-        return _of_host(store, visit, shown)
-    if tie := tie_of(view, visit.agent):
-        return _of_role(store, visit, tie, requests, grounds)
-    sightings = {"environment": given, "task": handles_in(view, visit.task), "call": shown}
+        request = request._replace(agent=f"conversation:{request.conversation}")
+    if not request.agent:
+        return _judge_host(store, request, shown)
+    if tie := _tie_of(view, request.agent):
+        return _judge_role(store, request, tie, commands, protected)
+    sightings = {"environment": given, "task": _handles_in(view, request.task), "call": shown}
     for by, handles in sightings.items():
         if len(handles) == 1 and (handle := handles[0]).role != HOST:
             if mode_of(view, handle.window) == "off":
                 return None
-            if tie := take_role(store, visit.agent, handle, by=by):
-                return _of_role(store, visit, tie, requests, grounds)
+            if tie := _take_role(store, request.agent, handle, by=by):
+                return _judge_role(store, request, tie, commands, protected)
             message = f"another agent is playing the role {handle.role}"
             finding = GateFinding("handle_in_use", message, "Stop, and tell the host.")
-            return _settle(store, visit, handle.window, None, finding)
-    return _of_stranger(store, visit, shown)
+            return _record(store, request, handle.window, None, finding)
+    return _judge_unattributed(store, request, shown)
 
 
-def _of_host(store: Workspace, visit: GateRequest, shown: Sequence[Handle]) -> GateFinding | None:
-    """The host is not confined. It only may not play a role, or hand one more than its own."""
+def _judge_host(
+    store: Workspace, request: GateRequest, shown: Sequence[Handle]
+) -> GateFinding | None:
+    """Judge the host's call. It is unconfined, but may not play a role or leak handles to one."""
     for handle in shown:
         if handle.role != HOST:
             message = f"the host may not act as the role {handle.role}"
             hint = "Dispatch a subagent with that handle. Your own renders any role's view."
-            return _settle(
-                store, visit, handle.window, HOST, GateFinding("foreign_handle", message, hint)
-            )
-    if visit.call.kind != "dispatch" or not (handed := handles_in(store.live, visit.call.text)):
+            finding = GateFinding("foreign_handle", message, hint)
+            return _record(store, request, handle.window, HOST, finding)
+    if request.call.kind != "dispatch" or not (
+        handed := _handles_in(store.live, request.call.text)
+    ):
         return None
-    if leak := _leak_in(visit, handed):
+    if leak := _leak_in(request, handed):
         hint = "Give each role a fresh subagent, with its own handle and no other."
         finding = GateFinding("dispatch_leaks", f"this subagent would get {leak}", hint)
-        denials = [
-            _settle(store, visit, each, HOST, finding) for each in {h.window for h in handed}
-        ]
+        windows = {handle.window for handle in handed}
+        denials = [_record(store, request, window, HOST, finding) for window in windows]
         if any(denials):
             return finding
     for handle in handed:
         if handle.role != HOST and mode_of(store.live, handle.window) != "off":
-            note_dispatch(store, handle)
+            _note_dispatch(store, handle)
     return None
 
 
-def _leak_in(visit: GateRequest, handed: Sequence[Handle]) -> str | None:
-    if any(each.role == HOST for each in handed):
+def _leak_in(request: GateRequest, handed: Sequence[Handle]) -> str | None:
+    if any(handle.role == HOST for handle in handed):
         return "the host's handle"
     if len(handed) > 1:
-        return f"the handles of {' and '.join(each.role for each in handed)}"
-    if visit.call.argument("subagent_type") == "fork":
+        return f"the handles of {' and '.join(handle.role for handle in handed)}"
+    if request.call.argument("subagent_type") == "fork":
         return "the host's conversation, as any fork does"
-    if visit.program == "codex" and visit.call.argument("fork_turns") != "none":
+    if request.program == "codex" and request.call.argument("fork_turns") != "none":
         return 'the host\'s conversation, unless fork_turns is "none"'
     return None
 
 
-def _of_stranger(
-    store: Workspace, visit: GateRequest, shown: Sequence[Handle]
+def _judge_unattributed(
+    store: Workspace, request: GateRequest, shown: Sequence[Handle]
 ) -> GateFinding | None:
     # A window whose ledger is cut short takes no more acts, not even the one that would close it.
-    windows = {w: mode for w, mode in watched(store.live).items() if not is_cut_short(store, w.id)}
+    windows = {
+        window: mode
+        for window, mode in watched(store.live).items()
+        if not is_cut_short(store, window.id)
+    }
     if not windows:
         return None
     enforcing = [window.name for window, mode in windows.items() if mode == "enforce"]
@@ -187,94 +196,146 @@ def _of_stranger(
     )
     with recording(store, NO_WINDOW, "gate.call", role=None) as act:
         act.error = finding.reason
-        act.detail |= _detail(visit, finding, is_denied=bool(enforcing))
+        act.detail |= _detail(request, finding, is_denied=bool(enforcing))
         act.detail["windows"] = [window.id for window in windows]
-        for tie in _announcing(store.live, shown if not enforcing else ()):
-            act.put(tie._replace(announced=()))
+        if not enforcing:
+            _clear_announced_verdicts(act, shown)
     return finding if enforcing else None
 
 
-def _of_role(
+def _judge_role(
     store: Workspace,
-    visit: GateRequest,
+    request: GateRequest,
     tie: GateTie,
-    requests: Sequence[KenningRequest],
-    grounds: ProtectedPaths,
+    commands: Sequence[KenningCommand],
+    protected: ProtectedPaths,
 ) -> GateFinding | None:
     view = store.live
     policy = view.get(GateGrant, f"{tie.window}/{tie.role}") or GateGrant(tie.window, tie.role)
     found = [
-        *_about_identity(view, visit.call, tie, requests),
-        *confinement.findings(visit.call, policy, grounds),
+        *_check_identity(view, request.call, tie, commands),
+        *confinement.findings(request.call, policy, protected),
     ]
-    gravest = next((each for each in found if each.reason == "gate_control_denied"), None)
+    gravest = next((finding for finding in found if finding.reason == "gate_control_denied"), None)
     finding = gravest or next(iter(found), None)
-    verdicts = [each.words for each in requests if each.submits_a_verdict and not finding]
+    verdicts = [command.words for command in commands if command.submits_a_verdict and not finding]
     announced = tie._replace(announced=verdicts[0]) if verdicts else None
-    return _settle(store, visit, tie.window, tie.role, finding, announced)
+    return _record(store, request, tie.window, tie.role, finding, announced)
 
 
-def _about_identity(
-    view: View, call: Call, tie: GateTie, requests: Sequence[KenningRequest]
+def _check_identity(
+    view: View, call: Call, tie: GateTie, commands: Sequence[KenningCommand]
 ) -> Iterator[GateFinding]:
-    if any(each.controls_the_gate for each in requests):
+    if any(command.controls_the_gate for command in commands):
         message = "a role may not change the gate, or start kenning's servers and hooks"
         yield GateFinding("gate_control_denied", message, "Tell the host what the task needs.")
-    for handle in handles_in(view, call.text):
+    for handle in _handles_in(view, call.text):
         if (handle.window, handle.role) != (tie.window, tie.role):
             whose = f"the role {handle.role}" if handle.role else "the host"
             message = f"this agent plays {tie.role}, and that handle belongs to {whose}"
             yield GateFinding("foreign_handle", message, "Use only the handle that you began with.")
-    if not all(each.handle for each in requests):
+    if not all(command.handle for command in commands):
         message = f"without its handle, {tie.role} would read and write as if it had no role"
         yield GateFinding("handle_missing", message, "Pass `handle`, or --handle in a shell.")
 
 
-def _settle(
+def _record(
     store: Workspace,
-    visit: GateRequest,
+    request: GateRequest,
     window: str,
     role: str | None,
     finding: GateFinding | None,
     announced: GateTie | None = None,
 ) -> GateFinding | None:
-    """Record the call, and give back its finding if that denies it."""
+    """Record the call in the ledger, and return its finding if that denies it."""
     if (mode := mode_of(store.live, window)) == "off":
         return None
     is_denied = bool(finding and (mode == "enforce" or finding.reason == "gate_control_denied"))
     with recording(store, window, "gate.call", role=role) as act:
         act.error = finding.reason if finding else None
-        act.detail |= _detail(visit, finding, is_denied=is_denied)
+        act.detail |= _detail(request, finding, is_denied=is_denied)
         if announced:
             act.put(announced)
         elif finding and not is_denied:
             # The next verdict with one of these handles may be this caller's.
-            for tie in _announcing(store.live, handles_in(store.live, visit.call.text)):
-                act.put(tie._replace(announced=()))
+            _clear_announced_verdicts(act, _handles_in(store.live, request.call.text))
     return finding if is_denied else None
 
 
-def _announcing(view: View, handles: Sequence[Handle]) -> list[GateTie]:
-    ties = (tie for h in handles for tie in view.find(GateTie, window=h.window, role=h.role))
-    return [each for each in ties if each.announced]
+def _clear_announced_verdicts(act: Act, handles: Sequence[Handle]) -> None:
+    for handle in handles:
+        for tie in act.view.find(GateTie, window=handle.window, role=handle.role):
+            if tie.announced:
+                act.put(tie._replace(announced=()))
 
 
 def _detail(
-    visit: GateRequest, finding: GateFinding | None, *, is_denied: bool
+    request: GateRequest, finding: GateFinding | None, *, is_denied: bool
 ) -> dict[str, object]:
-    call = visit.call
-    paths = [each.path for each in call.accesses() or ()]
+    call = request.call
+    paths = [access.path for access in call.accesses() or ()]
     target = call.argument("command") if call.kind == "shell" else " ".join(paths)
     texts = {
         "tool": call.tool,
-        "agent": visit.agent,
-        "target": target or " ".join(each.partition("?")[0] for each in call.addresses()),
+        "agent": request.agent,
+        "target": target or " ".join(address.partition("?")[0] for address in call.addresses()),
         "message": finding.message if finding else "",
     }
     noted = {name: _noted(text) for name, text in texts.items()}
-    return {**noted, "kind": call.kind, "program": visit.program, "denied": is_denied}
+    return {**noted, "kind": call.kind, "program": request.program, "denied": is_denied}
 
 
 def _noted(text: str) -> str:
-    """Only a first line, since a here-document would hold the role's own work."""
+    """Cut text to a masked first line, since a here-document would hold the role's own work."""
     return mask_secrets(storable(text).strip().partition("\n")[0])[:_LONGEST_NOTE]
+
+
+def _handles_in(view: View, text: str) -> list[Handle]:
+    """Find the live handles in a text. A tool that is given any other refuses it by itself."""
+    found = dict.fromkeys(match[0] for match in re.finditer(HANDLE, text))
+    known = (holder(view, secret) for secret in found)
+    return [handle for handle in known if handle and handle.is_live(now())]
+
+
+def _tie_of(view: View, agent: str) -> GateTie | None:
+    for tie in view.find(GateTie, agent=agent):
+        if (window := view.get(Window, tie.window)) and window.status != "closed":
+            return tie
+    return None
+
+
+def _take_role(store: Workspace, agent: str, handle: Handle, *, by: str) -> GateTie | None:
+    """Tie an agent to a role. None if another plays it. `by` is where the handle was seen."""
+    with store.database.writing():
+        # An agent's calls may be concurrent.
+        if tie := _tie_of(store.live, agent):
+            return tie
+        # Whoever starts a process with the handle has dispatched the role by that.
+        if by != "environment" and any(_active_ties(store.live, handle)):
+            return None
+        tie = GateTie(handle.window, agent, handle.role)
+        with recording(store, handle.window, "gate.tie", role=handle.role) as act:
+            act.put(tie)
+            act.put(act.partition.role(handle.role)._replace(agent=agent))
+            act.detail |= {"agent": agent, "by": by}
+    return tie
+
+
+def _note_dispatch(store: Workspace, handle: Handle) -> None:
+    with recording(store, handle.window, "gate.dispatch", role=handle.role) as act:
+        for tie in _active_ties(store.live, handle):
+            act.put(tie._replace(is_released=True))
+        # The memory hooks hold back from new subagents while a role waits for one.
+        act.put(act.partition.role(handle.role)._replace(agent=None))
+
+
+def note_stop(store: Workspace, agent: str) -> None:
+    if tie := _tie_of(store.live, agent):
+        with recording(store, tie.window, "gate.stop", role=tie.role) as act:
+            act.put(tie._replace(is_released=True, announced=()))
+            act.detail["agent"] = agent
+
+
+def _active_ties(view: View, handle: Handle) -> Iterator[GateTie]:
+    ties = view.find(GateTie, window=handle.window, role=handle.role)
+    return (tie for tie in ties if not tie.is_released)

@@ -1,4 +1,4 @@
-"""Calls that the gate failed to judge. They are kept beside the store, which may be the fault."""
+"""Record calls that the gate failed to judge, outside the database, which may be the cause."""
 
 import json
 import os
@@ -37,7 +37,7 @@ def faults_since(location: Location, moment: str) -> list[GateFault]:
 
 
 def _read(line: bytes, latest: str) -> GateFault:
-    """A torn record is taken to be as late as it can be."""
+    """Parse a record. A torn one is given the latest time that it could have."""
     try:
         return GateFault(*json.loads(line))
     except (ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""What the gate can find wrong with a call."""
+"""The reasons for which the gate denies or flags a call."""
 
 from typing import Literal
 
@@ -34,6 +34,6 @@ class GateFinding(NamedTuple):
 
 
 def lacking(reason: Reason, message: str, grant: str) -> GateFinding:
-    """A finding that only the host can mend, by adding to the list called `grant`."""
+    """Make a finding that only the host can mend, by adding to the policy list `grant`."""
     hint = f"If the task needs it, tell the host, who can add it to {grant} in observe_gate_policy."
     return GateFinding(reason, message, hint)

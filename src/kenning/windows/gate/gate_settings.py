@@ -1,7 +1,7 @@
-"""`observe gate-mode` and `observe gate-policy`."""
+"""Set how strict the gate is, and what a role may do: `observe gate-mode` and `gate-policy`."""
 
 from collections.abc import Iterator, Sequence
-from fnmatch import filter as fitting
+from fnmatch import fnmatch
 from typing import NamedTuple
 
 from kenning.model.errors import WindowError
@@ -25,7 +25,7 @@ class ObserveGateModeResult(NamedTuple):
 class ObserveGatePolicyResult(NamedTuple):
     policy: GateGrant
     mode: GateMode
-    #: Where it grants more, or less, than it may seem to.
+    #: Where the policy grants more, or less, than it may seem to.
     advisories: list[str]
 
 
@@ -104,11 +104,11 @@ def _host(pattern: str) -> str:
 
 def _check(policy: GateGrant, workdir: str) -> None:
     paths = (*policy.read_paths, *policy.write_paths)
-    for each in (*paths, *policy.tools, *policy.bash_allow, policy.workdir):
-        if not each.strip("! ") or "\0" in each:
+    for pattern in (*paths, *policy.tools, *policy.bash_allow, policy.workdir):
+        if not pattern.strip("! ") or "\0" in pattern:
             raise WindowError(
                 "bad_argument",
-                f"{each!r} names no path, tool or command",
+                f"{pattern!r} names no path, tool or command",
                 hint="Leave it out. The whole project is `.`",
             )
     try:
@@ -119,7 +119,7 @@ def _check(policy: GateGrant, workdir: str) -> None:
 
 
 def _advisories(policy: GateGrant, mode: GateMode) -> Iterator[str]:
-    has_shell = any(fitting(["Bash"], each) for each in policy.tools)
+    has_shell = any(fnmatch("Bash", tool) for tool in policy.tools)
     if mode != "enforce":
         yield f"The gate's mode is {mode}, so nothing is denied until it is enforce."
     if not policy.tools and (policy.read_paths or policy.write_paths or policy.web_hosts):

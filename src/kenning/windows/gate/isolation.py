@@ -46,9 +46,9 @@ def observe_isolation_level(
     with observing(workspace, "observe.isolation", name=window) as act:
         shortfall = list(_shortfalls(act.partition, activity_of(workspace, act.window)))
     levels: tuple[Level, ...] = get_args(Level)
-    evidenced = levels[min((levels.index(each.level) for each in shortfall), default=4) - 1]
+    evidenced = levels[min((levels.index(gap.level) for gap in shortfall), default=4) - 1]
     return ObserveIsolationLevelResult(
-        declared, evidenced, declared and evidenced >= declared, sorted(shortfall)
+        declared, evidenced, evidenced >= declared if declared else None, sorted(shortfall)
     )
 
 
@@ -62,8 +62,8 @@ def _shortfalls(partition: Partition, activity: ObserveGateActivityResult) -> It
         elif shared := sorted(partition.overheard(maker, reader)):
             message = f"{reader.name} can read {', '.join(shared)}, which {maker.name} writes"
             yield Shortfall("L3", f"{message} but doesn't expose.")
-    for each in activity.unseen:
-        yield Shortfall("L2" if each.code == "role_never_seen" else "L3", each.message)
+    for gap in activity.unseen:
+        yield Shortfall("L2" if gap.code == "role_never_seen" else "L3", gap.message)
     if activity.mode != "enforce":
         yield Shortfall("L3", f"The gate's mode is {activity.mode}.")
     if activity.containment.held is False:

@@ -14,7 +14,7 @@ def pinned_mode() -> GateMode | None:
     """The mode that the environment sets for every window. A misspelt one enforces."""
     value = os.environ.get(VARIABLE, "").strip().lower()
     modes: tuple[GateMode, ...] = get_args(GateMode)
-    return next((each for each in modes if each == value), "enforce") if value else None
+    return next((mode for mode in modes if mode == value), "enforce") if value else None
 
 
 def mode_of(view: View, window: str) -> GateMode:
@@ -23,7 +23,7 @@ def mode_of(view: View, window: str) -> GateMode:
 
 
 def watched(view: View) -> dict[Window, GateMode]:
-    """The windows in which a role is at work. A subagent that isn't known may be any of those."""
+    """Give the mode of each window with a bound role. An unknown subagent may be in any."""
     windows = (
         window
         for status in ("open", "sealed")

@@ -1,4 +1,4 @@
-"""Whether a path is within a role's reach, judged by where it really leads."""
+"""Check file paths against a role's policy, after resolving symbolic links."""
 
 import os
 import re
@@ -18,7 +18,7 @@ class PathAccess(NamedTuple):
     #: Absolute, with any links and `..` still in it. A folder stands for all that is below it.
     path: str
     writes: bool = False
-    #: It would enter hidden and ignored folders too.
+    #: The access would enter hidden and ignored folders too.
     sweeps: bool = False
 
 
@@ -40,9 +40,9 @@ class PathRule(NamedTuple):
     excludes: bool
 
     def covers(self, real: str) -> bool:
-        # Where names ignore case, another spelling mustn't get past an exclusion.
+        # Where names ignore case, a change of case mustn't get past an exclusion.
         base, glob, real = (
-            each.casefold() if self.excludes else each for each in (self.base, self.glob, real)
+            text.casefold() if self.excludes else text for text in (self.base, self.glob, real)
         )
         if not is_inside(real, base):
             return False
@@ -64,10 +64,11 @@ def absolute(path: str, folder: str) -> str:
 
 
 def split_glob(pattern: str) -> tuple[str, str]:
-    """The leading names that are plain, and the rest."""
+    """Split a glob into its leading literal folders and the rest."""
     names = pattern.replace(os.sep, "/").split("/")
     first = next((at for at, name in enumerate(names) if _WILD.search(name)), len(names))
-    return "/".join(names[:first]) or "/" * pattern.startswith("/"), "/".join(names[first:])
+    root = "/" if pattern.startswith("/") else ""
+    return "/".join(names[:first]) or root, "/".join(names[first:])
 
 
 def rule_of(pattern: str, workdir: str) -> PathRule:
@@ -77,35 +78,39 @@ def rule_of(pattern: str, workdir: str) -> PathRule:
     return PathRule(os.path.realpath(absolute(plain, workdir)), glob, pattern.startswith("!"))
 
 
-def touches_the_gate(access: PathAccess, grounds: ProtectedPaths) -> GateFinding | None:
-    guarded = [*grounds.unreadable, *(grounds.unwritable if access.writes else ())]
-    places = [os.path.realpath(each).casefold() for each in guarded]
+def touches_the_gate(access: PathAccess, protected: ProtectedPaths) -> GateFinding | None:
+    """Refuse an access to a protected path, whatever the policy says."""
+    guarded = [*protected.unreadable, *(protected.unwritable if access.writes else ())]
+    places = [os.path.realpath(path).casefold() for path in guarded]
     goes_down = access.sweeps or access.writes
     for real in _destinations(access):
         path = real.casefold()
-        if any(is_inside(path, each) or (goes_down and is_inside(each, path)) for each in places):
+        if any(
+            is_inside(path, place) or (goes_down and is_inside(place, path)) for place in places
+        ):
             return GateFinding(
                 "gate_control_denied",
-                f"{_shown(real, grounds)} takes in kenning's store or the host's own files",
+                f"{_shown(real, protected)} takes in kenning's store or the host's own files",
                 "No policy grants those. Name a narrower path, or use the context_ tools.",
             )
     return None
 
 
 def check_path(
-    access: PathAccess, policy: GateGrant, grounds: ProtectedPaths
+    access: PathAccess, policy: GateGrant, protected: ProtectedPaths
 ) -> GateFinding | None:
-    workdir = absolute(policy.workdir, grounds.root)
+    workdir = absolute(policy.workdir, protected.root)
     reads, writes = (
-        [rule_of(each, workdir) for each in patterns]
+        [rule_of(pattern, workdir) for pattern in patterns]
         for patterns in (policy.read_paths, policy.write_paths)
     )
-    hidden = [each for each in reads if each.excludes]
+    hidden = [rule for rule in reads if rule.excludes]
     for real in _destinations(access):
         may_write = _grants([*writes, *hidden], real)
         if not may_write and (access.writes or not _grants(reads, real)):
             verb = "write" if access.writes else "read"
-            what = f"{'all of ' * os.path.isdir(real)}{_shown(real, grounds)}"
+            shown = _shown(real, protected)
+            what = f"all of {shown}" if os.path.isdir(real) else shown
             return lacking(
                 "path_outside_scope", f"this role may not {verb} {what}", f"{verb}_paths"
             )
@@ -113,7 +118,7 @@ def check_path(
 
 
 def _grants(rules: Sequence[PathRule], real: str) -> bool:
-    """An exclusion wins wherever it stands, and also closes the folders above it to a search."""
+    """Whether rules allow a path. An exclusion wins, and bars a search of the folders above."""
     is_folder = os.path.isdir(real)
     for rule in rules:
         if rule.excludes and (rule.covers(real) or (is_folder and rule.may_lie_below(real))):
@@ -122,13 +127,13 @@ def _grants(rules: Sequence[PathRule], real: str) -> bool:
 
 
 def _destinations(access: PathAccess) -> Iterator[str]:
-    """The system follows a link before it takes `..`, and some tools take `..` first."""
+    """Resolve a path both ways: the system follows links before `..`, and some tools after."""
     if access.path not in _STREAMS:
-        spellings = (access.path, os.path.normpath(access.path))
-        yield from dict.fromkeys(map(os.path.realpath, spellings))
+        forms = (access.path, os.path.normpath(access.path))
+        yield from dict.fromkeys(map(os.path.realpath, forms))
 
 
-def _shown(real: str, grounds: ProtectedPaths) -> str:
-    if real != grounds.root and is_inside(real, grounds.root):
-        return os.path.relpath(real, grounds.root)
+def _shown(real: str, protected: ProtectedPaths) -> str:
+    if real != protected.root and is_inside(real, protected.root):
+        return os.path.relpath(real, protected.root)
     return real

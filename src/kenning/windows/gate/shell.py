@@ -1,4 +1,4 @@
-"""Read a shell command line as the plain commands in it, or find that it can't be known.
+"""Parse a shell command line into plain commands and redirections, or reject it as opaque.
 
 tree-sitter's Bash grammar does the parsing. Only the forms named here are understood, so anything
 else, including whatever the grammar learns later, is opaque.
@@ -54,7 +54,7 @@ class Redirect(NamedTuple):
 
 
 def steps_of(line: str) -> list[ShellCommand | Redirect]:
-    """In the order in which they are written."""
+    """Parse a line into its commands and redirections, in order. Raises `OpaqueError`."""
     if _CONTROL.search(line):
         raise OpaqueError("a control character")
     source = line.encode(errors="replace")
@@ -107,27 +107,29 @@ def _command(node: "Node", source: bytes) -> Iterator[ShellCommand | Redirect]:
     for before, after in pairwise(node.children):
         if not _SPACE.fullmatch(source[before.end_byte : after.start_byte]):
             raise OpaqueError("words that are not plainly apart")
-    yield ShellCommand(tuple(_word(each) for each in node.children if each.type not in _REDIRECTS))
-    for each in node.children:
-        if each.type in _REDIRECTS:
-            yield from _redirect(each, source)
+    yield ShellCommand(
+        tuple(_word(child) for child in node.children if child.type not in _REDIRECTS)
+    )
+    for child in node.children:
+        if child.type in _REDIRECTS:
+            yield from _redirect(child, source)
 
 
 def _redirect(node: "Node", source: bytes) -> Iterator[ShellCommand | Redirect]:
     if node.type == "heredoc_redirect":
         yield from _here_document(node, source)
         return
-    targets = [_word(each) for each in node.named_children if each.type != "file_descriptor"]
-    operator = next(each.type for each in node.children if not each.is_named)
+    targets = [_word(child) for child in node.named_children if child.type != "file_descriptor"]
+    operator = next(child.type for child in node.children if not child.is_named)
     if len(targets) > 1:
         raise OpaqueError("arguments after a redirection")
-    for target in targets if operator != "<<<" else ():
-        if not (operator.endswith("&") and target.text.isdecimal()):
+    for target in targets:
+        if operator != "<<<" and not (operator.endswith("&") and target.text.isdecimal()):
             yield Redirect(target, writes=">" in operator)
 
 
 def _here_document(node: "Node", source: bytes) -> Iterator[ShellCommand | Redirect]:
-    start = next(_text(each) for each in node.children if each.type == "heredoc_start")
+    start = next(_text(child) for child in node.children if child.type == "heredoc_start")
     if not re.fullmatch(r"""(['"]?)\w+\1""", start):
         raise OpaqueError("a here-document with an unusual mark")
     mark = start.strip("'\"")
@@ -169,7 +171,7 @@ def _pieces(node: "Node") -> Iterator[tuple[str, bool]]:
     elif node.type == "raw_string":
         yield text[1:-1], True
     elif node.type == "string":
-        if inner := [each for each in node.named_children if each.type != "string_content"]:
+        if inner := [child for child in node.named_children if child.type != "string_content"]:
             raise _opaque(inner[0])
         if re.search(r'`|\$(?!["\s])', _ESCAPED.sub("_", text)) or "\\\n" in text:
             raise OpaqueError("an expansion")

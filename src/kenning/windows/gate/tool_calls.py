@@ -1,4 +1,4 @@
-"""What a tool call would touch, whichever host's tool it is."""
+"""Work out which files and web hosts a tool call would touch, whichever host's tool it is."""
 
 import os
 import re
@@ -14,55 +14,13 @@ from kenning.windows.gate.path_rules import PathAccess, absolute, split_glob
 from kenning.workspace.checkout import find_checkout
 from kenning.workspace.registry import FOLDER_NAME
 
-# MERGED: Whether an address is on a host that a role may reach.
-
 #: What a search of the whole web asks for.
 ANYWHERE = "*"
 
 _PLAIN_HOST = re.compile(r"[\w.:-]+")
-
-
-def host_of(address: str) -> str | None:
-    """None where two clients might disagree, as they do over a backslash or a user's name."""
-    try:
-        parts = urlsplit(address if "://" in address else f"//{address}")
-        host = (parts.hostname or "").rstrip(".").encode("idna").decode()
-    except ValueError:
-        return None
-    is_plain = _PLAIN_HOST.fullmatch(host) and not {"\\", "@"} & set(parts.netloc)
-    return host if is_plain else None
-
-
-def host_pattern(pattern: str) -> str | None:
-    """As it is compared, if it is `*`, a host, or `*.` and a host."""
-    if pattern == ANYWHERE:
-        return pattern
-    name = pattern.removeprefix("*.")
-    if "/" in name or name.count(":") == 1 or (host := host_of(name)) is None:
-        return None
-    return pattern.removesuffix(name) + host
-
-
-def check_address(address: str, policy: GateGrant) -> GateFinding | None:
-    if ANYWHERE in policy.web_hosts:
-        return None
-    if address == ANYWHERE:
-        message = "this role may search only its own hosts, named in allowed_domains"
-    elif (host := host_of(address)) is None:
-        message = "the address doesn't plainly name one host"
-    elif any(fnmatchcase(host, each) for each in policy.web_hosts):
-        return None
-    else:
-        message = f"this role may not reach {host}"
-    return lacking("host_not_granted", message, "web_hosts")
-
-
-# MERGED: What a tool call would touch, whichever host's tool it is.
-
 Kind = Literal[
     "read", "search", "write", "patch", "shell", "web", "dispatch", "inert", "kenning", "unknown"
 ]
-
 #: Claude Code's tools, which a policy may name on any host, and what the other hosts call each.
 _TOOLS: dict[str, tuple[Kind, str]] = {
     "Read": ("read", "read read_file view_image NotebookRead"),
@@ -83,6 +41,41 @@ _PATH_KEY = re.compile(r"(path|file|filename|dir|directory|folder|cwd|source|des
 _WRITING = re.compile(r"write|edit|create|delete|remove|move|rename|save|patch|append|put")
 _PATCHED = re.compile(r"(?m)^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)$")
 _ADDRESS = re.compile(r"[a-zA-Z][a-zA-Z0-9+]*://\S+")
+
+
+def host_of(address: str) -> str | None:
+    """Extract an address's host. None if clients might disagree, as over a backslash or `@`."""
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        host = (parts.hostname or "").rstrip(".").encode("idna").decode()
+    except ValueError:
+        return None
+    is_plain = _PLAIN_HOST.fullmatch(host) and not {"\\", "@"} & set(parts.netloc)
+    return host if is_plain else None
+
+
+def host_pattern(pattern: str) -> str | None:
+    """Normalise a `web_hosts` pattern. None unless it is `*`, a host, or `*.` and a host."""
+    if pattern == ANYWHERE:
+        return pattern
+    name = pattern.removeprefix("*.")
+    if "/" in name or name.count(":") == 1 or (host := host_of(name)) is None:
+        return None
+    return pattern.removesuffix(name) + host
+
+
+def check_address(address: str, policy: GateGrant) -> GateFinding | None:
+    if ANYWHERE in policy.web_hosts:
+        return None
+    if address == ANYWHERE:
+        message = "this role may search only its own hosts, named in allowed_domains"
+    elif (host := host_of(address)) is None:
+        message = "the address doesn't plainly name one host"
+    elif any(fnmatchcase(host, pattern) for pattern in policy.web_hosts):
+        return None
+    else:
+        message = f"this role may not reach {host}"
+    return lacking("host_not_granted", message, "web_hosts")
 
 
 class Call(NamedTuple):
@@ -123,25 +116,26 @@ class Call(NamedTuple):
 
     def argument(self, *names: str) -> str:
         given = self.arguments if isinstance(self.arguments, dict) else {}
-        return next((each for name in names if isinstance(each := given.get(name), str)), "")
+        return next((value for name in names if isinstance(value := given.get(name), str)), "")
 
     def accesses(self) -> list[PathAccess] | None:
-        """None if the call is sure to touch files, and doesn't say which."""
+        """List the paths that the call touches. None if it touches files and doesn't say which."""
         paths = [
             value
             for key, value in _strings(self.arguments)
             if _PATH_KEY.search(key.lower()) and value and not _ADDRESS.fullmatch(value)
         ]
-        paths += [unquote(urlsplit(each).path) for each in self._addresses() if _is_file(each)]
+        paths += [unquote(urlsplit(url).path) for url in self._addresses() if _is_file(url)]
         if self.kind == "patch":
-            paths = [each.strip() for each in _PATCHED.findall(self.text)]
+            paths = [path.strip() for path in _PATCHED.findall(self.text)]
         elif self.kind == "search":
             return self._searched(paths or ["."])
         elif self.kind in ("shell", "dispatch", "inert"):
             return []
         elif self.kind == "kenning":  # where `source` and `destination` are not files
-            paths = [v for k, v in _strings(self.arguments) if k in ("path", "paths", "from")]
-            paths += [v.rpartition(":")[0] or v for k, v in _strings(self.arguments) if k == "cite"]
+            strings = list(_strings(self.arguments))
+            paths = [value for key, value in strings if key in ("path", "paths", "from")]
+            paths += [value.rpartition(":")[0] or value for key, value in strings if key == "cite"]
         if not paths and self.kind in ("read", "write", "patch"):
             return None
         is_unknown_writer = self.kind == "unknown" and _WRITING.search(self.tool.lower())
@@ -153,17 +147,23 @@ class Call(NamedTuple):
             domains = [value for key, value in _strings(self.arguments) if key == "allowed_domains"]
             return domains or [ANYWHERE]
         found = self._addresses()
-        return [each for each in found or [""] * (self.kind == "web") if not _is_file(each)]
+        if not found and self.kind == "web":
+            return [""]
+        return [address for address in found if not _is_file(address)]
 
     def _addresses(self) -> list[str]:
         if self.kind == "web":
             # Gemini CLI's has its addresses in a prompt.
             return [url] if (url := self.argument("url")) else _ADDRESS.findall(self.text)
         strings = _strings(self.arguments) if self.kind == "unknown" else ()
-        return [v for k, v in strings if _ADDRESS.fullmatch(v) or k.lower() in ("url", "urls")]
+        return [
+            value
+            for key, value in strings
+            if _ADDRESS.fullmatch(value) or key.lower() in ("url", "urls")
+        ]
 
     def _searched(self, folders: list[str]) -> list[PathAccess] | None:
-        """A glob can start somewhere other than the folder that it is given."""
+        """List the folders searched. A glob can start outside the folder that it is given."""
         plain, wild = split_glob(self.argument("pattern") if self.common_name == "Glob" else "")
         if ".." in wild or re.search(r"[{,][/~]", wild):
             return None
@@ -172,9 +172,9 @@ class Call(NamedTuple):
         return [PathAccess(path, sweeps=self._enters_the_store(path)) for path in paths]
 
     def _enters_the_store(self, folder: str) -> bool:
-        """A search of contents passes over the store as Git does, unless a glob lets it in."""
+        """Whether a grep enters the store. It skips it as Git does, unless a glob lets it in."""
         globs = re.split(r"[\s,{}/]+", self.argument("glob", "include"))
-        is_let_in = fnmatch(FOLDER_NAME, globs[-1]) or any("kenn" in each for each in globs)
+        is_let_in = fnmatch(FOLDER_NAME, globs[-1]) or any("kenn" in glob for glob in globs)
         return self.common_name == "Grep" and (is_let_in or find_checkout(folder) is None)
 
 
@@ -187,8 +187,8 @@ def _strings(value: object, key: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield key, value
     elif isinstance(value, dict):
-        for name, each in value.items():
-            yield from _strings(each, name)
+        for name, item in value.items():
+            yield from _strings(item, name)
     elif isinstance(value, list):
-        for each in value:
-            yield from _strings(each, key)
+        for item in value:
+            yield from _strings(item, key)

@@ -25,7 +25,7 @@ addEventListener("keydown", (event) => {
   }
   const typed = prefix + key;
   prefix = typed === "g" ? "g " : "";
-  const element = keyed().find((each) => each.dataset.key === typed);
+  const element = keyed().find((control) => control.dataset.key === typed);
   // A key that is held down mustn't decide a whole inbox.
   if (element && !(event.repeat && element.matches("button"))) {
     event.preventDefault();
@@ -41,14 +41,14 @@ addEventListener("keydown", (event) => {
 });
 
 document.querySelector("[data-opens=help]").addEventListener("click", () => {
-  const described = keyed().filter((each) => each.dataset.help);
+  const described = keyed().filter((control) => control.dataset.help);
   const pairs = described.map(({ dataset }) => [dataset.key, dataset.help]);
   if (rows().length) pairs.push(["j k", "Down and up the list"]);
   const make = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
   const entries = pairs.map(([keys, help]) => {
     const entry = make("div", "");
     entry.append(make("dt", help), make("dd", ""));
-    entry.lastChild.append(...keys.split(" ").map((each) => make("kbd", each)));
+    entry.lastChild.append(...keys.split(" ").map((key) => make("kbd", key)));
     return entry;
   });
   document.querySelector("#help dl").replaceChildren(...entries);
