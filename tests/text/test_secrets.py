@@ -48,6 +48,22 @@ SAID = f"the password for the staging db is {PASSWORD}"
         ("The password for the staging db is {}.", PASSWORD),
         ("use {} as the password", PASSWORD),
         ("CREATE USER app IDENTIFIED BY '{}';", PASSWORD),
+        ("The password for the staging db is {}", "84920173"),
+        ("password: {}", "849201"),
+        ("postgres://app:{}@db/main", "84920173"),
+        ('DB_PASSWORD="{}"', "my dog has 9 fleas"),
+        ('{{"password": "{}"}}', "purple otters juggle badly"),
+        ('The admin password is "{}"', "correct horse battery staple"),
+        ("use '{}' as the passphrase", "correct horse battery staple"),
+        ("sshpass -p '{}' ssh host", "purple otters juggle"),
+        ("Cookie: session={}", RANDOM[:18]),
+        ("Set-Cookie: theme=dark; connect.sid={}; Path=/", RANDOM),
+        ("curl --cookie 'auth_token={}' host", HEX),
+        ("dotnet nuget push a.nupkg -k {} -s feed", RANDOM.lower()),
+        ("steamcmd.sh +login builder {} +quit", PASSWORD),
+        (r"net use Z: \\files\share {} /user:corp\ann", PASSWORD),
+        (r"net use \\files\share /user:ann {}", PASSWORD),
+        ("sqlplus -s app/{}@db", PASSWORD),
     ],
 )
 def test_only_the_value_is_masked(template, value):
@@ -71,6 +87,14 @@ def test_only_the_value_is_masked(template, value):
         "secret_key: Ed25519PrivateKey",
         "The password is hashed with argon2id, and the token is expired.",
         "the password for the staging db is in 1Password",
+        "The timeout for the password is 259200 seconds",
+        '"password": "Enter your password", "confirmPassword": "once more to be sure"',
+        'password: "must be at least 8 characters"',
+        '"password": "Mot de passe"',
+        "Cookie: theme=solarized2; session=<id>",
+        "steamcmd +login anonymous +app_update 740",
+        r"net use Z: \\files\share /persistent:yes",
+        "sqlplus / as sysdba, or sqlplus app/$PASSWORD@db",
     ],
 )
 def test_look_alikes_stay(text):
@@ -83,6 +107,32 @@ def test_look_alikes_stay(text):
 def test_masking_a_file_keeps_its_lines(pieces):
     text = "".join(pieces)
     assert mask_live_secrets(text).count("\n") == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The password is 12345678",
+        "password=111111",
+        'PASSWORD="my secret password"',
+        "PASSWORD_ITERATIONS=600917 and pass: 120394",
+    ],
+)
+def test_stock_numbers_and_phrases_are_examples(text):
+    assert describe_secret(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The password for the staging db is 84920173",
+        'DB_PASSWORD="my dog has 9 fleas"',
+        'The admin password is "correct horse battery staple"',
+        f"Cookie: session={RANDOM[:18]}",
+    ],
+)
+def test_a_fact_with_a_number_passphrase_or_cookie_is_refused(project, text):
+    assert project.code("remember", text) == "possible_secret_detected"
 
 
 def test_a_fact_or_page_with_a_live_password_is_refused_but_an_example_is_not(project):

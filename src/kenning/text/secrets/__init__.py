@@ -1,9 +1,9 @@
 """Recognise credentials, so that none is stored or shown.
 
 There are three degrees of doubt. A *certain* secret has a shape that is hardly ever anything else.
-A *live* one looks real: it is certain, or is a random or hard value where a credential belongs. A
-*weak* one, such as `password=hunter22`, may be a manual's example, so it is masked only in
-conversations and private files.
+A *live* one looks real: it is certain, or is a random or hard value, a number or a quoted
+passphrase where a credential belongs. A *weak* one, such as `password=hunter22`, may be a manual's
+example, so it is masked only in conversations and private files.
 
 The index holds masked text, so raise its `FORMAT` when these rules come to find more.
 """
@@ -39,8 +39,9 @@ _SHORTEST_TEXT = 8
 #: Hashes of texts that hold no secret. One `add` meets a text as it stores, indexes and copies it.
 _clean: set[int] = set()
 _MOST_REMEMBERED = 100_000
-#: Every live secret but a certain one has this. Most rules and quotes don't, so a hook that shows
-#: them compiles no other pattern.
+#: Every live secret but a certain one matches one of these two. Most rules and quotes don't, so a
+#: hook that shows them compiles no other pattern.
+_NUMBER_OR_PHRASE = r"""\d{6}|["'`]\w[\w',!&-]*(?: [\w',!&-]+){2,11}\\?["'`]"""
 _NOT_ONLY_WORDS = (
     r"[^\W\d][\d!@#%^&*+~$]|\d[^\W\d]|\d[_.-]\w|[_.-]\d"
     r"|(?:-[A-Za-z]+){3}|\w{16}|[a-z][A-Z].{1,4}[A-Z]"
@@ -67,7 +68,8 @@ def all_secrets(text: str) -> list[Secret]:
 
 def live_secrets(text: str) -> Iterator[Secret]:
     long_words = (word for word in text.split() if len(word) >= _SHORTEST_TEXT)
-    if not any(re.search(_NOT_ONLY_WORDS, word) for word in long_words):
+    has_hard_word = any(re.search(_NOT_ONLY_WORDS, word) for word in long_words)
+    if not has_hard_word and not re.search(_NUMBER_OR_PHRASE, text):
         return certain_tokens(text)
     return (secret for secret in all_secrets(text) if secret.strength == "live")
 

@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 from kenning.model.records import NamedTuple
-from kenning.text.secrets.values import Kind, Secret, Strength, is_random, strength_of
+from kenning.text.secrets.values import (
+    Kind,
+    Secret,
+    Strength,
+    is_number_or_passphrase,
+    is_random,
+    strength_of,
+)
 
 #: Each pattern is compiled when it is first needed, since a hook needs few of them or none.
 _compiled = cache(re.compile)
@@ -42,6 +49,17 @@ _ATTRIBUTES = (
     " username email host port method mode provider policy error message stdin format algorithm at"
     " limit timeout expiry expires usage budget rate address domain salt checksum alias"
 )
+#: A name that can only hold a password, unlike `PASSWORD_ROUNDS` or the label `forgotPassword`.
+_PASSWORD_NAME = (
+    r"(?!.*(?:forgot|confirm|reset|show|hide|wrong|invalid|change|enter|repeat|label|err|m[ia][nx]_))"
+    r".*(?:passw(?:or)?d|passphrase|passcode|pwd|[_-]pw|(?:_|db|pg|ssh)pass)"
+    r"(?:_(?:prod|production|staging|dev|test))?"
+)
+#: A cookie whose name says that it signs someone in.
+_SESSION_COOKIE = (
+    r"""(?<![\w.-])(?=[\w.-]{0,40}(?:sess|sid\b|auth|token|jwt|remember|login))[\w.-]{1,60}+"""
+    r"""=(?P<bare>[\w.~+/=%:|-]{8,}+)"""
+)
 #: What may come between a name and its value: an operator, a closing tag, YAML's `value:`, a
 #: second argument, a table's bar, or only space.
 _LINK = (
@@ -60,6 +78,7 @@ _VERB = (
     r":?\s{1,3}\*{0,2}"
 )
 _STATED = rf"{_QUALIFIED}{_VERB}(?:\w+ / )?{_VALUE}"
+_UNIT = r" (?:bytes|bits|char|digits|sec|ms\b|milli|min|hours|days|rounds|iter|times)"
 #: What a sentence may say of a password, as opposed to giving it.
 _PREDICATE = (
     r"\w+(?:ed|ing|ly|ble|al|ive|ent|ant|less|ory|ous|ate|ic)|\w*(?:valid|correct|secure|known|set)"
@@ -82,7 +101,9 @@ class _Rule(NamedTuple):
 
 
 def _command(programs: tuple[str, ...], flag: str, after: str = r"[ =]?") -> _Rule:
-    pattern = rf"\w[\w-]*(?=[ \t]){_ARGUMENTS}(?P<flag>{flag.lower()}){after}(?!-){_VALUE}"
+    pattern = (
+        rf"\w[\w-]*(?:\.exe|\.sh)?(?=[ \t]){_ARGUMENTS}(?P<flag>{flag.lower()}){after}(?!-){_VALUE}"
+    )
     return _Rule("a password in a command", programs, pattern, flag=flag)
 
 
@@ -114,6 +135,20 @@ _RULES = (
     _command(("smbclient",), "-U", after=r" ?[^\s%]{1,100}%"),
     _command(("htpasswd",), r"-\w*b\w*", after=r" (?:\S+ ){1,2}(?=\S+(?:\s*$|\s*\n| &))"),
     _command(("gh secret",), "-b|--body", after="[ =]"),
+    _command(("nuget",), "-k|-sk|setapikey|setApiKey", after=" "),
+    _command(("steamcmd",), r"\+login", after=r" [^\s+]+ (?!\+)"),
+    _Rule(
+        "a password in a command",
+        ("net use",),
+        r"(?<!\w)net use(?:r [^\s/]+|(?: [a-z*]:?)? \"?\\\\\S+)(?: /\S+){0,4} (?!/)"
+        rf"{_VALUE}(?= /|[ \t]*(?:[\r\n`&]|$))",
+    ),
+    _Rule(
+        "a password in a command",
+        ("sqlplus", "sqlldr", "sqlcl", "expdp", "impdp", "rman "),
+        r"""(?<!\w)\w+(?:\.exe)?(?: -\w+| target){0,3} (?:userid=)?["']?[\w$#]{1,60}/\\?"?"""
+        r"""(?P<bare>[^\s@"'`\\/]{3,200}+)(?=\\?"?@| as sys|[ \t]*(?:[\r\n`]|$))""",
+    ),
     _Rule(
         "a password in a command",
         ("echo ", "printf "),
@@ -146,7 +181,7 @@ _RULES = (
 )
 #: What follows `user:password` in the connection strings of Go's MySQL driver.
 _GO_ADDRESSES = ("@tcp(", "@unix(")
-_CLUES = {*_NAME_CLUES, *_GO_ADDRESSES, *(clue for rule in _RULES for clue in rule.clues)}
+_CLUES = {"cookie", *_NAME_CLUES, *_GO_ADDRESSES, *(clue for rule in _RULES for clue in rule.clues)}
 
 
 def secrets_in_context(text: str, lowered: str) -> Iterator[Secret]:
@@ -172,6 +207,8 @@ def _openings(text: str, lowered: str) -> Iterator[Secret]:
         match = _compiled(r"\w:([^\s:\"'`]+)$").search(text, start, position)
         if match and (strength := strength_of(match[1], "password", is_literal=True)):
             yield Secret("a password in a connection string", *match.span(1), strength)
+    for position in _positions(lowered, clues & {"cookie"}):
+        yield from _in_cookies(text, lowered, position)
     for rule in _RULES:
         if clues.isdisjoint(rule.clues):
             continue
@@ -185,8 +222,19 @@ def _openings(text: str, lowered: str) -> Iterator[Secret]:
                 continue
             start, end = _value_span(match)
             strength = strength_of(text[start:end], rule.kind, is_literal=True)
+            if rule.kind == "password" and is_number_or_passphrase(text[start:end], is_quoted=True):
+                strength = "live"
             if strength == "live" or (strength and not rule.is_doubtful):
                 yield Secret(rule.name, start, end, strength)
+
+
+def _in_cookies(text: str, lowered: str, position: int) -> Iterator[Secret]:
+    """Find session cookies in a `Cookie` or `Set-Cookie` header, or after `--cookie`."""
+    header = _compiled(r"""cookie\\?["']?\]?(?: ?[:=,]| (?=["']))[^\n]{1,2000}""")
+    if found := header.match(lowered, position):
+        for cookie in _compiled(_SESSION_COOKIE).finditer(lowered, *found.span()):
+            if strength := strength_of(_group(text, cookie, "bare"), "token", is_literal=True):
+                yield Secret("a session cookie", *cookie.span("bare"), strength)
 
 
 def _positions(text: str, clues: Iterable[str]) -> Iterator[int]:
@@ -239,6 +287,10 @@ def _strength_after_name(
     is_assigned = bool(match["operator"] or match["tag"] or match["field"])
     if kind == "key" and not is_variable and re.fullmatch("[0-9a-f-]+", value):
         return None  # a digest
+    if (is_assigned or is_flag) and re.fullmatch(_PASSWORD_NAME, name.lower()):
+        is_label = not (is_shell or name.isupper()) and re.fullmatch(r"[A-Z]\D*", value)
+        if is_number_or_passphrase(value, is_quoted=bool(match["quoted"]) and not is_label):
+            return "live"
     if kind == "token" and "secret" in name.lower() and is_assigned:
         kind = "password" if is_shell or re.search(r"[!@#%^&*]|\d", value) else kind
     strength = strength_of(
@@ -304,6 +356,11 @@ def _in_prose(text: str, lowered: str, position: int) -> Iterator[Secret]:
         is_word = is_word and noun[0].startswith("pass") and lowered[start - 4 : start] == " is "
         is_literal = noun[0].startswith("p") and (is_quoted or is_word or value.count("-") >= 3)
         strength = strength_of(value, kind, is_literal=is_literal)
+        is_password = re.fullmatch(r"pass(?:w\w+|phrase|code)|pwd?", noun[0])
+        is_amount = re.match(_UNIT, lowered[end : end + 12])
+        in_quotes = is_quoted and lowered[start - 3 : start - 1] not in (": ", "= ")
+        if is_password and not is_amount and is_number_or_passphrase(value, is_quoted=in_quotes):
+            strength = "live"
         if strength == "live" or (strength and (kind == "password" or is_random(value))):
             yield Secret("a password" if kind == "password" else "a key", start, end, strength)
 
@@ -331,4 +388,4 @@ def _values_in_prose(
     ):
         start, end = _value_span(leading)
         offset = noun.start() - len(before)
-        yield offset + start, offset + end, False
+        yield offset + start, offset + end, bool(leading["quoted"])

@@ -39,6 +39,14 @@ _DOTTED_NAME = (
     r"[a-z_]+(?:[./](?:[A-Za-z_][a-z_]*|[A-Z]+\d+)(?:[A-Z][a-z]{1,}|[A-Z]{2,4}\b)*+)+|localhost:\d+"
 )
 _SECRET_WORD = r"pass|pwd|secret|token|key|hash|cred"
+#: Numbers that manuals use: a repeated group, or a run along the keyboard.
+_STOCK_NUMBER = r"(\d{1,4})\1+|(?:(\d)\2+)+|0?1234\d*|\d*4321?0?"
+#: Words of a label, an error message or a description, which may also follow `password:`.
+_MESSAGE_WORD = (
+    r"\b(?:must|should|cannot|can't|not|no|please|enter|type|required?|optional|invalid|incorrect"
+    r"|wrong|match\w*|too|least|char\w*|empty|blank|missing|unknown|user\w*|account|login|log|sign"
+    r"|value|string|field|here|used?|same|see|ask|set|stored|spaces?|test\w*|some\w*|any\w*)\b"
+)
 
 
 class Secret(NamedTuple):
@@ -99,6 +107,24 @@ def strength_of(value: str, kind: Kind, *, is_literal: bool) -> Strength | None:
     if kind == "token":
         return _strength_of_token(value)
     return _strength_of_password(value, is_literal=is_literal)
+
+
+def is_number_or_passphrase(value: str, *, is_quoted: bool) -> bool:
+    """Whether a value that has no mix of letters and digits is a real password all the same.
+
+    Such values are common, so ask only where nothing but a password belongs.
+    """
+    if is_placeholder(value):
+        return False
+    if value.isdigit():
+        return len(value) >= 6 and not re.fullmatch(_STOCK_NUMBER, value)
+    if not is_quoted or not re.fullmatch(r"[A-Za-z0-9][\w',!&-]*(?: [\w',!&-]+){2,11}", value):
+        return False
+    lowered = value.lower()
+    is_stock = re.fullmatch(_STOCK_PASSWORD, lowered.replace(" ", ""))
+    return value.isascii() and not (
+        is_stock or re.search(rf"\b(?:{_SECRET_WORD})|{_MESSAGE_WORD}", lowered)
+    )
 
 
 def _is_words(value: str) -> bool:
