@@ -109,7 +109,7 @@ def test_one_bad_file_is_named_and_the_rest_is_stored(project):
     project.write("good.md", "heron\n")
     project.write("image.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
     project.write("blank.md", " \n")
-    project.write("russian.txt", "привет, это проверка".encode("cp1251"))
+    project.write("noise.txt", b"\x81\xff\x8d\xff\x90\x98" * 3)
     project.write("config.py", f"x = 1\nTOKEN = '{TOKEN}'\n")
     project.write(".env", "A=b\n")
     with open(project.root / "huge.txt", "wb") as file:
@@ -120,7 +120,7 @@ def test_one_bad_file_is_named_and_the_rest_is_stored(project):
     assert reply["created"] == 1
     assert "binary" in found["image.png"]
     assert "blank" in found["blank.md"]
-    assert "not UTF-8" in found["russian.txt"]
+    assert "not UTF-8" in found["noise.txt"]
     assert "GitHub token on line 2" in found["config.py"]
     assert "environment file" in found[".env"]
     assert "64 MiB" in found["huge.txt"]

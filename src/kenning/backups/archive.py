@@ -14,7 +14,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from kenning.commit.chain import first_damage
 from kenning.mirrors.cursor import Cursor
 from kenning.mirrors.files import move_over
-from kenning.model.codec import plain, typed
+from kenning.model.codec import checked, plain
 from kenning.model.errors import InvalidError, StoreError
 from kenning.model.identity import now
 from kenning.model.progress import Progress, unwatched
@@ -204,9 +204,7 @@ def _manifest(archive: ZipFile, path: str) -> Manifest:
             f"{path} was written by a newer kenning",
             hint="Upgrade kenning.",
         )
-    manifest: Manifest = typed(Manifest, fields)
-    if tuple(map(type, manifest)) != (int, int, str, str, int, str, dict):
-        raise ValueError("its manifest has a field of the wrong type")
+    manifest: Manifest = checked(Manifest, fields)
     return manifest
 
 

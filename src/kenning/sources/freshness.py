@@ -10,7 +10,7 @@ from kenning.model.remote_caller import Freshness, FreshnessQuestion
 from kenning.store import sources
 from kenning.store.erasures import as_admitted
 from kenning.store.view import View
-from kenning.text.encoding import decode, split_lines
+from kenning.text.encoding import as_source, decode, split_lines
 from kenning.workspace.location import Location
 
 __all__ = ["CheckedCitation", "Freshness", "FreshnessChecker", "worst"]
@@ -115,7 +115,10 @@ class FreshnessChecker:
         if self._is_same(live, source):
             return "current"
         stored, today = self._lines_of(source), self._today(source, live)
-        return "current" if today == stored and today != self._lines_of(live) else "changed"
+        if today != stored or not today:
+            return "changed"
+        is_masked = today != self._lines_of(live)
+        return "current" if is_masked or self._is_same(as_source(live), source) else "changed"
 
     def _today(self, source: Source, live: bytes) -> list[str]:
         """The file's lines, with masks where the source has them."""

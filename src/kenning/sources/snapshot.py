@@ -7,7 +7,7 @@ from kenning.mirrors.walk import is_ignored
 from kenning.model.entities import Format
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.source_store import Snapshot
-from kenning.text.encoding import decode, storable
+from kenning.text.encoding import as_source, decode, storable
 from kenning.text.fences import without_own_words
 from kenning.text.secrets import describe_secret
 from kenning.text.secrets.files import describe_secret_file, looks_like_transcript, mask_file
@@ -28,6 +28,7 @@ def file_snapshot(
     name = os.path.basename(path)
     if not allow_secrets:
         check_not_sensitive(path, "")
+    content = as_source(content, path)
     text = decode(content, path).text
     if not text.strip():
         raise InvalidError("invalid_input", f"{path} is blank")

@@ -4,15 +4,16 @@ import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from typing import Any, cast, get_args, get_origin
+from typing import Any, cast
 
-from kenning.model.codec import plain, typed
+from kenning.model.codec import is_scalar, plain, typed
 from kenning.model.entities import KINDS, Document, Entity, EntityT, Fact, Page, Source, kind_name
 from kenning.model.errors import StoreError
 from kenning.model.identity import now
 from kenning.model.log import LIVE
 from kenning.store.database import IF_DAMAGED, Database, Row
 from kenning.store.visibility import with_views
+from kenning.text.encoding import WesternBytes
 
 #: Both engines take many more parameters than this in one statement.
 _MOST_PARAMETERS = 10_000
@@ -121,7 +122,11 @@ class View:
         if content is None and not self.is_collected(content_hash):
             problem = f"the store has lost the text {content_hash}"
             raise StoreError("corrupt_store", problem, hint=IF_DAMAGED)
-        return bytes(content or b"")
+        text = bytes(content or b"")
+        is_source = "SELECT 1 FROM source_rows WHERE content_hash = ? LIMIT 1"
+        if not text.isascii() and self.database.rows(is_source, content_hash):
+            return WesternBytes(text)
+        return text
 
     def is_collected(self, content_hash: str) -> bool:
         return bool(self.database.rows("SELECT 1 FROM collected WHERE hash = ?", content_hash))
@@ -196,8 +201,5 @@ def _encoded_fields(kind: str) -> list[tuple[int, Any]]:
     return [
         (position, annotation)
         for position, annotation in enumerate(KINDS[kind].__annotations__.values())
-        if annotation is bool
-        or get_origin(annotation) is tuple
-        or hasattr(annotation, "_fields")
-        or any(hasattr(member, "_fields") for member in get_args(annotation))
+        if not is_scalar(annotation)
     ]

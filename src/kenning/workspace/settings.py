@@ -9,11 +9,10 @@ from contextlib import suppress
 from typing import Any
 
 from kenning.mirrors.files import read_file
-from kenning.model.codec import typed
+from kenning.model.codec import checked_table, typed
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.settings_schema import CAUTIOUS_VALUES, GLOBAL_TABLES, PRIVATE_TABLES, Settings
 from kenning.text.encoding import decode
-from kenning.text.toml_shapes import shaped
 from kenning.workspace.checkout import ancestors
 from kenning.workspace.location import PRIVATE_CONFIG, Location, global_location
 from kenning.workspace.shared_folder import shared_config_folder
@@ -96,7 +95,7 @@ def read_value(name: str, text: str) -> Any:
         for key in reversed(name.split(".")):
             table = {key: table}
         try:
-            shaped(Settings, table, "")
+            checked_table(Settings, table)
         except ValueError as error:
             problem = str(error)
         else:
@@ -130,7 +129,7 @@ def read_table(folder: str, name: str = _FILE) -> dict[str, Any]:
 
     try:
         parsed = tomllib.loads(decode(read_file(path, path), path).text)
-        table: dict[str, Any] = shaped(Settings, _modernised(parsed), "")
+        table: dict[str, Any] = checked_table(Settings, _modernised(parsed))
     except (ValueError, RecursionError) as error:
         raise InvalidError("invalid_config", f"{path}: {error}") from None
     if table.get("format") == "djot":

@@ -14,11 +14,10 @@ from typing import Any, NamedTuple
 
 from kenning.markdown.keys import key_problem
 from kenning.model.citation import is_relative
-from kenning.model.codec import plain, typed
+from kenning.model.codec import checked_table, plain, typed
 from kenning.model.entities import Actor, Format, Provenance, Tombstone
 from kenning.model.identity import now, sha256
 from kenning.text.encoding import storable
-from kenning.text.toml_shapes import shaped
 
 _NAME = re.compile(r"(facts|sources)/(?:fact|source)_[0-9a-f]{12}\.md|(pages)/(?s:.+)\.md")
 _TOMBSTONE_NAME = re.compile(r"erased/(erasure_[0-9a-f]{12})\.md")
@@ -271,7 +270,7 @@ def _json(text: bytes, what: str) -> Any:
 
 
 def _shape(kind: Any, data: Any) -> Any:
-    data = shaped(kind, data, "")
+    data = checked_table(kind, data)
     if any(storable(text) != text for text in _texts(data)):
         raise ValueError("it has characters that can't be stored")
     return typed(kind, data)

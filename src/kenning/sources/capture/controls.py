@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kenning.mirrors.files import read_file, replace_file
-from kenning.model.codec import plain, typed
+from kenning.model.codec import checked, plain
 from kenning.model.errors import InvalidError
 from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.store.sqlite import locked
@@ -114,14 +114,8 @@ def read_controls() -> Controls:
     if not os.path.exists(path):
         return Controls()
     try:
-        controls: Controls = typed(Controls, json.loads(decode(read_file(path, path), path).text))
-        texts = [*controls.excluded_folders, *controls.excluded_conversations]
-        texts += [text for old, noticed in controls.followed_moves for text in (old, noticed)]
-        texts += [text for pause in controls.pauses for text in (pause.since, *filter(None, pause))]
-        has_bare_text = any(isinstance(field, str) for field in controls)
-        if has_bare_text or not all(isinstance(text, str) for text in texts):
-            raise TypeError("it has a value of the wrong type")
-    except (ValueError, TypeError, AttributeError, IndexError) as error:
+        controls: Controls = checked(Controls, json.loads(decode(read_file(path, path), path).text))
+    except ValueError as error:
         message = f"{path} can't be read, so nothing is captured: {error}"
         raise InvalidError("invalid_config", message, hint="Mend it, or remove it.") from error
     return controls.following(registry().records())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from kenning.model.conversation import read_turns, write_turns
-from kenning.text.encoding import decode
+from kenning.text.encoding import as_source, decode
 from kenning.text.secrets import all_secrets, mask, mask_secrets
 
 _TEMPLATE = (
@@ -69,11 +69,13 @@ def looks_like_transcript(path: str, text: str) -> bool:
 
 
 def mask_file(content: bytes, path: str, is_ignored: Callable[[], bool] = lambda: False) -> bytes:
-    """Mask a file's live-looking secrets. Lines keep their numbers.
+    """Mask a file's live-looking secrets, to give the bytes to store. Lines keep their numbers.
 
     Weak ones are masked too in a private file: a transcript, a file of credentials, or one that
     Git ignores. `is_ignored` reads the disk, so it is called only when the answer matters.
+    A detected encoding becomes UTF-8, so that it is never guessed again.
     """
+    content = as_source(content, path)
     file = decode(content, path)
     secrets = list(all_secrets(file.text))
     if any(secret.strength == "weak" for secret in secrets) and not (

@@ -8,10 +8,9 @@ from functools import cache
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from kenning.mirrors.files import read_file
-from kenning.model.codec import typed
+from kenning.model.codec import checked_table, typed
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.text.encoding import decode
-from kenning.text.toml_shapes import shaped
 from kenning.windows.formations.definitions import Entries, FormationProblem, choices, faults_of
 from kenning.workspace.location import Location, global_location
 from kenning.workspace.settings_editing import approved_formations, formation_digest
@@ -108,7 +107,7 @@ def parse(text: str) -> tuple[Entries, list[FormationProblem]]:
             continue
         for name, entry in table.items():
             try:
-                sound[kind] |= shaped(Entries, {kind: {name: entry}}, "")[kind]
+                sound[kind] |= checked_table(Entries, {kind: {name: entry}})[kind]
             except ValueError as error:
                 problems.append(FormationProblem(f"{kind}.{name}", str(error)))
     return typed(Entries, sound), problems
