@@ -1,4 +1,7 @@
-"""Write and read backups: ZIP files of JSON Lines, for either engine. See docs/backup.md."""
+"""Write and read backups: ZIP files of JSON Lines, for either engine.
+
+docs/reference/backup.md describes the format.
+"""
 
 import json
 import os
