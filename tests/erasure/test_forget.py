@@ -7,7 +7,7 @@ from kenning.commit.change import change
 from kenning.mirrors.index.searcher import Searcher
 from kenning.model.entities import Citation, Fact, Proposal, Redacted, Redaction
 from kenning.recall.items import items
-from kenning.recall.query import understand
+from kenning.recall.query import parse_query
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -197,7 +197,7 @@ def test_an_index_that_has_not_caught_up_shows_nothing_forgotten(project, said, 
     with Workspace(Caller(str(project.root))) as workspace:
         index, cursor = workspace.index.open()
         searcher = Searcher(index, cursor[0], 0, [])
-        found = items(workspace, searcher, understand("zebracorn", searcher))
+        found = items(workspace, searcher, parse_query("zebracorn", searcher))
         assert [item.place for item in found] == ["other.md:1"]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kenning.commit.change import Change, change
 from kenning.commit.path import commit
 from kenning.markdown.links import fold_key
-from kenning.mirrors.folder import Folder, Sighting
+from kenning.mirrors.folder import Folder, ScannedFile
 from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.log import LIVE, Intent
@@ -41,12 +41,12 @@ class Loss(NamedTuple):
         return text
 
 
-class Absorbed(NamedTuple):
+class AbsorbResult(NamedTuple):
     loss: Loss | None
     #: The keys of the files into which erased text had come back, and out of which it was taken.
     filtered: list[str]
     #: The files that can't be read as pages, and weren't known for that.
-    unreadable: list[Sighting]
+    unreadable: list[ScannedFile]
 
     def warnings(self, program: str) -> Iterator[str]:
         if self.loss:
@@ -58,11 +58,11 @@ class Absorbed(NamedTuple):
             yield f"{more} more files are left out. `{program} lint` names them"
 
 
-def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress) -> Absorbed:
+def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress) -> AbsorbResult:
     """Absorb whatever happened to the files at `keys`."""
     with folder.lock():
-        sightings = folder.look_at(keys, progress)
-        edited = [sighting for sighting in sightings if sighting.is_edited]
+        files = folder.look_at(keys, progress)
+        edited = [scanned for scanned in files if scanned.is_edited]
         loss, filtered, banned = None, [], set[str]()
         if edited:
             with live.database.writing():
@@ -76,32 +76,32 @@ def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress
                         new.key for old, new in zip(allowed, edited, strict=True) if old != new
                     ]
                 loss = _commit_edits(live, edited, progress)
-        for sighting in sightings:
-            if sighting.key not in banned:
-                folder.record(sighting)
+        for scanned in files:
+            if scanned.key not in banned:
+                folder.record(scanned)
         if filtered:
             folder.rewrite()
     unreadable = [
         file
-        for file in sightings
+        for file in files
         if file.problem and not (file.record and file.record.problem == file.problem)
     ]
-    return Absorbed(loss, filtered, unreadable)
+    return AbsorbResult(loss, filtered, unreadable)
 
 
-def _is_erased_page(live: View, erasure_filter: ErasureFilter, sighting: Sighting) -> bool:
+def _is_erased_page(live: View, erasure_filter: ErasureFilter, scanned: ScannedFile) -> bool:
     """Whether a new file brings back an erased page. It is then left alone, as if ignored."""
-    if sighting.content is None or live.first(Page, key=sighting.key):
+    if scanned.content is None or live.first(Page, key=scanned.key):
         return False
-    return erasure_filter.holds_string(sighting.key) or erasure_filter.is_banned(sighting.content)
+    return erasure_filter.holds_string(scanned.key) or erasure_filter.is_banned(scanned.content)
 
 
-def _filtered(erasure_filter: ErasureFilter, sighting: Sighting) -> Sighting:
-    content = sighting.content
-    return sighting._replace(content=content and erasure_filter.content(content, "markdown"))
+def _filtered(erasure_filter: ErasureFilter, scanned: ScannedFile) -> ScannedFile:
+    content = scanned.content
+    return scanned._replace(content=content and erasure_filter.content(content, "markdown"))
 
 
-def _commit_edits(live: View, edited: Sequence[Sighting], progress: Progress) -> Loss | None:
+def _commit_edits(live: View, edited: Sequence[ScannedFile], progress: Progress) -> Loss | None:
     with live.database.writing():
         planned = dict(_plan(live, edited))
         changed = sorted(planned)
@@ -114,10 +114,10 @@ def _commit_edits(live: View, edited: Sequence[Sighting], progress: Progress) ->
     return Loss(entry.id, removed, len(removed) < len(changed)) if removed else None
 
 
-def _plan(live: View, sightings: Sequence[Sighting]) -> Iterator[tuple[str, Change]]:
+def _plan(live: View, files: Sequence[ScannedFile]) -> Iterator[tuple[str, Change]]:
     gone: list[Page] = []
     arrived: dict[str, bytes] = {}
-    for key, record, _, content, _ in sightings:
+    for key, record, _, content, _ in files:
         page = live.first(Page, key=key)
         # The store moved on, but a crash or this very edit kept the file from following.
         is_behind = bool(page and record and record.content_hash not in (None, page.content_hash))

@@ -9,7 +9,7 @@ from kenning.model.log import LogEntry
 from kenning.store import log
 from kenning.store.auditing import text_problems
 from kenning.store.database import Database
-from kenning.store.salted_digests import digested_entries
+from kenning.store.log import digested_entries
 
 
 def digest(salt: str, *parts: object) -> str:

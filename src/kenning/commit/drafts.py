@@ -10,8 +10,10 @@ from kenning.model.entities import (
     KINDS,
     Actor,
     Entity,
+    Fact,
     Page,
     Revision,
+    Source,
     Tag,
     Tagging,
     Weight,
@@ -21,6 +23,7 @@ from kenning.model.errors import KenningError
 from kenning.model.log import Intent, LogEntry, Version
 from kenning.store import log, pages
 from kenning.store.view import View
+from kenning.text.encoding import decode
 
 
 class Clash(NamedTuple):
@@ -51,7 +54,7 @@ def revision_of(view: View) -> str:
     return newest.hash if newest else "0" * 64
 
 
-def staged_operations(live: View, draft: LogEntry) -> list[LogEntry]:
+def staged_entries(live: View, draft: LogEntry) -> list[LogEntry]:
     """List a draft's log entries, newest first, without the one that began it."""
     return list(log.newest_first(live.database, draft.id))[:-1]
 
@@ -128,3 +131,28 @@ def label(view: View, entity: Entity) -> str:
     if isinstance(entity, Revision):
         return entity.path
     return entity.name if isinstance(entity, Page) else str(entity.id)
+
+
+def diff_of(view: View, edit: Edit) -> list[str]:
+    """Render an edit as a unified diff. Entities other than pages and facts are only named."""
+    from difflib import unified_diff
+
+    before, after = (_lines(view, entity) for entity in edit)
+    old, new = map(_name, edit)
+    return list(unified_diff(before, after, old, new, lineterm="")) or [f"--- {old}", f"+++ {new}"]
+
+
+def _lines(view: View, entity: Entity | None) -> list[str]:
+    if isinstance(entity, Page):
+        return decode(view.content(entity.content_hash)).text.splitlines()
+    if isinstance(entity, Fact):
+        return f"{entity.statement} ({entity.status})".splitlines()
+    return []
+
+
+def _name(entity: Entity | None) -> str:
+    if isinstance(entity, Page):
+        return f"{entity.key}.md"
+    if isinstance(entity, Source):
+        return f"source {entity.id} ({entity.origin})"
+    return f"{kind_name(type(entity))} {entity.id}" if entity else "/dev/null"

@@ -131,7 +131,7 @@ def _old_transcripts(
             turns = list(read_turns(history.content(series[-1])))
             added = series[-1].created_at
             ended = min(added, max((turn.ts or added for turn in turns), default=added))
-            operation = log.operations_on(live.database, "source", str(series[-1].id))[0]
+            operation = log.entries_on(live.database, "source", str(series[-1].id))[0]
             if times[operation] > recorded[operation]:  # the clock was slow, for its turns too
                 ended = times[operation]
             if ended <= cutoff and not all(turn.role in RECORDS for turn in turns):

@@ -65,7 +65,7 @@ def order_for_claims(history: StoreHistory, ids: set[str]) -> ErasureOrder:
                     order.marks.add(turn_mark(turn))
                 if turn != left and turn.role == "assistant":
                     echoes = set(sentences_in(turn.text)) - set(sentences_in(left.text))
-                    order.marks.update(_sought(filter(redactor.echoes, echoes)))
+                    order.marks.update(_sought(filter(redactor.is_restated_in, echoes)))
     return order
 
 

@@ -68,7 +68,7 @@ class Chronology:
     def _operations(self, kind: str, entity: str) -> list[int]:
         """Those that wrote an entity or, if it isn't stored yet, the one that is about to."""
         database = self._view.database
-        return log.operations_on(database, kind, entity) or [log.head(database)[0] + 1]
+        return log.entries_on(database, kind, entity) or [log.head(database)[0] + 1]
 
     def _trusted(self, moment: str, operation: int) -> str:
         """Nothing is recorded before it happens, so a moment that claims so had a wrong clock.

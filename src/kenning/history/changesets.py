@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from kenning.commit import drafts
 from kenning.commit.change import change
-from kenning.commit.diffs import diff_of
+from kenning.commit.drafts import diff_of
 from kenning.commit.undo import inverse, is_undone
 from kenning.commit.validators import ENTRY_VALIDATORS, STAGED_VALIDATORS
 from kenning.history.checkpoints import mark

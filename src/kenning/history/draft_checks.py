@@ -57,7 +57,7 @@ def assess(workspace: Workspace, draft: LogEntry, limit: int) -> ChangesetShowRe
     """`limit` is the most operations to list."""
     live = workspace.live
     view = live.of_layer(draft.id)
-    operations = drafts.staged_operations(live, draft)
+    operations = drafts.staged_entries(live, draft)
     edits = drafts.staged_edits(live, draft)
     clashes = drafts.clashes(live, draft, edits) or list(_unfinished_jobs(view, edits))
     new_errors = introduced_errors(live, view, edits)

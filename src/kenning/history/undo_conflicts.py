@@ -12,7 +12,7 @@ from kenning.model.entities import Entity, Page
 from kenning.model.errors import ConflictError
 from kenning.model.log import LIVE, LogEntry
 from kenning.store import links, log, pages
-from kenning.store.links import Followed, LinkFollower
+from kenning.store.links import LinkFollower, ResolvedLink
 from kenning.store.view import View
 
 
@@ -56,7 +56,9 @@ def _newly_named(edits: Sequence[Edit]) -> Iterator[Page]:
             yield after
 
 
-def _broken_links(live: View, edits: Sequence[Edit], side: int) -> dict[tuple[str, str], Followed]:
+def _broken_links(
+    live: View, edits: Sequence[Edit], side: int
+) -> dict[tuple[str, str], ResolvedLink]:
     """Of the links that `edits` bear on, by page and label. The store stands at their `side`."""
     follower = LinkFollower(live)
     names = {name for edit in edits for page in edit for name in _names(live, page)}

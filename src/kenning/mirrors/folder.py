@@ -27,7 +27,7 @@ _PLACE = "place"
 _CONTESTED = "contested"
 
 
-class Sighting(NamedTuple):
+class ScannedFile(NamedTuple):
     """A page file as read from disk, after its stamp was found to have changed."""
 
     key: str
@@ -158,29 +158,29 @@ class Folder:
                 return None
         return edited
 
-    def look_at(self, keys: dict[str, bool], progress: Progress) -> list[Sighting]:
+    def look_at(self, keys: dict[str, bool], progress: Progress) -> list[ScannedFile]:
         has_records = self.cursor is not None
         found = {fold_key(key) for key, is_found in keys.items() if is_found}
-        sightings = []
+        files = []
         for done, key in enumerate(sorted(keys)):
             progress(done, len(keys), "reading")
             record = self._local.page_file(key) if has_records else self._presumed_record(key)
-            sighting = _look_at(self.path_of(key), key, record)
+            scanned = _look_at(self.path_of(key), key, record)
             # A file that is there, and that the scan passed over, has come to be ignored.
             is_ignored = not keys[key] and self._is_adopted and is_left_out(key, self._local)
             # Where names ignore case, a file that was renamed still answers to its old name.
             is_recased = not keys[key] and fold_key(key) in found
-            sightings.append(Sighting(key, record) if is_ignored or is_recased else sighting)
-        return sightings
+            files.append(ScannedFile(key, record) if is_ignored or is_recased else scanned)
+        return files
 
     def _presumed_record(self, key: str) -> PageFile | None:
         """Assume a record in an adopted folder, where a missing file means a deleted page."""
         page = self._live.first(Page, key=key) if self._is_adopted else None
         return PageFile(key, "", page.id, page.content_hash) if page else None
 
-    def record(self, sighting: Sighting) -> None:
+    def record(self, scanned: ScannedFile) -> None:
         """Record that the store has absorbed this state of a file."""
-        key, record, stamp, content, problem = sighting
+        key, record, stamp, content, problem = scanned
         page = self._live.first(Page, key=key)
         if problem:
             known = record or PageFile(key, stamp, None, None)
@@ -354,25 +354,25 @@ def check_marker(marker: str | None) -> None:
         )
 
 
-def _look_at(path: str, key: str, record: PageFile | None) -> Sighting:
+def _look_at(path: str, key: str, record: PageFile | None) -> ScannedFile:
     stamp = ""
     try:
         stamp = settled_stamp(os.lstat(path))
         if os.path.islink(path):
-            return Sighting(key, record, stamp, problem="it is a symbolic link")
+            return ScannedFile(key, record, stamp, problem="it is a symbolic link")
         content = read_file(path, "it")
         decode(content, "it")
     except (FileNotFoundError, NotADirectoryError):
         if os.path.isfile(path.removesuffix(".md") + ".MD"):
-            return Sighting(key, record, problem="its name ends in .MD; rename it")
-        return Sighting(key, record)
+            return ScannedFile(key, record, problem="its name ends in .MD; rename it")
+        return ScannedFile(key, record)
     except OSError as error:
-        return Sighting(key, record, stamp, problem=f"it can't be read: {error.strerror}")
+        return ScannedFile(key, record, stamp, problem=f"it can't be read: {error.strerror}")
     except InvalidError as error:
-        return Sighting(key, record, stamp, problem=error.message)
-    return Sighting(key, record, stamp, content)
+        return ScannedFile(key, record, stamp, problem=error.message)
+    return ScannedFile(key, record, stamp, content)
 
 
 def _hash_at(path: str) -> str | None:
-    sighting = _look_at(path, "", None)
-    return sighting.problem if sighting.content is None else sha256(sighting.content)
+    scanned = _look_at(path, "", None)
+    return scanned.problem if scanned.content is None else sha256(scanned.content)

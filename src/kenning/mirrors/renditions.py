@@ -8,7 +8,7 @@ from kenning.model.entities import Fact, Page, Source
 from kenning.model.log import LIVE
 from kenning.store import log, pages
 from kenning.store.guides import guide_text
-from kenning.store.pages import Described
+from kenning.store.pages import PageInfo
 from kenning.store.view import View
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_live_secrets
@@ -60,7 +60,7 @@ def index(live: View, old: str | None = None, changed_keys: Collection[str] = ()
     return _file("Index", body[:-1])
 
 
-def _entry(described: Described) -> str:
+def _entry(described: PageInfo) -> str:
     link = f"{_ENTRY}{_link_target(described.page.key)}|{_text(described.title)}]]"
     return f"{link}: {_text(described.summary)}" if described.summary else link
 

@@ -61,7 +61,7 @@ def hold(workspace: Workspace, proposal: Proposal, work: Callable[[], Result]) -
 def propose_draft(workspace: Workspace, proposal: Proposal, draft: LogEntry) -> None:
     """Close a draft and propose it. Its versions stay in the log, to be published on acceptance."""
     with workspace.writing():
-        staged = drafts.staged_operations(workspace.live, draft)
+        staged = drafts.staged_entries(workspace.live, draft)
         summary = "; ".join(
             f"{entry.intent.action.replace('_', ' ')} {entry.intent.target}"
             for entry in reversed(staged[-5:])

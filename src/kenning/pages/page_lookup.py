@@ -10,7 +10,7 @@ from kenning.sources.source_lookup import find_source, source_named
 from kenning.store import log, pages
 from kenning.store.attachments import attached_at
 from kenning.store.links import LinkFollower
-from kenning.store.pages import Described
+from kenning.store.pages import PageInfo
 from kenning.store.view import View
 
 # MERGED: Name a document that is gone, to clear away what is still attached to it.
@@ -60,7 +60,7 @@ class FullPage(NamedTuple):
     body: str | None = None
 
 
-def brief(described: Described) -> PageSummary:
+def brief(described: PageInfo) -> PageSummary:
     page, slug, title, kind, summary, provenance = described[:6]
     return PageSummary(slug, title, kind, summary, provenance, page.updated_at, page.key)
 

@@ -13,7 +13,7 @@ from kenning.model.errors import InvalidError, NotFoundError
 from kenning.pages.page_lookup import page_named
 from kenning.store import pages
 from kenning.store.database import Row
-from kenning.store.links import Followed, LinkFollower
+from kenning.store.links import LinkFollower, ResolvedLink
 from kenning.text.encoding import decode, unix_lines
 from kenning.workspace.searching import searching
 from kenning.workspace.workspace import Workspace
@@ -176,7 +176,7 @@ class PageSet:
             self._load_edges(new, is_leaving=relation in ("includes", "references"))
         return {key: known[key] for key in keys}
 
-    def is_inclusion(self, followed: Followed) -> bool:
+    def is_inclusion(self, followed: ResolvedLink) -> bool:
         """The store knows a text's links apart from any setting, so lists are looked at here."""
         origin, link, _ = followed
         if link.is_inclusion or not self.settings.markdown.list_inclusions:
@@ -232,7 +232,7 @@ def blocks_of(key: str, text: str) -> "Block":
         raise InvalidError(error.code, f"{key}.md: {error.message}") from None
 
 
-def _target(followed: Followed) -> str:
+def _target(followed: ResolvedLink) -> str:
     origin, link, candidates = followed
     if candidates:
         return candidates[0]

@@ -21,7 +21,7 @@ from kenning.pages.page_set import PageSet
 from kenning.pages.query.selection import in_order
 from kenning.store import log, pages
 from kenning.store.database import Row
-from kenning.store.links import Followed, LinkFollower
+from kenning.store.links import LinkFollower, ResolvedLink
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
 
@@ -91,15 +91,15 @@ class _UnsavedFollower(LinkFollower):
         self._unsaved = unsaved
         self._aliases = {key: set(map(fold_key, page.aliases)) for key, page in unsaved.items()}
 
-    def leaving(self, keys: Collection[str]) -> list[Followed]:
+    def leaving(self, keys: Collection[str]) -> list[ResolvedLink]:
         own = self._own_links(key for key in keys if key in self._unsaved)
         return [*self._saved(super().leaving(keys)), *(self.follow(*each) for each in own)]
 
-    def named(self, names: Collection[str]) -> list[Followed]:
+    def named(self, names: Collection[str]) -> list[ResolvedLink]:
         own = (each for each in self._own_links(self._unsaved) if each[1].name in names)
         return [*self._saved(super().named(names)), *(self.follow(*each) for each in own)]
 
-    def _saved(self, links: Iterable[Followed]) -> Iterator[Followed]:
+    def _saved(self, links: Iterable[ResolvedLink]) -> Iterator[ResolvedLink]:
         return (each for each in links if each.origin not in self._unsaved)
 
     def _own_links(self, keys: Iterable[str]) -> Iterator[tuple[str, Link]]:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Within
 from kenning.recall.items import Item, items
-from kenning.recall.query import understand
+from kenning.recall.query import parse_query
 from kenning.recall.vocabulary import is_common
 from kenning.store.facts import STANDING_KINDS
 from kenning.text.terms import query_terms, terms_of
@@ -48,7 +48,7 @@ def facts_about_command(opened: Opened, command: str) -> list[Item]:
         enough_alone = telling_for_rules if item.title in STANDING_KINDS else telling
         return bool(shared & enough_alone) or (len(shared) > 1 and is_specific)
 
-    question = understand(text, searcher)._replace(within=Within([Shape.FACT]))
+    question = parse_query(text, searcher)._replace(within=Within([Shape.FACT]))
     return list(filter(is_about, islice(items(store, searcher, question), _MOST_READ)))
 
 

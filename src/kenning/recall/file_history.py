@@ -8,7 +8,7 @@ from itertools import islice
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
 from kenning.recall.items import Item, items
-from kenning.recall.query import understand
+from kenning.recall.query import parse_query
 from kenning.sources.projects import Projects
 from kenning.text.paths import endings, with_folders
 from kenning.workspace.searching import Opened
@@ -26,7 +26,7 @@ def items_about_file(
 ) -> Iterator[Item]:
     """Yield items about a file or folder, which needn't exist: best first, then newest."""
     store, searcher = opened
-    question = understand(query, searcher)
+    question = parse_query(query, searcher)
     question = question._replace(full_score=question.full_score or 1.0)
     scale = _BESIDE_A_QUERY * question.full_score if query.strip() else 1
     clauses = [clause._replace(weight=clause.weight * scale) for clause in _naming(opened, path)]
@@ -41,7 +41,7 @@ def facts_about_folders(opened: Opened, path: str) -> Iterator[Item]:
     if not folders:
         return
     forms = {form for folder in folders for form in (folder, *endings(folder))}
-    question = understand(folders[0], searcher)._replace(within=Within([Shape.FACT]))
+    question = parse_query(folders[0], searcher)._replace(within=Within([Shape.FACT]))
     for item in islice(items(store, searcher, question), _MOST_READ):
         named = re.findall(r"[\w.@+-]*/[\w.@+/*-]*", item.text)
         if any(text.rstrip(".").rstrip("/*").removeprefix("./") in forms for text in named):

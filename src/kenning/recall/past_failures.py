@@ -10,7 +10,7 @@ from kenning.model.conversation import WORK, Turn
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item, items
-from kenning.recall.query import understand
+from kenning.recall.query import parse_query
 from kenning.store.redactions import masked_turn, unmasked_turns_of
 from kenning.store.view import View
 from kenning.workspace.searching import Opened
@@ -43,7 +43,7 @@ def what_followed(opened: Opened, error: str, limit: int = 3) -> list[Precedent]
     wanted = signature(error)
     if not wanted:
         return []
-    question = understand("\n".join(error_lines(error)), searcher)
+    question = parse_query("\n".join(error_lines(error)), searcher)
     found = items(store, searcher, question._replace(within=Within([Shape.FAILURE])))
     alike = (
         item

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from kenning.recall.items import Item, items
 from kenning.recall.packing import RecallResult, pack
 from kenning.recall.past_failures import with_sequels
+from kenning.recall.query import QueryParser
 from kenning.recall.repeats import without_repeats
 from kenning.recall.replaced import current_first
-from kenning.recall.semantic import Asker
 from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
@@ -29,14 +29,14 @@ class Recaller:
         rerank: bool = False,
     ) -> None:
         self._workspace = workspace
-        self._askers = [Asker(store, by_meaning=not words_only) for store in opened]
+        self._parsers = [QueryParser(store, by_meaning=not words_only) for store in opened]
         self._reranks = rerank or (
             not words_only and workspace.may_set("rerank") and workspace.settings.rerank.always
         )
 
     @property
     def has_meaning(self) -> bool:
-        return any(asker.has_meaning for asker in self._askers)
+        return any(parser.has_meaning for parser in self._parsers)
 
     def ranking(
         self,
@@ -48,10 +48,10 @@ class Recaller:
     ) -> Iterator[Item]:
         """Yield the matching items, best first, optionally about one file or up to one time."""
         rankings = []
-        for asker in self._askers:
-            opened = asker.opened
+        for parser in self._parsers:
+            opened = parser.opened
             # 1. Query: its terms, speakers and days, and its embedding if the store has vectors.
-            question = asker.ask(query if file is None else "")
+            question = parser.parse(query if file is None else "")
 
             # 2. Candidates: the passages that match and may be shown, each with a score.
             if file is None:

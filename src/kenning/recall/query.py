@@ -1,18 +1,23 @@
-"""Parse a query into search terms, and the speakers and days that it names."""
+"""Parse a query into search terms, the speakers and days that it names, and its embedding."""
 
 import math
+import os
 import re
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
+from kenning.model.errors import KenningError, io_error
 from kenning.model.records import NamedTuple
 from kenning.recall.vocabulary import forms_of
 from kenning.text.dates import asks_time, periods_in, without_dates
 from kenning.text.terms import query_terms, symbols_of, terms_of
+from kenning.workspace.searching import Opened
 
 if TYPE_CHECKING:
+    from kenning.embeddings.inference import Embedder
+    from kenning.mirrors.vectors.table import VectorTable
     from kenning.recall.query_embedding import QueryEmbedding
 
 #: A pasted page of text is searched by its rarest words.
@@ -34,6 +39,8 @@ _VAGUE = """
     what when who did do we i you on in was were happen work talk discuss say said decide learn
     change go went get got done
 """
+#: Weighing more matches than this at first takes longer, and by words alone finds no more.
+_DEPTH_BY_WORDS = 60
 
 
 class RecallQuery(NamedTuple):
@@ -57,7 +64,7 @@ class RecallQuery(NamedTuple):
     embedding: "QueryEmbedding | None" = None
 
 
-def understand(query: str, searcher: Searcher) -> RecallQuery:
+def parse_query(query: str, searcher: Searcher) -> RecallQuery:
     """Parse a query into weighted clauses, leaving out the terms that the index lacks."""
     terms = query_terms(query)
     if not terms:
@@ -125,3 +132,45 @@ def word_rarities(text: str, question: RecallQuery, searcher: Searcher) -> dict[
             count, size = searcher.frequency_in(Shape.TURN, terms[0])
             rarities[word] = rarity(max(count, 1), size + 1)
     return rarities
+
+
+class QueryParser:
+    """Parses queries, and embeds them if the store has vectors. If that fails, words still work."""
+
+    def __init__(self, opened: Opened, *, by_meaning: bool = True) -> None:
+        self.opened = opened
+        self._store, self._searcher = opened
+        self._loaded: tuple[VectorTable, Embedder] | None = None
+        if by_meaning and os.path.isdir(self._store.location.inside("vectors")):
+            from kenning.workspace.vector_access import open_vectors
+
+            try:
+                self._loaded = open_vectors(opened)
+            except KenningError as error:
+                self._fall_back(error)
+            except OSError as error:  # such as a disk too full to compact them
+                self._fall_back(io_error(error))
+
+    @property
+    def has_meaning(self) -> bool:
+        return self._loaded is not None
+
+    def parse(self, query: str) -> RecallQuery:
+        question = parse_query(query, self._searcher)
+        if not self._loaded or not question.terms or question.is_only_days:
+            return question._replace(depth=_DEPTH_BY_WORDS)
+        from kenning.recall.query_embedding import QueryEmbedding
+
+        try:
+            text = without_speakers(question)
+            rarities = word_rarities(text, question, self._searcher)
+            return question._replace(embedding=QueryEmbedding(*self._loaded, text, rarities))
+        except KenningError as error:
+            self._fall_back(error)
+            return question._replace(depth=_DEPTH_BY_WORDS)
+
+    def _fall_back(self, error: "KenningError[Any]") -> None:
+        self._loaded = None
+        warning = f"searched by words alone, since {error.message}. {error.hint or ''}".strip()
+        if warning not in self._store.warnings:
+            self._store.warnings.append(warning)

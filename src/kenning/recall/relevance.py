@@ -11,7 +11,7 @@ from itertools import islice
 
 from kenning.mirrors.index.searcher import Searcher, Within
 from kenning.recall.items import Item, items
-from kenning.recall.query import RecallQuery, understand
+from kenning.recall.query import RecallQuery, parse_query
 from kenning.recall.replaced import current_first
 from kenning.recall.vocabulary import is_common
 from kenning.text.terms import terms_of
@@ -49,7 +49,7 @@ def relevant(
 ) -> list[Item]:
     """Return the items that bear on a prompt, best first. For most prompts there are none."""
     store, searcher = opened
-    question = understand(prompt, searcher)._replace(within=within, depth=_DEPTH)
+    question = parse_query(prompt, searcher)._replace(within=within, depth=_DEPTH)
     test = _RelevanceTest(question, searcher)
     if not test.may_be_enough:
         return []

@@ -8,8 +8,8 @@ from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank, check_paging
 from kenning.operation import CliOption, Words, operation
 from kenning.pages.wiki.spans import DocumentName, Position, SpanType
+from kenning.recall.query import QueryParser
 from kenning.recall.search_ranking import Finder, Layer, RankExplanation, SearchHit, explain
-from kenning.recall.semantic import Asker
 from kenning.store import pages
 from kenning.text.excerpts import around_match
 from kenning.text.fingerprint import query_words
@@ -139,7 +139,7 @@ def search(
 
     def answer(opened: list[Opened]) -> list[Result]:
         finders = [
-            Finder(store, Asker(store, by_meaning=meaning).ask(query), type, kinds)
+            Finder(store, QueryParser(store, by_meaning=meaning).parse(query), type, kinds)
             for store in opened
         ]
         hits = [hit for finder in finders for hit in _hits(finder, granularity, limit, is_grouped)]

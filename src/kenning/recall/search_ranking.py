@@ -119,13 +119,13 @@ def explain(
     return RankExplanation(title + path + meaning - unjudged, rank, signals, contributions, seeds)
 
 
-class Pinpointed(NamedTuple):
+class SpanMatch(NamedTuple):
     span: Span
     #: Its share of the score of the passage that it is in.
     share: float
 
 
-class Pinpointer:
+class SpanFinder:
     """Finds the blocks and sentences of a ranked passage that hold the query's words."""
 
     def __init__(self, view: View, searcher: Searcher, question: RecallQuery) -> None:
@@ -139,22 +139,22 @@ class Pinpointer:
         }
         self._texts: dict[int, tuple[SpannedText, list[int]]] = {}
 
-    def within(self, candidate: Candidate, types: Sequence[SpanType]) -> list[Pinpointed]:
+    def within(self, candidate: Candidate, types: Sequence[SpanType]) -> list[SpanMatch]:
         text, passages = self._passages(candidate, self._searcher.excerpt(candidate.hit))
         found = list(self._matching(text, passages, types))
         if found or position_of(candidate.hit.place) > 0 or not candidate.hit.score or not passages:
             return found
         first = [passages[0]] if "passage" in types else text.sentences(passages[0])[:1]
-        return [Pinpointed(span, _BY_TITLE_ALONE) for span in first]
+        return [SpanMatch(span, _BY_TITLE_ALONE) for span in first]
 
     def _matching(
         self, text: SpannedText, passages: list[Span], types: Sequence[SpanType]
-    ) -> Iterator[Pinpointed]:
+    ) -> Iterator[SpanMatch]:
         for passage in passages:
             if self._share(passage.text):
                 for span in [passage, *(text.sentences(passage) if "sentence" in types else ())]:
                     if span.type in types and (share := self._share(span.text)):
-                        yield Pinpointed(span, share)
+                        yield SpanMatch(span, share)
 
     def _share(self, text: str) -> float:
         """Score a text: mostly by how much of the query it covers, a little by its density."""
@@ -243,7 +243,7 @@ class Finder:
     ) -> list[SearchHit]:
         found: dict[object, SearchHit] = {}
         documents: set[str] = set()
-        pinpointer = Pinpointer(self._view, self.searcher, self.question)
+        finder = SpanFinder(self._view, self.searcher, self.question)
         least_read = max(_POOL, _PASSAGES_A_RESULT * limit) if types else 0
         for read, candidate in enumerate(candidates):
             if read >= least_read and len(documents if is_grouped else found) >= limit:
@@ -257,7 +257,7 @@ class Finder:
                     candidate.score, candidate, document, is_in_pool=len(found) < _POOL
                 )
                 continue
-            for span, share in pinpointer.within(candidate, types):
+            for span, share in finder.within(candidate, types):
                 score, is_in_pool = candidate.score * share, read < _POOL
                 hit = SearchHit(score, candidate, document, span, is_in_pool=is_in_pool)
                 found.setdefault(span.identifier, hit)

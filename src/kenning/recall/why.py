@@ -28,7 +28,7 @@ _MOST_OTHERS = 20
 _LONGEST_LABEL = 100
 
 
-class Explained(NamedTuple):
+class ExplainedItem(NamedTuple):
     type: str
     id: str
     scope: str
@@ -46,7 +46,7 @@ class ExplainedInjection(NamedTuple):
     moment: str
     #: The subagent that got it.
     agent: str | None
-    items: list[Explained]
+    items: list[ExplainedItem]
 
 
 class WhyResult(NamedTuple):
@@ -69,7 +69,7 @@ def _text(reply: WhyResult) -> str:
     return "\n".join(lines)
 
 
-def _line(item: Explained) -> str:
+def _line(item: ExplainedItem) -> str:
     label = one_line(item.label, _LONGEST_LABEL) if item.label else "(no longer held)"
     name = item.id if item.id.startswith(item.type) else f"{item.type} {item.id}"
     score = "" if item.score is None else f" (score {item.score:.2f})"
@@ -105,10 +105,10 @@ def why(workspace: Workspace, conversation: str | None = None) -> WhyResult:
     return WhyResult(chosen, injections, [id for id in known if id != chosen][:_MOST_OTHERS])
 
 
-def _explained(workspace: Workspace, given: InjectedItem) -> Explained:
+def _explained(workspace: Workspace, given: InjectedItem) -> ExplainedItem:
     store = workspace.personal() if given.scope == "global" else workspace
     label = _label(store, given) if store.location.exists else None
-    return Explained(*given[:4], _REASONS[given.reason], label, given.line, given.score)
+    return ExplainedItem(*given[:4], _REASONS[given.reason], label, given.line, given.score)
 
 
 def _label(store: Workspace, given: InjectedItem) -> str | None:

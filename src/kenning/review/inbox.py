@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from kenning.commit import drafts
 from kenning.commit.change import Change, Edit, change
-from kenning.commit.diffs import diff_of
+from kenning.commit.drafts import diff_of
 from kenning.commit.path import conflicts
 from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.deduplication import Deduplicator

@@ -144,7 +144,7 @@ def _block(view: View, listing: _Listing, keys: list[str], room: int) -> tuple[s
     return text(count), count
 
 
-def _line(described: pages.Described, field: str | None) -> str:
+def _line(described: pages.PageInfo, field: str | None) -> str:
     value = dig(json.loads(described.fields), *field.split(".")) if field else None
     shown = "" if value is None else f" · {field}: {one_line(str(value), 60)}"
     title = one_line(described.title, _LONGEST_TITLE)

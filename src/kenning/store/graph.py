@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kenning.model.entities import Page, Relation, Source, reference
 from kenning.store import pages, sources
 from kenning.store.links import LinkFollower
-from kenning.store.pages import Described
+from kenning.store.pages import PageInfo
 from kenning.store.view import View
 
 LINKS_TO = "LINKS_TO"
@@ -119,7 +119,7 @@ def _relation_edges(relations: list[Relation]) -> Iterator[GraphEdge]:
     )
 
 
-def _page_node(described: Described) -> GraphNode:
+def _page_node(described: PageInfo) -> GraphNode:
     return GraphNode(f"page:{described.slug}", "page", described.title, described.page.content_hash)
 
 

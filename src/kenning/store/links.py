@@ -17,7 +17,7 @@ _LINKS = """
 _ALIASES = "FROM text_aliases a JOIN pages p ON p.content_hash = a.content_hash"
 
 
-class Followed(NamedTuple):
+class ResolvedLink(NamedTuple):
     """A link with the pages that it resolves to, all given by their keys."""
 
     origin: str
@@ -38,9 +38,9 @@ class LinkFollower:
         self._namesakes: dict[str, list[str]] = {}
         self._aliased: dict[str, list[str]] = defaultdict(list)
 
-    def follow(self, origin: str, link: Link) -> Followed:
+    def follow(self, origin: str, link: Link) -> ResolvedLink:
         if leads_out(link, origin):
-            return Followed(origin, link, [])
+            return ResolvedLink(origin, link, [])
         self._learn([link.name])
         return self._follow(origin, link, link.name)
 
@@ -49,22 +49,22 @@ class LinkFollower:
         self._learn([name])
         return self._namesakes[name]
 
-    def leaving(self, keys: Collection[str]) -> list[Followed]:
+    def leaving(self, keys: Collection[str]) -> list[ResolvedLink]:
         return self._followed(self._view.rows_among(f"{_LINKS} WHERE p.key IN ?", list(keys)))
 
-    def entering(self, keys: Collection[str]) -> list[Followed]:
+    def entering(self, keys: Collection[str]) -> list[ResolvedLink]:
         names = {fold_key(key.rpartition("/")[2]) for key in keys} | self._aliases_of(keys)
         wanted = set(keys)
         return [followed for followed in self.named(names) if followed.target in wanted]
 
-    def named(self, names: Collection[str]) -> list[Followed]:
+    def named(self, names: Collection[str]) -> list[ResolvedLink]:
         """The links whose last segment, folded, is one of these, wherever they lead."""
         return self._followed(self._view.rows_among(f"{_LINKS} WHERE l.name IN ?", list(names)))
 
-    def everything(self) -> list[Followed]:
+    def everything(self) -> list[ResolvedLink]:
         return self._followed(self._view.rows(_LINKS))
 
-    def _followed(self, rows: list[Row]) -> list[Followed]:
+    def _followed(self, rows: list[Row]) -> list[ResolvedLink]:
         self._learn(row[2] for row in rows)
         links = ((row[0], Link._make(row[3:]), row[2]) for row in sorted(rows))
         return [
@@ -73,11 +73,11 @@ class LinkFollower:
             if not leads_out(link, origin)
         ]
 
-    def _follow(self, origin: str, link: Link, name: str) -> Followed:
+    def _follow(self, origin: str, link: Link, name: str) -> ResolvedLink:
         found = resolve(link, origin, self._namesakes[name])
         if not found and link.style == "wiki" and "/" not in link.target:
             found = sorted(self._aliased[name])
-        return Followed(origin, link, found)
+        return ResolvedLink(origin, link, found)
 
     def _learn(self, names: Iterable[str]) -> None:
         if new := [name for name in set(names) if name not in self._namesakes]:

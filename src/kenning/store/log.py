@@ -2,27 +2,31 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 
 from kenning.model.codec import typed
 from kenning.model.entities import KINDS, Entity
 from kenning.model.log import LIVE, Intent, LogEntry, Version
+from kenning.model.records import NamedTuple
 from kenning.store.database import Database, Row
 
-ENTRY_COLUMNS = f"id, layer, created_at, hash, {', '.join(Intent._fields)}"
+_ENTRY_COLUMNS = f"id, layer, created_at, hash, {', '.join(Intent._fields)}"
 _VERSION = """
     SELECT v.id, v.operation, v.layer, v.kind, v.entity, earlier.state, v.state, v.salt
     FROM versions v LEFT JOIN versions earlier ON earlier.id = v.previous
 """
 _BATCH = 200
+_DIGEST_BATCH = 2000
 
 
 def _entries(database: Database, clauses: str, *parameters: object) -> list[LogEntry]:
-    rows = database.rows(f"SELECT {ENTRY_COLUMNS} FROM operations {clauses}", *parameters)
-    return list(map(read_entry, rows))
+    rows = database.rows(f"SELECT {_ENTRY_COLUMNS} FROM operations {clauses}", *parameters)
+    return list(map(_read_entry, rows))
 
 
-def read_entry(row: Row) -> LogEntry:
-    """Parse a row of `ENTRY_COLUMNS`. A damaged detail is left for the chain check to find."""
+def _read_entry(row: Row) -> LogEntry:
+    """Parse a row of `_ENTRY_COLUMNS`. A damaged detail is left for the chain check to find."""
     id, layer, created_at, hash, action, target, written, *rest = row
     try:
         detail = dict(json.loads(written))
@@ -175,7 +179,7 @@ def versions_named(database: Database, layer: int, name: str) -> list[Version]:
     return _versions(database, "v.name = ? AND v.layer IN (?, ?)", name, LIVE, layer)
 
 
-def operations_on(database: Database, kind: str, entity: str) -> list[int]:
+def entries_on(database: Database, kind: str, entity: str) -> list[int]:
     """List the numbers of the entries that wrote an entity, in any layer, oldest first."""
     sql = "SELECT operation FROM versions WHERE kind = ? AND entity = ? ORDER BY id"
     return [row[0] for row in database.rows(sql, kind, entity)]
@@ -200,3 +204,40 @@ def receipt(database: Database, request_id: str) -> tuple[str, str] | None:
     sql = "SELECT payload_hash, result FROM receipts WHERE request_id = ?"
     rows = database.rows(sql, request_id)
     return (rows[0][0], rows[0][1]) if rows else None
+
+
+class DigestedVersion(NamedTuple):
+    kind: str
+    entity: str
+    #: As JSON.
+    state: str | None
+    #: None once it has been rewritten by an erasure.
+    salt: str | None
+    digest: str
+
+
+class DigestedEntry(NamedTuple):
+    entry: LogEntry
+    salt: str | None
+    digest: str
+    versions: list[DigestedVersion]
+
+
+def digested_entries(database: Database) -> Iterator[DigestedEntry]:
+    """Yield every entry with its salts and digests, oldest first, reading in batches."""
+    sql = f"SELECT salt, digest, {_ENTRY_COLUMNS} FROM operations WHERE id > ? ORDER BY id LIMIT ?"
+    last = 0
+    while rows := database.rows(sql, last, _DIGEST_BATCH):
+        entries = [_read_entry(row[2:]) for row in rows]
+        versions = database.rows(
+            f"SELECT operation, {', '.join(DigestedVersion._fields)} FROM versions"
+            " WHERE operation > ? AND operation <= ? ORDER BY operation, id",
+            *(last, entries[-1].id),
+        )
+        made = {
+            operation: [DigestedVersion._make(row[1:]) for row in group]
+            for operation, group in groupby(versions, itemgetter(0))
+        }
+        for entry, (salt, digest, *_) in zip(entries, rows, strict=True):
+            yield DigestedEntry(entry, salt, digest, made.get(entry.id, []))
+        last = entries[-1].id

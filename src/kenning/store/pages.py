@@ -10,7 +10,7 @@ from kenning.store.view import View
 from kenning.text.encoding import decode
 
 
-class Described(NamedTuple):
+class PageInfo(NamedTuple):
     """A page with the metadata parsed from its text."""
 
     page: Page
@@ -41,11 +41,11 @@ _DESCRIBED = f"""
 _CITATIONS = "pages p JOIN text_citations c ON c.content_hash = p.content_hash"
 
 
-def _described(row: Row) -> Described:
+def _described(row: Row) -> PageInfo:
     page = Page._make(row[:6])
     has_namesake, *facets, is_cited = row[6:]
     title, kind, summary, declared, body_start, line, problem, fields = facets
-    return Described(
+    return PageInfo(
         page,
         page.key if has_namesake else page.name,
         title or page.name,
@@ -59,30 +59,30 @@ def _described(row: Row) -> Described:
     )
 
 
-def describe(view: View, page_id: str) -> Described:
+def describe(view: View, page_id: str) -> PageInfo:
     return describe_many(view, [page_id])[page_id]
 
 
-def describe_many(view: View, page_ids: Sequence[str]) -> dict[str, Described]:
+def describe_many(view: View, page_ids: Sequence[str]) -> dict[str, PageInfo]:
     rows = view.rows_among(f"{_DESCRIBED} WHERE p.entity IN ?", page_ids)
     return {row[0]: _described(row) for row in rows}
 
 
-def describe_keys(view: View, keys: Collection[str]) -> dict[str, Described]:
+def describe_keys(view: View, keys: Collection[str]) -> dict[str, PageInfo]:
     rows = view.rows_among(f"{_DESCRIBED} WHERE p.key IN ?", list(keys))
     return {row[1]: _described(row) for row in rows}
 
 
-def describe_all(view: View) -> list[Described]:
+def describe_all(view: View) -> list[PageInfo]:
     return [_described(row) for row in view.rows(_DESCRIBED)]
 
 
-def in_slug_order(view: View, limit: int, offset: int = 0) -> list[Described]:
+def in_slug_order(view: View, limit: int, offset: int = 0) -> list[PageInfo]:
     rows = view.rows(f"{_DESCRIBED} ORDER BY p.name, p.key LIMIT ? OFFSET ?", limit, offset)
     return [_described(row) for row in rows]
 
 
-def most_useful(view: View, limit: int) -> list[Described]:
+def most_useful(view: View, limit: int) -> list[PageInfo]:
     """List pages: autoloaded ones first, then by weight, inbound links and recency."""
     rows = view.rows(
         f"""{_DESCRIBED} ORDER BY
@@ -203,5 +203,5 @@ def citing(view: View, content_hash: str) -> list[Page]:
     return [Page._make(row) for row in view.rows(sql, content_hash)]
 
 
-def body(view: View, described: Described) -> str:
+def body(view: View, described: PageInfo) -> str:
     return decode(view.content(described.page.content_hash)).text[described.body_start :]

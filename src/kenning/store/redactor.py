@@ -76,7 +76,7 @@ class Redactor:
             shown.append(turn._replace(text=text) if text or not turn.text else turn.blank)
         return shown
 
-    def echoes(self, sentence: str) -> bool:
+    def is_restated_in(self, sentence: str) -> bool:
         """Whether a sentence restates a forgotten statement or quote."""
         return any(passage.is_restated(sentence) for passage in self._passages)
 

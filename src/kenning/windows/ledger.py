@@ -13,7 +13,7 @@ from kenning.operation import CliOption, operation
 from kenning.operation.window_events import anchor_of, is_cut_short
 from kenning.store import windows
 from kenning.store.erasures import erased_after
-from kenning.store.salted_digests import DigestedEntry, digested_entries
+from kenning.store.log import DigestedEntry, digested_entries
 from kenning.store.view import View
 from kenning.store.windows import LedgerEvent
 from kenning.windows.acts import observing

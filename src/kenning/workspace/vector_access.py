@@ -113,7 +113,7 @@ def count_vectors(store: Workspace) -> tuple[int, int]:
 def compact_vectors(store: Workspace) -> None:
     """Leave on disk only the vectors of texts that may still be recalled."""
     if os.path.isdir(store.location.inside(FOLDER_NAME)):
-        mirror_of(store).sift(_searcher(store))
+        mirror_of(store).compact(_searcher(store))
 
 
 def discard_vectors(store: Workspace) -> None:

@@ -22,7 +22,7 @@ _BATCH = 500
 _LOCK_TIMEOUT_SECONDS = 900.0
 
 
-class Projected(NamedTuple):
+class Vertex(NamedTuple):
     """A node with the edges that leave it."""
 
     node: GraphNode
@@ -138,17 +138,16 @@ def _read(path: str) -> bytes | None:
     return None
 
 
-def project(nodes: list[GraphNode], edges: list[GraphEdge]) -> dict[str, Projected]:
+def project(nodes: list[GraphNode], edges: list[GraphEdge]) -> dict[str, Vertex]:
     leaving: dict[str, set[GraphEdge]] = {}
     for edge in edges:
         leaving.setdefault(edge.from_, set()).add(edge)
     return {
-        node.identifier: Projected(node, frozenset(leaving.get(node.identifier, ())))
-        for node in nodes
+        node.identifier: Vertex(node, frozenset(leaving.get(node.identifier, ()))) for node in nodes
     }
 
 
-def differences(wanted: dict[str, Projected], found: dict[str, Projected]) -> Differences:
+def differences(wanted: dict[str, Vertex], found: dict[str, Vertex]) -> Differences:
     return Differences(
         missing=sorted(wanted.keys() - found.keys()),
         stale=sorted(found.keys() - wanted.keys()),

@@ -23,7 +23,7 @@ _LONGEST_ASKED = 300
 _PATH_SEGMENTS = 3
 
 
-class Text(NamedTuple):
+class PassageText(NamedTuple):
     hit: Hit
     text: str
 
@@ -34,7 +34,7 @@ class Text(NamedTuple):
         return int.from_bytes(blake2b(content, digest_size=8).digest(), signed=True)
 
 
-def texts_of(view: View, searcher: Searcher, version: int) -> Iterator[Text]:
+def texts_of(view: View, searcher: Searcher, version: int) -> Iterator[PassageText]:
     """Yield a document's passages, each led by its title and heading, or a turn by its question."""
     with view.database.reading():
         owner = view.recallable([version]).get(version)
@@ -45,27 +45,27 @@ def texts_of(view: View, searcher: Searcher, version: int) -> Iterator[Text]:
     if isinstance(document, Source):
         end_of_path = "/".join(document.origin.split("/")[-_PATH_SEGMENTS:])
         title = end_of_path if document.title == document.origin else document.title
-    earlier: Text | None = None
+    earlier: PassageText | None = None
     for hit in searcher.passages_of(version):
         excerpt = searcher.excerpt(hit)
         if hit.shape == Shape.TURN:
             earlier = earlier or _turn_before(view, searcher, hit)
             lead = _asked(earlier.text) if earlier and earlier.hit.place == hit.place - 1 else ""
-            earlier = Text(hit, excerpt.text)
+            earlier = PassageText(hit, excerpt.text)
         elif hit.shape in (Shape.PAGE, Shape.PROSE, Shape.CODE):
             lead = " › ".join(dict.fromkeys(filter(None, [title, excerpt.heading])))
         else:
             lead = ""
-        yield Text(hit, f"{lead}\n{excerpt.text}" if lead else excerpt.text)
+        yield PassageText(hit, f"{lead}\n{excerpt.text}" if lead else excerpt.text)
 
 
-def _turn_before(view: View, searcher: Searcher, hit: Hit) -> Text | None:
+def _turn_before(view: View, searcher: Searcher, hit: Hit) -> PassageText | None:
     """Find the previous turn, which is in another document if the conversation grew."""
     hits = searcher.at([hit.place - 1], []) if position_of(hit.place) else []
     shown = view.recallable([other.version for other in hits])
     hits = [other for other in hits if other.version in shown]
     last = max(hits, key=lambda other: other.key, default=None)
-    return Text(last, searcher.excerpt(last).text) if last else None
+    return PassageText(last, searcher.excerpt(last).text) if last else None
 
 
 def _asked(text: str) -> str:

@@ -37,7 +37,7 @@ _ROWS_AT_ONCE = 32_768
 _sound: dict[str, tuple[int, ...]] = {}
 
 
-class Stored(NamedTuple):
+class Quantised(NamedTuple):
     """An embedding, quantised for storage."""
 
     vector: NDArray[np.int8]
@@ -45,7 +45,7 @@ class Stored(NamedTuple):
     words: Bytes
 
     @classmethod
-    def of(cls, embedding: Embedding, most_words: int) -> "Stored":
+    def of(cls, embedding: Embedding, most_words: int) -> "Quantised":
         scale = float(np.abs(embedding.vector).max()) / 127 or 1.0
         vector = np.round(embedding.vector / scale).astype(np.int8)
         return cls(vector, scale, _signs(embedding.words[:most_words]))
@@ -55,7 +55,7 @@ class VectorRow(NamedTuple):
     hit: Hit
     #: Of the text that was embedded.
     digest: int
-    stored: Stored
+    stored: Quantised
 
 
 class VectorTable:
@@ -140,10 +140,10 @@ class VectorTable:
         offsets = np.repeat(rows["first_word"] - starts, rows["words"])
         return np.asarray(self._words[offsets + np.arange(len(offsets))])
 
-    def stored(self, number: int) -> Stored:
+    def stored(self, number: int) -> Quantised:
         row = self.rows[number]
         words = self._words[row["first_word"] : row["first_word"] + row["words"]]
-        return Stored(self._vectors[number].copy(), float(row["scale"]), words.copy())
+        return Quantised(self._vectors[number].copy(), float(row["scale"]), words.copy())
 
     def with_digests(self, digests: Sequence[int]) -> dict[int, int]:
         """A row for each of these texts that has been embedded before."""

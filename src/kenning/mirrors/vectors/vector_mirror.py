@@ -21,9 +21,9 @@ from kenning.mirrors.cursor import Cursor, can_follow
 from kenning.mirrors.index import index_schema
 from kenning.mirrors.index.searcher import Searcher
 from kenning.mirrors.vectors.compaction import compacted, touched_by
-from kenning.mirrors.vectors.passage_texts import Text, texts_of
+from kenning.mirrors.vectors.passage_texts import PassageText, texts_of
 from kenning.mirrors.vectors.state import FORMAT, STATE, State, read_state, write_state
-from kenning.mirrors.vectors.table import Stored, VectorRow, VectorTable
+from kenning.mirrors.vectors.table import Quantised, VectorRow, VectorTable
 from kenning.model.entities import Redaction
 from kenning.model.errors import ConflictError, KenningError, StoreError
 from kenning.model.progress import Progress
@@ -77,7 +77,7 @@ class VectorMirror:
             with self._watching_for_damage():
                 table.verify()
 
-    def sift(self, searcher: Searcher) -> None:
+    def compact(self, searcher: Searcher) -> None:
         """Keep nothing on disk but the vectors of texts that the index holds now."""
         with self._lock():
             if table := self._table():
@@ -218,14 +218,14 @@ class VectorMirror:
             if table and unfinished and not self._view.recallable([unfinished]):
                 self._compact(table, searcher)
 
-    def _missing(self, table: VectorTable, searcher: Searcher) -> tuple[int, Iterator[Text]]:
+    def _missing(self, table: VectorTable, searcher: Searcher) -> tuple[int, Iterator[PassageText]]:
         """Count and yield unembedded texts, newest first, as the likeliest to be asked about."""
         held = table.rows["version"]
         versions = np.setdiff1d(self._view.recallable_versions(), held)[::-1].tolist()
         unfinished = table.state.unfinished
         begun = int((held == unfinished).sum()) if unfinished else 0
 
-        def texts() -> Iterator[Text]:
+        def texts() -> Iterator[PassageText]:
             if unfinished:
                 yield from islice(texts_of(self._view, searcher, unfinished), begun, None)
             for version in versions:
@@ -298,7 +298,9 @@ class VectorMirror:
             shutil.rmtree(os.path.join(self._path, name), ignore_errors=True)
 
 
-def _batches(texts: Iterator[Text], size: int) -> Iterator[tuple[list[Text], int | None]]:
+def _batches(
+    texts: Iterator[PassageText], size: int
+) -> Iterator[tuple[list[PassageText], int | None]]:
     """Yield batches, each with the version of the document that it leaves unfinished, if any."""
     batch = list(islice(texts, size))
     while batch:
@@ -309,13 +311,13 @@ def _batches(texts: Iterator[Text], size: int) -> Iterator[tuple[list[Text], int
 
 
 def _rows(
-    batch: Sequence[Text], table: VectorTable, embedder: Embedder, pool: ThreadPoolExecutor
+    batch: Sequence[PassageText], table: VectorTable, embedder: Embedder, pool: ThreadPoolExecutor
 ) -> tuple[list[VectorRow], int]:
     """The batch's rows, and for how many the model had to run."""
 
-    def embed(text: Text) -> Stored:
+    def embed(text: PassageText) -> Quantised:
         most_words = _MOST_WORDS if text.hit.shape == index_schema.Shape.TURN else 0
-        return Stored.of(embedder.passage(text.text), most_words)
+        return Quantised.of(embedder.passage(text.text), most_words)
 
     digests = [text.digest for text in batch]
     stored = {digest: table.stored(at) for digest, at in table.with_digests(digests).items()}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from kenning.markdown.blocks import Block, parse_blocks
 from kenning.model.errors import InvalidError
 from kenning.pages.page_set import PageSet, blocks_of
-from kenning.store.links import Followed
+from kenning.store.links import ResolvedLink
 from kenning.text.encoding import split_lines
 
 # MERGED: What is counted. The fields have IWE's names.
@@ -111,7 +111,9 @@ class _Paths(NamedTuple):
 class _Degrees:
     """Every link counts for the document that has it. For its target, a line counts once."""
 
-    def __init__(self, library: PageSet, leaving: list[Followed], entering: list[Followed]) -> None:
+    def __init__(
+        self, library: PageSet, leaving: list[ResolvedLink], entering: list[ResolvedLink]
+    ) -> None:
         self.out = Counter((each.origin, library.is_inclusion(each)) for each in leaving)
         lines = {
             (each.target, library.is_inclusion(each), each.origin, each.link.line)

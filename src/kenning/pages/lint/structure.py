@@ -14,8 +14,8 @@ from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.errors import GuardError
 from kenning.pages.lint.issue import Issue, WarningCode, error, warning
 from kenning.store import pages
-from kenning.store.links import Followed, LinkFollower
-from kenning.store.pages import Described
+from kenning.store.links import LinkFollower, ResolvedLink
+from kenning.store.pages import PageInfo
 from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.text.globs import GlobError, matches
@@ -39,7 +39,7 @@ _UNCLEAR = re.compile(
 )
 
 
-def date_issues(described: Described) -> Iterator[Issue]:
+def date_issues(described: PageInfo) -> Iterator[Issue]:
     for name, value in json.loads(described.fields).items():
         if isinstance(value, str) and _UNCLEAR.fullmatch(value):
             message = f"{value!r} is filtered and sorted as text; write it as YYYY-MM-DD"
@@ -68,7 +68,7 @@ def schema_issues(workspace: Workspace, view: View) -> Iterator[Issue]:
 
 
 def page_issues(view: View) -> Iterator[Issue]:
-    links: dict[str, list[Followed]] = {}
+    links: dict[str, list[ResolvedLink]] = {}
     for followed in LinkFollower(view).everything():
         links.setdefault(followed.origin, []).append(followed)
     linked = {each.target for found in links.values() for each in found}
@@ -104,7 +104,7 @@ def _errors_of(view: View, page_ids: list[str]) -> dict[tuple[str, str, str | No
     }
 
 
-def _errors(view: View, described: Described, links: list[Followed]) -> Iterator[Issue]:
+def _errors(view: View, described: PageInfo, links: list[ResolvedLink]) -> Iterator[Issue]:
     slug, file = described.slug, f"{described.page.key}.md"
     if described.problem:
         line, problem = described.problem
@@ -121,7 +121,7 @@ def _errors(view: View, described: Described, links: list[Followed]) -> Iterator
             yield error("unknown_source", slug, content_hash, "no source has the cited hash")
 
 
-def _warnings(view: View, described: Described, *, is_linked: bool) -> Iterator[Issue]:
+def _warnings(view: View, described: PageInfo, *, is_linked: bool) -> Iterator[Issue]:
     slug, page = described.slug, described.page
     text = decode(view.content(page.content_hash)).text
     if line := merge_conflict_line(text):

@@ -8,8 +8,7 @@ from typing import Literal, NamedTuple
 from kenning.model.conversation import Turn
 from kenning.model.entities import Session, Source
 from kenning.model.identity import timestamp
-from kenning.store import sessions
-from kenning.store.conversations import Conversation, conversation_named, turns_in
+from kenning.store.conversations import Conversation, conversation_named, perhaps_unread, turns_in
 from kenning.store.view import View
 
 State = Literal["current", "active", "pending", "done", "adopted"]
@@ -69,7 +68,7 @@ def current_id() -> str | None:
 
 def backlog(view: View, current: str | None) -> Iterator[Progress]:
     """Among the latest conversations, those that are over and have unread turns of a person's."""
-    for id in sessions.perhaps_unread(view, _MOST_EXAMINED):
+    for id in perhaps_unread(view, _MOST_EXAMINED):
         if conversation := conversation_named(view, id):
             progress = progress_of(view, conversation)
             if progress.state(current) == "pending":

@@ -167,8 +167,8 @@ def _settlement(workspace: Workspace, proposal: Proposal) -> list[Change]:
     view, plan = workspace.view, plan_of(proposal)
     page = view.first(Page, key=plan.key)
     assert page
-    staged = log.operations_on(view.database, "proposal", proposal.id)[0]
-    if log.operations_on(view.database, "page", page.id)[-1] < staged:
+    staged = log.entries_on(view.database, "proposal", proposal.id)[0]
+    if log.entries_on(view.database, "page", page.id)[-1] < staged:
         workspace.warnings.append(f"{proposal.id} still waits: {plan.key} hasn't changed since")
         return []
     if workspace.must_wait([change(page, page)]):
