@@ -1,4 +1,4 @@
-"""Local neural models: getting them, keeping them and running them."""
+"""Download, cache and run local embedding models and cross-encoders."""
 
 import os
 

@@ -24,8 +24,10 @@ def can_convert(config: Mapping[str, Any]) -> bool:
 
 
 def convert(weights_path: str, config: Mapping[str, Any], path: str) -> None:
-    """The result takes one text at a time, so it needs no attention mask."""
-    weights = {name.removeprefix("bert."): each for name, each in load_file(weights_path).items()}
+    """Write a quantized ONNX model. It takes one text at a time, so needs no attention mask."""
+    weights = {
+        name.removeprefix("bert."): tensor for name, tensor in load_file(weights_path).items()
+    }
     bert = _Bert(weights, config)
     states = bert.embeddings()
     for number in range(config["num_hidden_layers"]):
@@ -53,7 +55,7 @@ def convert(weights_path: str, config: Mapping[str, Any], path: str) -> None:
 
 
 class _Bert:
-    """Each method adds nodes to the graph, and gives the name of their result."""
+    """Builds BERT's graph. Each method adds nodes, and returns the name of their result."""
 
     def __init__(self, weights: Mapping[str, Any], config: Mapping[str, Any]) -> None:
         self.nodes: list[onnx.NodeProto] = []

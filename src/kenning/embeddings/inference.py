@@ -1,4 +1,8 @@
-"""Text to vectors: one for the whole, and one for each word as it is used there."""
+"""Run ONNX models to embed texts, and to score passages with a cross-encoder.
+
+Texts are run one at a time: a quantized model scales each batch as a whole, so a result would
+depend on the rest of its batch. On a CPU, threads make up for batches.
+"""
 
 import math
 import os
@@ -18,16 +22,24 @@ from kenning.embeddings.model_cache import NETWORK, TOKENIZER, Card, ModelCache
 from kenning.model.errors import KenningError, ModelError
 from kenning.text.terms import is_stop_word
 
-# MERGED: Run an ONNX model on one text at a time.
-#
-# A quantized model scales each batch as a whole, so a text's result would depend on its company.
-# On a CPU, threads make up for batches.
-
 Floats = NDArray[np.float32]
 
 _FATAL_ONLY = 4
 #: No token is this long, so the rest of a text would only be cut off after it had been split.
 _CHARACTERS_A_TOKEN = 20
+_loading = threading.Lock()
+#: Questions and their answers, by which a new model's range of cosines is found.
+_SAMPLES = {
+    "how do I roll back a release": "To undo a deployment, run the revert job on the last tag.",
+    "why is the build slow": "Compiling takes ten minutes because the cache is never reused.",
+    "what pet does she have": "I adopted a kitten last spring, and he sleeps all day.",
+    "where are passwords kept": "Credentials live in the vault, and never in the repository.",
+    "when does the ferry leave": "The boat departs from the harbour at half past seven.",
+    "what should we cook tonight": "There is rice and fish, so dinner could be a risotto.",
+}
+#: For a model that can't tell those apart, as one for another language may not.
+_USUAL_RANGE = (0.05, 0.5)
+_NARROWEST_RANGE = 0.03
 
 
 class InferenceOutput(NamedTuple):
@@ -37,7 +49,7 @@ class InferenceOutput(NamedTuple):
 
 
 class Network:
-    """Threads may share one."""
+    """A loaded ONNX model and its tokenizer. Threads may share one."""
 
     def __init__(self, folder: str, card: Card) -> None:
         self.card = card
@@ -53,13 +65,13 @@ class Network:
             tokenizer.padding, tokenizer.truncation = None, Truncation(card.recipe.max_tokens)
             self.tokenizer = tokenizer.compile()
         self._inputs = {
-            each.name: np.int32 if "int32" in each.type else np.int64
-            for each in self._session.get_inputs()
+            node.name: np.int32 if "int32" in node.type else np.int64
+            for node in self._session.get_inputs()
         }
-        self._outputs = [each.name for each in self._session.get_outputs()]
+        self._outputs = [node.name for node in self._session.get_outputs()]
 
     def run(self, *texts: str) -> InferenceOutput:
-        """One text, or a pair."""
+        """Run the model on one text, or on a pair."""
         cut = [text[: _CHARACTERS_A_TOKEN * self.card.recipe.max_tokens] for text in texts]
         with self._failing("can't be run"):
             encoding = self.tokenizer.encode(cut if len(cut) > 1 else cut[0])
@@ -73,8 +85,10 @@ class Network:
             if unknown := self._inputs.keys() - known.keys():
                 raise ValueError(f"it wants the input {min(unknown)}")
             feed = {name: np.array([known[name]], kind) for name, kind in self._inputs.items()}
-            outputs = [np.asarray(each[0], np.float32) for each in self._session.run(None, feed)]
-            if not all(np.isfinite(each).all() for each in outputs):
+            outputs = [
+                np.asarray(output[0], np.float32) for output in self._session.run(None, feed)
+            ]
+            if not all(np.isfinite(output).all() for output in outputs):
                 raise ValueError("it gives values that aren't numbers")
         return InferenceOutput(ids, dict(zip(self._outputs, outputs, strict=True)))
 
@@ -92,12 +106,11 @@ class Network:
 
 
 _warm: dict[str, tuple[object, Network]] = {}
-_loading = threading.Lock()
 
 
-def load(shelf: ModelCache, card: Card) -> Network:
-    """A process checks and loads a model once, and again only if one of its files is touched."""
-    folder = shelf.folder_of(card.name)
+def load(cache: ModelCache, card: Card) -> Network:
+    """Verify and load a model, once a process, and again only if one of its files is touched."""
+    folder = cache.folder_of(card.name)
     stamps: list[object] = [card]
     for name in card.files:
         with suppress(OSError):
@@ -106,16 +119,13 @@ def load(shelf: ModelCache, card: Card) -> Network:
     with _loading:
         if folder not in _warm or _warm[folder][0] != stamps:
             _warm.pop(folder, None)
-            shelf.check(card)
+            cache.check(card)
             _warm[folder] = stamps, Network(folder, card)
         return _warm[folder][1]
 
 
-# MERGED: A cross-encoder reads a question and a passage together, and says how well they fit.
-
-
 def fits(network: Network, query: str, passages: Sequence[str]) -> list[float]:
-    """Higher is better. The scale is the model's own."""
+    """Score each passage for the query with a cross-encoder. Higher is better, on its own scale."""
 
     def fit(passage: str) -> float:
         logits = next(iter(network.run(query, passage).outputs.values()))
@@ -131,22 +141,6 @@ def fits(network: Network, query: str, passages: Sequence[str]) -> list[float]:
         return list(threads.map(fit, passages))
 
 
-# MERGED: Text to vectors: one for the whole, and one for each word as it is used there.
-
-#: Questions and their answers, by which a new model's range of cosines is found.
-_SAMPLES = {
-    "how do I roll back a release": "To undo a deployment, run the revert job on the last tag.",
-    "why is the build slow": "Compiling takes ten minutes because the cache is never reused.",
-    "what pet does she have": "I adopted a kitten last spring, and he sleeps all day.",
-    "where are passwords kept": "Credentials live in the vault, and never in the repository.",
-    "when does the ferry leave": "The boat departs from the harbour at half past seven.",
-    "what should we cook tonight": "There is rice and fish, so dinner could be a risotto.",
-}
-#: For a model that can't tell those apart, as one for another language may not.
-_USUAL_RANGE = (0.05, 0.5)
-_NARROWEST_RANGE = 0.03
-
-
 class Embedding(NamedTuple):
     #: It has length 1, as each row of `words` has.
     vector: Floats
@@ -157,6 +151,8 @@ class Embedding(NamedTuple):
 
 
 class Embedder:
+    """Turns a text into one vector for the whole, and one for each word in its context."""
+
     def __init__(self, network: Network) -> None:
         self.card = network.card
         self._network = network
@@ -167,34 +163,34 @@ class Embedder:
         return self._embedding(run, [self._weight(id) for id in run.ids])
 
     def query(self, text: str, weights: Mapping[str, float]) -> Embedding:
-        """`weights` has the words that count, spelt as in the text."""
+        """Embed a query. `weights` has the words that count, spelt as in the text."""
         by_token: dict[int, float] = {}
         for word, weight in weights.items():
-            for spelling in (word, f" {word}"):  # some tokenizers keep the space
-                ids = self._network.tokenizer.encode(spelling, add_special_tokens=False).ids
+            for form in (word, f" {word}"):  # some tokenizers keep the space
+                ids = self._network.tokenizer.encode(form, add_special_tokens=False).ids
                 by_token |= dict.fromkeys(ids, weight / math.sqrt(len(ids) or 1))
         run = self._network.run(self.card.recipe.query_prefix + text)
         return self._embedding(run, [by_token.get(id, 0) * self._weight(id) for id in run.ids])
 
     def cosine_range(self) -> tuple[float, float]:
         """The usual cosine of a question with a passage on another subject, and with its answer."""
-        questions = np.array([self.query(each, {}).vector for each in _SAMPLES])
-        answers = np.array([self.passage(each).vector for each in _SAMPLES.values()])
+        questions = np.array([self.query(question, {}).vector for question in _SAMPLES])
+        answers = np.array([self.passage(answer).vector for answer in _SAMPLES.values()])
         cosines = questions @ answers.T
         is_answer = np.eye(len(_SAMPLES), dtype=bool)
         unrelated, related = fmean(cosines[~is_answer]), fmean(cosines[is_answer])
         return (unrelated, related) if related - unrelated > _NARROWEST_RANGE else _USUAL_RANGE
 
     def _embedding(self, run: InferenceOutput, weights: list[float]) -> Embedding:
-        """A model gives a vector for each token, or one that it has pooled itself, or both."""
+        """Pool the output, which is a vector a token, one for the whole text, or both."""
         outputs = run.outputs.values()
-        states = next((each for each in outputs if each.shape[:-1] == (len(run.ids),)), None)
+        states = next((output for output in outputs if output.shape[:-1] == (len(run.ids),)), None)
         vector = run.outputs.get("sentence_embedding")
         if vector is None and states is not None:
             pooling = self.card.recipe.pooling
             vector = states.mean(0) if pooling == "mean" else states[0 if pooling == "cls" else -1]
         if vector is None:
-            vector = next((each for each in outputs if each.ndim == 1), None)
+            vector = next((output for output in outputs if output.ndim == 1), None)
         if vector is None or len(vector) < 2:
             raise ModelError(
                 "model_unusable",

@@ -21,7 +21,7 @@ _LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
 
 
 class Recipe(NamedTuple):
-    """All but the files that decides what vector a text gets."""
+    """The settings that, with a model's files, decide what vector a text gets."""
 
     max_tokens: int
     pooling: Pooling = "mean"
@@ -30,6 +30,8 @@ class Recipe(NamedTuple):
 
 
 class Card(NamedTuple):
+    """A cached model's manifest: its origin, files and settings."""
+
     name: str
     role: Role
     #: The hub's commit, or the folder that it was copied from.
@@ -49,7 +51,7 @@ class Card(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """Vectors can be compared only if this is the same."""
+        """A hash of the files and recipe. Vectors can be compared only if it is the same."""
         return sha256(json.dumps([sorted(self.files.items()), self.recipe]).encode())[:16]
 
 
@@ -74,7 +76,7 @@ class ModelCache:
         return list(filter(os.path.isdir, paths))
 
     def cards(self, role: Role | None = None) -> list[Card]:
-        """The one that was pulled last comes first."""
+        """List the cached models, the last one pulled first."""
         cards = []
         for folder in self.folders():
             with suppress(OSError, ValueError):
@@ -83,8 +85,10 @@ class ModelCache:
         return sorted(wanted, key=lambda card: card.pulled_at, reverse=True)
 
     def card(self, name: str | None, role: Role, pulled_with: Sequence[str] = ()) -> Card:
-        """Without a name, that of the model that was pulled last."""
-        guessed = [*filter(None, [name]), *["--rerank"] * (role == "reranking")]
+        """Find a model by name or, without one, the model that was pulled last."""
+        guessed = [name] if name else []
+        if role == "reranking":
+            guessed.append("--rerank")
         hint = pull_hint(pulled_with or guessed)
         if name is None:
             for card in self.cards(role):
@@ -127,6 +131,7 @@ class ModelCache:
 
 
 def measure(path: str) -> tuple[int, str]:
+    """A file's size and SHA-256."""
     import hashlib
 
     with open(path, "rb") as file:
@@ -134,7 +139,7 @@ def measure(path: str) -> tuple[int, str]:
 
 
 def write_card(folder: str, card: Card) -> None:
-    """A server may be reading the old one, which stays until this is whole."""
+    """Replace a model's card atomically, since a server may be reading the old one."""
     path = os.path.join(folder, CARD)
     with open(path + ".new", "w", encoding="utf-8") as file:
         json.dump(card._asdict() | {"recipe": card.recipe._asdict()}, file, indent=2)
@@ -148,7 +153,7 @@ def _read_card(folder: str) -> Card:
         files = {name: (int(size), digest) for name, (size, digest) in fields["files"].items()}
         recipe, pulled_with = Recipe(**fields["recipe"]), tuple(fields.get("pulled_with", ()))
         card = Card(**fields | {"files": files, "recipe": recipe, "pulled_with": pulled_with})
-        is_typed = all(isinstance(each, str) for each in (card.name, card.pulled_at, *pulled_with))
+        is_typed = all(isinstance(text, str) for text in (card.name, card.pulled_at, *pulled_with))
         if not is_typed or not card.related - card.unrelated > 0:
             raise ValueError(folder)
     except (LookupError, TypeError, AttributeError) as error:
@@ -171,7 +176,7 @@ def check_extra(*further_libraries: str) -> None:
 
 @contextmanager
 def importing_extra() -> Iterator[None]:
-    """A library may be there and yet not load: too old, or built for another system."""
+    """Explain a failed import of the extra, which may be too old or for another system."""
     check_extra()
     try:
         yield

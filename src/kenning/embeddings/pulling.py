@@ -1,4 +1,4 @@
-"""Put a model on the shelf. It is tried out first, and appears whole or not at all."""
+"""Fetch a model into the cache. It is tried out first, and appears whole or not at all."""
 
 import json
 import os
@@ -25,10 +25,17 @@ from kenning.model.identity import now
 from kenning.model.progress import Progress
 from kenning.store.sqlite import locked
 
-# MERGED: Where a model's files come from: a folder, or a repository on the Hugging Face hub.
+#: Smallest first.
+_NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_WEIGHTS = "model.safetensors"
+#: A passage seldom has more, and time grows faster than length.
+_MOST_TOKENS = 256
+_LOCK_TIMEOUT_SECONDS = 3600.0
 
 
 class Origin(Protocol):
+    """Where a model's files come from: a folder, or a repository on the Hugging Face hub."""
+
     name: str
     #: The folder's path, or the repository's commit.
     address: str
@@ -54,7 +61,7 @@ class ModelFolder:
 
 
 class Repository:
-    """Every file comes from the one commit that the revision stood for when it was opened."""
+    """A model on the hub. Every file comes from the commit that was current on opening."""
 
     def __init__(self, name: str, revision: str | None, scratch: str) -> None:
         from huggingface_hub import HfApi
@@ -64,7 +71,7 @@ class Repository:
         with self._translating():
             info = HfApi().model_info(name, revision=revision, timeout=30)
         self.address = info.sha or revision or "main"
-        self.files = sorted(each.rfilename for each in info.siblings or ())
+        self.files = sorted(sibling.rfilename for sibling in info.siblings or ())
 
     def path_of(self, file: str) -> str:
         from huggingface_hub import hf_hub_download
@@ -99,7 +106,7 @@ class Repository:
 
 
 def read_table(origin: Origin, file: str) -> dict[str, Any]:
-    """One of its JSON files, which is empty if there is no such file."""
+    """Read one of a model's JSON files. A missing file is an empty object."""
     if file not in origin.files:
         return {}
     with open(origin.path_of(file), "rb") as opened:
@@ -112,17 +119,9 @@ def read_table(origin: Origin, file: str) -> dict[str, Any]:
     return table
 
 
-# MERGED: Put a model on the shelf. It is tried out first, and appears whole or not at all.
-
-#: Smallest first.
-_NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_WEIGHTS = "model.safetensors"
-#: A passage seldom has more, and time grows faster than length.
-_MOST_TOKENS = 256
-_LOCK_TIMEOUT_SECONDS = 3600.0
-
-
 class Pin(NamedTuple):
+    """A default model, fixed by its revision and digests."""
+
     name: str
     revision: str
     #: The file to run, and the SHA-256 of that and of the tokenizer.
@@ -153,7 +152,7 @@ DEFAULTS: dict[Role, Pin] = {
 
 
 class PullRequest(NamedTuple):
-    """What is None is found out from the model's own files."""
+    """The model to fetch. A field that is None is read from the model's own files."""
 
     role: Role
     #: A folder's absolute path, or a name on the hub.
@@ -165,27 +164,27 @@ class PullRequest(NamedTuple):
     passage_prefix: str | None = None
 
 
-def pull(shelf: ModelCache, order: PullRequest, progress: Progress) -> tuple[Card, bool]:
-    """The model's card, and whether anything had to be fetched."""
-    default = DEFAULTS[order.role]
-    order = order._replace(source=order.source or default.name)
-    pin = default if order == PullRequest(order.role, default.name) else None
-    os.makedirs(shelf.folder, exist_ok=True)
-    scratch = os.path.join(shelf.folder, ".pulling")
+def pull(cache: ModelCache, request: PullRequest, progress: Progress) -> tuple[Card, bool]:
+    """Fetch a model. Return its card, and whether anything had to be fetched."""
+    default = DEFAULTS[request.role]
+    request = request._replace(source=request.source or default.name)
+    pin = default if request == PullRequest(request.role, default.name) else None
+    os.makedirs(cache.folder, exist_ok=True)
+    scratch = os.path.join(cache.folder, ".pulling")
     with locked(scratch + ".lock", _LOCK_TIMEOUT_SECONDS):
-        if pin and (card := _intact(shelf, pin, order.role)):
+        if pin and (card := _intact(cache, pin, request.role)):
             card = card._replace(pulled_at=now())
-            write_card(shelf.folder_of(card.name), card)
+            write_card(cache.folder_of(card.name), card)
             return card, False
         shutil.rmtree(scratch, ignore_errors=True)
         new = os.path.join(scratch, "new")
         os.makedirs(new)
         try:
             if pin:
-                order = order._replace(revision=pin.revision, file=pin.file)
-            origin = _open(order, scratch)
-            card = _assemble(origin, order, pin, new, progress)
-            if os.path.exists(folder := shelf.folder_of(card.name)):
+                request = request._replace(revision=pin.revision, file=pin.file)
+            origin = _open(request, scratch)
+            card = _assemble(origin, request, pin, new, progress)
+            if os.path.exists(folder := cache.folder_of(card.name)):
                 os.rename(folder, os.path.join(scratch, "old"))
             os.rename(new, folder)
         finally:
@@ -193,30 +192,30 @@ def pull(shelf: ModelCache, order: PullRequest, progress: Progress) -> tuple[Car
     return card, True
 
 
-def _intact(shelf: ModelCache, pin: Pin, role: Role) -> Card | None:
+def _intact(cache: ModelCache, pin: Pin, role: Role) -> Card | None:
     try:
-        card = shelf.card(pin.name, role)
-        shelf.check(card)
+        card = cache.card(pin.name, role)
+        cache.check(card)
     except ModelError:
         return None
     return card if card.origin == pin.revision and card.is_pinned else None
 
 
-def _open(order: PullRequest, scratch: str) -> Origin:
-    assert order.source
-    if os.path.isabs(order.source):
-        if order.revision:
-            message = f"{order.source} is a folder, and --revision is for a model on the hub"
+def _open(request: PullRequest, scratch: str) -> Origin:
+    assert request.source
+    if os.path.isabs(request.source):
+        if request.revision:
+            message = f"{request.source} is a folder, and --revision is for a model on the hub"
             raise InvalidError("invalid_input", message)
-        return ModelFolder(order.source)
+        return ModelFolder(request.source)
     check_extra("huggingface_hub")
-    return Repository(order.source, order.revision, os.path.join(scratch, "download"))
+    return Repository(request.source, request.revision, os.path.join(scratch, "download"))
 
 
 def _assemble(
-    origin: Origin, order: PullRequest, pin: Pin | None, folder: str, progress: Progress
+    origin: Origin, request: PullRequest, pin: Pin | None, folder: str, progress: Progress
 ) -> Card:
-    file = order.file or _network_among(origin)
+    file = request.file or _network_among(origin)
     for needed in (file, TOKENIZER):
         if needed not in origin.files:
             raise ModelError("model_unusable", f"the model {origin.name} has no {needed}")
@@ -235,33 +234,33 @@ def _assemble(
     else:
         shutil.copyfile(paths[0], os.path.join(folder, NETWORK))
         # A large model keeps its weights beside it, under names that it holds.
-        for data in (each for each in origin.files if each.startswith((f"{file}_", f"{file}."))):
+        for data in (name for name in origin.files if name.startswith((f"{file}_", f"{file}."))):
             shutil.copyfile(origin.path_of(data), os.path.join(folder, os.path.basename(data)))
     files = {name: measure(os.path.join(folder, name)) for name in sorted(os.listdir(folder))}
-    recipe = _recipe(origin, order)
-    card = Card(origin.name, order.role, origin.address, now(), files, recipe, bool(pin))
-    card = _tried_out(Network(folder, card))._replace(pulled_with=_arguments(origin, order, pin))
+    recipe = _recipe(origin, request)
+    card = Card(origin.name, request.role, origin.address, now(), files, recipe, bool(pin))
+    card = _tried_out(Network(folder, card))._replace(pulled_with=_arguments(origin, request, pin))
     write_card(folder, card)
     return card
 
 
-def _arguments(origin: Origin, order: PullRequest, pin: Pin | None) -> tuple[str, ...]:
-    """With other files or prefixes it would be another model, to which no vector could be kept."""
+def _arguments(origin: Origin, request: PullRequest, pin: Pin | None) -> tuple[str, ...]:
+    """The arguments that pull this very model again, so that its vectors stay valid."""
     is_folder = isinstance(origin, ModelFolder)
     options = {
         "revision": None if is_folder else origin.address,
-        "file": order.file,
-        "pooling": order.pooling,
-        "query-prefix": order.query_prefix,
-        "passage-prefix": order.passage_prefix,
+        "file": request.file,
+        "pooling": request.pooling,
+        "query-prefix": request.query_prefix,
+        "passage-prefix": request.passage_prefix,
     }
     given = [f"--{name}={value}" for name, value in options.items() if value is not None]
-    role = ["--rerank"] * (order.role == "reranking")
+    role = ["--rerank"] if request.role == "reranking" else []
     return (origin.address if is_folder else origin.name, *role, *([] if pin else given))
 
 
 def _network_among(origin: Origin) -> str:
-    others = [each for each in origin.files if each.endswith(".onnx")]
+    others = [name for name in origin.files if name.endswith(".onnx")]
     for file in (*_NETWORKS, *others[:1], _WEIGHTS):
         if file in origin.files:
             return file
@@ -287,8 +286,8 @@ def _convert(origin: Origin, weights: str, path: str) -> None:
         ) from error
 
 
-def _recipe(origin: Origin, order: PullRequest) -> Recipe:
-    """As sentence-transformers lays a model out."""
+def _recipe(origin: Origin, request: PullRequest) -> Recipe:
+    """Read a model's settings from the files in which sentence-transformers keeps them."""
     limits = (
         read_table(origin, "sentence_bert_config.json").get("max_seq_length"),
         read_table(origin, "config.json").get("max_position_embeddings"),
@@ -300,10 +299,10 @@ def _recipe(origin: Origin, order: PullRequest) -> Recipe:
     query_prompt = prompts.get("query") or ""
     passage_prompt = prompts.get("document") or prompts.get("passage") or ""
     return Recipe(
-        min(each for each in limits if isinstance(each, int) and each > 0),
-        order.pooling or ("cls" if modes.get("pooling_mode_cls_token") else pooling),
-        query_prompt if order.query_prefix is None else order.query_prefix,
-        passage_prompt if order.passage_prefix is None else order.passage_prefix,
+        min(limit for limit in limits if isinstance(limit, int) and limit > 0),
+        request.pooling or ("cls" if modes.get("pooling_mode_cls_token") else pooling),
+        query_prompt if request.query_prefix is None else request.query_prefix,
+        passage_prompt if request.passage_prefix is None else request.passage_prefix,
     )
 
 

@@ -83,7 +83,7 @@ class ChangesetRollbackResult(NamedTuple):
 
 def _verdict(draft: ChangesetShowResult) -> str:
     count = draft.staged_operation_count
-    staged = f"{count} staged operation{'s' * (count != 1)}"
+    staged = "1 staged operation" if count == 1 else f"{count} staged operations"
     if draft.empty:
         return "empty"
     if draft.committable:

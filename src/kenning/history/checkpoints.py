@@ -85,14 +85,14 @@ def checkpoint_restore(workspace: Workspace, name: str) -> CheckpointRestoreResu
     path = _path(workspace, name)
     kinds = [kind for kind in KINDS if kind not in WINDOW_KINDS]
     versions = log.versions_after(database, _operation_at(workspace, name, path), kinds)
-    live = (each for each in versions if each.layer == LIVE and each.kind != "adoption")
+    live = (version for version in versions if version.layer == LIVE and version.kind != "adoption")
     edits = [edit for edit in net_edits(live) if workspace.live.holds(edit.before or edit.after)]
     before = log.head(database)
     changes = [change(after, earlier) for earlier, after in edits]
     check_not_collected(workspace.live, changes)
     safety = f"pre-restore-{before[0] + 1}"
     detail: dict[str, object] = {"safety_checkpoint": safety}
-    # The store was in this very state once, outside edits and all, so no gate has a say.
+    # The store was in this very state once, outside edits and all, so it is not validated.
     waived = (*ENTRY_VALIDATORS, "uniqueness", "references")
     workspace.commit("checkpoint_restore", name, changes, detail=detail, waived=waived)
     return CheckpointRestoreResult(name, path, mark(workspace, safety, before))

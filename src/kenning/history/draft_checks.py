@@ -54,7 +54,7 @@ def base_revision(draft: LogEntry) -> str:
 
 
 def assess(workspace: Workspace, draft: LogEntry, limit: int) -> ChangesetShowResult:
-    """`limit` is the most operations to list."""
+    """Summarise a draft and what blocks its commit, listing at most `limit` of its entries."""
     live = workspace.live
     view = live.of_layer(draft.id)
     operations = drafts.staged_entries(live, draft)
@@ -92,7 +92,7 @@ def _schema_refusals(workspace: Workspace, view: View, edits: list[Edit]) -> Ite
 
 
 def _unfinished_jobs(view: View, edits: list[Edit]) -> Iterator[Clash]:
-    """The pages that a job was completed on may have changed since, live or in the draft."""
+    """Recheck the draft's completed jobs, whose pages may have changed since."""
     for _, job in edits:
         if isinstance(job, Job) and job.status == "completed":
             try:

@@ -1,4 +1,4 @@
-"""`log` and `undo`."""
+"""`log` and `undo`: list the log's entries, and reverse one with a new entry."""
 
 from contextlib import nullcontext
 from typing import NamedTuple
@@ -30,9 +30,9 @@ class UndoResult(NamedTuple):
 
 def _log_text(log: LogResult) -> str:
     return "\n".join(
-        f"{each.id:>5}  {each.created_at[:19].replace('T', ' ')}  {each.actor:<6}"
-        f"  {each.action} {each.target}"
-        for each in log.operations
+        f"{entry.id:>5}  {entry.created_at[:19].replace('T', ' ')}  {entry.actor:<6}"
+        f"  {entry.action} {entry.target}"
+        for entry in log.operations
     )
 
 
@@ -54,7 +54,7 @@ def log(workspace: Workspace, *, limit: int = 20, offset: int = 0) -> LogResult:
     """
     check_paging(limit, offset)
     entries = store_log.recent(workspace.database, workspace.view.layer, limit, offset)
-    return LogResult([logged(each) for each in entries])
+    return LogResult([logged(entry) for entry in entries])
 
 
 @operation("undo", "write", text=_undone_text, is_located=False, served="admin")
@@ -74,10 +74,10 @@ def undo(workspace: Workspace, operation: int | None = None) -> UndoResult:
             "operation_not_found", f"there is no operation {operation}", hint="See `kenning log`."
         )
     changes = inverse(view, entry)
-    half = linked_entry(workspace, entry)
-    # The global store's transaction ends first, and only if the project's gates have passed.
-    with workspace.personal().writing() if half else nullcontext():
-        detail = link_detail(_undo_half(workspace.personal(), half)) if half else {}
+    linked = linked_entry(workspace, entry)
+    # The global store's transaction ends first, and only if the project's validators have passed.
+    with workspace.personal().writing() if linked else nullcontext():
+        detail = link_detail(_undo_linked(workspace.personal(), linked)) if linked else {}
         done = _reverse(workspace, entry, changes, detail)
     return UndoResult(logged(entry), logged(done), len(changes))
 
@@ -112,7 +112,7 @@ def _last_own(workspace: Workspace) -> LogEntry:
 def _not_yours(
     workspace: Workspace, caller: Writer, latest: LogEntry, nearest: LogEntry
 ) -> RefusedError:
-    """`nearest` is the write that the caller is likeliest to have meant."""
+    """The refusal of a bare undo. `nearest` is the write that the caller likeliest meant."""
     message = f"the last write is not known to be yours: {_whose(latest, caller)}"
     if nearest != latest:
         message += f". Nor is {_whose(nearest, caller)}"
@@ -134,12 +134,12 @@ def _whose(entry: LogEntry, caller: Writer) -> str:
     return f"operation {entry.id} ({intent.action} {intent.target}), by {who}"
 
 
-def _undo_half(personal: Workspace, half: LogEntry) -> LogEntry:
-    """It may be undone already: by itself, or just before a crash."""
-    if reversal := standing_reversal(personal.database, half.command):
+def _undo_linked(personal: Workspace, linked: LogEntry) -> LogEntry:
+    """Undo the linked entry in the global store, unless that was done, as before a crash."""
+    if reversal := standing_reversal(personal.database, linked.command):
         return reversal
     try:
-        return _reverse(personal, half, inverse(personal.view, half), {})
+        return _reverse(personal, linked, inverse(personal.view, linked), {})
     except (ConflictError, RefusedError) as error:
         error.message = f"in the global store, {error.message}"
         error.hint = f"{error.hint or ''} Give `--scope global` for that store's log.".strip()

@@ -1,4 +1,4 @@
-"""What taking back an old operation would break in the pages that have been written since.
+"""Refuse an undo that would break links or names in pages that were written since.
 
 Faults that it only brings back, as they were before the operation, are no reason to refuse.
 """
@@ -18,10 +18,15 @@ from kenning.store.view import View
 
 @contextmanager
 def refusing_conflicts(live: View, entry: LogEntry, changes: Sequence[Change]) -> Iterator[None]:
-    """Commit `changes`, the inverse of `entry`, in this. The caller holds the transaction."""
-    edits = [Edit(live.get(Page, each.id), each.state) for each in changes if each.kind == "page"]
+    """Wrap the commit of `changes`, the inverse of `entry`, and raise if it breaks later pages.
+
+    The caller holds the transaction.
+    """
+    edits = [
+        Edit(live.get(Page, change.id), change.state) for change in changes if change.kind == "page"
+    ]
     versions = log.versions_after(live.database, entry.id, ["page"])
-    later = net_edits(each for each in versions if each.layer == LIVE)
+    later = net_edits(version for version in versions if version.layer == LIVE)
     known = _broken_links(live, edits, side=0)
     yield
     _check_names(live, edits, later)
@@ -59,15 +64,22 @@ def _newly_named(edits: Sequence[Edit]) -> Iterator[Page]:
 def _broken_links(
     live: View, edits: Sequence[Edit], side: int
 ) -> dict[tuple[str, str], ResolvedLink]:
-    """Of the links that `edits` bear on, by page and label. The store stands at their `side`."""
+    """The broken links that `edits` bear on, by page and label.
+
+    `side` says whether the store now holds their old states (0) or their new ones (1).
+    """
     follower = LinkFollower(live)
     names = {name for edit in edits for page in edit for name in _names(live, page)}
     keys = [page.key for edit in edits if isinstance(page := edit[side], Page)]
     broken = [
-        each for each in follower.named(names) + follower.leaving(keys) if len(each.candidates) != 1
+        followed
+        for followed in follower.named(names) + follower.leaving(keys)
+        if len(followed.candidates) != 1
     ]
-    ids = {page.key: page.id for page in pages.at_keys(live, [each.origin for each in broken])}
-    return {(ids[each.origin], each.link.label): each for each in broken}
+    ids = {
+        page.key: page.id for page in pages.at_keys(live, [followed.origin for followed in broken])
+    }
+    return {(ids[followed.origin], followed.link.label): followed for followed in broken}
 
 
 def _is_due_to(live: View, later: Sequence[Edit], page_id: str, name: str) -> bool:

@@ -47,11 +47,13 @@ def _text(history: HistoryResult) -> str:
             return version.page.key + lines
         return f"source {version.revision.source_id}" if version.revision else ""
 
-    return "\n".join(
-        f"{each.operation:>5}  {each.created_at[:19].replace('T', ' ')}  {each.actor:<6}"
-        f"  {each.change:<7}  {describe(each)}{' (collected)' * bool(each.is_collected)}"
-        for each in history.versions
-    )
+    lines = []
+    for version in history.versions:
+        time = version.created_at[:19].replace("T", " ")
+        line = f"{version.operation:>5}  {time}  {version.actor:<6}  {version.change:<7}"
+        note = " (collected)" if version.is_collected else ""
+        lines.append(f"{line}  {describe(version)}{note}")
+    return "\n".join(lines)
 
 
 @operation("history", "read", text=_text, is_located=False, served="read")
@@ -66,10 +68,14 @@ def history(workspace: Workspace, id: str) -> HistoryResult:
     view = workspace.view
     path = workspace.location.tracked(workspace.path(id))
     versions = _of_fact(view, id) or _of_page(view, id) or _of_path(view, id, path)
-    versions = versions or [each for each in _versions(view, "source", id) if each.is_erased]
+    versions = versions or [
+        version for version in _versions(view, "source", id) if version.is_erased
+    ]
     if not versions:
         raise NotFoundError("not_found", f"no fact, page or added file has been called {id}")
-    return HistoryResult([_past(view, each) for each in sorted(versions, key=lambda each: each.id)])
+    return HistoryResult(
+        [_past(view, version) for version in sorted(versions, key=lambda version: version.id)]
+    )
 
 
 def _versions(view: View, kind: str, entity: str) -> list[Version]:
@@ -108,10 +114,12 @@ def _of_page(view: View, slug: str) -> list[Version]:
 
 def _of_path(view: View, id: str, path: str) -> list[Version]:
     source: Source | None = source_named(view, id)
-    if source and (holding := sources.paths_holding(view, source.id)):
-        path = holding[0]
+    if source and (paths := sources.paths_holding(view, source.id)):
+        path = paths[0]
     revisions = view.find(Revision, path=path)
-    return [version for each in revisions for version in _versions(view, "revision", each.id)]
+    return [
+        version for revision in revisions for version in _versions(view, "revision", revision.id)
+    ]
 
 
 def _past(view: View, version: Version) -> PastVersion:

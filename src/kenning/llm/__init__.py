@@ -1,1 +1,1 @@
-"""Facts proposed by a language model, which is asked only on request and never believed."""
+"""The client for language models, which are asked only on request."""

@@ -1,4 +1,4 @@
-"""One prompt to one reply, through retries and under the cap."""
+"""Send a prompt to a language model, with retries and under a spending cap."""
 
 import json
 import random
@@ -13,7 +13,12 @@ from kenning.llm.protocols import PROTOCOLS, Json, ModelPrompt, ModelReply, Usag
 from kenning.model.errors import ModelError
 from kenning.model.settings_schema import LlmSettings
 
-# MERGED: The spending cap. A call is made only if the most that it could cost still fits.
+#: Tokens that a chat template may put around the messages.
+_TEMPLATE_TOKENS = 200
+_LONGEST_WAIT = 120
+_CONNECT_SECONDS = 10
+#: Fields that some models refuse, and the name that they take instead, if there is one.
+_STAND_INS = {"max_tokens": "max_completion_tokens", "temperature": None, "response_format": None}
 
 
 class Spent(NamedTuple):
@@ -29,6 +34,8 @@ class CapReached(ModelError):  # noqa: N818
 
 
 class Meter:
+    """Counts spending. A call is allowed only if the most that it could cost fits the cap."""
+
     def __init__(self, settings: LlmSettings) -> None:
         self._settings = settings
         self.spent = Spent(cost=self._cost(0, 0))
@@ -64,17 +71,9 @@ def _reached(total: str, cap: str, flag: str) -> CapReached:
     )
 
 
-# MERGED: One prompt to one reply, through retries and under the cap.
-
-#: Tokens that a chat template may put around the messages.
-_TEMPLATE_TOKENS = 200
-_LONGEST_WAIT = 120
-_CONNECT_SECONDS = 10
-#: Fields that some models refuse, and the name that they take instead, if there is one.
-_STAND_INS = {"max_tokens": "max_completion_tokens", "temperature": None, "response_format": None}
-
-
 class Endpoint:
+    """A configured model that can be asked, and the meter of what it has cost."""
+
     def __init__(self, settings: LlmSettings) -> None:
         self.meter = Meter(settings)
         self._settings = settings

@@ -1,4 +1,4 @@
-"""What an endpoint's error means: wait, send less, or give up."""
+"""An endpoint's address and key, and what its errors mean: wait, send less, or give up."""
 
 import ipaddress
 import os
@@ -13,7 +13,19 @@ from kenning.llm.model_options import KEY_VARIABLE
 from kenning.llm.protocols import WireProtocol
 from kenning.model.errors import InvalidError, ModelCode
 
-# MERGED: Where requests go, and which key may go with them.
+_NO_MONEY = re.compile(
+    r"insufficient_quota|billing_error|credit.balance|(?:spend|usage).limit", re.IGNORECASE
+)
+_TOO_LONG = re.compile(
+    r"context.(?:length|size|window)|prompt is too long|request.too.large", re.IGNORECASE
+)
+_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
+_REMEDIES: dict[ModelCode, str] = {
+    "model_key_refused": f"Check {KEY_VARIABLE}, and that the key may use this model.",
+    "model_not_found": "Check --model and --base-url, which for most servers ends in /v1.",
+    "model_quota_exhausted": "Add credit or raise the account's limit; waiting won't help.",
+    "model_unavailable": "Run it again later, and it goes on from here.",
+}
 
 
 class EndpointAddress(NamedTuple):
@@ -21,7 +33,7 @@ class EndpointAddress(NamedTuple):
     key: str
 
     def __repr__(self) -> str:
-        """Without the key or the query, so that it can go in any message."""
+        """The URL without the key or the query, so that it can go in any message."""
         return str(self.url.copy_with(query=None))
 
     @property
@@ -33,6 +45,7 @@ class EndpointAddress(NamedTuple):
 
 
 def address_of(protocol: WireProtocol, base_url: str | None) -> EndpointAddress:
+    """The URL for a protocol's requests, and the key that may be sent there."""
     url = _url(base_url or protocol.base_url, protocol.path, KEY_VARIABLE)
     # A provider's own key is often set for other tools' sake, so it goes to that provider only.
     is_own = url.netloc == httpx.URL(protocol.base_url).netloc
@@ -46,7 +59,7 @@ def address_of(protocol: WireProtocol, base_url: str | None) -> EndpointAddress:
 
 
 def address_at(base_url: str, path: str, variable: str) -> EndpointAddress:
-    """For an endpoint that has a variable of its own for its key."""
+    """The address of an endpoint that has a variable of its own for its key."""
     return _with_key(_url(base_url, path, variable), variable)
 
 
@@ -81,23 +94,6 @@ def _invalid(problem: str, hint: str) -> InvalidError:
     return InvalidError("invalid_config", problem, hint=hint)
 
 
-# MERGED: What an endpoint's error means: wait, send less, or give up.
-
-_NO_MONEY = re.compile(
-    r"insufficient_quota|billing_error|credit.balance|(?:spend|usage).limit", re.IGNORECASE
-)
-_TOO_LONG = re.compile(
-    r"context.(?:length|size|window)|prompt is too long|request.too.large", re.IGNORECASE
-)
-_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
-_REMEDIES: dict[ModelCode, str] = {
-    "model_key_refused": f"Check {KEY_VARIABLE}, and that the key may use this model.",
-    "model_not_found": "Check --model and --base-url, which for most servers ends in /v1.",
-    "model_quota_exhausted": "Add credit or raise the account's limit; waiting won't help.",
-    "model_unavailable": "Run it again later, and it goes on from here.",
-}
-
-
 class EndpointFailure(NamedTuple):
     #: None if no answer came.
     status: int | None
@@ -113,7 +109,7 @@ class EndpointFailure(NamedTuple):
 
     @property
     def is_too_long(self) -> bool:
-        """Servers say so with 400, 413, 429 or 500."""
+        """Whether the prompt was too long. Servers say so with 400, 413, 429 or 500."""
         return self.status == 413 or bool(_TOO_LONG.search(self.words))
 
     @property
@@ -122,7 +118,7 @@ class EndpointFailure(NamedTuple):
 
     @property
     def code(self) -> ModelCode:
-        """Only `model_unavailable` is worth another try."""
+        """The error's code. Only `model_unavailable` is worth another try."""
         if self.status == 402 or _NO_MONEY.search(self.words):
             return "model_quota_exhausted"
         if self.status is None or self.status in (408, 409, 429) or self.status >= 500:

@@ -49,7 +49,7 @@ class ModelOptions(TypedDict, total=False):
 
 
 def configure(table: LlmSettings, options: Mapping[str, Any]) -> LlmSettings:
-    """The settings in force, checked."""
+    """Merge flags, environment and `table`, and check the result."""
     flags = {name: value for name, value in options.items() if value is not None}
     settings = table._replace(**_from_environment() | flags)
     if settings.provider is None and not settings.base_url:

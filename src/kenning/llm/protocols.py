@@ -28,6 +28,8 @@ class ModelReply(NamedTuple):
 
 
 class WireProtocol(NamedTuple):
+    """How to write one provider's requests and read its replies."""
+
     base_url: str
     path: str
     #: Where the provider's own tools look for a key.
@@ -98,7 +100,7 @@ def _text(content: str | list[Json] | None) -> str:
 
 
 def _usage(body: Json, sent: tuple[str, ...], received: str) -> Usage | None:
-    """None unless it can be believed: some servers leave it out, or fill it with zeros."""
+    """Read the token counts, or None: some servers leave them out, or fill them with zeros."""
     usage = body.get("usage")
     if not isinstance(usage, dict):
         return None

@@ -40,7 +40,7 @@ class Anchor(NamedTuple):
 
     @property
     def is_local(self) -> bool:
-        """It names a file by a path, whether that is a page or not."""
+        """Whether it names a file by a path, be that a page or not."""
         return self.form != "Email" and not _EXTERNAL.match(self.destination)
 
     @property
@@ -75,7 +75,7 @@ class Anchor(NamedTuple):
     def definition(self, text: str) -> re.Match[str] | None:
         namesakes = _definitions(text).get(_folded(self.name), [])
         # One that leads elsewhere is an example in a code block.
-        fitting = [each for each in namesakes if self.destination in each["rest"]]
+        fitting = [match for match in namesakes if self.destination in match["rest"]]
         return next(iter(fitting or namesakes), None)
 
 

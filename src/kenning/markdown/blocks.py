@@ -49,6 +49,8 @@ _LINE_BREAK = re.compile(r"(?:(?<![ \t])[ \t]+)?(?:\r\n?|\n)[ \t>]*")
 
 
 class Block:
+    """A node of the tree: the document, a container, or a leaf with its inline events."""
+
     __slots__ = (
         "anchors",
         "children",
@@ -93,19 +95,19 @@ class Block:
     @property
     def level(self) -> int:
         """A heading's level, or else that of the section that the block is in."""
-        headers = (each for each in (self, *self.ancestors()) if each.type == "header")
-        return next((int(each.detail) for each in headers), 0)
+        headers = (block for block in (self, *self.ancestors()) if block.type == "header")
+        return next((int(header.detail) for header in headers), 0)
 
     @property
     def extent(self) -> int:
-        """Where it ends with all that is below it."""
+        """The offset at which it ends, with everything below it."""
         return max(self.end, self.children[-1].extent) if self.children else self.end
 
     @property
     def path(self) -> list[str]:
         """The titles of the sections that it is in, but for one at the top level."""
-        inner = [each for each in self.ancestors() if each.parent and each.parent.parent]
-        return [each.plain for each in reversed(inner) if each.type == "header"]
+        inner = [block for block in self.ancestors() if block.parent and block.parent.parent]
+        return [block.plain for block in reversed(inner) if block.type == "header"]
 
     @property
     def text_range(self) -> tuple[int, int] | None:
@@ -113,10 +115,10 @@ class Block:
         if self.type == "ref":
             anchor = self.anchors[0]
             return anchor.label if "|" in self.source[anchor.start : anchor.label[0]] else None
-        inlines = [each for each in self.inlines if each.step != "TaskListMarker"]
+        inlines = [event for event in self.inlines if event.step != "TaskListMarker"]
         if not inlines:
             return None
-        start, end = inlines[0].start, max(each.end for each in inlines)
+        start, end = inlines[0].start, max(event.end for event in inlines)
         is_escaped = self.type != "code" and start > self.start and self.source[start - 1] == "\\"
         return start - is_escaped, start + len(self.source[start:end].rstrip("\r\n"))
 
@@ -128,14 +130,14 @@ class Block:
     @property
     def task_box(self) -> tuple[int, int] | None:
         """Where an item's `[ ]` or `[x]` stands."""
-        box = next((each for each in self.inlines if each.step == "TaskListMarker"), None)
+        box = next((event for event in self.inlines if event.step == "TaskListMarker"), None)
         return None if box is None else (box.end - len("[ ]"), box.end)
 
     @property
     def text(self) -> str:
         """Its own text with its markup, on one line unless it is code, a table or HTML."""
         if self.type in ("code", "html"):
-            return "".join(each.name for each in self.inlines).replace("\r\n", "\n").rstrip("\n")
+            return "".join(event.name for event in self.inlines).replace("\r\n", "\n").rstrip("\n")
         if self.type == "table":
             return "\n".join(table_lines(self.cells()))
         found = self.text_range
@@ -145,12 +147,12 @@ class Block:
     def plain(self) -> str:
         """Its own text as a reader sees it."""
         gaps = ("SoftBreak", "HardBreak", "TableCell")
-        pieces = (
-            each.name
-            if each.step in ("Text", "Code")
-            else " " * (each.step in gaps or each.name in gaps)
-            for each in self.inlines
-        )
+        pieces = []
+        for event in self.inlines:
+            if event.step in ("Text", "Code"):
+                pieces.append(event.name)
+            elif event.step in gaps or event.name in gaps:
+                pieces.append(" ")
         return "".join(pieces).strip()
 
     def cells(self) -> list[list[str]]:
@@ -216,7 +218,7 @@ def _trimmed(text: str, event: MarkdownEvent) -> int:
 
 
 def _holder(top: Block, event: MarkdownEvent) -> Block:
-    """In a tight list, text stands in no paragraph. It is given one here."""
+    """The block that takes an inline event. A tight list's bare text is given a paragraph."""
     if top.type not in CONTAINERS:
         return top
     last = top.children[-1] if top.children else None
@@ -242,7 +244,7 @@ def _anchor(source: str, opening: MarkdownEvent, inside: list[MarkdownEvent]) ->
     is_image = opening.name == "Image"
     start = end = opening.start + len("![" if is_image else "[")
     if inside:
-        start, end = inside[0].start, max(each.end for each in inside)
+        start, end = inside[0].start, max(event.end for event in inside)
     label = (start - 1 if source[start - 1] == "\\" else start, end)
     detail, closing = opening.detail, opening.end
     form = variant(detail["link_type"])[0]
@@ -253,7 +255,7 @@ def _anchor(source: str, opening: MarkdownEvent, inside: list[MarkdownEvent]) ->
 
 
 def _add_definitions(document: Block) -> None:
-    """Link definitions make no events, so they are whatever lies between the other blocks."""
+    """Add link definitions, which make no events, from the gaps between the other blocks."""
     text, blocks = document.source, []
     position = document.start
     for block in [*document.children, None]:
@@ -292,7 +294,7 @@ def _close(container: Block) -> None:
 
 
 def _is_inclusion(paragraph: Block) -> bool:
-    """It is one link to another page, and nothing else."""
+    """Whether a paragraph is one link to another page, and nothing else."""
     if len(paragraph.anchors) != 1:
         return False
     anchor = paragraph.anchors[0]

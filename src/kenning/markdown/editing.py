@@ -23,12 +23,15 @@ _FIRST_ITEM = re.compile(r"(?:[-*+]|1[.)]) ")
 
 
 class Splice(NamedTuple):
+    """A replacement for a range of text."""
+
     start: int
     end: int
     text: str
 
 
 def spliced(text: str, splices: Iterable[Splice], start: int = 0, end: int | None = None) -> str:
+    """Apply splices to `text[start:end]`."""
     pieces = []
     for splice in sorted(splices):
         if splice.start >= start:  # one inside another has gone with it
@@ -70,9 +73,9 @@ class Editor:
         self._splices: dict[Block, list[Splice]] = defaultdict(list)
 
     def replace(self, block: Block, text: str | None, *, with_section: bool = False) -> None:
-        """Definitions outlive their section, since other text may need them."""
+        """Replace or remove a block. A section's definitions stay, as other text may use them."""
         inner = section_of(block)[1:] if with_section else []
-        self._replaced.update((each, None) for each in inner if each.type != "definition")
+        self._replaced.update((child, None) for child in inner if child.type != "definition")
         self._replaced[block] = text or None
 
     def insert_before(self, block: Block, text: str) -> None:
@@ -94,10 +97,11 @@ class Editor:
         self.splice_source(block, splice._replace(text=self._indented(splice.text, prefix)))
 
     def splice_source(self, block: Block, splice: Splice) -> None:
-        """The same, with text that comes from the block itself, and so has its marks already."""
+        """As `splice`, for text from the block itself, which has its marks already."""
         self._splices[block].append(splice)
 
     def text(self) -> str:
+        """The edited text. Raises `EditError` if an untouched block would read differently."""
         document = self._document
         edited = self._source[: document.start] + (self._rendered(document) or "")
         remaining = iter(map(_gist, parse_blocks(edited, document.start)))
@@ -117,18 +121,18 @@ class Editor:
                     yield from self._untouched(block)
 
     def _rendered(self, block: Block) -> str | None:
-        """None for a list or a quote that has been emptied."""
+        """A block's edited text, or None for a list or a quote that has been emptied."""
         source, start = self._source, start_of(block)
         splices = self._splices.get(block, [])
         if block.type not in CONTAINERS:
             return spliced(source, splices, start, block.end)
-        spans = [(start_of(each), each.end) for each in flow_of(block)]
+        spans = [(start_of(child), child.end) for child in flow_of(block)]
         pieces = list(self._pieces(block))
         if block.type == "item" and block.inlines:
-            own = (content_start(block), max(each.end for each in block.inlines))
+            own = (content_start(block), max(event.end for event in block.inlines))
             spans.insert(0, own)
             first = _Piece(spliced(source, splices, *own), 0, is_new=False)
-            pieces = [first, *(each._replace(slot=each.next_slot) for each in pieces)]
+            pieces = [first, *(piece._replace(slot=piece.next_slot) for piece in pieces)]
         if not spans:
             return self._filled(block, pieces)
         if not pieces and block.type != "item":
@@ -139,15 +143,16 @@ class Editor:
         return source[start : spans[0][0]] + "".join(joined) + source[spans[-1][1] : block.end]
 
     def _filled(self, container: Block, pieces: list[_Piece]) -> str:
-        """A container that had no blocks."""
+        """The text of a container that had no blocks, with its new ones."""
         old = self._source[start_of(container) : container.end]
         if not pieces:
             return old
         new = self._blank_line(container).join(piece.text for piece in pieces)
         if container.type != "document":
             return f"{old} {new}"
-        is_unended = container.start and self._source[container.start - 1] != "\n"
-        return self._newline * is_unended + old + new + self._newline
+        if container.start and self._source[container.start - 1] != "\n":
+            old = self._newline + old
+        return old + new + self._newline
 
     def _pieces(self, container: Block) -> Iterator[_Piece]:
         prefix = inner_prefix(container)
@@ -167,8 +172,8 @@ class Editor:
     def _gap(
         self, container: Block, spans: list[tuple[int, int]], left: _Piece, right: _Piece
     ) -> str:
-        """A gap that was there, if it still keeps the two apart."""
-        slots = [each for each in (right.slot, left.next_slot) if each]
+        """The white space between two pieces: the original, if it still keeps them apart."""
+        slots = [slot for slot in (right.slot, left.next_slot) if slot]
         gaps = [
             self._source[spans[slot - 1][1] : spans[slot][0]] for slot in slots if slot < len(spans)
         ]
@@ -197,8 +202,8 @@ class Editor:
 
 
 def add_to_section(editor: Editor, parent: Block, text: str, *, near: Block | None = None) -> None:
-    """After the section's own blocks, and before its first subheading. Outside any, by `near`."""
-    subheading = next((each for each in parent.children if each.type == "header"), None)
+    """Add text to a section, before its first subheading; or, outside any, before `near`."""
+    subheading = next((child for child in parent.children if child.type == "header"), None)
     if parent.type == "document" and near is not None:
         editor.insert_before(near, text)
     elif subheading:

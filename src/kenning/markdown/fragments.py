@@ -1,7 +1,4 @@
-"""Reorder a list, change its marks, and turn it into sections and back.
-
-Each gives the new text of one block, without the marks of the containers that it stands in.
-"""
+"""Take the text of blocks out of their lists and quotes, and fit it for another place."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -33,7 +30,7 @@ def section_of(block: Block) -> list[Block]:
     """The block and, if it is a heading, the blocks of its section, without their insides."""
     if block.type != "header":
         return [block]
-    return [block, *(each for child in block.children for each in section_of(child))]
+    return [block, *(inner for child in block.children for inner in section_of(child))]
 
 
 def marker_of(item: Block) -> re.Match[str]:
@@ -56,7 +53,8 @@ def inner_prefix(container: Block) -> str:
         return inner_prefix(container_of(container)) + "> "
     marker = marker_of(container)
     line = container.source[container.source.rfind("\n", 0, marker.end("mark")) + 1 : marker.end()]
-    return re.sub(r"[^>\s]", " ", line) + " " * (marker.end() == marker.end("mark"))
+    prefix = re.sub(r"[^>\s]", " ", line)
+    return prefix + " " if marker.end() == marker.end("mark") else prefix
 
 
 def start_of(block: Block) -> int:
@@ -65,8 +63,8 @@ def start_of(block: Block) -> int:
         return block.start
     start = marker_of(block).start("mark") if block.type in ("item", "list") else block.start
     lead = block.source[block.source.rfind("\n", 0, start) + 1 : start]
-    spare = len(lead) - len(inner_prefix(container_of(block)))
-    return start - max(0, min(spare, len(lead) - len(lead.rstrip(" \t"))))
+    surplus = len(lead) - len(inner_prefix(container_of(block)))
+    return start - max(0, min(surplus, len(lead) - len(lead.rstrip(" \t"))))
 
 
 def source_of(block: Block, start: int | None = None, end: int | None = None) -> str:
@@ -117,20 +115,20 @@ def quoted(text: str) -> str:
 def narrowed(document: Block, chosen: Collection[Block]) -> str:
     """Only the chosen blocks, each as it was typed."""
     text = "\n\n".join(_narrowed(document, chosen))
-    return text and text + "\n"
+    return text + "\n" if text else ""
 
 
 def _narrowed(block: Block, chosen: Collection[Block]) -> Iterator[str]:
     inside = [text for child in block.children for text in _narrowed(child, chosen)]
     if block.type == "list":
-        has_items = inside and any(each in chosen for each in block.children)
+        has_items = inside and any(child in chosen for child in block.children)
         yield from ["\n".join(inside)] if has_items else inside
     elif block not in chosen:
         yield from inside
     elif block.type == "quote":
         yield from [quoted("\n\n".join(inside))] if inside else []
     elif block.type == "item":
-        end = max((each.end for each in block.inlines), default=0)
+        end = max((event.end for event in block.inlines), default=0)
         content = source_of(block, content_start(block), end) if end else ""
         for text in inside:
             gap = "\n" if _MARKER.match(text) else "\n\n"
@@ -139,7 +137,3 @@ def _narrowed(block: Block, chosen: Collection[Block]) -> Iterator[str]:
     else:
         yield source_of(block)
         yield from inside
-
-
-#
-# Each gives the new text of one block, without the marks of the containers that it stands in.

@@ -55,7 +55,7 @@ class FrontMatter(NamedTuple):
 
 
 def read_front_matter(text: str) -> FrontMatter:
-    """Never fails: a block that won't parse has a `problem`, and a mere divider is body."""
+    """Parse the front matter. Bad YAML sets `problem`, and a mere divider counts as body."""
     block = _BLOCK.match(text)
     return (
         FrontMatter({}, {})

@@ -19,9 +19,10 @@ def name_problem(name: str) -> str | None:
 
 
 def portable(name: str) -> str:
-    """The nearest name that has no problem."""
+    """The nearest name that is a valid file name on every system."""
     safe = "".join(
-        "-" if each in _FORBIDDEN + "/" or not each.isprintable() else each for each in name
+        "-" if character in _FORBIDDEN + "/" or not character.isprintable() else character
+        for character in name
     )
     safe = safe.encode()[: _LONGEST_SEGMENT - 30].decode(errors="ignore").strip(". ")
     return safe if key_problem(safe) is None else f"_{safe}"
@@ -31,7 +32,10 @@ def slug_of(title: str) -> str:
     """Letters and digits of any script, with their marks, joined by hyphens."""
     import unicodedata
 
-    kept = (each if unicodedata.category(each)[0] in "LMN" else " " for each in title.lower())
+    kept = (
+        character if unicodedata.category(character)[0] in "LMN" else " "
+        for character in title.lower()
+    )
     return "-".join("".join(kept).split())
 
 

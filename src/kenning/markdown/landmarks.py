@@ -11,7 +11,7 @@ _HEADING_ID = re.compile(r"\{#([^\s}]+)\}\Z")
 
 
 class Landmarks:
-    """Knows a heading by its words, as Obsidian does, and by its slug, as GitHub does."""
+    """Resolves fragments: to a heading by its words (Obsidian) or slug (GitHub), or a `^mark`."""
 
     def __init__(self, document: Block) -> None:
         self._exact: dict[str, Block] = {}
@@ -42,13 +42,14 @@ def slugs_of(document: Block) -> dict[Block, str]:
     for header in (block for block in document if block.type == "header"):
         slug = re.sub(r"[^\w -]", "", header.plain.lower()).replace(" ", "-")
         stated = _HEADING_ID.search(header.plain)
-        slugs[header] = stated[1] if stated else slug + f"-{repeats[slug]}" * bool(repeats[slug])
+        numbered = f"{slug}-{repeats[slug]}" if repeats[slug] else slug
+        slugs[header] = stated[1] if stated else numbered
         repeats[slug] += 1
     return slugs
 
 
 def text_at(landmark: Block) -> str:
-    """What an embed of it shows."""
+    """The text that an embed of this heading or block shows."""
     if landmark.type == "item":
         return source_of(landmark, content_start(landmark))
     return source_of(landmark, end=landmark.extent)
@@ -59,6 +60,6 @@ def _letters(name: str) -> str:
 
 
 def _marked(block: Block, mark: str) -> Block:
-    """A mark that stands alone belongs to the table, list or quote before it."""
+    """The block that a mark names. A lone mark belongs to the table, list or quote before it."""
     position = block.flow.index(block) if block.text == mark else 0
     return block.flow[position - 1] if position else block

@@ -1,4 +1,4 @@
-"""What a link points to."""
+"""Links between pages, and how they resolve to keys."""
 
 import posixpath
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class Link(NamedTuple):
 
 
 def fold_key(key: str) -> str:
-    """The spelling under which macOS and Windows would take two keys for one file."""
+    """Normalise a key's case and accents, as macOS and Windows compare file names."""
     if key.isascii():
         return key.lower()
     import unicodedata

@@ -1,4 +1,4 @@
-"""Lay a page's blocks out afresh, unless that would change what the page says."""
+"""Format a page in normal form, unless that would change what the page says."""
 
 import re
 from bisect import bisect_right
@@ -9,14 +9,12 @@ from typing import NamedTuple
 from kenning.markdown.blocks import Block, parse_blocks
 from kenning.markdown.fragments import flow_of
 from kenning.markdown.frontmatter import read_front_matter
-from kenning.markdown.normal_inline import Inline, letters, sense, unquoted
+from kenning.markdown.normal_inline import Inline, letters, structure_of, unquoted
 from kenning.markdown.parsed_page import merge_conflict_line
 from kenning.markdown.parser import MarkdownEvent
 from kenning.model.errors import RefusedError
 from kenning.model.settings_schema import Formatting
 from kenning.text.encoding import unix_lines
-
-# MERGED: Syntax that other tools add to Markdown. To the parser it is prose, but its lines matter.
 
 _FOREIGN = re.compile(
     r"""
@@ -29,9 +27,17 @@ _FOREIGN = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+#: For each alignment, how a cell is padded, and the two ends of its rule.
+_ALIGNMENTS = {"None": "<  ", "Left": "<:-", "Center": "^::", "Right": ">-:"}
+_MARKER = re.compile(r"[ \t>]*(?:[-+*]|\d+[.)])")
+_CONTENT_INDENTS = (2, 3, 4)
+_SHORTEST_RUN = 3
+_LONGEST_RUN = 1000
+_MOST_PASSES = 4
 
 
-def foreign_spans(document: Block) -> list[tuple[int, int]]:
+def _foreign_spans(document: Block) -> list[tuple[int, int]]:
+    """Find other tools' syntax, which the parser takes for prose but whose lines matter."""
     literal = [(block.start, block.end) for block in document if block.type in ("code", "html")]
     spans = []
     position = 0
@@ -46,13 +52,8 @@ def foreign_spans(document: Block) -> list[tuple[int, int]]:
     return spans
 
 
-# MERGED: A table with its columns lined up.
-
-#: For each alignment, how a cell is padded, and the two ends of its rule.
-_ALIGNMENTS = {"None": "<  ", "Left": "<:-", "Center": "^::", "Right": ">-:"}
-
-
-def table_lines(table: Block, formatting: Formatting) -> list[str]:
+def _table(table: Block, formatting: Formatting) -> list[str]:
+    """The lines of a table, with its columns lined up."""
     rows: list[list[str]] = []
     surplus: list[str] = []
     inside: list[MarkdownEvent] = []
@@ -69,10 +70,11 @@ def table_lines(table: Block, formatting: Formatting) -> list[str]:
         else:
             # Cells beyond the header's are shown nowhere, but someone wrote them.
             rest = table.source[end : event.end].lstrip("| \t").rstrip()
-            surplus.append(rest and f" {rest}")
+            surplus.append(f" {rest}" if rest else "")
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     columns = [
-        (width, *_ALIGNMENTS[each]) for width, each in zip(widths, table.detail, strict=True)
+        (width, *_ALIGNMENTS[alignment])
+        for width, alignment in zip(widths, table.detail, strict=True)
     ]
     head, *body = (
         "".join(
@@ -83,15 +85,6 @@ def table_lines(table: Block, formatting: Formatting) -> list[str]:
     )
     rule = "".join(f"|{left}{'-' * width}{right}" for width, _, left, right in columns)
     return [head, f"{rule}|", *body]
-
-
-# MERGED: Lay a page's blocks out afresh, unless that would change what the page says.
-
-_MARKER = re.compile(r"[ \t>]*(?:[-+*]|\d+[.)])")
-_CONTENT_INDENTS = (2, 3, 4)
-_SHORTEST_RUN = 3
-_LONGEST_RUN = 1000
-_MOST_PASSES = 4
 
 
 def normalized(text: str, formatting: Formatting) -> str:
@@ -106,17 +99,17 @@ def normalized(text: str, formatting: Formatting) -> str:
     if normal == body:
         return text
     result = front + normal.replace("\n", _line_end(text[start:] if "\n" in body else text))
-    is_same = letters(normal) == letters(ended) and sense(normal) == sense(ended)
+    is_same = letters(normal) == letters(ended) and structure_of(normal) == structure_of(ended)
     if not is_same or read_front_matter(result).body_start != start:
         raise RefusedError("not_normalizable", "its normal form wouldn't read the same")
     return result
 
 
 def _settled(body: str, formatting: Formatting, gap: str) -> str:
-    """Now and then a new layout allows a further change, which mustn't wait for the next run."""
+    """Format until nothing changes, since a new layout can allow a further change."""
     for _ in range(_MOST_PASSES):
         lines = "".join(f"{line}\n" for line in _document(parse_blocks(body), formatting))
-        before, body = body, lines and gap + lines
+        before, body = body, gap + lines if lines else ""
         if body == before:
             return body
     raise RefusedError("not_normalizable", "its layout doesn't settle")
@@ -136,7 +129,7 @@ class _Place(NamedTuple):
 
 
 def _document(document: Block, formatting: Formatting) -> list[str]:
-    spans = foreign_spans(document)
+    spans = _foreign_spans(document)
 
     def is_foreign(block: Block) -> bool:
         return any(start < block.end and block.start < end for start, end in spans)
@@ -194,7 +187,7 @@ def _block(block: Block, place: _Place) -> list[str]:
         case "code":
             return _code(block, formatting)
         case "table":
-            return table_lines(block, formatting)
+            return _table(block, formatting)
         case "html":
             return block.text.strip(" \t\n").split("\n")
         case "hr":
@@ -257,7 +250,7 @@ def _list(items: list[Block], first: int | None, delimiter: str, place: _Place) 
     markers = [marker.ljust(least if least in _CONTENT_INDENTS else 0) for marker in markers]
     contents = [_item_contents(item, place) for item in items]
     is_tight = all(map(_is_tight, contents))
-    chunks = [_item(*each, place, is_tight) for each in zip(contents, markers, strict=True)]
+    chunks = [_item(*item, place, is_tight) for item in zip(contents, markers, strict=True)]
     return [line for chunk in chunks for line in chunk] if is_tight else _spaced(chunks)
 
 
@@ -267,7 +260,7 @@ def _item_contents(item: Block, place: _Place) -> list[Block]:
 
 
 def _is_tight(blocks: list[Block]) -> bool:
-    """It has one block, and perhaps a list of a kind that needs no blank line before it."""
+    """Whether an item is one block, and perhaps a list that needs no blank line before it."""
     return all(
         block.type == "list"
         and block.detail in (None, 1)
@@ -285,4 +278,4 @@ def _item(blocks: list[Block], marker: str, place: _Place, is_tight: bool) -> li
     lines = [line for chunk in chunks for line in chunk] if is_tight else _spaced(chunks)
     if not lines:
         return [marker.rstrip()]
-    return [marker + lines[0], *(line and " " * len(marker) + line for line in lines[1:])]
+    return [marker + lines[0], *(" " * len(marker) + line if line else "" for line in lines[1:])]

@@ -1,4 +1,4 @@
-"""The text within a block. It stays as typed, but for its line breaks and marks of emphasis."""
+"""Format the text within a block. Only its line breaks and marks of emphasis change."""
 
 import re
 import string
@@ -9,15 +9,26 @@ from kenning.markdown.anchors import Anchor
 from kenning.markdown.parser import MarkdownEvent, events, variant
 from kenning.model.settings_schema import Formatting
 
-# MERGED: What a text means to its reader, in a form that is the same however the text is laid out.
-
 _LAYOUT = str.maketrans("", "", string.punctuation + string.digits + string.whitespace)
 #: A list may become tight or loose, and may join the list before it.
 _MERE_GAPS = ("Paragraph", "List")
+_NARROWEST_COLUMN = 20
+#: The parser knows neither math nor template tags, and may see emphasis in them.
+_FORMULA = r"\$\$[^$]+\$\$|\$(?=\S)[^$]*(?<=\S)\$(?!\d)|\{[{%][^{}]*[%}]\}"
+_UNBROKEN = (
+    rf"\\.|(`++).+?(?<!`)\1(?!`)|\[\[[^\[\]]*\]\]|\]\([^()]*\)|<[A-Za-z/!][^<>]*>|{_FORMULA}"
+)
+_WORD = re.compile(rf"(?:{_UNBROKEN}|[ \t]{{2,}}|[^ ])+")
+#: At the start of a line, these would or might begin a block.
+_OPENER = re.compile(
+    r"(?:[-+*]|#{1,6}|\d{1,9}[.)]|:|\S+::)(?:\s|\Z)|[-=_*|:][-=_*|:\s]*\Z|[>|]|<[A-Za-z/!?][^:@]"
+    r"|```|~~~|\[\^[^\]]*\]:|\$\$|:::|!!!|\?\?\?|%%|\{%"
+)
+_CALLOUT = re.compile(r"\[![\w-]+\]")
 
 
-def sense(text: str) -> list[object]:
-    """Its elements, words and links in order."""
+def structure_of(text: str) -> list[object]:
+    """A text's elements, words and links in order, which no change of layout alters."""
     found: list[object] = []
     for is_text, run in groupby(_pieces(text), lambda piece: isinstance(piece, str)):
         if not is_text:
@@ -28,7 +39,7 @@ def sense(text: str) -> list[object]:
 
 
 def letters(text: str) -> str:
-    """These also cover what makes no event, such as a definition that no link uses."""
+    """A text's letters, to compare what makes no event, such as a definition that is unused."""
     return text.translate(_LAYOUT)
 
 
@@ -66,25 +77,8 @@ def _detail(event: MarkdownEvent) -> object:
     return None if event.name == "Heading" else event.detail
 
 
-# MERGED: The text within a block. It stays as typed, but for its line breaks and marks of emphasis.
-
-_NARROWEST_COLUMN = 20
-#: The parser knows neither math nor template tags, and may see emphasis in them.
-_FORMULA = r"\$\$[^$]+\$\$|\$(?=\S)[^$]*(?<=\S)\$(?!\d)|\{[{%][^{}]*[%}]\}"
-_UNBROKEN = (
-    rf"\\.|(`++).+?(?<!`)\1(?!`)|\[\[[^\[\]]*\]\]|\]\([^()]*\)|<[A-Za-z/!][^<>]*>|{_FORMULA}"
-)
-_WORD = re.compile(rf"(?:{_UNBROKEN}|[ \t]{{2,}}|[^ ])+")
-#: At the start of a line, these would or might begin a block.
-_OPENER = re.compile(
-    r"(?:[-+*]|#{1,6}|\d{1,9}[.)]|:|\S+::)(?:\s|\Z)|[-=_*|:][-=_*|:\s]*\Z|[>|]|<[A-Za-z/!?][^:@]"
-    r"|```|~~~|\[\^[^\]]*\]:|\$\$|:::|!!!|\?\?\?|%%|\{%"
-)
-_CALLOUT = re.compile(r"\[![\w-]+\]")
-
-
 class Inline:
-    """`quotes` is how many quotes it is in, and so how many `>` may start each of its lines."""
+    """Formats one block's text. `quotes` is how many `>` may start each of its lines."""
 
     def __init__(
         self, source: str, events: Sequence[MarkdownEvent], anchors: Sequence[Anchor], quotes: int
@@ -96,9 +90,9 @@ class Inline:
         start = min((event.start for event in events), default=0)
         end = max((event.end for event in events), default=0)
         # The parser leaves out the backslash of an escape, and the brackets that end `[name][]`.
-        is_cut = source.startswith("[]", end) and any(each.end == end + 2 for each in anchors)
+        is_cut = source.startswith("[]", end) and any(anchor.end == end + 2 for anchor in anchors)
         self.start = start - (source[start - 1 : start] == "\\")
-        self.end = end + 2 * is_cut
+        self.end = end + 2 if is_cut else end
 
     def line(self, formatting: Formatting) -> str:
         return " ".join(line for run in self._runs(formatting) for line in run).strip(" ")
@@ -116,14 +110,14 @@ class Inline:
         lines = _ended(runs, formatting)
         if column >= _NARROWEST_COLUMN:
             runs = [
-                [each for line in run for each in _wrapped(line, column - indent)] for run in runs
+                [part for line in run for part in _wrapped(line, column - indent)] for run in runs
             ]
             wrapped = _ended(runs, formatting)
-            if sense("\n".join(wrapped)) == sense("\n".join(lines)):
+            if structure_of("\n".join(wrapped)) == structure_of("\n".join(lines)):
                 lines = wrapped
         # Indented, a line can only go on with its paragraph.
         first, *rest = title + [line for line in lines if line]
-        return [first, *("    " * bool(_OPENER.match(line)) + line for line in rest)]
+        return [first, *(f"    {line}" if _OPENER.match(line) else line for line in rest)]
 
     def _runs(self, formatting: Formatting) -> list[list[str]]:
         """Its lines, grouped by the hard breaks between them."""
@@ -131,7 +125,7 @@ class Inline:
         runs = self._split(typed)
         marks = list(self._marks(formatting))
         # Marks that touch, as in `**_this_**`, may pair up differently once they are alike.
-        for chosen in (marks, [each for each in marks if not self._touches_mark(*each)]):
+        for chosen in (marks, [mark for mark in marks if not self._touches_mark(*mark)]):
             characters = list(typed)
             for places, token in chosen:
                 for place in places:
@@ -161,17 +155,17 @@ class Inline:
         """Where each span of emphasis opens and closes, and the token that it should have."""
         source = self._source
         tokens = {"Emphasis": formatting.emphasis_token, "Strong": formatting.strong_token}
-        spans = [each for each in self._events if each.step == "Start" and each.name in tokens]
+        spans = [event for event in self._events if event.step == "Start" and event.name in tokens]
         if not spans:
             return
         fixed = [
-            each.span() for each in re.compile(_FORMULA).finditer(source, self.start, self.end)
+            match.span() for match in re.compile(_FORMULA).finditer(source, self.start, self.end)
         ]
         # The text of such a link is also its name.
         fixed += [
-            (each.start, each.end)
-            for each in self._anchors
-            if each.form not in ("Inline", "Reference")
+            (anchor.start, anchor.end)
+            for anchor in self._anchors
+            if anchor.form not in ("Inline", "Reference")
         ]
         for span in spans:
             token = tokens[span.name]
@@ -187,11 +181,11 @@ def unquoted(line: str, quotes: int) -> str:
 
 
 def _emphasis(runs: list[list[str]]) -> list[object]:
-    return sense(" ".join(["so", *(line for run in runs for line in run)]))
+    return structure_of(" ".join(["so", *(line for run in runs for line in run)]))
 
 
 def _joined(lines: list[str]) -> list[str]:
-    """A backslash at the end of a line would turn its soft break into a hard one."""
+    """Join a line that ends in a backslash to the next, or its soft break would become hard."""
     kept = lines[:1]
     for line in lines[1:]:
         if _ends_in_escape(kept[-1]):

@@ -1,4 +1,4 @@
-"""What a page's text says about the page."""
+"""Read a page's title, provenance, citations and links from its text."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -47,7 +47,7 @@ def parse_page(text: str, parse: Callable[[str, int], Block] = parse_blocks) -> 
         front=front,
         title=front.text("title") or heading or None,
         heading=heading or None,
-        provenance=tuple(each for each in get_args(Declared) if each in declared),
+        provenance=tuple(name for name in get_args(Declared) if name in declared),
         source_hashes=tuple(dict.fromkeys(match[1] for match in citations if match)),
         aliases=front.texts("aliases") + front.texts("alias"),
         links=tuple(link for _, link in _links(document)),
@@ -85,7 +85,7 @@ def is_listed_link(block: Block) -> bool:
     if block.type != "item" or len(block.anchors) != 1:
         return False
     anchor = block.anchors[0]
-    return all(anchor.start <= each.start < anchor.end for each in block.inlines)
+    return all(anchor.start <= event.start < anchor.end for event in block.inlines)
 
 
 def _links(document: Block) -> Iterator[tuple[Block, Link]]:

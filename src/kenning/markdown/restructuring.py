@@ -16,21 +16,23 @@ from kenning.markdown.fragments import (
 )
 
 _BRACKETED = re.compile(r"\[([^\[\]]+)\]")
-
-
 _START = re.compile(r"\n+(?= {0,3}\[[^\]\n]+\]:)")
 
 
 def _definitions(document: Block) -> dict[str, str]:
-    """By their names, in lower case."""
-    blocks = (source_of(each) for each in document if each.type == "definition")
-    found = (each for block in blocks for each in _START.split(block))
-    return {each.strip().partition("]")[0][1:].lower(): each for each in found}
+    """A document's link and footnote definitions, by their names in lower case."""
+    blocks = (source_of(block) for block in document if block.type == "definition")
+    found = (definition for block in blocks for definition in _START.split(block))
+    return {definition.strip().partition("]")[0][1:].lower(): definition for definition in found}
 
 
 def with_definitions(text: str, origin: Block) -> str:
     """A part of a document, with copies of the definitions that it uses."""
-    unused = {name: each for name, each in _definitions(origin).items() if each not in text}
+    unused = {
+        name: definition
+        for name, definition in _definitions(origin).items()
+        if definition not in text
+    }
     parts = [text]
     for part in parts:  # which grows, since a footnote may use a definition too
         names = _BRACKETED.findall(part.lower())
@@ -49,17 +51,19 @@ def fitted_among(text: str, host: Block) -> str:
             splices.append(Splice(start, start + len(own[name]), ""))
             continue
         numbered = (f"{name}-{number}" for number in count(2))
-        new = next(each for each in numbered if each not in own and each not in theirs)
+        new = next(
+            candidate for candidate in numbered if candidate not in own and candidate not in theirs
+        )
         splices.append(Splice(text.index("[", start), text.index("]", start), f"[{new}"))
         for block in document:
-            notes = (each for each in block.inlines if each.step == "FootnoteReference")
+            notes = (event for event in block.inlines if event.step == "FootnoteReference")
             splices += [
-                Splice(each.start, each.end, f"[{new}]")
-                for each in notes
-                if f"^{each.name.lower()}" == name
+                Splice(note.start, note.end, f"[{new}]")
+                for note in notes
+                if f"^{note.name.lower()}" == name
             ]
-            links = (each for each in block.anchors if each.name.lower() == name)
-            splices += [Splice(each.label[1], each.end, f"][{new}]") for each in links]
+            links = (anchor for anchor in block.anchors if anchor.name.lower() == name)
+            splices += [Splice(link.label[1], link.end, f"][{new}]") for link in links]
     return spliced(text, splices).rstrip("\n")
 
 
@@ -68,18 +72,18 @@ def is_numbered(listing: Block) -> bool:
 
 
 def sorted_list(listing: Block, *, reverse: bool) -> str:
-    """By the items' own text, in any letter case. What is nested in an item goes with it."""
+    """Sort a list by its items' own text, ignoring case. Nested blocks go with their item."""
     items = sorted(listing.children, key=lambda item: item.plain.casefold(), reverse=reverse)
     return _joined(listing, map(_content, items), marker_of(listing.children[0])["mark"])
 
 
 def remarked(listing: Block, first_mark: str) -> str:
-    """With a bullet such as `-`, or numbered from a mark such as `1.`."""
+    """Rewrite a list with a bullet such as `-`, or numbered from a mark such as `1.`."""
     return _joined(listing, map(_content, listing.children), first_mark)
 
 
 def as_sections(listing: Block) -> str:
-    """Each item's own text becomes a heading over whatever else it holds."""
+    """Turn a list into sections: each item's text becomes a heading over what it holds."""
     hashes = "#" * min(listing.level + 1, DEEPEST_HEADING)
     blocks = []
     for item in listing.children:
@@ -90,7 +94,7 @@ def as_sections(listing: Block) -> str:
 
 
 def as_list(header: Block, bullet: str) -> str:
-    """One item, with the sections below it as a list inside."""
+    """Turn a section into one list item, with its subsections as a nested list."""
     content = header.text
     for child in header.children:
         if child.type == "header":

@@ -5,7 +5,14 @@ from difflib import get_close_matches
 from functools import lru_cache
 from unicodedata import normalize
 
-from kenning.markdown.schema_rules import Children, Schema, SchemaError, SchemaRule, TextRule
+from kenning.markdown.schema_rules import (
+    Children,
+    FieldRules,
+    Schema,
+    SchemaError,
+    SchemaRule,
+    TextRule,
+)
 from kenning.markdown.yaml_reader import read_yaml
 from kenning.markdown.yaml_values import Value, YamlError, flow, meaning
 from kenning.model.errors import GuardError
@@ -42,7 +49,7 @@ _KEYWORDS = {
 
 @lru_cache(maxsize=64)
 def load_schema(source: str, name: str) -> Schema:
-    """`name` is what errors call the file."""
+    """Parse and check a schema. `name` is what errors call the file."""
     try:
         value = read_yaml(source).value
         return _schema(_Mapping({} if value is None else value, "document", "", None))
@@ -60,8 +67,8 @@ class _Mapping:
         for keyword in value:
             if keyword not in keywords:
                 near = "".join(
-                    f" (did you mean {each}?)"
-                    for each in get_close_matches(keyword, keywords, 1, 0.8)
+                    f" (did you mean {match}?)"
+                    for match in get_close_matches(keyword, keywords, 1, 0.8)
                 )
                 problem = f"{keyword!r} is no keyword here{near}; expected {', '.join(keywords)}"
                 raise SchemaError(path, problem)
@@ -80,7 +87,7 @@ class _Mapping:
         return _text(self.values[keyword], f"{self.path}/{keyword}")
 
     def texts(self, keyword: str) -> tuple[str, ...]:
-        found = tuple(_text(*each) for each in self.elements(keyword))
+        found = tuple(_text(*element) for element in self.elements(keyword))
         if not found:
             raise _expected(f"{self.path}/{keyword}", "a list of at least one", [])
         return found
@@ -114,7 +121,9 @@ def _text(value: Value, path: str) -> str:
 
 def _expected(path: str, form: str, value: Value) -> SchemaError:
     found = flow(value)
-    return SchemaError(path, f"expected {form}, not {found[:60]}{'…' * (len(found) > 60)}")
+    if len(found) > 60:
+        found = f"{found[:60]}…"
+    return SchemaError(path, f"expected {form}, not {found}")
 
 
 def _schema(top: _Mapping) -> Schema:
@@ -122,8 +131,6 @@ def _schema(top: _Mapping) -> Schema:
         raise _expected("/$schema", DIALECT, top.values["$schema"])
     if "frontmatter" not in top.values:
         return Schema(None, _rule(top))
-    from kenning.markdown.schema_rules import FieldRules
-
     return Schema(FieldRules(meaning(top.values["frontmatter"]), top.hint), _rule(top))
 
 

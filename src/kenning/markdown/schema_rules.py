@@ -1,4 +1,4 @@
-"""A schema once it is loaded. Each rule knows its place in the file, and the hint that it gives."""
+"""The rules of a loaded schema. Each knows its place in the file, and the hint that it gives."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -11,14 +11,14 @@ from kenning.markdown.schema_violations import UNREADABLE, SchemaFinding, Violat
 from kenning.markdown.yaml_values import meaning
 from kenning.model.limits import MAX_NESTING
 
-# MERGED: A schema's `frontmatter`, which is JSON Schema 2020-12. Nothing is ever fetched for it.
-
 _ROOT = "frontmatter"
 _LARGEST_EXPANSION = 100_000
 _REFERENCES = ("$ref", "$dynamicRef")
 
 
 class FieldRules:
+    """A schema's `frontmatter`, which is JSON Schema 2020-12. Nothing is fetched for it."""
+
     def __init__(self, schema: Any, hint: str | None) -> None:
         if not isinstance(schema, dict | bool):
             raise SchemaError(_pointer([]), "expected a JSON Schema, such as {type: object}")
@@ -44,7 +44,7 @@ class FieldRules:
                 Violation((_ROOT,), message, None, _pointer([]), UNREADABLE), (), ()
             )
             return
-        fields = {name: each for name, each in front.fields.items() if not name.startswith("$")}
+        fields = {name: value for name, value in front.fields.items() if not name.startswith("$")}
         for error in self._validator.iter_errors(meaning(fields)):
             keyword = error.kind.name
             violation = Violation(
@@ -66,7 +66,7 @@ class FieldRules:
                 yield _finding(violation, field, front)
 
     def _hint_at(self, path: Iterable[str | int]) -> str | None:
-        nodes = [each for each in _along(self._schema, path) if isinstance(each, dict)]
+        nodes = [node for node in _along(self._schema, path) if isinstance(node, dict)]
         hints = (node.get("description") for node in reversed(nodes))
         return next((hint for hint in hints if isinstance(hint, str)), self._hint)
 
@@ -80,7 +80,7 @@ def _along(node: Any, path: Iterable[str | int]) -> Iterator[Any]:
     yield node
     for step in path:
         if isinstance(node, list):
-            node = {str(position): each for position, each in enumerate(node)}
+            node = {str(position): member for position, member in enumerate(node)}
         node = node.get(str(step)) if isinstance(node, dict) else None
         yield node
 
@@ -94,7 +94,7 @@ def _fault(error: jsonschema_rs.ValidationError) -> str:
 
 
 def _check_references(schema: Any) -> None:
-    """References stay within the schema and, like YAML's aliases, may not multiply it."""
+    """Refuse references that leave the schema or, like YAML's aliases, multiply it."""
     size = 0
     stack: list[tuple[Any, tuple[str | int, ...], frozenset[str]]] = [(schema, (), frozenset())]
     while stack:
@@ -124,13 +124,10 @@ def _target(schema: Any, reference: str, at: tuple[str | int, ...]) -> tuple[Any
 
 
 def _finding(violation: Violation, field: tuple[str, ...], front: FrontMatter) -> SchemaFinding:
-    """It points at the field or, if that is missing, at the nearest one around it."""
+    """Locate a violation at its field or, if that is missing, at the nearest one around it."""
     paths = (field[:depth] for depth in range(len(field), 0, -1))
     starts = (front.opening + front.entries[path].start for path in paths if path in front.entries)
     return SchemaFinding(violation, field, field, next(starts, 0))
-
-
-# MERGED: A schema once it is loaded. Each rule knows its place in the file, and the hint that it gives.
 
 
 class SchemaError(Exception):
@@ -141,7 +138,7 @@ class SchemaError(Exception):
 
 
 class TextRule(NamedTuple):
-    """A `header`, `text` or `lang`."""
+    """The constraints under a `header`, `text` or `lang` keyword."""
 
     path: str
     hint: str | None = None
@@ -196,7 +193,7 @@ class SchemaRule(NamedTuple):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        texts = (each.identity if each else () for each in (self.text, self.lang))
+        texts = (rule.identity if rule else () for rule in (self.text, self.lang))
         return (frozenset(self.types), *texts)
 
 

@@ -1,4 +1,4 @@
-"""Hold a page's text against a schema."""
+"""Validate a page against a schema, by pairing its parts with the schema's entries."""
 
 import json
 from collections import Counter
@@ -17,10 +17,9 @@ from kenning.text.encoding import unix_lines
 from kenning.text.printable import one_line
 from kenning.text.tokens import count_tokens
 
-# MERGED: A page as a schema sees it, and how its parts are paired with a schema's entries.
-
 _TYPES = {"ref": "paragraph", "header": "paragraph", "hr": "rule"}
 _UNSEEN = ("html", "definition")
+_LONGEST_QUOTE = 60
 
 
 class Part(NamedTuple):
@@ -38,7 +37,7 @@ class Part(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Composed as the schema's texts are, since an accent has two spellings."""
+        """Its text in NFC, as the schema's texts are, since an accent has two encodings."""
         if self.type == "code":
             text = unix_lines("".join(event.name for event in self.block.inlines))
         else:
@@ -70,10 +69,10 @@ class Part(NamedTuple):
         ]
 
     def blocks(self) -> list["Part"]:
-        """Within a quote or an item, a heading starts no section, and counts as a paragraph."""
+        """Its blocks. In a quote or an item, a heading starts no section, and is a paragraph."""
         children = self.block.children
         if self.type in ("body", "section"):
-            return self._parts("blocks", [each for each in children if each.type != "header"])
+            return self._parts("blocks", [child for child in children if child.type != "header"])
         is_container = self.type in ("quote", "item")
         return self._parts("blocks", children[0].flow) if is_container and children else []
 
@@ -95,7 +94,7 @@ def _type(block: Block) -> str:
 
 
 def paired(parts: list[Part], entries: Sequence[SchemaRule]) -> Iterator[tuple[Part, int | None]]:
-    """Each part takes the first entry that fits it, at or after the last one that was taken."""
+    """Pair each part with the first entry that fits, at or after the last one that was taken."""
     first = 0
     for part in parts:
         found = next((at for at in range(first, len(entries)) if _fits(part, entries[at])), None)
@@ -109,11 +108,6 @@ def _fits(part: Part, entry: SchemaRule) -> bool:
         and (entry.text is None or entry.text.identifies(part.text))
         and (entry.lang is None or entry.lang.identifies(part.lang))
     )
-
-
-# MERGED: Hold a page's text against a schema.
-
-_LONGEST_QUOTE = 60
 
 
 def findings(schema: Schema, text: str) -> list[SchemaFinding]:
@@ -134,10 +128,10 @@ def _check(
     all_sections: tuple[SchemaRule, ...],
     all_blocks: tuple[SchemaRule, ...],
 ) -> Iterator[SchemaFinding]:
-    """`all_sections` and `all_blocks` are the rules that enclosing entries lay on every part."""
+    """Check a part and all within it. The `all_` rules are inherited from enclosing entries."""
     inherited = all_sections if part.type == "section" else all_blocks
-    for each in (*inherited, rule):
-        yield from _own_findings(part, each)
+    for applied in (*inherited, rule):
+        yield from _own_findings(part, applied)
     all_sections += (rule.sections.every,) if rule.sections.every else ()
     all_blocks += (rule.blocks.every,) if rule.blocks.every else ()
     for item in part.items():
@@ -203,7 +197,7 @@ def _bounds(
     most: int | None,
 ) -> Iterator[SchemaFinding]:
     unit = "character" if measure == "Length" else measure.lower().removesuffix("s")
-    size = f"{noun} has {count} {unit}{'s' * (count != 1)}"
+    size = f"{noun} has {_counted(count, unit)}"
     if least is not None and count < least:
         yield _finding(part, rule, f"min{measure}", f"{size} (at least {least})")
     if most is not None and count > most:
@@ -215,7 +209,7 @@ def _occurrences(
 ) -> Iterator[SchemaFinding]:
     for position, entry in enumerate(children.entries):
         count, name = counts[position], f"{noun} {_entry_name(entry, position)}"
-        occurs = f"{name} occurs {count} time{'s' * (count != 1)}"
+        occurs = f"{name} occurs {_counted(count, 'time')}"
         if count < entry.min_contains:
             too_few = f"{occurs} (at least {entry.min_contains})"
             message = too_few if entry.min_contains > 1 else f"required {name} is missing"
@@ -228,8 +222,12 @@ def _entry_name(entry: SchemaRule, position: int) -> str:
     text = entry.text or TextRule("")
     if names := text.enum if text.const is None else [text.const]:
         return _either(map(_quoted, names))
-    words = [_either(entry.types), text.pattern and f"matching {text.pattern}"]
+    words = [_either(entry.types), f"matching {text.pattern}" if text.pattern else ""]
     return " ".join(filter(None, words)) or f"at position {position}"
+
+
+def _counted(count: int, unit: str) -> str:
+    return f"1 {unit}" if count == 1 else f"{count} {unit}s"
 
 
 def _either(names: Iterable[str]) -> str:

@@ -40,7 +40,7 @@ _TRAITS: tuple[_Trait, ...] = (
 
 
 def introduced(before: list[SchemaFinding], after: list[SchemaFinding]) -> list[Violation]:
-    """Each earlier violation excuses one of the same rule in the same place."""
+    """The violations that an edit added. An earlier one excuses one of its rule in its place."""
     for old in before:
         if old.violation.keyword == UNREADABLE:
             after = [new for new in after if _is_field(new) != _is_field(old)]
@@ -56,10 +56,10 @@ def _is_field(finding: SchemaFinding) -> bool:
 def _unmatched(
     own: list[SchemaFinding], other: list[SchemaFinding], trait: _Trait
 ) -> list[SchemaFinding]:
-    spare = Counter(map(trait, other))
+    unclaimed = Counter(map(trait, other))
     left = []
     for finding in own:
-        spare[trait(finding)] -= 1
-        if spare[trait(finding)] < 0:
+        unclaimed[trait(finding)] -= 1
+        if unclaimed[trait(finding)] < 0:
             left.append(finding)
     return left

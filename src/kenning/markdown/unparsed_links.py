@@ -25,7 +25,7 @@ def _definition_anchors(document: Block) -> Iterator[Anchor]:
     """Each link definition that nothing uses. One in use is reached through its links."""
     text = document.source
     used = {anchor.path_range(text) for block in document for anchor in block.anchors}
-    for block in (each for each in document if each.type == "definition" and not each.children):
+    for block in (child for child in document if child.type == "definition" and not child.children):
         for match in _DEFINITION.finditer(text, block.start, block.end):
             path = match["bracketed"] or match["bare"]
             start = match.start("bracketed" if match["bracketed"] else "bare")
@@ -37,8 +37,10 @@ def _definition_anchors(document: Block) -> Iterator[Anchor]:
 def _attribute_anchors(document: Block) -> Iterator[Anchor]:
     """Each `src` and `href`."""
     for block in document:
-        tags = [(each.start, each.end) for each in block.inlines if each.step == "InlineHtml"]
-        for span in [(block.start, block.end)] if block.type == "html" else tags:
+        tags = [(event.start, event.end) for event in block.inlines if event.step == "InlineHtml"]
+        if block.type == "html":
+            tags = [(block.start, block.end)]
+        for span in tags:
             for match in _ATTRIBUTE.finditer(document.source, *span):
                 start, end = match.span("value")
                 yield Anchor("Attribute", False, match["value"], start, end, (start, start), "")

@@ -26,11 +26,11 @@ def read_yaml(source: str) -> Parsed:
 
 
 def _invisible_cause(source: str, line: int) -> str:
-    """The parser stumbles over these on their own line, or on the next."""
+    """A hint about a tab or a no-break space on the faulty line, or on the one before."""
     lines = "\n".join(source.splitlines()[max(0, line - 2) : line])
     if re.search(r"(?m)^ *\t", lines):
         return " (YAML is indented with spaces, not tabs)"
-    return " (a no-break space is no space to YAML)" * ("\u00a0" in lines)
+    return " (a no-break space is no space to YAML)" if "\u00a0" in lines else ""
 
 
 class _Reader:

@@ -89,7 +89,7 @@ def block_entry(key: str, value: Value) -> list[str]:
     if isinstance(value, list) and value:
         return [head, *(f"  - {flow(element, is_inside=False)}" for element in value)]
     if isinstance(value, dict) and value:
-        return [head, *(f"  {line}" for each in value.items() for line in block_entry(*each))]
+        return [head, *(f"  {line}" for entry in value.items() for line in block_entry(*entry))]
     return [f"{head} {flow(value, is_inside=False)}"]
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+_NAMED_PROBLEMS = 3
+
 
 class Check(NamedTuple):
     name: str
@@ -12,13 +14,13 @@ class Check(NamedTuple):
     remedy: str | None = None
 
 
-_NAMED_PROBLEMS = 3
-
-
 def verdict(name: str, problems: Iterable[str], otherwise: str, remedy: str) -> Check:
+    """A check that fails with the first few `problems`, or passes with `otherwise`."""
     found = list(problems)
     if not found:
         return Check(name, True, otherwise)
     more = len(found) - _NAMED_PROBLEMS
-    detail = "; ".join(found[:_NAMED_PROBLEMS]) + f"; and {more:,} more" * (more > 0)
+    detail = "; ".join(found[:_NAMED_PROBLEMS])
+    if more > 0:
+        detail += f"; and {more:,} more"
     return Check(name, False, detail, remedy)

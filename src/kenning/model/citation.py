@@ -1,4 +1,4 @@
-"""Where evidence stands."""
+"""Citations: the source and lines that support a claim."""
 
 from kenning.model.records import NamedTuple
 
@@ -7,7 +7,7 @@ UNPLACED = "quote"
 
 
 class Citation(NamedTuple):
-    """Where a claim's evidence stands. Lines count from 1 and include both ends."""
+    """A range of lines in a source. Lines count from 1 and include both ends."""
 
     source_id: int
     path: str

@@ -36,7 +36,7 @@ class Turn(NamedTuple):
 
     @property
     def blank(self) -> "Turn":
-        """What is left of a turn that was withdrawn. It keeps the others in their places."""
+        """This turn without its content, to keep the numbering when it is withdrawn."""
         return Turn(self.id, self.role, "", self.line, self.ts)
 
     @property
@@ -50,7 +50,7 @@ class Turn(NamedTuple):
 
 
 def write_turns(turns: Iterable[Turn]) -> bytes:
-    """Whatever the host, turns are stored as plain chat JSON Lines."""
+    """Encode turns as chat JSON Lines, the stored form for every host."""
     rows = [
         {name: value for name, value in zip(Turn._fields, turn, strict=True) if value is not None}
         for turn in turns

@@ -118,10 +118,11 @@ class Adoption(NamedTuple):
 
 
 class Decision(NamedTuple):
-    """Who let something in, or kept it out."""
+    """Who accepted or rejected a proposal, through which interface, and when."""
 
     #: An actor, or `policy` where the admission policy did.
     by: str
+    #: The interface. The name is part of the stored format.
     door: Interface
     at: str
 
@@ -215,14 +216,14 @@ class Proposal(NamedTuple):
 
     @property
     def is_from_doubtful_prompt(self) -> bool:
-        """It was extracted from a prompt that a script may have sent, or that may be a paste."""
+        """Whether it came from a prompt that a script may have sent, or that may be a paste."""
         is_extracted = self.is_fact and self.origin not in ("remember", "sync")
         is_prompted = any(citation.role == "user" for citation in self.citations)
         return is_extracted and is_prompted and self.author != "person"
 
 
 class Completion(NamedTuple):
-    """One sitting over a conversation."""
+    """One pass of distilling a conversation into pages."""
 
     at: str
     through: int
@@ -254,7 +255,7 @@ class Task(NamedTuple):
 
 
 class Redacted(NamedTuple):
-    """A turn, or cited lines of a file."""
+    """A hidden passage: a turn, or the cited lines of a file."""
 
     path: str
     text: str
@@ -266,7 +267,7 @@ class Redacted(NamedTuple):
 class Redaction(NamedTuple):
     """The passages that a forgotten fact was drawn from. They are hidden while this exists."""
 
-    #: The fact's.
+    #: The id of the forgotten fact.
     id: str
     statement: str
     passages: tuple[Redacted, ...]
@@ -282,6 +283,8 @@ class Writeback(NamedTuple):
 
 
 class Tally(NamedTuple):
+    """How many candidates an extractor dropped for one reason."""
+
     reason: str
     times: int
 
@@ -338,6 +341,8 @@ class Tag(NamedTuple):
 
 
 class Tagging(NamedTuple):
+    """The membership of one page in a tag."""
+
     tag: str
     target: str
     priority: int
@@ -390,7 +395,7 @@ class Share(NamedTuple):
     target: str
     #: The revisions of that file which this store has taken into account, the latest last.
     revisions: tuple[str, ...] = ()
-    #: The operation after which the document said what the latest revision says. 0 if none did.
+    #: The log entry after which the document said what the latest revision says. 0 if none did.
     as_of: int = 0
     #: The conversations, and the files outside the project, whose quotes may leave with it.
     source_ids: tuple[int, ...] = ()
@@ -398,7 +403,10 @@ class Share(NamedTuple):
     shared_by: str | None = None
 
     def lets_out(self, citation: Citation) -> bool:
-        """Evidence joins a fact unasked, so only the project's own files are quoted as a rule."""
+        """Whether a citation's quote may be shared with this document.
+
+        Evidence joins a fact unasked, so by default only the project's own files are quoted.
+        """
         is_common = citation.turn_id is None and is_relative(citation.path)
         return bool(citation.quote) and (is_common or citation.source_id in self.source_ids)
 

@@ -4,9 +4,9 @@ from kenning.model.records import Literal, NamedTuple
 
 #: What stands where text was erased. It is no syntax in YAML, Markdown, JSON or a file's name.
 ERASED = "(erased)"
-#: The action of the operation with which history was rewritten.
+#: The action of the log entry with which history was rewritten.
 ERASE = "erase"
-#: The action of the one that ends its bans.
+#: The action of the entry that ends its bans.
 LIFT = "erasure_lift"
 
 #: A `string` is sought inside any text. The others are matched whole: the words of a `line` or of
@@ -16,14 +16,14 @@ BanKind = Literal["string", "line", "statement", "turn", "content", "origin", "s
 
 
 class Mark(NamedTuple):
-    """Something to keep out. It is never stored."""
+    """Erased text that must not come back. Only its `Ban` is stored."""
 
     kind: BanKind
     text: str
 
 
 class Ban(NamedTuple):
-    """What is stored in a mark's place."""
+    """A keyed digest that recognises erased text without holding it."""
 
     kind: BanKind
     digest: str
@@ -42,7 +42,9 @@ class Copy(NamedTuple):
 
 
 class Erasure(NamedTuple):
-    #: The number of its operation.
+    """The progress and reach of one erasure."""
+
+    #: The number of its log entry.
     id: int
     #: The final scan has found nothing.
     is_complete: bool

@@ -1,4 +1,4 @@
-"""What an extractor makes of a person's words."""
+"""The results of extracting facts from a conversation."""
 
 from collections import Counter
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ FindingKind = Literal["rule", "preference", "decision", "correction", "note"]
 
 
 class Finding(NamedTuple):
-    """Something lasting that was said."""
+    """A statement worth remembering, with the quote that supports it."""
 
     statement: str
     #: The words of the turn that it rests on, exactly as they stand there.
@@ -22,7 +22,7 @@ class Finding(NamedTuple):
 
 
 class Extracted(NamedTuple):
-    """What came of a run of turns."""
+    """The findings in a run of turns, and counts of the rejected candidates."""
 
     findings: list[tuple[Turn, Finding]]
     #: How many candidates were turned down, by reason, such as "question" or "pasted text".

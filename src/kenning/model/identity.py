@@ -1,4 +1,4 @@
-"""Hashes, ids and times, in the one spelling that each has everywhere."""
+"""Hashes, ids and times, in the formats that the whole store uses."""
 
 import os
 from datetime import UTC, datetime

@@ -23,7 +23,7 @@ def check_paging(limit: int, offset: int = 0) -> None:
 
 
 def check_limit(limit: int | None) -> None:
-    """For a limit of which 0 means all."""
+    """Refuse a negative limit. Here 0 means no limit."""
     if limit is not None and limit < 0:
         raise InvalidError("invalid_limit", f"limit can't be negative, and is {limit}")
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from kenning.model.entities import Actor, Entity
 from kenning.model.records import Literal, NamedTuple
 
-#: The layer of live data. A draft's layer is the number of the operation that began it.
+#: The layer of live data. A draft's layer is the number of the entry that began it.
 LIVE = 0
-#: Where the detail of a deliberate operation says who made it. Replies leave that out.
+#: Where the detail of a deliberate entry says who made it. Replies leave that out.
 WRITER_FIELD = "by"
 
-#: `deliberate` operations are the ones that a bare `undo` takes. `absorbed` ones record what
+#: `deliberate` entries are the ones that a bare `undo` takes. `absorbed` ones record what
 #: happened outside, and are never refused. Hooks make `captured` ones, which nobody asked for.
 #: A `note` changes nothing that could be undone. A `window` act is listed in that window's ledger,
 #: and not with the rest, and is never undone.
@@ -18,14 +18,14 @@ Nature = Literal["deliberate", "absorbed", "captured", "note", "window"]
 
 
 class Intent(NamedTuple):
-    """What a commit says about itself."""
+    """The description of a commit: its action, target and author."""
 
     action: str
     target: str
     detail: Mapping[str, object]
     actor: Actor
     nature: Nature = "deliberate"
-    #: The first operation of the same command, when a command commits in batches.
+    #: The first entry of the same command, when a command commits in batches.
     continues: int | None = None
     #: The command that this one undoes.
     reverses: int | None = None
@@ -34,7 +34,7 @@ class Intent(NamedTuple):
 
 
 class LogEntry(NamedTuple):
-    """One operation in the log."""
+    """One commit in the hash-chained log."""
 
     id: int
     layer: int
@@ -48,7 +48,7 @@ class LogEntry(NamedTuple):
 
 
 class Version(NamedTuple):
-    """What one operation did to one entity. A missing side means that it didn't exist."""
+    """An entity before and after one log entry. None means that it didn't exist."""
 
     id: int
     operation: int
@@ -62,7 +62,7 @@ class Version(NamedTuple):
 
 
 class Logged(NamedTuple):
-    """An operation as replies give it."""
+    """A log entry as replies give it."""
 
     id: int
     action: str

@@ -1,4 +1,4 @@
-"""How long work says how far it has come."""
+"""The callback through which long work reports its progress."""
 
 from collections.abc import Callable
 
@@ -7,4 +7,4 @@ Progress = Callable[[int, int, str], None]
 
 
 def unwatched(done: int, total: int, step: str) -> None:
-    """The progress of a caller who doesn't look."""
+    """Ignore progress reports."""

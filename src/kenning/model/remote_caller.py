@@ -33,7 +33,7 @@ class FreshnessAnswer(NamedTuple):
 
 
 class RemoteCheckout(NamedTuple):
-    """Where the visitor works. Its paths are written with `/`."""
+    """The remote caller's working copy. Its paths are written with `/`."""
 
     root: str
     folder: str
@@ -41,6 +41,8 @@ class RemoteCheckout(NamedTuple):
 
 
 class RemoteCaller:
+    """A server's view of one request's client: its access, checkout and files."""
+
     def __init__(
         self,
         access: Access,
@@ -57,9 +59,9 @@ class RemoteCaller:
         self.checkout = checkout
         #: The files that it has sent in order to cite them, by the store's names for them.
         self.files = files or {}
-        #: What the answer has taken to be current, and the visitor has yet to judge.
+        #: What the answer has taken to be current, and the caller has yet to judge.
         self.questions: dict[FreshnessQuestion, None] = {}
-        self._verdicts = {each.question: each for each in verdicts}
+        self._verdicts = {answer.question: answer for answer in verdicts}
         self._judges = judges
 
     def require(self, access: Access, what: str) -> None:
@@ -70,7 +72,10 @@ class RemoteCaller:
             )
 
     def ask(self, question: FreshnessQuestion) -> FreshnessAnswer:
-        """Most evidence stands, so an answer that assumes as much is seldom worked out twice."""
+        """Return the client's answer, or assume `current` and note the question for it.
+
+        Most evidence is current, so a reply that assumes so is seldom worked out twice.
+        """
         if verdict := self._verdicts.get(question):
             return verdict
         if not self._judges:
@@ -79,7 +84,7 @@ class RemoteCaller:
         return FreshnessAnswer(question, "current")
 
     def name_of(self, typed: str) -> str:
-        """A path from the top of the visitor's checkout, or absolute if it lies outside."""
+        """A path from the top of the caller's checkout, or absolute if it lies outside."""
         typed = typed.replace("\\", "/")
         if self.checkout is None:
             return posixpath.normpath(typed)

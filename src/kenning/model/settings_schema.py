@@ -87,7 +87,7 @@ class CommandSettings(NamedTuple):
 
 
 class Action(NamedTuple):
-    """Each type reads only its own fields."""
+    """An editor action, from `[actions.NAME]`. Each type reads only its own fields."""
 
     type: ActionType
     title: str = ""

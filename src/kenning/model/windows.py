@@ -44,7 +44,7 @@ class Window(NamedTuple):
     require_bounded_loops: bool = False
     max_total_iterations: int | None = None
     max_loop_depth: int | None = None
-    #: The host's.
+    #: The regions as they were last rendered for the host.
     baseline: tuple[Baseline, ...] = ()
 
     @property
@@ -53,7 +53,7 @@ class Window(NamedTuple):
 
 
 class Handle(NamedTuple):
-    """What is kept of a secret by which a host or a role is known."""
+    """The hash of the secret that identifies a host or a role."""
 
     window: str
     handle_hash: str
@@ -82,6 +82,8 @@ class RegionPolicy(NamedTuple):
 
 
 class Region(NamedTuple):
+    """A named part of a window, with its own budget and policy."""
+
     window: str
     name: str
     label: str
@@ -150,6 +152,8 @@ class MemoryGrant(NamedTuple):
 
 
 class Role(NamedTuple):
+    """An agent's part in a window: what it may read and write, and its loop's state."""
+
     window: str
     name: str
     root: str
@@ -200,7 +204,7 @@ class Role(NamedTuple):
 
 
 class Bridge(NamedTuple):
-    """It exists only while it is open."""
+    """Temporary access from one region to another. It exists only while it is open."""
 
     window: str
     name: str
@@ -240,6 +244,8 @@ class WindowPrompt(NamedTuple):
 
 
 class Harness(NamedTuple):
+    """The rules for a role's work: its tools, approvals and how it is verified."""
+
     window: str
     name: str
     label: str
@@ -262,6 +268,8 @@ class Harness(NamedTuple):
 
 
 class Criterion(NamedTuple):
+    """A rubric in a region, pinned by its hash so that it can't change unseen."""
+
     window: str
     name: str
     label: str
@@ -274,6 +282,8 @@ class Criterion(NamedTuple):
 
 
 class Attestation(NamedTuple):
+    """Evidence about a role's output, such as a command's exit code or a score."""
+
     window: str
     name: str
     #: Whose work it is about.
@@ -300,7 +310,7 @@ class Attestation(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """A judge's latest word on a maker."""
+    """A judge's latest pass or fail on a maker's output."""
 
     window: str
     maker: str
@@ -363,7 +373,7 @@ class RunCall(NamedTuple):
 
 
 class WindowEvent(NamedTuple):
-    """One line of a window's ledger. Its time, detail and hash are those of its operation."""
+    """One line of a window's ledger. Its time, detail and hash are those of its log entry."""
 
     window: str
     seq: int

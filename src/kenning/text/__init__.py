@@ -1,1 +1,1 @@
-"""Pure functions over text: encodings, Markdown, passages, terms, tokens and secrets."""
+"""Pure functions over plain text: encodings, terms, dates, tokens and secrets."""

@@ -5,7 +5,7 @@ import sys
 
 
 def split_command(command: str) -> list[str]:
-    """Raises a ValueError for an open quote. On Windows a backslash belongs to a path."""
+    """Split into arguments, or raise ValueError. On Windows a backslash belongs to a path."""
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if sys.platform == "win32":

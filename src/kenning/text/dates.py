@@ -15,9 +15,7 @@ _MONTHS = (
 )
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _MONTH_NUMBERS = {
-    spelling: number
-    for number, month in enumerate(_MONTHS, start=1)
-    for spelling in (month, month[:3])
+    name: number for number, month in enumerate(_MONTHS, start=1) for name in (month, month[:3])
 } | {"sept": 9}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _TIME_WORDS = frozenset(
@@ -57,8 +55,8 @@ def parse_time(value: object) -> str | None:
 
 
 def _counted_time(count: float) -> datetime:
-    """Its size tells seconds from milliseconds, microseconds and nanoseconds."""
-    per_second = next((each for each in (1, 1e3, 1e6) if count <= 1e11 * each), 1e9)
+    """Read a Unix time. Its size tells seconds from milli-, micro- and nanoseconds."""
+    per_second = next((scale for scale in (1, 1e3, 1e6) if count <= 1e11 * scale), 1e9)
     return datetime.fromtimestamp(count / per_second, UTC)
 
 
@@ -71,7 +69,7 @@ def _written_time(text: str) -> datetime:
 
 
 def read_moment(text: str, name: str, *, is_end: bool = False) -> str:
-    """A date, a time, or a while from now such as 30d. A date alone is its day's start or end."""
+    """Parse a date, a time or an offset such as 30d. A bare date is its day's start or end."""
     if span := re.fullmatch(r"(\d{1,5})([hdw])", text.strip()):
         hours = int(span[1]) * {"h": 1, "d": 24, "w": 168}[span[2]]
         return timestamp(datetime.now(UTC) + timedelta(hours=hours))
@@ -91,7 +89,7 @@ def tells_time(text: str) -> bool:
 
 
 def asks_time(question: str, *, is_about_people: bool) -> bool:
-    """Whether it wants a date: "when does the cache expire" wants a condition."""
+    """Whether a question asks for a date. "When does the cache expire" asks for a condition."""
     opening = " ".join(question.lower().split()[:3])
     if not opening.startswith(("when ", "how long ", "what date ", "what day ")):
         return False
@@ -99,7 +97,7 @@ def asks_time(question: str, *, is_about_people: bool) -> bool:
 
 
 def without_dates(question: str) -> str:
-    """The question's other words."""
+    """Remove numbers and words of time from a question."""
     words = [word for word in question.lower().split() if not word[0].isdigit()]
     dated = _TIME_WORDS.union(_MONTH_NUMBERS)
     return " ".join(word for word in words if word.strip("?.,!") not in dated)
@@ -135,13 +133,16 @@ def _calendar_periods(around: list[str], today: date) -> list[Period]:
     years = [year] if year else range(today.year - 4, today.year + 1)
     if day:
         days = []
-        for each in years:
+        for candidate in years:
             with suppress(ValueError):  # most years have no 29 February
-                days.append(date(each, month, day))
-        return [Period(each, each) for each in days]
+                days.append(date(candidate, month, day))
+        return [Period(moment, moment) for moment in days]
     return [
-        Period(date(each, month, 1), date(each + month // 12, month % 12 + 1, 1) - timedelta(1))
-        for each in years
+        Period(
+            date(candidate, month, 1),
+            date(candidate + month // 12, month % 12 + 1, 1) - timedelta(1),
+        )
+        for candidate in years
     ]
 
 

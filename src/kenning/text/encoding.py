@@ -163,7 +163,7 @@ def storable(text: str) -> str:
 
 
 def newline_of(text: str) -> str:
-    """The line end that its first line has."""
+    """The line end, LF or CRLF, of the text's first line."""
     return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
 
 

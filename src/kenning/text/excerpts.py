@@ -44,7 +44,9 @@ class Cutter:
         anchor = max(self._matches, key=coverage, default=0)
         start = self._start(min(anchor - lead, len(text) - room), anchor)
         end = self._end(start + room, anchor, lead)
-        return f"{'…' * (start > 0)}{text[start:end]}{'…' * (end < len(text))}"
+        opening = "…" if start > 0 else ""
+        closing = "…" if end < len(text) else ""
+        return opening + text[start:end] + closing
 
     def _start(self, earliest: int, anchor: int) -> int:
         if earliest <= 0:
@@ -54,7 +56,7 @@ class Cutter:
         return next((start for start in self._starts if start >= earliest), anchor)
 
     def _end(self, latest: int, anchor: int, slack: int) -> int:
-        """No match is given up for the sake of a whole line."""
+        """End at a line or a word, but never give up a match for that."""
         if latest >= len(self._text):
             return latest
         last_match = max((at for at in self._matches if at < latest), default=anchor)

@@ -1,4 +1,4 @@
-"""The marks around what kenning hands out, by which it knows its own words when they come back."""
+"""The tags around kenning's output, which keep it from being captured again as evidence."""
 
 import re
 

@@ -16,7 +16,7 @@ _IGNORED = """
 
 
 def query_words(query: str) -> list[str]:
-    """Distinct and in order."""
+    """A query's distinct words in order, without stop words."""
     pattern = r"()([a-z0-9]+)" if query.isascii() else rf"([{_HAN}]+)|([^\W_{_HAN}]+)"
     words = []
     for han, word in re.findall(pattern, query.lower()):

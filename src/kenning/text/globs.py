@@ -11,21 +11,21 @@ _PIECE = re.compile(rf"\\.|{_CLASS}|.", re.DOTALL)
 
 
 class GlobError(ValueError):
-    pass
+    """A glob is malformed."""
 
 
 def matches(globs: Sequence[str], key: str) -> bool:
-    """The last glob that fits the key decides."""
+    """Whether the globs select the key. The last one that matches decides."""
     verdict = False
     segments = key.split("/")
     for glob in globs:
-        if any(_fits(each, segments) for each in _alternatives(glob)):
+        if any(_fits(parts, segments) for parts in _alternatives(glob)):
             verdict = not glob.startswith("!")
     return verdict
 
 
 def _fits(parts: list[str], segments: list[str]) -> bool:
-    """Follows every way of matching at once, so that no glob can take exponential time."""
+    """Match a glob, following all its paths at once so that time is never exponential."""
     reached = {0}
     for position, part in enumerate(parts, 1):
         if part == "**" and reached:
@@ -57,12 +57,12 @@ def _alternatives(glob: str) -> list[list[str]]:
         elif piece in ("[", "}", "\\"):
             raise GlobError(f"{glob!r} has a stray {piece}; write \\{piece} for the character")
         else:
-            spelled = [each + _for_fnmatch(piece) for each in spelled]
+            spelled = [prefix + _for_fnmatch(piece) for prefix in spelled]
         if len(spelled) > _MOST_ALTERNATIVES:
             raise GlobError(f"{glob!r} has over {_MOST_ALTERNATIVES:,} alternatives")
     if groups:
         raise GlobError(f"{glob!r} has a stray {{; write \\{{ for the character")
-    return [each.split("/") for each in spelled]
+    return [alternative.split("/") for alternative in spelled]
 
 
 def _for_fnmatch(piece: str) -> str:

@@ -1,4 +1,4 @@
-"""The files that a text names."""
+"""Find the file paths that a text mentions."""
 
 import re
 
@@ -28,12 +28,12 @@ def paths_in(text: str, cwd: str | None = None) -> set[str]:
 
 
 def with_folders(path: str) -> list[str]:
-    """`a/b/c.py`, `a/b` and `a`."""
+    """A path and its parent folders: `a/b/c.py`, `a/b` and `a`."""
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(len(parts), 0, -1)]
 
 
 def endings(path: str) -> list[str]:
-    """`b/c.py` and `c.py`, for `a/b/c.py`."""
+    """A path's shorter suffixes: `b/c.py` and `c.py`, for `a/b/c.py`."""
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(1, len(parts))]

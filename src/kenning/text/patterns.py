@@ -42,7 +42,7 @@ class Pattern(NamedTuple):
 
 
 def compile_pattern(source: str) -> Pattern:
-    """Raises ValueError, with the reason, for a pattern that can't be used."""
+    """Compile an RE2 pattern, or raise ValueError with the reason."""
     from pydantic_core import SchemaError, SchemaValidator, core_schema
 
     translated = re.sub(_TOKEN, _translate_token, source)
@@ -66,7 +66,7 @@ def _translate_token(token: re.Match[str]) -> str:
 
 
 def _translate_member(member: re.Match[str]) -> str:
-    """Inside a class, Rust gives a meaning to `[`, `&&`, `--` and `~~`, and RE2 gives none."""
+    """Translate part of a class, where only Rust gives `[`, `&&`, `--` and `~~` a meaning."""
     if member["named"]:
         return member["named"]
     if member["set"]:

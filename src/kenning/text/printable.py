@@ -12,7 +12,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, longest: int) -> str:
-    """A long line loses its middle, since a path's end and a title's start both matter."""
+    """Fit text on one line. It loses its middle, since both ends of a path or title matter."""
     line = printable(" ".join(text.split()))
     if len(line) <= longest:
         return line
@@ -20,7 +20,7 @@ def one_line(text: str, longest: int) -> str:
 
 
 def both_ends(text: str, characters: int) -> str:
-    """So many characters from each end of a long text, such as a log."""
+    """Keep only the first and last `characters` of a long text, such as a log."""
     if len(text) <= 2 * characters:
         return text
     return f"{text[:characters]}\n{text[-characters:]}"

@@ -53,7 +53,7 @@ def analyzer() -> TextAnalyzer:
 
 
 def searchable(text: str, *, single_characters: bool = True) -> str:
-    """Spell out what the analyzer can't find for itself.
+    """Prepare text for the analyzer, adding the terms that it can't find for itself.
 
     Accents go, scripts written without spaces become pairs of characters, and each identifier and
     flag is there both whole and in parts. Word order is not kept.
@@ -62,15 +62,15 @@ def searchable(text: str, *, single_characters: bool = True) -> str:
         text = _fold(text, single_characters)
     extras = []
     if "+" in text or "#" in text:
-        extras = [name for spelling, name in _LANGUAGE_NAMES.items() if spelling in text]
+        extras = [name for symbol, name in _LANGUAGE_NAMES.items() if symbol in text]
     if "--" in text:
         extras += [flag.replace("-", "") for flag in re.findall(_FLAG, text)]
-    jointed = words_ending(_JOINT, text)
-    for identifier in re.findall(_IDENTIFIER, jointed) if jointed else ():
-        if "_" in identifier:
-            extras.append(identifier.replace("_", ""))
-        if not identifier.islower() and not identifier.isupper():
-            extras.extend(re.findall(_HUMP, identifier))
+    if jointed := words_ending(_JOINT, text):
+        for identifier in re.findall(_IDENTIFIER, jointed):
+            if "_" in identifier:
+                extras.append(identifier.replace("_", ""))
+            if not identifier.islower() and not identifier.isupper():
+                extras.extend(re.findall(_HUMP, identifier))
     return " ".join([text, *extras])
 
 
@@ -86,7 +86,11 @@ def _fold(text: str, single_characters: bool) -> str:
 
     text = unicodedata.normalize("NFKD", text)
     # Dashes, quotation marks and emoji are far commoner than either, and need neither pattern.
-    others = [each for each in unusual_characters(text) if each >= "\u0300" and not _is_mark(each)]
+    others = [
+        character
+        for character in unusual_characters(text)
+        if character >= "\u0300" and not _is_mark(character)
+    ]
     text = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", text) if others else text)
     return re.sub(_UNSPACED, pairs, text) if max(others, default="") >= "\u0e01" else text
 

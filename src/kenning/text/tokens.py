@@ -107,7 +107,7 @@ _COMMON_HAN = 1.25
 
 
 def count_tokens(text: str) -> int:
-    """An estimate that errs high. Whole lines counted apart never come to less."""
+    """Estimate the tokens in a text, erring high. Lines counted apart never sum to less."""
     # The padding belongs to no class, and gives the first and last word an edge.
     shapes = _shapes(b"\x80" + text.encode("utf-8", "replace") + b"\x80")
     total = sum(count * weight for count, weight in zip(shapes, _WEIGHTS, strict=True))

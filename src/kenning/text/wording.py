@@ -15,7 +15,7 @@ _LONG_WORDING = 20
 
 
 def _word(text: str) -> re.Pattern[str]:
-    """The second pattern is slow to compile, and ASCII text never needs it."""
+    """The pattern of a word. The one for other scripts is slow to compile, so ASCII avoids it."""
     return re.compile(r"\w+" if text.isascii() else rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 
 
@@ -37,6 +37,8 @@ def is_distinctive(text: str) -> bool:
 
 
 class Phrase:
+    """A run of words to search for, ignoring case, spacing and punctuation."""
+
     def __init__(self, text: str) -> None:
         self.words = words_of(text)
         self._joined = f" {' '.join(self.words)} "

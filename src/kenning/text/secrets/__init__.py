@@ -41,7 +41,10 @@ _clean: set[int] = set()
 _MOST_REMEMBERED = 100_000
 #: Every live secret but a certain one matches one of these two. Most rules and quotes don't, so a
 #: hook that shows them compiles no other pattern.
-_NUMBER_OR_PHRASE = r"""\d{6}|["'`]\w[\w',!&-]*(?: [\w',!&-]+){2,11}\\?["'`]"""
+_NUMBER_OR_PHRASE = (
+    r"""\d{6}|(?i:pass|pw|login|identified|net use).{0,200}["'`]"""
+    r"""|["'`].{0,200}(?i:pass|pw|sudo)| -[pPawkNb] ?["']"""
+)
 _NOT_ONLY_WORDS = (
     r"[^\W\d][\d!@#%^&*+~$]|\d[^\W\d]|\d[_.-]\w|[_.-]\d"
     r"|(?:-[A-Za-z]+){3}|\w{16}|[a-z][A-Z].{1,4}[A-Z]"
@@ -49,7 +52,7 @@ _NOT_ONLY_WORDS = (
 
 
 def all_secrets(text: str) -> list[Secret]:
-    """They come in no order, and may overlap."""
+    """Find live and weak secrets. They come in no order, and may overlap."""
     if len(text) < _SHORTEST_TEXT or hash(text) in _clean:
         return []
     from kenning.text.secrets.context import secrets_in_context
@@ -67,6 +70,7 @@ def all_secrets(text: str) -> list[Secret]:
 
 
 def live_secrets(text: str) -> Iterator[Secret]:
+    """Find the secrets that look real, skipping the slow rules where none could match."""
     long_words = (word for word in text.split() if len(word) >= _SHORTEST_TEXT)
     has_hard_word = any(re.search(_NOT_ONLY_WORDS, word) for word in long_words)
     if not has_hard_word and not re.search(_NUMBER_OR_PHRASE, text):

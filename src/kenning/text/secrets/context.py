@@ -185,7 +185,7 @@ _CLUES = {"cookie", *_NAME_CLUES, *_GO_ADDRESSES, *(clue for rule in _RULES for 
 
 
 def secrets_in_context(text: str, lowered: str) -> Iterator[Secret]:
-    """`lowered` is the text in lower case, with each character in its place."""
+    """Find secrets by their context. `lowered` is `text` in lower case, at the same offsets."""
     for secret in _openings(text, lowered):
         if secret.end - secret.start >= _JUDGED:
             rest = _compiled(r"[\w.~+/=%-]{0,8000}").match(text, secret.end)

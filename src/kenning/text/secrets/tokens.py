@@ -112,7 +112,7 @@ def certain_tokens(text: str) -> Iterator[Secret]:
 
 
 def likely_tokens(text: str, ascii_text: bytes) -> Iterator[Secret]:
-    """Providers' tokens. `ascii_text` is the text with one byte for each character."""
+    """Find providers' tokens. `ascii_text` is the text with one byte for each character."""
     for start, end in _around_random_runs(text, ascii_text):
         for name, pattern in _provider_patterns():
             for match in pattern.finditer(text, start, end):
@@ -153,7 +153,7 @@ def _around_random_runs(text: str, ascii_text: bytes) -> list[tuple[int, int]]:
 
 @cache
 def _provider_patterns() -> list[tuple[str, re.Pattern[str]]]:
-    """Only the library's patterns are taken. Its code, which can call providers, is never run."""
+    """Load detect-secrets' patterns. Its code, which can call providers, is never run."""
     from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
     return [
@@ -165,7 +165,7 @@ def _provider_patterns() -> list[tuple[str, re.Pattern[str]]]:
 
 
 def _providers_secret(name: str, match: re.Match[str]) -> Secret | None:
-    """The library only reports lines, so its patterns may take in more or less than the token."""
+    """Trim a match to its token. The library reports lines, so its patterns are loose."""
     text = match.string
     groups = [number for number in range(1, match.re.groups + 1) if len(match[number] or "") >= 16]
     start, end = match.span(groups[-1] if groups else 0)

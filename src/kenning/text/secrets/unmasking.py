@@ -26,7 +26,7 @@ def masked_like(stored: list[str], lines: list[str]) -> list[str]:
 
 
 def _pattern_of(masked: str) -> str:
-    """A mask stands for one value, and not for a variable that has taken the secret's place."""
+    """A pattern for a masked line. A mask matches one value, but no variable put in its place."""
     first, *others = masked.split(MASK)
     pattern = re.escape(first)
     for piece in others:

@@ -136,7 +136,7 @@ def _is_mixed(value: str) -> bool:
 
 
 def _is_reference(value: str, *, is_literal: bool) -> bool:
-    """The name of a variable, an attribute or a file."""
+    """Whether a value is the name of a variable, an attribute or a file."""
     if re.fullmatch(r"[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+|[\w-]+\.[a-z]{2,4}(?::\d+)?|--?[a-z-]+", value):
         return True
     if re.fullmatch(r"[&*!]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]\w*)+[!?]?", value):
