@@ -1,1 +1,1 @@
-"""Facts: single statements, each with its evidence."""
+"""Facts: remember, extract, compare and deduplicate single statements, each with its evidence."""

@@ -1,4 +1,4 @@
-"""Decide whether a statement is a person's own words, where no person is there to say so.
+"""Decide whether a statement is a person's own words, when no person is present to confirm it.
 
 The evidence is a stored turn that is marked as typed. A citation's own fields prove nothing, since
 whoever cites a transcript may have written it.
@@ -7,11 +7,11 @@ whoever cites a transcript may have written it.
 import re
 from collections.abc import Iterable, Iterator
 
-from kenning.facts.comparison import agrees, compare, drops_condition
-from kenning.model.conversation import Turn, read_turns
+from kenning.facts.comparison.compare import agrees, compare, drops_condition
+from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Fact, Proposal, Source
 from kenning.store import facts
-from kenning.store.redactions import shown_content
+from kenning.store.redactions import turns_of
 from kenning.store.view import View
 
 
@@ -54,7 +54,7 @@ def is_typed_statement(
 
 
 def sentence_stating(statement: str, text: str) -> str | None:
-    """The sentence of a turn that says this, in these words and in earnest."""
+    """Find the sentence of a turn that asserts a statement in the same words."""
     from kenning.facts.extraction.objections import objection
 
     wanted = _words(statement)
@@ -75,7 +75,7 @@ def _cited_turns(view: View, citations: Iterable[Citation]) -> Iterator[tuple[Tu
         source = view.get(Source, citation.source_id) if citation.role == "user" else None
         if source is None or source.format != "conversation" or not citation.quote:
             continue
-        for turn in read_turns(shown_content(view, source)):
+        for turn in turns_of(view, source):
             if turn.id == citation.turn_id and turn.text:
                 yield turn, citation.quote
 

@@ -15,29 +15,26 @@ Claim = Fact | Proposal
 
 
 class Chronology:
-    """The order of one store's facts and proposals. Use it within one transaction."""
+    """Orders one store's facts and proposals by when they were said. Use it in one transaction."""
 
     def __init__(self, view: View) -> None:
         self._view = view
         self._ceilings: dict[int, tuple[str, str]] = {}
 
     def said(self, claim: Claim) -> str:
-        """When it was said, as far as that can be trusted."""
+        """When a claim was said, corrected if the log contradicts its timestamp."""
         moment = claim.valid_from or claim.created_at
         if is_dated_ahead(claim):
             return moment
         if turns := _turns(claim):
             source_id = max(citation.source_id for citation in turns)
-            return self._trusted(moment, self._operations("source", str(source_id))[0])
-        return self._trusted(moment, self._operations(kind_name(type(claim)), claim.id)[0])
+            return self._trusted(moment, self._log_entries("source", str(source_id))[0])
+        return self._trusted(moment, self._log_entries(kind_name(type(claim)), claim.id)[0])
 
     def last_changed(self, claim: Claim, moment: str) -> str:
-        """The time of its latest change, which the clock gave as `moment`, as far as it is trusted.
-
-        That is never before it was said.
-        """
-        operation = self._operations(kind_name(type(claim)), claim.id)[-1]
-        return max(self._trusted(moment, operation), self.said(claim))
+        """Correct `moment`, the time of a claim's last change, to no earlier than it was said."""
+        entry = self._log_entries(kind_name(type(claim)), claim.id)[-1]
+        return max(self._trusted(moment, entry), self.said(claim))
 
     def is_later(self, claim: Claim, other: Claim, others_order: "Chronology") -> bool:
         """Whether `claim` was said after `other`, which may be in another store."""
@@ -48,7 +45,7 @@ class Chronology:
         return self._key(claim) > others_order._key(other)
 
     def in_order(self, claims: Iterable[Proposal]) -> list[Proposal]:
-        """Earliest first. Those from one conversation keep the order that they have in it."""
+        """Sort claims, earliest first. Those from one conversation keep its order."""
         ordered = sorted(claims, key=self._key)
         slots: dict[str, list[int]] = {}
         for slot, claim in enumerate(ordered):
@@ -65,26 +62,26 @@ class Chronology:
     def _key(self, claim: Claim) -> tuple[str, str]:
         return self.said(claim), claim.valid_from or claim.created_at
 
-    def _operations(self, kind: str, entity: str) -> list[int]:
-        """Those that wrote an entity or, if it isn't stored yet, the one that is about to."""
+    def _log_entries(self, kind: str, entity: str) -> list[int]:
+        """The log entries that wrote an entity or, if it isn't stored yet, the next entry."""
         database = self._view.database
         return log.entries_on(database, kind, entity) or [log.head(database)[0] + 1]
 
-    def _trusted(self, moment: str, operation: int) -> str:
-        """Nothing is recorded before it happens, so a moment that claims so had a wrong clock.
+    def _trusted(self, moment: str, entry: int) -> str:
+        """Correct a timestamp that is later than the log entry which recorded it.
 
-        It then gives way to the last time before that operation that the log still agrees with.
+        The clock must have been wrong, so use the last earlier time that the log agrees with.
         """
-        if operation not in self._ceilings:
+        if entry not in self._ceilings:
             database, present = self._view.database, now()
-            ceiling = min(log.earliest_time_from(database, operation) or present, present)
-            self._ceilings[operation] = ceiling, log.last_time_before(database, operation, ceiling)
-        ceiling, fallback = self._ceilings[operation]
+            ceiling = min(log.earliest_time_from(database, entry) or present, present)
+            self._ceilings[entry] = ceiling, log.last_time_before(database, entry, ceiling)
+        ceiling, fallback = self._ceilings[entry]
         return moment if moment <= ceiling else fallback
 
 
 def is_dated_ahead(claim: Claim) -> bool:
-    """Whether `--valid-from` put it in the future. What was heard has been said already."""
+    """Whether `remember --valid-from` dated a claim in the future. Extracted ones never are."""
     is_heard = isinstance(claim, Proposal) and claim.origin != "remember"
     return not is_heard and (claim.valid_from or "") > claim.created_at
 

@@ -23,7 +23,7 @@ _LONGEST_QUOTE = 2000
 
 
 class Citer:
-    """Collects, in `intake`, the changes that its citations need."""
+    """Builds citations, and collects in `intake` the changes that store the cited files."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -34,12 +34,10 @@ class Citer:
         match = REFERENCE.fullmatch(reference)
         if match is None:
             raise _invalid("a citation is blank")
-        remote_caller = self._workspace.caller.remote_caller
-        path = (
-            remote_caller.name_of(match["path"])
-            if remote_caller
-            else cited_path(self._workspace, match["path"])
-        )
+        if remote_caller := self._workspace.caller.remote_caller:
+            path = remote_caller.name_of(match["path"])
+        else:
+            path = cited_path(self._workspace, match["path"])
         first, last = match["first"], match["last"] or match["first"]
         return self.cite_lines(path, (int(first), int(last)) if first else None)
 
@@ -47,20 +45,17 @@ class Citer:
         """Cite lines of a file, or all of it. In a transcript, cite the turns on those lines."""
         if lines and not 1 <= lines[0] <= lines[1]:
             raise _invalid(f"{path}:{lines[0]}-{lines[1]} is not a range of lines")
-        held = self._held(path)
-        if not held:
-            is_remote_callers = self._workspace.caller.remote_caller is not None
-            raise _invalid(
-                f"the server has no file {path}: `kenning add` uploads one"
-                if is_remote_callers
-                else f"there is no conversation {path}"
-            )
-        source, content = held[0]
+        stored = self._sources_at(path)
+        if not stored:
+            if self._workspace.caller.remote_caller:
+                raise _invalid(f"the server has no file {path}: `kenning add` uploads one")
+            raise _invalid(f"there is no conversation {path}")
+        source, content = stored[0]
         if source.format != "conversation":
             return [self._of_file(source, path, content, lines)]
         if lines is None:
             raise _invalid(f"{path} is a conversation, so say which lines to cite")
-        citations = self._of_turns(held, path, lines)
+        citations = self._of_turns(stored, path, lines)
         if not citations:
             raise _invalid(f"nobody says anything on lines {lines[0]}-{lines[1]} of {path}")
         return citations
@@ -80,9 +75,9 @@ class Citer:
         return Citation(source.id, path, (first, last), storable(quote[:_LONGEST_QUOTE]))
 
     def _of_turns(
-        self, held: list[tuple[Source, bytes]], path: str, lines: tuple[int, int]
+        self, stored: list[tuple[Source, bytes]], path: str, lines: tuple[int, int]
     ) -> list[Citation]:
-        said = [(source.id, turn) for source, content in held for turn in read_turns(content)]
+        said = [(source.id, turn) for source, content in stored for turn in read_turns(content)]
         redactor = redactor_of(tuple(self._workspace.view.find(Redaction)))
         turns = [turn for _, turn in said]
         citations = []
@@ -98,23 +93,20 @@ class Citer:
                     )
         return citations
 
-    def _held(self, path: str) -> list[tuple[Source, bytes]]:
+    def _sources_at(self, path: str) -> list[tuple[Source, bytes]]:
         """The sources that make up the file today, with their content."""
         if path not in self._files:
             view = self._workspace.view
             if remote_caller := self._workspace.caller.remote_caller:
-                fresh = (
-                    [file_snapshot(path, remote_caller.files[path])]
-                    if path in remote_caller.files
-                    else []
-                )
+                files = remote_caller.files
+                fresh = [file_snapshot(path, files[path])] if path in files else []
             else:
                 on_disk = self._workspace.location.on_disk(path)
                 fresh = list(snapshots_of_one(source_store(self._workspace), on_disk, path))
             earlier = sources.current_at(view, path) if not fresh or fresh[0].follows else []
             self._files[path] = [
                 *((source, view.content(source.content_hash)) for source in earlier),
-                *((snapshot.source, snapshot.content) for snapshot in map(self.intake.take, fresh)),
+                *((taken.source, taken.content) for taken in map(self.intake.take, fresh)),
             ]
         return self._files[path]
 

@@ -1,4 +1,4 @@
-"""`consolidate`: read conversations, and propose what in them should last."""
+"""`consolidate`: extract facts from unread conversations, and propose or admit them."""
 
 import time
 from collections import Counter
@@ -48,7 +48,7 @@ class Extractor(Protocol):
     def extract(self, batch: Sequence[Turn]) -> Extracted: ...
 
 
-class Rules:
+class RuleExtractor:
     name = "rules"
     model: str | None = None
 
@@ -80,12 +80,15 @@ class ConsolidateResult(NamedTuple):
 def _text(result: ConsolidateResult) -> str:
     lines = [f"{result.proposed} proposed, {result.admitted} admitted, {result.repeats} repeated"]
     lines += [f"dropped: {times} {reason}" for reason, times in result.dropped.items()]
-    lines += [f"{result.backlog} still to read"] * bool(result.backlog)
+    if result.backlog:
+        lines.append(f"{result.backlog} still to read")
     if spent := result.spent:
         cost = "" if spent.cost is None else f", costing {spent.cost:.4f}"
         tokens = spent.input_tokens + spent.output_tokens
         lines.append(f"{result.model}: {spent.calls} call(s), {tokens:,} tokens{cost}")
-    return "\n".join(lines + ["Decide with `kenning inbox review`."] * bool(result.proposed))
+    if result.proposed:
+        lines.append("Decide with `kenning inbox review`.")
+    return "\n".join(lines)
 
 
 @operation(
@@ -119,13 +122,13 @@ def consolidate(
         return _with_model(workspace, chosen, options)
     if given := [name.replace("_", "-") for name, value in options.items() if value is not None]:
         raise InvalidError("invalid_input", f"--{given[0]} is for --extractor llm")
-    return Consolidation(workspace, Rules()).run(chosen)
+    return Consolidation(workspace, RuleExtractor()).run(chosen)
 
 
 def _with_model(
     workspace: Workspace, chosen: Sequence[Source] | None, options: ModelOptions
 ) -> ConsolidateResult:
-    """Reaching the cap is a way to finish, unless it leaves the run nothing to show."""
+    """Consolidate with a language model. Reaching its cap is an error only if nothing was read."""
     from kenning.facts.extraction.llm_extractor import ModelExtractor
 
     extractor = ModelExtractor(workspace, options)
@@ -141,10 +144,10 @@ def _with_model(
 
 
 def consolidate_until(workspace: Workspace, deadline: float) -> ConsolidateResult | None:
-    """By the rules, for a capture that is waiting. None if there is nothing to read."""
+    """Run the rule extractor until a `time.monotonic` deadline. None if nothing is unread."""
     # The newest come first, so that a long backlog doesn't keep today's rule waiting.
-    unread = facts.unread(workspace.view, Rules.name)[::-1]
-    return Consolidation(workspace, Rules(), deadline).run(unread) if unread else None
+    unread = facts.unread(workspace.view, RuleExtractor.name)[::-1]
+    return Consolidation(workspace, RuleExtractor(), deadline).run(unread) if unread else None
 
 
 def _named(workspace: Workspace, names: Sequence[str]) -> list[Source]:
@@ -156,19 +159,19 @@ def _named(workspace: Workspace, names: Sequence[str]) -> list[Source]:
             for path in sources.tracked_paths(view)
             if place in (path, ".") or path.startswith((f"{place}/", f"{place}#"))
         )
-        held = [source for path in paths for source in sources.current_at(view, path)]
-        if not held and (source := source_named(view, name)):
-            held = [source]
-        if not held:
+        named = [source for path in paths for source in sources.current_at(view, path)]
+        if not named and (source := source_named(view, name)):
+            named = [source]
+        if not named:
             raise NotFoundError(
                 "source_not_found", f"there is no source {name}", hint="Add it with `kenning add`."
             )
-        found += held
+        found += named
     return list(dict.fromkeys(found))
 
 
 class _Step(NamedTuple):
-    """What one batch of a source came to, and how far that leaves the reading."""
+    """What was extracted from one batch of a source's turns, and the range of those turns."""
 
     source: Source
     start: int
@@ -178,7 +181,7 @@ class _Step(NamedTuple):
 
 
 class Consolidation:
-    """Turns are read without the lock, and what they give is weighed with it."""
+    """One run of an extractor. It extracts without the write lock, and deduplicates under it."""
 
     def __init__(
         self, workspace: Workspace, extractor: Extractor, deadline: float | None = None
@@ -205,10 +208,9 @@ class Consolidation:
 
     def result(self) -> ConsolidateResult:
         outcomes = self._outcomes.copy()
-        counts = [outcomes.pop(name, 0) for name in _KEPT]
-        return ConsolidateResult(
-            counts[0], counts[1], counts[2], dict(outcomes.most_common()), len(self._unread())
-        )
+        proposed, admitted, repeats = (outcomes.pop(name, 0) for name in _KEPT)
+        dropped = dict(outcomes.most_common())
+        return ConsolidateResult(proposed, admitted, repeats, dropped, len(self._unread()))
 
     def _unread(self) -> list[Source]:
         return facts.unread(self._workspace.view, self._extractor.name)
@@ -226,18 +228,17 @@ class Consolidation:
             if reading and reading.is_done:
                 continue
             start = reading.turns if reading else 0
-            numbered = [entry for entry in _numbered_turns(view, source) if entry[0] >= start]
-            if not numbered:
+            turns = _numbered_turns(view, source)
+            unread = [(number, turn) for number, turn in turns if number >= start]
+            if not unread:
                 yield _Step(source, start, start, True, Extracted([], Counter()))
+                continue
             taken = 0
-            for batch in (
-                self._extractor.batches([turn for _, turn in numbered]) if numbered else ()
-            ):
+            for batch in self._extractor.batches([turn for _, turn in unread]):
                 taken += len(batch)
-                end = numbered[taken - 1][0] + 1
-                yield _Step(
-                    source, start, end, taken == len(numbered), self._extractor.extract(batch)
-                )
+                end = unread[taken - 1][0] + 1
+                extracted = self._extractor.extract(batch)
+                yield _Step(source, start, end, taken == len(unread), extracted)
                 start = end
 
     def _commit(self, steps: list[_Step]) -> None:
@@ -245,24 +246,23 @@ class Consolidation:
         if not steps:
             return
         with workspace.writing():
-            ledger = Deduplicator(workspace)
+            deduplicator = Deduplicator(workspace)
             progress: list[Change] = []
             dropped = {step.source.id: Counter(step.extracted.dropped) for step in steps}
             before = {step.source.id: self._reading(step.source) for step in steps}
             # Another process may have read the same turns in the meantime.
             steps = [step for step in steps if _is_next(step, before[step.source.id])]
-            heard = [
-                (self._proposal(step.source, *found), found[1], step)
+            extracted = [
+                (self._proposal(step.source, turn, finding), finding, step)
                 for step in steps
-                for found in step.extracted.findings
+                for turn, finding in step.extracted.findings
             ]
             erasure_filter = erasure_filter_of(workspace.database)
-            origins = {proposal.id: (finding, step) for proposal, finding, step in heard}
-            for proposal in ledger.in_order(proposal for proposal, _, _ in heard):
+            origins = {proposal.id: (finding, step) for proposal, finding, step in extracted}
+            for proposal in deduplicator.in_order(proposal for proposal, _, _ in extracted):
                 finding, step = origins[proposal.id]
-                outcome = _why_barred(proposal, erasure_filter) or self._weigh(
-                    ledger, proposal, finding
-                )
+                barred = _why_barred(proposal, erasure_filter)
+                outcome = barred or self._weigh(deduplicator, proposal, finding)
                 counter = self._outcomes if outcome in _KEPT else dropped[step.source.id]
                 counter[outcome] += 1
             for step in steps:
@@ -277,26 +277,24 @@ class Consolidation:
                     tuple(map(Tally._make, sorted(tallies.items()))),
                 )
                 progress.append(change(old, reading))
-            ledger.commit("consolidate", f"{len(steps)} source(s)", progress)
+            deduplicator.commit("consolidate", f"{len(steps)} source(s)", progress)
 
-    def _weigh(self, ledger: Deduplicator, proposal: Proposal, finding: Finding) -> Outcome:
+    def _weigh(self, deduplicator: Deduplicator, proposal: Proposal, finding: Finding) -> Outcome:
         # A server has no global store, so what is personal waits to be placed.
         if self._workspace.caller.remote_caller and finding.is_personal:
-            return ledger.weigh(proposal, is_explicit=False, admits=False)
+            return deduplicator.weigh(proposal, is_explicit=False, admits=False)
         admits = self._workspace.settings.admission.mode == "auto"
         is_explicit = finding.is_explicit and proposal.author == "person"
-        return ledger.weigh(proposal, is_explicit=is_explicit, admits=admits)
+        return deduplicator.weigh(proposal, is_explicit=is_explicit, admits=admits)
 
     def _proposal(self, source: Source, turn: Turn, finding: Finding) -> Proposal:
-        is_said = source.format == "conversation"
-        holding = sources.paths_holding(self._workspace.view, source.id)
-        path = holding[0] if holding else source.origin
+        workspace, is_said = self._workspace, source.format == "conversation"
+        paths = sources.paths_holding(workspace.view, source.id)
+        path = paths[0] if paths else source.origin
         first = turn.line + (0 if is_said else turn.text.partition(finding.quote)[0].count("\n"))
         lines = (first, first if is_said else first + finding.quote.count("\n"))
         turn_fields = (turn.id, turn.role) if is_said else ()
-        proposal = new_proposal(
-            self._workspace, finding.statement, finding.kind, self._extractor.name
-        )
+        proposal = new_proposal(workspace, finding.statement, finding.kind, self._extractor.name)
         is_persons = is_own_quote(turn, finding.quote)
         return proposal._replace(
             citations=(Citation(source.id, path, lines, finding.quote, *turn_fields),),
@@ -323,7 +321,7 @@ def _is_next(step: _Step, reading: Reading | None) -> bool:
 
 
 def _numbered_turns(view: View, source: Source) -> list[tuple[int, Turn]]:
-    """Each with a number that stays as it is when other turns are forgotten."""
+    """A source's turns or passages, with numbers that don't change when others are forgotten."""
     content = shown_content(view, source)
     if source.format != "conversation":
         found = passages(without_own_words(storable(decode(content).text)), source.format)

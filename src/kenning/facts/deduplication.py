@@ -1,10 +1,10 @@
-"""Weigh new statements against what is known, and collect the changes that follow."""
+"""Check new statements for duplicates, contradictions and earlier refusals, and admit them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import islice
+from itertools import islice, product
 from typing import Generic, Literal, TypeVar
 
 from kenning.commit.change import Change, change
@@ -12,8 +12,9 @@ from kenning.commit.validators import STAGED_VALIDATORS, Validator
 from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.chronology import Chronology, is_dated_ahead
 from kenning.facts.comparison import compare, keywords, subject_of
+from kenning.facts.fact_lookup import distinct, superseded
 from kenning.model.conversation import Turn, write_turns
-from kenning.model.entities import Citation, Decision, Fact, Proposal
+from kenning.model.entities import Citation, Decision, Fact, FactStatus, Plan, Proposal
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot
@@ -23,13 +24,18 @@ from kenning.sources.intake import Intake
 from kenning.store import facts
 from kenning.workspace.workspace import Workspace
 
-# MERGED: A fact in the global store can't cite a project's sources, so its quote goes with it.
+Stated = TypeVar("Stated", Fact, Proposal)
+#: What became of a statement: one of the first three, or else why it was dropped.
+Outcome = Literal[
+    "proposed", "admitted", "repeat", "rejected before", "forgotten before", "older than the fact"
+]
+_MOST_COMPARED = 200
 
 
-def copied_evidence(
+def _copy_quote(
     project: Workspace, intake: Intake, citation: Citation, proposal: Proposal
 ) -> Citation:
-    """Only the quoted words leave the project."""
+    """Copy just the quoted words to the global store, which can't cite a project's sources."""
     origin = project.location.on_disk(citation.path)
     turn = Turn(
         citation.turn_id or citation.place,
@@ -41,25 +47,12 @@ def copied_evidence(
     content = write_turns([turn])
     # Each quote has a path of its own, so that none supersedes another.
     snapshot = Snapshot(f"{origin}#{sha256(content)[:8]}", origin, origin, "conversation", content)
-    return citation._replace(
-        source_id=intake.take(snapshot).source.id, path=origin, turn_id=turn.id
-    )
+    source = intake.take(snapshot).source
+    return citation._replace(source_id=source.id, path=origin, turn_id=turn.id)
 
 
-# MERGED: Weigh new statements against what is known, and collect the changes that follow.
-
-Stated = TypeVar("Stated", Fact, Proposal)
-
-#: What became of a statement: one of the first three, or else why it was dropped.
-Outcome = Literal[
-    "proposed", "admitted", "repeat", "rejected before", "forgotten before", "older than the fact"
-]
-
-_MOST_COMPARED = 200
-
-
-class _Book(Generic[Stated]):
-    """Statements by their keywords, with the edits that have been made to them."""
+class _StatementIndex(Generic[Stated]):
+    """An in-memory keyword index of facts or proposals, which tracks the edits made to them."""
 
     def __init__(self, entities: Iterable[Stated]) -> None:
         self._before: dict[str, Stated] = {entity.id: entity for entity in entities}
@@ -70,13 +63,13 @@ class _Book(Generic[Stated]):
 
     def put(self, entity: Stated) -> None:
         if entity.id not in self.now or self.now[entity.id].statement != entity.statement:
-            for word in _keywords(entity.statement):
+            for word in index_keys(entity.statement):
                 self._by_keyword[word][entity.id] = None
         self.now[entity.id] = entity
 
     def related(self, statement: str, relation: str, *statuses: str) -> list[Stated]:
         shared = Counter(
-            id for word in _keywords(statement) for id in self._by_keyword.get(word, ())
+            id for word in index_keys(statement) for id in self._by_keyword.get(word, ())
         )
         nearest = (
             self.now[id] for id, _ in shared.most_common() if self.now[id].status in statuses
@@ -92,22 +85,32 @@ class _Book(Generic[Stated]):
         ]
 
 
-def _keywords(statement: str) -> frozenset[str]:
+def index_keys(statement: str) -> frozenset[str]:
     return keywords(statement) or frozenset([statement])
 
 
 class Deduplicator:
-    """Use it under the write lock, for one commit. Proposals stay in the caller's own store."""
+    """Matches proposals against what is stored, and collects the changes for one commit.
+
+    Use it under the write lock. Proposals stay in the caller's own store, even for global facts.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._books: dict[str, _Book[Fact]] = {}
+        self._indexes: dict[str, _StatementIndex[Fact]] = {}
         self._chronologies: dict[Workspace, Chronology] = {}
         self._copies: Intake | None = None
 
     @cached_property
-    def _proposals(self) -> _Book[Proposal]:
-        return _Book(self._workspace.view.find(Proposal))
+    def _proposals(self) -> _StatementIndex[Proposal]:
+        return _StatementIndex(self._workspace.view.find(Proposal))
+
+    def _global_store(self) -> Workspace:
+        from kenning.workspace.creation import ensure_store
+
+        store = self._workspace.personal()
+        ensure_store(store)
+        return store
 
     def _store(self, scope: str) -> Workspace:
         return self._workspace.personal() if scope == "global" else self._workspace
@@ -118,11 +121,11 @@ class Deduplicator:
         return self._chronologies[store]
 
     def in_order(self, proposals: Iterable[Proposal]) -> list[Proposal]:
-        """The order in which to weigh or admit them: the earliest said first."""
+        """Sort proposals for weighing or admitting: the earliest said comes first."""
         return self._chronology(self._workspace).in_order(proposals)
 
     def _is_newer(self, scope: str, fact: Fact, proposal: Proposal) -> bool:
-        """Whether a fact was said after a proposal, which then can't unsettle it."""
+        """Whether a fact was said after a proposal, which then can't replace or dispute it."""
         if not (fact.valid_from and proposal.valid_from):
             return False
         own, store = self._chronology(self._workspace), self._store(scope)
@@ -132,10 +135,39 @@ class Deduplicator:
         origin = next(known for known in self._proposals.now.values() if known.fact_id == fact.id)
         return own.is_later(origin, proposal, own)
 
+    def earlier_refusal(
+        self, proposal: Proposal, *, is_explicit: bool = False
+    ) -> Fact | Proposal | None:
+        """Find a rejected proposal or forgotten fact that says the same as a proposed fact or page.
+
+        Only the person's own later "remember that" (`is_explicit`) overrules their refusal.
+        """
+        for store, refused in self._refusals(proposal):
+            if not (is_explicit and self._is_said_after(proposal, store, refused)):
+                return refused
+        return None
+
+    def _refusals(self, proposal: Proposal) -> Iterator[tuple[Workspace, Fact | Proposal]]:
+        if plan := proposal.plan:
+            texts = [plan.title, plan.text]
+            rejected = [
+                earlier
+                for earlier in facts.proposals(self._workspace.view, "rejected")
+                if earlier.is_fact or earlier.origin == proposal.origin
+                if _is_same_page(plan_of(earlier), plan)
+            ]
+        else:
+            texts = [proposal.statement]
+            rejected = self._proposals.related(proposal.statement, "same", "rejected")
+        yield from ((self._workspace, earlier) for earlier in rejected)
+        for scope, text in product({proposal.scope, self._workspace.location.scope}, texts):
+            for fact in self._facts(scope).related(text, "same", "forgotten"):
+                yield self._store(scope), fact
+
     def _is_said_after(
         self, proposal: Proposal, store: Workspace, refused: Fact | Proposal
     ) -> bool:
-        """Whether it was said after a fact was forgotten, or a proposal rejected."""
+        """Whether a proposal was said after a fact was forgotten, or another proposal rejected."""
         if isinstance(refused, Fact):
             moment = refused.updated_at
         elif refused.decided:
@@ -145,15 +177,17 @@ class Deduplicator:
         said = self._chronology(self._workspace).said(proposal)
         return self._chronology(store).last_changed(refused, moment) < said
 
-    def _facts(self, scope: str) -> _Book[Fact]:
-        if scope not in self._books:
+    def _facts(self, scope: str) -> _StatementIndex[Fact]:
+        if scope not in self._indexes:
             store = self._store(scope)
             known = store.view.find(Fact) if store.location.exists else []
-            self._books[scope] = _Book(fact for fact in known if facts.as_it_stands(fact) == fact)
-        return self._books[scope]
+            self._indexes[scope] = _StatementIndex(
+                fact for fact in known if facts.as_it_stands(fact) == fact
+            )
+        return self._indexes[scope]
 
     def _current(self, proposal: Proposal, relation: str) -> Iterator[tuple[str, Fact]]:
-        """In the caller's store and, for a personal preference, in the global one too."""
+        """Find related current facts in the caller's store and in the proposal's, with scopes."""
         scopes = {proposal.scope, self._workspace.location.scope}
         for scope in sorted(scopes, reverse=True):
             related = self._facts(scope).related(proposal.statement, relation, "active", "disputed")
@@ -162,7 +196,7 @@ class Deduplicator:
             yield from ((scope, fact) for fact in (own if relation == "same" else related))
 
     def weigh(self, proposal: Proposal, *, is_explicit: bool, admits: bool) -> Outcome:
-        """Take in a statement that was heard. With `admits`, it needn't wait."""
+        """Merge, drop, queue or admit a proposed fact. With `admits`, it needs no review."""
         statement, said_at = proposal.statement, proposal.valid_from or proposal.created_at
         is_persons = proposal.author == "person"
         for scope, fact in self._current(proposal, "same"):
@@ -170,24 +204,17 @@ class Deduplicator:
                 break  # the person now stands behind it
             self._add_evidence(scope, fact, proposal)
             return "repeat"
-        # Only the person's own later "remember that" overrules their earlier refusal.
-        for refused in self._proposals.related(statement, "same", "rejected"):
-            if not (is_explicit and self._is_said_after(proposal, self._workspace, refused)):
-                return "rejected before"
-        for scope in {proposal.scope, self._workspace.location.scope}:
-            for fact in self._facts(scope).related(statement, "same", "forgotten"):
-                if not (is_explicit and self._is_said_after(proposal, self._store(scope), fact)):
-                    return "forgotten before"
+        if refused := self.earlier_refusal(proposal, is_explicit=is_explicit):
+            return "forgotten before" if isinstance(refused, Fact) else "rejected before"
         differing = list(self._current(proposal, "changed"))
         if not is_persons and any(fact.verified for _, fact in differing):
             admits = False  # no policy lets other words overturn a person's
-        if any(
-            self._is_newer(scope, fact, proposal) for scope, fact in differing
-        ) or self._was_heard(proposal):
+        is_outdated = any(self._is_newer(scope, fact, proposal) for scope, fact in differing)
+        if is_outdated or self._was_accepted_before(proposal):
             return "older than the fact"
         for waiting in self._proposals.related(statement, "same", "pending"):
             if waiting.is_fact:
-                citations = _merged(waiting.citations, proposal.citations)
+                citations = distinct(waiting.citations, proposal.citations)
                 if is_persons and (is_explicit or waiting.author != "person"):
                     # Their words take the place of others that are merely alike.
                     proposal = proposal._replace(id=waiting.id, created_at=waiting.created_at)
@@ -207,24 +234,19 @@ class Deduplicator:
         self._proposals.put(proposal)
         return "proposed"
 
-    def _was_heard(self, proposal: Proposal) -> bool:
-        """A copy of a transcript brings back words that were accepted once, and replaced since."""
-        said = {_said(citation) for citation in proposal.citations}
+    def _was_accepted_before(self, proposal: Proposal) -> bool:
+        """Whether the same quote was accepted once, and so has been replaced since."""
+        # A copy of a transcript has another path, but the same turn ids and words.
+        said = {(citation.turn_id, citation.quote) for citation in proposal.citations}
         earlier = self._proposals.related(proposal.statement, "same", "accepted")
-        return any(
-            _said(citation) in said for accepted in earlier for citation in accepted.citations
-        )
+        return any((old.turn_id, old.quote) in said for known in earlier for old in known.citations)
 
     def admit(self, proposal: Proposal, decision: Decision, *, is_verified: bool) -> Fact:
-        """It replaces the facts that it differs from, unless they were said later."""
+        """Make a proposal a fact, replacing those it contradicts unless they were said later."""
         check_not_blank("kind", proposal.kind)
         scope, fact = next(self._current(proposal, "same"), (proposal.scope, None))
         would_widen = is_verified and scope == "global" and proposal.scope != "global"
-        if (
-            fact is None
-            or fact.id in proposal.conflicts_with
-            or (would_widen and not fact.verified)
-        ):
+        if not fact or fact.id in proposal.conflicts_with or (would_widen and not fact.verified):
             scope, fact = proposal.scope, self._new_fact(proposal, decision)
         if is_verified and not fact.verified:
             # The person stands behind these words and this kind, and not an agent's that are alike.
@@ -237,10 +259,10 @@ class Deduplicator:
                 admitted=decision,
             )
         fact = self._add_evidence(scope, fact, proposal)
-        book = self._facts(scope)
+        index = self._facts(scope)
         named = [
-            (book_scope, old)
-            for book_scope, known in self._books.items()
+            (index_scope, old)
+            for index_scope, known in self._indexes.items()
             for id in proposal.conflicts_with
             if (old := known.now.get(id))
         ]
@@ -255,7 +277,7 @@ class Deduplicator:
             else:
                 self._facts(old_scope).put(_superseded(old, fact))
                 fact = fact._replace(replaces=old.id)
-        book.put(fact)
+        index.put(fact)
         self._proposals.put(proposal._replace(status="accepted", decided=decision, fact_id=fact.id))
         return fact
 
@@ -285,19 +307,12 @@ class Deduplicator:
 
     def _add_evidence(self, scope: str, fact: Fact, proposal: Proposal) -> Fact:
         new = list(proposal.citations)
-        store = self._store(scope)
-        if new and store is not self._workspace:
+        if new and self._store(scope) is not self._workspace:
             if self._copies is None:
-                from kenning.workspace.creation import ensure_store
-
-                ensure_store(store)
-                self._copies = Intake(store.view, queues=False)
-            new = [
-                copied_evidence(self._workspace, self._copies, citation, proposal)
-                for citation in new
-            ]
+                self._copies = Intake(self._global_store().view, queues=False)
+            new = [_copy_quote(self._workspace, self._copies, old, proposal) for old in new]
         if not set(new) <= set(fact.citations):
-            fact = fact._replace(citations=_merged(fact.citations, new), updated_at=now())
+            fact = fact._replace(citations=distinct(fact.citations, new), updated_at=now())
         self._facts(scope).put(fact)
         return fact
 
@@ -307,21 +322,20 @@ class Deduplicator:
     def commit(
         self, action: str, target: str, more: Iterable[Change] = (), *, is_staged: bool = False
     ) -> None:
-        """The global store goes first: after a crash, doing it again finds its fact there."""
-        if "_proposals" in vars(self):
+        """Commit the changes, global store first, so a retry after a crash finds its fact there."""
+        has_proposals = "_proposals" in vars(self)  # they are loaded on first use
+        if has_proposals:
             self._mark_disputes()
         ours = list(more)
         theirs = list(self._copies.changes if self._copies else ())
-        for scope, book in self._books.items():
-            (ours if self._store(scope) is self._workspace else theirs).extend(book.changes())
-        ours += self._proposals.changes() if "_proposals" in vars(self) else []
+        for scope, index in self._indexes.items():
+            (ours if self._store(scope) is self._workspace else theirs).extend(index.changes())
+        if has_proposals:
+            ours += self._proposals.changes()
         detail = None
         with ExitStack() as stack:
             if theirs:
-                personal = self._workspace.personal()
-                from kenning.workspace.creation import ensure_store
-
-                ensure_store(personal)
+                personal = self._global_store()
                 stack.enter_context(personal.writing())  # a refusal below takes this back too
                 detail = link_detail(personal.commit(action, target, theirs, waived=["admission"]))
             if ours:
@@ -329,7 +343,7 @@ class Deduplicator:
                 self._workspace.commit(action, target, ours, detail=detail, waived=waived)
 
     def _mark_disputes(self) -> None:
-        """A fact is disputed for as long as a person's later words against it wait."""
+        """Mark facts as disputed while a person's later words against them wait for review."""
         words: dict[str, str] = {}
         ours: set[str] = set()
         proposals = list(self._proposals.now.values())
@@ -338,7 +352,7 @@ class Deduplicator:
         for proposal in self.in_order(known for known in proposals if known.status == "pending"):
             is_persons = proposal.author == "person" and proposal.origin != "sync"
             is_heard = is_persons or proposal.is_from_doubtful_prompt
-            if proposal.status == "pending" and proposal.is_fact and is_heard:
+            if proposal.is_fact and is_heard:
                 ids = [
                     fact.id
                     for scope, fact in self._current(proposal, "changed")
@@ -349,32 +363,27 @@ class Deduplicator:
                     words |= dict.fromkeys(ids, proposal.statement)
         for scope in {proposal.scope for proposal in proposals if proposal.conflicts_with}:
             self._facts(scope)
-        for book in self._books.values():
-            for fact in [book.now[id] for id in ours | words.keys() if id in book.now]:
+        for index in self._indexes.values():
+            for fact in [index.now[id] for id in ours | words.keys() if id in index.now]:
                 if fact.status in ("active", "disputed"):
-                    book.put(
-                        fact._replace(
-                            status="disputed" if fact.id in words else "active",
-                            disputed_by=words.get(fact.id),
-                        )
-                    )
+                    status: FactStatus = "disputed" if fact.id in words else "active"
+                    index.put(fact._replace(status=status, disputed_by=words.get(fact.id)))
 
 
-def _said(citation: Citation) -> tuple[object, ...]:
-    """What a citation shares with one of the same words in a copy of the transcript."""
-    return citation.turn_id, citation.quote
+def plan_of(proposal: Proposal) -> Plan:
+    """A proposal's plan. A proposed fact counts as writing its statement to a page with no key."""
+    return proposal.plan or Plan("write", "", proposal.statement, proposal.statement)
 
 
-def _merged(old: Iterable[Citation], new: Iterable[Citation]) -> tuple[Citation, ...]:
-    return tuple(dict.fromkeys([*old, *new]))
+def _is_same_page(old: Plan, new: Plan) -> bool:
+    """Whether two plans say the same. A new key or title isn't news, but a changed value is."""
+    relation = compare(old.text, new.text) if old.text else "unrelated"
+    if relation != "unrelated":
+        return relation == "same"
+    has_same_key = old.key == new.key and old.action == new.action == "write"
+    return has_same_key or compare(old.title, new.title) == "same"
 
 
 def _superseded(old: Fact, new: Fact) -> Fact:
     since = max(new.valid_from or new.created_at, old.valid_from or "")
-    return old._replace(
-        status="superseded",
-        replaced_by=new.id,
-        valid_to=min(since, now()),
-        disputed_by=None,
-        updated_at=now(),
-    )
+    return superseded(old, new.id, min(since, now()), now())

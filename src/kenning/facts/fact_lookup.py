@@ -1,15 +1,17 @@
-"""Find the fact that a caller names."""
+"""Look up facts by id, validate statements, and make the edits that several commands share."""
 
-from kenning.model.entities import Fact
+from collections.abc import Iterable
+from itertools import chain
+
+from kenning.model.entities import Citation, Fact
 from kenning.model.errors import InvalidError, NotFoundError, RefusedError
 from kenning.model.limits import MAX_STATEMENT_CHARACTERS, check_not_blank
 from kenning.store.view import View
 from kenning.text.fences import without_own_words
 
-# MERGED: What may stand as a fact's statement, whichever way it comes in.
-
 
 def checked_statement(text: str) -> str:
+    """Strip a statement. Refuse one that is blank, too long, or holds recalled text."""
     check_not_blank("the statement", text)
     if len(text) > MAX_STATEMENT_CHARACTERS:
         raise InvalidError(
@@ -24,9 +26,6 @@ def checked_statement(text: str) -> str:
             hint="State only what is new.",
         )
     return text.strip()
-
-
-# MERGED: Find the fact that a caller names.
 
 
 def find_fact(view: View, id: str) -> Fact:
@@ -44,3 +43,19 @@ def current_fact(view: View, id: str) -> Fact:
         hint = f"It was replaced by {fact.replaced_by}." if fact.replaced_by else None
         raise RefusedError("fact_not_active", f"fact {id} is {fact.status}", hint=hint)
     return fact
+
+
+def distinct(*citations: Iterable[Citation]) -> tuple[Citation, ...]:
+    """Join lists of citations, in order and without repeats."""
+    return tuple(dict.fromkeys(chain(*citations)))
+
+
+def superseded(fact: Fact, new_id: str, since: str | None, time: str) -> Fact:
+    return fact._replace(
+        status="superseded", replaced_by=new_id, valid_to=since, disputed_by=None, updated_at=time
+    )
+
+
+def citation_lines(citation: Citation) -> list[str]:
+    quote = (citation.quote or "").split("\n")
+    return [f"  {citation.place}", *(f"    | {line}" for line in quote)]

@@ -1,13 +1,20 @@
-"""`remember` and `fact`."""
+"""`remember` and the `fact` commands: store, list, show and confirm single facts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.facts.authorship import is_typed_statement, sentence_stating
 from kenning.facts.citing import Citer
 from kenning.facts.comparison import compare, subject_of
-from kenning.facts.fact_lookup import checked_statement, current_fact, find_fact
+from kenning.facts.fact_lookup import (
+    checked_statement,
+    citation_lines,
+    current_fact,
+    distinct,
+    find_fact,
+    superseded,
+)
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
 from kenning.model.entities import (
@@ -34,24 +41,25 @@ from kenning.workspace.location import current_branch
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
 
-# MERGED: What the index knows that bears on a statement about to be remembered.
-
 _CANDIDATES = 10
 _MOST_TERMS = 32
+References = Annotated[Sequence[str], CliOption(metavar="PATH:FIRST-LAST", cites=True)]
+_DEFAULT_KIND = "note"
 
 
-class Bearing(NamedTuple):
+class _Related(NamedTuple):
     #: The current facts that it reverses or changes.
     differing: list[Fact]
     #: The prompts that say it.
     prompts: list[Citation]
 
 
-def bearing_on(workspace: Workspace, statement: str) -> Bearing:
+def _find_related(workspace: Workspace, statement: str) -> _Related:
+    """Search for stored facts that contradict a new statement, and for prompts that say it."""
     view = workspace.view
     clauses = [Clause("words", term) for term in query_terms(statement)[:_MOST_TERMS]]
 
-    def look(opened: list[Opened]) -> Bearing:
+    def look(opened: list[Opened]) -> _Related:
         searcher = opened[0].searcher
         hits = [
             hit
@@ -61,7 +69,9 @@ def bearing_on(workspace: Workspace, statement: str) -> Bearing:
         owners = recallable_hits(view, [hit.version for hit in hits], searcher.operation)
         documents = view.documents(owners)
         differing, prompts = [], []
-        for hit in (hit for hit in hits if hit.version in owners):
+        for hit in hits:
+            if hit.version not in owners:
+                continue
             document = documents[hit.version]
             if isinstance(document, Fact) and compare(document.statement, statement) == "changed":
                 differing.append(document)
@@ -72,16 +82,9 @@ def bearing_on(workspace: Workspace, statement: str) -> Bearing:
             ):
                 place = (document.id, document.origin, excerpt[1:3])
                 prompts.append(Citation(*place, quote, excerpt.turn_id, "user"))
-        return Bearing(differing, prompts)
+        return _Related(differing, prompts)
 
-    return searching([workspace], look) if clauses else Bearing([], [])
-
-
-# MERGED: `remember` and `fact`.
-
-References = Annotated[Sequence[str], CliOption(metavar="PATH:FIRST-LAST", cites=True)]
-
-_DEFAULT_KIND = "note"
+    return searching([workspace], look) if clauses else _Related([], [])
 
 
 class FactResult(NamedTuple):
@@ -112,8 +115,7 @@ def _reply_text(reply: FactResult) -> str:
     lines = [_fact_line(fact), "  " + ", ".join(about)]
     lines += [f"  said since: {fact.disputed_by}"] if fact.disputed_by else []
     for citation in fact.citations:
-        lines.append(f"  {citation.place}")
-        lines += [f"    | {line}" for line in (citation.quote or "").split("\n")]
+        lines += citation_lines(citation)
     return "\n".join(lines)
 
 
@@ -158,11 +160,11 @@ def remember(
     is_person = workspace.caller.actor == "person"
     unsourced: Provenance = "user-provided" if is_person else "agent-observed"
     time = now()
-    bearing = bearing_on(workspace, statement)
+    related = _find_related(workspace, statement)
     kind = kind.strip()
     is_typed = is_typed_statement(view, statement, kind, citations)
     if provenance == "user-provided" and not is_typed:
-        for prompt in bearing.prompts:
+        for prompt in related.prompts:
             if is_typed_statement(view, statement, kind, [prompt]):
                 citations, is_typed = [*citations, prompt], True
                 break
@@ -174,7 +176,7 @@ def remember(
         provenance=provenance or ("source-grounded" if citations else unsourced),
         verified=(is_person or is_typed) and provenance in (None, "user-provided"),
         author=workspace.caller.actor,
-        citations=_distinct(citations),
+        citations=distinct(citations),
         created_at=time,
         updated_at=time,
         replaces=replaced.id if replaced else None,
@@ -190,17 +192,18 @@ def remember(
     if workspace.must_wait([change(None, fact)]) and not (known and not citations and not replaced):
         return _propose(workspace, fact, citer)
     workspace.warnings += [
-        f"{other.id} says otherwise: {other.statement!r}. To correct it, add --replaces {other.id}"
-        for other in bearing.differing
-        if other != replaced
+        f"{old.id} says otherwise: {old.statement!r}. To correct it, add --replaces {old.id}"
+        for old in related.differing
+        if old != replaced
     ]
-    workspace.warnings += [
-        f"{forgotten.id} said the same, and was forgotten. Unless it is wanted back, forget {fact.id}"
-        for forgotten in ([] if known else view.find(Fact, status="forgotten"))
-        if compare(forgotten.statement, statement) == "same"
-    ]
+    if not known:
+        workspace.warnings += [
+            f"{old.id} said the same, and was forgotten. Unless it is wanted back, forget {fact.id}"
+            for old in view.find(Fact, status="forgotten")
+            if compare(old.statement, statement) == "same"
+        ]
     if known:
-        fact = _joined(known, fact, FreshnessChecker(view, workspace.location))
+        fact = _with_repeat(known, fact, FreshnessChecker(view, workspace.location))
         if provenance not in (None, fact.provenance):
             workspace.warnings.append(f"{fact.id} already says this, and stays {fact.provenance}")
         if kind not in (_DEFAULT_KIND, fact.kind):
@@ -212,26 +215,17 @@ def remember(
     changes = [change(known, fact)] if fact != known else []
     if replaced:
         since = fact.valid_from if valid_from else time
-        retired = replaced._replace(
-            status="superseded",
-            replaced_by=fact.id,
-            updated_at=time,
-            valid_to=since,
-            disputed_by=None,
-        )
-        changes.append(change(replaced, retired))
+        changes.append(change(replaced, superseded(replaced, fact.id, since, time)))
     return _commit(workspace, "remember", fact, citer, changes)
 
 
 def _propose(workspace: Workspace, fact: Fact, citer: Citer) -> FactResult:
-    """Its evidence is stored at once, and the fact itself waits."""
+    """Queue a fact for review. Its evidence is stored at once."""
     pending = facts.proposals(workspace.view, "pending")
-    old = next(
-        (earlier for earlier in pending if earlier.is_fact and earlier.statement == fact.statement),
-        None,
-    )
+    same = (other for other in pending if other.is_fact and other.statement == fact.statement)
+    old = next(same, None)
     proposal = (old or new_proposal(workspace, fact.statement, fact.kind, "remember"))._replace(
-        citations=_distinct([*(old.citations if old else ()), *fact.citations]),
+        citations=distinct(old.citations if old else (), fact.citations),
         conflicts_with=(fact.replaces,) if fact.replaces else (),
         provenance=fact.provenance,
         subject=fact.subject,
@@ -257,9 +251,8 @@ def fact_list(
     """
     check_limit(limit)
     found = map(facts.as_it_stands, facts.newest_first(workspace.view))
-    return FactListResult(
-        [fact for fact in found if status in (None, fact.status)][: limit or None]
-    )
+    matching = [fact for fact in found if status in (None, fact.status)]
+    return FactListResult(matching[: limit or None])
 
 
 @operation("fact show", "read", text=_reply_text, is_located=False, served="read")
@@ -291,7 +284,7 @@ def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> Fac
         _check_teammates_quotes(workspace.view, fact, checker)
         citations = [new for old in fact.citations for new in _renewed(old, checker, citer)]
     confirmed = fact._replace(
-        citations=_distinct(citations),
+        citations=distinct(citations),
         verified=fact.verified or workspace.caller.actor == "person",
         updated_at=now(),
     )
@@ -300,8 +293,8 @@ def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> Fac
     return _commit(workspace, "fact_confirm", confirmed, citer, [change(fact, confirmed)])
 
 
-def _joined(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:
-    """A known fact with what a repeat adds. Fresh lines of a file displace stale ones."""
+def _with_repeat(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:
+    """Merge a repeated statement into the known fact. New citations displace stale ones."""
     places = {(citation.path, citation.lines) for citation in repeat.citations}
     paths = {path for path, _ in places}
 
@@ -309,12 +302,8 @@ def _joined(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:
         today, freshness = checker.check(citation)
         return (today.path, today.lines) in places or freshness == "changed"
 
-    kept = [
-        citation
-        for citation in known.citations
-        if citation.path not in paths or not is_displaced(citation)
-    ]
-    citations = _distinct([*kept, *repeat.citations])
+    kept = (old for old in known.citations if old.path not in paths or not is_displaced(old))
+    citations = distinct(kept, repeat.citations)
     kind = known.kind if repeat.kind == _DEFAULT_KIND else repeat.kind
     expires_at = repeat.expires_at or known.expires_at
     if known.verified != repeat.verified:
@@ -334,7 +323,7 @@ def _joined(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:
 
 
 def _check_teammates_quotes(view: View, fact: Fact, checker: FreshnessChecker) -> None:
-    """A false quote could otherwise have any lines of this checkout cited, and so shared."""
+    """Refuse to renew a teammate's false quote, which could cite, and so share, any local lines."""
     for citation in fact.citations:
         source = view.get(Source, citation.source_id)
         if source and source.shared_by and checker.check(citation).freshness == "changed":
@@ -356,10 +345,6 @@ def _renewed(citation: Citation, checker: FreshnessChecker, citer: Citer) -> lis
             hint="Give new evidence with --cite, or correct the fact with `remember --replaces`.",
         )
     return citer.cite_lines(*place)
-
-
-def _distinct(citations: Iterable[Citation]) -> tuple[Citation, ...]:
-    return tuple(dict.fromkeys(citations))
 
 
 def _commit(

@@ -1,4 +1,4 @@
-"""`writeback`."""
+"""`writeback`: keep a block of verified facts in an instruction file such as AGENTS.md."""
 
 import os
 from collections.abc import Iterator
@@ -28,10 +28,8 @@ class WritebackResult(NamedTuple):
 def _text(result: WritebackResult) -> str:
     if result.removed:
         return f"Took the block out of {result.path}"
-    return (
-        f"{result.path} has {result.facts} fact(s)"
-        + f", and {result.omitted} didn't fit" * bool(result.omitted)
-    )
+    omitted = f", and {result.omitted} didn't fit" if result.omitted else ""
+    return f"{result.path} has {result.facts} fact(s){omitted}"
 
 
 @operation("writeback", "batched", text=_text, is_located=False, takes_draft=False)
@@ -72,27 +70,26 @@ def writeback(
     with workspace.folder.lock(), workspace.writing():
         old = workspace.live.get(Writeback, name)
         kept = old.budget if old else _DEFAULT_BUDGET
-        new = (
-            None
-            if remove
-            else Writeback(name, kept if budget is None else budget, include_file_facts)
-        )
+        budget = kept if budget is None else budget
+        new = None if remove else Writeback(name, budget, include_file_facts)
         block = workspace.instructions.block(new) if new else None
         if new != old:
             # A bare undo passes this by: it would leave a block that nothing keeps current.
             workspace.commit("writeback", name, [change(old, new)], nature="captured")
-        workspace.instructions.write(
-            name, block and block.text, may_add=not remove, opening=_opening(path)
-        )
-    if block:
-        workspace.warnings += list(_advice(path)) + [
+        text = block.text if block else None
+        workspace.instructions.write(name, text, may_add=not remove, opening=_opening(path))
+    if not block:
+        return WritebackResult(path, 0, 0, remove)
+    workspace.warnings += _advice(path)
+    if not block.facts and not block.omitted:
+        workspace.warnings.append(
             "only verified facts are written, and there are none yet; see `kenning inbox`"
-        ] * (not block.facts and not block.omitted)
-    return WritebackResult(path, block.facts if block else 0, block.omitted if block else 0, remove)
+        )
+    return WritebackResult(path, block.facts, block.omitted, remove)
 
 
 def _opening(path: str) -> bytes:
-    """Claude Code stops reading AGENTS.md once it has a file of its own, unless that imports it."""
+    """Start a new CLAUDE.md by importing AGENTS.md, which Claude Code would otherwise skip."""
     folder, name = os.path.split(path)
     hides = name in _CLAUDE_FILES and os.path.exists(os.path.join(folder, _DEFAULT_FILE))
     return f"@{_DEFAULT_FILE}\n".encode() if hides else b""

@@ -1,1 +1,1 @@
-"""Deciding what is kept: the inbox, the MEMORY policy, reviewed capture, and upkeep of both."""
+"""Review what is kept: the inbox, the MEMORY policy, distilling, reflecting and tidying."""

@@ -44,9 +44,8 @@ class _Kit(NamedTuple):
 
 
 def _text(enabled: EnableResult) -> str:
-    lines = [
-        f"wrote {name}" for name in (*(f"page {key}" for key in enabled.pages), *enabled.files)
-    ]
+    lines = [f"wrote page {key}" for key in enabled.pages]
+    lines += [f"wrote {path}" for path in enabled.files]
     return "\n".join([*lines, f"Fit {KEY} to this project, then check it with `kenning policy`."])
 
 
@@ -155,7 +154,7 @@ def _open(workspace: Workspace, root: Path | None) -> None:
 
 
 def _files(workspace: Workspace, kit: _Kit) -> Iterator[tuple[str, bytes]]:
-    """What the kit comes to. It never replaces a schema or a setting that the store has."""
+    """The files to write for a kit. Refuses to replace a schema or setting that the store has."""
     import tomlkit
 
     path = config_path(workspace.location)
@@ -190,7 +189,7 @@ def _differs(path: str, text: str) -> bool:
 
 
 def _clashes(old: Mapping[str, Any], new: Mapping[str, Any], place: str = "") -> Iterator[str]:
-    """The same setting again is no clash, so `enable` can follow an `undo`."""
+    """The settings whose values differ. An equal one is no clash, so `enable` can follow `undo`."""
     for name in sorted(old.keys() & new.keys()):
         if isinstance(old[name], dict) and isinstance(new[name], dict):
             yield from _clashes(old[name], new[name], f"{place}{name}.")
@@ -208,7 +207,7 @@ def _add(table: Any, added: Any) -> None:
 
 @contextmanager
 def _installing(workspace: Workspace, contents: Mapping[str, bytes]) -> Iterator[None]:
-    """If the files won't load, or the pages are refused, all is put back as it was."""
+    """Write config files, and restore the old ones if they won't load or the pages are refused."""
     before = {path: read_file(path, path) for path in contents if os.path.exists(path)}
     known = set(workspace.settings.schemas)
     try:
@@ -221,7 +220,10 @@ def _installing(workspace: Workspace, contents: Mapping[str, bytes]) -> Iterator
         yield
     except BaseException:
         for path in filter(os.path.exists, contents):
-            replace_file(path, before[path]) if path in before else os.remove(path)
+            if path in before:
+                replace_file(path, before[path])
+            else:
+                os.remove(path)
         raise
 
 
@@ -240,7 +242,7 @@ def _write(workspace: Workspace, texts: Mapping[str, str]) -> None:
 
 
 def _described(workspace: Workspace, key: str, text: str) -> str:
-    """In kenning's own wiki, lint asks every page what it is about and where it comes from."""
+    """Add the summary and provenance that lint asks of every page in kenning's own wiki."""
     fields = {"summary": _SUMMARIES[key], "provenance": "user-provided"}
     given = read_front_matter(text).fields
     lacking = {name: value for name, value in fields.items() if name not in given}

@@ -10,7 +10,7 @@ from kenning.commit.drafts import diff_of
 from kenning.commit.path import conflicts
 from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.deduplication import Deduplicator
-from kenning.facts.fact_lookup import checked_statement
+from kenning.facts.fact_lookup import checked_statement, citation_lines
 from kenning.model.entities import Fact, Page, Plan, Proposal, ProposalStatus
 from kenning.model.errors import (
     ConflictError,
@@ -62,20 +62,15 @@ def _line(proposal: Proposal) -> str:
 
 
 def _inbox_text(inbox: InboxListResult) -> str:
-    return (
-        "\n".join(map(_line, inbox.proposals))
-        or "The inbox is empty. `kenning consolidate` fills it."
-    )
+    lines = map(_line, inbox.proposals)
+    return "\n".join(lines) or "The inbox is empty. `kenning consolidate` fills it."
 
 
 def detail_text(detail: InboxShowResult) -> str:
     proposal = detail.proposal
     lines = [_line(proposal)]
     for citation in proposal.citations[:3]:
-        lines += [
-            f"  {citation.place}",
-            *(f"    | {line}" for line in (citation.quote or "").split("\n")),
-        ]
+        lines += citation_lines(citation)
     lines += [f"  in place of: {fact.statement}" for fact in detail.conflicts]
     return "\n".join([*lines, *filter(None, [detail.diff])])
 
@@ -170,18 +165,20 @@ def inbox_accept(
         raise InvalidError(
             "scope_not_supported", "the global store's inbox has no project to give to"
         )
-    ledger = Deduplicator(workspace)
+    deduplicator = Deduplicator(workspace)
     admitted: list[str] = []
     published: list[Change] = []
     planned: list[Proposal] = []
-    for proposal in ledger.in_order(proposals):
+    for proposal in deduplicator.in_order(proposals):
         if proposal.draft is not None:
             published += _publishing(workspace, proposal, statement, published)
-            ledger.put(proposal._replace(status="accepted", decided=new_decision(workspace)))
+            deduplicator.put(proposal._replace(status="accepted", decided=new_decision(workspace)))
             continue
         if proposal.plan:
             planned.append(_reworded(proposal, proposal.plan, statement))
-            ledger.put(planned[-1]._replace(status="accepted", decided=new_decision(workspace)))
+            deduplicator.put(
+                planned[-1]._replace(status="accepted", decided=new_decision(workspace))
+            )
             continue
         edited = proposal._replace(
             statement=proposal.statement if statement is None else checked_statement(statement),
@@ -189,44 +186,38 @@ def inbox_accept(
             expires_at=read_moment(expires, "--expires") if expires else proposal.expires_at,
             scope=to or proposal.scope,
         )
-        admitted.append(_admit(workspace, ledger, proposal, edited).id)
-    ledger.commit(
-        "inbox_accept",
-        _target(proposals),
-        published,
-        is_staged=bool(published) and statement is None,
-    )
+        admitted.append(_admit(workspace, deduplicator, proposal, edited).id)
+    is_staged = bool(published) and statement is None
+    deduplicator.commit("inbox_accept", _target(proposals), published, is_staged=is_staged)
     for proposal in planned:
         carry_out(workspace, proposal, "inbox_accept")
     decided = [find_proposal(workspace.view, proposal.id) for proposal in proposals]
-    return InboxDecisionResult(
-        decided, [fact for id in admitted if (fact := _fact_anywhere(workspace, id))]
-    )
+    admitted_facts = (_fact_anywhere(workspace, id) for id in admitted)
+    return InboxDecisionResult(decided, [fact for fact in admitted_facts if fact])
 
 
 def _admit(
-    workspace: Workspace, ledger: Deduplicator, proposal: Proposal, edited: Proposal
+    workspace: Workspace, deduplicator: Deduplicator, proposal: Proposal, edited: Proposal
 ) -> Fact:
-    """An agent may pass on a person's words. What it changes in them is its own claim."""
+    """Admit a fact. An agent's acceptance verifies only a person's own words, left unchanged."""
     if workspace.caller.actor == "person":
-        return ledger.admit(edited, new_decision(workspace), is_verified=True)
+        return deduplicator.admit(edited, new_decision(workspace), is_verified=True)
     is_reworded = edited.statement != proposal.statement
-    is_promoted = edited.kind.strip() in facts.STANDING_KINDS and (
-        proposal.kind not in facts.STANDING_KINDS
-    )
+    standing = facts.STANDING_KINDS
+    is_promoted = edited.kind.strip() in standing and proposal.kind not in standing
     is_widened = edited.scope == "global" and proposal.scope != "global"
     is_changed = is_reworded or is_promoted or is_widened
     is_verified = not is_changed and is_typed_proposal(workspace.view, proposal)
     if is_reworded:
         edited = edited._replace(author="agent", provenance="agent-observed")
-    fact = ledger.admit(edited, new_decision(workspace), is_verified=is_verified)
+    fact = deduplicator.admit(edited, new_decision(workspace), is_verified=is_verified)
     if not fact.verified:
         warn_of_unverified(workspace, fact)
     return fact
 
 
 def _fact_anywhere(workspace: Workspace, id: str) -> Fact | None:
-    """In the caller's store, or else in the global one."""
+    """Find a fact in the caller's store, or else in the global one."""
     if fact := workspace.view.get(Fact, id):
         return fact
     personal = workspace.personal()
@@ -245,14 +236,14 @@ def inbox_reject(
         ids: The proposals.
         reason: Why. `kenning reflect` looks for patterns in these.
     """
-    ledger = Deduplicator(workspace)
+    deduplicator = Deduplicator(workspace)
     rejected = [
         proposal._replace(status="rejected", decided=new_decision(workspace), reason=reason)
         for proposal in _pending(workspace.view, ids)
     ]
     for proposal in rejected:
-        ledger.put(proposal)
-    ledger.commit("inbox_reject", _target(rejected))
+        deduplicator.put(proposal)
+    deduplicator.commit("inbox_reject", _target(rejected))
     return InboxDecisionResult(rejected, [])
 
 
@@ -326,6 +317,7 @@ def _target(proposals: Sequence[Proposal]) -> str:
 
 
 def staged(workspace: Workspace, proposal: Proposal) -> list[Edit]:
+    """The edits in the draft that a proposal holds, if it has one."""
     draft = log.entry(workspace.database, proposal.draft) if proposal.draft else None
     return drafts.staged_edits(workspace.live, draft) if draft else []
 
@@ -357,9 +349,8 @@ def _publishing(
         raise InvalidError(
             "invalid_input", f"{proposal.id} doesn't write exactly one page, so it takes no text"
         )
-    edited = change(
-        written[0].before, page._replace(content_hash=sha256(text.encode())), text.encode()
-    )
+    content = text.encode()
+    edited = change(written[0].before, page._replace(content_hash=sha256(content)), content)
     return [edited if other.id == page.id else other for other in changes]
 
 
@@ -368,10 +359,9 @@ def _reworded(proposal: Proposal, plan: Plan, text: str | None) -> Proposal:
         return proposal
     if plan.action not in WORDED:
         raise InvalidError("invalid_input", f"{proposal.id} adds no words, so it takes no text")
-    is_whole_page = plan.action == "replace"
-    return proposal._replace(
-        plan=plan._replace(text=text if is_whole_page else checked_statement(text))
-    )
+    if plan.action != "replace":  # a whole page may be longer than a statement
+        text = checked_statement(text)
+    return proposal._replace(plan=plan._replace(text=text))
 
 
 def _planned_diff(workspace: Workspace, proposal: Proposal) -> Iterator[str]:
@@ -384,6 +374,5 @@ def _planned_diff(workspace: Workspace, proposal: Proposal) -> Iterator[str]:
     for key, text, _ in rewrites:
         before = decode(old.get(key, b"")).text.splitlines()
         was, becomes = (f"{key}.md" if exists else "/dev/null" for exists in (key in old, text))
-        yield from difflib.unified_diff(
-            before, (text or "").splitlines(), was, becomes, lineterm=""
-        )
+        after = (text or "").splitlines()
+        yield from difflib.unified_diff(before, after, was, becomes, lineterm="")

@@ -1,4 +1,4 @@
-"""Area hubs: the page `AREA` includes the pages under `AREA/`."""
+"""Add text, citations and hub links to pages. The hub `AREA` includes the pages under `AREA/`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,8 +12,6 @@ from kenning.pages.query.updates import edited_text
 from kenning.pages.refactor.linking import Linker, escaped
 from kenning.pages.rewrites import PageRewrite
 
-# MERGED: Add words and citations to a page, leaving what it says already.
-
 
 def title_block(document: Block) -> Block:
     """The heading that a page opens with, or else the document itself."""
@@ -21,7 +19,7 @@ def title_block(document: Block) -> Block:
     return first if first.type == "header" and first.level == 1 else document
 
 
-def own_words(text: str) -> str:
+def body_text(text: str) -> str:
     """A page's text without its front matter and its title."""
     document = body_blocks(text)
     title = title_block(document)
@@ -38,7 +36,7 @@ def _paragraphs(text: str) -> set[str]:
 
 
 def _wording(block: Block) -> str:
-    """An inclusion and a definition have no text of their own, and yet they say something."""
+    """A block's text, or the source of an inclusion or a definition, which has no text."""
     is_textless = block.type in ("ref", "definition")
     return block.source[block.start : block.end] if is_textless else block.text
 
@@ -52,13 +50,10 @@ def with_addition(key: str, text: str, words: str) -> str:
     return edited_text(key, editor)
 
 
-def citing(key: str, text: str, hashes: Iterable[str]) -> str:
+def with_sources(key: str, text: str, hashes: Iterable[str]) -> str:
     known = read_front_matter(text).texts("sources")
     entries = list(dict.fromkeys([*known, *(HASH_PREFIX + hash for hash in hashes)]))
     return text if entries == known else set_fields(text, {"sources": entries}, f"{key}.md")
-
-
-# MERGED: Area hubs: the page `AREA` includes the pages under `AREA/`.
 
 
 def area_of(key: str) -> str:
@@ -79,16 +74,16 @@ def not_included(library: PageSet, hub: str, keys: list[str]) -> list[str]:
 
 
 def hub_links(library: PageSet, titles: Mapping[str, str]) -> Iterator[PageRewrite]:
-    """Have those hubs that exist include these pages, which needn't exist yet."""
+    """Add links to these pages, which needn't exist yet, to those of their hubs that exist."""
     for hub in sorted(library.existing({area_of(key) for key in titles})):
         members = {key: title for key, title in titles.items() if area_of(key) == hub}
-        yield from gathering(library, hub, members)
+        yield from include_in_hub(library, hub, members)
 
 
-def gathering(
+def include_in_hub(
     library: PageSet, hub: str, titles: Mapping[str, str], title: str = ""
 ) -> Iterator[PageRewrite]:
-    """Have a page include others. If it doesn't exist, it is made under `title`."""
+    """Make a hub include pages. If the hub doesn't exist, create it under `title`."""
     linker = Linker(library, added=tuple(titles.keys() - library.existing(titles.keys())))
     keys = not_included(library, hub, list(titles))
     links = "\n\n".join(linker.link(hub, key, titles[key]) for key in keys)

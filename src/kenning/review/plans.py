@@ -1,6 +1,6 @@
-"""Work out what a proposal's plan comes to, from the pages as they are now."""
+"""Turn a proposal's plan into page rewrites, based on the pages as they are now."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from kenning.commit.change import Change, change
 from kenning.commit.validators import Validator
@@ -18,13 +18,13 @@ from kenning.pages.refactor.templates import is_taken
 from kenning.pages.rewrites import PageRewrite, page_changes
 from kenning.review.distill.backlog import local_minute
 from kenning.review.page_additions import (
-    citing,
-    gathering,
+    body_text,
     hub_links,
-    own_words,
+    include_in_hub,
     says,
     title_block,
     with_addition,
+    with_sources,
 )
 from kenning.review.policy import section_named
 from kenning.store import pages
@@ -33,11 +33,13 @@ from kenning.text.encoding import newline_of
 from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Fold one page into another, losing none of its words, fields, links or tags.
+#: The plans whose text a person may reword.
+WORDED = ("write", "extend", "amend", "replace")
 
 
-def merging(library: PageSet, kept: str, absorbed: str) -> list[PageRewrite]:
-    """Links to the absorbed page come to lead to the one that is kept."""
+def _merge_pages(library: PageSet, plan: Plan, _: Proposal) -> list[PageRewrite]:
+    """Merge one page into another, keeping its words and fields, and redirect the links to it."""
+    kept, [absorbed] = plan.key, plan.pages
     moved = Linker(library).carried(library.text(absorbed), absorbed, kept)
     texts = {kept: _with_fields(kept, _with_blocks(kept, library.text(kept), moved), moved)}
     linker = Linker(library, {absorbed: kept})
@@ -52,7 +54,7 @@ def merging(library: PageSet, kept: str, absorbed: str) -> list[PageRewrite]:
 
 
 def _with_blocks(key: str, text: str, other: str) -> str:
-    """Each block or section that the page lacks is added whole."""
+    """Add each block or section of `other` that the page lacks."""
     document = blocks_of(key, text)
     other = fitted_among("\n" + other[read_front_matter(other).body_start :], document)
     theirs = blocks_of(key, other)
@@ -71,7 +73,7 @@ def _with_blocks(key: str, text: str, other: str) -> str:
 
 
 def _with_fields(key: str, text: str, other: str) -> str:
-    """The page's own values win, and lists are joined."""
+    """Add the front matter of `other`. The page's own values win, and lists are joined."""
     own = read_front_matter(text).fields
     for name, value in read_front_matter(other).fields.items():
         known = own.get(name)
@@ -103,18 +105,13 @@ def carried_tags(view: View, kept: str, absorbed: Sequence[str]) -> Iterator[Cha
                 yield change(None, moved)
 
 
-# MERGED: Work out what a proposal's plan comes to, from the pages as they are now.
-
-#: The plans whose text a person may reword.
-WORDED = ("write", "extend", "amend", "replace")
-
-
 def rewrites_of(workspace: Workspace, proposal: Proposal) -> list[PageRewrite]:
     plan = proposal.plan
     assert plan
     library = PageSet(workspace)
     needed = [plan.key] if plan.action in ("extend", "amend", "merge") else []
-    needed += plan.pages if plan.action == "merge" else ()
+    if plan.action == "merge":
+        needed += plan.pages
     if gone := sorted(set(needed) - library.existing(needed)):
         raise ConflictError(
             "entity_conflict",
@@ -125,7 +122,7 @@ def rewrites_of(workspace: Workspace, proposal: Proposal) -> list[PageRewrite]:
 
 
 def carry_out(workspace: Workspace, proposal: Proposal, action: str) -> None:
-    """Commit it as admitted. Every other gate has its say, the schemas of hubs among them."""
+    """Commit an admitted plan. Every other validator still runs, including the hubs' schemas."""
     assert proposal.plan
     changes = page_changes(workspace, rewrites_of(workspace, proposal))
     if proposal.plan.action == "merge":
@@ -137,7 +134,7 @@ def carry_out(workspace: Workspace, proposal: Proposal, action: str) -> None:
 
 
 def rehearse(workspace: Workspace, proposal: Proposal) -> None:
-    """Raise what accepting it now would raise. Call it before the command's first commit."""
+    """Dry-run a plan, raising what accepting it would. Call it before the first commit."""
     warned = len(workspace.warnings)
     try:
         with workspace.database.rehearsing():
@@ -148,20 +145,20 @@ def rehearse(workspace: Workspace, proposal: Proposal) -> None:
 
 
 def with_provenance(view: View, key: str, text: str, proposal: Proposal, *, is_new: bool) -> str:
-    """A page has the time and the conversation that it began with, and cites every one."""
+    """Cite a proposal's sources in a page, and give a new page its time and conversation."""
     fields = {"created": local_minute(proposal.valid_from or proposal.created_at)}
     fields |= {"session": proposal.session} if proposal.session else {}
     known = read_front_matter(text).fields
     lacking = {name: value for name, value in fields.items() if is_new and name not in known}
     sources = (view.get(Source, citation.source_id) for citation in proposal.citations)
     hashes = [source.content_hash for source in sources if source]
-    return citing(key, set_fields(text, lacking, f"{key}.md"), hashes)
+    return with_sources(key, set_fields(text, lacking, f"{key}.md"), hashes)
 
 
-def _writing(library: PageSet, plan: Plan, proposal: Proposal) -> Iterator[PageRewrite]:
+def _write_page(library: PageSet, plan: Plan, proposal: Proposal) -> Iterator[PageRewrite]:
     view, key = library.view, plan.key
     if library.existing([key]):
-        text = with_addition(key, library.text(key), own_words(plan.text))
+        text = with_addition(key, library.text(key), body_text(plan.text))
         yield PageRewrite(key, with_provenance(view, key, text, proposal, is_new=False))
         yield from hub_links(library, {key: library.title(key)})
         return
@@ -184,7 +181,7 @@ def _new_page(view: View, plan: Plan) -> str:
     return set_fields(f"{head}{heading}{body}\n", fields, f"{plan.key}.md")
 
 
-def _amending(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+def _amend_section(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
     text, document = library.text(plan.key), library.blocks(plan.key)
     if plan.text in text:
         return
@@ -198,38 +195,33 @@ def _amending(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite
     yield PageRewrite(plan.key, text.rstrip("\r\n") + added)
 
 
-def _filling(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+def _fill_field(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
     for key, text in library.texts(plan.pages):
         if plan.title not in library.fields(key):
             yield PageRewrite(key, set_fields(text, {plan.title: plan.text}, f"{key}.md"))
 
 
-def _merging(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
-    [absorbed] = plan.pages
-    yield from merging(library, plan.key, absorbed)
-
-
-def _gathering(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+def _gather_pages(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
     existing = library.existing(plan.pages)
     titles = {key: library.title(key) for key in plan.pages if key in existing}
-    yield from gathering(library, plan.key, titles, plan.title)
+    yield from include_in_hub(library, plan.key, titles, plan.title)
 
 
-def _replacing(_: PageSet, plan: Plan, __: Proposal) -> Iterator[PageRewrite]:
+def _replace_page(_: PageSet, plan: Plan, __: Proposal) -> Iterator[PageRewrite]:
     yield PageRewrite(plan.key, plan.text)
 
 
-def _removing(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+def _remove_page(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
     yield from (PageRewrite(key, None) for key in library.existing([plan.key]))
 
 
-_PLANNERS: dict[str, Callable[[PageSet, Plan, Proposal], Iterator[PageRewrite]]] = {
-    "write": _writing,
-    "extend": _writing,
-    "amend": _amending,
-    "fill": _filling,
-    "merge": _merging,
-    "gather": _gathering,
-    "replace": _replacing,
-    "remove": _removing,
+_PLANNERS: dict[str, Callable[[PageSet, Plan, Proposal], Iterable[PageRewrite]]] = {
+    "write": _write_page,
+    "extend": _write_page,
+    "amend": _amend_section,
+    "fill": _fill_field,
+    "merge": _merge_pages,
+    "gather": _gather_pages,
+    "replace": _replace_page,
+    "remove": _remove_page,
 }

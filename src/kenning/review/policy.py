@@ -1,4 +1,4 @@
-"""The MEMORY page: prose under known headings, and knobs in its front matter.
+"""Read the MEMORY page: prose under known headings, and settings ("knobs") in its front matter.
 
 Hooks read it, so the parsers for Markdown and YAML are imported only when there is such text.
 """
@@ -50,7 +50,7 @@ class KnobValue(NamedTuple):
 
 
 class MemoryPolicy:
-    """Without a page, it has the defaults and whatever the environment sets."""
+    """The parsed MEMORY page. Without one, it has the defaults and what the environment sets."""
 
     def __init__(
         self, fields: Mapping[str, Any], body: str | None, problem: tuple[int, str] | None = None
@@ -94,12 +94,13 @@ class MemoryPolicy:
         return int(given.value)
 
     def unknown_knobs(self) -> Iterator[InvalidError]:
-        """A misspelt knob would otherwise leave its default standing, unnoticed."""
+        """An error for each misspelt knob, whose default would otherwise apply unnoticed."""
         for name, value in self._fields.items():
             known = [path for path in _PATHS if path.startswith(f"{name}.")]
-            for path in (f"{name}.{key}" for key in value) if isinstance(value, dict) else ():
-                if known and path not in known:
-                    yield _invalid(f"{KEY}.md: {path}", f"expected one of {', '.join(known)}")
+            if known and isinstance(value, dict):
+                for path in (f"{name}.{key}" for key in value):
+                    if path not in known:
+                        yield _invalid(f"{KEY}.md: {path}", f"expected one of {', '.join(known)}")
             if name in _PATHS:
                 yield _invalid(f"{KEY}.md: {name}", "write it nested, with one name a line")
 

@@ -37,7 +37,8 @@ def _text(checked: PolicyResult, *, preview: bool = False) -> str:
     Args:
         preview: Also show what a conversation would start with.
     """
-    return "\n\n".join([checked_text(checked), *[checked.session_start] * preview]).strip()
+    start = checked.session_start if preview else ""
+    return f"{checked_text(checked)}\n\n{start}".strip()
 
 
 @operation(

@@ -1,4 +1,4 @@
-"""`reflect`."""
+"""`reflect`: queue the improvements that `reflections` finds as proposals in the inbox."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from kenning.pages.page_set import PageSet, reading
 from kenning.review.plans import rehearse
 from kenning.review.policy import MOST_PROPOSALS, read_policy
 from kenning.review.reflections import (
-    Idea,
+    Improvement,
     PastProposals,
     area_pages,
     entity_pages,
@@ -79,7 +79,7 @@ def reflect(
     return ReflectResult(proposals, len(ideas), dry_run)
 
 
-def _ideas(library: PageSet) -> Iterator[Idea]:
+def _ideas(library: PageSet) -> Iterator[Improvement]:
     proposals = library.view.find(Proposal)
     policy, past = read_policy(library.view), PastProposals(proposals)
     edits = list(policy_edits(policy, proposals, past))
@@ -93,8 +93,8 @@ def _ideas(library: PageSet) -> Iterator[Idea]:
         yield from find(library, past)
 
 
-def _rehearsed(workspace: Workspace, idea: Idea) -> list[Proposal]:
-    """What couldn't be accepted isn't proposed."""
+def _rehearsed(workspace: Workspace, idea: Improvement) -> list[Proposal]:
+    """Make an idea a proposal, unless a dry run shows that it couldn't be accepted."""
     proposal = new_proposal(workspace, idea.statement, idea.kind, "reflect")
     proposal = proposal._replace(plan=idea.plan, subject=idea.subject)
     try:

@@ -1,4 +1,4 @@
-"""Policy edits, from reasons for rejection that keep coming up."""
+"""Find improvements to propose: missing fields, hub and entity pages, merges, and policy edits."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ from kenning.pages.put import KIND_FOLDERS, key_for
 from kenning.pages.refactor.linking import escaped
 from kenning.pages.similarity import THRESHOLD, similar_pairs
 from kenning.review.distill.backlog import local_minute
-from kenning.review.page_additions import areas, not_included, own_words
+from kenning.review.page_additions import areas, body_text, not_included
 from kenning.review.policy import COOKBOOK_KEY, DEDUP, KEY, WHAT_TO_CAPTURE, MemoryPolicy
 from kenning.store import fields, pages
 from kenning.store.conversations import conversation_named
@@ -23,10 +23,32 @@ from kenning.text.printable import one_line
 from kenning.text.terms import terms_of
 from kenning.text.wording import is_distinctive
 
-# MERGED: What reflection comes up with, and what it has come up with before.
+#: It takes this many pages, or rejections, to make a pattern.
+_FEWEST = 3
+_CLASSIFYING = ("type", "kind", "category")
+_HUB_NAMES = ("index", "readme")
+_CODE = re.compile(r"`([A-Za-z][\w.-]{2,40})`")
+#: A capital that doesn't start a sentence.
+_PROPER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z0-9]{2,30}(?: [A-Z][A-Za-z0-9]+)*\b")
+_NOT_THINGS = re.compile(
+    r"true|false|null|none|main|master|todo|\w+day|jan\w*y|feb\w*y|march|april|may|june|july"
+    r"|august|\w+ber|english|git|github|claude|kenning|json|yaml|api|url|cli|https?"
+)
+#: Above about this many characters, the index can tell how alike two pages are.
+_SHORT = 500
+#: More pages than this with the same words were made from a template.
+_MOST_COPIES = 4
+#: A reason made only of these tells an agent nothing that it could act on.
+_EMPTY_WORDS = """
+    a an and are as at be but by for from i in is it its of on or s so t that the this to too was we
+    just very really only no not nope nah don do doesn isn bad junk noise skip wrong useless useful
+    need needed want keep worth remember meh thanks
+"""
+_REPEAT_WORDS = "duplicate dup dupe repeat redundant"
+_REPEAT_REASONS = ("already known", "already covered", "already recorded", "already have")
 
 
-class Idea(NamedTuple):
+class Improvement(NamedTuple):
     kind: Literal["policy", "fields", "merge", "area", "entity"]
     #: What it would do, and on what grounds.
     statement: str
@@ -35,7 +57,7 @@ class Idea(NamedTuple):
 
 
 class PastProposals:
-    """Earlier proposals, however they were decided. None is made twice."""
+    """Earlier proposals, however they were decided, so that none is made twice."""
 
     def __init__(self, proposals: Iterable[Proposal]) -> None:
         self._proposals = [proposal for proposal in proposals if proposal.plan]
@@ -66,24 +88,16 @@ class PastProposals:
         return {page for plan in plans if plan and plan.action == "merge" for page in plan.pages}
 
 
-# MERGED: Missing fields, where the store itself shows what the value is.
-
-_FEWEST = 3
-_CLASSIFYING = ("type", "kind", "category")
-_HUB_NAMES = ("index", "readme")
-
-
-def missing_fields(library: PageSet, past: PastProposals) -> Iterator[Idea]:
+def missing_fields(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
     library.load(library.keys)
     for field, value, keys, grounds in (*_like_neighbours(library), *_undated(library)):
         if lacking := tuple(sorted(set(keys) - past.filled(field))):
-            named = lacking[0] if len(lacking) == 1 else f"{len(lacking)} pages"
-            statement = f"Set {field}: {value} on {named} ({grounds})"
-            yield Idea("fields", statement, Plan("fill", lacking[0], field, value, lacking))
+            statement = f"Set {field}: {value} on {_counted(lacking)} ({grounds})"
+            yield Improvement("fields", statement, Plan("fill", lacking[0], field, value, lacking))
 
 
 def _like_neighbours(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
-    """A field that says what a folder's pages are. A shared `status` would only be a guess."""
+    """Infer a classifying field from a page's neighbours. A shared `status` would be a guess."""
     for area, members in areas(library).items():
         keys = [key for key in members if key.rpartition("/")[2].lower() not in _HUB_NAMES]
         present = Counter(name for key in keys for name in library.fields(key))
@@ -100,10 +114,8 @@ def _like_neighbours(library: PageSet) -> Iterator[tuple[str, str, list[str], st
 
 
 def _undated(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
-    sessions = fields.values(library.view, "session")
-    undated = {
-        key: entry[1] for key, entry in sessions.items() if "created" not in library.fields(key)
-    }
+    sessions = fields.values(library.view, "session").items()
+    undated = {key: id for key, (_, id, _) in sessions if "created" not in library.fields(key)}
     for id in sorted(set(undated.values())):
         conversation = conversation_named(library.view, id)
         if conversation and conversation.started_at:
@@ -111,19 +123,7 @@ def _undated(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
             yield "created", local_minute(conversation.started_at), keys, f"when {id} began"
 
 
-# MERGED: Pages that gather others: one for an area, and one for a thing that several pages name.
-
-_GATHERINGS_FEWEST = 3
-_CODE = re.compile(r"`([A-Za-z][\w.-]{2,40})`")
-#: A capital that doesn't start a sentence.
-_PROPER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z0-9]{2,30}(?: [A-Z][A-Za-z0-9]+)*\b")
-_NOT_THINGS = re.compile(
-    r"true|false|null|none|main|master|todo|\w+day|jan\w*y|feb\w*y|march|april|may|june|july"
-    r"|august|\w+ber|english|git|github|claude|kenning|json|yaml|api|url|cli|https?"
-)
-
-
-def area_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
+def area_pages(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
     members = areas(library)
     for key, (type, area, _) in sorted(fields.values(library.view, "area").items()):
         if type == "string" and (hub := slug_of(area)) and key not in members.setdefault(hub, []):
@@ -135,13 +135,11 @@ def area_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
             passed = past.pages("gather", hub) | linked
             if keys := [key for key in not_included(library, hub, keys) if key not in passed]:
                 statement = f"Link {_counted(keys)} from the hub {hub}"
-                yield Idea("area", statement, Plan("gather", hub, pages=tuple(keys)))
-        elif sum(not parents[key] for key in keys) >= _GATHERINGS_FEWEST and _wants_hub(
-            library, hub, past
-        ):
+                yield Improvement("area", statement, Plan("gather", hub, pages=tuple(keys)))
+        elif sum(not parents[key] for key in keys) >= _FEWEST and _wants_hub(library, hub, past):
             title = hub.rpartition("/")[2].replace("-", " ")
             plan = Plan("gather", hub, title[:1].upper() + title[1:], pages=tuple(keys))
-            yield Idea("area", f"Make a hub {hub} for its {len(keys)} pages", plan)
+            yield Improvement("area", f"Make a hub {hub} for its {len(keys)} pages", plan)
 
 
 def _wants_hub(library: PageSet, hub: str, past: PastProposals) -> bool:
@@ -150,12 +148,12 @@ def _wants_hub(library: PageSet, hub: str, past: PastProposals) -> bool:
     return not (is_for_a_kind or has_index or hub == "daily" or past.has_key("gather", hub))
 
 
-def _counted(keys: list[str]) -> str:
+def _counted(keys: Sequence[str]) -> str:
     return keys[0] if len(keys) == 1 else f"{len(keys)} pages"
 
 
-def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
-    """Only pages from conversations count, and a name must be in the title of one of them."""
+def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
+    """Suggest a page for a name that several distilled pages mention, one of them in its title."""
     captured = sorted(fields.values(library.view, "session"))
     naming: dict[str, list[str]] = defaultdict(list)
     names: dict[str, str] = {}
@@ -174,17 +172,13 @@ def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Idea]:
     for name, keys in sorted(naming.items(), key=lambda entry: (-len(entry[1]), entry[0])):
         key = key_for(slug_of(name), "entity")
         is_marked = sum(name in texts[member] for member in keys) >= 2
-        if (
-            len(keys) < _GATHERINGS_FEWEST
-            or not is_marked
-            or any(set(keys) <= group for group in gathered)
-        ):
+        if len(keys) < _FEWEST or not is_marked or any(set(keys) <= group for group in gathered):
             continue
         gathered.append(set(keys))
         has_page = pages.namesakes(library.view, slug_of(name)) or slug_of(name) in areas(library)
         if not has_page and not past.has_key("gather", key):
             statement = f"Make a page {key} for {name}, which {len(keys)} pages name"
-            yield Idea("entity", statement, Plan("gather", key, name, pages=tuple(keys)))
+            yield Improvement("entity", statement, Plan("gather", key, name, pages=tuple(keys)))
 
 
 def _prose(library: PageSet, key: str) -> str:
@@ -192,15 +186,7 @@ def _prose(library: PageSet, key: str) -> str:
     return "\n".join(block.text for block in blocks if block.type in ("paragraph", "item"))
 
 
-# MERGED: Pages that say the same.
-
-#: Above about this many characters, the index can tell how alike two pages are.
-_SHORT = 500
-#: More pages than this with the same words were made from a template.
-_MOST_COPIES = 4
-
-
-def merges(library: PageSet, past: PastProposals) -> Iterator[Idea]:
+def merges(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
     keys = sorted(library.keys - {KEY, COOKBOOK_KEY})
     pairs = dict.fromkeys(_short_twins(library, keys), "they say the same")
     for one, other, score in similar_pairs(library, keys, THRESHOLD):
@@ -215,17 +201,19 @@ def merges(library: PageSet, past: PastProposals) -> Iterator[Idea]:
             removed.add(newer)
             surviving.add(older)
             statement = f"Merge {newer} into the older {older} ({pairs[ordered[older, newer]]})"
-            yield Idea("merge", statement, Plan("merge", older, pages=(newer,)))
+            yield Improvement("merge", statement, Plan("merge", older, pages=(newer,)))
 
 
 def _short_twins(library: PageSet, keys: list[str]) -> Iterator[tuple[str, str]]:
     groups: dict[frozenset[str], dict[str, str]] = defaultdict(dict)
     for key, text in library.texts(keys):
-        words = own_words(text) if len(text) < 4 * _SHORT else ""
+        words = body_text(text) if len(text) < 4 * _SHORT else ""
         if len(words) < _SHORT and is_distinctive(words):
             groups[keywords(words)][key] = words
     for texts in groups.values():
-        for one, other in combinations(texts, 2) if len(texts) <= _MOST_COPIES else ():
+        if len(texts) > _MOST_COPIES:
+            continue
+        for one, other in combinations(texts, 2):
             is_on_one_subject = keywords(library.title(one)) & keywords(library.title(other))
             if is_on_one_subject and compare(texts[one], texts[other]) == "same":
                 yield one, other
@@ -234,15 +222,12 @@ def _short_twins(library: PageSet, keys: list[str]) -> Iterator[tuple[str, str]]
 def _age(library: PageSet, key: str) -> tuple[str, str, str]:
     page = library.view.first(Page, key=key)
     assert page
-    return (
-        str(library.fields(key).get("created") or local_minute(page.created_at)),
-        page.created_at,
-        key,
-    )
+    created = library.fields(key).get("created") or local_minute(page.created_at)
+    return str(created), page.created_at, key
 
 
 def _differ(library: PageSet, one: str, other: str) -> bool:
-    """Hubs, the pages of a series, and pages of which one reverses the other are no duplicates."""
+    """Whether similar pages must stay apart: hubs, parts of a series, or contradicting pages."""
     if any(library.edges([one, other], "includes").values()):
         return True
     titles = [library.title(key) for key in (one, other)]
@@ -258,19 +243,6 @@ def _sentences(library: PageSet, key: str) -> set[str]:
     return {
         sentence for text in blocks for sentence in re.split(r"(?<=[.!?])\s+", text) if sentence
     }
-
-
-# MERGED: Policy edits, from reasons for rejection that keep coming up.
-
-_REJECTIONS_FEWEST = 3
-#: A reason made only of these tells an agent nothing that it could act on.
-_EMPTY_WORDS = """
-    a an and are as at be but by for from i in is it its of on or s so t that the this to too was we
-    just very really only no not nope nah don do doesn isn bad junk noise skip wrong useless useful
-    need needed want keep worth remember meh thanks
-"""
-_REPEAT_WORDS = "duplicate dup dupe repeat redundant"
-_REPEAT_REASONS = ("already known", "already covered", "already recorded", "already have")
 
 
 @cache
@@ -290,7 +262,8 @@ def _are_alike(one: frozenset[str], other: frozenset[str]) -> bool:
 
 def policy_edits(
     policy: MemoryPolicy, proposals: Sequence[Proposal], past: PastProposals
-) -> Iterator[Idea]:
+) -> Iterator[Improvement]:
+    """Suggest policy lines from the reasons for rejection that keep coming up."""
     extracted = [proposal for proposal in proposals if proposal.is_fact or proposal.session]
     covered = [_gist(subject) for subject in past.subjects]
     lines = [_terms(line) for line in policy.sections.get(WHAT_TO_CAPTURE, "").split(".")]
@@ -302,7 +275,7 @@ def policy_edits(
             yield idea
 
 
-def _from_reasons(proposals: Sequence[Proposal]) -> Iterator[Idea]:
+def _from_reasons(proposals: Sequence[Proposal]) -> Iterator[Improvement]:
     reasons = [
         proposal.reason
         for proposal in proposals
@@ -316,7 +289,7 @@ def _from_reasons(proposals: Sequence[Proposal]) -> Iterator[Idea]:
         }
         totals = {reason: sum(counts[other] for other in support[reason]) for reason in counts}
         reason = max(counts, key=lambda other: (totals[other], counts[other]))
-        if totals[reason] < _REJECTIONS_FEWEST:
+        if totals[reason] < _FEWEST:
             return
         for other in support[reason]:
             del counts[other]
@@ -328,22 +301,17 @@ def _from_reasons(proposals: Sequence[Proposal]) -> Iterator[Idea]:
         yield _amendment(section, line, grounds, reason)
 
 
-def _from_types(proposals: Sequence[Proposal]) -> Iterator[Idea]:
+def _from_types(proposals: Sequence[Proposal]) -> Iterator[Improvement]:
     decided = Counter(
         (proposal.plan.type, proposal.status) for proposal in proposals if proposal.plan
     )
     for (type, status), times in decided.most_common():
-        if (
-            type
-            and status == "rejected"
-            and times >= _REJECTIONS_FEWEST
-            and not decided[type, "accepted"]
-        ):
+        if type and status == "rejected" and times >= _FEWEST and not decided[type, "accepted"]:
             grounds = f'{times} candidates classified "{type}" were rejected, and none was accepted'
             line = f'Leave out what would be classified "{type}".'
             yield _amendment(WHAT_TO_CAPTURE, line, grounds, f"classified {type}")
 
 
-def _amendment(section: str, line: str, grounds: str, subject: str) -> Idea:
+def _amendment(section: str, line: str, grounds: str, subject: str) -> Improvement:
     statement = f'Add to "{section}": {line} ({grounds})'
-    return Idea("policy", statement, Plan("amend", KEY, section, escaped(line)), subject)
+    return Improvement("policy", statement, Plan("amend", KEY, section, escaped(line)), subject)

@@ -26,15 +26,17 @@ class Slice(NamedTuple):
 
 
 def read_slices(policy: MemoryPolicy) -> list[Slice | GuardError]:
-    """A bad slice is given as its error, so that the others can still run."""
+    """Parse the policy's slices. A bad one is returned as its error, so the others can run."""
     given = policy.given(INJECTION)
     if given is None:
         return []
     node = read(*given)
     if not isinstance(node.value, list):
         raise node.expected("a list of slices")
+    if not node.value:
+        return []
     slices: list[Slice | GuardError] = []
-    for element in node.elements() if node.value else ():
+    for element in node.elements():
         try:
             slices.append(_slice(element))
         except GuardError as error:

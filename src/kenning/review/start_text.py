@@ -1,4 +1,4 @@
-"""What the policy has an agent told when a conversation starts. Hooks call this."""
+"""Build the text that the policy gives an agent when a conversation starts. Hooks call this."""
 
 import json
 import os
@@ -60,9 +60,9 @@ class _Listing(NamedTuple):
 
 
 def opening(workspace: Workspace, budget: int) -> Opening:
-    """The slices' lines and the "At session start" text, in at most `budget` tokens. It only reads.
+    """Render the slices and the "At session start" section in at most `budget` tokens.
 
-    A bad knob or slice is named in the text and in `problems`, and the rest still works.
+    It writes nothing. A bad knob or slice is named in the text and in `problems`; the rest works.
     """
     policy = read_policy(workspace.view)
     problems = [error.message for error in policy.unknown_knobs()]
@@ -152,12 +152,12 @@ def _line(described: pages.PageInfo, field: str | None) -> str:
 
 
 def _cost(block: str) -> int:
-    """Line by line, so that blocks add up, and with the blank line that follows."""
+    """Count tokens line by line, so that blocks add up, including the blank line that follows."""
     return sum(count_tokens(f"{line}\n") for line in block.split("\n")) + 1 if block else 0
 
 
 def _clipped(text: str, room: int) -> str:
-    """It loses whole paragraphs or lines, since half a sentence may say the opposite."""
+    """Cut text to fit by whole paragraphs or lines, since half a sentence may say the opposite."""
     if _cost(text) <= room:
         return text
     lines = text.split("\n")

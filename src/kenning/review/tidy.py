@@ -6,8 +6,9 @@ from typing import Annotated, NamedTuple
 
 from kenning.commit.change import change
 from kenning.facts.comparison import compare, keywords
+from kenning.facts.deduplication import index_keys
 from kenning.facts.extraction.trivia import passing_words
-from kenning.facts.fact_lookup import find_fact
+from kenning.facts.fact_lookup import distinct, find_fact
 from kenning.model.entities import Fact
 from kenning.model.identity import now
 from kenning.operation import CliOption, operation
@@ -23,7 +24,7 @@ class Duplicate(NamedTuple):
     kept: str
 
 
-class Trivial(NamedTuple):
+class TrivialFact(NamedTuple):
     id: str
     statement: str
     #: The words that tie it to a moment.
@@ -32,7 +33,7 @@ class Trivial(NamedTuple):
 
 class TidyResult(NamedTuple):
     duplicates: list[Duplicate]
-    trivia: list[Trivial]
+    trivia: list[TrivialFact]
     applied: bool
 
 
@@ -66,21 +67,22 @@ def tidy(
         apply: Retire them. Otherwise they are only listed.
         keep: A fact to leave as it is.
     """
-    spared = {find_fact(workspace.view, id).id for id in keep}
+    protected = {find_fact(workspace.view, id).id for id in keep}
     before = {fact.id: fact for fact in facts.current(workspace.view) if fact.status == "active"}
     trivia = [
-        Trivial(fact.id, fact.statement, words)
+        TrivialFact(fact.id, fact.statement, words)
         for fact in before.values()
-        if fact.id not in spared and not fact.verified and (words := passing_words(fact.statement))
+        if fact.id not in protected
+        and not fact.verified
+        and (words := passing_words(fact.statement))
     ]
     time = now()
     after = {trivial.id: before[trivial.id]._replace(status="forgotten") for trivial in trivia}
     duplicates = []
-    for kept, repeat in _repeats(
-        [fact for fact in before.values() if fact.id not in after], spared
-    ):
+    remaining = [fact for fact in before.values() if fact.id not in after]
+    for kept, repeat in _repeats(remaining, protected):
         duplicates.append(Duplicate(repeat.id, repeat.statement, kept.id, kept.statement))
-        after[kept.id] = _joined(after.get(kept.id, kept), repeat)
+        after[kept.id] = _with_repeat(after.get(kept.id, kept), repeat)
         after[repeat.id] = repeat._replace(status="superseded", replaced_by=kept.id, valid_to=time)
     changes = [
         change(before[id], fact._replace(updated_at=time))
@@ -92,15 +94,15 @@ def tidy(
     return TidyResult(duplicates, trivia, apply)
 
 
-def _repeats(known: list[Fact], spared: set[str]) -> Iterator[tuple[Fact, Fact]]:
-    """Each repeat, after the fact that says all that it says."""
+def _repeats(known: list[Fact], protected: set[str]) -> Iterator[tuple[Fact, Fact]]:
+    """Yield (kept, repeat) pairs, where the kept fact says all that the repeat does."""
     staying: dict[str, list[Fact]] = defaultdict(list)
     for fact in sorted(known, key=lambda fact: (-len(fact.statement), fact.created_at)):
-        words = keywords(fact.statement) or frozenset([fact.statement])
+        words = index_keys(fact.statement)
         # A fact that covers it has every word of it, and so has its rarest.
         nearest = min((staying[word] for word in words if staying[word]), key=len, default=[])
         kept = next((other for other in nearest if _covers(other, fact)), None)
-        if kept and fact.id not in spared:
+        if kept and fact.id not in protected:
             yield kept, fact
         else:
             for word in words:
@@ -121,13 +123,13 @@ def _covers(longer: Fact, other: Fact) -> bool:
     )
 
 
-def _joined(kept: Fact, repeat: Fact) -> Fact:
+def _with_repeat(kept: Fact, repeat: Fact) -> Fact:
     is_vouched = repeat.verified and not kept.verified
     is_promoted = repeat.kind in facts.STANDING_KINDS and kept.kind not in facts.STANDING_KINDS
     takes_kind = is_vouched or (is_promoted and repeat.verified == kept.verified)
     return kept._replace(
         statement=repeat.statement if is_vouched else kept.statement,
-        citations=tuple(dict.fromkeys([*kept.citations, *repeat.citations])),
+        citations=distinct(kept.citations, repeat.citations),
         verified=kept.verified or repeat.verified,
         provenance=repeat.provenance if is_vouched else kept.provenance,
         kind=repeat.kind if takes_kind else kept.kind,

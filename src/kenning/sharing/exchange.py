@@ -18,8 +18,8 @@ from kenning.mirrors.branch.branch_files import (
     split_name,
 )
 from kenning.model.entities import Share, Source, Tombstone, reference
-from kenning.sharing.exchange_report import ExchangeReport, differences, kept
-from kenning.sharing.incoming import take_in
+from kenning.sharing.exchange_report import ExchangeReport, differences, skipped
+from kenning.sharing.incoming import apply_incoming
 from kenning.sharing.marking import due_shares
 from kenning.sharing.shared_contents import content_of, document_of, has_changed, why_not_shared
 from kenning.sharing.shared_erasures import follow_erasures
@@ -29,11 +29,9 @@ from kenning.text.encoding import decode
 from kenning.text.secrets import describe_secret
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Write a new revision of each shared document that has changed.
 
-
-def give_out(workspace: Workspace, tree: Tree, author: str, report: ExchangeReport) -> Tree:
-    """The tree with this store's changes. Call it under the write lock, after `take_in`."""
+def publish_changes(workspace: Workspace, tree: Tree, author: str, report: ExchangeReport) -> Tree:
+    """Add revisions of changed documents. Call it under the lock, after `apply_incoming`."""
     view, erased = workspace.live, tree.erased
     shares = due_shares(workspace)
     contents: dict[str, Content | None] = {}
@@ -43,7 +41,7 @@ def give_out(workspace: Workspace, tree: Tree, author: str, report: ExchangeRepo
             continue
         if standing and standing.revision not in share.revisions:
             reason = f"a change to it by {standing.author} has not been taken in"
-            report.kept_back.append(kept(name, reason))
+            report.kept_back.append(skipped(name, reason))
         else:
             contents[name] = content_of(view, share, document_of(view, share))
     written: dict[str, BranchRecord] = {}
@@ -51,13 +49,13 @@ def give_out(workspace: Workspace, tree: Tree, author: str, report: ExchangeRepo
         try:
             written[name] = _record(shares[name], content, tree.records.get(name), author)
         except ValueError as error:
-            report.kept_back.append(kept(name, str(error)))
+            report.kept_back.append(skipped(name, str(error)))
     records = tree.records | written
     for record in Tree(records, {}).dangling():
         assert isinstance(record.content, SharedFact)
         alone = record.content._replace(replaced_by=None)
         written[record.name] = new_record(record.name, record.revisions[:-1], author, alone)
-    _note(workspace, shares, written)
+    _record_published(workspace, shares, written)
     return Tree(records | written, tree.tombstones)
 
 
@@ -85,7 +83,7 @@ def _record(
     if standing and standing.content == content:  # it only settles a conflict
         author = standing.author
     record = new_record(share.id, share.revisions, author, content)
-    # An editor's changes to a page have passed no gate.
+    # An editor's changes to a page have passed no validator.
     texts = [decode(content.body).text] if content else []
     texts += [quote.text for quote in content.quotes] if isinstance(content, SharedFact) else []
     if secret := describe_secret("\n".join([share.id, *texts])):
@@ -93,7 +91,7 @@ def _record(
     return record
 
 
-def _note(
+def _record_published(
     workspace: Workspace, shares: Mapping[str, Share], written: Mapping[str, BranchRecord]
 ) -> None:
     view, changes = workspace.live, []
@@ -107,12 +105,6 @@ def _note(
         workspace.commit("publish", f"{len(changes)} documents", changes, nature="note")
 
 
-# MERGED: One round between the store, the local branch and, perhaps, a remote's branch.
-#
-# The store knows which revisions it has taken into account, so nothing depends on Git's ancestry.
-# That leaves an erasure free to cut the history, and keeps the history a straight line.
-
-
 class BranchSide(NamedTuple):
     """A branch as it was read."""
 
@@ -123,7 +115,7 @@ class BranchSide(NamedTuple):
 NO_REMOTE = BranchSide(None, Tree({}, {}))
 
 
-class Round(NamedTuple):
+class ExchangeRound(NamedTuple):
     #: Where the local branch now stands. There is none until there is something to share.
     local: str | None
     #: What the remote's branch should become.
@@ -140,17 +132,18 @@ def exchange(
     report: ExchangeReport,
     *,
     rewrites: bool = False,
-) -> Round:
-    """The ref moves within the store's transaction, so if it can't, nothing is applied.
+) -> ExchangeRound:
+    """Merge the store with both branches, and commit the result to the local one.
 
-    After a crash between the two, the branch is ahead of the store, as a teammate's would be.
+    The ref moves within the store's transaction, so if it can't, nothing is applied. After a crash
+    between the two, the branch is ahead of the store, as a teammate's would be.
     """
     seen = _tombstones(workspace, branch.read(branch.tip()), remote.tree)
     follow_erasures(workspace, Tree({}, seen), report)
     with workspace.writing():
         # An erasure, or another process, may have moved it.
         local = BranchSide(tip := branch.tip(), branch.read(tip))
-        tree = merged(workspace, branch, local.tree, remote.tree, report)
+        tree = merge_trees(workspace, branch, local.tree, remote.tree, report)
         taint = taint_of(erasure_filter_of(workspace.database))
         round = _commits(branch, local, remote, tree, taint, rewrites)
         if round.local and round.local != local.tip:
@@ -159,7 +152,7 @@ def exchange(
     return round
 
 
-def merged(
+def merge_trees(
     workspace: Workspace, branch: Branch, local: Tree, remote: Tree, report: ExchangeReport
 ) -> Tree:
     """Bring the store up to date with both trees, and give what the branch should hold."""
@@ -172,14 +165,14 @@ def merged(
         elif ours[name].revision not in theirs[name].revisions:
             contested[name] = ours[name]
     for records in (contested, latest):
-        take_in(workspace, Tree(records, tombstones), report)
+        apply_incoming(workspace, Tree(records, tombstones), report)
     erasure_filter = erasure_filter_of(workspace.database)
     author = erasure_filter.text(branch.git.author) if erasure_filter else branch.git.author
-    return give_out(workspace, Tree(latest, tombstones).closed(), author, report)
+    return publish_changes(workspace, Tree(latest, tombstones).closed(), author, report)
 
 
 def shed_past(workspace: Workspace, branch: Branch) -> None:
-    """Once nothing more is to be built on the commits that held erased text."""
+    """Prune the commits that held erased text. Call it once nothing more is built on them."""
     used, branch.in_use = branch.in_use, set()
     tree = Tree({}, _tombstones(workspace))
     branch.shed_past(tree, taint_of(erasure_filter_of(workspace.database)), used)
@@ -197,28 +190,28 @@ def _commits(
     tree: Tree,
     taint: Taint | None,
     rewrites: bool,
-) -> Round:
-    """The local history never joins one that holds erased text."""
+) -> ExchangeRound:
+    """Make the local and outgoing commits. The local history never joins one with erased text."""
     if not (local.tip or remote.tip or any(tree)):
-        return Round(None, None)
+        return ExchangeRound(None, None)
     is_cut = bool(local.tip and branch.remembers_erased(local.tip, tree, None))
     start = NO_REMOTE if is_cut else local
     clean = tree.unerased(taint).closed()
     is_tainted = bool(remote.tip and branch.remembers_erased(remote.tip, tree, taint, start.tip))
     if remote.tip and not is_tainted and clean == tree:
-        own = outgoing = _on_top(branch, remote, tree)
+        own = outgoing = _commit_on(branch, remote, tree)
     else:
-        own = _on_top(branch, start, clean)
-        outgoing = _on_top(branch, remote, tree) if remote.tip and not rewrites else own
-    return Round(own, outgoing, is_cut, is_tainted)
+        own = _commit_on(branch, start, clean)
+        outgoing = _commit_on(branch, remote, tree) if remote.tip and not rewrites else own
+    return ExchangeRound(own, outgoing, is_cut, is_tainted)
 
 
-def _on_top(branch: Branch, side: BranchSide, tree: Tree) -> str:
-    """The message names nothing, so that it never needs erasing."""
+def _commit_on(branch: Branch, side: BranchSide, tree: Tree) -> str:
+    """Commit a tree on top of a branch. The message names nothing, so it never needs erasing."""
     if side.tip and side.tree == tree:
         return side.tip
     count = len(differences(side.tree, tree))
-    message = f"Share {count} change{'s' * (count != 1)}"
+    message = "Share 1 change" if count == 1 else f"Share {count} changes"
     if tree.tombstones != side.tree.tombstones:
         message = "Remove what was erased" if side.tip else FRESH_START
     return branch.commit(tree, side.tip, message)

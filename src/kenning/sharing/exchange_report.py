@@ -1,4 +1,4 @@
-"""What an exchange with the memory branch came to."""
+"""The report of an exchange with the memory branch: what was sent, received or skipped."""
 
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ from kenning.text.printable import one_line
 Event = Literal["added", "changed", "withdrawn", "erased"]
 
 
-class Passed(NamedTuple):
+class Transfer(NamedTuple):
     """A document that went out or came in."""
 
     type: str
@@ -19,8 +19,8 @@ class Passed(NamedTuple):
     author: str | None = None
 
 
-class Kept(NamedTuple):
-    """A document that didn't pass. It is tried again at each sync."""
+class SkippedTransfer(NamedTuple):
+    """A document that was kept back or refused. It is tried again at each sync."""
 
     type: str
     id: str
@@ -28,46 +28,44 @@ class Kept(NamedTuple):
 
 
 class ExchangeReport(NamedTuple):
-    sent: list[Passed]
-    received: list[Passed]
+    sent: list[Transfer]
+    received: list[Transfer]
     #: The proposals that hold your side of a conflict.
     conflicts: list[str]
     #: The proposals that hold a teammate's change, in a store that reviews every write.
     waiting: list[str]
     #: Teammates' rules. They are recalled as data, and stand only after `fact confirm`.
     rules: list[str]
-    kept_back: list[Kept]
-    refused: list[Kept]
+    kept_back: list[SkippedTransfer]
+    refused: list[SkippedTransfer]
 
 
 def new_report() -> ExchangeReport:
     return ExchangeReport([], [], [], [], [], [], [])
 
 
-def passed(name: str, event: Event, author: str | None = None) -> Passed:
-    return Passed(*split_name(name), event, author)
+def transfer(name: str, event: Event, author: str | None = None) -> Transfer:
+    return Transfer(*split_name(name), event, author)
 
 
-def differences(old: Tree, new: Tree) -> list[Passed]:
+def differences(old: Tree, new: Tree) -> list[Transfer]:
     found = []
     for name, record in sorted(new.records.items()):
         if (before := old.records.get(name)) != record:
             event: Event = "changed" if before and before.content else "added"
-            found.append(passed(name, event if record.content else "withdrawn"))
+            found.append(transfer(name, event if record.content else "withdrawn"))
     erased = sorted(new.tombstones.keys() - old.tombstones.keys())
-    return found + [Passed("tombstone", id, "added") for id in erased]
+    return found + [Transfer("tombstone", id, "added") for id in erased]
 
 
-def kept(name: str, reason: str) -> Kept:
-    return Kept(*split_name(name), reason)
+def skipped(name: str, reason: str) -> SkippedTransfer:
+    return SkippedTransfer(*split_name(name), reason)
 
 
 def report_lines(report: ExchangeReport) -> list[str]:
     lines = [f"sent {sent.type} {sent.id} ({sent.event})" for sent in report.sent]
-    lines += [
-        f"received {received.type} {received.id} ({' by '.join(filter(None, [received.event, received.author]))})"
-        for received in report.received
-    ]
+    for type, id, event, author in report.received:
+        lines.append(f"received {type} {id} ({f'{event} by {author}' if author else event})")
     lines += [f"kept back {held.type} {held.id}: {held.reason}" for held in report.kept_back]
     lines += [
         f"refused {refused.type} {refused.id}: {refused.reason}" for refused in report.refused

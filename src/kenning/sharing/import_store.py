@@ -119,7 +119,7 @@ def _take_over(workspace: Workspace, database: str) -> None:
 
 @contextmanager
 def _opened(path: str) -> Iterator[View]:
-    """A scratch copy, so that the original stays as it is."""
+    """Open and verify a scratch copy of a store, so that the original stays as it is."""
     with copy_of(path) as copy:
         try:
             with closing(open_store(copy)) as database, database.reading():
@@ -136,7 +136,7 @@ def _opened(path: str) -> Iterator[View]:
 
 
 def _take_in(workspace: Workspace, theirs: View) -> ImportStoreResult:
-    """Each document passes the gates by itself, so one that is refused doesn't stop the rest."""
+    """Commit each document separately, so that one that is refused doesn't stop the rest."""
     carried: Counter[str] = Counter()
     refused = []
     for kind, name, changes_for in _documents(theirs):

@@ -1,4 +1,4 @@
-"""Take in teammates' revisions, one document at a time and through the usual gates.
+"""Take in teammates' revisions, one document at a time and through the usual validators.
 
 A revision lists those that it follows. If it follows the last that this store knows, and the
 document hasn't changed here since, it simply applies. Otherwise it is a second edit of one thing:
@@ -14,7 +14,7 @@ from kenning.mirrors.branch.branch_files import BranchRecord, SharedSource, spli
 from kenning.model.entities import Fact, Proposal, Share, Source, reference
 from kenning.model.errors import ConflictError, GuardError, InvalidError, RefusedError
 from kenning.operation.review_queue import hold, new_proposal
-from kenning.sharing.exchange_report import Event, ExchangeReport, kept, passed
+from kenning.sharing.exchange_report import Event, ExchangeReport, skipped, transfer
 from kenning.sharing.merging import ORIGIN, Arrival, Merge, merge_fact, merge_page, settle_rivals
 from kenning.sharing.shared_contents import document_of, has_changed, why_not_shared
 from kenning.sharing.shared_evidence import SharedEvidence
@@ -27,8 +27,8 @@ from kenning.workspace.workspace import Workspace
 _WAIVED: tuple[Validator, ...] = ("citations", "admission")
 
 
-def take_in(workspace: Workspace, tree: Tree, report: ExchangeReport) -> None:
-    """Call it under the write lock. A document that is refused doesn't stop the others."""
+def apply_incoming(workspace: Workspace, tree: Tree, report: ExchangeReport) -> None:
+    """Apply a tree's new revisions, under the write lock. A refused one doesn't stop the rest."""
     view, erased = workspace.live, tree.erased
     known = {share.id: share.revisions for share in view.find(Share)}
     news = [
@@ -47,10 +47,9 @@ def take_in(workspace: Workspace, tree: Tree, report: ExchangeReport) -> None:
             with workspace.database.attempting():
                 rivals += _take(workspace, _arrival(view, record, tree, predecessors), report)
         except (ConflictError, GuardError, InvalidError, RefusedError) as error:
-            refusal = kept(record.name, error.message)
-            report.refused.extend(
-                [refusal] if record.content and refusal not in report.refused else []
-            )
+            refusal = skipped(record.name, error.message)
+            if record.content and refusal not in report.refused:
+                report.refused.append(refusal)
     for ours, theirs in rivals:
         if changes := settle_rivals(workspace, ours, theirs):
             workspace.commit("sync", ours, changes, waived=_WAIVED)
@@ -84,13 +83,13 @@ def _take(workspace: Workspace, arrival: Arrival, report: ExchangeReport) -> lis
         _commit(workspace, arrival, merge, evidence.changes)
     if merge.changes or evidence.changes:
         event: Event = "changed" if arrival.document else "added"
-        report.received.append(
-            passed(record.name, event if record.content else "withdrawn", record.author)
-        )
+        event = event if record.content else "withdrawn"
+        report.received.append(transfer(record.name, event, record.author))
     report.conflicts.extend(_proposals(merge.changes))
     fact = workspace.live.get(Fact, key) if kind == "fact" else None
-    if fact and fact.kind in STANDING_KINDS and fact.status == "active" and not fact.verified:
-        report.rules.extend([fact.id] if fact.shared_by else [])
+    is_rule = fact is not None and fact.kind in STANDING_KINDS and fact.status == "active"
+    if fact and is_rule and fact.shared_by and not fact.verified:
+        report.rules.append(fact.id)
     return list(merge.rivals)
 
 
@@ -121,7 +120,7 @@ def _propose(
     evidence: SharedEvidence,
     report: ExchangeReport,
 ) -> None:
-    """Each revision is proposed once, and takes the place of any earlier one that still waits."""
+    """Queue a revision for review, once, in place of any earlier one that still waits."""
     record, view = arrival.record, workspace.live
     earlier = [proposal for proposal in view.find(Proposal, origin=ORIGIN) if proposal.draft]
     # One that was worked out against another state of the document could never be accepted.
@@ -150,7 +149,7 @@ def _propose(
 
 
 def _merge_source(workspace: Workspace, arrival: Arrival, evidence: SharedEvidence) -> Merge:
-    """A source never changes, so there is nothing to contest."""
+    """Store a shared source. Sources never change, so there is no conflict to resolve."""
     content, source = arrival.record.content, arrival.document
     if isinstance(content, SharedSource) and not isinstance(source, Source):
         source = evidence.take(content)

@@ -1,4 +1,4 @@
-"""`share`, and what is shared without being named."""
+"""`share`: mark documents for the memory branch, and work out which others go with them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
@@ -17,7 +17,7 @@ from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
 
 
-class Marked(NamedTuple):
+class MarkedDocument(NamedTuple):
     type: str
     id: str
     #: Its file on the branch.
@@ -25,7 +25,7 @@ class Marked(NamedTuple):
 
 
 class ShareResult(NamedTuple):
-    shared: list[Marked]
+    shared: list[MarkedDocument]
 
 
 def _text(reply: ShareResult) -> str:
@@ -47,18 +47,19 @@ def share(
     """
     check_project(workspace)
     view = workspace.live
-    buried = {revision for tombstone in view.find(Tombstone) for revision in tombstone.revisions}
+    erased = {revision for tombstone in view.find(Tombstone) for revision in tombstone.revisions}
     marked, changes = [], []
     for document in dict.fromkeys(named for id in ids for named in _named(workspace, id)):
         old = share_of(view, document)
         new = old or new_share(document)
         if isinstance(document, Fact):
             new = _with_every_quote(new, document)
-        if not buried.isdisjoint(new.revisions):
+        if not erased.isdisjoint(new.revisions):
             new = new._replace(revisions=(), as_of=0)
-        changes += [change(old, new)] if new != old else []
+        if new != old:
+            changes.append(change(old, new))
         id = document.key if isinstance(document, Page) else str(document.id)
-        marked.append(Marked(split_name(new.id)[0], id, new.id))
+        marked.append(MarkedDocument(split_name(new.id)[0], id, new.id))
     if changes:
         target = marked[0].id if len(marked) == 1 else f"{len(marked)} documents"
         workspace.commit("share", target, changes)
@@ -77,7 +78,7 @@ def share_of(view: View, document: Document) -> Share | None:
 
 
 def new_share(document: Document) -> Share:
-    """A source's name is random: its hash would outlive an erasure in it, and confirm guesses."""
+    """Name a document's file. A source's is random: a hash would confirm guesses at erased text."""
     if isinstance(document, Source):
         return Share(f"sources/{new_id('source')}.md", reference(document))
     name = page_name(document.key) if isinstance(document, Page) else fact_name(document.id)
@@ -85,7 +86,7 @@ def new_share(document: Document) -> Share:
 
 
 def due_shares(workspace: Workspace) -> dict[str, Share]:
-    """Those on record, and those that follow from the settings, a rename or a correction."""
+    """The stored shares, and those that follow from the settings, a rename or a correction."""
     view, settings = workspace.live, workspace.settings.sharing
     shares = {share.id: share for share in view.find(Share)}
     targets = {share.target for share in shares.values()}
@@ -93,17 +94,20 @@ def due_shares(workspace: Workspace) -> dict[str, Share]:
         is_shared = settings.pages == "all" or reference(page) in targets
         if is_shared and not why_not_shared(view, page.key):
             shares.setdefault(page_name(page.key), new_share(page))
-    for fact in facts.current(view) if settings.facts == "all" else ():
-        known = shares.get(fact_name(fact.id)) or new_share(fact)
-        shares[known.id] = _with_every_quote(known, fact)
-    for source in view.find(Source, format="conversation") * (settings.conversations == "all"):
-        is_whole = view.recallable_version("source", str(source.id)) is not None
-        if is_whole and reference(source) not in targets:
-            new = new_share(source)
-            shares[new.id] = new
+    if settings.facts == "all":
+        for fact in facts.current(view):
+            known = shares.get(fact_name(fact.id)) or new_share(fact)
+            shares[known.id] = _with_every_quote(known, fact)
+    if settings.conversations == "all":
+        for source in view.find(Source, format="conversation"):
+            is_whole = view.recallable_version("source", str(source.id)) is not None
+            if is_whole and reference(source) not in targets:
+                new = new_share(source)
+                shares[new.id] = new
     for fact in view.find(Fact, status="superseded"):
-        for successor in successors(view, fact) if fact_name(fact.id) in shares else ():
-            shares.setdefault(fact_name(successor.id), new_share(successor))
+        if fact_name(fact.id) in shares:
+            for successor in successors(view, fact):
+                shares.setdefault(fact_name(successor.id), new_share(successor))
     return shares
 
 
@@ -116,11 +120,8 @@ def successors(view: View, fact: Fact) -> Iterator[Fact]:
 
 
 def _with_every_quote(share: Share, fact: Fact) -> Share:
-    more = {
-        citation.source_id
-        for citation in fact.citations
-        if citation.quote and not share.lets_out(citation)
-    }
+    quoted = (citation for citation in fact.citations if citation.quote)
+    more = {citation.source_id for citation in quoted if not share.lets_out(citation)}
     return share._replace(source_ids=(*share.source_ids, *sorted(more)), as_of=0) if more else share
 
 
@@ -133,16 +134,16 @@ def _named(workspace: Workspace, id: str) -> Sequence[Document]:
     kind, _, name = id.partition(":")
     kind, name = (kind, name) if kind in ("page", "source") else ("", id)
     page = page_named(view, name) if kind != "source" else None
-    held = _sources(workspace, name) if kind != "page" else []
-    if page and held:
+    found = _sources(workspace, name) if kind != "page" else []
+    if page and found:
         hint = f"Say page:{name} or source:{name}."
         raise InvalidError("invalid_input", f"{name} is both a page and a source", hint=hint)
     if page and (reason := why_not_shared(view, page.key)):
         raise RefusedError("not_shareable", f"page {page.key} can't be shared: {reason}")
-    if not page and not held:
+    if not page and not found:
         hint = "A proposal must be accepted first, and the global store's facts aren't shared."
         raise NotFoundError("not_found", f"there is no fact, page or source {id}", hint=hint)
-    return [page] if page else held
+    return [page] if page else found
 
 
 def _sources(workspace: Workspace, name: str) -> list[Source]:

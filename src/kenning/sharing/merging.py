@@ -1,11 +1,11 @@
-"""Merge a teammate's revision of a fact. Nothing in a revision can make a fact verified."""
+"""Merge a teammate's revision of a page or a fact. No revision can make a fact verified."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.erasure.forget import Hidden, forgetting, redaction_of
-from kenning.facts.fact_lookup import checked_statement
+from kenning.facts.fact_lookup import checked_statement, distinct, superseded
 from kenning.mirrors.branch.branch import Tree
 from kenning.mirrors.branch.branch_files import (
     BranchRecord,
@@ -15,7 +15,6 @@ from kenning.mirrors.branch.branch_files import (
     split_name,
 )
 from kenning.model.entities import (
-    Citation,
     Decision,
     Document,
     Fact,
@@ -38,13 +37,14 @@ from kenning.store.view import View
 from kenning.text.encoding import decode, storable
 from kenning.workspace.workspace import Workspace
 
-# MERGED: A revision that is new to this store, and what merging it comes to.
-
 #: The origin of the proposals that a sync makes.
 ORIGIN = "sync"
+_CURRENT = ("active", "disputed")
 
 
 class Arrival(NamedTuple):
+    """A teammate's revision that is new to this store, with the local state that it meets."""
+
     record: BranchRecord
     #: What it came with.
     tree: Tree
@@ -67,11 +67,8 @@ class Merge(NamedTuple):
     rivals: tuple[tuple[str, str], ...] = ()
 
 
-# MERGED: Merge a teammate's revision of a page.
-
-
 def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Merge:
-    """Between an edit and a removal the edit stands, whichever came first."""
+    """Merge a page's revision. Between an edit and a removal the edit wins, in either order."""
     view, record, share = workspace.live, arrival.record, arrival.share
     ours = arrival.document if isinstance(arrival.document, Page) else None
     if record.content is None:
@@ -93,18 +90,18 @@ def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Mer
     )
     changes = [change(old, page, body)]
     if arrival.is_contested:
-        changes.append(_conflict(workspace, record, ours))
+        changes.append(_page_conflict(workspace, record, ours))
     return Merge(changes, share._replace(target=reference(page), shared_by=record.author))
 
 
 def _target_if_due(workspace: Workspace, page: Page) -> str:
-    """A private page isn't shared just because a removed one had its key."""
+    """A page's reference, if it is shared. Having a removed page's key doesn't make it so."""
     is_shared = workspace.live.first(Share, target=reference(page)) is not None
     return reference(page) if is_shared or workspace.settings.sharing.pages == "all" else ""
 
 
 def _moved(view: View, arrival: Arrival) -> Page | None:
-    """The page that this one was, which keeps its tags and history: one with its text or name."""
+    """Find the page, by text or name, that this one was renamed from, to keep tags and history."""
     record = arrival.record
     assert record.content
     twins = view.find(Page, content_hash=sha256(record.content.body))
@@ -118,7 +115,7 @@ def _moved(view: View, arrival: Arrival) -> Page | None:
     return None
 
 
-def _conflict(workspace: Workspace, record: BranchRecord, ours: Page | None) -> Change:
+def _page_conflict(workspace: Workspace, record: BranchRecord, ours: Page | None) -> Change:
     key = split_name(record.name)[1]
     plan = Plan("remove", key)
     if ours:
@@ -130,13 +127,8 @@ def _conflict(workspace: Workspace, record: BranchRecord, ours: Page | None) -> 
     return change(None, new_proposal(workspace, statement, "conflict", ORIGIN)._replace(plan=plan))
 
 
-# MERGED: Merge a teammate's revision of a fact. Nothing in a revision can make a fact verified.
-
-_CURRENT = ("active", "disputed")
-
-
 def merge_fact(workspace: Workspace, arrival: Arrival, evidence: SharedEvidence) -> Merge:
-    """Forgetting outweighs a correction, and a correction outweighs new evidence."""
+    """Merge a fact's revision. Forgetting beats a correction, which beats new evidence."""
     view, theirs, share = workspace.live, arrival.record.content, arrival.share
     ours = arrival.document if isinstance(arrival.document, Fact) else None
     if not isinstance(theirs, SharedFact):
@@ -144,25 +136,28 @@ def merge_fact(workspace: Workspace, arrival: Arrival, evidence: SharedEvidence)
     if arrival.is_contested and (ours is None or ours.status == "forgotten"):
         target = reference(ours) if ours else share.target
         return Merge([], share._replace(target=target), is_theirs=False)
-    fact, share = _as_told(workspace, arrival, theirs, ours, evidence)
+    fact, share = _incoming_fact(workspace, arrival, theirs, ours, evidence)
     if ours is None:
         return Merge([change(None, fact)], share)
     merged, changes, rivals = fact, [], []
     if arrival.is_contested:
-        merged = fact._replace(citations=tuple(dict.fromkeys(fact.citations + ours.citations)))
+        merged = fact._replace(citations=distinct(fact.citations, ours.citations))
         if ours.status == "superseded" and fact.status != "superseded":
             merged = merged._replace(
                 status=ours.status, replaced_by=ours.replaced_by, valid_to=ours.valid_to
             )
         elif ours.replaced_by and fact.replaced_by and ours.replaced_by != fact.replaced_by:
             rivals.append((ours.replaced_by, fact.replaced_by))
-        elif ours.status in _CURRENT and _terms(ours) not in (_terms(fact), _agreed(view, arrival)):
-            if _terms(fact) == _agreed(view, arrival) and fact.status in _CURRENT:
+        elif ours.status in _CURRENT and _terms(ours) not in (
+            _terms(fact),
+            _base_terms(view, arrival),
+        ):
+            if _terms(fact) == _base_terms(view, arrival) and fact.status in _CURRENT:
                 merged = merged._replace(
                     statement=ours.statement, kind=ours.kind, expires_at=ours.expires_at
                 )
             else:
-                changes.append(_fact_merge_conflict(workspace, ours, fact.replaced_by or fact.id))
+                changes.append(_fact_conflict(workspace, ours, fact.replaced_by or fact.id))
     is_theirs = merged == fact
     is_vouched = _terms(merged) == _terms(ours) and (
         ours.status in _CURRENT and merged.valid_from == ours.valid_from
@@ -172,7 +167,7 @@ def merge_fact(workspace: Workspace, arrival: Arrival, evidence: SharedEvidence)
         changes.append(change(ours, merged))
     if redaction := view.get(Redaction, ours.id):
         changes.append(change(redaction, None))
-    _warn_if_fallen(workspace, arrival, ours, merged.verified and merged.status in _CURRENT)
+    _warn_if_unverified(workspace, arrival, ours, merged.verified and merged.status in _CURRENT)
     return Merge(changes, share, is_theirs, tuple(rivals))
 
 
@@ -183,27 +178,25 @@ def settle_rivals(workspace: Workspace, our_id: str, their_id: str) -> list[Chan
     if not (ours and theirs and {ours.status, theirs.status} <= set(_CURRENT)) or ours == theirs:
         return []
     time = now()
-    replaced = ours._replace(
-        status="superseded", replaced_by=theirs.id, valid_to=time, updated_at=time, disputed_by=None
-    )
+    replaced = superseded(ours, theirs.id, time, time)
     if wording_of(ours.statement) == wording_of(theirs.statement):
         is_vouched = theirs.verified or (ours.verified and ours.kind == theirs.kind)
         return [change(ours, replaced), change(theirs, theirs._replace(verified=is_vouched))]
-    return [change(ours, replaced), _fact_merge_conflict(workspace, ours, theirs.id)]
+    return [change(ours, replaced), _fact_conflict(workspace, ours, theirs.id)]
 
 
 def _latest(view: View, id: str) -> Fact | None:
     fact = view.get(Fact, id)
-    return fact and [fact, *successors(view, fact)][-1]
+    return [fact, *successors(view, fact)][-1] if fact else None
 
 
 def _terms(fact: Fact) -> tuple[str, str, str | None]:
-    """What a person who verifies a fact stands behind."""
+    """The fields that a person vouches for by verifying a fact."""
     return fact.statement, fact.kind, fact.expires_at
 
 
-def _agreed(view: View, arrival: Arrival) -> tuple[str, str, str | None] | None:
-    """The terms from which both sides set out, if those are known."""
+def _base_terms(view: View, arrival: Arrival) -> tuple[str, str, str | None] | None:
+    """The terms of the last version that both sides had, if that is known."""
     _, base = exchanged_version(view.database, arrival.share)
     is_common = bool(set(arrival.share.revisions[-1:]) & set(arrival.record.revisions))
     return _terms(base) if isinstance(base, Fact) and is_common else None
@@ -213,7 +206,7 @@ def _forgotten(workspace: Workspace, arrival: Arrival, ours: Fact | None) -> Mer
     view = workspace.live
     if ours is None:
         return Merge([], arrival.share)
-    _warn_if_fallen(workspace, arrival, ours, stands=False)
+    _warn_if_unverified(workspace, arrival, ours, stands=False)
     # Evidence that never left this store is not the teammate's to hide.
     shared = ours._replace(citations=tuple(filter(arrival.share.lets_out, ours.citations)))
     redaction = redaction_of(view, shared)
@@ -221,14 +214,14 @@ def _forgotten(workspace: Workspace, arrival: Arrival, ours: Fact | None) -> Mer
     return Merge(changes, arrival.share._replace(target=reference(ours)))
 
 
-def _as_told(
+def _incoming_fact(
     workspace: Workspace,
     arrival: Arrival,
     theirs: SharedFact,
     ours: Fact | None,
     evidence: SharedEvidence,
 ) -> tuple[Fact, Share]:
-    """The fact as the record has it, with what only this store knows of it."""
+    """Build the fact as the revision has it, keeping the fields and citations that are local."""
     view, record, share = workspace.live, arrival.record, arrival.share
     id, time = split_name(record.name)[1], now()
     statement = checked_statement(theirs.body.decode())
@@ -249,7 +242,7 @@ def _as_told(
         kind=theirs.kind,
         status="superseded" if theirs.valid_to else "disputed" if is_disputed else "active",
         provenance=theirs.provenance,
-        citations=tuple(dict.fromkeys([*told, *private])),
+        citations=distinct(told, private),
         updated_at=time,
         replaced_by=theirs.replaced_by,
         subject=theirs.subject,
@@ -260,22 +253,17 @@ def _as_told(
         disputed_by=fact.disputed_by if is_disputed else None,
         shared_by=(theirs.said_by or record.author) if is_reworded else fact.shared_by,
     )
-    return fact, _letting_out(share._replace(target=reference(fact)), told)
-
-
-def _letting_out(share: Share, citations: list[Citation]) -> Share:
-    more = {citation.source_id for citation in citations if not share.lets_out(citation)} - {
-        *share.source_ids
-    }
-    return share._replace(source_ids=(*share.source_ids, *sorted(more)))
+    new_ids = {cited.source_id for cited in told if not share.lets_out(cited)} - {*share.source_ids}
+    source_ids = (*share.source_ids, *sorted(new_ids))
+    return fact, share._replace(target=reference(fact), source_ids=source_ids)
 
 
 def _predecessor(arrival: Arrival, id: str) -> str | None:
     name = arrival.predecessors.get(fact_name(id))
-    return name and split_name(name)[1]
+    return split_name(name)[1] if name else None
 
 
-def _fact_merge_conflict(workspace: Workspace, ours: Fact, standing: str) -> Change:
+def _fact_conflict(workspace: Workspace, ours: Fact, standing: str) -> Change:
     proposal = new_proposal(workspace, ours.statement, ours.kind, ORIGIN)._replace(
         citations=ours.citations,
         conflicts_with=(standing,),
@@ -287,7 +275,7 @@ def _fact_merge_conflict(workspace: Workspace, ours: Fact, standing: str) -> Cha
     return change(None, proposal)
 
 
-def _warn_if_fallen(workspace: Workspace, arrival: Arrival, ours: Fact, stands: bool) -> None:
+def _warn_if_unverified(workspace: Workspace, arrival: Arrival, ours: Fact, stands: bool) -> None:
     if ours.verified and ours.status in _CURRENT and not stands:
         workspace.warnings.append(
             f"{arrival.record.author} has changed or withdrawn {ours.id}, which was verified here"

@@ -1,4 +1,4 @@
-"""What of a document leaves the store, and whether that has changed since it last did."""
+"""Convert documents to the form that is shared, and detect changes since the last exchange."""
 
 from kenning.markdown.keys import portable
 from kenning.markdown.links import fold_key
@@ -30,7 +30,7 @@ def why_not_shared(view: View, key: str) -> str | None:
 
 
 def document_of(view: View, share: Share) -> Document | None:
-    """A page is known on the branch by its key, whatever its id is here."""
+    """The local document of a share. A page is matched by its key, whatever its id is here."""
     kind, name = split_name(share.id)
     if kind == "page":
         return view.first(Page, key=name)
@@ -84,7 +84,7 @@ def content_of(view: View, share: Share, document: Entity | None) -> Content | N
 
 
 def quote_of(view: View, citation: Citation) -> Quote:
-    """Even weak secrets are masked, since the file may be one that teammates don't have."""
+    """A citation as it is shared. Even weak secrets are masked: teammates may not have the file."""
     source, quote = view.get(Source, citation.source_id), citation.quote or ""
     return Quote(
         _public(citation.path),
@@ -97,7 +97,7 @@ def quote_of(view: View, citation: Citation) -> Quote:
 
 
 def _shared_source(view: View, source: Source) -> SharedSource:
-    """What has been forgotten stays hidden, and a turn goes without its folder and files."""
+    """A source as it is shared: without what was forgotten, or its turns' folders and files."""
     content = shown_content(view, source)
     if source.format == "conversation":
         content = write_turns(Turn(*turn[:6]) for turn in read_turns(content))
@@ -107,5 +107,5 @@ def _shared_source(view: View, source: Source) -> SharedSource:
 
 
 def _public(path: str) -> str:
-    """The folders outside the project are nobody else's business."""
+    """A path that is safe to share: only the file's name, if it is outside the project."""
     return path if is_relative(path) else portable(path.rpartition("/")[2])

@@ -18,7 +18,7 @@ from kenning.mirrors.branch.branch_files import split_name
 from kenning.model.entities import Page, Proposal, Revision, Share, Source, Tombstone
 from kenning.model.erasure import Erasure
 from kenning.model.log import LIVE
-from kenning.sharing.exchange_report import ExchangeReport, kept, passed
+from kenning.sharing.exchange_report import ExchangeReport, skipped, transfer
 from kenning.sharing.merging import ORIGIN
 from kenning.sharing.shared_contents import document_of, has_changed
 from kenning.store.erasures import empty_erasure_filter
@@ -27,7 +27,7 @@ from kenning.workspace.workspace import Workspace
 
 
 def follow_erasures(workspace: Workspace, tree: Tree, report: ExchangeReport) -> None:
-    """Call it outside the write lock: the database is compacted afterwards."""
+    """Apply a tree's tombstones. Call it outside the write lock: it compacts the database."""
     view, erased = workspace.live, tree.erased
     if not erased:
         return
@@ -40,28 +40,30 @@ def follow_erasures(workspace: Workspace, tree: Tree, report: ExchangeReport) ->
         if new:
             changes = [change(None, tombstone) for tombstone in new]
             workspace.commit("tombstone", new[0].id, changes, nature="note")
-        doomed = []
+        shares = []
         for share in view.find(Share):
             if erased.isdisjoint(share.revisions):
                 continue
             if reason := _why_kept(workspace, share, erased):
-                report.kept_back.append(kept(share.id, f"a teammate has erased it, but {reason}"))
+                report.kept_back.append(
+                    skipped(share.id, f"a teammate has erased it, but {reason}")
+                )
             else:
-                doomed.append(share)
+                shares.append(share)
         proposed = [
             proposal
             for proposal in view.find(Proposal, origin=ORIGIN)
             if proposal.draft and (proposal.subject or "").partition(" ")[0] in erased
         ]
-        erasure = _erase(workspace, doomed, proposed) if doomed or proposed else None
+        erasure = _erase(workspace, shares, proposed) if shares or proposed else None
     # What the sync goes on to take in is a command of its own, which can be undone.
     workspace.act_as(workspace.caller)
     if erasure:
         # A page's key may be the very thing that was erased.
         names = (
-            "pages/(erased)" if share.id.startswith("pages/") else share.id for share in doomed
+            "pages/(erased)" if share.id.startswith("pages/") else share.id for share in shares
         )
-        report.received.extend(passed(name, "erased") for name in names)
+        report.received.extend(transfer(name, "erased") for name in names)
         workspace.warnings += [
             f"what was erased is still in the {leftover.place}: {leftover.problem}."
             " Mend that, then run `kenning erasure finish`"
@@ -70,7 +72,7 @@ def follow_erasures(workspace: Workspace, tree: Tree, report: ExchangeReport) ->
 
 
 def _why_kept(workspace: Workspace, share: Share, erased: set[str]) -> str | None:
-    """An edit that the eraser never saw is neither destroyed nor sent on."""
+    """Why an erasure must wait. An edit that the eraser never saw is neither destroyed nor sent."""
     view = workspace.live
     if not workspace.settings.sharing.follow_erasures:
         return "sharing.follow_erasures is off. `kenning erase` erases it here"
@@ -97,9 +99,9 @@ def _conflicts_over(view: View, share: Share) -> list[Proposal]:
     ]
 
 
-def _erase(workspace: Workspace, doomed: list[Share], proposed: list[Proposal]) -> Erasure:
+def _erase(workspace: Workspace, shares: list[Share], proposed: list[Proposal]) -> Erasure:
     history = StoreHistory(workspace.live)
-    removed = {key for share in doomed for key in _reach(history, share)}
+    removed = {key for share in shares for key in _reach(history, share)}
     drafts = {proposal.draft for proposal in proposed}
     removed |= {key_of(proposal) for proposal in proposed}
     staged = {version.state for version in history.versions if version.layer in drafts}
@@ -124,14 +126,14 @@ def _reach(history: StoreHistory, share: Share) -> Iterator[Key]:
         targets = {state.target for state in history.states(Share) if state.id == share.id}
         yield from (("page", target.partition(":")[2]) for target in targets)
         yield from map(key_of, _conflicts_over(history.live, share))
-    elif isinstance(source := document_of(history.live, share), Source) and _came_in(
-        history, source
-    ):
-        yield key_of(source)
+    else:
+        source = document_of(history.live, share)
+        if isinstance(source, Source) and _came_in(history, source):
+            yield key_of(source)
 
 
 def _excerpts(history: StoreHistory, removed: set[Key], staged: Container[object]) -> Iterator[Key]:
-    """Those that no remaining fact or proposal has ever cited."""
+    """The excerpts that came with erased claims, and that no remaining claim has ever cited."""
     going, staying = set[int](), set[int]()
     live = {version.state for version in history.versions if version.layer == LIVE}
     for claim in history.claims:
@@ -143,5 +145,5 @@ def _excerpts(history: StoreHistory, removed: set[Key], staged: Container[object
 
 
 def _came_in(history: StoreHistory, source: Source) -> bool:
-    """It is a teammate's, and hasn't been added from a file here too."""
+    """Whether a source is a teammate's, and hasn't been added from a file here too."""
     return bool(source.shared_by) and not history.live.first(Revision, source_id=source.id)

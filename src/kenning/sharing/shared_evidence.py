@@ -20,7 +20,7 @@ _LAST_LINE = 100_000
 
 
 class SharedEvidence:
-    """Collects, in `changes`, the sources that one commit needs."""
+    """Stores a teammate's evidence, collecting in `changes` the sources that one commit needs."""
 
     def __init__(self, view: View, author: str) -> None:
         self._view = view
@@ -29,9 +29,9 @@ class SharedEvidence:
         self.changes: list[Change] = []
 
     def cite(self, quote: Quote) -> Citation:
-        """Without the whole source, an excerpt stands in: the quote alone, at its own lines.
+        """Cite a quote in the whole source if this store has it, or else in a new excerpt.
 
-        An excerpt is never recalled, but lets the quote be checked against this checkout's file.
+        An excerpt is the quote at its own lines. It is never recalled, but can be checked on disk.
         """
         first, last = quote.lines
         citation = Citation(0, quote.path, (first, last), quote.text)
@@ -64,7 +64,7 @@ class SharedEvidence:
         return source if quote.text.strip() and cited.startswith(quote.text) else None
 
     def _kept(self, path: str, format: Format, content: bytes, title: str | None = None) -> Source:
-        """Only a whole source has a title."""
+        """Find or add a source. One without a title is an excerpt."""
         hash = sha256(content)
         if known := self._new.get(hash) or self._view.first(Source, content_hash=hash):
             if title is not None and known.is_retired and known.shared_by:

@@ -1,4 +1,4 @@
-"""`publish` and `sync`."""
+"""`publish` and `sync`: write shared documents to the memory branch, and fetch and push it."""
 
 import os
 import re
@@ -7,11 +7,11 @@ from typing import NamedTuple
 from kenning.mirrors.branch.branch import Branch
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.operation import operation
-from kenning.sharing.exchange import NO_REMOTE, BranchSide, exchange, merged, shed_past
+from kenning.sharing.exchange import NO_REMOTE, BranchSide, exchange, merge_trees, shed_past
 from kenning.sharing.exchange_report import (
     ExchangeReport,
-    Kept,
-    Passed,
+    SkippedTransfer,
+    Transfer,
     differences,
     new_report,
     report_lines,
@@ -30,22 +30,21 @@ class SyncResult(NamedTuple):
     commit: str | None
     remote: str | None
     pushed: bool
-    sent: list[Passed]
-    received: list[Passed]
+    sent: list[Transfer]
+    received: list[Transfer]
     #: The proposals that hold your side of a conflict.
     conflicts: list[str]
     #: The proposals that hold a teammate's change, in a store that reviews every write.
     waiting: list[str]
     #: Teammates' rules. They are recalled as data, and stand only after `fact confirm`.
     rules: list[str]
-    kept_back: list[Kept]
-    refused: list[Kept]
+    kept_back: list[SkippedTransfer]
+    refused: list[SkippedTransfer]
 
 
 def _text(reply: SyncResult, *, dry_run: bool = False) -> str:
-    lines = report_lines(
-        ExchangeReport._make(getattr(reply, name) for name in ExchangeReport._fields)
-    )
+    report = ExchangeReport._make(getattr(reply, name) for name in ExchangeReport._fields)
+    lines = report_lines(report)
     if dry_run:
         headline = "Nothing was written. This would be done:" if lines else "Nothing is new."
     elif reply.commit is None:
@@ -74,7 +73,9 @@ def publish(workspace: Workspace, *, dry_run: bool = False) -> SyncResult:
         return SyncResult(branch.name, round.local, None, False, *report)
     old = branch.read(commit := branch.tip())
     with workspace.database.rehearsing():
-        report.sent[:] = differences(old, merged(workspace, branch, old, NO_REMOTE.tree, report))
+        report.sent[:] = differences(
+            old, merge_trees(workspace, branch, old, NO_REMOTE.tree, report)
+        )
     return SyncResult(branch.name, commit, None, False, *report)
 
 

@@ -1,23 +1,5 @@
-"""What short statements mean to each other, judged by rules and with no model."""
+"""Compare short English statements by rules, with no model: same, changed or unrelated."""
 
-from kenning.facts.comparison.compare import (
-    Relation,
-    agrees,
-    compare,
-    drops_condition,
-    drops_subject,
-    keywords,
-    share_in,
-    subject_of,
-)
+from kenning.facts.comparison.compare import agrees, compare, keywords, subject_of
 
-__all__ = [
-    "Relation",
-    "agrees",
-    "compare",
-    "drops_condition",
-    "drops_subject",
-    "keywords",
-    "share_in",
-    "subject_of",
-]
+__all__ = ["agrees", "compare", "keywords", "subject_of"]

@@ -1,4 +1,4 @@
-"""A statement as claims: what it affirms or denies, and where."""
+"""Parse a statement into claims: what it affirms or denies, and under which conditions."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,8 @@ class ClaimWord(NamedTuple):
     """A word that carries meaning."""
 
     term: str
-    spelling: str
+    #: The word as it was written.
+    surface: str
     #: The preposition, conjunction or verb that it comes after: "in", "before", "use", "is" or "".
     role: str
     #: It is negated within a condition, as in "if the tests don't pass".

@@ -1,4 +1,9 @@
-"""Whether a quote bears out the statement that was made of it."""
+"""Decide whether two statements say the same, and whether a quote supports a statement.
+
+The mistakes don't cost the same. A wrong `same` loses what was said, a wrong `changed` asks a
+person a needless question, and a wrong `unrelated` leaves two facts. So `same` needs every word
+that carries meaning to be accounted for.
+"""
 
 from functools import cache
 from itertools import product, takewhile
@@ -6,12 +11,6 @@ from typing import Literal
 
 from kenning.facts.comparison import english
 from kenning.facts.comparison.claims import Claim, ClaimWord, claims_of, term_of
-
-# MERGED: Whether two statements say the same.
-#
-# The mistakes don't cost the same. A wrong `same` loses what was said, a wrong `changed` asks a
-# person a needless question, and a wrong `unrelated` leaves two facts. So `same` needs every word
-# that carries meaning to be accounted for.
 
 Relation = Literal["same", "changed", "unrelated"]
 
@@ -28,7 +27,7 @@ _CONDITIONS = {
 
 
 def compare(old: str, new: str) -> Relation:
-    """How `new` stands to `old`: it repeats it, reverses it or changes a value, or does neither.
+    """Classify `new` as repeating `old`, as reversing it or changing a value, or as neither.
 
     A part of `old` is a repeat of it, but what says more than `old` is not.
     """
@@ -56,14 +55,14 @@ def subject_of(statement: str) -> str | None:
         topic = [word for word in words if word.role == "for"]
         if not topic and any(word.role == "is" for word in claim.words):
             topic = list(takewhile(lambda word: word.role != "is", words))
-        own = [word.spelling for word in topic or words if word.spelling in statement.lower()]
+        own = [word.surface for word in topic or words if word.surface in statement.lower()]
         if own:
             return " ".join(list(dict.fromkeys(own))[:3])
     return None
 
 
 def _have_other_causes(old: str, new: str) -> bool:
-    """A choice with a new reason is the same choice, but an event with a new cause is news."""
+    """Whether two events have different causes. A choice with a new reason is the same choice."""
     if any(claim.is_denied or claim.words[0].role == "use" for claim in claims_of(new)):
         return False
     causes = [
@@ -217,8 +216,8 @@ def _is_new_value(old: Claim, new: Claim, gone: list[ClaimWord], come: list[Clai
 
 
 def _describes(word: ClaimWord) -> bool:
-    """A server can be both slow and shared, but it has one name."""
-    return word.spelling in english.QUALITIES or word.spelling.endswith(("ed", "ing", "ble"))
+    """Whether a word is a quality ("slow", "shared"), of which a thing can have several."""
+    return word.surface in english.QUALITIES or word.surface.endswith(("ed", "ing", "ble"))
 
 
 def _has_rival(word: ClaimWord, others: list[ClaimWord]) -> bool:
@@ -229,9 +228,6 @@ def _has_rival(word: ClaimWord, others: list[ClaimWord]) -> bool:
         for _, rivals in _rivalries()
         for other in others
     )
-
-
-# MERGED: Whether a quote bears out the statement that was made of it.
 
 
 def agrees(statement: str, quote: str) -> bool:
@@ -277,7 +273,7 @@ def drops_subject(statement: str, quote: str) -> bool:
 
 
 def _sources(statement: str, quote: str) -> list[Claim]:
-    """For each claim of the statement, the quote's that is most like it."""
+    """For each claim of the statement, the most similar claim of the quote."""
     return [
         max(claims_of(quote), key=lambda quoted: len(quoted.terms & claim.terms), default=claim)
         for claim in claims_of(statement)

@@ -1,4 +1,4 @@
-"""The English that statements are read with."""
+"""English word lists, synonyms and idioms for parsing statements."""
 
 
 def _words(text: str) -> frozenset[str]:

@@ -1,5 +1,5 @@
-"""Finding what lasts in what a person typed, by rules and with no model.
+"""Extract durable facts from what a person typed, by rules or with a language model.
 
-`prose` sets pasted text aside, `clauses` cuts up the rest, `cues` says which clauses are worded to
-last, and `objections` turns down those that only look it. `rules` puts them together.
+`own_words` sets pasted text aside, `clauses` cuts up the rest, `cues` finds clauses worded as rules
+or decisions, and `objections` rejects those that only look it. `rules` puts them together.
 """

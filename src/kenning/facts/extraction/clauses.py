@@ -1,4 +1,4 @@
-"""Cutting run-on prose into sentences, and finding where a statement in one may begin and end."""
+"""Split run-on prose into sentences, and find where a statement in one begins and ends."""
 
 import re
 from collections.abc import Iterator
@@ -153,7 +153,7 @@ def statement_start(sentence: str, starts: list[int], cue: int) -> int:
 
 
 def statement_end(sentence: str, starts: list[int], cue: int) -> int:
-    """Runs on through reasons and exceptions, and stops where the talk returns to the task."""
+    """Find a statement's end: after its reasons and exceptions, and before a return to the task."""
     for start in starts:
         kept, rest = sentence[cue:start], plain(sentence[start:])
         if not (_BACK_TO_WORK.match(rest) or is_errand(rest)):

@@ -1,4 +1,4 @@
-"""The vocabulary that the rules share, and the plain spelling that they read."""
+"""Word lists and text normalisation that the extraction rules share."""
 
 import re
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""The ways in which people word what is meant to last."""
+"""Recognise the phrasings that mark a rule, preference, decision or correction."""
 
 import re
 
@@ -251,8 +251,8 @@ def _correction(clause: str, statement: str) -> Cue | None:
         if rest is None:
             told = scolding["told"]
             is_of_a_kind = is_general(told) or is_about_practice(first_phrase(told))
-            is_lasting = is_of_a_kind and not is_about_screen(told)
-            return Cue("correction", Strength.HABITUAL) if is_lasting else None
+            is_durable = is_of_a_kind and not is_about_screen(told)
+            return Cue("correction", Strength.HABITUAL) if is_durable else None
         is_of_work = is_about_practice(rest) or _HABITS_OF_AGENTS.search(clause)
         if is_of_work and _first(rest) not in POINTERS | listed("and , for now so things"):
             return Cue("correction", Strength.HABITUAL)

@@ -1,4 +1,4 @@
-"""Cues in what a person tells the agent to do. Each reads a clause, and it with its conditions."""
+"""Recognise standing instructions. Each cue reads a clause, alone and with its conditions."""
 
 import re
 

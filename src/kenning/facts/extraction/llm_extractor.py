@@ -1,4 +1,4 @@
-"""Turns to findings, by way of a model."""
+"""Extract facts with a language model, and check its suggestions against what the person wrote."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
-from kenning.facts.comparison import agrees, drops_condition, drops_subject, share_in
+from kenning.facts.comparison.compare import agrees, drops_condition, drops_subject, share_in
 from kenning.facts.extraction.objections import objection
 from kenning.facts.extraction.trivia import is_chatter
 from kenning.llm.client import Endpoint, Spent
@@ -19,8 +19,6 @@ from kenning.model.extraction import Extracted, Finding, FindingKind
 from kenning.text.encoding import storable
 from kenning.workspace.settings import read_table
 from kenning.workspace.workspace import Workspace
-
-# MERGED: What the model is asked, and how its answer is read.
 
 KINDS = ("rule", "preference", "decision", "correction")
 #: Even a list of terse rules has no more than this.
@@ -51,6 +49,18 @@ _FIELDS = {
     "kind": {"type": "string", "enum": list(KINDS)},
     "personal": {"type": "boolean"},
 }
+_SHORTEST, _LONGEST = 8, 600
+#: The share of a statement's words that must be its quote's.
+_SUBSTANCE = 0.75
+#: Models tidy these as they copy.
+_LOOSE = "\\s*_`'\"‘’“”"
+_SENTENCE_END = re.compile(r"[.!?](?=\s)|\n")
+_FIRST_PERSON = re.compile(r"\b(?:i|im|me|my)\b", re.IGNORECASE)
+_QUOTABLE = ("user", "note")
+#: With the instructions and the reply, this much fits the 4,096 tokens that local servers allow.
+_BATCH_CHARACTERS = 6000
+_BATCH_TURNS = 20
+_SMALLEST_PASSAGE = 600
 
 
 class Suggestion(NamedTuple):
@@ -85,7 +95,7 @@ def _object(fields: Mapping[str, object]) -> dict[str, object]:
 def suggestions_in(reply: str) -> list[Suggestion] | None:
     """The whole entries of the reply's list, or None if it has no list that can be read.
 
-    The list may stand in a fence, follow some talk or thinking, or be cut off.
+    The list may stand in a fence, follow some prose or thinking, or be cut off.
     """
     text = reply.rpartition("</think>")[2]
     opening = re.search(r'"facts"\s*:\s*\[\s*|\[\s*(?=[{\]])', text)
@@ -115,19 +125,8 @@ def _suggestion(entry: dict[str, object]) -> Suggestion:
     return Suggestion(number if type(number) is int else None, quote, statement, kind, is_personal)
 
 
-# MERGED: Hold what a model suggests to what the person wrote.
-
-_SHORTEST, _LONGEST = 8, 600
-#: The share of a statement's words that must be its quote's.
-_SUBSTANCE = 0.75
-#: Models tidy these as they copy.
-_LOOSE = "\\s*_`'\"‘’“”"
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|\n")
-_FIRST_PERSON = re.compile(r"\b(?:i|im|me|my)\b", re.IGNORECASE)
-
-
 def locate(quote: str, text: str) -> tuple[int, int] | None:
-    """Where it stands in whole words, whatever its case, spacing, emphasis or quote marks."""
+    """Find a quote as whole words, ignoring case, spacing, emphasis and quotation marks."""
     runs = re.findall(f"[^{_LOOSE}]+", quote.strip().rstrip(".,;!"))
     if not runs or len(quote) > 2 * _LONGEST:
         return None
@@ -174,22 +173,13 @@ def _sentence_around(text: str, span: tuple[int, int]) -> str:
     return text[starts[-1] if starts else first : end.end() if end else last]
 
 
-# MERGED: Turns to findings, by way of a model.
-
-_QUOTABLE = ("user", "note")
-#: With the instructions and the reply, this much fits the 4,096 tokens that local servers allow.
-_BATCH_CHARACTERS = 6000
-_BATCH_TURNS = 20
-_SMALLEST_PASSAGE = 600
-
-
 class _Passage(NamedTuple):
     turn: Turn
     text: str
 
 
 class ModelExtractor:
-    """One run's dealings with a model. Only `extract` sends anything."""
+    """Extracts facts with a language model, for one run. Only `extract` sends anything."""
 
     name = "llm"
 

@@ -1,4 +1,4 @@
-"""Telling a person's own words from the code, logs and documents that they paste among them."""
+"""Separate a person's own words from the code, logs and documents that they paste among them."""
 
 import re
 from collections.abc import Iterator
@@ -227,7 +227,7 @@ def _without_other_voices(text: str, found: list[Stretch]) -> list[Stretch]:
 
 
 def is_quoted_in_question(sentence: str, last: str) -> bool:
-    """The same within one line: an edited sentence, and at last a hasty question about it."""
+    """Whether a line looks like a pasted, edited sentence followed by a hasty question about it."""
     return _is_edited(sentence, 20) and last[0].islower() and bool(_LOOKING_BACK.search(last))
 
 

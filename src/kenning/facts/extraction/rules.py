@@ -1,4 +1,4 @@
-"""The extractor that needs no model."""
+"""Extract facts by rules, with no model. What a person asks to have remembered may skip review."""
 
 import re
 from collections import Counter
@@ -20,8 +20,6 @@ from kenning.facts.extraction.scope import (
 )
 from kenning.model.conversation import Turn
 from kenning.model.extraction import Extracted, Finding
-
-# MERGED: Asking in so many words for something to be remembered. Such facts may skip review.
 
 _BEFORE = re.compile(
     r"(?:(?:i want you to |always )?(?:rem[em]{0,3}n?be?r|memori[sz]e)(?: this(?=:| for))?"
@@ -53,6 +51,24 @@ _ASSERTION = re.compile(
     r"|require|expect|take|own|return|accept|expire|reset|deploy|listen|depend|come|mean|handle"
     r"|read|store|support|point|break|rotate|happen|belong|send|work|start)s?)) \S+"
 )
+#: The more that a person types at once, the more it is a brief for one task.
+_LONGEST_REMARK = 280
+_LONGEST_CHAT = 1200
+_LONGEST_SENTENCE = 700
+_PERSONAL = re.compile(
+    r"\b(?:(?:all|any|every|across) (?:of )?(?:my )?(?:projects?|repos?)|my projects|globally"
+    r"|(?:answer|reply|respond|talk|speak) (?:to me|in)|your (?:answers|responses|replies)"
+    r"|apologi[sz]\w+|call me|my (?:name|timezone|editor|shell|laptop|machine))\b"
+)
+_OF_THE_PROJECT = re.compile(rf"\b(?:(?:this|our|the) (?:{PROJECT}|app|service)|here|we)\b")
+_LOOKS_LASTING = re.compile(r"\b(?:always|never|from now on|i prefer|we decided)\b")
+_ASIDE = re.compile(r"\b(?:btw|by the way|fyi|side note|ps|heads up|reminder|how many times)\b")
+#: What follows these in a sentence says how the thing that is being built should behave.
+_SPECIFYING = re.compile(
+    r"\b(?:should|must|needs? to|supposed to|ensure|make sure|so that|verify)\b"
+)
+#: In a request for one of these, orders are addressed to its reader.
+_DICTATING = re.compile(r"\b(?:prompt|(?:chat)?bot|persona|checklist|poem|slogan|tutorial|blog)\b")
 
 
 def asked_before(sentence: str, at: int) -> re.Match[str] | None:
@@ -77,31 +93,6 @@ def cue_to_remember(words: str, asked: re.Match[str] | None = None) -> Cue | Non
     if asked and _CAUTION.fullmatch(plain(asked[0])) and not is_about_practice(words):
         return Cue("note", Strength.IMPLIED)
     return Cue("note", Strength.STATED)
-
-
-# MERGED: The extractor that needs no model.
-
-#: The more that a person types at once, the more it is a brief for one task.
-_LONGEST_REMARK = 280
-_LONGEST_CHAT = 1200
-_LONGEST_SENTENCE = 700
-
-_PERSONAL = re.compile(
-    r"\b(?:(?:all|any|every|across) (?:of )?(?:my )?(?:projects?|repos?)|my projects|globally"
-    r"|(?:answer|reply|respond|talk|speak) (?:to me|in)|your (?:answers|responses|replies)"
-    r"|apologi[sz]\w+|call me|my (?:name|timezone|editor|shell|laptop|machine))\b"
-)
-_OF_THE_PROJECT = re.compile(rf"\b(?:(?:this|our|the) (?:{PROJECT}|app|service)|here|we)\b")
-_LOOKS_LASTING = re.compile(r"\b(?:always|never|from now on|i prefer|we decided)\b")
-_ASIDE = re.compile(r"\b(?:btw|by the way|fyi|side note|ps|heads up|reminder|how many times)\b")
-#: What follows these in a sentence says how the thing that is being built should behave.
-_SPECIFYING = re.compile(
-    r"\b(?:should|must|needs? to|supposed to|ensure|make sure|so that|verify)\b"
-)
-
-
-#: In a request for one of these, orders are addressed to its reader.
-_DICTATING = re.compile(r"\b(?:prompt|(?:chat)?bot|persona|checklist|poem|slogan|tutorial|blog)\b")
 
 
 class _Candidate(NamedTuple):
@@ -172,7 +163,7 @@ def _candidate(sentence: Sentence, following: str) -> _Candidate | None:
             if cue := cue_to_remember(clause):
                 return _Candidate(start, end, cue, is_explicit=True)
         # An item under "house rules:" is read as if it said so itself.
-        elif cue := cue_of(clause, plain(text[start:end]) + " from now on" * is_listed):
+        elif cue := cue_of(clause, plain(text[start:end]) + (" from now on" if is_listed else "")):
             return _Candidate(start, end, cue, is_listed and "remember" in plain(sentence.heading))
     return None
 

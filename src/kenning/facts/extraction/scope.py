@@ -1,4 +1,4 @@
-"""How far some plain words reach: over all future work, or only over the thing at hand."""
+"""Judge whether a phrase applies to all future work, or only to the task at hand."""
 
 import re
 from enum import IntEnum

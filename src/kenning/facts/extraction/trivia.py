@@ -1,4 +1,4 @@
-"""Statements about where a conversation stood, which are stale once it ends."""
+"""Recognise statements about where a conversation stood, which are stale once it ends."""
 
 import re
 
@@ -39,7 +39,7 @@ _CHATTER = re.compile(
 
 
 def is_chatter(quote: str) -> bool:
-    """Whether words that have no sign of lasting are also of a kind that doesn't.
+    """Whether words with no sign of being durable are also of a passing kind.
 
     The rules need a cue, and so never take these. A model may take anything.
     """

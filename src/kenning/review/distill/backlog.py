@@ -1,4 +1,4 @@
-"""How far each conversation has been distilled, and so which of them wait."""
+"""Track how far each conversation has been distilled, and list those that still wait."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,9 @@ _IDLE = timedelta(minutes=30)
 _MOST_EXAMINED = 50
 
 
-class Progress(NamedTuple):
+class DistillProgress(NamedTuple):
+    """A conversation's visible turns, with the stored record of how far it has been distilled."""
+
     conversation: Conversation
     #: Those that may be shown, by line.
     turns: list[tuple[Source, Turn]]
@@ -48,17 +50,17 @@ class Progress(NamedTuple):
         return "adopted" if self.record.is_adopted else "done"
 
     def advanced(self, lines: int) -> Session:
-        """Progress never goes back, and never passes the last turn, so no later turn is skipped."""
+        """The record moved on to a line: never back, nor past the end, so no turn is skipped."""
         lines = max(self.record.distilled_lines, min(lines, self.lines))
         last = max(source.id for source in self.conversation.sources)
         finished = min((source.id - 1 for source in self._unread(lines)), default=last)
         return self.record._replace(distilled_lines=lines, finished_source=finished)
 
 
-def progress_of(view: View, conversation: Conversation) -> Progress:
-    turns = [entry for entry in turns_in(view, conversation) if entry[1].text]
+def progress_of(view: View, conversation: Conversation) -> DistillProgress:
+    turns = [(source, turn) for source, turn in turns_in(view, conversation) if turn.text]
     turns.sort(key=lambda entry: entry[1].line)
-    return Progress(conversation, turns, view.get(Session, conversation.id))
+    return DistillProgress(conversation, turns, view.get(Session, conversation.id))
 
 
 def current_id() -> str | None:
@@ -66,8 +68,8 @@ def current_id() -> str | None:
     return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
 
 
-def backlog(view: View, current: str | None) -> Iterator[Progress]:
-    """Among the latest conversations, those that are over and have unread turns of a person's."""
+def backlog(view: View, current: str | None) -> Iterator[DistillProgress]:
+    """The recent conversations that are over and still have unread user turns."""
     for id in perhaps_unread(view, _MOST_EXAMINED):
         if conversation := conversation_named(view, id):
             progress = progress_of(view, conversation)
@@ -76,5 +78,5 @@ def backlog(view: View, current: str | None) -> Iterator[Progress]:
 
 
 def local_minute(moment: str) -> str:
-    """The form of a page's `created`."""
+    """Format a timestamp in local time, as a page's `created` field has it."""
     return datetime.fromisoformat(moment).astimezone().strftime("%Y-%m-%d %H:%M")

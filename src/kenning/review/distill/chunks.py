@@ -1,4 +1,4 @@
-"""`session read` and `digest`: a conversation, a window at a time."""
+"""`session read` and `digest`: render a conversation for an agent, one chunk at a time."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -28,7 +28,7 @@ _CUT = "… (cut; a larger --max-chars shows it whole)"
 
 class SessionChunkResult(NamedTuple):
     session: str
-    #: It holds the lines after the first of these, up to and with the second.
+    #: The chunk starts after the line `covers_from`, and ends with the line `covers_lines`.
     covers_from: int
     covers_lines: int
     occurred: str | None
@@ -37,8 +37,8 @@ class SessionChunkResult(NamedTuple):
     text: str
 
 
-def _text(window: SessionChunkResult) -> str:
-    header = {name: value for name, value in window._asdict().items() if value is not None}
+def _text(chunk: SessionChunkResult) -> str:
+    header = {name: value for name, value in chunk._asdict().items() if value is not None}
     body = header.pop("text") or "(nothing more to read)"
     return "\n".join([*(f"{name}: {value}" for name, value in header.items()), "", body])
 
@@ -72,7 +72,7 @@ def session_read(
     progress = progress_of(workspace.view, find_conversation(workspace, id, transcripts))
     start = progress.record.distilled_lines if from_ is None else from_
     turns = [turn for _, turn in progress.turns]
-    return _window(progress.conversation.id, turns, start, max_chars, policy)
+    return _chunk(progress.conversation.id, turns, start, max_chars, policy)
 
 
 @operation("digest", "setup", text=_text, bare_output=True, takes_draft=False, effect="reads")
@@ -104,7 +104,7 @@ def digest(
             turns = [erasure_filter.turn(turn) for turn in turns]
         turns = redactor_of(tuple(workspace.view.find(Redaction))).over_turns(turns)
     turns = sorted((turn for turn in turns if turn.text), key=lambda turn: turn.line)
-    return _window(runs[0].session or str(path), turns, from_, max_chars, policy)
+    return _chunk(runs[0].session or str(path), turns, from_, max_chars, policy)
 
 
 def _runs_in(file: File) -> list[Snapshot]:
@@ -117,10 +117,10 @@ def _runs_in(file: File) -> list[Snapshot]:
     return runs
 
 
-def _window(
+def _chunk(
     session: str, turns: Sequence[Turn], start: int, max_chars: int | None, policy: MemoryPolicy
 ) -> SessionChunkResult:
-    """The turns of one line stay together, since progress is counted in lines."""
+    """Take the turns that fit. A line's turns stay together, since progress counts in lines."""
     room = policy.number(CHUNK_SIZE) if max_chars is None else max_chars
     if start < 0 or room < 1:
         raise InvalidError("invalid_input", "--from can't be negative, nor --max-chars below 1")
@@ -140,7 +140,7 @@ def _window(
         session=session,
         covers_from=start,
         covers_lines=end,
-        occurred=occurred and local_minute(occurred),
+        occurred=local_minute(occurred) if occurred else None,
         max_proposals=policy.number(MOST_PROPOSALS),
         transcript_lines=turns[-1].line if turns else 0,
         text="\n".join(entries),
@@ -148,7 +148,7 @@ def _window(
 
 
 def _entry(turn: Turn) -> str:
-    """Later lines are indented, so that no text can pass for another turn."""
+    """Render a turn. Later lines are indented, so that no text can pass for another turn."""
     label, text = one_line(turn.role, 40), turn.text
     if turn.role == WORK:
         label = "tool: shell" if turn.command else "tool: edit"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import Change, change
+from kenning.facts.deduplication import plan_of
 from kenning.markdown.keys import slug_of
 from kenning.model.entities import Completion, Page, Plan, Proposal, Session
 from kenning.model.errors import InvalidError
@@ -14,10 +15,10 @@ from kenning.operation import CliOption, operation
 from kenning.operation.review_queue import new_decision, new_proposal
 from kenning.pages.page_set import PageSet
 from kenning.pages.rewrites import PageRewrite, page_changes
-from kenning.review.distill.backlog import Progress, progress_of
+from kenning.review.distill.backlog import DistillProgress, progress_of
 from kenning.review.distill.conversation_lookup import SessionId, Transcripts, find_conversation
-from kenning.review.distill.sessions import SessionRecord, dropping, record_line, record_of
-from kenning.review.distill.staging import ORIGIN, candidates_of, plan_of
+from kenning.review.distill.sessions import SessionRecord, drop_candidates, record_line, record_of
+from kenning.review.distill.staging import ORIGIN, candidates_of
 from kenning.review.page_additions import area_of, hub_links, not_included
 from kenning.review.plans import with_provenance
 from kenning.store import log
@@ -92,10 +93,10 @@ def session_complete(
         has_rejected = [commit(_rejection(workspace, session, text)) for text in rejected]
         for proposal in candidates_of(view, session):
             if proposal.status == "pending" and plan_of(proposal).key in keys:
-                commit(_settlement(workspace, proposal))
+                commit(_accept_written(workspace, proposal))
         if drop_pending:
-            commit(dropping(workspace, session, "it was left undecided"))
-        linked, changes = _linking(workspace, keys)
+            commit(drop_candidates(workspace, session, "it was left undecided"))
+        linked, changes = _link_into_hubs(workspace, keys)
         record = _recorded(progress.record, record, keys, offered, any(has_rejected))
         record = record._replace(title=title or record.title, summary=summary or record.summary)
         if record != progress.stored:
@@ -104,7 +105,7 @@ def session_complete(
         return SessionCompleteResult(record_of(view, progress), linked)
 
 
-def _line_number(workspace: Workspace, progress: Progress, lines: int | str | None) -> int:
+def _line_number(workspace: Workspace, progress: DistillProgress, lines: int | str | None) -> int:
     if lines is None or lines == "now":
         return progress.lines if lines else 0
     if not str(lines).isdecimal() or len(str(lines)) > 12:
@@ -117,7 +118,7 @@ def _line_number(workspace: Workspace, progress: Progress, lines: int | str | No
 def _recorded(
     old: Session, new: Session, keys: list[str], offered: int | None, has_rejected: bool
 ) -> Session:
-    """A call that brings nothing new is the last one again, and at most corrects its count."""
+    """Add this completion to the record. A repeated call at most corrects the count offered."""
     known = {key for capture in old.captures for key in capture.wrote}
     wrote = tuple(key for key in keys if key not in known)
     has_read = new.distilled_lines > old.distilled_lines
@@ -130,7 +131,7 @@ def _recorded(
 
 
 def _rejection(workspace: Workspace, session: str, text: str) -> list[Change]:
-    """A title may hold a dash itself, so each place where the reason could start is tried."""
+    """Reject a candidate given as "TITLE — WHY". Titles may hold dashes, so each split is tried."""
     check_not_blank("--rejected", text)
     splits = [(text[: dash.start()], text[dash.end() :]) for dash in _DASH.finditer(text)]
     splits = [*(split for split in splits if split[0].strip()), (text, "")]
@@ -139,12 +140,9 @@ def _rejection(workspace: Workspace, session: str, text: str) -> list[Change]:
     for title, why in reversed(splits):
         if named := [candidate for candidate in candidates if _is_called(candidate, title)]:
             return [
-                change(
-                    candidate,
-                    candidate._replace(status="rejected", decided=decided, reason=why or None),
-                )
-                for candidate in named
-                if candidate.status in ("pending", "dropped")
+                change(old, old._replace(status="rejected", decided=decided, reason=why or None))
+                for old in named
+                if old.status in ("pending", "dropped")
             ]
     title, why = (part.strip() for part in splits[0])
     unstaged = new_proposal(workspace, title, "page", ORIGIN)._replace(
@@ -162,8 +160,8 @@ def _is_called(proposal: Proposal, name: str) -> bool:
     return name.strip() in names or words_of(proposal.statement) == words_of(name) != []
 
 
-def _settlement(workspace: Workspace, proposal: Proposal) -> list[Change]:
-    """A page that was written by other means gets its candidate's evidence."""
+def _accept_written(workspace: Workspace, proposal: Proposal) -> list[Change]:
+    """Accept a candidate whose page was written by other means, and add its evidence there."""
     view, plan = workspace.view, plan_of(proposal)
     page = view.first(Page, key=plan.key)
     assert page
@@ -182,8 +180,8 @@ def _settlement(workspace: Workspace, proposal: Proposal) -> list[Change]:
     return [change(proposal, accepted), *page_changes(workspace, [PageRewrite(plan.key, cited)])]
 
 
-def _linking(workspace: Workspace, keys: list[str]) -> tuple[list[str], list[Change]]:
-    """The keys that join their hubs, and the changes. Under review, those are proposals."""
+def _link_into_hubs(workspace: Workspace, keys: list[str]) -> tuple[list[str], list[Change]]:
+    """Link pages from their hubs, giving the keys and the changes. Under review, propose it."""
     library = PageSet(workspace)
     hubs = library.existing({area_of(key) for key in keys})
     keys = [

@@ -15,15 +15,13 @@ from kenning.store.conversations import Conversation, conversation_named
 from kenning.workspace.workspace import Workspace
 
 SessionId = Annotated[str | None, CliOption(metavar="ID")]
-
-
 Transcripts = Annotated[Path | None, CliOption(metavar="FOLDER")]
 
 
 def find_conversation(
     workspace: Workspace, id: str | None, transcripts: Path | None
 ) -> Conversation:
-    """`id` may also be a transcript's path. By default it is the caller's own conversation."""
+    """Capture and return a conversation, by id or transcript path; by default, the caller's own."""
     id = id or current_id()
     if id is None:
         raise InvalidError(
@@ -67,9 +65,10 @@ def _folders(workspace: Workspace, transcripts: Path | None) -> list[str]:
 
 
 def _capture(workspace: Workspace, paths: Sequence[str]) -> str | None:
-    """Gives the reason, if the person's controls kept anything out."""
+    """Capture transcripts. Return the reason if the person's capture controls kept any out."""
     withheld = None
-    for done, path in enumerate(paths if workspace.database.writable else ()):
+    paths = paths if workspace.database.writable else []
+    for done, path in enumerate(paths):
         workspace.caller.progress(done, len(paths), path)
         captured = capture_transcript(workspace, path)
         workspace.warnings += [skipped.reason for skipped in captured.skipped]

@@ -50,9 +50,9 @@ class SessionBriefResult(NamedTuple):
 
 def _text(brief: SessionBriefResult) -> str:
     schemas = [
-        f"- {coverage.schema} ({', '.join(coverage.match)}): {coverage.pages} of {brief.pages} pages"
-        + _listed("failing", coverage.failing)
-        for coverage in brief.schemas
+        f"- {name} ({', '.join(match)}): {pages} of {brief.pages} pages"
+        + _listed("failing", failing)
+        for name, match, pages, failing in brief.schemas
     ]
     hubs = [
         f"- {key}: {pages} pages" + _listed("not linked", rest) for key, pages, rest in brief.hubs
@@ -88,7 +88,7 @@ def session_brief(workspace: Workspace) -> SessionBriefResult:
     rejected = workspace.view.find(Proposal, "version DESC", status="rejected")
     body = read_policy(workspace.view).body
     return SessionBriefResult(
-        policy=body and body.strip(),
+        policy=None if body is None else body.strip(),
         check=policy.function(workspace),
         fields=[
             field._replace(values=field.values[:_MOST_VALUES])

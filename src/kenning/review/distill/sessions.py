@@ -4,13 +4,20 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import Change, change
+from kenning.facts.deduplication import plan_of
 from kenning.model.entities import Completion, Session
 from kenning.model.errors import RefusedError
 from kenning.operation import CliOption, operation
 from kenning.operation.review_queue import new_decision
-from kenning.review.distill.backlog import Progress, State, current_id, local_minute, progress_of
+from kenning.review.distill.backlog import (
+    DistillProgress,
+    State,
+    current_id,
+    local_minute,
+    progress_of,
+)
 from kenning.review.distill.conversation_lookup import Transcripts, capture_all, find_conversation
-from kenning.review.distill.staging import candidates_of, plan_of
+from kenning.review.distill.staging import candidates_of
 from kenning.store.conversations import conversations
 from kenning.store.view import View
 from kenning.text.printable import one_line
@@ -42,8 +49,8 @@ class SessionListResult(NamedTuple):
     sessions: list[SessionRecord]
 
 
-def record_of(view: View, progress: Progress) -> SessionRecord:
-    """The counts follow from the candidates and the keys, so nothing can be counted twice."""
+def record_of(view: View, progress: DistillProgress) -> SessionRecord:
+    """Summarise a conversation. Counts are derived from candidates and keys, so none is doubled."""
     conversation = progress.conversation
     progress = progress._replace(stored=view.get(Session, conversation.id))
     record, candidates = progress.record, candidates_of(view, conversation.id)
@@ -73,11 +80,13 @@ def record_of(view: View, progress: Progress) -> SessionRecord:
 
 
 def record_line(record: SessionRecord) -> str:
-    parts = [record.session, record.state, record.ended and local_minute(record.ended)]
-    parts += [f"{record.distilled_lines}/{record.transcript_lines} lines"]
-    parts += [f"{record.unread_user_turns}/{record.user_turns} user turns unread"]
-    parts += [f"{record.pending} staged"] if record.pending else []
-    return "  ".join(filter(None, [*parts, record.title and one_line(record.title, 80)]))
+    ended = local_minute(record.ended) if record.ended else ""
+    read = f"{record.distilled_lines}/{record.transcript_lines} lines"
+    unread = f"{record.unread_user_turns}/{record.user_turns} user turns unread"
+    staged = f"{record.pending} staged" if record.pending else ""
+    title = one_line(record.title or "", 80)
+    parts = [record.session, record.state, ended, read, unread, staged, title]
+    return "  ".join(filter(None, parts))
 
 
 def _records_text(records: SessionListResult) -> str:
@@ -105,17 +114,13 @@ def session_list(
     capture_all(workspace, transcripts)
     with workspace.database.reading():
         records = [record_of(workspace.view, progress) for progress in _dialogues(workspace.view)]
-    return SessionListResult(
-        [
-            record
-            for record in records
-            if all or record.pending or record.state not in ("done", "adopted")
-        ]
-    )
+    if not all:
+        records = [row for row in records if row.pending or row.state not in ("done", "adopted")]
+    return SessionListResult(records)
 
 
-def _dialogues(view: View) -> Iterator[Progress]:
-    """Commit messages, calendars and subagents have no person in them."""
+def _dialogues(view: View) -> Iterator[DistillProgress]:
+    """The conversations with user turns, so not commit messages, calendars or subagents."""
     return (
         progress_of(view, conversation)
         for conversation in conversations(view)
@@ -146,8 +151,8 @@ def session_adopt(
         chosen = [progress_of(view, conversation) for conversation in named] or list(
             _dialogues(view)
         )
-        for progress in chosen if ids else ():
-            if (state := progress.state(current_id())) in ("current", "active"):
+        for progress in chosen:
+            if ids and (state := progress.state(current_id())) in ("current", "active"):
                 raise RefusedError(
                     "session_live",
                     f"{progress.conversation.id} is {state}, so it can't be adopted",
@@ -156,21 +161,20 @@ def session_adopt(
         chosen = [progress for progress in chosen if progress.state(current_id()) == "pending"]
         changes: list[Change] = []
         for progress in chosen:
-            changes.append(
-                change(progress.stored, progress.advanced(progress.lines)._replace(is_adopted=True))
+            adopted = progress.advanced(progress.lines)._replace(is_adopted=True)
+            changes.append(change(progress.stored, adopted))
+            changes += drop_candidates(
+                workspace, progress.conversation.id, "its conversation was adopted"
             )
-            changes += dropping(workspace, progress.conversation.id, "its conversation was adopted")
         if changes:
             workspace.commit("session_adopt", f"{len(chosen)} conversation(s)", changes)
         return SessionListResult([record_of(view, progress) for progress in chosen])
 
 
-def dropping(workspace: Workspace, session: str, reason: str) -> list[Change]:
+def drop_candidates(workspace: Workspace, session: str, reason: str) -> list[Change]:
+    decided = new_decision(workspace)
     return [
-        change(
-            candidate,
-            candidate._replace(status="dropped", decided=new_decision(workspace), reason=reason),
-        )
+        change(candidate, candidate._replace(status="dropped", decided=decided, reason=reason))
         for candidate in candidates_of(workspace.view, session)
         if candidate.status == "pending"
     ]

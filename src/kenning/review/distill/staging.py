@@ -7,7 +7,8 @@ from typing import Annotated, Literal, NamedTuple
 
 from kenning.commit.change import change
 from kenning.facts.comparison import compare
-from kenning.facts.fact_lookup import checked_statement
+from kenning.facts.deduplication import Deduplicator, plan_of
+from kenning.facts.fact_lookup import checked_statement, distinct
 from kenning.model.conversation import WORK, Turn
 from kenning.model.entities import Citation, Fact, Plan, Proposal
 from kenning.model.errors import ConflictError, GuardError, InvalidError
@@ -19,17 +20,15 @@ from kenning.pages.query.syntax import Yaml, read
 from kenning.pages.refactor.templates import is_taken
 from kenning.pages.rewrites import page_changes
 from kenning.pages.write_warnings import similar_pages
-from kenning.review.distill.backlog import Progress, progress_of
+from kenning.review.distill.backlog import DistillProgress, progress_of
 from kenning.review.distill.conversation_lookup import SessionId, Transcripts, find_conversation
-from kenning.review.page_additions import own_words
+from kenning.review.page_additions import body_text
 from kenning.review.plans import carry_out, rehearse, rewrites_of
 from kenning.store import facts
 from kenning.store.view import View
 from kenning.text.printable import one_line
 from kenning.text.wording import Phrase, words_of
 from kenning.workspace.workspace import Workspace
-
-# MERGED: Turn a candidate's evidence into citations of the turns that it quotes.
 
 _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”')
 _PLACE = re.compile(r"\W*lines? (\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?\W*", re.IGNORECASE)
@@ -38,10 +37,13 @@ _STAGING = re.compile(r"\bsession stage\b")
 #: In UTF-8, so that three Han characters will do.
 _FEWEST_BYTES = 8
 _LONGEST_QUOTE = 2000
+ORIGIN = "session stage"
+Outcome = Literal["staged", "admitted", "repeat", "rejected before", "forgotten before"]
+_NEEDED = ("title", "key", "body", "evidence")
 
 
-def cite(progress: Progress, evidence: str) -> list[tuple[Citation, Turn]]:
-    """Evidence is one quote, or else a note in which all that has quotation marks is quoted."""
+def cite(progress: DistillProgress, evidence: str) -> list[tuple[Citation, Turn]]:
+    """Cite the turns that evidence quotes. It is one quote, or a note with quotes in marks."""
     place = _PLACE.match(evidence)
     lines = range(int(place[1]), int(place[2] or place[1]) + 1) if place else range(0)
     if whole := _cited(progress, evidence[place.end() if place else 0 :], lines):
@@ -66,8 +68,8 @@ def _is_long_enough(quote: str) -> bool:
     return len("".join(words_of(quote)).encode()) >= _FEWEST_BYTES
 
 
-def _cited(progress: Progress, quote: str, lines: range) -> tuple[Citation, Turn] | None:
-    """In the lines that were named, if it is there, and in a person's words before an agent's."""
+def _cited(progress: DistillProgress, quote: str, lines: range) -> tuple[Citation, Turn] | None:
+    """Find a quote, preferring the lines that were named, and then user turns to an agent's."""
     if not _is_long_enough(quote):
         return None
     pieces = [Phrase(piece) for piece in _ELLIPSIS.split(quote) if words_of(piece)]
@@ -76,15 +78,15 @@ def _cited(progress: Progress, quote: str, lines: range) -> tuple[Citation, Turn
     )
     for source, turn in turns:
         # The command that stages a candidate holds its evidence too, and shows nothing.
-        is_echo = turn.role == WORK and _STAGING.search(turn.text)
-        if not is_echo and (words := _stretch(turn.text, pieces)):
+        is_staging = turn.role == WORK and _STAGING.search(turn.text)
+        if not is_staging and (words := _quoted_span(turn.text, pieces)):
             place = (source.id, progress.conversation.path, (turn.line, turn.line))
             return Citation(*place, words[:_LONGEST_QUOTE], turn.id, turn.role), turn
     return None
 
 
-def _stretch(text: str, pieces: Sequence[Phrase]) -> str | None:
-    """From its sentence's start, with what any ellipsis left out, so no "never" is lost."""
+def _quoted_span(text: str, pieces: Sequence[Phrase]) -> str | None:
+    """Match a quote from its sentence's start, ellipses filled in, so that no "never" is lost."""
     starts, end = [], 0
     for piece in pieces:
         place = next((span for span in piece.places(text) if span[0] >= end), None)
@@ -94,15 +96,6 @@ def _stretch(text: str, pieces: Sequence[Phrase]) -> str | None:
         end = place[1]
     lead = re.split(r"[.!?]\s|\n", text[: starts[0]])[-1][-200:]
     return (lead + text[starts[0] : end]).strip()
-
-
-# MERGED: `session stage` and `session inbox`: pages that an agent proposes from a conversation.
-
-ORIGIN = "session stage"
-
-Outcome = Literal["staged", "admitted", "repeat", "rejected before", "forgotten before"]
-
-_NEEDED = ("title", "key", "body", "evidence")
 
 
 class StagedCandidate(NamedTuple):
@@ -126,22 +119,17 @@ class SessionStageResult(NamedTuple):
     pending: int
 
 
-class Group(NamedTuple):
+class CandidateGroup(NamedTuple):
     key: str
     candidates: list[StagedCandidate]
 
 
 class SessionInboxResult(NamedTuple):
-    groups: list[Group]
+    groups: list[CandidateGroup]
 
 
 def candidates_of(view: View, session: str) -> list[Proposal]:
     return view.find(Proposal, "created_at, version", origin=ORIGIN, session=session)
-
-
-def plan_of(proposal: Proposal) -> Plan:
-    """That of a proposal which has none is to say its statement, on no page."""
-    return proposal.plan or Plan("write", "", proposal.statement, proposal.statement)
 
 
 def candidate(proposal: Proposal) -> StagedCandidate:
@@ -156,16 +144,16 @@ def candidate(proposal: Proposal) -> StagedCandidate:
 
 
 def _staged_text(staged: SessionStageResult) -> str:
-    each = staged.candidate
-    about = f": {each.id}  {one_line(each.title, 100)}" if each else ""
-    reason = f" ({each.reason})" if each and each.reason else ""
+    shown = staged.candidate
+    about = f": {shown.id}  {one_line(shown.title, 100)}" if shown else ""
+    reason = f" ({shown.reason})" if shown and shown.reason else ""
     return f"{staged.outcome}{about}{reason}\n{staged.pending} pending"
 
 
 def _groups_text(reply: SessionInboxResult) -> str:
     lines = []
     for key, candidates in reply.groups:
-        lines.append(f"{key} ({len(candidates)})" + " updates" * bool(candidates[0].updates))
+        lines.append(f"{key} ({len(candidates)})" + (" updates" if candidates[0].updates else ""))
         for staged in candidates:
             lines.append(
                 f"  {staged.id}  {one_line(staged.title, 200)}  (session {staged.session})"
@@ -205,11 +193,10 @@ def session_stage(
     conversation = find_conversation(workspace, id, transcripts)
     with workspace.writing():
         view = workspace.view
-        outcome, proposal = _weigh(
-            workspace, _proposal(workspace, progress_of(view, conversation), fields)
-        )
-        pending = sum(staged.status == "pending" for staged in candidates_of(view, conversation.id))
-    return SessionStageResult(outcome, proposal and candidate(proposal), pending)
+        proposed = _proposal(workspace, progress_of(view, conversation), fields)
+        outcome, proposal = _stage(workspace, proposed)
+        pending = [old.status for old in candidates_of(view, conversation.id)].count("pending")
+    return SessionStageResult(outcome, candidate(proposal) if proposal else None, pending)
 
 
 @operation("session inbox", "read", text=_groups_text, bare_output=True, adopts=True)
@@ -224,7 +211,7 @@ def session_inbox(workspace: Workspace, id: SessionId = None) -> SessionInboxRes
         names = (None, proposal.session, *(citation.path for citation in proposal.citations))
         if proposal.origin == ORIGIN and id in names:
             grouped[plan_of(proposal).key].append(candidate(proposal))
-    groups = map(Group._make, sorted(grouped.items()))
+    groups = map(CandidateGroup._make, sorted(grouped.items()))
     return SessionInboxResult(sorted(groups, key=lambda group: -len(group.candidates)))
 
 
@@ -243,7 +230,7 @@ def _fields(content: Yaml | None) -> dict[str, str]:
     return fields
 
 
-def _proposal(workspace: Workspace, progress: Progress, fields: dict[str, str]) -> Proposal:
+def _proposal(workspace: Workspace, progress: DistillProgress, fields: dict[str, str]) -> Proposal:
     library = PageSet(workspace)
     is_update = "updates" in fields
     plan = Plan(
@@ -253,12 +240,12 @@ def _proposal(workspace: Workspace, progress: Progress, fields: dict[str, str]) 
         checked_statement(fields["body"]),
         type=fields.get("classification"),
     )
-    if not own_words(plan.text):
+    if not body_text(plan.text):
         raise InvalidError("invalid_input", "the candidate's body has nothing below its title")
     cited = cite(progress, fields["evidence"])
     turn = cited[0][1]
     return new_proposal(workspace, plan.title, "page", ORIGIN)._replace(
-        citations=tuple(dict.fromkeys(citation for citation, _ in cited)),
+        citations=distinct(citation for citation, _ in cited),
         provenance="source-grounded",
         valid_from=min(turn.ts or progress.conversation.sources[0].created_at, now()),
         branch=turn.branch,
@@ -267,18 +254,16 @@ def _proposal(workspace: Workspace, progress: Progress, fields: dict[str, str]) 
     )
 
 
-def _weigh(workspace: Workspace, proposal: Proposal) -> tuple[Outcome, Proposal | None]:
+def _stage(workspace: Workspace, proposal: Proposal) -> tuple[Outcome, Proposal | None]:
     view, plan = workspace.view, plan_of(proposal)
     own = candidates_of(view, proposal.session or "")
     for earlier in own:
-        if earlier.status == "accepted" and _is_again(plan_of(earlier), plan):
+        if earlier.status == "accepted" and _has_same_text(plan_of(earlier), plan):
             return "repeat", earlier
-    for refused in facts.proposals(view, "rejected"):
-        if (refused.is_fact or refused.origin == ORIGIN) and _is_like(plan_of(refused), plan):
-            return "rejected before", refused
-    for fact in view.find(Fact, status="forgotten"):
-        if "same" in (compare(fact.statement, text) for text in (plan.title, plan.text)):
+    if refused := Deduplicator(workspace).earlier_refusal(proposal):
+        if isinstance(refused, Fact):
             return "forgotten before", None
+        return "rejected before", refused
     if plan.action == "write" and is_taken(PageSet(workspace), plan.key):
         raise ConflictError(
             "page_exists",
@@ -288,7 +273,7 @@ def _weigh(workspace: Workspace, proposal: Proposal) -> tuple[Outcome, Proposal 
     waiting = (staged for staged in own if staged.status == "pending")
     old = next((staged for staged in waiting if _is_restaged(plan_of(staged), plan)), None)
     if old:
-        citations = tuple(dict.fromkeys([*old.citations, *proposal.citations]))
+        citations = distinct(old.citations, proposal.citations)
         proposal = old._replace(statement=proposal.statement, plan=plan, citations=citations)
     return ("repeat", old) if proposal == old else _commit(workspace, old, proposal)
 
@@ -317,18 +302,12 @@ def _commit(
     return "admitted" if is_admitted else "staged", proposal
 
 
-def _is_again(old: Plan, new: Plan) -> bool:
+def _has_same_text(old: Plan, new: Plan) -> bool:
     return old.key == new.key and words_of(old.text) == words_of(new.text)
 
 
 def _is_restaged(old: Plan, new: Plan) -> bool:
-    return _is_again(old, new) or (old.key, words_of(old.title)) == (new.key, words_of(new.title))
-
-
-def _is_like(old: Plan, new: Plan) -> bool:
-    """A new key or title doesn't make it new, but a reversal or a corrected value does."""
-    relation = compare(old.text, new.text) if old.text else "unrelated"
-    if relation != "unrelated":
-        return relation == "same"
-    is_same_page = old.key == new.key and old.action == new.action == "write"
-    return is_same_page or compare(old.title, new.title) == "same"
+    return _has_same_text(old, new) or (old.key, words_of(old.title)) == (
+        new.key,
+        words_of(new.title),
+    )
