@@ -1,1 +1,1 @@
-"""Pages: cited, linked Markdown documents."""
+"""Pages, the cited and linked Markdown documents: read, write, query, refactor and lint them."""

@@ -1,4 +1,4 @@
-"""The page files that have been written from outside, and that no command has absorbed yet."""
+"""Find page files that were edited outside kenning, and that no command has absorbed yet."""
 
 import os
 from contextlib import suppress
@@ -7,12 +7,12 @@ from kenning.model.entities import Page
 from kenning.model.progress import unwatched
 from kenning.workspace.workspace import Workspace
 
-#: A hook has a deadline, and the rules that it carries matter more than this.
+#: A larger store isn't checked: a hook has a deadline, and the rules it injects matter more.
 MOST_PAGES = 10_000
 
 
 def keys_edited_since(workspace: Workspace, moment: float) -> list[str]:
-    """It takes one `stat` a page, and changes nothing in the store."""
+    """List the pages edited after `moment`, with one `stat` a page and no write to the store."""
     if not workspace.database.writable or workspace.live.count(Page) > MOST_PAGES:
         return []
     folder, recent = workspace.folder, {}
@@ -21,4 +21,4 @@ def keys_edited_since(workspace: Workspace, moment: float) -> list[str]:
             status = os.lstat(folder.path_of(key))
             if is_found and max(status.st_mtime, status.st_ctime) > moment:  # `mv` keeps the first
                 recent[key] = True
-    return [each.key for each in folder.look_at(recent, unwatched) if each.is_edited]
+    return [file.key for file in folder.look_at(recent, unwatched) if file.is_edited]

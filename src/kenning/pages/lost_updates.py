@@ -1,4 +1,4 @@
-"""Keep a write of a whole page from silently reversing a change that its writer hasn't seen."""
+"""Detect lost updates: a write of a whole page that reverts a change its writer hasn't seen."""
 
 from itertools import takewhile
 
@@ -13,14 +13,14 @@ from kenning.workspace.workspace import Workspace
 
 
 class _Step(NamedTuple):
-    """An operation that changed the page, and the page as it found it."""
+    """A log entry that changed the page, and the page as it was before."""
 
     entry: LogEntry
     before: Entity | None
 
 
 def check_version(name: str, page: Page | None, version: str | None) -> None:
-    """A version is the hash of a page's text, or at least its first eight characters."""
+    """Refuse the write unless the page's hash starts with `version` (8 characters or more)."""
     if version is None or (page and len(version) >= 8 and page.content_hash.startswith(version)):
         return
     raise ConflictError(
@@ -32,7 +32,7 @@ def check_version(name: str, page: Page | None, version: str | None) -> None:
 
 
 def note_shown(workspace: Workspace, *shown: Page) -> None:
-    """What a person looks at in the browser says nothing of what an agent has seen."""
+    """Record which versions the caller has read. The browser doesn't count: no agent saw that."""
     if workspace.database.writable and workspace.caller.interface != "ui":
         workspace.local.set_notes(
             {_note(workspace.view, page): page.content_hash for page in shown}
@@ -40,7 +40,7 @@ def note_shown(workspace: Workspace, *shown: Page) -> None:
 
 
 def guard_unseen_changes(workspace: Workspace, page: Page, content: bytes) -> None:
-    """Refuse to reverse what others did after the page was shown. Where that is unsure, warn."""
+    """Refuse a write that reverts others' edits since the page was shown. If unsure, warn."""
     view = workspace.view
     shown = workspace.local.note(_note(view, page))
     if shown == page.content_hash:
@@ -69,15 +69,20 @@ def guard_unseen_changes(workspace: Workspace, page: Page, content: bytes) -> No
 
 
 def _note(view: View, page: Page) -> str:
-    """Each draft has its own, so that nobody else's reading counts as its author's."""
+    """Name the note of a page's last shown version: one a draft, so others' reads don't count."""
     return f"shown {view.layer} {page.id}"
 
 
 def _since_last_put(view: View, page: Page) -> list[_Step]:
-    """Newest first. Once a draft has touched a page, live changes to it conflict at the commit."""
+    """List the changes since the page was last written whole, newest first.
+
+    Once a draft has touched the page, live changes are left out, since they conflict at its commit.
+    """
     versions = log.versions_of_entity(view.database, view.layer, "page", page.id)
     steps = []
-    for version in reversed([each for each in versions if each.layer == view.layer] or versions):
+    for version in reversed(
+        [version for version in versions if version.layer == view.layer] or versions
+    ):
         entry = log.entry(view.database, version.operation)
         assert entry is not None
         if entry.layer == view.layer and entry.intent.action in ("page_put", "overwrite"):
@@ -87,7 +92,7 @@ def _since_last_put(view: View, page: Page) -> list[_Step]:
 
 
 def _is_foreign(view: View, entry: LogEntry) -> bool:
-    """Made in an editor, or made live while the caller's draft was open."""
+    """Whether a change was made in an editor, or made live while the caller's draft was open."""
     return entry.intent.nature == "absorbed" or entry.layer == LIVE < view.layer < entry.id
 
 

@@ -1,4 +1,4 @@
-"""`page show`, `list`, `links` and `remove`, and `source refs`."""
+"""Show, list and remove pages by slug, and list their links and the pages that cite a source."""
 
 from typing import NamedTuple
 
@@ -79,7 +79,7 @@ def page_list(workspace: Workspace, *, limit: int = 100, offset: int = 0) -> Pag
     check_paging(limit, offset)
     found = pages.in_slug_order(workspace.view, limit + 1, offset)
     return PageListResult(
-        [brief(each) for each in found[:limit]], limit, offset, len(found) > limit
+        [brief(page) for page in found[:limit]], limit, offset, len(found) > limit
     )
 
 
@@ -100,7 +100,7 @@ def page_links(workspace: Workspace, slug: str, *, resolve: bool = False) -> Pag
         return links
     leaving = follower.leaving([page.key])
     return links._replace(
-        resolved={each.link.target: each.target for each in leaving if each.target}
+        resolved={followed.link.target: followed.target for followed in leaving if followed.target}
     )
 
 
@@ -121,7 +121,7 @@ def source_refs(
     citing = pages.describe_many(
         view, [page.id for page in pages.citing(view, source.content_hash)]
     )
-    found = sorted(map(brief, citing.values()), key=lambda each: each.slug)[offset:]
+    found = sorted(map(brief, citing.values()), key=lambda page: page.slug)[offset:]
     fact_ids = [fact.id for fact in facts.citing(view, source.id)]
     return SourceRefsResult(
         shown(source), found[:limit], fact_ids, limit, offset, len(found) > limit
@@ -144,5 +144,5 @@ def page_remove(workspace: Workspace, slug: str) -> PageRemoveResult:
             hint="Take those links out first.",
         )
     removed = [page, *attached_to(workspace.view, page)]
-    workspace.commit("page_remove", slug, [change(each, None) for each in removed])
+    workspace.commit("page_remove", slug, [change(entity, None) for entity in removed])
     return PageRemoveResult(slug, removed=True)

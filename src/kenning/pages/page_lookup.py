@@ -1,4 +1,4 @@
-"""Find a page by its slug, or a document by its type and name."""
+"""Look up pages and sources by name, and build the forms in which operations return pages."""
 
 from typing import Literal
 
@@ -13,11 +13,14 @@ from kenning.store.links import LinkFollower
 from kenning.store.pages import PageInfo
 from kenning.store.view import View
 
-# MERGED: Name a document that is gone, to clear away what is still attached to it.
+DocumentType = Literal["page", "source"]
 
 
-def departed(view: View, type: str, identifier: str) -> str | None:
-    """Its reference. A page goes by the slug that it had, or by the id that lint gives."""
+def removed_reference(view: View, type: str, identifier: str) -> str | None:
+    """Find the reference of a removed page or source that still has something attached.
+
+    A page is named by its former slug, or by the id that lint reports.
+    """
     candidates = [f"{type}:{identifier.removeprefix(f'{type}:')}"]
     if type == "page":
         name = fold_key(identifier.rpartition("/")[2])
@@ -27,11 +30,8 @@ def departed(view: View, type: str, identifier: str) -> str | None:
             if isinstance(page := version.after, Page) and identifier in (page.key, page.name)
         ]
     anywhere = View(view.database, view.layer)
-    gone = (each for each in dict.fromkeys(candidates) if anywhere.referred(each) is None)
-    return next((each for each in gone if attached_at(view, each)), None)
-
-
-# MERGED: Pages as operations return them.
+    gone = (target for target in dict.fromkeys(candidates) if anywhere.referred(target) is None)
+    return next((target for target in gone if attached_at(view, target)), None)
 
 
 class PageSummary(NamedTuple):
@@ -79,13 +79,8 @@ def full_page(view: View, page_id: str) -> FullPage:
     )
 
 
-# MERGED: Find a page by its slug, or a document by its type and name.
-
-DocumentType = Literal["page", "source"]
-
-
 def page_named(view: View, slug: str) -> Page | None:
-    """A slug is a page's key, or the last segment of a key if no other key ends in it."""
+    """Find a page by slug: its key, or the key's last segment if that is unambiguous."""
     if page := view.first(Page, key=slug):
         return page
     candidates = [page for page in pages.namesakes(view, slug) if page.name == slug]
@@ -109,7 +104,7 @@ def find_document(view: View, type: DocumentType, identifier: str) -> Page | Sou
 
 
 def document_named(view: View, node: str) -> Page | Source | None:
-    """The document that `page:SLUG` or `source:ID` names."""
+    """Find the page or source that `page:SLUG` or `source:ID` names."""
     type, _, identifier = node.partition(":")
     if type == "source":
         return source_named(view, identifier)
@@ -117,7 +112,7 @@ def document_named(view: View, node: str) -> Page | Source | None:
 
 
 def identifier_of(view: View, document: Page | Source) -> str:
-    """What `find_document` takes."""
-    return (
-        pages.describe(view, document.id).slug if isinstance(document, Page) else str(document.id)
-    )
+    """Return a page's slug or a source's number, as `find_document` takes them."""
+    if isinstance(document, Page):
+        return pages.describe(view, document.id).slug
+    return str(document.id)

@@ -1,4 +1,4 @@
-"""The pages of one view, by key. What has been read is kept, so it must not outlive a write."""
+"""Cached access to the pages of one view: their titles, fields, texts and links."""
 
 import json
 import os
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 
-Relation = Literal["references", "includes", "referencedBy", "includedBy"]
-REVERSE: dict[Relation, Relation] = {
+LinkRelation = Literal["references", "includes", "referencedBy", "includedBy"]
+REVERSE: dict[LinkRelation, LinkRelation] = {
     "references": "referencedBy",
     "includes": "includedBy",
     "referencedBy": "references",
@@ -41,7 +41,7 @@ class PageEdge(NamedTuple):
     exists: bool
 
 
-class Facets(NamedTuple):
+class PageMetadata(NamedTuple):
     title: str
     #: Its front matter as JSON.
     fields: str
@@ -49,14 +49,18 @@ class Facets(NamedTuple):
 
 
 class PageSet:
+    """The pages of a view, by key. It caches what it reads, so it must not outlive a write."""
+
     def __init__(self, workspace: Workspace, searcher: "Searcher | None" = None) -> None:
         self.workspace = workspace
         self.view = workspace.view
         self.settings = workspace.settings
         self.searcher = searcher
         self.follower = LinkFollower(self.view)
-        self._facets: dict[str, Facets | None] = {}
-        self._edges: dict[Relation, dict[str, list[PageEdge]]] = {each: {} for each in REVERSE}
+        self._metadata: dict[str, PageMetadata | None] = {}
+        self._edges: dict[LinkRelation, dict[str, list[PageEdge]]] = {
+            relation: {} for relation in REVERSE
+        }
         self._texts: dict[str, str] = {}
         self._listed: dict[str, set[Link]] = {}
 
@@ -65,7 +69,7 @@ class PageSet:
         return set(pages.all_keys(self.view))
 
     def key_of(self, name: str) -> str:
-        """The key that a user means, whether it exists or not. Its file's path will do too."""
+        """Resolve a key, slug or file path to a key, whether or not that page exists."""
         key = name if self.existing([name]) else name.removesuffix(".md")
         if key != name and "\0" not in name and not self.existing([key]):
             path = os.path.realpath(os.path.join(self.workspace.caller.folder, name))
@@ -84,49 +88,49 @@ class PageSet:
 
     def existing(self, keys: Collection[str]) -> set[str]:
         self.load(keys)
-        return {key for key in keys if self._facets[key]}
+        return {key for key in keys if self._metadata[key]}
 
     def load(self, keys: Iterable[str]) -> None:
         """Fetch many pages' titles and fields at once."""
-        new = {key for key in keys if key not in self._facets}
-        self._facets.update(dict.fromkeys(new))
+        new = {key for key in keys if key not in self._metadata}
+        self._metadata.update(dict.fromkeys(new))
         field = self.settings.workspace.frontmatter_document_title
         prefers_field = self.view.tree == OWN_WIKI
-        for key, heading, title, fields, version in self._facet_rows(new):
+        for key, heading, title, fields, version in self._metadata_rows(new):
             chosen = json.loads(fields).get(field) if field else None
             if not isinstance(chosen, str | int | float):
                 chosen = title if prefers_field else heading or title
-            self._facets[key] = Facets(str(chosen or key), fields, version)
+            self._metadata[key] = PageMetadata(str(chosen or key), fields, version)
 
-    def _facet_rows(self, keys: set[str]) -> Iterable[Row]:
+    def _metadata_rows(self, keys: set[str]) -> Iterable[Row]:
         return pages.facets(self.view, keys)
 
     def linking_fields(self) -> Iterable[Row]:
-        """The key and the front matter, as JSON, of each page that may have a wiki link there."""
+        """Yield the key and JSON front matter of each page that may have a wiki link in it."""
         return pages.linking_fields(self.view)
 
     def with_unparsed_links(self) -> set[str]:
-        """The pages that may have a link definition or an HTML link."""
+        """Return the keys of pages that may have a link definition or an HTML link."""
         return set(pages.keys_holding_any(self.view, [b"]:", b"href"]))
 
-    def facets(self, key: str) -> Facets:
-        if key not in self._facets:
+    def metadata(self, key: str) -> PageMetadata:
+        if key not in self._metadata:
             self.load([key])
-        return self._facets[key] or Facets(key, "{}", "")
+        return self._metadata[key] or PageMetadata(key, "{}", "")
 
     def title(self, key: str) -> str:
-        return self.facets(key).title
+        return self.metadata(key).title
 
     def fields(self, key: str) -> dict[str, Any]:
-        fields: dict[str, Any] = json.loads(self.facets(key).fields)
+        fields: dict[str, Any] = json.loads(self.metadata(key).fields)
         return fields
 
     def version(self, key: str) -> str:
-        """Enough of the text's hash for `--if-version`."""
-        return self.facets(key).version[:12]
+        """Return a prefix of the page's hash, long enough for `--if-version`."""
+        return self.metadata(key).version[:12]
 
     def texts(self, keys: Collection[str]) -> Iterator[tuple[str, str]]:
-        """Whole files in the order of their keys, without keeping them."""
+        """Yield each key with its whole file's text, in key order and without caching."""
         return ((key, decode(content).text) for key, content in pages.contents(self.view, keys))
 
     def text(self, key: str) -> str:
@@ -135,9 +139,9 @@ class PageSet:
         return self._texts[key]
 
     def body(self, key: str) -> str:
-        """As it was typed, but for its line ends and the blank lines around it."""
+        """Return the text after the front matter, with LF line ends and no outer blank lines."""
         body = unix_lines(self.text(key)[self._body_start(key) :]).strip("\n")
-        return body and body + "\n"
+        return body + "\n" if body else ""
 
     def _body_start(self, key: str) -> int:
         return pages.describe_keys(self.view, [key])[key].body_start
@@ -146,11 +150,11 @@ class PageSet:
         return blocks_of(key, self.text(key))
 
     def target(self, origin: str, link: Link) -> str:
-        """Where a link leads, or would lead."""
+        """Return the key that a link leads to, or would lead to if that page existed."""
         return _target(self.follower.follow(origin, link))
 
-    def meant(self, origin: str, link: Link) -> list[str]:
-        """The pages that a link may mean, for the purpose of rewriting it.
+    def link_candidates(self, origin: str, link: Link) -> list[str]:
+        """Return the keys of the pages that a link may refer to, when it is to be rewritten.
 
         `[code](src/api)` is no link to the page `docs/api` if there is such a folder.
         """
@@ -169,15 +173,15 @@ class PageSet:
         """Whether anything is at this path from the folder of pages."""
         return os.path.lexists(os.path.join(self.workspace.folder.path, path))
 
-    def edges(self, keys: Collection[str], relation: Relation) -> dict[str, list[PageEdge]]:
-        """Each page's edges, one for each other page, by key."""
+    def edges(self, keys: Collection[str], relation: LinkRelation) -> dict[str, list[PageEdge]]:
+        """Return each page's edges of one relation, one for each page at the other end."""
         known = self._edges[relation]
         if new := {key for key in keys if key not in known}:
             self._load_edges(new, is_leaving=relation in ("includes", "references"))
         return {key: known[key] for key in keys}
 
     def is_inclusion(self, followed: ResolvedLink) -> bool:
-        """The store knows a text's links apart from any setting, so lists are looked at here."""
+        """Whether a link is an inclusion. Stored links ignore `list_inclusions`, applied here."""
         origin, link, _ = followed
         if link.is_inclusion or not self.settings.markdown.list_inclusions:
             return bool(link.is_inclusion)
@@ -193,12 +197,15 @@ class PageSet:
 
     def _load_edges(self, keys: set[str], *, is_leaving: bool) -> None:
         found: dict[bool, dict[str, dict[str, PageEdge]]] = {True: {}, False: {}}
-        for each in self.follower.leaving(keys) if is_leaving else self.follower.entering(keys):
-            ends = (each.origin, _target(each))
+        links = self.follower.leaving(keys) if is_leaving else self.follower.entering(keys)
+        for followed in links:
+            ends = (followed.origin, _target(followed))
             own, other = ends if is_leaving else reversed(ends)
-            edge = PageEdge(other, tuple(each.link.section.splitlines()), bool(each.candidates))
-            found[self.is_inclusion(each)].setdefault(own, {}).setdefault(other, edge)
-        relation: Relation
+            edge = PageEdge(
+                other, tuple(followed.link.section.splitlines()), bool(followed.candidates)
+            )
+            found[self.is_inclusion(followed)].setdefault(own, {}).setdefault(other, edge)
+        relation: LinkRelation
         for relation in ("includes", "references"):
             edges = found[relation == "includes"]
             self._edges[relation if is_leaving else REVERSE[relation]].update(
@@ -208,16 +215,16 @@ class PageSet:
     def levels(
         self,
         starts: Collection[str],
-        relation: Relation,
+        relation: LinkRelation,
         depth: int,
         allowed: Callable[[set[str]], set[str]] = set,
     ) -> Iterator[set[str]]:
-        """The pages that are first reached by each step from `starts`. Depth 0 has no limit."""
+        """Walk breadth first from `starts`, yielding each level's keys. Depth 0 has no limit."""
         seen, level = set(starts), set(starts)
         steps = 0
         while level and (steps < depth or not depth):
             edges = self.edges(level, relation).values()
-            level = allowed({edge.key for each in edges for edge in each if edge.exists} - seen)
+            level = allowed({edge.key for found in edges for edge in found if edge.exists} - seen)
             seen |= level
             steps += 1
             yield level
@@ -244,7 +251,7 @@ def _written_key(origin: str, link: Link) -> str:
 
 
 def reading(workspace: Workspace, work: Callable[[PageSet], Result], *, searches: bool) -> Result:
-    """Run `work` on one moment of the store and, if it searches, of the index."""
+    """Run `work` on one snapshot of the store and, if it searches, of the index."""
     if searches:
         return searching([workspace], lambda opened: work(PageSet(workspace, opened[0].searcher)))
     with workspace.database.reading():

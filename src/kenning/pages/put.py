@@ -1,4 +1,4 @@
-"""`page put`: write a whole page."""
+"""`page put`: create or replace a whole page, with its citations and provenance."""
 
 from collections.abc import Sequence
 from typing import Annotated, get_args
@@ -9,13 +9,13 @@ from kenning.markdown.frontmatter import Setting, read_front_matter, set_fields
 from kenning.markdown.parsed_page import HASH_PREFIX, parse_page
 from kenning.model.entities import OWN_WIKI, Declared, Page
 from kenning.model.errors import InvalidError
-from kenning.model.identity import new_id, now, sha256
 from kenning.model.limits import check_not_blank
 from kenning.model.records import NamedTuple
 from kenning.operation import CliOption, operation
 from kenning.pages.lost_updates import check_version, guard_unseen_changes
 from kenning.pages.page_lookup import FullPage, full_page, page_named
-from kenning.pages.write_warnings import advising
+from kenning.pages.rewrites import IfVersion, page_with
+from kenning.pages.write_warnings import warning_about
 from kenning.sources.source_lookup import SourceId, sources_cited_as
 from kenning.store import pages
 from kenning.store.view import View
@@ -45,7 +45,7 @@ class PagePutResult(NamedTuple):
 
 
 class PageHeader(NamedTuple):
-    """What a caller says about a page. None leaves the matter to the page's own text."""
+    """The front matter that a caller gives. None keeps what the page's own text says."""
 
     title: str | None = None
     kind: str | None = None
@@ -71,7 +71,7 @@ def page_put(
     summary: str | None = None,
     sources: Annotated[Sequence[SourceId], CliOption("--source", "ID")] = (),
     provenance: Sequence[Declared] = (),
-    if_version: Annotated[str | None, CliOption(metavar="VERSION")] = None,
+    if_version: IfVersion = None,
     acknowledge_sensitive_source: bool = False,
 ) -> PagePutResult:
     """Create a page, or replace its body, citations and provenance.
@@ -97,23 +97,18 @@ def page_put(
             check_not_blank(name, text)
     old = page_named(view, slug)
     check_version(slug, old, if_version)
-    hashes = [each.content_hash for name in sources for each in sources_cited_as(view, name)]
-    heading = PageHeader(
-        title, kind, summary, hashes, [each for each in get_args(Declared) if each in provenance]
-    )
-    content, kind = _compose(view, old, body, heading)
-    time = now()
-    key = _key(view, slug, old, kind)
-    page = (old or Page(new_id("page"), key, "", time, time, view.tree or OWN_WIKI))._replace(
-        key=key, content_hash=sha256(content)
-    )
+    hashes = [source.content_hash for name in sources for source in sources_cited_as(view, name)]
+    declared = [name for name in get_args(Declared) if name in provenance]
+    header = PageHeader(title, kind, summary, hashes, declared)
+    content, kind = _compose(view, old, body, header)
+    page = page_with(view, old, _key(view, slug, old, kind), content)
     cited = pages.cited_sources(view, old.id) if old else []
     if page != old:
         if old and if_version is None:
             guard_unseen_changes(workspace, old, content)
-        changes = [change(old, page._replace(updated_at=time), content)]
+        changes = [change(old, page, content)]
         waived: list[Validator] = ["secrets"] if acknowledge_sensitive_source else []
-        with advising(workspace, changes):
+        with warning_about(workspace, changes):
             workspace.commit(
                 "page_put", slug, changes, detail={"created": old is None}, waived=waived
             )
@@ -124,7 +119,7 @@ def page_put(
         )
     written = full_page(view, page.id)._replace(body=None)
     if cited and not written.source_ids and not provenance:
-        numbers = ", ".join(str(each.id) for each in cited)
+        numbers = ", ".join(str(source.id) for source in cited)
         workspace.warnings.append(
             f"the page now cites nothing. To keep its sources, put it again with them: {numbers}"
         )
@@ -135,51 +130,51 @@ def _is_linkable(slug: str) -> bool:
     return [link.target for link in parse_page(f"[[{slug}]]").links] == [slug]
 
 
-def _compose(view: View, old: Page | None, body: str, heading: PageHeader) -> tuple[bytes, str]:
-    """The page's file, and its kind."""
+def _compose(view: View, old: Page | None, body: str, header: PageHeader) -> tuple[bytes, str]:
+    """Build the page's file from the new body and the old front matter. Also return its kind."""
     file = decode(view.content(old.content_hash)) if old else Decoded("", "utf-8")
     body = with_secrets_restored(body, file.text)
     name = f"{old.key}.md" if old else "the page"
     kept = read_front_matter(body if read_front_matter(body).fields else file.text)
-    if view.tree == OWN_WIKI and not (heading.kind or kept.text("kind")):
-        heading = heading._replace(kind=_DEFAULT_KIND)
+    if view.tree == OWN_WIKI and not (header.kind or kept.text("kind")):
+        header = header._replace(kind=_DEFAULT_KIND)
     if read_front_matter(body).fields:
-        text = with_heading(body, heading, name)
+        text = with_heading(body, header, name)
     else:
         front = file.text[: read_front_matter(file.text).body_start]
-        front = with_heading(_without_evidence(front, heading, name), heading, name)
+        front = with_heading(_without_evidence(front, header, name), header, name)
         text = front + ("\n" if front and not front.endswith("\n") else "") + body
     return file.encode(text), read_front_matter(text).text("kind") or _DEFAULT_KIND
 
 
-def with_heading(text: str, heading: PageHeader, name: str) -> str:
-    """Splice in what `heading` says, and leave the other fields."""
+def with_heading(text: str, header: PageHeader, name: str) -> str:
+    """Set the given fields in a text's front matter, and keep the others."""
     settings: dict[str, Setting] = {}
-    if heading.title is not None:
-        settings["title"] = heading.title
-    if heading.kind is not None:
-        settings["kind"] = heading.kind
-    if heading.summary is not None:
-        settings["summary"] = heading.summary or None
-    if heading.provenance:
-        settings["provenance"] = heading.provenance
-    if heading.source_hashes:
-        cited = [HASH_PREFIX + each for each in sorted(set(heading.source_hashes))]
-        settings["sources"] = [*_peoples_sources(text), *cited]
+    if header.title is not None:
+        settings["title"] = header.title
+    if header.kind is not None:
+        settings["kind"] = header.kind
+    if header.summary is not None:
+        settings["summary"] = header.summary or None
+    if header.provenance:
+        settings["provenance"] = header.provenance
+    if header.source_hashes:
+        cited = [HASH_PREFIX + digest for digest in sorted(set(header.source_hashes))]
+        settings["sources"] = [*_user_sources(text), *cited]
     return set_fields(text, settings, name)
 
 
-def _without_evidence(text: str, heading: PageHeader, name: str) -> str:
-    """Citations and provenance were claims about the old body, so they don't outlive it."""
-    settings: dict[str, Setting] = {} if heading.provenance else {"provenance": None}
-    kept = _peoples_sources(text)
-    if not heading.source_hashes and kept != read_front_matter(text).texts("sources"):
+def _without_evidence(text: str, header: PageHeader, name: str) -> str:
+    """Drop the citations and provenance, which were claims about the old body."""
+    settings: dict[str, Setting] = {} if header.provenance else {"provenance": None}
+    kept = _user_sources(text)
+    if not header.source_hashes and kept != read_front_matter(text).texts("sources"):
         settings["sources"] = kept or None
     return set_fields(text, settings, name)
 
 
-def _peoples_sources(text: str) -> list[str]:
-    """People may list sources of their own under the name that kenning's citations have."""
+def _user_sources(text: str) -> list[str]:
+    """Return the entries of `sources` that people wrote, as opposed to kenning's hashes."""
     entries = read_front_matter(text).texts("sources")
     return [entry for entry in entries if not entry.startswith(HASH_PREFIX)]
 

@@ -1,4 +1,4 @@
-"""Commit new texts for any number of pages as one operation, or only rehearse that."""
+"""Commit new texts for any number of pages as one log entry, or try that as a dry run."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -10,7 +10,7 @@ from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.identity import new_id, now, sha256
 from kenning.operation import CliOption
-from kenning.pages.write_warnings import advising
+from kenning.pages.write_warnings import warning_about
 from kenning.store.attachments import attached_to
 from kenning.store.view import View
 from kenning.text.encoding import decode
@@ -22,7 +22,7 @@ ReportFormat = Annotated[Literal["markdown", "keys"], CliOption(also=("-f",))]
 
 
 class PageRewrite(NamedTuple):
-    """What a page is to become."""
+    """A page's new text, move or removal."""
 
     key: str
     #: None removes it.
@@ -32,7 +32,7 @@ class PageRewrite(NamedTuple):
 
 
 class RefactorResult(NamedTuple):
-    """Keys. A page that moves is removed under one, and created under another."""
+    """The keys that a write touched. A moved page counts as one removed and one created."""
 
     creates: list[str]
     updates: list[str]
@@ -45,7 +45,7 @@ class RefactorResult(NamedTuple):
 
 
 def report(headline: str, changed: RefactorResult, format: str, quiet: bool) -> str:
-    """A refactoring's text form. `headline` starts with its verb, as in "rename 'a' to 'b'"."""
+    """Describe a refactoring. `headline` starts with its verb, as in "rename 'a' to 'b'"."""
     if format == "keys":
         return "\n".join(changed.keys)
     if quiet:
@@ -65,22 +65,31 @@ def apply(
     *,
     dry_run: bool = False,
 ) -> RefactorResult:
-    """A dry run passes the same gates and gives the same warnings, and is then taken back."""
+    """Commit the rewrites. A dry run is validated and warned of alike, and then rolled back."""
     changed = RefactorResult([], [], [], dry_run)
-    changes = [each for rewrite in rewrites for each in _changes(workspace, rewrite, changed)]
+    changes = [edit for rewrite in rewrites for edit in _changes(workspace, rewrite, changed)]
     if changes:
         with (
             workspace.database.rehearsing() if dry_run else nullcontext(),
-            advising(workspace, changes),
+            warning_about(workspace, changes),
         ):
             workspace.commit(action, target, changes, waived=["admission"] if dry_run else [])
     return changed
 
 
 def page_changes(workspace: Workspace, rewrites: Sequence[PageRewrite]) -> list[Change]:
-    """For a caller that commits more than pages."""
+    """Turn rewrites into changes, for a caller that commits them together with others."""
     changed = RefactorResult([], [], [], dry_run=False)
-    return [each for rewrite in rewrites for each in _changes(workspace, rewrite, changed)]
+    return [edit for rewrite in rewrites for edit in _changes(workspace, rewrite, changed)]
+
+
+def page_with(view: View, old: Page | None, key: str, content: bytes) -> Page:
+    """Return the page with this key and content, which is `old` itself if neither changes."""
+    time, content_hash = now(), sha256(content)
+    if old is None:
+        return Page(new_id("page"), key, content_hash, time, time, view.tree or OWN_WIKI)
+    page = old._replace(key=key, content_hash=content_hash)
+    return old if page == old else page._replace(updated_at=time)
 
 
 def _changes(
@@ -91,12 +100,10 @@ def _changes(
     if text is None:
         assert old
         changed.removes.append(key)
-        yield from (change(each, None) for each in (old, *attached_to(view, old)))
+        yield from (change(entity, None) for entity in (old, *attached_to(view, old)))
         return
     content = _encoded(view, old, text)
-    time = now()
-    page = old or Page(new_id("page"), key, "", time, time, view.tree or OWN_WIKI)
-    page = page._replace(key=key, content_hash=sha256(content))
+    page = page_with(view, old, key, content)
     if page == old:
         return
     if old and old.key == key:
@@ -104,11 +111,11 @@ def _changes(
     else:
         changed.creates.append(key)
         changed.removes.extend([old.key] if old else [])
-    yield change(old, page._replace(updated_at=time), content)
+    yield change(old, page, content)
 
 
 def _encoded(view: View, old: Page | None, text: str) -> bytes:
-    """In the encoding that the page's file has."""
+    """Encode a page's new text in the encoding of its file."""
     if old is None:
         return text.encode()
     content = view.content(old.content_hash)

@@ -1,4 +1,4 @@
-"""Near-duplicates among the stored pages."""
+"""Find near-duplicate pages, by comparing their terms with BM25."""
 
 import math
 from collections import Counter
@@ -13,8 +13,6 @@ from kenning.store.view import View
 from kenning.text.encoding import decode, storable
 from kenning.text.terms import terms_of
 
-# MERGED: Find the pages that say nearly what a text says.
-
 THRESHOLD = 0.85
 
 _FEWEST_TERMS = 50
@@ -23,14 +21,14 @@ _CANDIDATES = 12
 _SATURATION = 1.2
 
 
-class Wording(NamedTuple):
+class TermCounts(NamedTuple):
     counts: Counter[str]
     length: int
 
 
-def wording_of(text: str) -> Wording:
+def term_counts(text: str) -> TermCounts:
     terms = terms_of(storable(text[read_front_matter(text).body_start :]))
-    return Wording(Counter(terms), len(terms))
+    return TermCounts(Counter(terms), len(terms))
 
 
 class Similarity:
@@ -41,36 +39,34 @@ class Similarity:
         self._searcher = searcher
         self._frequency = cache(partial(searcher.frequency, "words"))
         self._rarity = cache(self._find_rarity)
-        self._wordings: dict[str, Wording] = {}
+        self._counts: dict[str, TermCounts] = {}
 
-    def like(self, wording: Wording, threshold: float = THRESHOLD) -> dict[str, float]:
-        """The keys of the pages that reach the threshold, with their scores."""
-        if not is_comparable(wording):
+    def like(self, text: TermCounts, threshold: float = THRESHOLD) -> dict[str, float]:
+        """Return the keys of the pages that are at least `threshold` similar, with scores."""
+        if not is_comparable(text):
             return {}
         # The rarest terms find the candidates. Those that only one passage has may be its own.
-        known = sorted(filter(self._frequency, wording.counts), key=self._frequency)
+        known = sorted(filter(self._frequency, text.counts), key=self._frequency)
         shared = [term for term in known if self._frequency(term) > 1]
         clauses = [Clause("words", term) for term in {*known[:_PROBES], *shared[:_PROBES]}]
-        versions = self._searcher.page_scores(
-            clauses, _CANDIDATES + wording.length // _FEWEST_TERMS
-        )
+        versions = self._searcher.page_scores(clauses, _CANDIDATES + text.length // _FEWEST_TERMS)
         keys = pages.keys_of_versions(self._view, list(versions)).values()
         # A shared term adds less than its rarity to a score, which rules out most pages cheaply.
-        needed = threshold * self._score(wording, wording)
+        needed = threshold * self._score(text, text)
         scores = {
-            key: self.between(wording, other)
+            key: self.between(text, other)
             for key in keys
-            if self._shared_rarity(wording, other := self.wording(key)) >= needed
+            if self._shared_rarity(text, other := self.counts_of(key)) >= needed
         }
         return {key: score for key, score in scores.items() if score >= threshold}
 
-    def wording(self, key: str) -> Wording:
-        if key not in self._wordings:
+    def counts_of(self, key: str) -> TermCounts:
+        if key not in self._counts:
             [(_, content)] = pages.contents(self._view, [key])
-            self._wordings[key] = wording_of(decode(content).text)
-        return self._wordings[key]
+            self._counts[key] = term_counts(decode(content).text)
+        return self._counts[key]
 
-    def between(self, one: Wording, other: Wording) -> float:
+    def between(self, one: TermCounts, other: TermCounts) -> float:
         shorter, longer = sorted((one.length, other.length))
         if shorter < _FEWEST_TERMS or longer > 2 * shorter:
             return 0.0
@@ -79,13 +75,13 @@ class Similarity:
             1.0, *(self._score(query, text) / self._score(query, query) for query, text in pairs)
         )
 
-    def _score(self, query: Wording, text: Wording) -> float:
+    def _score(self, query: TermCounts, text: TermCounts) -> float:
         return sum(
             self._rarity(term) * text.counts[term] / (text.counts[term] + _SATURATION)
             for term in query.counts.keys() & text.counts.keys()
         )
 
-    def _shared_rarity(self, one: Wording, other: Wording) -> float:
+    def _shared_rarity(self, one: TermCounts, other: TermCounts) -> float:
         return sum(map(self._rarity, one.counts.keys() & other.counts.keys()))
 
     def _find_rarity(self, term: str) -> float:
@@ -94,23 +90,20 @@ class Similarity:
         return math.log(1 + size / (self._frequency(term) + 1))
 
 
-def is_comparable(wording: Wording) -> bool:
-    return wording.length >= _FEWEST_TERMS
-
-
-# MERGED: Near-duplicates among the stored pages.
+def is_comparable(text: TermCounts) -> bool:
+    return text.length >= _FEWEST_TERMS
 
 
 def similar_pairs(
-    library: PageSet, keys: list[str], threshold: float
+    page_set: PageSet, keys: list[str], threshold: float
 ) -> list[tuple[str, str, float]]:
-    """Each pair that one of `keys` is in, once, by key. The library must have a searcher."""
-    assert library.searcher
-    similarity = Similarity(library.view, library.searcher)
+    """List the similar pairs that include one of `keys`. The page set needs a searcher."""
+    assert page_set.searcher
+    similarity = Similarity(page_set.view, page_set.searcher)
     pairs = {}
     for done, key in enumerate(keys):
-        library.workspace.caller.progress(done, len(keys), "comparing")
-        for other, score in similarity.like(similarity.wording(key), threshold).items():
+        page_set.workspace.caller.progress(done, len(keys), "comparing")
+        for other, score in similarity.like(similarity.counts_of(key), threshold).items():
             if other != key:
                 pairs[min(key, other), max(key, other)] = score
     return [(*pair, score) for pair, score in sorted(pairs.items())]

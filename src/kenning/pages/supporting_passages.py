@@ -1,4 +1,4 @@
-"""Which words of its cited sources a claim is closest to. A page cites whole sources."""
+"""Find the passage that best supports a claim, since a page cites only whole sources."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -26,8 +26,8 @@ def claims_in(blocks: Iterable[Block]) -> list[str]:
 
 
 def closest_quote(view: View, cited: Iterable[Source], claims: Iterable[str]) -> Citation | None:
-    """The lines or the turn that share most words with any one of the claims, if that is enough."""
-    quotes = [each for source in cited for each in _quotes(view, source)]
+    """Find the lines or turn that share the most words with any one claim, if they are enough."""
+    quotes = [quote for source in cited for quote in _quotes(view, source)]
     best: Citation | None = None
     shared: set[str] = set()
     for terms in (set(query_terms(claim)) for claim in claims):
@@ -35,7 +35,7 @@ def closest_quote(view: View, cited: Iterable[Source], claims: Iterable[str]) ->
         for citation, held in quotes:
             if len(common := terms & held) >= enough and len(common) > len(shared):
                 best, shared = citation, common
-    return best and _cut(_narrowed(best, shared), shared)
+    return _cut(_narrowed(best, shared), shared) if best else None
 
 
 def opening_quote(view: View, source: Source) -> Citation | None:
@@ -47,7 +47,7 @@ def _cut(citation: Citation, terms: set[str]) -> Citation:
 
 
 def _narrowed(citation: Citation, shared: set[str]) -> Citation:
-    """To the fewest lines that still hold the shared words."""
+    """Narrow a citation to the fewest lines that still have all the shared words."""
     lines, (first, last) = (citation.quote or "").split("\n"), citation.lines
     if citation.turn_id is not None or len(lines) != last - first + 1:
         return citation  # its lines aren't the file's, as in a web page
@@ -83,4 +83,4 @@ def _quotes(view: View, source: Source) -> Iterator[tuple[Citation, frozenset[st
 
 @lru_cache(maxsize=16)
 def _passages(text: str, format: Format) -> list[tuple[Passage, frozenset[str]]]:
-    return [(each, frozenset(terms_of(each.text))) for each in passages(text, format)]
+    return [(passage, frozenset(terms_of(passage.text))) for passage in passages(text, format)]

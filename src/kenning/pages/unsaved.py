@@ -1,4 +1,4 @@
-"""Every page's title, kept from one request to the next, for finding pages as a person types."""
+"""Pages as an editor sees them: unsaved buffers laid over the store, and an index of titles."""
 
 import json
 import posixpath
@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache, partial
 from heapq import merge
 from itertools import accumulate
-from typing import TYPE_CHECKING
 
 from kenning.markdown.blocks import Block, parse_blocks
 from kenning.markdown.links import Link, fold_key, leads_out
@@ -18,17 +17,12 @@ from kenning.mirrors.cursor import Cursor, can_follow
 from kenning.model.entities import Page
 from kenning.model.identity import sha256
 from kenning.pages.page_set import PageSet
-from kenning.pages.query.selection import in_order
+from kenning.pages.query.selection import fuzzy_pattern
 from kenning.store import log, pages
 from kenning.store.database import Row
 from kenning.store.links import LinkFollower, ResolvedLink
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
-
-if TYPE_CHECKING:
-    from kenning.mirrors.index.searcher import Searcher
-
-# MERGED: The pages as an editor has them: the store's, with its open buffers laid over them.
 
 #: Between two keystrokes, all but one of the buffers stay as they were.
 _blocks = lru_cache(maxsize=4)(parse_blocks)
@@ -36,12 +30,10 @@ _parsed = lru_cache(maxsize=256)(partial(parse_page, parse=_blocks))
 
 
 class UnsavedPageSet(PageSet):
-    """So a refactoring is the same function for an editor as for the command line."""
+    """A page set with open buffers laid over it, so editors reuse the commands' refactorings."""
 
-    def __init__(
-        self, workspace: Workspace, unsaved: Mapping[str, str], searcher: "Searcher | None" = None
-    ) -> None:
-        super().__init__(workspace, searcher)
+    def __init__(self, workspace: Workspace, unsaved: Mapping[str, str]) -> None:
+        super().__init__(workspace)
         self.unsaved = unsaved
         self.parsed = {key: _parsed(text) for key, text in unsaved.items()}
         self.follower = _UnsavedFollower(self.view, self.parsed)
@@ -70,8 +62,8 @@ class UnsavedPageSet(PageSet):
     def with_unparsed_links(self) -> set[str]:
         return super().with_unparsed_links() | self.unsaved.keys()
 
-    def _facet_rows(self, keys: set[str]) -> Iterator[Row]:
-        yield from super()._facet_rows(keys.difference(self.unsaved))
+    def _metadata_rows(self, keys: set[str]) -> Iterator[Row]:
+        yield from super()._metadata_rows(keys.difference(self.unsaved))
         for key in keys.intersection(self.unsaved):
             page = self.parsed[key]
             yield key, page.heading, page.title, _fields(page), sha256(self.unsaved[key].encode())
@@ -93,14 +85,14 @@ class _UnsavedFollower(LinkFollower):
 
     def leaving(self, keys: Collection[str]) -> list[ResolvedLink]:
         own = self._own_links(key for key in keys if key in self._unsaved)
-        return [*self._saved(super().leaving(keys)), *(self.follow(*each) for each in own)]
+        return [*self._saved(super().leaving(keys)), *(self.follow(*pair) for pair in own)]
 
     def named(self, names: Collection[str]) -> list[ResolvedLink]:
-        own = (each for each in self._own_links(self._unsaved) if each[1].name in names)
-        return [*self._saved(super().named(names)), *(self.follow(*each) for each in own)]
+        own = (pair for pair in self._own_links(self._unsaved) if pair[1].name in names)
+        return [*self._saved(super().named(names)), *(self.follow(*pair) for pair in own)]
 
     def _saved(self, links: Iterable[ResolvedLink]) -> Iterator[ResolvedLink]:
-        return (each for each in links if each.origin not in self._unsaved)
+        return (link for link in links if link.origin not in self._unsaved)
 
     def _own_links(self, keys: Iterable[str]) -> Iterator[tuple[str, Link]]:
         links = ((key, link) for key in keys for link in self._unsaved[key].links)
@@ -120,24 +112,21 @@ class _UnsavedFollower(LinkFollower):
         return super()._aliases_of(keys).union(*(self._aliases.get(key, ()) for key in keys))
 
 
-# MERGED: Every page's title, kept from one request to the next, for finding pages as a person types.
-
-
-class Titles:
-    """It follows the log as a mirror does, and lives in memory."""
+class TitleIndex:
+    """An in-memory index of every page's title and key, which follows the log as a mirror does."""
 
     def __init__(self) -> None:
         self._cursor: Cursor | None = None
         self._title_field: str | None = None
         self._names: dict[str, str] = {}
-        self._sheet = _Sheet(self._names)
+        self._name_lines = _NameLines(self._names)
 
-    def catch_up(self, library: PageSet) -> None:
-        saved, database = PageSet(library.workspace), library.view.database
-        field = library.settings.workspace.frontmatter_document_title
+    def catch_up(self, page_set: PageSet) -> None:
+        saved, database = PageSet(page_set.workspace), page_set.view.database
+        field = page_set.settings.workspace.frontmatter_document_title
         if self._cursor and field == self._title_field and can_follow(database, self._cursor):
             versions = log.versions_after(database, self._cursor[0], ["page"])
-            sides = (side for each in versions for side in (each.before, each.after))
+            sides = (side for version in versions for side in (version.before, version.after))
             keys = {side.key for side in sides if isinstance(side, Page)}
         else:
             keys = saved.keys | self._names.keys()
@@ -145,27 +134,29 @@ class Titles:
         old = {key: self._names.pop(key) for key in keys if key in self._names}
         self._names.update(new)
         if new != old:
-            self._sheet = _Sheet(self._names)
+            self._name_lines = _NameLines(self._names)
         self._cursor, self._title_field = log.head(database), field
 
-    def matching(self, library: UnsavedPageSet, query: str) -> Iterator[str]:
-        """Keys, best first. Lesser matches are only looked for if the caller asks for more."""
-        self.catch_up(library)
-        unsaved = _Sheet({key: _names(library, key) for key in library.unsaved})
+    def matching(self, page_set: UnsavedPageSet, query: str) -> Iterator[str]:
+        """Yield the matching keys, best first. Weaker matches are searched for only on demand."""
+        self.catch_up(page_set)
+        unsaved = _NameLines({key: _names(page_set, key) for key in page_set.unsaved})
         typed = re.escape(query.lower())
         # A title's start, a page's whole name, a word's start, any part, and scattered letters.
         tiers = [*map(re.compile, (f"\n{typed}", f" {typed}(?=\n)", f" {typed}", typed))]
         seen = set()
-        for pattern in (*tiers, in_order(query)):
-            stored = (each for each in self._sheet.lines(pattern) if each[1] not in library.unsaved)
+        for pattern in (*tiers, fuzzy_pattern(query)):
+            stored = (
+                line for line in self._name_lines.lines(pattern) if line[1] not in page_set.unsaved
+            )
             for _, key in merge(stored, unsaved.lines(pattern)):
                 if key not in seen:
                     seen.add(key)
                     yield key
 
 
-class _Sheet:
-    """Names in order, a line each. One long text is far quicker to search than many short ones."""
+class _NameLines:
+    """Sorted names joined into one text, which is far quicker to search than many short ones."""
 
     def __init__(self, names: Mapping[str, str]) -> None:
         self._lines = sorted((text, key) for key, text in names.items())
@@ -173,7 +164,7 @@ class _Sheet:
         self._starts = [0, *accumulate(len(text) + 1 for text, _ in self._lines)]
 
     def lines(self, pattern: re.Pattern[str]) -> Iterator[tuple[str, str]]:
-        """Each with its key."""
+        """Yield each line that matches, with its page's key."""
         start = 0
         while (match := pattern.search(self._text, start)) and match.start() < self._starts[-1]:
             number = bisect_right(self._starts, match.start())
@@ -181,6 +172,6 @@ class _Sheet:
             start = self._starts[number]
 
 
-def _names(library: PageSet, key: str) -> str:
-    """Its title, its key and the key's last segment, in lower case."""
-    return f"{library.title(key)} {key} {key.rpartition('/')[2]}".lower().replace("\n", " ")
+def _names(page_set: PageSet, key: str) -> str:
+    """Join a page's title, its key and the key's last segment, in lower case."""
+    return f"{page_set.title(key)} {key} {key.rpartition('/')[2]}".lower().replace("\n", " ")

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from kenning.commit.change import Change
 from kenning.model.entities import Page
-from kenning.pages.similarity import Similarity, is_comparable, wording_of
+from kenning.pages.similarity import Similarity, is_comparable, term_counts
 from kenning.store import pages
 from kenning.store.links import LinkFollower
 from kenning.store.view import View
@@ -18,12 +18,12 @@ _MOST_NAMED = 10
 
 
 @contextmanager
-def advising(workspace: Workspace, changes: Sequence[Change]) -> Iterator[None]:
-    """Goes around the commit of `changes`, under the write lock."""
+def warning_about(workspace: Workspace, changes: Sequence[Change]) -> Iterator[None]:
+    """Wrap the commit of `changes`, under the write lock, and warn of the problems it adds."""
     view = workspace.view
-    changed = [each for each in changes if each.kind == "page"]
-    before = {each.id: page for each in changed if (page := view.get(Page, each.id))}
-    after = {each.id: each.state for each in changed if isinstance(each.state, Page)}
+    changed = [change for change in changes if change.kind == "page"]
+    before = {change.id: page for change in changed if (page := view.get(Page, change.id))}
+    after = {change.id: change.state for change in changed if isinstance(change.state, Page)}
     similar = similar_pages(workspace, changed, before)
     old_keys = [page.key for page in before.values()]
     follower = LinkFollower(view)
@@ -32,23 +32,23 @@ def advising(workspace: Workspace, changes: Sequence[Change]) -> Iterator[None]:
     old_links += follower.entering(vacated)
     yield
     follower = LinkFollower(view)
-    origins = {page.key for page in after.values()} | {each.origin for each in old_links}
+    origins = {page.key for page in after.values()} | {link.origin for link in old_links}
     new_links = follower.leaving(origins)
-    known = {each.link.name for each in old_links if not each.target}
+    known = {link.name for _, link, candidates in old_links if not candidates}
     dangling = [
-        f"{each.origin} links to {each.link.target}, which doesn't exist"
-        for each in new_links
-        if not each.target and each.link.name not in known
+        f"{origin} links to {link.target}, which doesn't exist"
+        for origin, link, candidates in new_links
+        if not candidates and link.name not in known
     ]
-    unclear = {(each.origin, each.link.name) for each in old_links if len(each.candidates) > 1}
+    unclear = {(origin, link.name) for origin, link, found in old_links if len(found) > 1}
     ambiguous = [
-        f"{each.origin} links to {each.link.target}, which may be {' or '.join(each.candidates)}"
-        for each in new_links
-        if len(each.candidates) > 1 and (each.origin, each.link.name) not in unclear
+        f"{origin} links to {link.target}, which may be {' or '.join(candidates)}"
+        for origin, link, candidates in new_links
+        if len(candidates) > 1 and (origin, link.name) not in unclear
     ]
-    unlinked = {each.target for each in old_links if each.target and each.target != each.origin}
+    unlinked = {link.target for link in old_links if link.target and link.target != link.origin}
     unlinked |= {page.key for id, page in after.items() if id not in before}
-    unlinked -= {each.target for each in new_links if each.target != each.origin}
+    unlinked -= {link.target for link in new_links if link.target != link.origin}
     orphans = [f"no page links to {key}" for key in _orphans(view, follower, unlinked)]
     workspace.warnings += _warnings("similar page", similar)
     workspace.warnings += _warnings("dangling link", dangling)
@@ -64,22 +64,25 @@ def _warnings(kind: str, found: list[str]) -> list[str]:
 
 
 def _orphans(view: View, follower: LinkFollower, keys: set[str]) -> list[str]:
-    linked = {each.target for each in follower.entering(keys) if each.origin != each.target}
+    linked = {link.target for link in follower.entering(keys) if link.origin != link.target}
     return [page.key for page in pages.at_keys(view, sorted(keys - linked)) if page.name != "index"]
 
 
 def similar_pages(
     workspace: Workspace, changes: list[Change], before: dict[str, Page]
 ) -> list[str]:
-    """Runs before the commit: the index must never follow rows that may yet be taken back."""
+    """Describe the near-duplicates that the changes would create.
+
+    Call it before the commit, since the index must never follow rows that may yet be rolled back.
+    """
     written = []
-    for each in sorted(changes, key=lambda each: each.id in before)[:_MOST_COMPARED]:
-        if isinstance(each.state, Page) and each.content:
-            new, old = wording_of(decode(each.content).text), None
-            if page := before.get(each.id):
-                old = wording_of(decode(workspace.view.content(page.content_hash)).text)
+    for change in sorted(changes, key=lambda change: change.id in before)[:_MOST_COMPARED]:
+        if isinstance(change.state, Page) and change.content:
+            new, old = term_counts(decode(change.content).text), None
+            if page := before.get(change.id):
+                old = term_counts(decode(workspace.view.content(page.content_hash)).text)
             if is_comparable(new) and new != old:
-                written.append((each.state.key, new, old))
+                written.append((change.state.key, new, old))
     touched = {page.key for page in before.values()}
 
     def compare(opened: list[Opened]) -> list[str]:

@@ -44,17 +44,17 @@ class _Offer(NamedTuple):
     text: str
 
 
-def complete(focus: OpenPage, params: types.CompletionParams) -> types.CompletionList:
-    offset = focus.ruler.offset(params.position)
-    offers, start, end = _offers_at(focus, offset) or (iter(()), offset, offset)
-    place = focus.ruler.range(start, end)
+def complete(page: OpenPage, params: types.CompletionParams) -> types.CompletionList:
+    offset = page.ruler.offset(params.position)
+    offers, start, end = _offers_at(page, offset) or (iter(()), offset, offset)
+    place = page.ruler.range(start, end)
     items = [
         types.CompletionItem(
             offer.label,
             kind=types.CompletionItemKind.Reference,
             detail=offer.detail,
-            # They are chosen and ordered already, so the editor is kept from doing either.
-            filter_text=f"{focus.text[start:offset]} {offer.label}",
+            # These two keep the editor from filtering and sorting the items again.
+            filter_text=f"{page.text[start:offset]} {offer.label}",
             sort_text=f"{rank:03}",
             text_edit=types.TextEdit(place, offer.text),
         )
@@ -63,29 +63,29 @@ def complete(focus: OpenPage, params: types.CompletionParams) -> types.Completio
     return types.CompletionList(is_incomplete=True, items=items)
 
 
-def _offers_at(focus: OpenPage, offset: int) -> tuple[Iterator[_Offer], int, int] | None:
-    """With the start and the end of the text that one of them would replace."""
-    line_start, line_end = focus.ruler.line_around(offset)
-    before = focus.text[max(line_start, offset - _LONGEST_TYPED) : offset]
-    after = focus.text[offset:line_end]
-    if any(block.type == "code" for block in focus.blocks_at(offset)) or before.count("`") % 2:
+def _offers_at(page: OpenPage, offset: int) -> tuple[Iterator[_Offer], int, int] | None:
+    """Return the completions at an offset, with the start and end of the text they replace."""
+    line_start, line_end = page.ruler.line_around(offset)
+    before = page.text[max(line_start, offset - _LONGEST_TYPED) : offset]
+    after = page.text[offset:line_end]
+    if any(block.type == "code" for block in page.blocks_at(offset)) or before.count("`") % 2:
         return None
-    if offset < focus.document.start and not _IN_FIELD_LINK.search(before):
+    if offset < page.document.start and not _IN_FIELD_LINK.search(before):
         return None
     if _IN_IMAGE.search(before):
         return None
     if match := _HEADING.search(before):
         end = offset + _length(_REST_OF_HEADING, after)
-        return _headings(focus, match), offset - len(match["typed"]), end
+        return _headings(page, match), offset - len(match["typed"]), end
     if match := _PATH.search(before):
         end = offset + _length(_REST_OF_PATH, after)
-        return _paths(focus, match["typed"]), offset - len(match["typed"]), end
+        return _paths(page, match["typed"]), offset - len(match["typed"]), end
     if match := _PAGE.search(before):
         opening = match["opening"] or ""
         end = offset + _length(_REST_OF_OPENING[opening], after) if opening else offset
-        if not focus.text.startswith("(", end):  # or it is the text of a whole link
+        if not page.text.startswith("(", end):  # or it is the text of a whole link
             typed = match["typed"] or match["word"] or ""
-            return _links(focus, opening, typed), offset - len(match[0]), end
+            return _links(page, opening, typed), offset - len(match[0]), end
     return None
 
 
@@ -94,39 +94,39 @@ def _length(rest: re.Pattern[str], after: str) -> int:
     return match.end() if match else 0
 
 
-def _matching(focus: OpenPage, typed: str) -> list[str]:
-    found = focus.shelf.titles.matching(focus.library, typed)
-    keys = list(islice((key for key in found if key != focus.key), _MOST_ITEMS))
-    focus.library.load(keys)
+def _matching(page: OpenPage, typed: str) -> list[str]:
+    found = page.store.titles.matching(page.page_set, typed)
+    keys = list(islice((key for key in found if key != page.key), _MOST_ITEMS))
+    page.page_set.load(keys)
     return keys
 
 
-def _links(focus: OpenPage, opening: str, typed: str) -> Iterator[_Offer]:
-    library, linker = focus.library, Linker(focus.library)
-    if not opening and len(typed) < library.settings.completion.min_prefix_length:
+def _links(page: OpenPage, opening: str, typed: str) -> Iterator[_Offer]:
+    page_set, linker = page.page_set, Linker(page.page_set)
+    if not opening and len(typed) < page_set.settings.completion.min_prefix_length:
         return
     if opening == "[" and typed == " ":
         return  # a task's box
     styles: dict[str, LinkFormat] = {"[": "markdown", "[[": "wiki"}
-    for key in _matching(focus, typed):
-        title = library.title(key)
-        yield _Offer(title, key, linker.link(focus.key, key, title, styles.get(opening)))
+    for key in _matching(page, typed):
+        title = page_set.title(key)
+        yield _Offer(title, key, linker.link(page.key, key, title, styles.get(opening)))
 
 
-def _paths(focus: OpenPage, typed: str) -> Iterator[_Offer]:
-    options = focus.library.settings.markdown
+def _paths(page: OpenPage, typed: str) -> Iterator[_Offer]:
+    options = page.page_set.settings.markdown
     is_absolute = typed.startswith("/") or options.refs_path == "absolute"
-    for key in _matching(focus, posixpath.normpath(f"/{typed}").strip("/").removesuffix(".md")):
-        path = written_path(focus.key, key, options.refs_extension, is_absolute=is_absolute)
-        yield _Offer(focus.library.title(key), key, path)
+    for key in _matching(page, posixpath.normpath(f"/{typed}").strip("/").removesuffix(".md")):
+        path = written_path(page.key, key, options.refs_extension, is_absolute=is_absolute)
+        yield _Offer(page.page_set.title(key), key, path)
 
 
-def _headings(focus: OpenPage, match: re.Match[str]) -> Iterator[_Offer]:
+def _headings(page: OpenPage, match: re.Match[str]) -> Iterator[_Offer]:
     is_wiki = match["wiki"] is not None
     name = (match["wiki"] if is_wiki else unquote(match["path"])).removesuffix(".md")
     link = Link("wiki" if is_wiki else "markdown", name)
-    for key in focus.library.meant(focus.key, link)[:1] if name else [focus.key]:
-        for header, slug in slugs_of(focus.library.blocks(key)).items():
+    for key in page.page_set.link_candidates(page.key, link)[:1] if name else [page.key]:
+        for header, slug in slugs_of(page.page_set.blocks(key)).items():
             if match["typed"].lower() in f"{header.plain.lower()} {slug}":
                 words = " ".join(re.sub(r"[#|\[\]^]", " ", header.plain).split())
                 yield _Offer(header.plain, key, words if is_wiki else slug)

@@ -1,4 +1,4 @@
-"""Keep the editor's diagnostics in step with its buffers, and with what others commit."""
+"""Publish lint issues for open buffers, as they are edited and as others commit."""
 
 import asyncio
 from collections.abc import Callable
@@ -7,33 +7,32 @@ from typing import get_args
 
 from lsprotocol import types
 
-from kenning.interfaces.lsp.open_page import OpenPage
+from kenning.interfaces.lsp.open_page import FILE_START, OpenPage
 from kenning.interfaces.lsp.open_stores import OpenStores
 from kenning.interfaces.lsp.responses import explained
 from kenning.mirrors.cursor import Cursor
 from kenning.pages.lint.buffers import issues_of
 from kenning.pages.lint.issue import ErrorCode
-from kenning.pages.lint.located import Located
+from kenning.pages.lint.located import LocatedIssue
 from kenning.store import log
 
 _PAUSE_SECONDS = 0.15
 _POLL_SECONDS = 2
 #: These are about what a page lacks, which is normal while it is being written.
 _HINTS = ("missing_summary", "orphan_page", "uncited_page")
-_TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 
 
 class Diagnostics:
     def __init__(
-        self, shelves: OpenStores, publish: Callable[[types.PublishDiagnosticsParams], None]
+        self, stores: OpenStores, publish: Callable[[types.PublishDiagnosticsParams], None]
     ) -> None:
-        self._stores = shelves
+        self._stores = stores
         self._publish = publish
         self._published: dict[str, list[types.Diagnostic]] = {}
         self._task: asyncio.Task[None] | None = None
 
     def changed(self, uri: str) -> None:
-        """Check that buffer once the typing pauses, then the others, whose links may lead to it."""
+        """Recheck this buffer once typing pauses, then the others, which may link to it."""
         if self._task:
             self._task.cancel()
         self._task = asyncio.create_task(self._follow(uri))
@@ -43,19 +42,19 @@ class Diagnostics:
         seen = None
         while True:
             if seen != (seen := self._cursors()):
-                uris = {*self._published, *(each.uri for each in self._stores.buffers())}
+                uris = {*self._published, *(buffer.uri for buffer in self._stores.buffers())}
                 for uri in sorted(uris, key=lambda uri: uri != first):
                     self._check(uri)
-                    await asyncio.sleep(0.001)  # a request that has come goes first
+                    await asyncio.sleep(0.001)  # let a waiting request go first
             await asyncio.sleep(_POLL_SECONDS)
 
     def _cursors(self) -> list[Cursor]:
         cursors = []
         with suppress(Exception):  # `_check` meets the same fault, and shows it
             for workspace in self._stores.stores():
-                with workspace, self._stores.shelf(workspace) as shelf:
+                with workspace, self._stores.open_store(workspace) as store:
                     cursors.append(log.head(workspace.database))
-                    shelf.titles.catch_up(shelf.library)  # so that no completion waits for it
+                    store.titles.catch_up(store.page_set)  # so that no completion waits for it
         return cursors
 
     def _check(self, uri: str) -> None:
@@ -70,23 +69,24 @@ class Diagnostics:
 
     def _found(self, uri: str) -> list[types.Diagnostic]:
         try:
-            with self._stores.focus(uri) as focus:
-                issues = issues_of(focus.library, focus.key) if focus else ()
-                return [_diagnostic(focus, issue) for issue in issues if focus]
+            with self._stores.open_page(uri) as page:
+                if page is None:
+                    return []
+                return [_diagnostic(page, issue) for issue in issues_of(page.page_set, page.key)]
         except Exception as fault:
             code, message = explained(fault)
             return [
                 types.Diagnostic(
-                    _TOP, message, types.DiagnosticSeverity.Error, code, source="kenning"
+                    FILE_START, message, types.DiagnosticSeverity.Error, code, source="kenning"
                 )
             ]
 
 
-def _diagnostic(focus: OpenPage, issue: Located) -> types.Diagnostic:
+def _diagnostic(page: OpenPage, issue: LocatedIssue) -> types.Diagnostic:
     severity = types.DiagnosticSeverity.Warning
     if issue.code in get_args(ErrorCode):
         severity = types.DiagnosticSeverity.Error
     elif issue.code in _HINTS:
         severity = types.DiagnosticSeverity.Hint
-    place = focus.ruler.range(issue.start, issue.end or focus.ruler.line_around(issue.start)[1])
+    place = page.ruler.range(issue.start, issue.end or page.ruler.line_around(issue.start)[1])
     return types.Diagnostic(place, issue.message, severity, issue.code, source="kenning")

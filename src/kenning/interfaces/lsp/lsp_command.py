@@ -1,4 +1,4 @@
-"""`lsp`. pygls is slow to import, so nothing here does that before it must."""
+"""The `lsp` command. It imports the server only when run, since pygls is slow to import."""
 
 from argparse import ArgumentParser, Namespace
 

@@ -1,4 +1,4 @@
-"""Which function answers which request."""
+"""The language server's class, which routes each LSP request to its handler."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -10,9 +10,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from kenning.interfaces.lsp import completion, navigation, text_edits
-from kenning.interfaces.lsp import navigation as hover
-from kenning.interfaces.lsp import navigation as outline
-from kenning.interfaces.lsp.code_actions import TRANSFORM, Chooser
+from kenning.interfaces.lsp.code_actions import TRANSFORM, CodeActionProvider
 from kenning.interfaces.lsp.diagnostics import Diagnostics
 from kenning.interfaces.lsp.open_page import OpenPage, Ruler
 from kenning.interfaces.lsp.open_stores import OpenStores, path_of
@@ -22,11 +20,11 @@ from kenning.model.settings_schema import CompletionSettings
 from kenning.pages.page_set import reading
 from kenning.pages.query.selection import ranked
 
-_ABOUT_A_PAGE: dict[str, Callable[[OpenPage, Any], object]] = {
+_PAGE_HANDLERS: dict[str, Callable[[OpenPage, Any], object]] = {
     types.TEXT_DOCUMENT_DEFINITION: navigation.definition,
     types.TEXT_DOCUMENT_REFERENCES: navigation.references,
     types.TEXT_DOCUMENT_INLAY_HINT: navigation.inlay_hints,
-    types.TEXT_DOCUMENT_HOVER: hover.hover,
+    types.TEXT_DOCUMENT_HOVER: navigation.hover,
     types.TEXT_DOCUMENT_FORMATTING: text_edits.formatting,
     types.TEXT_DOCUMENT_PREPARE_RENAME: text_edits.prepare_rename,
 }
@@ -52,7 +50,7 @@ class KenningLanguageServer(LanguageServer):
         # Whole texts, so that nothing depends on how two programs count columns.
         sync = types.TextDocumentSyncKind.Full
         super().__init__("kenning", version("kenning"), sync, protocol_cls=AnsweringProtocol)
-        # It would log a traceback for each refusal, which the editor shows anyway.
+        # pygls would log a traceback for each refusal, which the editor shows anyway.
         logging.getLogger("pygls").setLevel(logging.CRITICAL)
         self._on(types.INITIALIZE, self._initialize)
 
@@ -61,23 +59,23 @@ class KenningLanguageServer(LanguageServer):
         diagnostics = Diagnostics(self._stores, self.text_document_publish_diagnostics)
         for method in _CHANGES:
             self._on(method, lambda params: diagnostics.changed(params.text_document.uri))
-        for method, answer in _ABOUT_A_PAGE.items():
-            self._on(method, self._about_a_page(answer))
+        for method, answer in _PAGE_HANDLERS.items():
+            self._on(method, self._with_page(answer))
         triggers = types.CompletionOptions(self._trigger_characters())
-        self._on(types.TEXT_DOCUMENT_COMPLETION, self._about_a_page(completion.complete), triggers)
+        self._on(types.TEXT_DOCUMENT_COMPLETION, self._with_page(completion.complete), triggers)
         self._on(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, self._symbols)
-        self._on(types.TEXT_DOCUMENT_FOLDING_RANGE, lambda each: outline.folds(self._ruler(each)))
-        self._on(types.WORKSPACE_SYMBOL, lambda params: list(self._pages(params.query)))
+        self._on(types.TEXT_DOCUMENT_FOLDING_RANGE, self._folds)
+        self._on(types.WORKSPACE_SYMBOL, lambda params: list(self._workspace_symbols(params.query)))
         self._on(types.TEXT_DOCUMENT_RENAME, self._rename)
         self._on(types.WORKSPACE_WILL_RENAME_FILES, self._follow_files, _MOVABLE)
-        chooser = Chooser(self._stores, self)
-        self._on(types.TEXT_DOCUMENT_CODE_ACTION, chooser.actions)
-        self._on(types.CODE_ACTION_RESOLVE, chooser.resolve)
+        provider = CodeActionProvider(self._stores, self)
+        self._on(types.TEXT_DOCUMENT_CODE_ACTION, provider.actions)
+        self._on(types.CODE_ACTION_RESOLVE, provider.resolve)
 
         @self.command(TRANSFORM)
         async def transform(choice: Any) -> None:  # pygls needs the annotation to be a class
             with answering():
-                await chooser.transform(choice)
+                await provider.transform(choice)
 
     def _on(self, method: str, answer: Callable[[Any], object], options: object = None) -> None:
         @self.feature(method, options)
@@ -85,12 +83,12 @@ class KenningLanguageServer(LanguageServer):
             with answering():
                 return answer(params)
 
-    def _about_a_page(self, answer: Callable[[OpenPage, Any], object]) -> Callable[[Any], object]:
-        def focused(params: Any) -> object:
-            with self._stores.focus(params.text_document.uri) as focus:
-                return focus and answer(focus, params)
+    def _with_page(self, answer: Callable[[OpenPage, Any], object]) -> Callable[[Any], object]:
+        def handle(params: Any) -> object:
+            with self._stores.open_page(params.text_document.uri) as page:
+                return answer(page, params) if page else None
 
-        return focused
+        return handle
 
     def _trigger_characters(self) -> list[str]:
         characters: list[str] = []
@@ -104,32 +102,37 @@ class KenningLanguageServer(LanguageServer):
         buffer = self._stores.buffer(params.text_document.uri)
         return Ruler(buffer.text if buffer else "", self.workspace.position_codec)
 
+    def _folds(self, params: types.FoldingRangeParams) -> list[types.FoldingRange]:
+        return navigation.folds(self._ruler(params))
+
     def _symbols(self, params: types.DocumentSymbolParams) -> object:
-        found = outline.symbols(self._ruler(params))
+        found = navigation.symbols(self._ruler(params))
         name = "text_document.document_symbol.hierarchical_document_symbol_support"
         if capability(self.client_capabilities, name):
             return found
-        return list(outline.flattened(params.text_document.uri, found))
+        return list(navigation.flattened(params.text_document.uri, found))
 
-    def _pages(self, query: str) -> Iterator[types.SymbolInformation]:
+    def _workspace_symbols(self, query: str) -> Iterator[types.SymbolInformation]:
         for workspace in self._stores.stores():
             with workspace:
                 self._stores.absorb(workspace)
-                by_words = reading(workspace, lambda each: ranked(each, query, None), searches=True)
-                with self._stores.shelf(workspace) as shelf:
-                    yield from navigation.page_symbols(shelf, query, by_words)
+                by_words = reading(
+                    workspace, lambda pages: ranked(pages, query, None), searches=True
+                )
+                with self._stores.open_store(workspace) as store:
+                    yield from navigation.page_symbols(store, query, by_words)
 
     def _rename(self, params: types.RenameParams) -> types.WorkspaceEdit | None:
-        with self._stores.focus(params.text_document.uri, scans=True) as focus:
-            if focus is None:
+        with self._stores.open_page(params.text_document.uri, scans=True) as page:
+            if page is None:
                 return None
-            rewrites = text_edits.rename(focus, params)
-            return workspace_edit(focus.shelf, rewrites, self.client_capabilities)
+            rewrites = text_edits.rename(page, params)
+            return workspace_edit(page.store, rewrites, self.client_capabilities)
 
     def _follow_files(self, params: types.RenameFilesParams) -> types.WorkspaceEdit | None:
-        paths = {path_of(each.old_uri): path_of(each.new_uri) for each in params.files}
+        paths = {path_of(file.old_uri): path_of(file.new_uri) for file in params.files}
         for workspace in self._stores.stores():
-            with workspace, self._stores.shelf(workspace, scans=True) as shelf:
-                if rewrites := text_edits.following(shelf.library, paths):
-                    return workspace_edit(shelf, rewrites, self.client_capabilities)
+            with workspace, self._stores.open_store(workspace, scans=True) as store:
+                if rewrites := text_edits.following(store.page_set, paths):
+                    return workspace_edit(store, rewrites, self.client_capabilities)
         return None

@@ -1,4 +1,4 @@
-"""What a request is about: one open page, among the others of its store."""
+"""The subject of a request: an open page, its store, and positions in its text."""
 
 import os
 import re
@@ -14,16 +14,18 @@ from pygls.workspace import PositionCodec
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.blocks import Block
 from kenning.markdown.unparsed_links import field_anchors
-from kenning.pages.unsaved import Titles, UnsavedPageSet
+from kenning.pages.unsaved import TitleIndex, UnsavedPageSet
 
-# MERGED: Between offsets in a text and an editor's lines and columns.
-
-#: The protocol knows only these. `str.splitlines`, which pygls uses, breaks at a form feed too.
+#: LSP's line ends. `str.splitlines`, which pygls uses, breaks at a form feed too.
 _LINE_END = re.compile(r"\r\n?|\n")
+FILE_START = Range(Position(0, 0), Position(0, 0))
 
 
 class Ruler:
-    """Columns count in whatever unit was agreed with the editor, which is usually UTF-16's."""
+    """Converts between offsets in a text and LSP positions.
+
+    Columns count in the unit agreed with the editor, usually UTF-16 code units.
+    """
 
     def __init__(self, text: str, codec: PositionCodec) -> None:
         self.text = text
@@ -37,7 +39,7 @@ class Ruler:
         return bisect_right(self.line_starts, offset) - 1
 
     def line_around(self, offset: int) -> tuple[int, int]:
-        """Where that line starts, and where its text ends."""
+        """Return the start and end of the line that an offset is in, without its line break."""
         start = self.line_starts[self.line_of(offset)]
         end = _LINE_END.search(self.text, start)
         return start, end.start() if end else len(self.text)
@@ -50,7 +52,7 @@ class Ruler:
         return Range(self.position(start), self.position(end))
 
     def offset(self, position: Position) -> int:
-        """A position beyond its line, or beyond the text, stands for the end."""
+        """Convert a position to an offset, clamping it to the end of its line or of the text."""
         if position.line >= len(self.line_starts):
             return len(self.text)
         start, end = self.line_around(self.line_starts[position.line])
@@ -59,28 +61,25 @@ class Ruler:
         )
 
 
-# MERGED: What a request is about: one open page, among the others of its store.
-
-
 class Buffer(NamedTuple):
-    #: As the editor spells it.
+    #: Exactly as the editor sent it.
     uri: str
     version: int | None
     text: str
 
 
 class OpenStore:
-    """One store's pages, under the names that the editor has for their files."""
+    """One store's pages, with the URIs by which the editor knows their files."""
 
     def __init__(
         self,
-        library: UnsavedPageSet,
-        titles: Titles,
+        page_set: UnsavedPageSet,
+        titles: TitleIndex,
         buffers: Mapping[str, Buffer],
         folder: str,
         codec: PositionCodec,
     ) -> None:
-        self.library = library
+        self.page_set = page_set
         self.titles = titles
         self.buffers = buffers
         #: The folder of pages, through whatever symbolic link the editor came by.
@@ -97,37 +96,39 @@ class OpenStore:
         return Ruler(text, self._codec)
 
     def location(self, key: str, offset: int = 0) -> Location:
-        return Location(self.uri(key), self.ruler_of(self.library.text(key)).range(offset, offset))
+        return Location(self.uri(key), self.ruler_of(self.page_set.text(key)).range(offset, offset))
 
 
 class OpenPage:
-    def __init__(self, shelf: OpenStore, key: str) -> None:
-        self.shelf = shelf
-        self.library = shelf.library
+    def __init__(self, store: OpenStore, key: str) -> None:
+        self.store = store
+        self.page_set = store.page_set
         self.key = key
-        self.text = shelf.library.text(key)
-        self.ruler = shelf.ruler_of(self.text)
+        self.text = store.page_set.text(key)
+        self.ruler = store.ruler_of(self.text)
 
     @cached_property
     def document(self) -> Block:
-        return self.library.blocks(self.key)
+        return self.page_set.blocks(self.key)
 
     def anchor_at(self, offset: int) -> Anchor | None:
-        """The innermost, since a link may hold an image."""
-        around = (each for each in anchors_of(self.document) if each.start <= offset <= each.end)
+        """Return the link at an offset: the innermost, since a link may contain an image."""
+        around = (
+            anchor for anchor in anchors_of(self.document) if anchor.start <= offset <= anchor.end
+        )
         return max(around, key=lambda anchor: anchor.start, default=None)
 
     def blocks_at(self, offset: int) -> list[Block]:
-        """The blocks whose own lines hold it, innermost first."""
+        """Return the blocks whose own lines include an offset, innermost first."""
         start, end = self.ruler.line_around(offset)
-        return [each for each in self.document if each.start <= end and start <= each.end][::-1]
+        return [block for block in self.document if block.start <= end and start <= block.end][::-1]
 
     def target_of(self, anchor: Anchor | None) -> str | None:
-        """The page that it leads to, if there is one. A bare fragment leads to this page."""
+        """Return the key of the page that a link leads to. A bare fragment means this page."""
         if anchor and anchor.destination.startswith("#"):
             return self.key
         link = anchor.link if anchor else None
-        return next(iter(self.library.meant(self.key, link)), None) if link else None
+        return next(iter(self.page_set.link_candidates(self.key, link)), None) if link else None
 
 
 def anchors_of(document: Block) -> Iterator[Anchor]:

@@ -11,13 +11,13 @@ from pygls.workspace import Workspace as Editor
 from kenning.interfaces.folder_watcher import Watcher
 from kenning.interfaces.lsp.open_page import Buffer, OpenPage, OpenStore
 from kenning.model.errors import StoreError
-from kenning.pages.unsaved import Titles, UnsavedPageSet
+from kenning.pages.unsaved import TitleIndex, UnsavedPageSet
 from kenning.text.encoding import storable
 from kenning.workspace.caller import Caller
 from kenning.workspace.creation import adopt_iwe_workspace, iwe_workspace
 from kenning.workspace.workspace import Workspace
 
-#: A person is typing, so a request does without outside edits sooner than wait for a writer.
+#: A user is typing, so a request skips outside edits rather than wait long for a writer.
 _LOCK_TIMEOUT_SECONDS = 0.25
 
 
@@ -25,32 +25,35 @@ class OpenStores:
     def __init__(self, editor: Editor) -> None:
         self._editor = editor
         self._watchers: dict[str, Watcher] = defaultdict(Watcher)
-        self._titles: dict[str, Titles] = defaultdict(Titles)
+        self._titles: dict[str, TitleIndex] = defaultdict(TitleIndex)
 
     def buffers(self) -> list[Buffer]:
         opened = self._editor.text_documents.values()
-        return [Buffer(each.uri, each.version, storable(each.source)) for each in opened]
+        return [Buffer(file.uri, file.version, storable(file.source)) for file in opened]
 
     def buffer(self, uri: str) -> Buffer | None:
         path = path_of(uri)
-        return next((each for each in self.buffers() if path_of(each.uri) == path), None)
+        return next((buffer for buffer in self.buffers() if path_of(buffer.uri) == path), None)
 
     @contextmanager
-    def focus(self, uri: str, *, scans: bool = False) -> Iterator[OpenPage | None]:
-        """None if the file is no page. With `scans`, no outside edit is missed, however new."""
+    def open_page(self, uri: str, *, scans: bool = False) -> Iterator[OpenPage | None]:
+        """Open a file as a page, or yield None if it is none.
+
+        With `scans`, the folder is scanned first, so that even the newest outside edit is seen.
+        """
         path = path_of(uri)
-        for workspace in self._stores_near(os.path.dirname(path)) if os.path.isabs(path) else ():
+        for workspace in self._stores_near(os.path.dirname(path)):
             with workspace:
                 if key := key_at(workspace, path):
-                    with self.shelf(workspace, scans=scans) as shelf:
-                        yield OpenPage(shelf, key) if shelf.library.existing([key]) else None
+                    with self.open_store(workspace, scans=scans) as store:
+                        yield OpenPage(store, key) if store.page_set.existing([key]) else None
                     return
         yield None
 
     def stores(self) -> Iterator[Workspace]:
-        """Those of the editor's folders and of its open files. The caller closes each."""
+        """Yield the stores of the editor's folders and open files. The caller closes each."""
         seen = set()
-        paths = (path_of(each.uri) for each in self.buffers())
+        paths = (path_of(buffer.uri) for buffer in self.buffers())
         for folder in dict.fromkeys([*self._roots(), *map(os.path.dirname, paths)]):
             workspace = _store_at(folder) if os.path.isabs(folder) else None
             if workspace and workspace.location not in seen:
@@ -58,19 +61,19 @@ class OpenStores:
                 yield workspace
 
     @contextmanager
-    def shelf(self, workspace: Workspace, *, scans: bool = False) -> Iterator[OpenStore]:
+    def open_store(self, workspace: Workspace, *, scans: bool = False) -> Iterator[OpenStore]:
         self.absorb(workspace, scans=scans)
-        opened = ((key_at(workspace, path_of(each.uri)), each) for each in self.buffers())
+        opened = ((key_at(workspace, path_of(buffer.uri)), buffer) for buffer in self.buffers())
         buffers = {
             key: buffer for key, buffer in opened if key and not workspace.folder.passes_over(key)
         }
         folder = workspace.folder.path
         with workspace.database.reading():
-            library = UnsavedPageSet(workspace, {key: each.text for key, each in buffers.items()})
-            spelled = self._as_spelled(folder)
-            yield OpenStore(
-                library, self._titles[folder], buffers, spelled, self._editor.position_codec
+            page_set = UnsavedPageSet(
+                workspace, {key: buffer.text for key, buffer in buffers.items()}
             )
+            titles, codec = self._titles[folder], self._editor.position_codec
+            yield OpenStore(page_set, titles, buffers, self._editor_path(folder), codec)
 
     def absorb(self, workspace: Workspace, *, scans: bool = False) -> None:
         if scans:
@@ -84,26 +87,29 @@ class OpenStores:
                 raise
 
     def _roots(self) -> list[str]:
-        uris = [each.uri for each in self._editor.folders.values()] or [self._editor.root_uri]
+        uris = [folder.uri for folder in self._editor.folders.values()] or [self._editor.root_uri]
         return [path_of(uri) for uri in uris if uri]
 
     def _stores_near(self, folder: str) -> Iterator[Workspace]:
-        """A store may adopt a folder that lies outside its project."""
+        """Yield every store that may own a folder, which can lie outside the store's project."""
+        if not os.path.isabs(folder):
+            return
         yield from filter(None, map(_store_at, dict.fromkeys([folder, *self._roots()])))
         personal = Workspace(_caller(folder)._replace(scope="global"))
-        yield from [personal] if personal.location.exists else []
+        if personal.location.exists:
+            yield personal
 
-    def _as_spelled(self, folder: str) -> str:
+    def _editor_path(self, folder: str) -> str:
         for root in self._roots():
             with suppress(ValueError):  # they are on two drives
-                spelled = os.path.join(root, os.path.relpath(folder, os.path.realpath(root)))
-                if os.path.realpath(os.path.normpath(spelled)) == folder:
-                    return os.path.normpath(spelled)
+                path = os.path.join(root, os.path.relpath(folder, os.path.realpath(root)))
+                if os.path.realpath(os.path.normpath(path)) == folder:
+                    return os.path.normpath(path)
         return folder
 
 
 def path_of(uri: str) -> str:
-    """What is no file, such as an untitled buffer, keeps its URI."""
+    """Convert a URI to a path. One that names no file, such as an untitled buffer, is kept."""
     return to_fs_path(uri) or uri
 
 

@@ -1,4 +1,4 @@
-"""Every request gets an answer, and every failure is told in words."""
+"""Error handling that gives every LSP request a response, with a readable message on failure."""
 
 import logging
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from kenning.interfaces.json_requests import as_kenning_error
 
 class AnsweringProtocol(LanguageServerProtocol):
     def structure_message(self, data: dict[str, Any]) -> Any:
-        """pygls drops a request that it can't read, which leaves the editor waiting."""
+        """Reply to a malformed request, which pygls would drop, leaving the editor waiting."""
         try:
             return super().structure_message(data)  # type: ignore[no-untyped-call,unused-ignore]
         except JsonRpcException:
@@ -25,7 +25,7 @@ class AnsweringProtocol(LanguageServerProtocol):
 
 
 def capability(client: ClientCapabilities, path: str) -> Any:
-    """None if the editor left out any step on the way."""
+    """Look up a client capability by its dotted path. None if any step is missing."""
     value: Any = client
     for name in path.split("."):
         value = getattr(value, name, None)
@@ -33,7 +33,7 @@ def capability(client: ClientCapabilities, path: str) -> Any:
 
 
 def explained(fault: Exception) -> tuple[str, str]:
-    """Its code, and what to tell the person."""
+    """Return an exception's error code, and a message for the user."""
     error = as_kenning_error(fault)
     if error.code == "internal_error":
         logging.getLogger("kenning").error(error.message, exc_info=fault)

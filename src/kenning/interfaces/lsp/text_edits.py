@@ -1,4 +1,4 @@
-"""Renaming and formatting."""
+"""Turn page rewrites into minimal LSP edits, and answer rename and formatting requests."""
 
 import os
 import posixpath
@@ -17,14 +17,12 @@ from kenning.pages.rewrites import PageRewrite
 from kenning.pages.unsaved import UnsavedPageSet
 from kenning.workspace.location import is_inside
 
-# MERGED: New texts for pages, as the smallest edits that an editor can make to its files.
-
 Step = types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile
 
 
 def text_edits(old: Ruler, new: Ruler) -> list[types.TextEdit]:
-    """Only what differs is replaced, so the cursor, marks and folds stay where they are."""
-    before, after = ([*each.line_starts, len(each.text)] for each in (old, new))
+    """Diff two texts into minimal edits, so that the cursor, marks and folds stay in place."""
+    before, after = ([*ruler.line_starts, len(ruler.text)] for ruler in (old, new))
     matcher = SequenceMatcher(
         a=[old.text[start:end] for start, end in pairwise(before)],
         b=[new.text[start:end] for start, end in pairwise(after)],
@@ -50,100 +48,93 @@ def _shared_start(one: str, other: str) -> str:
 
 
 def workspace_edit(
-    shelf: OpenStore, rewrites: Sequence[PageRewrite], client: types.ClientCapabilities
+    store: OpenStore, rewrites: Sequence[PageRewrite], client: types.ClientCapabilities
 ) -> types.WorkspaceEdit:
-    """Texts are written first, and files moved or removed last, so a failure loses nothing."""
-    steps = [step for each in rewrites for step in _steps(shelf, each)]
+    """Build a workspace edit. Moves and deletions go last, so that a failure loses no text."""
+    steps = [step for rewrite in rewrites for step in _steps(store, rewrite)]
     steps.sort(key=lambda step: isinstance(step, types.RenameFile | types.DeleteFile))
-    can = (
-        client.workspace and client.workspace.workspace_edit
-    ) or types.WorkspaceEditClientCapabilities()
+    declared = client.workspace.workspace_edit if client.workspace else None
+    supported = declared or types.WorkspaceEditClientCapabilities()
     kinds = {step.kind for step in steps if not isinstance(step, types.TextDocumentEdit)}
-    if lacking := kinds.difference(can.resource_operations or ()):
+    if lacking := kinds.difference(supported.resource_operations or ()):
         raise InvalidError(
             "invalid_input",
             f"this editor doesn't let a server {' or '.join(sorted(lacking))} files",
             hint="Use the command line.",
         )
-    if can.document_changes or kinds:
+    if supported.document_changes or kinds:
         return types.WorkspaceEdit(document_changes=steps)
-    edits = (step for step in steps if isinstance(step, types.TextDocumentEdit))
-    return types.WorkspaceEdit(
-        {
-            step.text_document.uri: [
-                each for each in step.edits if isinstance(each, types.TextEdit)
-            ]
-            for step in edits
-        }
-    )
+    changes = {
+        step.text_document.uri: [edit for edit in step.edits if isinstance(edit, types.TextEdit)]
+        for step in steps
+        if isinstance(step, types.TextDocumentEdit)
+    }
+    return types.WorkspaceEdit(changes)
 
 
-def _steps(shelf: OpenStore, rewrite: PageRewrite) -> Iterator[Step]:
+def _steps(store: OpenStore, rewrite: PageRewrite) -> Iterator[Step]:
     key, text, old_key = rewrite.key, rewrite.text, rewrite.old_key or rewrite.key
-    uri, is_new = shelf.uri(old_key), not shelf.library.existing([old_key])
+    uri, is_new = store.uri(old_key), not store.page_set.existing([old_key])
     if text is None:
         yield types.DeleteFile(uri)
         return
     if is_new or key != old_key:
-        _check_key(shelf, key)
+        _check_key(store, key)
     if is_new:
         yield types.CreateFile(uri)
-    old = shelf.ruler_of("" if is_new else shelf.library.text(old_key))
+    old = store.ruler_of("" if is_new else store.page_set.text(old_key))
     if text != old.text:
-        version = shelf.buffers[old_key].version if old_key in shelf.buffers else None
+        version = store.buffers[old_key].version if old_key in store.buffers else None
         document = types.OptionalVersionedTextDocumentIdentifier(uri, version)
-        yield types.TextDocumentEdit(document, text_edits(old, shelf.ruler_of(text)))
+        yield types.TextDocumentEdit(document, text_edits(old, store.ruler_of(text)))
     if key != old_key:
-        yield types.RenameFile(uri, shelf.uri(key))
+        yield types.RenameFile(uri, store.uri(key))
 
 
-def _check_key(shelf: OpenStore, key: str) -> None:
+def _check_key(store: OpenStore, key: str) -> None:
     if problem := key_problem(key):
         raise InvalidError("invalid_slug", f"{key!r} can't name a page: {problem}")
-    shelf.library.workspace.folder.check_place(key)
+    store.page_set.workspace.folder.check_place(key)
 
 
-# MERGED: Renaming and formatting.
-
-
-def formatting(focus: OpenPage, _: types.DocumentFormattingParams) -> list[types.TextEdit]:
-    text = Normalizer(focus.library).normalized(focus.key, focus.text)
-    return text_edits(focus.ruler, focus.shelf.ruler_of(text))
+def formatting(page: OpenPage, _: types.DocumentFormattingParams) -> list[types.TextEdit]:
+    text = Normalizer(page.page_set).normalized(page.key, page.text)
+    return text_edits(page.ruler, page.store.ruler_of(text))
 
 
 def prepare_rename(
-    focus: OpenPage, params: types.PrepareRenameParams
+    page: OpenPage, params: types.PrepareRenameParams
 ) -> types.PrepareRenamePlaceholder:
-    """The name is a path from this page's folder, as in a Markdown link."""
-    offset = focus.ruler.offset(params.position)
-    anchor = focus.anchor_at(offset)
-    place = (anchor.start, anchor.end) if anchor else focus.ruler.line_around(offset)
-    name = posixpath.relpath(f"/{_renamed_at(focus, offset)}", posixpath.dirname(f"/{focus.key}"))
-    return types.PrepareRenamePlaceholder(focus.ruler.range(*place), name)
+    """Offer the page's current name, as a path relative to this page's folder."""
+    offset = page.ruler.offset(params.position)
+    anchor = page.anchor_at(offset)
+    place = (anchor.start, anchor.end) if anchor else page.ruler.line_around(offset)
+    name = posixpath.relpath(f"/{_renamed_at(page, offset)}", posixpath.dirname(f"/{page.key}"))
+    return types.PrepareRenamePlaceholder(page.ruler.range(*place), name)
 
 
-def rename(focus: OpenPage, params: types.RenameParams) -> list[PageRewrite]:
-    old = _renamed_at(focus, focus.ruler.offset(params.position))
+def rename(page: OpenPage, params: types.RenameParams) -> list[PageRewrite]:
+    old = _renamed_at(page, page.ruler.offset(params.position))
     name = params.new_name.strip().removesuffix(".md")
-    new = posixpath.normpath(posixpath.join(posixpath.dirname(focus.key), name)).lstrip("/")
-    return [] if new == old else renaming(focus.library, old, new if name else "")
+    new = posixpath.normpath(posixpath.join(posixpath.dirname(page.key), name)).lstrip("/")
+    return [] if new == old else renaming(page.page_set, old, new if name else "")
 
 
-def _renamed_at(focus: OpenPage, offset: int) -> str:
-    """The page under the cursor or, anywhere else, this one."""
-    anchor = focus.anchor_at(offset)
-    key = focus.target_of(anchor) if anchor else focus.key
+def _renamed_at(page: OpenPage, offset: int) -> str:
+    """Return the page that the link at an offset leads to, or else this page."""
+    anchor = page.anchor_at(offset)
+    key = page.target_of(anchor) if anchor else page.key
     if key is None:
         raise NotFoundError("page_not_found", "this link leads to no page")
     return key
 
 
-def following(library: UnsavedPageSet, paths: Mapping[str, str]) -> list[PageRewrite]:
-    """For files and folders that the editor is about to move: their links, and those to them."""
-    folder, moves = library.workspace.folder, {}
+def following(page_set: UnsavedPageSet, paths: Mapping[str, str]) -> list[PageRewrite]:
+    """Rewrite the links in and to the files and folders that the editor is about to move."""
+    folder, moves = page_set.workspace.folder, {}
     for old, new in (map(os.path.realpath, move) for move in paths.items()):
-        for key in library.keys:
+        for key in page_set.keys:
             path = folder.path_of(key)
             if is_inside(path, old) and (moved := folder.key_at(new + path[len(old) :])):
                 moves[key] = moved
-    return [PageRewrite(each.old_key or each.key, each.text) for each in moving(library, moves)]
+    return [PageRewrite(move.old_key or move.key, move.text) for move in moving(page_set, moves)]

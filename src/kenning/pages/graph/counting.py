@@ -1,4 +1,4 @@
-"""Count what the documents hold, and how they are linked."""
+"""Compute the figures that `stats` reports on pages and links, under IWE's field names."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ from kenning.pages.page_set import PageSet, blocks_of
 from kenning.store.links import ResolvedLink
 from kenning.text.encoding import split_lines
 
-# MERGED: What is counted. The fields have IWE's names.
-
 # ruff: noqa: N815
+
+_TOP = 10
 
 
 class Similar(NamedTuple):
@@ -90,11 +90,6 @@ class Figures(NamedTuple):
     documents: list[DocumentFigures] | None = None
 
 
-# MERGED: Count what the documents hold, and how they are linked.
-
-_TOP = 10
-
-
 class _Outline(NamedTuple):
     #: How deep each of its headings is.
     depths: list[int]
@@ -109,36 +104,36 @@ class _Paths(NamedTuple):
 
 
 class _Degrees:
-    """Every link counts for the document that has it. For its target, a line counts once."""
+    """Links out of and into each page. Outgoing links count singly, incoming ones once a line."""
 
     def __init__(
-        self, library: PageSet, leaving: list[ResolvedLink], entering: list[ResolvedLink]
+        self, pages: PageSet, leaving: list[ResolvedLink], entering: list[ResolvedLink]
     ) -> None:
-        self.out = Counter((each.origin, library.is_inclusion(each)) for each in leaving)
+        self.out = Counter((followed.origin, pages.is_inclusion(followed)) for followed in leaving)
         lines = {
-            (each.target, library.is_inclusion(each), each.origin, each.link.line)
-            for each in entering
+            (followed.target, pages.is_inclusion(followed), followed.origin, followed.link.line)
+            for followed in entering
         }
         self.into = Counter(line[:2] for line in lines)
 
 
-def document_figures(library: PageSet, key: str) -> DocumentFigures:
-    degrees = _Degrees(library, library.follower.leaving([key]), library.follower.entering([key]))
-    return _figures(library, key, _document(library, key, library.text(key)), degrees)
+def document_figures(pages: PageSet, key: str) -> DocumentFigures:
+    degrees = _Degrees(pages, pages.follower.leaving([key]), pages.follower.entering([key]))
+    return _figures(pages, key, _document(pages, key, pages.text(key)), degrees)
 
 
-def all_figures(library: PageSet) -> Figures:
-    links = library.follower.everything()
-    degrees = _Degrees(library, links, links)
-    library.load(library.keys)
+def all_figures(pages: PageSet) -> Figures:
+    links = pages.follower.everything()
+    degrees = _Degrees(pages, links, links)
+    pages.load(pages.keys)
     documents: list[DocumentFigures] = []
     outlines = {}
     nodes = 0
-    for key, text in library.texts(library.keys):
-        library.workspace.caller.progress(len(documents), len(library.keys), "counting")
-        document = _document(library, key, text)
-        documents.append(_figures(library, key, document, degrees))
-        outlines[key] = _outline(library, key, document)
+    for key, text in pages.texts(pages.keys):
+        pages.workspace.caller.progress(len(documents), len(pages.keys), "counting")
+        document = _document(pages, key, text)
+        documents.append(_figures(pages, key, document, degrees))
+        outlines[key] = _outline(pages, key, document)
         nodes += 1 + sum(1 for _ in document)
 
     def total(field: str) -> int:
@@ -149,17 +144,17 @@ def all_figures(library: PageSet) -> Figures:
 
     def top(field: str, least: int = 0) -> list[DocumentFigures]:
         figure = attrgetter(field)
-        return [each for each in nlargest(_TOP, documents, figure) if figure(each) >= least]
+        return [
+            figures for figures in nlargest(_TOP, documents, figure) if figure(figures) >= least
+        ]
 
-    roots = [each.key for each in documents if not each.includedByCount]
+    roots = [document.key for document in documents if not document.includedByCount]
     paths = _paths(_Outline([], [(key, 0) for key in roots]), outlines)
-    unlinked = (each.key for each in documents if not each.incomingEdgesCount)
+    unlinked = (document.key for document in documents if not document.incomingEdgesCount)
     orphans = [key for key in unlinked if key.rpartition("/")[2] != "index"]
-    leaves = sum(not each.includesCount for each in documents)
+    leaves = sum(not document.includesCount for document in documents)
     broken = {
-        BrokenLink(each.origin, library.target(each.origin, each.link))
-        for each in links
-        if not each.target
+        BrokenLink(origin, pages.target(origin, link)) for origin, link, found in links if not found
     }
     return Figures(
         totalDocuments=len(documents),
@@ -201,21 +196,21 @@ def all_figures(library: PageSet) -> Figures:
     )
 
 
-def _document(library: PageSet, key: str, text: str) -> Block:
+def _document(pages: PageSet, key: str, text: str) -> Block:
     try:
         return blocks_of(key, text)
     except InvalidError as error:
-        library.workspace.warnings.append(f"{error.message}, so its blocks aren't counted")
+        pages.workspace.warnings.append(f"{error.message}, so its blocks aren't counted")
         return parse_blocks(text, len(text))
 
 
-def _figures(library: PageSet, key: str, document: Block, degrees: _Degrees) -> DocumentFigures:
+def _figures(pages: PageSet, key: str, document: Block, degrees: _Degrees) -> DocumentFigures:
     types = Counter(block.type for block in document)
     bulleted = sum(block.type == "list" and block.detail is None for block in document)
     incoming = degrees.into[key, True] + degrees.into[key, False]
     return DocumentFigures(
         key=key,
-        title=library.title(key),
+        title=pages.title(key),
         sections=types["header"],
         paragraphs=types["paragraph"],
         lines=len(split_lines(document.source)) if document.source else 0,
@@ -234,20 +229,23 @@ def _figures(library: PageSet, key: str, document: Block, degrees: _Degrees) -> 
     )
 
 
-def _outline(library: PageSet, key: str, document: Block) -> _Outline:
+def _outline(pages: PageSet, key: str, document: Block) -> _Outline:
     outline = _Outline([], [])
     for block in document:
         if block.type in ("header", "ref"):
-            depth = sum(each.type == "header" for each in (block, *block.ancestors()))
+            depth = sum(outer.type == "header" for outer in (block, *block.ancestors()))
             if block.type == "header":
                 outline.depths.append(depth)
             elif link := block.inclusion:
-                outline.inclusions.append((library.target(key, link), depth))
+                outline.inclusions.append((pages.target(key, link), depth))
     return outline
 
 
 def _paths(top: _Outline, outlines: dict[str, _Outline]) -> _Paths:
-    """Paths can double at each level, so they are counted and never listed. A cycle adds none."""
+    """Count the paths from `top` to each heading, ignoring cycles.
+
+    They are never listed, since their number can double at each level.
+    """
     known: dict[str, _Paths] = {}
 
     def of(outline: _Outline) -> _Paths:

@@ -1,4 +1,4 @@
-"""`graph status`, `verify` and `query`."""
+"""`graph status`, `verify` and `query`: the commands of the optional graph database mirror."""
 
 from typing import Any, NamedTuple
 
@@ -34,9 +34,9 @@ class GraphQueryResult(NamedTuple):
 
 def engine_mirror(workspace: Workspace) -> EngineMirror | None:
     name = graph_engine(workspace.location).setting
-    return (
-        None if name == NO_ENGINE else EngineMirror(name, workspace.location.folder, workspace.view)
-    )
+    if name == NO_ENGINE:
+        return None
+    return EngineMirror(name, workspace.location.folder, workspace.view)
 
 
 @operation("graph status", "batched", effect="reads")

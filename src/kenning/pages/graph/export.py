@@ -1,4 +1,4 @@
-"""`export`: the documents and their links as a drawing."""
+"""`export`: draw pages and their links as a Graphviz or Mermaid graph."""
 
 import re
 from collections.abc import Iterator
@@ -60,7 +60,8 @@ def _dot(groups: list[list[DrawnNode]], arrows: list[Arrow]) -> Iterator[str]:
         if sections:
             yield from (f"  subgraph cluster_{document.id} {{", f"    {line}")
             yield from (
-                f"    {each.id} [label={_dot_text(each.title)} shape=plain]" for each in sections
+                f"    {section.id} [label={_dot_text(section.title)} shape=plain]"
+                for section in sections
             )
         yield "  }" if sections else f"  {line}"
     yield from (f"  {origin} -> {target}{_DOT_STYLES[kind]}" for origin, target, kind in arrows)
@@ -68,7 +69,7 @@ def _dot(groups: list[list[DrawnNode]], arrows: list[Arrow]) -> Iterator[str]:
 
 
 def _dot_text(title: str) -> str:
-    """In a label, Graphviz reads backslashes and HTML's entities."""
+    """Quote a label for Graphviz, which would interpret backslashes and HTML entities."""
     text = re.sub(r'["\\]', r"\\\g<0>", " ".join(title.split()))
     return '"' + re.sub(r"&(?=#?\w+;)", "&amp;", text) + '"'
 
@@ -79,13 +80,13 @@ def _mermaid(groups: list[list[DrawnNode]], arrows: list[Arrow]) -> Iterator[str
         line = f"{document.id}[{_mermaid_text(document.title)}]"
         if sections:
             yield from (f'  subgraph group_{document.id} [" "]', f"    {line}")
-            yield from (f"    {each.id}({_mermaid_text(each.title)})" for each in sections)
+            yield from (f"    {section.id}({_mermaid_text(section.title)})" for section in sections)
         yield "  end" if sections else f"  {line}"
     yield from (f"  {origin} {_MERMAID_ARROWS[kind]} {target}" for origin, target, kind in arrows)
 
 
 def _mermaid_text(title: str) -> str:
-    """Mermaid reads HTML, Markdown, math and its own directives, even between quotes."""
+    """Quote a label for Mermaid, which reads HTML, Markdown, math and directives in quotes."""
     marks = r"""["#$%&*:;<>\[\\\]_`~]|\A[-+]|(?<=\d)[.)](?= )"""
     text = re.sub(marks, lambda match: f"#{ord(match[0])};", " ".join(title.split()))
     return f'"{text or " "}"'
@@ -106,28 +107,28 @@ def export(
             those that nothing includes. 0 has no limit.
         include_headers: Draw each document's sections too.
     """
-    library = PageSet(workspace)
-    require_named(library, selection)
+    pages = PageSet(workspace)
+    require_named(pages, selection)
     is_from_roots = not_negative("--depth", depth) and not is_given(selection)
-    starts = is_root()(library) if is_from_roots else selected(library, selection)
-    keys = set(starts).union(*library.levels(starts, "includes", depth))
-    library.load(keys)
+    starts = is_root()(pages) if is_from_roots else selected(pages, selection)
+    keys = set(starts).union(*pages.levels(starts, "includes", depth))
+    pages.load(keys)
     ids = {key: f"n{number}" for number, key in enumerate(sorted(keys))}
-    nodes = {key: [DrawnNode(id, key, library.title(key), "document")] for key, id in ids.items()}
+    nodes = {key: [DrawnNode(id, key, pages.title(key), "document")] for key, id in ids.items()}
     if include_headers:
         arrows = [
             arrow
-            for key, text in library.texts(keys)
-            for arrow in _outlined(library, ids, nodes[key], text)
+            for key, text in pages.texts(keys)
+            for arrow in _outlined(pages, ids, nodes[key], text)
         ]
     else:
         arrows = [
-            Arrow(ids[each.origin], ids[each.target], _kind(library.is_inclusion(each)))
-            for each in library.follower.leaving(keys)
-            if each.target in ids
+            Arrow(ids[link.origin], ids[link.target], _kind(pages.is_inclusion(link)))
+            for link in pages.follower.leaving(keys)
+            if link.target in ids
         ]
     return ExportResult(
-        [node for each in nodes.values() for node in each], list(dict.fromkeys(arrows))
+        [node for group in nodes.values() for node in group], list(dict.fromkeys(arrows))
     )
 
 
@@ -136,23 +137,23 @@ def _kind(is_inclusion: bool) -> ArrowKind:
 
 
 def _outlined(
-    library: PageSet, ids: dict[str, str], nodes: list[DrawnNode], text: str
+    pages: PageSet, ids: dict[str, str], nodes: list[DrawnNode], text: str
 ) -> Iterator[Arrow]:
-    """Add a document's sections to its `nodes`. Each link starts from the section that has it."""
+    """Add a page's sections to `nodes`, and yield its links as arrows from their sections."""
     own, key, title, _ = nodes[0]
     try:
         document = blocks_of(key, text)
     except InvalidError as error:
-        library.workspace.warnings.append(f"{error.message}, so its sections aren't drawn")
+        pages.workspace.warnings.append(f"{error.message}, so its sections aren't drawn")
         return
-    holders: dict[Block | None, str] = {document: own}
+    node_ids: dict[Block | None, str] = {document: own}
     for block in document:
-        holders[block] = holders[block.parent]
+        node_ids[block] = node_ids[block.parent]
         if block.type == "header" and not (block.parent is document and block.plain == title):
-            holders[block] = f"{own}_{len(nodes)}"
-            nodes.append(DrawnNode(holders[block], key, block.plain, "section"))
-            yield Arrow(holders[block.parent], holders[block], "section")
+            node_ids[block] = f"{own}_{len(nodes)}"
+            nodes.append(DrawnNode(node_ids[block], key, block.plain, "section"))
+            yield Arrow(node_ids[block.parent], node_ids[block], "section")
         for link in filter(None, (anchor.link for anchor in block.anchors)):
-            if (target := library.follower.follow(key, link).target) in ids:
-                is_listed = library.settings.markdown.list_inclusions and is_listed_link(block)
-                yield Arrow(holders[block], ids[target], _kind(block.type == "ref" or is_listed))
+            if (target := pages.follower.follow(key, link).target) in ids:
+                is_listed = pages.settings.markdown.list_inclusions and is_listed_link(block)
+                yield Arrow(node_ids[block], ids[target], _kind(block.type == "ref" or is_listed))

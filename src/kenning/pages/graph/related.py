@@ -29,7 +29,7 @@ _LEAST_AFFINITY = 0.5
 
 
 class Ties(NamedTuple):
-    """For each other page, how many links it has with a page, and how many sources they share."""
+    """How many links, and how many cited sources, each other page shares with a given page."""
 
     links: Counter[Page]
     shared_sources: Counter[Page]
@@ -62,7 +62,7 @@ def ties_of(view: View, follower: LinkFollower, page: Page) -> Ties:
 
 def _linked(follower: LinkFollower, page: Page) -> Counter[Page]:
     return Counter(
-        each for each in follower.targets(page) + follower.backlinks(page) if each != page
+        other for other in follower.targets(page) + follower.backlinks(page) if other != page
     )
 
 
@@ -88,13 +88,13 @@ def graph_related(workspace: Workspace, slug: str, *, limit: int = 20) -> GraphR
     candidates = {*ties.links, *ties.shared_sources, *closeness}
     seed_kind = pages.describe(view, seed.id).kind
     related = []
-    for each in pages.describe_many(view, [page.id for page in candidates]).values():
-        page, affinity = each.page, _affinity(seed_kind, each.kind)
+    for described in pages.describe_many(view, [page.id for page in candidates]).values():
+        page, affinity = described.page, _affinity(seed_kind, described.kind)
         score = ties.strength(page) + _COMMON_NEIGHBOUR * closeness[page] + affinity
         parts = (ties.links[page], ties.shared_sources[page], closeness[page], affinity)
-        related.append(RelatedPage(each.slug, each.title, each.kind, score, *parts))
+        related.append(RelatedPage(described.slug, described.title, described.kind, score, *parts))
     return GraphRelatedResult(
-        slug, sorted(related, key=lambda each: (-each.score, each.slug))[:limit]
+        slug, sorted(related, key=lambda entry: (-entry.score, entry.slug))[:limit]
     )
 
 

@@ -1,4 +1,4 @@
-"""`graph relation`: stated claims about how documents bear on each other."""
+"""`graph relation`: stated relations, such as CONTRADICTS, between pages, sources and spans."""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple, get_args
@@ -9,7 +9,7 @@ from kenning.model.errors import ConflictError, InvalidError, NotFoundError
 from kenning.model.identity import sha256
 from kenning.model.limits import check_not_blank, check_paging
 from kenning.operation import CliOption, operation
-from kenning.pages.page_lookup import departed, document_named, identifier_of, page_named
+from kenning.pages.page_lookup import document_named, identifier_of, page_named, removed_reference
 from kenning.pages.wiki.spans import find_span
 from kenning.sources.source_lookup import SourceId, find_source
 from kenning.store.view import View
@@ -81,7 +81,7 @@ def graph_relation_set(
     if provenance == "source-grounded" and not sources:
         raise InvalidError("invalid_semantic_relation", "a source-grounded relation needs --source")
     (origin, origin_span), (target, target_span) = _end(view, from_), _end(view, to)
-    if (origin, _today(view, origin_span)) == (target, _today(view, target_span)):
+    if (origin, _current_id(view, origin_span)) == (target, _current_id(view, target_span)):
         raise InvalidError("invalid_semantic_relation", "a relation needs two different ends")
     source_ids = tuple(sorted({find_source(view, id).id for id in sources}))
     claim = (float(confidence), provenance, reason, source_ids)
@@ -112,7 +112,7 @@ def graph_relation_list(
     """
     check_paging(limit)
     found = _matching(workspace.view, from_, type, to)
-    listed = sorted(shown_relation(workspace.view, each) for each in found)
+    listed = sorted(shown_relation(workspace.view, relation) for relation in found)
     return GraphRelationListResult(listed[:limit], limit, len(listed) > limit)
 
 
@@ -151,7 +151,7 @@ def shown_relation(view: View, relation: Relation) -> ShownRelation:
 
 
 def node_name(view: View, name: str) -> str:
-    """`page:SLUG` or `source:ID` for a reference. One to something that is gone stays as it is."""
+    """Turn a reference into `page:SLUG` or `source:ID`, or keep it if its target is gone."""
     document = view.referred(name)
     if not isinstance(document, Page | Source):
         return name
@@ -159,16 +159,21 @@ def node_name(view: View, name: str) -> str:
 
 
 def _stated(view: View, from_: str, type: str, to: str) -> Relation | None:
-    """The relation between just these ends, and not one between spans inside them."""
+    """Find the relation between exactly these ends, and not one between spans inside them."""
     wanted = (from_.startswith("span:"), to.startswith("span:"))
     found = _matching(view, from_, type, to)
     return next(
-        (each for each in found if (bool(each.origin_span), bool(each.target_span)) == wanted), None
+        (
+            relation
+            for relation in found
+            if (bool(relation.origin_span), bool(relation.target_span)) == wanted
+        ),
+        None,
     )
 
 
 def _matching(view: View, from_: str | None, type: str | None, to: str | None) -> list[Relation]:
-    """An end that is stale or gone still matches, so that its relation can be retracted."""
+    """Find relations by ends and type. A stale or removed end matches, to allow retracting."""
     equal = {} if type is None else {"type": _type(type)}
     spans = {}
     for field, end in (("origin", from_), ("target", to)):
@@ -180,30 +185,30 @@ def _matching(view: View, from_: str | None, type: str | None, to: str | None) -
             kind = "source" if end.startswith("source:") else "page"
             if end.startswith("span:"):
                 equal[f"{field}_span"] = end
-            elif gone := departed(view, kind, end.removeprefix(f"{kind}:")):
+            elif gone := removed_reference(view, kind, end.removeprefix(f"{kind}:")):
                 equal[field] = gone
             else:
                 raise
         else:
             if span:
-                spans[f"{field}_span"] = _today(view, span)
+                spans[f"{field}_span"] = _current_id(view, span)
     return [
         relation
         for relation in view.find(Relation, "", None, 0, **equal)
-        if all(_today(view, getattr(relation, field)) == span for field, span in spans.items())
+        if all(_current_id(view, getattr(relation, field)) == span for field, span in spans.items())
     ]
 
 
-def _today(view: View, span: str | None) -> str | None:
-    """Each edit of a page gives its spans new ids, so they are compared by their newest."""
+def _current_id(view: View, span: str | None) -> str | None:
+    """Return a span's current id, for comparing spans: each edit of a page changes their ids."""
     try:
-        return span and find_span(view, span)[0].identifier
+        return find_span(view, span)[0].identifier if span else span
     except (ConflictError, NotFoundError):
         return span
 
 
 def _end(view: View, name: str) -> tuple[str, str | None]:
-    """The document at one end, and the span in it if one is named."""
+    """Resolve one end of a relation to its document's reference and its span id, if any."""
     if name.startswith("span:"):
         return reference(find_span(view, name)[1].document), name
     document = document_named(view, name) or page_named(view, name)

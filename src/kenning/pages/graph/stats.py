@@ -1,12 +1,10 @@
-"""`stats` and `stats similarity`."""
+"""`stats` and `stats similarity`: report figures about the pages, and list near-duplicates."""
 
 import csv
 import io
-import json
 from collections.abc import Iterable
 from typing import Annotated, Literal, NamedTuple
 
-from kenning.markdown.yaml_values import to_yaml
 from kenning.model.codec import plain
 from kenning.model.errors import InvalidError
 from kenning.operation import CliOption, operation
@@ -18,11 +16,10 @@ from kenning.pages.graph.counting import (
     document_figures,
 )
 from kenning.pages.page_set import PageSet, reading
+from kenning.pages.query.output_formats import as_data
 from kenning.pages.refactor.linking import escaped
 from kenning.pages.similarity import THRESHOLD, similar_pairs
 from kenning.workspace.workspace import Workspace
-
-# MERGED: The figures as text.
 
 Format = Annotated[Literal["markdown", "csv", "json", "yaml"], CliOption(also=("-f",))]
 
@@ -54,46 +51,46 @@ def report(result: Figures | DocumentFigures, *, format: Format = "markdown") ->
     if format == "csv":
         return _csv(result.documents or [] if isinstance(result, Figures) else [result])
     if format == "markdown":
-        parts = _whole(result) if isinstance(result, Figures) else _single(result)
+        parts = _store_report(result) if isinstance(result, Figures) else _page_report(result)
         return "\n\n".join(filter(None, parts))
     data = plain(result._replace(documents=None) if isinstance(result, Figures) else result)
-    return to_yaml(data) if format == "yaml" else json.dumps(data, indent=2, ensure_ascii=False)
+    return as_data(data, format)
 
 
 def _csv(documents: list[DocumentFigures]) -> str:
     output = io.StringIO()
     writer = csv.DictWriter(output, ["key", "title", *_LABELS], extrasaction="ignore")
     writer.writeheader()
-    writer.writerows(each._asdict() for each in documents)
+    writer.writerows(document._asdict() for document in documents)
     return output.getvalue()
 
 
-def _single(figures: DocumentFigures) -> list[str]:
-    facts: list[tuple[str, object]] = [("Key", escaped(figures.key))]
-    facts += [(label, getattr(figures, field)) for field, label in _LABELS.items()]
-    facts += [
+def _page_report(figures: DocumentFigures) -> list[str]:
+    rows: list[tuple[str, object]] = [("Key", escaped(figures.key))]
+    rows += [(label, getattr(figures, field)) for field, label in _LABELS.items()]
+    rows += [
         ("Similar page", f"{escaped(key)} ({score:.2f})")
         for key, score in figures.similarPages or ()
     ]
-    return [_facts(f"# {escaped(figures.title)}", *facts)]
+    return [_bullets(f"# {escaped(figures.title)}", *rows)]
 
 
-def _whole(figures: Figures) -> list[str]:
+def _store_report(figures: Figures) -> list[str]:
     return [
         "# Graph Statistics",
-        _facts(
+        _bullets(
             "## Overview",
             ("Total documents", figures.totalDocuments),
             ("Total nodes", figures.totalNodes),
             ("Total paths", figures.totalPaths),
         ),
-        _facts(
+        _bullets(
             "## Document Statistics",
             ("Total sections", figures.totalSections),
             ("Average sections/doc", figures.avgSectionsPerDoc),
         ),
         _ranking("Top Documents by Sections", figures.topDocsBySections, "sections", "sections"),
-        _facts(
+        _bullets(
             "## Reference Statistics",
             ("Block references", figures.inclusionEdges),
             ("Inline references", figures.referenceEdges),
@@ -105,19 +102,19 @@ def _whole(figures: Figures) -> list[str]:
             ("Leaf documents", f"{figures.leafDocuments} ({figures.leafPercentage:.1f}%)"),
         ),
         _ranking("Top Referenced Documents", figures.topReferenced, "incomingEdgesCount", "links"),
-        _facts(
+        _bullets(
             "## Lines Statistics",
             ("Total lines", figures.totalLines),
             ("Average lines/doc", figures.avgLinesPerDoc),
         ),
         _ranking("Top Documents by Lines", figures.topDocsByLines, "lines", "lines"),
-        _facts(
+        _bullets(
             "## Words Statistics",
             ("Total words", figures.totalWords),
             ("Average words/doc", figures.avgWordsPerDoc),
         ),
         _ranking("Top Documents by Words", figures.topDocsByWords, "words", "words"),
-        _facts(
+        _bullets(
             "## Structure Statistics",
             ("Root sections", figures.rootSections),
             ("Maximum path depth", figures.maxPathDepth),
@@ -132,7 +129,7 @@ def _whole(figures: Figures) -> list[str]:
             (f"- {escaped(source)} -> {escaped(target)}" for source, target in figures.brokenLinks),
         ),
         _section("## Orphans", (f"- {escaped(key)}" for key in figures.orphans)),
-        _facts("## Network Analysis", ("Average references/doc", figures.avgRefsPerDoc)),
+        _bullets("## Network Analysis", ("Average references/doc", figures.avgRefsPerDoc)),
         _ranking(
             "Most Connected Documents", figures.mostConnected, "totalEdgesCount", "connections"
         ),
@@ -141,26 +138,23 @@ def _whole(figures: Figures) -> list[str]:
 
 def _section(heading: str, lines: Iterable[str]) -> str:
     body = "\n".join(lines)
-    return body and f"{heading}\n\n{body}"
+    return f"{heading}\n\n{body}" if body else ""
 
 
-def _facts(heading: str, *facts: tuple[str, object]) -> str:
+def _bullets(heading: str, *rows: tuple[str, object]) -> str:
     lines = (
         f"- **{label}:** {round(value, 2) if isinstance(value, float) else value}"
-        for label, value in facts
+        for label, value in rows
     )
     return _section(heading, lines)
 
 
 def _ranking(title: str, documents: list[DocumentFigures], field: str, unit: str) -> str:
     lines = (
-        f"{rank}. **{escaped(each.title)}** ({getattr(each, field)} {unit})"
-        for rank, each in enumerate(documents, 1)
+        f"{rank}. **{escaped(page.title)}** ({getattr(page, field)} {unit})"
+        for rank, page in enumerate(documents, 1)
     )
     return _section(f"### {title}", lines)
-
-
-# MERGED: `stats` and `stats similarity`.
 
 
 class Pair(NamedTuple):
@@ -188,18 +182,16 @@ def stats(
     """
     if key is None:
         return reading(workspace, all_figures, searches=False)
-    return reading(
-        workspace, lambda library: _operations_single(library, library.require(key)), searches=True
-    )
+    return reading(workspace, lambda pages: _page_figures(pages, pages.require(key)), searches=True)
 
 
-def _operations_single(library: PageSet, key: str) -> DocumentFigures:
+def _page_figures(pages: PageSet, key: str) -> DocumentFigures:
     similar = [
         Similar(second if first == key else first, score)
-        for first, second, score in similar_pairs(library, [key], THRESHOLD)
+        for first, second, score in similar_pairs(pages, [key], THRESHOLD)
     ]
-    similar.sort(key=lambda each: -each.score)
-    return document_figures(library, key)._replace(similarPages=similar)
+    similar.sort(key=lambda page: -page.score)
+    return document_figures(pages, key)._replace(similarPages=similar)
 
 
 def _pairs_text(result: StatsSimilarityResult) -> str:
@@ -231,7 +223,7 @@ def stats_similarity(
         )
     found = reading(
         workspace,
-        lambda library: similar_pairs(library, sorted(library.keys), threshold),
+        lambda pages: similar_pairs(pages, sorted(pages.keys), threshold),
         searches=True,
     )
-    return StatsSimilarityResult([Pair(*each) for each in found])
+    return StatsSimilarityResult([Pair(*pair) for pair in found])

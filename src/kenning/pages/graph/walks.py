@@ -1,4 +1,4 @@
-"""`graph explore`, `neighbors`, `path`, `impact`, `node` and `overview`."""
+"""Graph traversals: `graph explore`, `neighbors`, `path`, `impact`, `node` and `overview`."""
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -69,7 +69,7 @@ class _Walk(NamedTuple):
         return not self.edge_types or edge.type in map(str.upper, self.edge_types)
 
     def steps(self, graph: Graph, start: str) -> Iterator[tuple[str, str | None, int]]:
-        """Breadth first: each node, the one that it was reached from, and its depth."""
+        """Walk breadth first, yielding each node with its predecessor and its depth."""
         seen = {start}
         waiting = deque([(start, 0)])
         yield start, None, 0
@@ -78,9 +78,8 @@ class _Walk(NamedTuple):
             for edge in filter(self.follows, graph.edges_at(here)):
                 is_outgoing = edge.from_ == here
                 there = edge.to if is_outgoing else edge.from_
-                if there not in seen and self.direction != (
-                    "incoming" if is_outgoing else "outgoing"
-                ):
+                excluded_by = "incoming" if is_outgoing else "outgoing"
+                if there not in seen and self.direction != excluded_by:
                     seen.add(there)
                     waiting.append((there, depth + 1))
                     yield there, here, depth + 1
@@ -169,7 +168,7 @@ def graph_path(
     """
     _check(max_depth, limit, edge_types)
     graph = Graph(workspace.view)
-    start, goal = (_find(workspace.view, graph, each) for each in (from_, to))
+    start, goal = (_find(workspace.view, graph, name) for name in (from_, to))
     routes: dict[str | None, list[str]] = {None: []}
     allowed: set[str | None] = {None}
     for node, previous, _ in _Walk(max_depth, limit, direction, edge_types).steps(graph, start):

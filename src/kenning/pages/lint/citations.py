@@ -1,4 +1,4 @@
-"""Checks on what pages and facts rest on, and on what has been said about them."""
+"""Lint checks of evidence: stale citations, open contradictions, and incomplete ingests."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -41,10 +41,11 @@ class Staleness(NamedTuple):
 
 
 def staleness(view: View, checker: FreshnessChecker, source_id: int) -> Staleness | None:
+    """Say whether a cited source has been superseded, or its file has changed or gone."""
     paths = sources.paths_holding(view, source_id)
     source = view.get(Source, source_id)
     if source is None or not view.recallable_version("source", str(source_id)):
-        newer = [each.id for path in paths for each in sources.current_at(view, path)]
+        newer = [current.id for path in paths for current in sources.current_at(view, path)]
         fate = f"is now source {newer[-1]}" if newer else "is gone"
         message = f"{paths[0]} {fate}" if paths else "the source that superseded it was removed"
         return Staleness("superseded_evidence", message, newer)
@@ -67,12 +68,14 @@ def _stale_facts(view: View, checker: FreshnessChecker) -> Iterator[Issue]:
 
 
 def contradictions(view: View) -> Iterator[Issue]:
-    """One is resolved by retracting it, or by saying which side supersedes the other."""
-    settled = [{each.origin, each.target} for each in view.find(Relation, type="SUPERSEDES")]
+    """Yield each CONTRADICTS relation that no SUPERSEDES between the same ends resolves."""
+    settled = [
+        {relation.origin, relation.target} for relation in view.find(Relation, type="SUPERSEDES")
+    ]
     for relation in view.find(Relation, type="CONTRADICTS"):
         origin, target = view.referred(relation.origin), view.referred(relation.target)
         if origin and target and {relation.origin, relation.target} not in settled:
-            names = [node_name(view, each) for each in (relation.origin, relation.target)]
+            names = [node_name(view, end) for end in (relation.origin, relation.target)]
             page = names[0].removeprefix("page:") if isinstance(origin, Page) else None
             message = f"{names[0]} contradicts {names[1]}, and neither supersedes the other"
             yield warning("unresolved_contradiction", page, names[1], message)

@@ -1,4 +1,4 @@
-"""What lint can find, and how much each finding matters."""
+"""Lint's issue codes and their severities."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""`lint`."""
+"""`lint`: run every check on a store, and list the issues."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Lint for one text that the store hasn't taken in, with the place of each issue in it."""
+"""Lint a text that the store hasn't absorbed, giving the position of each issue in it."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -13,13 +13,11 @@ from kenning.store.links import LinkFollower
 from kenning.workspace.schema_bindings import bound_names, named_schema
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Lint for one text that the store hasn't taken in, with the place of each issue in it.
-
 #: The pages that a link may mean, or None if it is sound and means no page.
 Candidates = Callable[[Link], Sequence[str] | None]
 
 
-class Located(NamedTuple):
+class LocatedIssue(NamedTuple):
     code: ErrorCode | WarningCode
     message: str
     start: int = 0
@@ -28,36 +26,38 @@ class Located(NamedTuple):
 
 
 def line_start(text: str, line: int) -> int:
-    return sum(len(each) + 1 for each in text.split("\n", line - 1)[:-1])
+    return sum(len(earlier) + 1 for earlier in text.split("\n", line - 1)[:-1])
 
 
-def breakages(
+def text_issues(
     workspace: Workspace, key: str, text: str, candidates: Candidates
-) -> Iterator[Located]:
-    """What is wrong with its front matter, its schemas and its links."""
+) -> Iterator[LocatedIssue]:
+    """Yield the problems in a text's front matter, its schema conformance and its links."""
     if problem := read_front_matter(text).problem:
-        yield Located("invalid_front_matter", problem.message, line_start(text, problem.line))
+        yield LocatedIssue("invalid_front_matter", problem.message, line_start(text, problem.line))
     try:
         document = body_blocks(text)
     except InvalidError as error:
-        yield Located("unreadable_file", error.message)
+        yield LocatedIssue("unreadable_file", error.message)
         return
     try:
         yield from _violations(workspace, key, text)
     except GuardError as error:
-        yield Located("invalid_schema", f"it wasn't checked against its schema: {error.message}")
+        yield LocatedIssue(
+            "invalid_schema", f"it wasn't checked against its schema: {error.message}"
+        )
     for anchor in (anchor for block in document for anchor in block.anchors):
         link = anchor.link
         found = candidates(link) if link and not leads_out(link, key) else None
         if link and found is not None and not found:
             message = f"it links to {link.label}, and there is no such page"
-            yield Located("dangling_link", message, anchor.start, anchor.end)
+            yield LocatedIssue("dangling_link", message, anchor.start, anchor.end)
         elif link and found and len(found) > 1:
             message = f"the link to {link.label} could be any of {', '.join(found)}"
-            yield Located("ambiguous_link", message, anchor.start, anchor.end)
+            yield LocatedIssue("ambiguous_link", message, anchor.start, anchor.end)
 
 
-def _violations(workspace: Workspace, key: str, text: str) -> Iterator[Located]:
+def _violations(workspace: Workspace, key: str, text: str) -> Iterator[LocatedIssue]:
     for name in bound_names(workspace.settings, key):
         from kenning.markdown.schema_validation import findings
         from kenning.markdown.schema_violations import UNREADABLE
@@ -66,26 +66,24 @@ def _violations(workspace: Workspace, key: str, text: str) -> Iterator[Located]:
             violation = finding.violation
             if violation.keyword != UNREADABLE:
                 message = f"{violation.line(key)} (schema {name}). {violation.hint or ''}"
-                yield Located("schema_violation", message.strip(), finding.start)
-
-
-# MERGED: The problems of a page's file that has just been edited, which the store hasn't taken in yet.
+                yield LocatedIssue("schema_violation", message.strip(), finding.start)
 
 
 def file_problems(workspace: Workspace, key: str, text: str) -> list[str]:
+    """Describe the problems of a page file that has just been edited, one line each."""
     follower, folder = LinkFollower(workspace.view), workspace.folder
 
     def candidates(link: Link) -> list[str] | None:
         known = follower.follow(key, link).candidates
-        there = [each for each in known if os.path.isfile(folder.path_of(each))]
+        there = [candidate for candidate in known if os.path.isfile(folder.path_of(candidate))]
         return None if not there and _is_nearby(folder.path, key, link) else there
 
-    found = breakages(workspace, key, text, candidates)
-    lines = ((text.count("\n", 0, each.start) + 1, each.message) for each in found)
+    found = text_issues(workspace, key, text, candidates)
+    lines = ((text.count("\n", 0, issue.start) + 1, issue.message) for issue in found)
     return list(dict.fromkeys(f"line {line}: {message}" for line, message in lines))
 
 
 def _is_nearby(top: str, origin: str, link: Link) -> bool:
-    """The page that it links to may be just as new. Where it is likely to be, it is looked for."""
+    """Look on disk, in the likely folders, for a link's target that may be just as new."""
     folders = [os.path.dirname(origin), "", *os.listdir(top)]
-    return any(os.path.isfile(os.path.join(top, each, f"{link.target}.md")) for each in folders)
+    return any(os.path.isfile(os.path.join(top, folder, f"{link.target}.md")) for folder in folders)

@@ -1,4 +1,4 @@
-"""Checks on pages themselves: their files, links and declarations."""
+"""Lint checks of pages themselves: their files, links, front matter and schemas."""
 
 import json
 import re
@@ -23,33 +23,30 @@ from kenning.text.secrets import describe_secret
 from kenning.workspace.schema_bindings import named_schema
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Dates in front matter that a filter or a sort would get wrong, since both compare text.
-
 _YEAR = r"(?:19|20)\d\d"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_SPELLINGS = (
+_DATE_FORMS = (
     rf"(?!{_YEAR}-\d\d-\d\d){_YEAR}[-/]\d\d?[-/]\d\d?",  # with dots it may be a version
     rf"\d\d?[-/.]\d\d?[-/.]{_YEAR}",
     rf"{_MONTH} {_DAY},? {_YEAR}",
     rf"{_DAY}[ -]{_MONTH},?[ -]{_YEAR}",
 )
 _UNCLEAR = re.compile(
-    rf"(?:\w+day, |\w{{3}}, )?(?:{'|'.join(_SPELLINGS)})(?:,?[ T]\d\d?:.*)?", re.I
+    rf"(?:\w+day, |\w{{3}}, )?(?:{'|'.join(_DATE_FORMS)})(?:,?[ T]\d\d?:.*)?", re.I
 )
 
 
 def date_issues(described: PageInfo) -> Iterator[Issue]:
+    """Warn of dates in front matter that filters and sorts, comparing text, would get wrong."""
     for name, value in json.loads(described.fields).items():
         if isinstance(value, str) and _UNCLEAR.fullmatch(value):
             message = f"{value!r} is filtered and sorted as text; write it as YYYY-MM-DD"
             yield warning("unclear_date", described.slug, name, message)
 
 
-# MERGED: Pages that break their schemas. An edit made outside is never refused, so it shows up here.
-
-
 def schema_issues(workspace: Workspace, view: View) -> Iterator[Issue]:
+    """Report pages that break their schemas, as outside edits can: those are never refused."""
     for name, binding in workspace.settings.schemas.items():
         try:
             schema = named_schema(workspace.config_folders, name)
@@ -64,14 +61,11 @@ def schema_issues(workspace: Workspace, view: View) -> Iterator[Issue]:
                 yield warning("schema_violation", described[key].slug, name, message)
 
 
-# MERGED: Checks on pages themselves: their files, links and declarations.
-
-
 def page_issues(view: View) -> Iterator[Issue]:
     links: dict[str, list[ResolvedLink]] = {}
     for followed in LinkFollower(view).everything():
         links.setdefault(followed.origin, []).append(followed)
-    linked = {each.target for found in links.values() for each in found}
+    linked = {link.target for found in links.values() for link in found}
     for described in pages.describe_all(view):
         yield from _errors(view, described, links.get(described.page.key, []))
         yield from _warnings(view, described, is_linked=described.page.key in linked)
@@ -79,7 +73,7 @@ def page_issues(view: View) -> Iterator[Issue]:
 
 
 def introduced_errors(live: View, draft: View, edits: Iterable[Edit]) -> list[Issue]:
-    """The errors that a draft has and live data hasn't. Only pages that it can affect are read."""
+    """List the errors that a draft adds to live data, reading only the pages it can affect."""
     page_ids = set()
     for before, after in edits:
         sides = [side for side in (before, after) if isinstance(side, Page)]
@@ -87,7 +81,7 @@ def introduced_errors(live: View, draft: View, edits: Iterable[Edit]) -> list[Is
         if len(sides) == 1 or len({side.key for side in sides}) == 2:
             links = LinkFollower(draft).named([fold_key(side.name) for side in sides])
             links += LinkFollower(live).entering([side.key for side in sides])
-            page_ids |= {page.id for page in pages.at_keys(draft, [each.origin for each in links])}
+            page_ids |= {page.id for page in pages.at_keys(draft, [link.origin for link in links])}
     known = _errors_of(live, sorted(page_ids))
     return sorted(
         (issue for key, issue in _errors_of(draft, sorted(page_ids)).items() if key not in known),
@@ -109,7 +103,9 @@ def _errors(view: View, described: PageInfo, links: list[ResolvedLink]) -> Itera
     if described.problem:
         line, problem = described.problem
         yield error("invalid_front_matter", slug, None, f"{file}, line {line}: {problem}")
-    for _, link, candidates in {each.link.label: each for each in reversed(links)}.values():
+    for _, link, candidates in {
+        followed.link.label: followed for followed in reversed(links)
+    }.values():
         where = f"{file}, line {link.line}"
         if not candidates:
             yield error("dangling_link", slug, link.label, f"{where}: there is no such page")
@@ -126,26 +122,28 @@ def _warnings(view: View, described: PageInfo, *, is_linked: bool) -> Iterator[I
     text = decode(view.content(page.content_hash)).text
     if line := merge_conflict_line(text):
         yield warning("merge_conflict", slug, None, f"Git's conflict markers start on line {line}")
-    standing = Standing(described.summary, bool(described.provenance), is_linked)
-    for code, message in doubts(page.key, standing, is_adopted=page.tree != OWN_WIKI):
+    status = PageStatus(described.summary, bool(described.provenance), is_linked)
+    for code, message in page_warnings(page.key, status, is_adopted=page.tree != OWN_WIKI):
         yield warning(code, slug, None, message)
     if secret := describe_secret(text):
         yield warning("possible_secret", slug, None, f"it seems to hold {secret}")
 
 
-class Standing(NamedTuple):
+class PageStatus(NamedTuple):
     summary: str
     has_provenance: bool
     is_linked: bool
 
 
-def doubts(key: str, standing: Standing, *, is_adopted: bool) -> Iterator[tuple[WarningCode, str]]:
-    """About a page as a whole. People's own notes owe kenning no summary or citation."""
-    if not standing.summary.strip() and not is_adopted:
+def page_warnings(
+    key: str, status: PageStatus, *, is_adopted: bool
+) -> Iterator[tuple[WarningCode, str]]:
+    """Yield warnings about a page as a whole. Adopted notes need no summary or citation."""
+    if not status.summary.strip() and not is_adopted:
         yield "missing_summary", "it has no summary"
-    if not standing.has_provenance and not is_adopted:
+    if not status.has_provenance and not is_adopted:
         yield "uncited_page", "it cites no source and declares no provenance"
-    if not standing.is_linked and not (is_adopted and key.rpartition("/")[2] == "index"):
+    if not status.is_linked and not (is_adopted and key.rpartition("/")[2] == "index"):
         yield "orphan_page", "no page links to it"
     if problem := key_problem(key):
         yield "unportable_key", f"its file can't be on every system: {problem}"

@@ -1,6 +1,5 @@
-"""`schema validate`."""
+"""`schema validate`: check pages against their bound schemas, or against a schema file."""
 
-import json
 import os
 from typing import Annotated, Literal, NamedTuple, Unpack
 
@@ -9,6 +8,7 @@ from kenning.markdown.schema_violations import Violation
 from kenning.model.codec import plain
 from kenning.operation import CliOption, Path, operation
 from kenning.pages.page_set import PageSet
+from kenning.pages.query.output_formats import as_data
 from kenning.pages.query.selection import Selection, require_named, selected
 from kenning.workspace.schema_bindings import bound_names, named_schema, schema_at
 from kenning.workspace.workspace import Workspace
@@ -45,16 +45,15 @@ def _text(
         format: The form of the output.
     """
     if format == "json":
-        return json.dumps(
-            plain(result.explanations or result.reports), indent=2, ensure_ascii=False
-        )
+        return as_data(plain(result.explanations or result.reports), format)
     lines = []
     for key, schema, outline in result.explanations or ():
         lines += [f"{key}  [schema: {schema}]", *outline, ""]
     for key, _, violations in result.reports:
         for violation in violations:
             lines.append(violation.line(key))
-            lines += [f"  hint: {' '.join(violation.hint.split())}"] if violation.hint else []
+            if violation.hint:
+                lines.append(f"  hint: {' '.join(violation.hint.split())}")
     return "\n".join(lines)
 
 
@@ -82,9 +81,9 @@ def schema_validate(
         schema_file: Check against this schema instead.
         explain: Don't check, but show which entry of the schema each section and block takes.
     """
-    library = PageSet(workspace)
-    require_named(library, selection)
-    keys, settings = selected(library, selection), library.settings
+    pages = PageSet(workspace)
+    require_named(pages, selection)
+    keys, settings = selected(pages, selection), pages.settings
     if schema_file is None:
         schemas = {name: named_schema(workspace.config_folders, name) for name in settings.schemas}
         governed = {key: names for key in keys if (names := bound_names(settings, key))}
@@ -92,7 +91,7 @@ def schema_validate(
         name = os.path.splitext(os.path.basename(schema_file))[0]
         schemas = {name: schema_at(workspace.path(schema_file))}
         governed = {key: [name] for key in keys}
-    pairs = ((key, name, text) for key, text in library.texts(governed) for name in governed[key])
+    pairs = ((key, name, text) for key, text in pages.texts(governed) for name in governed[key])
     if explain:
         outlines = [
             SchemaExplanation(key, name, explanation(schemas[name], text))

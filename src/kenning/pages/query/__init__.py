@@ -1,1 +1,1 @@
-"""The query language: YAML in, checked and compiled, with errors that name the place."""
+"""The YAML query language, and the commands that find, read and update pages with it."""

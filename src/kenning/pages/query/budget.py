@@ -1,4 +1,4 @@
-"""Hard budgets. They bound what is printed, markup and the first document included."""
+"""Fit query results into a token budget, which bounds all output, even the first page's."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
@@ -10,17 +10,15 @@ from kenning.pages.query.projection import Document
 from kenning.text.tokens import count_tokens
 
 _MARK = "⋯ truncated ({} tokens omitted)"
-
-
 #: No token is longer than this many characters, so a clip needn't try the text beyond.
 _LONGEST_TOKEN = 130
 
 
 class Budget(NamedTuple):
-    """0 is no limit."""
+    """Token limits for the whole output and for one document's content. 0 has no limit."""
 
     total: int = 0
-    each: int = 0
+    per_document: int = 0
 
 
 class Packed(NamedTuple):
@@ -53,11 +51,11 @@ def pack(
 
     packed, room = Packed({}, []), budget.total
     for key, whole in documents:
-        document = cut(whole, budget.each) if budget.each else whole
+        document = cut(whole, budget.per_document) if budget.per_document else whole
         if budget.total:
             needed = cost(key, document)
             if needed > room and not packed.documents:
-                most = min(budget.each or room, room)
+                most = min(budget.per_document or room, room)
                 document = _squeezed(whole, sources, most, cut, partial(fits, key))
                 needed = room + (cost(key, document) > room)
             if (room := room - needed) < 0:
@@ -75,7 +73,7 @@ def _squeezed(
     cut: Callable[[Document, int], Document],
     fits: Callable[[Document], bool],
 ) -> Document:
-    """Lists give way until half of the room is the content's, and then the content does."""
+    """Shrink a document to fit: cut its lists until content has half the room, then content."""
     lists = [
         name for name in sources if sources[name] != "field" and isinstance(document[name], list)
     ]
@@ -89,12 +87,12 @@ def _squeezed(
 
 
 def _largest(most: int, holds: Callable[[int], bool]) -> int:
-    """The largest number up to `most` of which `holds` is true, or else 0."""
+    """Binary-search for the largest number up to `most` that passes `holds`, or else 0."""
     return max(0, bisect_left(range(most + 1), True, key=lambda number: not holds(number)) - 1)
 
 
 def clipped(text: str, limit: int) -> str:
-    """The start of the text and a mark, which together keep to the limit."""
+    """Truncate a text and mark the cut, keeping both within `limit` tokens."""
     total = count_tokens(text)
     if total <= limit:
         return text
@@ -108,7 +106,7 @@ def clipped(text: str, limit: int) -> str:
 
     most = min(len(text), limit * _LONGEST_TOKEN)
     shortened = ending_at(_largest(most, lambda length: count_tokens(ending_at(length)) <= limit))
-    return next((each for each in (shortened, "⋯") if count_tokens(each) <= limit), "")
+    return next((form for form in (shortened, "⋯") if count_tokens(form) <= limit), "")
 
 
 def truncation_warning(packed: Packed, matched: int) -> list[str]:

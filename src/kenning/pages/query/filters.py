@@ -1,4 +1,4 @@
-"""Filters, compiled to set algebra on the store's indexed rows."""
+"""Compile a query's filters to set operations on the store's indexed rows, and sort by fields."""
 
 import operator
 import re
@@ -8,14 +8,25 @@ from typing import Any, NamedTuple
 from kenning.markdown.links import fold_key
 from kenning.markdown.yaml_values import Plain
 from kenning.model.errors import InvalidError
-from kenning.pages.page_set import REVERSE, PageSet, Relation, blocks_of
+from kenning.pages.page_set import REVERSE, LinkRelation, PageSet, blocks_of
 from kenning.pages.query.syntax import QueryNode
 from kenning.store import fields
 
-# MERGED: Sort by front matter.
-
 _RANKS = {"null": 0, "boolean": 1, "number": 2, "array": 4, "object": 5}
 _TEXT_RANK = 3
+#: None stands for every page, which saves fetching their keys.
+Keys = set[str] | None
+_COMPARE: dict[str, Callable[[int, int], bool]] = {
+    "$eq": operator.eq,
+    "$ne": operator.ne,
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+_FIELD_OPERATORS = (*_COMPARE, "$in", "$nin", "$exists", "$type", "$all", "$size", "$not")
+_KEY_OPERATORS = ("$eq", "$ne", "$in", "$nin", "$startsWith")
+_OPERATORS = ("$and", "$or", "$nor", "$key", "$content", *(f"${relation}" for relation in REVERSE))
 
 
 class Sort(NamedTuple):
@@ -25,14 +36,14 @@ class Sort(NamedTuple):
 
 
 def sorts(node: QueryNode) -> list[Sort]:
-    """Later fields break the ties of earlier ones."""
+    """Read a mapping of fields to sort by. Later fields break the ties of earlier ones."""
     if not (entries := node.entries()):
         raise node.expected("a field with 1 or -1")
-    return [_sort(".".join(each.field_path(name)), each) for name, each in entries.items()]
+    return [_sort(".".join(order.field_path(name)), order) for name, order in entries.items()]
 
 
 def read_sorts(flags: Iterable[str]) -> list[Sort]:
-    """`FIELD:1`, `FIELD:-1` or `FIELD:1:binary`."""
+    """Read `--sort` flags: `FIELD:1`, `FIELD:-1` or `FIELD:1:binary`."""
     found = []
     for flag in flags:
         match = re.fullmatch(r"(.+?):(-?1)(?::([\w-]+))?", flag)
@@ -55,10 +66,10 @@ def _sort(path: str, node: QueryNode) -> Sort:
     return Sort(path, order.data < 0, collation.data == "binary")
 
 
-def in_order(library: PageSet, keys: Iterable[str], by: list[Sort]) -> list[str]:
+def in_order(pages: PageSet, keys: Iterable[str], by: list[Sort]) -> list[str]:
     ordered = sorted(keys)
     for sort in reversed(by):
-        values = fields.values(library.view, sort.path)
+        values = fields.values(pages.view, sort.path)
         ranks = {key: _rank(sort, *values.get(key, ("null", "", None))) for key in ordered}
         ordered.sort(key=ranks.__getitem__, reverse=sort.is_descending)
     return ordered
@@ -71,43 +82,24 @@ def _rank(sort: Sort, type: str, text: str, number: float | None) -> tuple[Any, 
 
 
 def _collated(text: str) -> list[Any]:
-    """Case and accents only break ties, and a run of digits counts as a number."""
+    """Build a natural sort key: it ignores case and accents, and reads digits as numbers."""
     if not text.isascii():
         import unicodedata
 
-        text = "".join(
-            each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each)
-        )
+        decomposed = unicodedata.normalize("NFKD", text)
+        text = "".join(char for char in decomposed if not unicodedata.combining(char))
     parts = re.split(r"([0-9]{1,18})", text.casefold())
     return [int(part) if position % 2 else part for position, part in enumerate(parts)]
 
 
-# MERGED: Filters, compiled to set algebra on the store's indexed rows.
-
-#: None stands for every page, which saves fetching their keys.
-Keys = set[str] | None
-
-_COMPARE: dict[str, Callable[[int, int], bool]] = {
-    "$eq": operator.eq,
-    "$ne": operator.ne,
-    "$gt": operator.gt,
-    "$gte": operator.ge,
-    "$lt": operator.lt,
-    "$lte": operator.le,
-}
-_FIELD_OPERATORS = (*_COMPARE, "$in", "$nin", "$exists", "$type", "$all", "$size", "$not")
-_KEY_OPERATORS = ("$eq", "$ne", "$in", "$nin", "$startsWith")
-_OPERATORS = ("$and", "$or", "$nor", "$key", "$content", *(f"${each}" for each in REVERSE))
-
-
 class Filter(NamedTuple):
-    #: Gives those of the candidates that match.
+    #: Returns the candidates that match.
     among: Callable[[PageSet, Keys], set[str]]
-    #: Dear filters run last, on what the others have left.
+    #: Costly filters run last, on what the others have left.
     cost: int = 0
 
-    def __call__(self, library: PageSet, candidates: Keys = None) -> set[str]:
-        return self.among(library, candidates)
+    def __call__(self, pages: PageSet, candidates: Keys = None) -> set[str]:
+        return self.among(pages, candidates)
 
 
 def compile_filter(node: QueryNode) -> Filter:
@@ -115,12 +107,12 @@ def compile_filter(node: QueryNode) -> Filter:
 
 
 def all_of(filters: Iterable[Filter]) -> Filter:
-    parts = sorted(filters, key=lambda each: each.cost)
+    parts = sorted(filters, key=lambda part: part.cost)
 
-    def among(library: PageSet, candidates: Keys) -> set[str]:
+    def among(pages: PageSet, candidates: Keys) -> set[str]:
         for part in parts:
-            candidates = part(library, candidates)
-        return _or_all(library, candidates)
+            candidates = part(pages, candidates)
+        return _or_all(pages, candidates)
 
     return Filter(among, parts[-1].cost if parts else 0)
 
@@ -128,28 +120,24 @@ def all_of(filters: Iterable[Filter]) -> Filter:
 def any_of(filters: Iterable[Filter]) -> Filter:
     parts = list(filters)
     return Filter(
-        lambda library, candidates: set().union(*(part(library, candidates) for part in parts)),
+        lambda pages, candidates: set().union(*(part(pages, candidates) for part in parts)),
         max((part.cost for part in parts), default=0),
     )
 
 
 def negated(inner: Filter) -> Filter:
     return Filter(
-        lambda library, candidates: _or_all(library, candidates) - inner(library, candidates),
+        lambda pages, candidates: _or_all(pages, candidates) - inner(pages, candidates),
         max(1, inner.cost),
     )
 
 
-def _or_all(library: PageSet, candidates: Keys) -> set[str]:
-    return library.keys if candidates is None else candidates
+def _or_all(pages: PageSet, candidates: Keys) -> set[str]:
+    return pages.keys if candidates is None else candidates
 
 
 def _lookup(find: Callable[[PageSet], set[str]]) -> Filter:
-    return Filter(
-        lambda library, candidates: (
-            find(library) if candidates is None else find(library) & candidates
-        )
-    )
+    return Filter(lambda pages, keys: find(pages) if keys is None else find(pages) & keys)
 
 
 def _clause(name: str, node: QueryNode) -> Filter:
@@ -160,7 +148,7 @@ def _clause(name: str, node: QueryNode) -> Filter:
             f"unknown operator {name!r}; expected a field or one of {', '.join(_OPERATORS)}"
         )
     if name in ("$and", "$or", "$nor"):
-        parts = [compile_filter(each) for each in node.elements()]
+        parts = [compile_filter(child) for child in node.elements()]
         if name == "$and":
             return all_of(parts)
         return any_of(parts) if name == "$or" else negated(any_of(parts))
@@ -168,7 +156,7 @@ def _clause(name: str, node: QueryNode) -> Filter:
         return _key(node)
     if name == "$content":
         return _content(node)
-    return _related(next(each for each in REVERSE if each == name[1:]), node)
+    return _related(next(relation for relation in REVERSE if relation == name[1:]), node)
 
 
 # Front matter
@@ -181,7 +169,7 @@ def _field(path: str, node: QueryNode) -> Filter:
     if any(name.startswith("$") for name in entries):
         return _operators(path, node)
     return all_of(
-        _field(".".join([path, *each.field_path(name)]), each) for name, each in entries.items()
+        _field(".".join([path, *child.field_path(name)]), child) for name, child in entries.items()
     )
 
 
@@ -193,7 +181,7 @@ def _operators(path: str, node: QueryNode) -> Filter:
 
 def _equal(path: str, node: QueryNode, *, only_elements: bool = False) -> Filter:
     return _lookup(
-        lambda library: fields.equal(library.view, path, node.data, only_elements=only_elements)
+        lambda pages: fields.equal(pages.view, path, node.data, only_elements=only_elements)
     )
 
 
@@ -201,26 +189,24 @@ def _operator(path: str, name: str, node: QueryNode) -> Filter:
     match name:
         case "$eq" | "$ne" | "$in" | "$nin":
             values = node.elements() if name in ("$in", "$nin") else [node]
-            equal = any_of(_equal(path, each) for each in values)
+            equal = any_of(_equal(path, value) for value in values)
             return equal if name in ("$eq", "$in") else negated(equal)
         case "$all":
-            return all_of(_equal(path, each, only_elements=True) for each in node.elements())
+            return all_of(_equal(path, child, only_elements=True) for child in node.elements())
         case "$not":
             return negated(_operators(path, node))
         case "$exists":
             if not isinstance(node.data, bool):
                 raise node.expected("true or false")
-            present = _lookup(lambda library: fields.of_types(library.view, path, fields.TYPES))
+            present = _lookup(lambda pages: fields.of_types(pages.view, path, fields.TYPES))
             return present if node.data else negated(present)
         case "$type":
-            types = [
-                _type(each)
-                for each in (node.elements() if isinstance(node.value, list) else [node])
-            ]
-            return _lookup(lambda library: fields.of_types(library.view, path, types))
+            names = node.elements() if isinstance(node.value, list) else [node]
+            types = list(map(_type, names))
+            return _lookup(lambda pages: fields.of_types(pages.view, path, types))
         case "$size":
-            return all_of(_sized(path, *each) for each in _comparisons(node))
-    return _lookup(lambda library: fields.compared(library.view, path, name, node.data))
+            return all_of(_sized(path, *bound) for bound in _comparisons(node))
+    return _lookup(lambda pages: fields.compared(pages.view, path, name, node.data))
 
 
 def _type(node: QueryNode) -> str:
@@ -230,13 +216,13 @@ def _type(node: QueryNode) -> str:
 
 
 def _sized(path: str, comparison: str, size: int) -> Filter:
-    return _lookup(lambda library: fields.sized(library.view, path, comparison, size))
+    return _lookup(lambda pages: fields.sized(pages.view, path, comparison, size))
 
 
 def _comparisons(node: QueryNode) -> list[tuple[str, int]]:
     if not node.is_mapping or not node.value:
         return [("$eq", node.whole_number())]
-    return [(name, each.whole_number()) for name, each in node.entries(_COMPARE).items()]
+    return [(name, bound.whole_number()) for name, bound in node.entries(_COMPARE).items()]
 
 
 # Keys, links and content
@@ -251,19 +237,19 @@ def _key_operator(name: str, node: QueryNode) -> Filter:
     if name == "$startsWith":
         prefix = node.text()
         return Filter(
-            lambda library, candidates: {
-                key for key in _or_all(library, candidates) if key.startswith(prefix)
+            lambda pages, candidates: {
+                key for key in _or_all(pages, candidates) if key.startswith(prefix)
             }
         )
-    named = with_keys([each.text() for each in (node.elements() if "in" in name else [node])])
+    named = with_keys([key.text() for key in (node.elements() if "in" in name else [node])])
     return named if name in ("$eq", "$in") else negated(named)
 
 
 def with_keys(names: Iterable[str]) -> Filter:
-    return _lookup(lambda library: library.existing([library.key_of(name) for name in names]))
+    return _lookup(lambda pages: pages.existing([pages.key_of(name) for name in names]))
 
 
-def _related(relation: Relation, node: QueryNode) -> Filter:
+def _related(relation: LinkRelation, node: QueryNode) -> Filter:
     unit = "Depth" if relation.startswith("include") else "Distance"
     if not node.is_mapping:
         return walked(relation, with_keys([node.text()]), 1, 1)
@@ -283,32 +269,36 @@ def _related(relation: Relation, node: QueryNode) -> Filter:
     return walked(relation, anchors, least, most)
 
 
-def walked(relation: Relation, anchors: Filter, least: int, most: int) -> Filter:
-    """The pages that stand in `relation` to an anchor, from `least` to `most` steps away."""
+def walked(relation: LinkRelation, anchors: Filter, least: int, most: int) -> Filter:
+    """Match pages that have `relation` to an anchor page, `least` to `most` steps away."""
 
-    def find(library: PageSet) -> set[str]:
-        starts = anchors(library)
+    def find(pages: PageSet) -> set[str]:
+        starts = anchors(pages)
         # A page may be near one anchor and yet far enough from another.
         groups = [starts] if least == 1 else [{key} for key in starts]
-        walks = (list(library.levels(each, REVERSE[relation], most)) for each in groups)
+        walks = (list(pages.levels(group, REVERSE[relation], most)) for group in groups)
         return {key for levels in walks for level in levels[least - 1 :] for key in level} - starts
 
     return _lookup(find)._replace(cost=1)
 
 
 def _counted(
-    relation: Relation, anchors: Filter | None, least: int, most: int, sizes: list[tuple[str, int]]
+    relation: LinkRelation,
+    anchors: Filter | None,
+    least: int,
+    most: int,
+    sizes: list[tuple[str, int]],
 ) -> Filter:
     enough = max(size for _, size in sizes) + 1
 
-    def among(library: PageSet, candidates: Keys) -> set[str]:
-        keys = _or_all(library, candidates)
-        counted = anchors(library) if anchors else library.keys
-        library.edges(keys, relation)
+    def among(pages: PageSet, candidates: Keys) -> set[str]:
+        keys = _or_all(pages, candidates)
+        counted = anchors(pages) if anchors else pages.keys
+        pages.edges(keys, relation)
 
         def count(key: str) -> int:
             total = 0
-            for depth, level in enumerate(library.levels([key], relation, most), start=1):
+            for depth, level in enumerate(pages.levels([key], relation, most), start=1):
                 total += len(level & counted) if depth >= least else 0
                 if total >= enough:
                     break
@@ -331,23 +321,22 @@ def _content(node: QueryNode) -> Filter:
 
     wanted = predicate(node)
 
-    def has_block(library: PageSet, key: str, text: str) -> bool:
+    def has_block(pages: PageSet, key: str, text: str) -> bool:
         lowered = text.lower()
         if not all(clue in lowered for clue in wanted.clues):
             return False
         try:
-            return bool(wanted.select(library, key, blocks_of(key, text)))
+            return bool(wanted.select(pages, key, blocks_of(key, text)))
         except InvalidError as error:
-            library.workspace.warnings.append(f"left out {error.message}")
+            pages.workspace.warnings.append(f"left out {error.message}")
             return False
 
-    def among(library: PageSet, candidates: Keys) -> set[str]:
-        keys = _or_all(library, candidates)
-        for key in map(library.key_of, wanted.links):
-            links = library.follower.entering([key]) + library.follower.named(
-                [fold_key(key.rpartition("/")[2])]
-            )
-            keys = keys & {each.origin for each in links}
-        return {key for key, text in library.texts(keys) if has_block(library, key, text)}
+    def among(pages: PageSet, candidates: Keys) -> set[str]:
+        keys = _or_all(pages, candidates)
+        for key in map(pages.key_of, wanted.links):
+            name = fold_key(key.rpartition("/")[2])
+            links = pages.follower.entering([key]) + pages.follower.named([name])
+            keys = keys & {link.origin for link in links}
+        return {key for key, text in pages.texts(keys) if has_block(pages, key, text)}
 
     return Filter(among, 3)

@@ -1,4 +1,4 @@
-"""`find` and `count`."""
+"""`find` and `count`: list or count the pages that match a filter or a search."""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple, Unpack
@@ -27,7 +27,7 @@ Limit = Annotated[int, CliOption(also=("-l",))]
 
 
 class DocumentSearch(NamedTuple):
-    """Which documents, and in what order."""
+    """A filter, search terms and sort order, which together give a list of keys."""
 
     #: None is every document.
     filter: Filter | None
@@ -39,14 +39,14 @@ class DocumentSearch(NamedTuple):
     def is_ranked(self) -> bool:
         return self.lexical is not None or self.fuzzy is not None
 
-    def keys(self, library: PageSet) -> list[str]:
+    def keys(self, pages: PageSet) -> list[str]:
         if self.is_ranked:
-            keys = ranked(library, self.lexical, self.fuzzy)
-            kept = self.filter(library, set(keys)) if self.filter else None
+            keys = ranked(pages, self.lexical, self.fuzzy)
+            kept = self.filter(pages, set(keys)) if self.filter else None
             keys = keys if kept is None else [key for key in keys if key in kept]
         else:
-            keys = sorted(self.filter(library) if self.filter else library.keys)
-        return in_order(library, keys, self.sorts) if self.sorts else keys
+            keys = sorted(self.filter(pages) if self.filter else pages.keys)
+        return in_order(pages, keys, self.sorts) if self.sorts else keys
 
 
 class FindResult(NamedTuple):
@@ -140,17 +140,17 @@ def run_find(
     if format == "keys" and "$content" not in shape.sources.values():
         shape = Projection({})
 
-    def work(library: PageSet) -> FindResult:
-        keys = search.keys(library)
+    def work(pages: PageSet) -> FindResult:
+        keys = search.keys(pages)
         if not search.is_ranked and not search.sorts:
-            inbound = library.inbound_counts(keys)
+            inbound = pages.inbound_counts(keys)
             keys.sort(key=inbound.__getitem__, reverse=True)
         # A document costs at least a token.
         wanted = keys[: limit or None][: budget.total or None]
         if shape.fields:
-            shape.load(library, wanted)
+            shape.load(pages, wanted)
         packed = pack(
-            ((key, shape.of(library, key)) for key in wanted), shape.sources, format, budget
+            ((key, shape.of(pages, key)) for key in wanted), shape.sources, format, budget
         )
         workspace.warnings += truncation_warning(packed, len(keys[: limit or None]))
         documents = packed.documents

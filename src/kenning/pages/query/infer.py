@@ -1,4 +1,4 @@
-"""`schema`: the fields that the documents' front matter has in fact."""
+"""`schema`: infer the fields, types and values that the pages' front matter actually has."""
 
 import re
 from collections import Counter, defaultdict
@@ -61,13 +61,13 @@ def _text(
     header = ["Field", "Types", "Coverage", "Distinct", "Values"]
     rows = [
         [
-            " ".join(each.field.split()).replace("|", "\\|"),
-            ", ".join(f"{share.type} ({share.percentage:.0f}%)" for share in each.types),
-            f"{each.coverage.count} ({each.coverage.percentage:.0f}%)",
-            str(each.distinct),
-            ", ".join(f"{value} ({count})" for value, count in each.values) or "---",
+            " ".join(field.field.split()).replace("|", "\\|"),
+            ", ".join(f"{share.type} ({share.percentage:.0f}%)" for share in field.types),
+            f"{field.coverage.count} ({field.coverage.percentage:.0f}%)",
+            str(field.distinct),
+            ", ".join(f"{value} ({count})" for value, count in field.values) or "---",
         ]
-        for each in result.fields
+        for field in result.fields
     ]
     # The last column can be very wide, so it isn't padded.
     table = [header, ["---"] * len(header), *rows]
@@ -87,12 +87,12 @@ def schema(
     Args:
         field: Only this field, and those inside it.
     """
-    library = PageSet(workspace)
-    require_named(library, selection)
-    keys = set(selected(library, selection))
+    pages = PageSet(workspace)
+    require_named(pages, selection)
+    keys = set(selected(pages, selection))
     types: dict[str, Counter[str]] = defaultdict(Counter)
     values: dict[str, Counter[str]] = defaultdict(Counter)
-    for key, path, type, text in every_field(library.view):
+    for key, path, type, text in every_field(pages.view):
         is_wanted = field is None or f"{path}.".startswith(f"{field}.")
         if key in keys and is_wanted and not path.startswith("$"):
             types[path][type] += 1
@@ -111,9 +111,9 @@ def _field(path: str, types: Counter[str], values: Counter[str], documents: int)
         [TypeShare(type, count, 100 * count / total) for type, count in _commonest(types)],
         FieldCoverage(total, 100 * total / documents),
         len(values),
-        [ValueCount(*each) for each in listed],
+        [ValueCount(*pair) for pair in listed],
     )
 
 
 def _commonest(counts: Counter[str]) -> list[tuple[str, int]]:
-    return sorted(counts.items(), key=lambda each: (-each[1], each[0]))
+    return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))

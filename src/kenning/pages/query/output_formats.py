@@ -1,4 +1,4 @@
-"""Documents as text, in IWE's four formats."""
+"""Print query results as Markdown, keys, JSON or YAML, as IWE does."""
 
 import json
 import re
@@ -23,11 +23,11 @@ def rendered(
     sources: Mapping[str, str],
     format: FormatName,
 ) -> str:
-    """`sources` gives the selector behind each field that isn't plain front matter."""
+    """Format results. `sources` maps each field that isn't front matter to its selector."""
     if format == "keys":
         return "\n".join(keys)
     if format != "markdown":
-        return as_data(documents, format)
+        return as_data(list(documents), format)
     pairs = zip(keys, documents, strict=True)
     if "$content" in sources.values():
         return "\n\n".join(_fenced(key, document, sources) for key, document in pairs)
@@ -36,12 +36,8 @@ def rendered(
     )
 
 
-def as_data(documents: Sequence[Document], format: FormatName) -> str:
-    return (
-        json.dumps(documents, indent=2, ensure_ascii=False)
-        if format == "json"
-        else to_yaml(list(documents))
-    )
+def as_data(data: Any, format: FormatName) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False) if format == "json" else to_yaml(data)
 
 
 def _index_lines(key: str, document: Document, sources: Mapping[str, str]) -> Iterator[str]:
@@ -51,7 +47,7 @@ def _index_lines(key: str, document: Document, sources: Mapping[str, str]) -> It
         if source == "$title":
             title = _inline(value)
         elif source in _ARROWS:
-            links = ", ".join(markdown_link(each["title"], each["key"]) for each in value)
+            links = ", ".join(markdown_link(edge["title"], edge["key"]) for edge in value)
             edges += [f" {_ARROWS[source]} {links}"] if links else []
         elif source in ("$blocks", "$matches"):
             hits += value
@@ -79,7 +75,7 @@ def _fenced(key: str, document: Document, sources: Mapping[str, str]) -> str:
         if source == "$content":
             bodies.append(value.removesuffix("\n"))
         elif source in _ARROWS:
-            edges = [{part: each[part] for part in each if each[part] != []} for each in value]
+            edges = [{part: edge[part] for part in edge if edge[part] != []} for edge in value]
             header |= {name: edges} if edges else {}
         elif source != "$key":
             header[name] = value

@@ -21,40 +21,40 @@ class BlockReach(IntEnum):
     """How much of a block a predicate selects."""
 
     NONE = 0
-    #: It passes a `$nor` that something inside it fails, so an edit mustn't take it whole.
+    #: The block passes a `$nor` that a child fails, so an edit mustn't take it whole.
     SHELL = 1
     NODE = 2
     TREE = 3
 
 
-class Scene(NamedTuple):
-    """The page whose blocks are tested, and what each predicate has made of them so far."""
+class MatchState(NamedTuple):
+    """The page whose blocks are being tested, and a memo of each predicate's results."""
 
-    library: PageSet
+    pages: PageSet
     key: str
     verdicts: dict[tuple[int, Block], int]
 
 
 class Predicate(NamedTuple):
-    test: Callable[[Block, Scene], int]
+    test: Callable[[Block, MatchState], int]
     #: Words, in lower case, that a page must hold if any of its blocks is to match.
     clues: tuple[str, ...] = ()
     #: Keys that it must link to.
     links: tuple[str, ...] = ()
 
-    def __call__(self, block: Block, scene: Scene) -> int:
+    def __call__(self, block: Block, state: MatchState) -> int:
         # Without the memo, predicates that look up and down would cost exponential time.
         name = (id(self), block)
-        if name not in scene.verdicts:
-            verdict = self.test(block, scene)
-            scene.verdicts[name] = BlockReach.NODE if verdict is True else verdict
-        return scene.verdicts[name]
+        if name not in state.verdicts:
+            verdict = self.test(block, state)
+            state.verdicts[name] = BlockReach.NODE if verdict is True else verdict
+        return state.verdicts[name]
 
-    def select(self, library: PageSet, key: str, document: Block) -> dict[Block, BlockReach]:
-        """The matching blocks, in order."""
-        scene = Scene(library, key, {})
+    def select(self, pages: PageSet, key: str, document: Block) -> dict[Block, BlockReach]:
+        """Return the matching blocks in order, with how much of each is selected."""
+        state = MatchState(pages, key, {})
         blocks = (block for block in document if block.type != "definition")
-        return {block: BlockReach(reach) for block in blocks if (reach := self(block, scene))}
+        return {block: BlockReach(reach) for block in blocks if (reach := self(block, state))}
 
 
 def predicate(node: QueryNode) -> Predicate:
@@ -63,16 +63,16 @@ def predicate(node: QueryNode) -> Predicate:
 
 
 def own_text(block: Block) -> str:
-    """What the text tests see, which leaves out comments."""
+    """Return the text that predicates test: the block's own, without HTML comments."""
     text = block.text
     return text if block.type == "code" or "<!--" not in text else _COMMENT.sub("", text).strip()
 
 
 def _all(parts: list[Predicate]) -> Predicate:
-    def test(block: Block, scene: Scene) -> int:
+    def test(block: Block, state: MatchState) -> int:
         reach: int = BlockReach.TREE
         for part in parts:
-            if not (reach := min(reach, part(block, scene))):
+            if not (reach := min(reach, part(block, state))):
                 break
         return reach
 
@@ -81,16 +81,16 @@ def _all(parts: list[Predicate]) -> Predicate:
 
 
 def _logic(name: str, node: QueryNode) -> Predicate:
-    parts = [predicate(each) for each in node.elements()]
+    parts = [predicate(child) for child in node.elements()]
     if name == "$and":
         return _all(parts)
     if name == "$or":
-        return Predicate(lambda block, scene: max(part(block, scene) for part in parts))
+        return Predicate(lambda block, state: max(part(block, state) for part in parts))
 
-    def neither(block: Block, scene: Scene) -> int:
-        if any(part(block, scene) for part in parts):
+    def neither(block: Block, state: MatchState) -> int:
+        if any(part(block, state) for part in parts):
             return BlockReach.NONE
-        holds_a_match = any(part(each, scene) for each in block for part in parts)
+        holds_a_match = any(part(child, state) for child in block for part in parts)
         return BlockReach.SHELL if holds_a_match else BlockReach.TREE
 
     return Predicate(neither)
@@ -111,7 +111,7 @@ def _exactly(node: QueryNode) -> Predicate:
 
 
 def _folded(text: str) -> str:
-    """Without the differences that a reader can't see, or wouldn't mind."""
+    """Normalize case, Unicode composition and no-break spaces, for comparing text."""
     return unicodedata.normalize("NFC", text.lower()).replace("\u00a0", " ")
 
 
@@ -128,7 +128,7 @@ def _matches(_: str, node: QueryNode) -> Predicate:
 
 
 def _argument(name: str, node: QueryNode) -> Predicate:
-    """A scalar stands for the block's whole text."""
+    """Compile a block operator's argument. A scalar must equal the block's whole text."""
     if name in _TEXTLESS and (not node.is_mapping or node.entries().keys() & {"$text", "$matches"}):
         raise node.error("it has no text of its own; expected {}, or $within or $contains")
     if name == "$ref" and not node.is_mapping:
@@ -139,16 +139,16 @@ def _argument(name: str, node: QueryNode) -> Predicate:
 def _node(name: str, node: QueryNode) -> Predicate:
     inner = _argument(name, node)
     return inner._replace(
-        test=lambda block, scene: block.type == name[1:] and bool(inner(block, scene))
+        test=lambda block, state: block.type == name[1:] and bool(inner(block, state))
     )
 
 
 def _tree(name: str, node: QueryNode) -> Predicate:
     inner = _argument(name, node)
 
-    def test(block: Block, scene: Scene) -> int:
-        roots = (each for each in (block, *block.ancestors()) if each.type == _TREES[name])
-        return BlockReach.TREE * any(inner(root, scene) for root in roots)
+    def test(block: Block, state: MatchState) -> int:
+        roots = (outer for outer in (block, *block.ancestors()) if outer.type == _TREES[name])
+        return BlockReach.TREE if any(inner(root, state) for root in roots) else BlockReach.NONE
 
     return inner._replace(test=test)
 
@@ -158,8 +158,8 @@ def _within(_: str, node: QueryNode) -> Predicate:
         raise node.expected("a section's title, {}, or a predicate with $section, $list or $quote")
     outer = predicate(node) if node.is_mapping else _tree("$section", node)
 
-    def test(block: Block, scene: Scene) -> int:
-        return any(outer(each, scene) for each in block.ancestors()) and outer(block, scene)
+    def test(block: Block, state: MatchState) -> int:
+        return any(outer(above, state) for above in block.ancestors()) and outer(block, state)
 
     return outer._replace(test=test)
 
@@ -167,33 +167,33 @@ def _within(_: str, node: QueryNode) -> Predicate:
 def _selects_trees(node: QueryNode) -> bool:
     entries = node.entries(_OPERATORS)
     parts = [
-        each for name in ("$and", "$or") if name in entries for each in entries[name].elements()
+        child for name in ("$and", "$or") if name in entries for child in entries[name].elements()
     ]
     return not entries or bool(entries.keys() & _TREES) or any(map(_selects_trees, parts))
 
 
 def _contains(_: str, node: QueryNode) -> Predicate:
     inner = predicate(node)
-    return inner._replace(test=lambda block, scene: any(inner(each, scene) for each in block))
+    return inner._replace(test=lambda block, state: any(inner(child, state) for child in block))
 
 
 def _references(_: str, node: QueryNode) -> Predicate:
     name = node.text()
 
-    def test(block: Block, scene: Scene) -> bool:
+    def test(block: Block, state: MatchState) -> bool:
         links = filter(None, (anchor.link for anchor in block.anchors))
         return any(
-            scene.library.target(scene.key, link) == scene.library.key_of(name) for link in links
+            state.pages.target(state.key, link) == state.pages.key_of(name) for link in links
         )
 
     return Predicate(test, links=(name,))
 
 
 def _comment(_: str, node: QueryNode) -> Predicate:
-    """`{}` is any comment, and a scalar is a comment's whole text."""
+    """Match HTML comments: any for `{}`, or else one whose whole text is the scalar."""
     wanted = None if node.value == {} else node.text().strip().lower()
 
-    def test(block: Block, _: Scene) -> bool:
+    def test(block: Block, _: MatchState) -> bool:
         comments = _COMMENT.findall(block.text) if block.type != "code" else []
         return any(wanted in (None, comment.strip().lower()) for comment in comments)
 
@@ -204,7 +204,7 @@ def _task(_: str, node: QueryNode) -> Predicate:
     if node.value not in ({}, "open", "done"):
         raise node.expected("open, done, or {} for either")
 
-    def test(block: Block, _: Scene) -> bool:
+    def test(block: Block, _: MatchState) -> bool:
         if (box := block.task_box) is None:
             return False
         return node.value in ({}, "done" if block.source[box[0] + 1] in "xX" else "open")

@@ -7,7 +7,7 @@ from kenning.markdown.blocks import Block
 from kenning.markdown.fragments import narrowed
 from kenning.markdown.keys import slug_of
 from kenning.model.codec import dig
-from kenning.pages.page_set import REVERSE, PageSet, Relation
+from kenning.pages.page_set import REVERSE, LinkRelation, PageSet
 from kenning.pages.query.predicates import Predicate, predicate
 from kenning.pages.query.syntax import QueryNode, Yaml, read_mapping
 
@@ -33,19 +33,19 @@ class Projection(NamedTuple):
     def sources(self) -> dict[str, str]:
         return {name: field.source for name, field in self.fields.items()}
 
-    def load(self, library: PageSet, keys: Collection[str]) -> None:
+    def load(self, pages: PageSet, keys: Collection[str]) -> None:
         """Fetch at once what `of` will need for these keys."""
-        library.load(keys)
+        pages.load(keys)
         for relation in REVERSE:
             if f"${relation}" in self.sources.values():
-                library.load(
-                    edge.key for each in library.edges(keys, relation).values() for edge in each
+                pages.load(
+                    edge.key for edges in pages.edges(keys, relation).values() for edge in edges
                 )
 
-    def of(self, library: PageSet, key: str) -> Document:
-        document = {name: field.read(library, key) for name, field in self.fields.items()}
+    def of(self, pages: PageSet, key: str) -> Document:
+        document = {name: field.read(pages, key) for name, field in self.fields.items()}
         if self.has_front_matter:
-            front = library.fields(key)
+            front = pages.fields(key)
             document |= {
                 name: front[name]
                 for name in front
@@ -55,31 +55,29 @@ class Projection(NamedTuple):
 
 
 def edge_list(
-    library: PageSet, key: str, relation: Relation, without: Collection[str] = ()
+    pages: PageSet, key: str, relation: LinkRelation, without: Collection[str] = ()
 ) -> list[Document]:
     return [
-        {"key": edge.key, "title": library.title(edge.key), "sectionPath": list(edge.section)}
-        for edge in library.edges([key], relation)[key]
+        {"key": edge.key, "title": pages.title(edge.key), "sectionPath": list(edge.section)}
+        for edge in pages.edges([key], relation)[key]
         if edge.key not in without
     ]
 
 
-def _edges(relation: Relation) -> Callable[[PageSet, str], Any]:
-    return lambda library, key: edge_list(library, key, relation)
+def _edges(relation: LinkRelation) -> Callable[[PageSet, str], Any]:
+    return lambda pages, key: edge_list(pages, key, relation)
 
 
-def _located(library: PageSet, key: str, block: Block) -> Document:
+def _located(pages: PageSet, key: str, block: Block) -> Document:
     link = block.inclusion
-    target = {"target": library.target(key, link)} if link else {}
+    target = {"target": pages.target(key, link)} if link else {}
     return {"type": block.type, "path": block.path, **target, "text": block.text}
 
 
 def blocks_field(wanted: Predicate) -> ProjectedField:
-    def read(library: PageSet, key: str) -> list[Document]:
-        return [
-            _located(library, key, each)
-            for each in wanted.select(library, key, library.blocks(key))
-        ]
+    def read(pages: PageSet, key: str) -> list[Document]:
+        blocks = wanted.select(pages, key, pages.blocks(key))
+        return [_located(pages, key, block) for block in blocks]
 
     return ProjectedField("$blocks", read)
 
@@ -89,12 +87,12 @@ def matches_field(node: QueryNode) -> ProjectedField:
     if "pattern" not in entries:
         raise node.expected("a regular expression, or a mapping with pattern")
     pattern = entries.pop("pattern").pattern()
-    scope = predicate(QueryNode({name: each.value for name, each in entries.items()}, node.place))
+    scope = predicate(QueryNode({name: child.value for name, child in entries.items()}, node.place))
 
-    def read(library: PageSet, key: str) -> list[Document]:
+    def read(pages: PageSet, key: str) -> list[Document]:
         return [
             {"path": block.path, "text": line}
-            for block in scope.select(library, key, library.blocks(key))
+            for block in scope.select(pages, key, pages.blocks(key))
             for line in block.text.splitlines()
             if pattern.search(line)
         ]
@@ -105,9 +103,9 @@ def matches_field(node: QueryNode) -> ProjectedField:
 def _content_field(node: QueryNode) -> ProjectedField:
     wanted = predicate(node)
 
-    def read(library: PageSet, key: str) -> str:
-        document = library.blocks(key)
-        return narrowed(document, wanted.select(library, key, document))
+    def read(pages: PageSet, key: str) -> str:
+        document = pages.blocks(key)
+        return narrowed(document, wanted.select(pages, key, document))
 
     return ProjectedField("$content", read if node.value else PageSet.body)
 
@@ -116,7 +114,7 @@ _SELECTORS: dict[str, Callable[[PageSet, str], Any]] = {
     "$key": lambda _, key: key,
     "$title": PageSet.title,
     **{f"${relation}": _edges(relation) for relation in REVERSE},
-    "$titleSlug": lambda library, key: slug_of(library.title(key)),
+    "$titleSlug": lambda pages, key: slug_of(pages.title(key)),
     "$content": PageSet.body,
     "$frontmatter": PageSet.fields,
     "$blocks": blocks_field(predicate(QueryNode({}, "$blocks"))).read,
@@ -143,19 +141,19 @@ def projection(project: QueryNode | None, add_fields: QueryNode | None) -> Proje
 
 
 def read_fields(source: Yaml | None, place: str) -> QueryNode | None:
-    """Besides YAML, the command line takes `status,$key,body=$content`."""
+    """Read a field list, given as YAML or in the short form `status,$key,body=$content`."""
     if source is None:
         return None
     if not isinstance(source, str) or ":" in source or source.lstrip().startswith("{"):
         return read_mapping(source, place)
-    pairs = (each.strip().rpartition("=") for each in source.split(","))
+    pairs = (field.strip().rpartition("=") for field in source.split(","))
     return QueryNode(
         {name.strip() or field.removeprefix("$"): field.strip() for name, _, field in pairs}, place
     )
 
 
 def _fields(node: QueryNode) -> dict[str, ProjectedField]:
-    return {name: _field(name, each) for name, each in node.entries().items()}
+    return {name: _field(name, child) for name, child in node.entries().items()}
 
 
 def _field(name: str, node: QueryNode) -> ProjectedField:
@@ -175,12 +173,10 @@ def _field(name: str, node: QueryNode) -> ProjectedField:
         node.data.startswith("$") and node.data not in _SELECTORS
     ):
         raise node.expected(f"1, a field, or one of {', '.join(_SELECTORS)}")
-    return (
-        ProjectedField(node.data, _SELECTORS[node.data])
-        if node.data in _SELECTORS
-        else _front_matter(node.field_path())
-    )
+    if node.data in _SELECTORS:
+        return ProjectedField(node.data, _SELECTORS[node.data])
+    return _front_matter(node.field_path())
 
 
 def _front_matter(path: tuple[str, ...]) -> ProjectedField:
-    return ProjectedField("field", lambda library, key: dig(library.fields(key), *path))
+    return ProjectedField("field", lambda pages, key: dig(pages.fields(key), *path))

@@ -66,17 +66,17 @@ def query(
         raise root.error("it needs update")
     guards = Guards(expectation(clauses.get("expect")), None, is_strict=not dry_run)
     with workspace.writing():
-        library = PageSet(workspace)
-        keys = search.keys(library)[: limit or None]
+        pages = PageSet(workspace)
+        keys = search.keys(pages)[: limit or None]
         if operation == "delete":
-            return run_delete(library, keys, guards, dry_run=dry_run)
-        return run_update(library, keys, compile_update(clauses["update"]), guards, dry_run=dry_run)
+            return run_delete(pages, keys, guards, dry_run=dry_run)
+        return run_update(pages, keys, compile_update(clauses["update"]), guards, dry_run=dry_run)
 
 
 def _search(clauses: dict[str, QueryNode]) -> DocumentSearch:
     words = {}
     if node := clauses.get("search"):
-        words = {name: each.text() for name, each in node.entries(["lexical", "fuzzy"]).items()}
+        words = {name: text.text() for name, text in node.entries(["lexical", "fuzzy"]).items()}
         if not words:
             raise node.expected("lexical, fuzzy or both")
     filter = compile_filter(clauses["filter"]) if "filter" in clauses else None

@@ -1,4 +1,4 @@
-"""`retrieve`: documents with their surroundings, within a budget."""
+"""`retrieve`: read pages together with their linked neighbours, within a token budget."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, NamedTuple, Unpack
@@ -6,9 +6,9 @@ from typing import Annotated, Any, NamedTuple, Unpack
 from kenning.model.errors import InvalidError
 from kenning.operation import CliOption, TokenLimit, operation
 from kenning.pages.lost_updates import note_shown
-from kenning.pages.page_set import REVERSE, PageSet, Relation, reading
+from kenning.pages.page_set import REVERSE, LinkRelation, PageSet, reading
 from kenning.pages.query.budget import pack, truncation_warning
-from kenning.pages.query.filters import Filter, compile_filter
+from kenning.pages.query.filters import compile_filter
 from kenning.pages.query.find import DocumentSearch, FindResult, Query, found_text, read_budget
 from kenning.pages.query.output_formats import Format
 from kenning.pages.query.projection import Document, edge_list
@@ -29,14 +29,14 @@ def _chooses_nothing(arguments: Mapping[str, Any]) -> bool:
 
 class _Expansion(NamedTuple):
     #: How far to follow each relation that is followed at all. 0 has no limit.
-    depths: dict[Relation, int]
-    #: Those of some keys that may be returned, and passed through.
+    depths: dict[LinkRelation, int]
+    #: Filters keys down to those that may be returned and expanded through.
     allowed: Callable[[set[str]], set[str]]
 
-    def around(self, library: PageSet, seed: str) -> Iterator[str]:
-        def walk(starts: list[str], relation: Relation, depth: int | None) -> Iterator[str]:
+    def around(self, page_set: PageSet, seed: str) -> Iterator[str]:
+        def walk(starts: list[str], relation: LinkRelation, depth: int | None) -> Iterator[str]:
             if depth is not None:
-                for level in library.levels(starts, relation, depth, self.allowed):
+                for level in page_set.levels(starts, relation, depth, self.allowed):
                     yield from sorted(level)
 
         depths = self.depths
@@ -111,7 +111,7 @@ def retrieve(
             "no document is selected",
             hint="Use -k, --filter or --lexical, or pipe keys in.",
         )
-    asked: dict[Relation, int | None] = {
+    asked: dict[LinkRelation, int | None] = {
         "includes": expand_includes,
         "includedBy": expand_included_by,
         "references": expand_references,
@@ -127,28 +127,26 @@ def retrieve(
         "includedBy": True,
     }
     source = selection.get("filter") if filter_expansions else None
-    binding: Filter | None = (
-        None if source is None else compile_filter(read_mapping(source, "--filter"))
-    )
+    expansion_filter = None if source is None else compile_filter(read_mapping(source, "--filter"))
     budget = read_budget(max_tokens, max_document_tokens)
     sources = _SOURCES | ({"frontmatter": "$frontmatter"} if frontmatter else {})
 
-    def work(library: PageSet) -> FindResult:
-        excluded = set(map(library.key_of, exclude))
-        passing = binding(library) if binding else None
+    def work(page_set: PageSet) -> FindResult:
+        excluded = set(map(page_set.key_of, exclude))
+        passing = expansion_filter(page_set) if expansion_filter else None
 
         def allowed(keys: set[str]) -> set[str]:
             return (keys if passing is None else keys & passing) - excluded
 
         def document(key: str) -> Document:
-            shown = _document(library, key, listed, allowed)
-            return shown | ({"frontmatter": library.fields(key)} if frontmatter else {})
+            shown = _document(page_set, key, listed, allowed)
+            return shown | ({"frontmatter": page_set.fields(key)} if frontmatter else {})
 
-        chosen = [key for key in _seeds(library, search, selection["keys"]) if key not in excluded]
+        chosen = [key for key in _seeds(page_set, search, selection["keys"]) if key not in excluded]
         chosen = chosen[: not_negative("--limit", limit) or None]
         expansion = _Expansion(depths, allowed)
         order = dict.fromkeys(
-            key for seed in chosen for key in (seed, *expansion.around(library, seed))
+            key for seed in chosen for key in (seed, *expansion.around(page_set, seed))
         )
         most = not_negative("--max-documents", max_documents) or None
         by_need = list(dict.fromkeys([*chosen, *order]))[:most]
@@ -156,7 +154,7 @@ def retrieve(
         workspace.warnings += truncation_warning(packed, len(order))
         keys = [key for key in order if key in packed.documents]
         whole = [key for key in keys if key not in packed.clipped]
-        note_shown(workspace, *pages.at_keys(library.view, whole))
+        note_shown(workspace, *pages.at_keys(page_set.view, whole))
         return FindResult(
             [packed.documents[key] for key in keys], keys, sources, len(order) - len(keys)
         )
@@ -165,21 +163,21 @@ def retrieve(
 
 
 def _document(
-    library: PageSet, key: str, listed: Mapping[str, bool], allowed: Callable[[set[str]], set[str]]
+    page_set: PageSet, key: str, listed: Mapping[str, bool], allowed: Callable[[set[str]], set[str]]
 ) -> Document:
-    shown: Document = {"key": key, "title": library.title(key), "content": library.body(key)}
+    shown: Document = {"key": key, "title": page_set.title(key), "content": page_set.body(key)}
     for relation in REVERSE:
-        edges = library.edges([key], relation)[key] if listed[relation] else []
+        edges = page_set.edges([key], relation)[key] if listed[relation] else []
         ends = {edge.key for edge in edges}
-        library.load(ends)
-        shown[relation] = edge_list(library, key, relation, ends - allowed(ends)) if ends else []
-    return shown | {"version": library.version(key)}
+        page_set.load(ends)
+        shown[relation] = edge_list(page_set, key, relation, ends - allowed(ends)) if ends else []
+    return shown | {"version": page_set.version(key)}
 
 
-def _seeds(library: PageSet, search: DocumentSearch, names: Sequence[str]) -> list[str]:
-    """As they were ranked or given, or else by key."""
-    given = [library.require(name) for name in names]
-    keys = search.keys(library)
+def _seeds(page_set: PageSet, search: DocumentSearch, names: Sequence[str]) -> list[str]:
+    """Return the selected keys in ranked order, or in the order given, or else by key."""
+    given = [page_set.require(name) for name in names]
+    keys = search.keys(page_set)
     if search.is_ranked or not given:
         return keys
     matched = set(keys)

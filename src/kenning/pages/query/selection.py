@@ -1,4 +1,4 @@
-"""The flags by which many commands choose their documents."""
+"""Select pages: the selection flags that commands share, and full-text and fuzzy ranking."""
 
 import re
 from collections import Counter
@@ -8,24 +8,26 @@ from typing import Annotated, TypedDict
 from kenning.mirrors.index.searcher import Clause
 from kenning.model.errors import GuardError
 from kenning.operation import CliOption
-from kenning.pages.page_set import PageSet, Relation
+from kenning.pages.page_set import LinkRelation, PageSet
 from kenning.pages.query import filters
 from kenning.pages.query.filters import Filter
 from kenning.pages.query.syntax import QueryNode, Yaml, read_mapping
 from kenning.store import pages
 from kenning.text.terms import query_terms, symbols_of
 
-# MERGED: Find documents by their words, or by a few letters of their names.
-
 _FUSION_DAMPING = 60
-#: Beyond this, a query is scored by passage, in one search.
+#: With more terms than this, a query is scored by passage, in one search.
 _MOST_TERMS_APART = 8
+FilterText = Annotated[Yaml | None, CliOption(metavar="YAML", once=True)]
+KeyList = Annotated[Sequence[str], CliOption("--key", also=("-k",))]
+_Anchors = Annotated[Sequence[str], CliOption(metavar="KEY[:N]")]
+_Key = Annotated[str | None, CliOption(metavar="KEY")]
 
 
-def ranked(library: PageSet, lexical: str | None, fuzzy: str | None) -> list[str]:
-    """Best first, and ties by key. What matches neither way is left out."""
+def ranked(page_set: PageSet, lexical: str | None, fuzzy: str | None) -> list[str]:
+    """Rank the pages that match either search, best first and ties by key."""
     rankings = [
-        _best_first(scores(library, query))
+        _best_first(scores(page_set, query))
         for scores, query in ((_lexical, lexical), (_fuzzy, fuzzy))
         if query is not None
     ]
@@ -33,6 +35,7 @@ def ranked(library: PageSet, lexical: str | None, fuzzy: str | None) -> list[str
 
 
 def fused(rankings: Iterable[Iterable[str]]) -> list[str]:
+    """Merge rankings by reciprocal rank fusion."""
     scores: dict[str, float] = {}
     for ranking in rankings:
         for rank, key in enumerate(ranking, start=1):
@@ -40,54 +43,48 @@ def fused(rankings: Iterable[Iterable[str]]) -> list[str]:
     return _best_first(scores)
 
 
-def in_order(query: str) -> re.Pattern[str]:
-    """Finds the query's letters in a line in lower case, whatever stands between them."""
+def fuzzy_pattern(query: str) -> re.Pattern[str]:
+    """Compile a pattern that finds the query's letters, in order, in a lower-case line."""
     letters = [re.escape(letter) for letter in query.lower()]
-    return re.compile("".join([*letters[:1], *(f"[^{each}\n]*+{each}" for each in letters[1:])]))
+    return re.compile(
+        "".join([*letters[:1], *(f"[^{letter}\n]*+{letter}" for letter in letters[1:])])
+    )
 
 
 def _best_first(scores: dict[str, float]) -> list[str]:
     return sorted(sorted(scores), key=scores.__getitem__, reverse=True)
 
 
-def _lexical(library: PageSet, query: str) -> dict[str, float]:
-    """Each term counts where it does best in the page, so they needn't share a passage."""
-    assert library.searcher
+def _lexical(page_set: PageSet, query: str) -> dict[str, float]:
+    """Score pages by full text. Each term counts at its best passage, so they may be apart."""
+    assert page_set.searcher
     groups = [[Clause("words", term), Clause("title", term)] for term in query_terms(query)]
     groups = groups or [[Clause("symbols", mark)] for mark in symbols_of(query)]
     if len(groups) > _MOST_TERMS_APART:
         groups = [[clause for group in groups for clause in group]]
     scores: Counter[int] = Counter()
     for group in groups:
-        scores.update(library.searcher.page_scores(group))
-    keys = pages.keys_of_versions(library.view, list(scores))
+        scores.update(page_set.searcher.page_scores(group))
+    keys = pages.keys_of_versions(page_set.view, list(scores))
     return {key: round(scores[version], 4) for version, key in keys.items()}
 
 
-def _fuzzy(library: PageSet, query: str) -> dict[str, float]:
-    """The query's letters in order. They do best together, at the start of a word."""
+def _fuzzy(page_set: PageSet, query: str) -> dict[str, float]:
+    """Score names that have the query's letters in order: best if adjacent, starting a word."""
     if not query:
-        return dict.fromkeys(library.keys, 0)
-    pattern = in_order(query)
-    library.load(library.keys)
+        return dict.fromkeys(page_set.keys, 0)
+    pattern = fuzzy_pattern(query)
+    page_set.load(page_set.keys)
     scores = {}
-    for key in library.keys:
-        names = f"{key} {library.title(key)}".lower()
+    for key in page_set.keys:
+        names = f"{key} {page_set.title(key)}".lower()
         if match := pattern.search(names):
             start = names.find(query.lower())
             gaps = 0 if start >= 0 else match.end() - match.start()
             start = max(start, match.start())
             is_inside_word = start > 0 and names[start - 1].isalnum()
-            scores[key] = -gaps - 0.5 * is_inside_word - len(names) / 1000
+            scores[key] = -gaps - (0.5 if is_inside_word else 0) - len(names) / 1000
     return scores
-
-
-# MERGED: The flags by which many commands choose their documents.
-
-FilterText = Annotated[Yaml | None, CliOption(metavar="YAML", once=True)]
-KeyList = Annotated[Sequence[str], CliOption("--key", also=("-k",))]
-_Anchors = Annotated[Sequence[str], CliOption(metavar="KEY[:N]")]
-_Key = Annotated[str | None, CliOption(metavar="KEY")]
 
 
 class Selection(TypedDict, total=False):
@@ -124,15 +121,15 @@ class Selection(TypedDict, total=False):
     refs_from: _Key
 
 
-def selected(library: PageSet, selection: Selection) -> list[str]:
-    """By key."""
-    return sorted(filter_of(selection)(library))
+def selected(page_set: PageSet, selection: Selection) -> list[str]:
+    """Return the sorted keys of the pages that the flags select."""
+    return sorted(filter_of(selection)(page_set))
 
 
-def require_named(library: PageSet, selection: Selection) -> None:
-    """Refuse a key that no page has, of which selecting would only warn."""
+def require_named(page_set: PageSet, selection: Selection) -> None:
+    """Raise an error for a `-k` key that no page has. Selecting alone would only warn."""
     for name in selection.get("keys", ()):
-        library.require(name)
+        page_set.require(name)
 
 
 def is_given(selection: Selection) -> bool:
@@ -159,16 +156,15 @@ def _clauses(selection: Selection) -> Iterator[Filter]:
             raise node.error("$key and -k both name keys; use one of them")
         yield filters.compile_filter(node)
     depth, distance = selection.get("max_depth"), selection.get("max_distance")
-    yield from (_anchored("includes", each, depth) for each in selection.get("includes", ()))
-    yield from (_anchored("includedBy", each, depth) for each in selection.get("included_by", ()))
-    yield from (_anchored("references", each, distance) for each in selection.get("references", ()))
-    yield from (
-        _anchored("referencedBy", each, distance) for each in selection.get("referenced_by", ())
-    )
+    yield from (_anchored("includes", key, depth) for key in selection.get("includes", ()))
+    yield from (_anchored("includedBy", key, depth) for key in selection.get("included_by", ()))
+    yield from (_anchored("references", key, distance) for key in selection.get("references", ()))
+    for referrer in selection.get("referenced_by", ()):
+        yield _anchored("referencedBy", referrer, distance)
     if selection.get("roots"):
         yield filters.is_root()
     if parents := selection.get("in_any"):
-        yield filters.any_of(_anchored("includedBy", each, depth) for each in parents)
+        yield filters.any_of(_anchored("includedBy", parent, depth) for parent in parents)
     for parent in selection.get("not_in", ()):
         yield filters.negated(_anchored("includedBy", parent, depth))
     if key := selection.get("refs_to"):
@@ -178,21 +174,21 @@ def _clauses(selection: Selection) -> Iterator[Filter]:
 
 
 def _named(names: Sequence[str]) -> Filter:
-    """A key that a flag names and no page has is most likely mistyped."""
+    """Match pages by name, and warn of a name that no page has, since it is likely mistyped."""
 
-    def among(library: PageSet, candidates: filters.Keys) -> set[str]:
-        library.load(names)
+    def among(page_set: PageSet, candidates: filters.Keys) -> set[str]:
+        page_set.load(names)
         for name in names:
             warning = f"there is no document {name!r}"
-            is_missing = not library.existing([library.key_of(name)])
-            if is_missing and warning not in library.workspace.warnings:
-                library.workspace.warnings.append(warning)
-        return filters.with_keys(names)(library, candidates)
+            is_missing = not page_set.existing([page_set.key_of(name)])
+            if is_missing and warning not in page_set.workspace.warnings:
+                page_set.workspace.warnings.append(warning)
+        return filters.with_keys(names)(page_set, candidates)
 
     return Filter(among)
 
 
-def _anchored(relation: Relation, anchor: str, default: int | None) -> Filter:
+def _anchored(relation: LinkRelation, anchor: str, default: int | None) -> Filter:
     key, colon, steps = anchor.rpartition(":")
     if not colon:
         key, steps = anchor, str(1 if default is None else not_negative("a depth", default))

@@ -1,4 +1,4 @@
-"""A part of a query that knows where it stands, and what it can be read as."""
+"""Parse a query's YAML into nodes that know their place in it, so that errors can name it."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -51,11 +51,11 @@ class QueryNode(NamedTuple):
         if not isinstance(self.value, list) or not self.value:
             raise self.expected("a list that isn't empty")
         return [
-            QueryNode(each, f"{self.place}[{number}]") for number, each in enumerate(self.value)
+            QueryNode(value, f"{self.place}[{number}]") for number, value in enumerate(self.value)
         ]
 
     def text(self) -> str:
-        """A scalar as it was typed, so that 404 can be a key or a heading."""
+        """Return a scalar as it was typed, so that 404 can be a key or a heading."""
         if not isinstance(self.value, str):
             raise self.expected("text")
         return str(self.value)
@@ -72,10 +72,10 @@ class QueryNode(NamedTuple):
             raise self.error(f"expected a regular expression: {error}") from None
 
     def field_path(self, name: str | None = None) -> tuple[str, ...]:
-        """A dotted name of a field: `name`, or else the node's own text. `\\.` is a plain dot."""
+        """Split a dotted field name, by default the node's own text. `\\.` is a plain dot."""
         name = self.text() if name is None else name
-        path = tuple(each.replace("\\.", ".") for each in _UNESCAPED_DOT.split(name))
-        if not all(path) or any(each.startswith("$") for each in path) or len(path) > MAX_NESTING:
+        path = tuple(part.replace("\\.", ".") for part in _UNESCAPED_DOT.split(name))
+        if not all(path) or any(part.startswith("$") for part in path) or len(path) > MAX_NESTING:
             raise self.error(
                 f"expected a field such as status or author.name, not {name[:_LONGEST_QUOTE]!r}"
             )
@@ -98,7 +98,7 @@ def read(source: object, place: str) -> QueryNode:
 
 
 def read_mapping(source: Yaml, place: str) -> QueryNode:
-    """On a command line, the braces of `{a: 1, b: 2}` may be left out."""
+    """Parse a YAML mapping. The braces of `{a: 1, b: 2}` may be left out."""
     try:
         node = read(source, place)
     except GuardError as error:
@@ -112,7 +112,7 @@ def read_mapping(source: Yaml, place: str) -> QueryNode:
 
 
 def read_assignment(assignment: str, place: str) -> tuple[str, QueryNode]:
-    """`FIELD=VALUE`. A value that isn't YAML, such as `a: b: c` or `#12`, is text."""
+    """Parse `FIELD=VALUE`. A value that isn't YAML, such as `a: b: c` or `#12`, is text."""
     name, equals, source = assignment.partition("=")
     if not equals:
         raise QueryNode(assignment, place).expected("FIELD=VALUE")

@@ -1,4 +1,4 @@
-"""`tree` and `squash`: a document with what it includes."""
+"""`tree` and `squash`: show the hierarchy of inclusions, or flatten it into one text."""
 
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple, Unpack
@@ -69,24 +69,24 @@ def tree(
         project: Add these fields: status,$titleSlug, or a YAML mapping.
         add_fields: Add these, the edges and the front matter.
     """
-    library = PageSet(workspace)
+    pages = PageSet(workspace)
     shape = BRIEF
     if project is not None or add_fields is not None:
         shape = projection(
             read_fields(project, "--project"), read_fields(add_fields, "--add-fields")
         )
-    roots = selected(library, selection) if is_given(selection) else sorted(is_root()(library))
-    require_named(library, selection)
+    roots = selected(pages, selection) if is_given(selection) else sorted(is_root()(pages))
+    require_named(pages, selection)
     depth = min(not_negative("--depth", depth) or MAX_NESTING, MAX_NESTING)
-    below = list(library.levels(roots, "includes", depth))
-    shape.load(library, set(roots).union(*below))
+    below = list(pages.levels(roots, "includes", depth))
+    shape.load(pages, set(roots).union(*below))
 
     def node(key: str, level: int, seen: set[str]) -> Document:
-        edges = library.edges([key], "includes")[key] if level < depth and key not in seen else []
+        edges = pages.edges([key], "includes")[key] if level < depth and key not in seen else []
         seen.add(key)
         children = [node(edge.key, level + 1, seen) for edge in edges if edge.exists]
-        named = BRIEF.of(library, key)
-        return named | shape.of(library, key) | named | {"children": children}
+        named = BRIEF.of(pages, key)
+        return named | shape.of(pages, key) | named | {"children": children}
 
     return TreeResult([node(key, 1, set()) for key in roots])
 
@@ -103,26 +103,28 @@ def squash(workspace: Workspace, key: str, *, depth: Depth = 2) -> SquashResult:
         key: The document.
         depth: How many levels of inclusions to follow.
     """
-    library = PageSet(workspace)
-    key = library.require(key)
+    pages = PageSet(workspace)
+    key = pages.require(key)
     depth = min(not_negative("--depth", depth), MAX_NESTING)
     size = 0
 
     def text_of(chain: tuple[str, ...], body: str) -> str:
         nonlocal size
-        body = Linker(library).carried("\n" + body, chain[-1], key)
+        body = Linker(pages).carried("\n" + body, chain[-1], key)
         size += len(body) + 1000  # so that countless small inclusions end as soon as large ones
         check_size(f"{key} with its inclusions", size)
         document = blocks_of(chain[-1], body)
+        if len(chain) > depth:
+            return body
         editor = Editor(document)
-        for block in document if len(chain) <= depth else ():
+        for block in document:
             link = block.inclusion
-            target = library.follower.follow(key, link).target if link else None
+            target = pages.follower.follow(key, link).target if link else None
             if not target or target in chain:
                 continue
-            if (included := included_text(library, block, target)) is not None:
+            if (included := included_text(pages, block, target)) is not None:
                 text = text_of((*chain, target), included)
                 editor.replace(block, relevelled(text, block.level + 1))
         return edited_text(chain[-1], editor)
 
-    return SquashResult(key, text_of((key,), library.body(key)).lstrip("\n"))
+    return SquashResult(key, text_of((key,), pages.body(key)).lstrip("\n"))

@@ -1,4 +1,4 @@
-"""`update`."""
+"""`update`: change pages' fields, blocks or whole bodies, under guards on what is matched."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, NamedTuple
@@ -38,9 +38,11 @@ class UpdateResult(NamedTuple):
 
 
 class Guards(NamedTuple):
+    """The preconditions of a write: how many pages match, and which version a page has."""
+
     expect: Expect | None
     if_version: str | None
-    #: Every guard must be there.
+    #: Whether a write without guards is refused.
     is_strict: bool
 
     def require(self, unguarded: Sequence[str]) -> None:
@@ -48,13 +50,13 @@ class Guards(NamedTuple):
             is_guarded = self.expect or self.if_version
             require_guards([*(() if is_guarded else ["the documents (--expect)"]), *unguarded])
 
-    def check(self, library: PageSet, keys: Sequence[str]) -> None:
+    def check(self, pages: PageSet, keys: Sequence[str]) -> None:
         if self.expect:
-            library.load(keys)
-            self.expect.check("document", [f"{key} › {library.title(key)}" for key in keys])
+            pages.load(keys)
+            self.expect.check("document", [f"{key} › {pages.title(key)}" for key in keys])
         if self.if_version is not None:
             Expect(1, 1, "--if-version").check("document", keys)
-            check_version(keys[0], library.view.first(Page, key=keys[0]), self.if_version)
+            check_version(keys[0], pages.view.first(Page, key=keys[0]), self.if_version)
 
 
 def read_guards(expect: object, if_version: str | None, *, is_strict: bool) -> Guards:
@@ -141,20 +143,20 @@ def update(
     }
     if set:
         operators["$set"] = {
-            name: node.value for name, node in (read_assignment(each, "--set") for each in set)
+            name: node.value for name, node in (read_assignment(text, "--set") for text in set)
         }
     if unset:
         operators["$unset"] = dict.fromkeys(unset)
     guards = read_guards(expect, if_version, is_strict=strict and not dry_run)
-    library = PageSet(workspace)
+    pages = PageSet(workspace)
     if content is not None:
         if len(keys) != 1 or filter is not None or operators:
             raise GuardError("invalid_query", "--content takes one -k, and no --filter or operator")
-        return _overwrite(library, library.require(keys[0]), content, guards, dry_run)
+        return _overwrite(pages, pages.require(keys[0]), content, guards, dry_run)
     require_selector(bool(keys) or filter is not None)
     changes = compile_update(QueryNode(operators, "update"))
-    matched = DocumentSearch(filter_of({"keys": keys, "filter": filter})).keys(library)
-    return run_update(library, matched, changes, guards, dry_run=dry_run)
+    matched = DocumentSearch(filter_of({"keys": keys, "filter": filter})).keys(pages)
+    return run_update(pages, matched, changes, guards, dry_run=dry_run)
 
 
 def require_selector(is_given: bool) -> None:
@@ -167,13 +169,13 @@ def require_selector(is_given: bool) -> None:
 
 
 def run_update(
-    library: PageSet, keys: list[str], changes: Update, guards: Guards, *, dry_run: bool
+    pages: PageSet, keys: list[str], changes: Update, guards: Guards, *, dry_run: bool
 ) -> UpdateResult:
-    guards.require([each.name for each in changes.blocks if each.expect is None])
-    texts = updated_texts(library, keys, changes)
-    guards.check(library, keys)
+    guards.require([block.name for block in changes.blocks if block.expect is None])
+    texts = updated_texts(pages, keys, changes)
+    guards.check(pages, keys)
     rewrites = [PageRewrite(key, text) for key, text in texts.items()]
-    changed = apply(library.workspace, "update", target_of(keys), rewrites, dry_run=dry_run)
+    changed = apply(pages.workspace, "update", target_of(keys), rewrites, dry_run=dry_run)
     return UpdateResult(keys, changed.updates, dry_run)
 
 
@@ -182,11 +184,11 @@ def target_of(keys: Sequence[str]) -> str:
 
 
 def _overwrite(
-    library: PageSet, key: str, content: str, guards: Guards, dry_run: bool
+    pages: PageSet, key: str, content: str, guards: Guards, dry_run: bool
 ) -> UpdateResult:
     guards.require([])
-    guards.check(library, [key])
-    old = library.text(key)
+    guards.check(pages, [key])
+    old = pages.text(key)
     newline = newline_of(old)
     text = unix_lines(content).replace("\n", newline)
     if text and not text.endswith("\n"):
@@ -196,8 +198,8 @@ def _overwrite(
         if not front.endswith("\n"):
             front += newline
         text = front + text.lstrip("\r\n")
-    page = library.view.first(Page, key=key)
+    page = pages.view.first(Page, key=key)
     if page and guards.if_version is None and text != old:
-        guard_unseen_changes(library.workspace, page, text.encode())
-    changed = apply(library.workspace, "overwrite", key, [PageRewrite(key, text)], dry_run=dry_run)
+        guard_unseen_changes(pages.workspace, page, text.encode())
+    changed = apply(pages.workspace, "overwrite", key, [PageRewrite(key, text)], dry_run=dry_run)
     return UpdateResult([key], changed.updates, dry_run)

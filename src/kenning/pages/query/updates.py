@@ -1,4 +1,4 @@
-"""Update operators. They are checked on every matched page before any new text is made."""
+"""Compile and apply update operators. All are checked on every matched page before any edit."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -15,12 +15,24 @@ from kenning.pages.page_set import PageSet
 from kenning.pages.query.predicates import BlockReach, Predicate, predicate
 from kenning.pages.query.syntax import QueryNode
 
-# MERGED: `expect`: how many documents or blocks a write may touch.
-
 _MOST_LISTED = 20
+#: Each block operator's payload. `from` may be left out.
+_PAYLOADS = {
+    "$replace": ("content",),
+    "$replaceText": ("from", "to"),
+    "$insertBefore": ("content",),
+    "$insertAfter": ("content",),
+    "$append": ("content",),
+    "$delete": (),
+}
+#: Each field is spliced in and checked by reading the front matter again.
+_MOST_FIELDS = 200
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 class Expect(NamedTuple):
+    """An `expect` guard: how many pages or blocks a write may touch."""
+
     least: int
     most: int | None
     place: str
@@ -45,7 +57,7 @@ def expectation(node: QueryNode | None) -> Expect | None:
         return None
     if not node.is_mapping:
         return Expect(node.whole_number(), node.whole_number(), node.place)
-    bounds = {name: each.whole_number() for name, each in node.entries(["min", "max"]).items()}
+    bounds = {name: bound.whole_number() for name, bound in node.entries(["min", "max"]).items()}
     if not bounds or bounds.get("min", 0) > bounds.get("max", bounds.get("min", 0)):
         raise node.expected("N, or {min: M, max: N} with M at most N")
     return Expect(bounds.get("min", 0), bounds.get("max"), node.place)
@@ -63,22 +75,6 @@ def require_guards(unguarded: Sequence[str]) -> None:
 def listing(heading: str, lines: Sequence[str]) -> str:
     more = [f"and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
     return "\n  ".join([heading, *lines[:_MOST_LISTED], *more])
-
-
-# MERGED: Update operators. They are checked on every matched page before any new text is made.
-
-#: Each block operator's payload. `from` may be left out.
-_PAYLOADS = {
-    "$replace": ("content",),
-    "$replaceText": ("from", "to"),
-    "$insertBefore": ("content",),
-    "$insertAfter": ("content",),
-    "$append": ("content",),
-    "$delete": (),
-}
-#: Each field is spliced in and checked by reading the front matter again.
-_MOST_FIELDS = 200
-_CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 class BlockOperator(NamedTuple):
@@ -99,7 +95,7 @@ class _Target(NamedTuple):
     operator: BlockOperator
     key: str
     block: Block
-    #: It is taken with all that is below it.
+    #: Whether the edit takes the block's children too.
     is_whole: bool
 
     def __str__(self) -> str:
@@ -111,10 +107,10 @@ def compile_update(node: QueryNode) -> Update:
     if not (entries := node.entries(["$set", "$unset", *_PAYLOADS])):
         raise node.expected("at least one operator, such as $set")
     fields = [
-        (each.field_path(name), each.value if operator == "$set" else Absent.ABSENT)
+        (field.field_path(name), field.value if operator == "$set" else Absent.ABSENT)
         for operator in ("$set", "$unset")
         if operator in entries
-        for name, each in entries[operator].entries().items()
+        for name, field in entries[operator].entries().items()
     ]
     if len(fields) > _MOST_FIELDS:
         raise node.error(f"it changes {len(fields):,} fields, over the limit of {_MOST_FIELDS}")
@@ -122,15 +118,16 @@ def compile_update(node: QueryNode) -> Update:
         if one[: len(other)] == other[: len(one)]:
             raise node.error(f"the fields {'.'.join(one)} and {'.'.join(other)} overlap")
     return Update(
-        fields, [_block_operator(name, each) for name, each in entries.items() if name in _PAYLOADS]
+        fields,
+        [_block_operator(name, child) for name, child in entries.items() if name in _PAYLOADS],
     )
 
 
 def _block_operator(name: str, node: QueryNode) -> BlockOperator:
     entries = node.entries()
-    selectors = {key: each.value for key, each in entries.items() if key.startswith("$")}
+    selectors = {key: child.value for key, child in entries.items() if key.startswith("$")}
     rest = QueryNode(
-        {key: each.value for key, each in entries.items() if key not in selectors}, node.place
+        {key: child.value for key, child in entries.items() if key not in selectors}, node.place
     )
     payload = rest.entries([*_PAYLOADS[name], "expect", "nth"])
     expect = expectation(payload.pop("expect", None))
@@ -139,35 +136,35 @@ def _block_operator(name: str, node: QueryNode) -> BlockOperator:
         raise position.expected("a position, counted from 1")
     if missing := set(_PAYLOADS[name]) - {"from", *payload}:
         raise node.error(f"it needs {missing.pop()}")
-    texts = {key: each.text() for key, each in payload.items()}
+    texts = {key: child.text() for key, child in payload.items()}
     if texts.get("from") == "":
         raise payload["from"].expected("the text to replace")
     nth = position.whole_number() if position else 0
     return BlockOperator(name, predicate(QueryNode(selectors, node.place)), texts, expect, nth)
 
 
-def updated_texts(library: PageSet, keys: Sequence[str], update: Update) -> dict[str, str]:
-    documents = {key: library.blocks(key) for key in keys} if update.blocks else {}
+def updated_texts(pages: PageSet, keys: Sequence[str], update: Update) -> dict[str, str]:
+    documents = {key: pages.blocks(key) for key in keys} if update.blocks else {}
     targets: dict[str, list[_Target]] = {key: [] for key in documents}
     for key, document in documents.items():
         for operator in update.blocks:
-            found = list(_targets(library, key, document, operator))
+            found = list(_targets(pages, key, document, operator))
             targets[key] += found[operator.nth - 1 : operator.nth] if operator.nth else found
     everywhere = [target for found in targets.values() for target in found]
     _refuse(
         "a block can't take its edit",
-        [f"{each}: {problem}" for each in everywhere if (problem := _type_problem(each))],
+        [f"{target}: {problem}" for target in everywhere if (problem := _type_problem(target))],
     )
     _refuse("`from` must occur exactly once in each block", list(_unanchored(everywhere)))
     _refuse("two operators touch the same block", list(_overlaps(everywhere)))
     for operator in update.blocks:
         if operator.expect:
             operator.expect.check(
-                "block", [str(each) for each in everywhere if each.operator is operator]
+                "block", [str(target) for target in everywhere if target.operator is operator]
             )
     texts = {}
     for key in keys:
-        text = _edited(key, documents[key], targets[key]) if targets.get(key) else library.text(key)
+        text = _edited(key, documents[key], targets[key]) if targets.get(key) else pages.text(key)
         for path, value in update.fields:
             text = set_field(text, path, value, f"{key}.md")
         texts[key] = text
@@ -175,11 +172,11 @@ def updated_texts(library: PageSet, keys: Sequence[str], update: Update) -> dict
 
 
 def _targets(
-    library: PageSet, key: str, document: Block, operator: BlockOperator
+    pages: PageSet, key: str, document: Block, operator: BlockOperator
 ) -> Iterator[_Target]:
-    """A block inside a tree that is taken whole goes with that tree."""
+    """Yield the blocks that an operator edits, except those inside one that it takes whole."""
     wholes: set[Block] = set()
-    for block, reach in operator.selects.select(library, key, document).items():
+    for block, reach in operator.selects.select(pages, key, document).items():
         is_shell = (
             reach is BlockReach.SHELL and block.type != "header" and operator.name != "$replaceText"
         )
@@ -187,7 +184,8 @@ def _targets(
             is_whole = operator.name != "$replaceText" and (
                 block.type != "header" or reach is BlockReach.TREE
             )
-            wholes |= {block} if is_whole else set()
+            if is_whole:
+                wholes.add(block)
             yield _Target(operator, key, block, is_whole)
 
 
@@ -222,7 +220,7 @@ def _table_problem(target: _Target) -> str | None:
 
 
 def _occurrences(target: _Target) -> list[tuple[int, int]]:
-    """Where `from` is written. A space in it may be the end of a wrapped line."""
+    """Find the spans of `from` in a block. A space in it also matches a wrapped line's end."""
     block, wanted = target.block, target.operator.payload.get("from")
     assert block.text_range
     if wanted is None:
@@ -238,7 +236,7 @@ def _occurrences(target: _Target) -> list[tuple[int, int]]:
         gaps = {" ": " +"}  # cells are padded
         wanted = re.sub(" +", " ", wanted)
     wanted = re.sub(r"\n[ \t]+", "\n", wanted)
-    pattern = re.compile("".join(gaps.get(each) or re.escape(each) for each in wanted))
+    pattern = re.compile("".join(gaps.get(char) or re.escape(char) for char in wanted))
     return [match.span() for match in pattern.finditer(block.source, start, end)]
 
 
@@ -249,16 +247,16 @@ def _unanchored(targets: list[_Target]) -> Iterator[str]:
 
 
 def _overlaps(targets: list[_Target]) -> Iterator[str]:
-    holders: dict[Block, _Target] = {}
+    owners: dict[Block, _Target] = {}
     for target in targets:
         for block in (target.block, *(target.block if target.is_whole else ())):
-            if (other := holders.setdefault(block, target)).operator is not target.operator:
+            if (other := owners.setdefault(block, target)).operator is not target.operator:
                 yield f"{other.operator.name} on {other}, and {target.operator.name} on {target}"
                 break
 
 
 def _payload(target: _Target) -> str | None:
-    """The content as it must read where it lands."""
+    """Fit the operator's content to its destination's list or heading level."""
     operator, _, block, is_whole = target
     content = operator.payload["content"]
     if not content.strip():

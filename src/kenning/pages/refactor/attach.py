@@ -1,4 +1,4 @@
-"""`attach`: include a document in another that an action names, such as today's."""
+"""`attach`: include a page in the one that a configured action names, such as today's."""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
@@ -10,7 +10,7 @@ from kenning.operation import CliOption, operation
 from kenning.pages.page_set import PageSet
 from kenning.pages.query.updates import edited_text
 from kenning.pages.refactor.linking import Linker
-from kenning.pages.refactor.templates import Filling, actions_of, find_action
+from kenning.pages.refactor.templates import TemplateContext, actions_of, find_action
 from kenning.pages.rewrites import PageRewrite, apply
 from kenning.workspace.workspace import Workspace
 
@@ -44,7 +44,9 @@ def _text(result: AttachResult | AttachListResult, *, quiet: bool = False) -> st
         return "\n".join("\t".join(place) for place in result.actions)
     verb = "Would attach" if result.dry_run else "Attached"
     targets = [] if quiet else sorted(result.creates + result.updates)
-    return "\n".join(f"{verb} {result.key!r} to {each!r} as [{result.title}]" for each in targets)
+    return "\n".join(
+        f"{verb} {result.key!r} to {target!r} as [{result.title}]" for target in targets
+    )
 
 
 @operation(
@@ -66,40 +68,40 @@ def attach(
         list: Only list the actions, with their titles and targets.
         dry_run: Check and warn, but write nothing.
     """
-    library = PageSet(workspace)
+    pages = PageSet(workspace)
     if list:
-        filling = Filling(library, {})
-        actions = actions_of(library, "attach").items()
+        context = TemplateContext(pages, {})
+        actions = actions_of(pages, "attach").items()
         return AttachListResult(
             [
-                AttachTarget(name, each.title, filling.key(each.key_template))
-                for name, each in actions
+                AttachTarget(name, action.title, context.key(action.key_template))
+                for name, action in actions
             ]
         )
     if key is None or not to:
         raise InvalidError("invalid_input", "give -k and --to, or else --list")
-    key = library.require(key)
-    found = (attachment(library, key, find_action(library, "attach", name)) for name in to)
-    rewrites = {each.key: each for each in found if each}
+    key = pages.require(key)
+    found = (attachment(pages, key, find_action(pages, "attach", name)) for name in to)
+    rewrites = {rewrite.key: rewrite for rewrite in found if rewrite}
     changed = apply(workspace, "attach", key, [*rewrites.values()], dry_run=dry_run)
-    return AttachResult(key, library.title(key), *changed)
+    return AttachResult(key, pages.title(key), *changed)
 
 
-def attachment(library: PageSet, key: str, action: Action) -> PageRewrite | None:
-    """None if the target includes it already."""
-    filling = Filling(library, {})
-    target = filling.key(action.key_template)
+def attachment(pages: PageSet, key: str, action: Action) -> PageRewrite | None:
+    """Plan the rewrite that includes a page in the action's target. None if it already does."""
+    context = TemplateContext(pages, {})
+    target = context.key(action.key_template)
     if target == key:
         raise InvalidError("invalid_input", f"{key} can't be attached to itself")
-    link = Linker(library).link(target, key, library.title(key))
-    if not library.existing([target]):
+    link = Linker(pages).link(target, key, pages.title(key))
+    if not pages.existing([target]):
         return PageRewrite(
-            target, filling.document(action.document_template, content=link, body=link)
+            target, context.document(action.document_template, content=link, body=link)
         )
-    if any(edge.key == key for edge in library.edges([target], "includes")[target]):
+    if any(edge.key == key for edge in pages.edges([target], "includes")[target]):
         return None
-    document = library.blocks(target)
+    document = pages.blocks(target)
     editor = Editor(document)
-    title = next((each for each in document.children if each.type == "header"), document)
+    title = next((child for child in document.children if child.type == "header"), document)
     add_to_section(editor, title, link)
     return PageRewrite(target, edited_text(target, editor))

@@ -1,4 +1,4 @@
-"""`create` and `new`."""
+"""`create` and `new`: make a page from a text or from a template."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from kenning.model.settings_schema import Template
 from kenning.operation import CliOption, operation
 from kenning.pages.page_set import PageSet
 from kenning.pages.query.syntax import QueryNode, Yaml, read_assignment, read_mapping
-from kenning.pages.refactor.templates import RESERVED, Filling, is_taken, vacant
+from kenning.pages.refactor.templates import RESERVED, TemplateContext, is_taken, unused_key
 from kenning.pages.rewrites import PageRewrite, apply
 from kenning.workspace.workspace import Workspace
 
@@ -76,17 +76,17 @@ def create(
         strict: Changes nothing, since a bound schema is always checked.
         dry_run: Check and warn, but write nothing.
     """
-    library = PageSet(workspace)
+    pages = PageSet(workspace)
     if template is not None:
         if content is not None:
             raise _misuse("--content and --template exclude each other; use --var body=TEXT")
-        filling = Filling(library, _variables(variables, vars_yaml, vars_json))
-        return _from_template(library, template, filling, key, set, if_exists, dry_run)
+        context = TemplateContext(pages, _variables(variables, vars_yaml, vars_json))
+        return _from_template(pages, template, context, key, set, if_exists, dry_run)
     if key is None or content is None:
         raise _misuse("give a key and --content, or else --template")
     if variables or vars_yaml or vars_json or if_exists in ("suffix", "override"):
         raise _misuse("variables, and --if-exists suffix or override, need --template")
-    return _write(library, key, content, set, if_exists or "fail", dry_run)
+    return _write(pages, key, content, set, if_exists or "fail", dry_run)
 
 
 @operation("new", "write", text=_text, bare_output=True, adopts=True, served="write")
@@ -112,10 +112,12 @@ def new(
         if_exists: What to do if the key is taken. By default it gets a suffix, but -k fails.
         dry_run: Check and warn, but write nothing.
     """
-    library = PageSet(workspace)
-    filling = Filling(library, {"title": title, "body": content or "", "content": content or ""})
-    name = template or library.settings.workspace.default_template
-    return _from_template(library, name, filling, key, (), if_exists, dry_run)
+    pages = PageSet(workspace)
+    context = TemplateContext(
+        pages, {"title": title, "body": content or "", "content": content or ""}
+    )
+    name = template or pages.settings.workspace.default_template
+    return _from_template(pages, name, context, key, (), if_exists, dry_run)
 
 
 def _misuse(problem: str) -> InvalidError:
@@ -128,7 +130,7 @@ def _variables(
     variables: dict[str, object] = {}
     if yaml is not None:
         node = read_mapping(yaml, "--vars-yaml")
-        variables |= {name: for_display(each.value) for name, each in node.entries().items()}
+        variables |= {name: for_display(child.value) for name, child in node.entries().items()}
     if json_text is not None:
         try:
             variables |= json.loads(json_text).items()
@@ -146,15 +148,15 @@ def _variables(
 
 
 def _from_template(
-    library: PageSet,
+    pages: PageSet,
     name: str,
-    filling: Filling,
+    context: TemplateContext,
     key: str | None,
     fields: Sequence[str],
     if_exists: Clash | None,
     dry_run: bool,
 ) -> CreateResult:
-    templates = {"default": Template(), **library.settings.templates}
+    templates = {"default": Template(), **pages.settings.templates}
     if name not in templates:
         raise NotFoundError(
             "template_not_found",
@@ -162,28 +164,28 @@ def _from_template(
             hint=f"There are: {', '.join(templates)}.",
         )
     clash = if_exists or ("suffix" if key is None else "fail")
-    key = filling.key(templates[name].key_template) if key is None else key
+    key = context.key(templates[name].key_template) if key is None else key
     return _write(
-        library, key, filling.document(templates[name].document_template), fields, clash, dry_run
+        pages, key, context.document(templates[name].document_template), fields, clash, dry_run
     )
 
 
 def _write(
-    library: PageSet, key: str, text: str, fields: Sequence[str], clash: Clash, dry_run: bool
+    pages: PageSet, key: str, text: str, fields: Sequence[str], clash: Clash, dry_run: bool
 ) -> CreateResult:
-    workspace, key = library.workspace, key.removesuffix(".md")
+    workspace, key = pages.workspace, key.removesuffix(".md")
     for assignment in fields:
         name, node = read_assignment(assignment, "--set")
         text = set_field(text, node.field_path(name), node.value, "the new document")
-    if clash == "skip" and is_taken(library, key):
+    if clash == "skip" and is_taken(pages, key):
         return CreateResult(key, False, dry_run, None)
-    if clash == "fail" and is_taken(library, key):
+    if clash == "fail" and is_taken(pages, key):
         raise ConflictError(
             "page_exists",
             f"document {key!r} already exists",
             hint="Use `kenning update` to change it, or --if-exists.",
         )
-    key = vacant(library, key) if clash == "suffix" else key
+    key = unused_key(pages, key) if clash == "suffix" else key
     apply(workspace, "create", key, [PageRewrite(key, text)], dry_run=dry_run)
     is_written = not dry_run and workspace.caller.changeset is None
     return CreateResult(key, True, dry_run, workspace.folder.path_of(key) if is_written else None)

@@ -1,4 +1,4 @@
-"""`delete`: remove documents, and the links to them."""
+"""`delete`: remove pages, and the links to them."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated
@@ -67,46 +67,54 @@ def delete(
     names = [*keys] if key is None else [key, *keys]
     require_selector(bool(names) or filter is not None)
     guards = read_guards(expect, if_version, is_strict=strict and not dry_run)
-    library = PageSet(workspace)
-    doomed = set() if filter is None else filter_of({"filter": filter})(library)
+    pages = PageSet(workspace)
+    deleted = set() if filter is None else filter_of({"filter": filter})(pages)
     return run_delete(
-        library, sorted(doomed | set(map(library.require, names))), guards, dry_run=dry_run
+        pages, sorted(deleted | set(map(pages.require, names))), guards, dry_run=dry_run
     )
 
 
 def run_delete(
-    library: PageSet, keys: Sequence[str], guards: Guards, *, dry_run: bool
+    pages: PageSet, keys: Sequence[str], guards: Guards, *, dry_run: bool
 ) -> RefactorResult:
     guards.require([])
-    guards.check(library, keys)
+    guards.check(pages, keys)
     return apply(
-        library.workspace, "delete", target_of(keys), deletion(library, keys, {}), dry_run=dry_run
+        pages.workspace, "delete", target_of(keys), deletion(pages, keys, {}), dry_run=dry_run
     )
 
 
 def deletion(
-    library: PageSet, keys: Collection[str], pending: Mapping[str, str]
+    pages: PageSet, keys: Collection[str], pending: Mapping[str, str]
 ) -> list[PageRewrite]:
-    """`pending` has the new texts of pages that the same operation edits."""
-    doomed = set(keys)
-    linking = ({each.origin for each in library.follower.entering(keys)} | pending.keys()) - doomed
-    texts = dict(library.texts(linking)) | dict(pending)
+    """Plan the rewrites that remove pages and unlink them.
+
+    `pending` has the new texts of pages that the same operation edits.
+    """
+    deleted = set(keys)
+    linking = ({link.origin for link in pages.follower.entering(keys)} | pending.keys()) - deleted
+    texts = dict(pages.texts(linking)) | dict(pending)
     return [
-        *(PageRewrite(key, _unlinked(library, key, text, doomed)) for key, text in texts.items()),
+        *(PageRewrite(key, _unlinked(pages, key, text, deleted)) for key, text in texts.items()),
         *(PageRewrite(key, None) for key in keys),
     ]
 
 
-def _unlinked(library: PageSet, origin: str, text: str, doomed: set[str]) -> str:
-    def is_doomed(anchor: Anchor) -> bool:
+def _unlinked(pages: PageSet, origin: str, text: str, deleted: set[str]) -> str:
+    def is_deleted(anchor: Anchor) -> bool:
         link = anchor.link
-        return link is not None and not doomed.isdisjoint(library.meant(origin, link)[:1])
+        return link is not None and not deleted.isdisjoint(pages.link_candidates(origin, link)[:1])
 
     document = blocks_of(origin, text)
-    names = [each for block in document for each in block.anchors if each.name and is_doomed(each)]
+    names = [
+        anchor
+        for block in document
+        for anchor in block.anchors
+        if anchor.name and is_deleted(anchor)
+    ]
     editor = Editor(document)
     for block in document:
-        for anchor in filter(is_doomed, block.anchors):
+        for anchor in filter(is_deleted, block.anchors):
             if block.type == "ref":
                 editor.replace(block, None)
             else:
@@ -115,4 +123,6 @@ def _unlinked(library: PageSet, origin: str, text: str, doomed: set[str]) -> str
                 )
     text = edited_text(origin, editor)
     definitions = filter(None, (anchor.definition(text) for anchor in names))
-    return spliced(text, (Splice(each.start(), each.end() + 1, "") for each in definitions))
+    return spliced(
+        text, (Splice(definition.start(), definition.end() + 1, "") for definition in definitions)
+    )

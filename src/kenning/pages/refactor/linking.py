@@ -26,7 +26,7 @@ def markdown_link(title: str, path: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """Text that stays text, on one line."""
+    """Escape Markdown's markup in a text, and join it into one line."""
     return _MARKUP.sub(lambda match: "\\" + match[0], " ".join(text.split()))
 
 
@@ -35,7 +35,7 @@ def _quoted(path: str, unsafe: re.Pattern[str] = _UNSAFE_IN_PATH) -> str:
 
 
 def _relative(path: str, origin: str) -> str:
-    """`path` may lie above the folder of pages, so both are put deep under a made-up root."""
+    """Make a path relative to a page. Both get a deep made-up root, as `path` may start `../`."""
     root = "/" + "\x01/" * (path.count("../") + 1)
     folder, name = posixpath.split(root + path)
     return posixpath.normpath(
@@ -44,7 +44,7 @@ def _relative(path: str, origin: str) -> str:
 
 
 def written_path(origin: str, key: str, extension: str, *, is_absolute: bool) -> str:
-    """The destination of a Markdown link."""
+    """Build the destination of a Markdown link from the page `origin` to the page `key`."""
     path = f"/{key}" if is_absolute else _relative(key, origin)
     return _quoted(_with_extension(path, extension))
 
@@ -55,7 +55,7 @@ def _with_extension(path: str, extension: str) -> str:
 
 
 class _Written(NamedTuple):
-    """An anchor in a text, and where its path stands there."""
+    """A link in a text, and the span of its path."""
 
     text: str
     anchor: Anchor
@@ -71,7 +71,7 @@ class _Written(NamedTuple):
         return self.path[-3:] if self.path.lower().endswith(".md") else ""
 
     def leading_to(self, path: str, origin: str) -> Splice | None:
-        """A Markdown link's path, respelled in its own style. None if it says that already."""
+        """Point a Markdown link at `path`, keeping its style. None if it already leads there."""
         path = f"/{path}" if self.path.startswith("/") else _relative(path, origin)
         if self.path.startswith("./") and not path.startswith(".."):
             path = f"./{path}"
@@ -92,19 +92,19 @@ def _local_links(document: Block) -> Iterator[_Written]:
 
 
 class Linker:
-    """Links as they must be once the pages in `moves` have their new keys, and `added` exist."""
+    """Writes links as they must be once the pages in `moves` have moved, and `added` exist."""
 
     def __init__(
-        self, library: PageSet, moves: Mapping[str, str] | None = None, added: tuple[str, ...] = ()
+        self, pages: PageSet, moves: Mapping[str, str] | None = None, added: tuple[str, ...] = ()
     ) -> None:
-        self._library = library
-        self._options = library.settings.markdown
+        self._pages = pages
+        self._options = pages.settings.markdown
         self._moves = moves or {}
         self._arrivals = [*self._moves.values(), *added]
 
     def link(self, origin: str, key: str, title: str, style: LinkFormat | None = None) -> str:
-        """A new link, in the configured style."""
-        style = style or self._library.settings.completion.link_format
+        """Write a new link, in the configured style."""
+        style = style or self._pages.settings.completion.link_format
         if style == "wiki" and not _UNSAFE_IN_WIKI.search(key):
             return f"[[{self.wiki_path(origin, key, is_short=False)}]]"
         is_absolute = self._options.refs_path == "absolute"
@@ -112,26 +112,28 @@ class Linker:
         return f"[{escaped(title)}]({path})"
 
     def wiki_path(self, origin: str, key: str, *, is_short: bool) -> str:
-        """The key or, if short paths are wanted, the shortest ending of it that names one page."""
+        """Return a wiki link's path: the key or, if short, its shortest unambiguous suffix."""
         if self._options.wiki_link_path != "preserve":
             is_short = self._options.wiki_link_path == "short"
+        if not is_short:
+            return key
         segments = key.split("/")
-        for count in range(1, len(segments)) if is_short else ():
+        for count in range(1, len(segments)):
             ending = "/".join(segments[-count:])
             if self._resolve(Link("wiki", ending), origin) == [key]:
                 return ending
         return key
 
     def carried(self, text: str, old_origin: str, new_origin: str) -> str:
-        """A text of one page as it must read in another, or in the same one after the moves."""
-        links = (each for each in _local_links(blocks_of(old_origin, text)) if each.path)
-        splices = {self._carried(each, old_origin, new_origin) for each in links}
+        """Rewrite a text's links so that they work from `new_origin`, and after the moves."""
+        links = (link for link in _local_links(blocks_of(old_origin, text)) if link.path)
+        splices = {self._carried(link, old_origin, new_origin) for link in links}
         return spliced(text, filter(None, splices))
 
     def redirected(
         self, text: str, origin: str, former: str, home_of: Callable[[str], str | None]
     ) -> str:
-        """A text whose links to parts of the page `former` lead to where each part is now.
+        """Point a text's links to parts of the page `former` at the pages that now have them.
 
         `home_of` gives the key for a fragment. A bare fragment means `former` in a page that is
         that one, or has been split off from it.
@@ -139,7 +141,7 @@ class Linker:
         splices: set[Splice | None] = set()
         for written in _local_links(blocks_of(origin, text)):
             link, home = written.anchor.link, home_of(written.anchor.fragment)
-            if link and self._library.meant(origin, link)[:1] == [former]:
+            if link and self._pages.link_candidates(origin, link)[:1] == [former]:
                 current = former
             elif not written.path and origin in (former, *self._arrivals):
                 current = origin
@@ -158,14 +160,14 @@ class Linker:
         return written.leading_to(_with_extension(key, extension), origin)
 
     def _resolve(self, link: Link, origin: str) -> list[str]:
-        namesakes = self._library.follower.namesakes(link.name)
+        namesakes = self._pages.follower.namesakes(link.name)
         staying = (key for key in namesakes if key not in self._moves)
         arriving = (key for key in self._arrivals if _is_named(key, link))
         return resolve(link, origin, [*staying, *arriving])
 
     def _carried(self, written: _Written, old_origin: str, new_origin: str) -> Splice | None:
         link = written.anchor.link
-        old = self._library.meant(old_origin, link) if link else []
+        old = self._pages.link_candidates(old_origin, link) if link else []
         if not link or not old:
             return self._carried_file(written, old_origin, new_origin)
         if not _is_named(old[0], link):
@@ -184,13 +186,13 @@ class Linker:
         return written.leading_to(_with_extension(key, written.extension), new_origin)
 
     def _carried_file(self, written: _Written, old_origin: str, new_origin: str) -> Splice | None:
-        """A link to what is no page: an image, a folder, or nothing yet."""
+        """Rewrite a relative link to an image, a folder, or a page that doesn't exist yet."""
         is_relative = not written.anchor.is_wiki and not written.path.startswith("/")
         if not is_relative or _are_siblings(old_origin, new_origin):
             return None
         folder = posixpath.dirname(old_origin)
         path = posixpath.normpath(posixpath.join(folder, unquote(written.path)))
-        if written.anchor.form == "Attribute" and not self._library.has_file(path):
+        if written.anchor.form == "Attribute" and not self._pages.has_file(path):
             return None  # it may count from the page's address on a built site
         return written.leading_to(path, new_origin)
 
@@ -215,7 +217,7 @@ def _are_siblings(one: str, other: str) -> bool:
 
 
 def _as_markdown(text: str, anchor: Anchor, origin: str, key: str) -> Splice:
-    """For a key that no wiki link can spell."""
+    """Replace a wiki link with a Markdown link, for a key that wiki syntax can't express."""
     path = _quoted(f"{_relative(key, origin)}.md")
-    fragment = anchor.fragment and f"#{_quoted(anchor.fragment)}"
+    fragment = f"#{_quoted(anchor.fragment)}" if anchor.fragment else ""
     return Splice(anchor.start, anchor.end, f"[{text[slice(*anchor.label)]}]({path}{fragment})")

@@ -1,4 +1,4 @@
-"""`normalize`."""
+"""`normalize`: reformat pages and their links in the configured Markdown style."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -34,15 +34,17 @@ class NormalizeResult(NamedTuple):
 
 
 class Normalizer:
-    """The normal form of a page's text under the settings, links included."""
+    """Formats a page's text, links included, as the settings ask."""
 
-    def __init__(self, library: PageSet) -> None:
-        self._library = library
-        self._linker = Linker(library)
-        self._options = library.settings.markdown
+    def __init__(self, page_set: PageSet) -> None:
+        self._page_set = page_set
+        self._linker = Linker(page_set)
+        self._options = page_set.settings.markdown
         # A link that loses its `.md` breaks elsewhere, so a mere default doesn't restyle paths.
-        folders = [*library.workspace.config_folders, global_location().folder]
-        self._stated = {name for each in folders for name in read_table(each).get("markdown", {})}
+        folders = [*page_set.workspace.config_folders, global_location().folder]
+        self._stated = {
+            name for folder in folders for name in read_table(folder).get("markdown", {})
+        }
 
     def normalized(self, key: str, text: str) -> str:
         document = body_blocks(text)
@@ -61,12 +63,12 @@ class Normalizer:
 
     def _targets(self, origin: str, document: Block) -> list[str | None]:
         links = (anchor.link for block in document for anchor in block.anchors)
-        return [link and self._library.target(origin, link) for link in links]
+        return [self._page_set.target(origin, link) if link else None for link in links]
 
     def _restyled(self, origin: str, block: Block, anchor: Anchor) -> Iterator[Splice]:
-        """A link that is broken or ambiguous, or that names an alias, stays as it is."""
+        """Yield the edits that restyle a link, unless it is broken, ambiguous or an alias."""
         link, options, text = anchor.link, self._options, block.source
-        found = self._library.meant(origin, link) if link else []
+        found = self._page_set.link_candidates(origin, link) if link else []
         span = anchor.path_range(text) if len(found) == 1 else None
         if not link or not span or fold_key(found[0].rpartition("/")[2]) != link.name:
             return
@@ -77,14 +79,14 @@ class Normalizer:
             return
         if self._stated & {"refs_path", "refs_extension"}:
             is_absolute = written.startswith("/")
-            extension = ".md" * written.lower().endswith(".md")
+            extension = ".md" if written.lower().endswith(".md") else ""
             if "refs_path" in self._stated:
                 is_absolute = options.refs_path == "absolute"
             if "refs_extension" in self._stated:
                 extension = options.refs_extension
             yield Splice(*span, written_path(origin, key, extension, is_absolute=is_absolute))
         if options.refs_text == "normalize" and _has_free_label(block, anchor):
-            title = self._library.title(key)
+            title = self._page_set.title(key)
             if title != key:
                 label = escaped(title)
                 yield Splice(
@@ -93,8 +95,8 @@ class Normalizer:
 
 
 def _has_free_label(block: Block, anchor: Anchor) -> bool:
-    """Its text is not also a definition's name, an image, or a part of some page's title."""
-    has_image = any(anchor.start < each.start < anchor.end for each in block.anchors)
+    """Whether a link's text may change: it is no definition's name, image or part of a title."""
+    has_image = any(anchor.start < other.start < anchor.end for other in block.anchors)
     return anchor.form in ("Inline", "Reference") and block.type != "header" and not has_image
 
 
@@ -116,11 +118,11 @@ def normalize(
         keys: Only this document.
         dry_run: List what would change, but write nothing.
     """
-    library = PageSet(workspace)
-    chosen = {library.require(name) for name in keys} or library.keys
-    normalizer = Normalizer(library)
+    page_set = PageSet(workspace)
+    chosen = {page_set.require(name) for name in keys} or page_set.keys
+    normalizer = Normalizer(page_set)
     rewrites, skipped = [], []
-    for done, (key, content) in enumerate(pages.contents(library.view, chosen)):
+    for done, (key, content) in enumerate(pages.contents(page_set.view, chosen)):
         workspace.caller.progress(done, len(chosen), "normalizing")
         file = decode(content)
         try:

@@ -1,4 +1,4 @@
-"""`rename`."""
+"""`rename`: move a page to another key, and rewrite the links that this affects."""
 
 import json
 import posixpath
@@ -55,39 +55,38 @@ def rename(
         if_version: Write only if the document still has this version, from `retrieve`.
         dry_run: Check and warn, but write nothing.
     """
-    library = PageSet(workspace)
-    old, new = library.require(old_key), new_key.removesuffix(".md")
-    Guards(None, if_version, is_strict=False).check(library, [old])
-    return apply(
-        workspace, "rename", f"{old} to {new}", renaming(library, old, new), dry_run=dry_run
-    )
+    pages = PageSet(workspace)
+    old, new = pages.require(old_key), new_key.removesuffix(".md")
+    Guards(None, if_version, is_strict=False).check(pages, [old])
+    return apply(workspace, "rename", f"{old} to {new}", renaming(pages, old, new), dry_run=dry_run)
 
 
-def renaming(library: PageSet, old: str, new: str) -> list[PageRewrite]:
-    if old == new or (is_taken(library, new) and fold_key(old) != fold_key(new)):
+def renaming(pages: PageSet, old: str, new: str) -> list[PageRewrite]:
+    if old == new or (is_taken(pages, new) and fold_key(old) != fold_key(new)):
         raise ConflictError("page_exists", f"document {new!r} already exists")
-    earlier = _before_opposite(library, old, new)
+    earlier = _texts_before_reversed_rename(pages, old, new)
     return [
-        each._replace(text=earlier.get(each.old_key or "", each.text))
-        for each in moving(library, {old: new})
+        rewrite._replace(text=earlier.get(rewrite.old_key or "", rewrite.text))
+        for rewrite in moving(pages, {old: new})
     ]
 
 
-def moving(library: PageSet, moves: Mapping[str, str]) -> list[PageRewrite]:
+def moving(pages: PageSet, moves: Mapping[str, str]) -> list[PageRewrite]:
+    """Plan the rewrites for moving pages: the pages themselves, and those that link to them."""
     # Links that name a new key's last segment may need a longer path to keep their target.
     names = {fold_key(posixpath.basename(key)) for move in moves.items() for key in move}
-    linking = {each.origin for each in library.follower.named(names)}
-    for key, fields in library.linking_fields():
+    linking = {link.origin for link in pages.follower.named(names)}
+    for key, fields in pages.linking_fields():
         readable = fold_key(json.dumps(json.loads(fields), ensure_ascii=False))
         if any(name in readable for name in names):
             linking.add(key)
-    for key, text in library.texts(library.with_unparsed_links() - linking):
+    for key, text in pages.texts(pages.with_unparsed_links() - linking):
         readable = fold_key(unquote(text))
         if any(name in readable for name in names) and _names_unparsed(text, names):
             linking.add(key)
-    linker = Linker(library, moves)
+    linker = Linker(pages, moves)
     rewrites = []
-    for key, text in library.texts({*moves, *linking}):
+    for key, text in pages.texts({*moves, *linking}):
         moved = moves.get(key, key)
         rewrites.append(PageRewrite(moved, linker.carried(text, key, moved), key))
     return rewrites
@@ -98,15 +97,15 @@ def _names_unparsed(text: str, names: set[str]) -> bool:
         anchors = unparsed_anchors(body_blocks(text))
     except InvalidError:  # it is nested too deeply to have any links
         return False
-    return any(each.link and each.link.name in names for each in anchors)
+    return any(anchor.link and anchor.link.name in names for anchor in anchors)
 
 
-def _before_opposite(library: PageSet, old: str, new: str) -> dict[str, str]:
-    """If this takes back a rename, the texts that it replaced, where they haven't changed since.
+def _texts_before_reversed_rename(pages: PageSet, old: str, new: str) -> dict[str, str]:
+    """If this reverses a rename, return the texts that it replaced, where unchanged since.
 
-    So each link gets back the very spelling that it had.
+    Restoring them gives each link back exactly the form that it had.
     """
-    view = library.view
+    view = pages.view
     page = view.first(Page, key=old)
     if page is None:
         return {}  # it has never been saved
@@ -119,9 +118,9 @@ def _before_opposite(library: PageSet, old: str, new: str) -> dict[str, str]:
     if entry is None or entry.intent.action != "rename" or version.before.key != new:
         return {}
     return {
-        each.after.key: decode(view.content(each.before.content_hash)).text
-        for each in log.versions_of_command(view.database, entry.command)
-        if isinstance(each.before, Page)
-        and isinstance(each.after, Page)
-        and library.facets(each.after.key).version == each.after.content_hash
+        edit.after.key: decode(view.content(edit.before.content_hash)).text
+        for edit in log.versions_of_command(view.database, entry.command)
+        if isinstance(edit.before, Page)
+        and isinstance(edit.after, Page)
+        and pages.metadata(edit.after.key).version == edit.after.content_hash
     }

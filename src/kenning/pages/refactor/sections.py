@@ -1,4 +1,4 @@
-"""`inline`: an included document becomes a section."""
+"""`extract` and `inline`: move a section out to its own page, or an included page back in."""
 
 import posixpath
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ from kenning.pages.query.update_command import Guards
 from kenning.pages.query.updates import edited_text, listing
 from kenning.pages.refactor.delete import deletion
 from kenning.pages.refactor.linking import Linker, markdown_link
-from kenning.pages.refactor.templates import Filling, actions_of, find_action, vacant
+from kenning.pages.refactor.templates import TemplateContext, actions_of, find_action, unused_key
 from kenning.pages.rewrites import (
     IfVersion,
     PageRewrite,
@@ -32,11 +32,9 @@ from kenning.pages.rewrites import (
 from kenning.text.encoding import newline_of
 from kenning.workspace.workspace import Workspace
 
-# MERGED: What `extract` and `inline` share: choosing a part, and taking its links and evidence along.
-
 ActionName = Annotated[str | None, CliOption(metavar="NAME")]
 
-#: What a text rests on goes wherever the text goes.
+#: The front matter fields that are copied along with moved text.
 EVIDENCE_FIELDS = ("sources", "provenance")
 
 
@@ -81,23 +79,24 @@ def moved_text(
 
 
 def with_links_following(
-    library: PageSet,
+    pages: PageSet,
     former: str,
     edited: dict[str, str],
     home_of: Callable[[str], str | None],
     added: tuple[str, ...] = (),
 ) -> dict[str, str]:
-    """The edited texts, and any others whose links follow a part of `former` to its new page."""
-    linker = Linker(library, added=added)
+    """Redirect links to moved parts of `former`. Return the edited texts and any it changed."""
+    linker = Linker(pages, added=added)
     texts = {key: linker.redirected(text, key, former, home_of) for key, text in edited.items()}
-    linking = {each.origin for each in library.follower.entering([former])}
-    for key, text in library.texts(linking - {former, *edited}):
+    linking = {link.origin for link in pages.follower.entering([former])}
+    for key, text in pages.texts(linking - {former, *edited}):
         if (redirected := linker.redirected(text, key, former, home_of)) != text:
             texts[key] = redirected
     return texts
 
 
 def with_evidence(text: str, origin: str, key: str) -> str:
+    """Merge the sources and provenance of the text `origin` into a text's front matter."""
     own, theirs = read_front_matter(text), read_front_matter(origin)
     merged = {
         name: [*dict.fromkeys(own.texts(name) + theirs.texts(name))]
@@ -113,12 +112,12 @@ def chosen(
     if (words is None) == (number is None):
         raise InvalidError("invalid_input", f"give one of --{noun}, --block and --list")
     wanted = (words or "").lower()
-    names = {each: (each.title.lower(), (each.key or "").lower()) for each in choices}
+    names = {choice: (choice.title.lower(), (choice.key or "").lower()) for choice in choices}
     if wanted:
-        partly = [each for each in choices if any(wanted in name for name in names[each])]
-        found = [each for each in partly if wanted in names[each]] or partly
+        partly = [choice for choice in choices if any(wanted in name for name in names[choice])]
+        found = [choice for choice in partly if wanted in names[choice]] or partly
     else:
-        found = [each for each in choices if each.number == number]
+        found = [choice for choice in choices if choice.number == number]
     if len(found) > 1:
         raise InvalidError(
             "invalid_input",
@@ -130,9 +129,6 @@ def chosen(
             "block_not_found", f"there is no {noun} {words or number!r}", hint="See --list."
         )
     return found[0]
-
-
-# MERGED: `extract`: a section becomes a document of its own.
 
 
 @operation("extract", "write", text=moved_text, bare_output=True, adopts=True, served="write")
@@ -158,18 +154,20 @@ def extract(
         if_version: Write only if the document still has this version, from `retrieve`.
         dry_run: Check and warn, but write nothing.
     """
-    library = PageSet(workspace)
-    key = library.require(key)
-    document = library.blocks(key)
-    headers = [each for each in document if each.type == "header"]
-    choices = [SectionChoice(number, each.plain) for number, each in enumerate(headers, start=1)]
+    pages = PageSet(workspace)
+    key = pages.require(key)
+    document = pages.blocks(key)
+    headers = [node for node in document if node.type == "header"]
+    choices = [
+        SectionChoice(number, header.plain) for number, header in enumerate(headers, start=1)
+    ]
     if list:
         return SectionListResult(choices)
-    Guards(None, if_version, is_strict=False).check(library, [key])
+    Guards(None, if_version, is_strict=False).check(pages, [key])
     header = headers[chosen(choices, "section", section, block).number - 1]
-    first = next(iter(actions_of(library, "extract").values()), Action("extract"))
-    options = find_action(library, "extract", action) if action else first
-    rewrites = extraction(library, key, document, [header], options)
+    first = next(iter(actions_of(pages, "extract").values()), Action("extract"))
+    options = find_action(pages, "extract", action) if action else first
+    rewrites = extraction(pages, key, document, [header], options)
     changed = apply(workspace, "extract", key, rewrites, dry_run=dry_run)
     return SectionMoveResult(
         *changed, f"extract section {header.plain!r} to {changed.creates[0]!r}"
@@ -177,7 +175,7 @@ def extract(
 
 
 def extraction(
-    library: PageSet, key: str, document: Block, headers: Sequence[Block], action: Action
+    pages: PageSet, key: str, document: Block, headers: Sequence[Block], action: Action
 ) -> list[PageRewrite]:
     editor, links = Editor(document), []
     texts: dict[str, str] = {}
@@ -189,9 +187,9 @@ def extraction(
                 f"{header.plain!r} is the title of {key}, not a section of it",
                 hint="Use `kenning rename`.",
             )
-        new_key = posixpath.join(posixpath.dirname(key), _extract_key(library, key, header, action))
-        new_keys[header] = new_key = vacant(library, new_key, list(texts))
-        linker = Linker(library, added=(new_key,))
+        new_key = posixpath.join(posixpath.dirname(key), _extract_key(pages, key, header, action))
+        new_keys[header] = new_key = unused_key(pages, new_key, list(texts))
+        linker = Linker(pages, added=(new_key,))
         text = relevelled(with_definitions(source_of(header, end=header.extent), document), 1)
         text = with_evidence(linker.carried(f"{text}\n", key, new_key), document.source, new_key)
         texts[new_key] = text.replace("\n", newline_of(document.source))
@@ -206,38 +204,30 @@ def extraction(
         if block is None:
             return None
         return next(
-            (new_keys[each] for each in (block, *block.ancestors()) if each in new_keys), key
+            (new_keys[outer] for outer in (block, *block.ancestors()) if outer in new_keys), key
         )
 
-    texts = with_links_following(library, key, texts, home_of, added=tuple(new_keys.values()))
-    return [PageRewrite(*each) for each in texts.items()]
+    texts = with_links_following(pages, key, texts, home_of, added=tuple(new_keys.values()))
+    return [PageRewrite(*pair) for pair in texts.items()]
 
 
 def is_title(header: Block, document: Block) -> bool:
-    """It opens the page, and isn't merely the first of several lesser headings."""
-    blocks = [each for each in document.children if not is_comment(each)]
+    """Whether a heading opens the page, and isn't merely the first of several lesser ones."""
+    blocks = [child for child in document.children if not is_comment(child)]
     return header is blocks[0] and (header.level == 1 or len(blocks) == 1)
 
 
-def _extract_key(library: PageSet, key: str, header: Block, action: Action) -> str:
+def _extract_key(pages: PageSet, key: str, header: Block, action: Action) -> str:
     parent = header.parent.plain if header.parent else ""
-    title = library.title(key)
+    title = pages.title(key)
     folder, file = posixpath.split(key)
+    source = {"key": key, "title": title, "slug": slug_of(title), "path": folder, "file": file}
     variables = {
         "title": header.plain,
         "parent": {"title": parent, "slug": slug_of(parent), "key": key},
-        "source": {
-            "key": key,
-            "title": title,
-            "slug": slug_of(title),
-            "path": folder,
-            "file": file,
-        },
+        "source": source,
     }
-    return Filling(library, variables).key(action.key_template)
-
-
-# MERGED: `inline`: an included document becomes a section.
+    return TemplateContext(pages, variables).key(action.key_template)
 
 
 @operation("inline", "write", text=moved_text, bare_output=True, adopts=True, served="write")
@@ -267,41 +257,41 @@ def inline(
         if_version: Write only if the document still has this version, from `retrieve`.
         dry_run: Check and warn, but write nothing.
     """
-    library = PageSet(workspace)
-    key = library.require(key)
-    document = library.blocks(key)
-    links = [each for each in document if each.type == "ref"]
+    pages = PageSet(workspace)
+    key = pages.require(key)
+    document = pages.blocks(key)
+    links = [node for node in document if node.type == "ref"]
     choices = [
-        SectionChoice(number, each.plain, included_key(library, key, each))
-        for number, each in enumerate(links, start=1)
+        SectionChoice(number, link.plain, included_key(pages, key, link))
+        for number, link in enumerate(links, start=1)
     ]
     if list:
         return SectionListResult(choices)
-    Guards(None, if_version, is_strict=False).check(library, [key])
+    Guards(None, if_version, is_strict=False).check(pages, [key])
     choice = chosen(choices, "reference", reference, block)
-    options = find_action(library, "inline", action) if action else Action("inline")
+    options = find_action(pages, "inline", action) if action else Action("inline")
     options = options._replace(
         inline_type="quote" if as_quote else options.inline_type,
         keep_target=keep_target or options.keep_target,
     )
-    rewrites = inlining(library, key, document, links[choice.number - 1], options)
+    rewrites = inlining(pages, key, document, links[choice.number - 1], options)
     changed = apply(workspace, "inline", key, rewrites, dry_run=dry_run)
     return SectionMoveResult(
         *changed, f"inline {markdown_link(choice.title, choice.key or '')} into {key!r}"
     )
 
 
-def included_key(library: PageSet, key: str, inclusion: Block) -> str:
+def included_key(pages: PageSet, key: str, inclusion: Block) -> str:
     link = inclusion.anchors[0].link
     assert link
-    return library.target(key, link)
+    return pages.target(key, link)
 
 
-def included_text(library: PageSet, inclusion: Block, target: str) -> str | None:
-    """The target's body, or the part that `![[page#part]]` shows. None if there is no such part."""
+def included_text(pages: PageSet, inclusion: Block, target: str) -> str | None:
+    """Return the target's body, or the part that `![[page#part]]` names (None if missing)."""
     if not _embeds_a_part(inclusion):
-        return library.body(target)
-    document = library.blocks(target)
+        return pages.body(target)
+    document = pages.blocks(target)
     part = Landmarks(document).get(inclusion.anchors[0].fragment)
     return None if part is None else with_definitions(text_at(part), document)
 
@@ -312,17 +302,17 @@ def _embeds_a_part(inclusion: Block) -> bool:
 
 
 def inlining(
-    library: PageSet, key: str, document: Block, inclusion: Block, action: Action
+    pages: PageSet, key: str, document: Block, inclusion: Block, action: Action
 ) -> list[PageRewrite]:
-    target = library.require(included_key(library, key, inclusion))
+    target = pages.require(included_key(pages, key, inclusion))
     if target == key:
         raise InvalidError("invalid_input", f"{key} can't be inlined into itself")
-    body = included_text(library, inclusion, target)
+    body = included_text(pages, inclusion, target)
     if body is None:
         raise NotFoundError(
             "block_not_found", f"{target} has no part named {inclusion.anchors[0].fragment!r}"
         )
-    body = fitted_among(Linker(library).carried("\n" + body, target, key).strip("\n"), document)
+    body = fitted_among(Linker(pages).carried("\n" + body, target, key).strip("\n"), document)
     editor = Editor(document)
     if action.inline_type == "quote":
         editor.replace(inclusion, quoted(body))
@@ -330,22 +320,22 @@ def inlining(
         editor.replace(inclusion, None)
         section = relevelled(body, inclusion.level + 1)
         add_to_section(editor, inclusion.parent or document, section, near=inclusion)
-    text = with_evidence(edited_text(key, editor), library.text(target), key)
+    text = with_evidence(edited_text(key, editor), pages.text(target), key)
     if action.keep_target or _embeds_a_part(inclusion):
         return [PageRewrite(key, text)]
-    _warn_of_lost_fields(library, target)
-    arriving, present = Landmarks(library.blocks(target)), Landmarks(document)
+    _warn_of_lost_fields(pages, target)
+    arriving, present = Landmarks(pages.blocks(target)), Landmarks(document)
 
     def home_of(fragment: str) -> str | None:
         return key if arriving.get(fragment) and not present.get(fragment) else None
 
-    return deletion(library, [target], with_links_following(library, target, {key: text}, home_of))
+    return deletion(pages, [target], with_links_following(pages, target, {key: text}, home_of))
 
 
-def _warn_of_lost_fields(library: PageSet, key: str) -> None:
-    front = read_front_matter(library.text(key))
+def _warn_of_lost_fields(pages: PageSet, key: str) -> None:
+    front = read_front_matter(pages.text(key))
     names = ", ".join(name for name in front.fields if name not in EVIDENCE_FIELDS)
     if lost := "which won't parse" if front.problem else names:
-        library.workspace.warnings.append(
+        pages.workspace.warnings.append(
             f"the fields of {key} ({lost}) go with it; `kenning undo` brings them back"
         )

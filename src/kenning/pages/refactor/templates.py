@@ -1,4 +1,4 @@
-"""Templates for keys and documents: Jinja, in its sandbox."""
+"""Render the Jinja templates of keys and pages, in a sandbox, and look up configured actions."""
 
 import os
 import re
@@ -19,11 +19,11 @@ _ID_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789"
 _DEFAULT_ACTIONS = {"today": ATTACH_TO_TODAY}
 
 
-class Filling:
-    """One set of variables, so that a key and its document agree on the time and the id."""
+class TemplateContext:
+    """Renders templates from one set of variables, so a key and its page share a time and id."""
 
-    def __init__(self, library: PageSet, variables: Mapping[str, object]) -> None:
-        self._library = library
+    def __init__(self, pages: PageSet, variables: Mapping[str, object]) -> None:
+        self._pages = pages
         self._moment = datetime.now().astimezone()
         title = str(variables.get("title", ""))
         self._variables = {
@@ -33,7 +33,7 @@ class Filling:
         }
 
     def key(self, template: str) -> str:
-        key = self._filled(template, self._library.settings.workspace).strip()
+        key = self._render(template, self._pages.settings.workspace).strip()
         if not key.rpartition("/")[2]:
             raise InvalidError(
                 "invalid_template",
@@ -43,9 +43,9 @@ class Filling:
         return key
 
     def document(self, template: str, **more: object) -> str:
-        return self._filled(template, self._library.settings.markdown, **more).rstrip("\n") + "\n"
+        return self._render(template, self._pages.settings.markdown, **more).rstrip("\n") + "\n"
 
-    def _filled(
+    def _render(
         self, template: str, formats: WorkspaceSettings | MarkdownSettings, **more: object
     ) -> str:
         from jinja2 import ChainableUndefined, TemplateError
@@ -54,7 +54,7 @@ class Filling:
         times = {"today": formats.date_format, "now": formats.time_format or formats.date_format}
         times = {name: self._dated(form, formats.locale) for name, form in times.items()}
         environment = ImmutableSandboxedEnvironment(
-            undefined=ChainableUndefined, finalize=_as_yaml_has_it
+            undefined=ChainableUndefined, finalize=_lowercase_booleans
         )
         try:
             return environment.from_string(template).render(self._variables | times | more)
@@ -81,13 +81,13 @@ class Filling:
                     return _formatted(self._moment, form)
             except locale.Error:
                 warning = f"this system lacks the locale {locale_name}, so dates are in English"
-                warnings = self._library.workspace.warnings
+                warnings = self._pages.workspace.warnings
                 warnings.extend({warning} - set(warnings))
         return _formatted(self._moment, form)
 
 
 def _formatted(moment: datetime, form: str) -> str:
-    """Windows has no `%-d`, for a number without its padding."""
+    """Like `strftime`, with unpadded numbers such as `%-d`, which Windows lacks."""
 
     def unpadded(match: re.Match[str]) -> str:
         return (moment.strftime(f"%{match[1]}").lstrip("0 ") or "0") if match[1] else match[0]
@@ -95,34 +95,36 @@ def _formatted(moment: datetime, form: str) -> str:
     return moment.strftime(re.sub("%%|%-([deHIjmMSy])", unpadded, form))
 
 
-def _as_yaml_has_it(value: object) -> object:
+def _lowercase_booleans(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def is_taken(library: PageSet, key: str) -> bool:
-    """In any letter case, since macOS and Windows would make the two one file."""
-    namesakes = library.follower.namesakes(fold_key(key.rpartition("/")[2]))
+def is_taken(pages: PageSet, key: str) -> bool:
+    """Whether a key exists in any letter case, which macOS and Windows would make one file."""
+    namesakes = pages.follower.namesakes(fold_key(key.rpartition("/")[2]))
     return fold_key(key) in map(fold_key, namesakes)
 
 
-def vacant(library: PageSet, key: str, promised: Collection[str] = ()) -> str:
+def unused_key(pages: PageSet, key: str, promised: Collection[str] = ()) -> str:
+    """Return the key, or the first of `key-1`, `key-2` … that isn't taken or in `promised`."""
     candidates = (f"{key}-{number}" if number else key for number in count())
-    return next(each for each in candidates if each not in promised and not is_taken(library, each))
+    return next(
+        candidate
+        for candidate in candidates
+        if candidate not in promised and not is_taken(pages, candidate)
+    )
 
 
-def actions_of(library: PageSet, type: ActionType) -> dict[str, Action]:
-    actions = library.settings.actions or _DEFAULT_ACTIONS
+def actions_of(pages: PageSet, type: ActionType) -> dict[str, Action]:
+    actions = pages.settings.actions or _DEFAULT_ACTIONS
     return {name: action for name, action in sorted(actions.items()) if action.type == type}
 
 
-def find_action(library: PageSet, type: ActionType, name: str) -> Action:
-    actions = actions_of(library, type)
+def find_action(pages: PageSet, type: ActionType, name: str) -> Action:
+    actions = actions_of(pages, type)
     if name not in actions:
-        raise NotFoundError(
-            "action_not_found",
-            f"there is no {type} action {name!r}",
-            hint=f"There are: {', '.join(actions)}."
-            if actions
-            else "Add one under [actions] in the config.",
-        )
+        hint = "Add one under [actions] in the config."
+        if actions:
+            hint = f"There are: {', '.join(actions)}."
+        raise NotFoundError("action_not_found", f"there is no {type} action {name!r}", hint=hint)
     return actions[name]

@@ -7,7 +7,7 @@ from kenning.markdown.blocks import Block
 from kenning.model.errors import NotFoundError, StoreError
 from kenning.model.settings_schema import Action, CommandSettings
 from kenning.pages.page_set import PageSet
-from kenning.pages.refactor.templates import Filling
+from kenning.pages.refactor.templates import TemplateContext
 from kenning.text.encoding import decode_leniently, unix_lines
 from kenning.text.printable import one_line
 
@@ -19,8 +19,8 @@ _MARKS = {
 }
 
 
-def command_of(library: PageSet, action: Action) -> CommandSettings:
-    command = library.settings.commands.get(action.command)
+def command_of(pages: PageSet, action: Action) -> CommandSettings:
+    command = pages.settings.commands.get(action.command)
     if command is None or not command.run.strip():
         raise NotFoundError(
             "action_not_found",
@@ -31,17 +31,17 @@ def command_of(library: PageSet, action: Action) -> CommandSettings:
     return command
 
 
-def input_for(library: PageSet, block: Block, action: Action) -> str:
-    """The action's template, where `context` is the page with the block marked."""
+def input_for(pages: PageSet, block: Block, action: Action) -> str:
+    """Render the action's input template, where `context` is the page with the block marked."""
     text = block.source
     before, own, after = text[: block.start], text[block.start : block.end], text[block.end :]
     context = f"{before}{_MARKS['update_start']}{own}{_MARKS['update_end']}{after}"
     variables = _MARKS | {"context": unix_lines(context), "block": unix_lines(own)}
-    return Filling(library, variables).document(action.input_template)
+    return TemplateContext(pages, variables).document(action.input_template)
 
 
 def output_of(command: CommandSettings, given: str, folder: str) -> str:
-    """The page's text reaches it on standard input only, so it never becomes a part of it."""
+    """Run the command. Page text goes only to its standard input, never into its command line."""
     environment = {name: os.path.expandvars(value) for name, value in command.env.items()}
     try:
         done = subprocess.run(

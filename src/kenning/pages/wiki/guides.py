@@ -1,4 +1,4 @@
-"""`schema` and `purpose`: prose for the agents that keep the wiki."""
+"""`schema show|set` and `purpose show|set`: written guidance for the agents that keep the wiki."""
 
 from typing import Annotated, NamedTuple
 

@@ -121,11 +121,11 @@ def ingest_next(
         source_max_chars: Give at most this many characters of the source.
         claim_seconds: After this long, someone else may claim it.
     """
-    holders = _holders(workspace.view)
-    waiting = sources.open_jobs(workspace.view, now(), len(holders) + 1)
-    job = next((each for each in waiting if each.id not in holders), None)
+    taken = _claimed_elsewhere(workspace.view)
+    waiting = sources.open_jobs(workspace.view, now(), len(taken) + 1)
+    job = next((job for job in waiting if job.id not in taken), None)
     if waiting and job is None:
-        places = ", ".join(sorted({holders[each.id] for each in waiting}))
+        places = ", ".join(sorted({taken[job.id] for job in waiting}))
         workspace.warnings.append(f"the jobs that are left have been taken in {places}")
     return _claim(workspace, job, context_limit, source_max_chars, claim_seconds)
 
@@ -170,7 +170,7 @@ def ingest_analyze(
         attempt: The `attempts` of your claim. It is refused if the job has been claimed again.
     """
     check_not_blank("the analysis", analysis)
-    job = _expect(_own(workspace.view, source_id, attempt), "analyzing")
+    job = _expect(_find_own(workspace.view, source_id, attempt), "analyzing")
     expiry = max(job.claim_expires_at or "", _expiry(CLAIM_SECONDS))
     analyzed = job._replace(status="generating", analysis=analysis, claim_expires_at=expiry)
     return IngestJobResult(_move(workspace, "ingest_analyze", job, analyzed))
@@ -192,7 +192,7 @@ def ingest_complete(
         attempt: The `attempts` of your claim. It is refused if the job has been claimed again.
     """
     view = workspace.view
-    job = _expect(_own(view, source_id, attempt), "generating")
+    job = _expect(_find_own(view, source_id, attempt), "generating")
     reason = (no_derived_pages_reason or "").strip() or None
     summaries, derived = check_integrated(view, job, reason)
     if derived and reason:
@@ -216,7 +216,7 @@ def ingest_fail(
         attempt: The `attempts` of your claim. It is refused if the job has been claimed again.
     """
     check_not_blank("message", message)
-    job = _expect(_own(workspace.view, source_id, attempt), *_CLAIMED)
+    job = _expect(_find_own(workspace.view, source_id, attempt), *_CLAIMED)
     failed = job._replace(status="failed", last_error=message)
     return IngestJobResult(_move(workspace, "ingest_fail", job, failed))
 
@@ -234,7 +234,7 @@ def ingest_retry(workspace: Workspace, source_id: SourceId) -> IngestJobResult:
 
 
 def check_integrated(view: View, job: Job, reason: str | None) -> tuple[int, int]:
-    """The completion rule. It gives what `citing_pages` does."""
+    """Refuse to complete a job until pages cite its source. Return `citing_pages`' counts."""
     summaries, derived = citing_pages(view, job)
     if not summaries:
         raise RefusedError(
@@ -252,10 +252,10 @@ def check_integrated(view: View, job: Job, reason: str | None) -> tuple[int, int
 
 
 def citing_pages(view: View, job: Job) -> tuple[int, int]:
-    """How many pages cite the job's source: summaries of sources, and others."""
+    """Count the pages that cite the job's source: those of kind `source`, and the others."""
     citing = pages.citing(view, find_source(view, job.source_id).content_hash)
     described = pages.describe_many(view, [page.id for page in citing]).values()
-    summaries = sum((each.kind or "").lower() == "source" for each in described)
+    summaries = sum((page.kind or "").lower() == "source" for page in described)
     return summaries, len(citing) - summaries
 
 
@@ -267,14 +267,14 @@ def _claim(
     expiry = _expiry(seconds)
     claimed = None
     if job:
-        source, window = with_text_range(view, find_source(view, job.source_id), 0, size)
+        source, text_range = with_text_range(view, find_source(view, job.source_id), 0, size)
         attempts = job.attempts + 1
         taken = job._replace(
             status="analyzing", attempts=attempts, last_error=None, claim_expires_at=expiry
         )
         _move(workspace, "ingest_claim", job, taken)
-        claimed = ClaimedJob(source, window, taken.status, attempts, job.analysis, expiry)
-    listed = [brief(each) for each in pages.most_useful(view, pages_limit)]
+        claimed = ClaimedJob(source, text_range, taken.status, attempts, job.analysis, expiry)
+    listed = [brief(page) for page in pages.most_useful(view, pages_limit)]
     return IngestClaimResult(
         claimed, guide_text(view, "schema"), guide_text(view, "purpose"), listed
     )
@@ -300,8 +300,8 @@ def _find(view: View, source_id: SourceId) -> Job:
     return job
 
 
-def _own(view: View, source_id: SourceId, attempt: int | None) -> Job:
-    """The caller's job, unless it has passed to someone else."""
+def _find_own(view: View, source_id: SourceId, attempt: int | None) -> Job:
+    """Find a job, and refuse if someone else has claimed it since the caller did."""
     job = _find(view, source_id)
     if attempt not in (None, job.attempts):
         raise ConflictError(
@@ -313,8 +313,8 @@ def _own(view: View, source_id: SourceId, attempt: int | None) -> Job:
     return job
 
 
-def _holders(view: View) -> dict[int, str]:
-    """Where jobs have been taken out of this view's sight: a draft is private, a claim isn't."""
+def _claimed_elsewhere(view: View) -> dict[int, str]:
+    """Map the jobs claimed in other layers to those layers: a draft is private, a claim isn't."""
     places = {
         draft.id: f"changeset {draft.intent.target}" for draft in log.open_drafts(view.database)
     }
@@ -329,7 +329,7 @@ def _holders(view: View) -> dict[int, str]:
 
 def _check_not_taken(view: View, job: Job) -> None:
     is_claim_good = job.status in _CLAIMED and (job.claim_expires_at or "") > now()
-    if not is_claim_good and (place := _holders(view).get(job.id)):
+    if not is_claim_good and (place := _claimed_elsewhere(view).get(job.id)):
         raise ConflictError(
             "invalid_ingest_state",
             f"the job for source {job.id} has been taken in {place}",

@@ -27,9 +27,7 @@ from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.workspace.workspace import Workspace
 
-# MERGED: Cut a text into blocks and sentences that can be pointed to exactly, by UTF-8 byte offsets.
-
-#: Raise this when the cutting changes.
+#: The segmenter's version. Raise it whenever texts are split differently.
 VERSION = 1
 
 _LONGEST_BLOCK = 64 * 1024
@@ -38,9 +36,19 @@ _LEAVES = ("Paragraph", "Heading", "CodeBlock", "HtmlBlock", "TableHead", "Table
 _CONTAINERS = ("Item", "List", "BlockQuote", "Table")
 _RUN_OF_LINES = re.compile(rb"\S[^\n]*(?:\n[ \t\r]*+[^\n]+)*")
 _TURN_TEXT = re.compile(rb'^\{"id": .*?, "text": "(.*?)", "line": \d', re.M)
+SpanType = Literal["passage", "sentence"]
+_PREFIX = "span:"
+#: Is it a sentence; is it in a page; the document; start; end; the hash's start.
+_LAYOUT = struct.Struct(">??6sII16s")
+_MOST_SIBLINGS = 20
+_MOST_CHILDREN = 200
+#: Copies of one text are told apart by this many bytes on each side.
+_SURROUNDINGS = 500
 
 
 class TextSegment(NamedTuple):
+    """A range of a text, in UTF-8 byte offsets."""
+
     start: int
     #: Exclusive.
     end: int
@@ -48,7 +56,7 @@ class TextSegment(NamedTuple):
 
 
 def blocks(text: str, format: Format) -> list[TextSegment]:
-    """Markdown's blocks, list items and table rows; a conversation's turns; or runs of lines."""
+    """Split a text into Markdown blocks, items and rows; a conversation's turns; or line runs."""
     content = text.encode()
     if format == "markdown":
         found = _markdown_blocks(text)
@@ -61,7 +69,7 @@ def blocks(text: str, format: Format) -> list[TextSegment]:
 
 
 def sentences(content: bytes, block: TextSegment) -> list[TextSegment]:
-    """By Unicode's rules (UAX #29), or line by line in code."""
+    """Split a block into sentences by Unicode's rules (UAX #29), or code into lines."""
     text = content[block.start : block.end].decode()
     if block.is_code:
         parts = text.split("\n")
@@ -97,7 +105,7 @@ def _markdown_blocks(text: str) -> Iterator[TextSegment]:
 
 
 def _tidied(content: bytes, segment: TextSegment, longest: int) -> Iterator[TextSegment]:
-    """Without space at either end, and in pieces if it is too long."""
+    """Trim a segment's whitespace, and split it if it is too long."""
     start = segment.start
     while start < segment.end:
         end = min(segment.end, start + longest)
@@ -110,23 +118,6 @@ def _tidied(content: bytes, segment: TextSegment, longest: int) -> Iterator[Text
             first = start + len(piece) - len(piece.lstrip())
             yield TextSegment(first, start + len(piece.rstrip()), segment.is_code)
         start = end
-
-
-# MERGED: `span`: exact places in a page's body or a source's text.
-#
-# A span's id says all that is needed to find it again: the document, the byte range, and the start
-# of the hash of the text that the range is in. So spans need no storage, and an old id can still be
-# read against the old text.
-
-SpanType = Literal["passage", "sentence"]
-
-_PREFIX = "span:"
-#: Is it a sentence; is it in a page; the document; start; end; the hash's start.
-_LAYOUT = struct.Struct(">??6sII16s")
-_MOST_SIBLINGS = 20
-_MOST_CHILDREN = 200
-#: Copies of one text are told apart by this many bytes on each side.
-_SURROUNDINGS = 500
 
 
 class DocumentName(NamedTuple):
@@ -199,22 +190,22 @@ class SpannedText:
 
     def sentences(self, passage: Span) -> list[Span]:
         found = sentences(self.content, self.blocks[passage.ordinal])
-        return [self._span("sentence", each, passage.identifier, n) for n, each in enumerate(found)]
+        return [self._span("sentence", part, passage.identifier, n) for n, part in enumerate(found)]
 
-    def holding(self, offset: int) -> Span | None:
-        """The passage that a byte is in."""
+    def passage_at(self, offset: int) -> Span | None:
+        """Return the passage that contains a byte offset."""
         inside = (n for n, block in enumerate(self.blocks) if block.start <= offset < block.end)
         return next(map(self.passage, inside), None)
 
-    def saying(self, type: SpanType, text: str) -> list[Span]:
-        """The spans whose text is exactly this."""
+    def with_text(self, type: SpanType, text: str) -> list[Span]:
+        """Return the spans whose text is exactly this."""
         found = [passage for passage in self.passages() if text in passage.text]
         if type == "sentence":
             found = [sentence for passage in found for sentence in self.sentences(passage)]
         return [span for span in found if span.text == text]
 
-    def around(self, span: Span) -> tuple[bytes, bytes]:
-        """What stands before and after a span, each read away from it."""
+    def surroundings(self, span: Span) -> tuple[bytes, bytes]:
+        """Return the bytes before a span, reversed, and those after it."""
         before = self.content[max(0, span.byte_start - _SURROUNDINGS) : span.byte_start]
         return before[::-1], self.content[span.byte_end : span.byte_end + _SURROUNDINGS]
 
@@ -257,7 +248,7 @@ def span_expand(
     if not 1 <= children <= _MOST_CHILDREN:
         raise InvalidError("invalid_limit", f"children must be from 1 to {_MOST_CHILDREN}")
     span, text = find_span(workspace.view, identifier)
-    parent = text.holding(span.byte_start) if span.type == "sentence" else None
+    parent = text.passage_at(span.byte_start) if span.type == "sentence" else None
     row = text.sentences(parent) if parent else text.passages()
     inner = [] if parent else text.sentences(span)
     siblings = row[max(0, span.ordinal - before) : span.ordinal + after + 1]
@@ -265,7 +256,7 @@ def span_expand(
 
 
 def find_span(view: View, identifier: str) -> tuple[Span, SpannedText]:
-    """The span as it stands today. Only the very same text is ever taken for it."""
+    """Resolve a span id against the current text, where it must still match exactly."""
     try:
         packed = bytes.fromhex(identifier.removeprefix(_PREFIX))
         is_sentence, is_in_page, owner, start, _, hash_start = _LAYOUT.unpack(packed)
@@ -280,27 +271,27 @@ def find_span(view: View, identifier: str) -> tuple[Span, SpannedText]:
         raise _not_found(identifier)
     current = SpannedText(view, document, identifier_of(view, document))
     texts = _newest_first(view, current)
-    prior = next((each for each in texts if each.fingerprint.startswith(hash_start.hex())), None)
-    passage = prior.holding(start) if prior else None
+    prior = next((text for text in texts if text.fingerprint.startswith(hash_start.hex())), None)
+    passage = prior.passage_at(start) if prior else None
     if prior is None or passage is None:
         raise _not_found(identifier)
     candidates = prior.sentences(passage) if is_sentence else [passage]
-    span = next((each for each in candidates if each.identifier == identifier), None)
+    span = next((candidate for candidate in candidates if candidate.identifier == identifier), None)
     if span is None:
         raise _not_found(identifier)
     if prior is current:
         return span, current
-    then, now = prior.saying(span.type, span.text), current.saying(span.type, span.text)
+    then, now = prior.with_text(span.type, span.text), current.with_text(span.type, span.text)
     if not now:
         raise _stale(span, current)
     if len(then) == len(now):
         return now[then.index(span)], current
-    around = prior.around(span)
-    return max(now, key=lambda copy: _similarity(around, current.around(copy))), current
+    surroundings = prior.surroundings(span)
+    return max(now, key=lambda copy: _similarity(surroundings, current.surroundings(copy))), current
 
 
 def _similarity(one: tuple[bytes, bytes], other: tuple[bytes, bytes]) -> int:
-    """How many bytes agree, on both sides together, before the first that doesn't."""
+    """Count the bytes that agree on both sides of two spans, up to the first difference."""
     return sum(
         sum(takewhile(bool, map(eq, mine, theirs))) for mine, theirs in zip(one, other, strict=True)
     )

@@ -8,7 +8,7 @@ from kenning.model.errors import InvalidError, NotFoundError, RefusedError
 from kenning.model.identity import now
 from kenning.model.limits import check_paging
 from kenning.operation import operation
-from kenning.pages.page_lookup import FullPage, departed, find_page, full_page, page_named
+from kenning.pages.page_lookup import FullPage, find_page, full_page, page_named, removed_reference
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
 
@@ -105,7 +105,7 @@ def tag_remove(workspace: Workspace, tag: str, page: str) -> TagChangeResult:
     view = workspace.view
     tag = _name(tag)
     found = page_named(view, page)
-    target = reference(found) if found else departed(view, "page", page)
+    target = reference(found) if found else removed_reference(view, "page", page)
     old = view.first(Tagging, tag=tag, target=target) if target else None
     if old:
         workspace.commit("tag_remove", f"{tag}/{page}", [change(old, None)])
@@ -123,7 +123,7 @@ def tag_delete(workspace: Workspace, tag: str) -> TagChangeResult:
     tag = _name(tag)
     removed: list[Entity] = [*view.find(Tag, entity=tag), *view.find(Tagging, tag=tag)]
     if removed:
-        workspace.commit("tag_delete", tag, [change(each, None) for each in removed])
+        workspace.commit("tag_delete", tag, [change(entity, None) for entity in removed])
     return TagChangeResult(tag, "deleted" if removed else "unchanged")
 
 
@@ -182,7 +182,7 @@ def tag_list(workspace: Workspace) -> TagListResult:
 
 
 def _loaded_text(loaded: LoadTagResult) -> str:
-    return "\n\n".join(f"# {each.page.title}\n\n{each.page.body}" for each in loaded.pages)
+    return "\n\n".join(f"# {page.page.title}\n\n{page.page.body}" for page in loaded.pages)
 
 
 @operation("load tag", "multi-store", text=_loaded_text, is_located=False, served="read")
@@ -210,9 +210,9 @@ def load_tag(workspace: Workspace, tag: str, *, limit: int = 10) -> LoadTagResul
                 )
                 for tagging, page in members[:limit]
             ]
-    first = sorted(found, key=lambda each: -each.priority)[:limit]
-    loaded = [each._replace(ordinal=ordinal) for ordinal, each in enumerate(first, start=1)]
-    bodies = "".join(each.page.body or "" for each in loaded)
+    first = sorted(found, key=lambda tagged: -tagged.priority)[:limit]
+    loaded = [tagged._replace(ordinal=ordinal) for ordinal, tagged in enumerate(first, start=1)]
+    bodies = "".join(tagged.page.body or "" for tagged in loaded)
     scope = workspace.caller.scope or workspace.location.scope
     return LoadTagResult(
         scope, tag, loaded, limit, len(loaded), total > limit, len(bodies), len(bodies.encode())
@@ -220,7 +220,7 @@ def load_tag(workspace: Workspace, tag: str, *, limit: int = 10) -> LoadTagResul
 
 
 def members_of(view: View, tag: str) -> list[tuple[Tagging, Page]]:
-    tagged = ((each, view.referred(each.target)) for each in view.find(Tagging, tag=tag))
+    tagged = ((tagging, view.referred(tagging.target)) for tagging in view.find(Tagging, tag=tag))
     members = [(tagging, page) for tagging, page in tagged if isinstance(page, Page)]
     return sorted(members, key=lambda member: (-member[0].priority, member[1].name))
 
@@ -243,4 +243,4 @@ def _reason(reason: str) -> str:
 
 
 def _is_label(text: str, longest: int) -> bool:
-    return 0 < len(text.strip()) <= longest and all(each >= " " for each in text.strip())
+    return 0 < len(text.strip()) <= longest and all(char >= " " for char in text.strip())

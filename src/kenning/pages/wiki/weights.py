@@ -8,7 +8,7 @@ from kenning.model.errors import InvalidError, NotFoundError
 from kenning.model.identity import now
 from kenning.model.limits import check_not_blank
 from kenning.operation import operation
-from kenning.pages.page_lookup import DocumentType, departed, find_document, identifier_of
+from kenning.pages.page_lookup import DocumentType, find_document, identifier_of, removed_reference
 from kenning.store.attachments import prevailing
 from kenning.text.fingerprint import query_fingerprint, query_words
 from kenning.workspace.workspace import Workspace
@@ -94,7 +94,7 @@ def weight_list(workspace: Workspace, target: DocumentType, identifier: str) -> 
         target: What kind of document.
         identifier: A page's name, or a source's number.
     """
-    found = _judged(workspace, target, identifier)
+    found = _target_or_removed(workspace, target, identifier)
     weights = workspace.view.find(Weight, "provenance DESC", target=found.reference, query="")
     effective = prevailing(weights)
     return WeightListResult(
@@ -113,7 +113,9 @@ def weight_clear(
         identifier: A page's name, or a source's number.
         provenance: Whose weight.
     """
-    return _clear(workspace, "weight_clear", _judged(workspace, target, identifier), provenance, "")
+    return _clear(
+        workspace, "weight_clear", _target_or_removed(workspace, target, identifier), provenance, ""
+    )
 
 
 @operation("weight feedback", "write", served="write")
@@ -160,7 +162,7 @@ def weight_feedback_clear(
         provenance: Whose feedback.
     """
     fingerprint = _fingerprint(query)
-    found = _judged(workspace, target, identifier)
+    found = _target_or_removed(workspace, target, identifier)
     return _clear(workspace, "weight_feedback_clear", found, provenance, fingerprint)
 
 
@@ -169,12 +171,12 @@ def _target(workspace: Workspace, type: DocumentType, identifier: str) -> _Targe
     return _Target(type, identifier_of(workspace.view, document), reference(document))
 
 
-def _judged(workspace: Workspace, type: DocumentType, identifier: str) -> _Target:
-    """A document, or one that has gone and left its weights behind."""
+def _target_or_removed(workspace: Workspace, type: DocumentType, identifier: str) -> _Target:
+    """Find a page or source, even one that has been removed and left its weights behind."""
     try:
         return _target(workspace, type, identifier)
     except NotFoundError:
-        if gone := departed(workspace.view, type, identifier):
+        if gone := removed_reference(workspace.view, type, identifier):
             return _Target(type, identifier, gone)
         raise
 
