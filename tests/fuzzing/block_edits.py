@@ -26,7 +26,7 @@ _OPERATORS = ("$replace", "$replaceText", "$insertBefore", "$insertAfter", "$app
 
 
 class OnePage:
-    """As much of a library as block edits read."""
+    """As much of a `PageSet` as block edits read."""
 
     def __init__(self, text):
         self.document = blocks_of("page", text)

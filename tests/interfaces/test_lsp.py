@@ -12,7 +12,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.workspace import PositionCodec
 
 from kenning.interfaces.lsp import open_stores
-from kenning.interfaces.lsp.open_page import Ruler
+from kenning.interfaces.lsp.open_page import LineIndex
 from kenning.interfaces.lsp.text_edits import text_edits
 from tests.support.editor import Editor, edited, path_of, position_at
 
@@ -230,7 +230,10 @@ def test_formatting_touches_only_what_differs(editor, root):
 
 @given(*[st.text("ab🦉\r\n\f", max_size=20)] * 2)
 def test_edits_turn_any_text_into_any_other(old, new):
-    assert edited(old, text_edits(Ruler(old, PositionCodec()), Ruler(new, PositionCodec()))) == new
+    assert (
+        edited(old, text_edits(LineIndex(old, PositionCodec()), LineIndex(new, PositionCodec())))
+        == new
+    )
 
 
 def test_the_outline_needs_no_store(editor, bare):

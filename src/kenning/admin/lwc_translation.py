@@ -28,7 +28,7 @@ from kenning.model.entities import (
 )
 from kenning.model.errors import InvalidError
 from kenning.model.identity import new_id, now, sha256
-from kenning.pages.put import PageHeader, key_for, with_heading
+from kenning.pages.put import PageHeader, key_for, with_header
 from kenning.sources.snapshot import format_of
 from kenning.store import pages, sources
 from kenning.store.foreign import ForeignDatabase
@@ -216,7 +216,7 @@ class LwcTranslation:
                 source_hashes=[source.content_hash for source in found if source],
                 provenance=[kind for kind in get_args(Declared) if kind in provenance],
             )
-            content = (with_heading("", heading, slug) + row["body"]).encode()
+            content = (with_header("", heading, slug) + row["body"]).encode()
             self._page(row, name, content)
 
     def _page(self, row: Row, name: str, content: bytes) -> None:

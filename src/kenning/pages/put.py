@@ -139,15 +139,15 @@ def _compose(view: View, old: Page | None, body: str, header: PageHeader) -> tup
     if view.tree == OWN_WIKI and not (header.kind or kept.text("kind")):
         header = header._replace(kind=_DEFAULT_KIND)
     if read_front_matter(body).fields:
-        text = with_heading(body, header, name)
+        text = with_header(body, header, name)
     else:
         front = file.text[: read_front_matter(file.text).body_start]
-        front = with_heading(_without_evidence(front, header, name), header, name)
+        front = with_header(_without_evidence(front, header, name), header, name)
         text = front + ("\n" if front and not front.endswith("\n") else "") + body
     return file.encode(text), read_front_matter(text).text("kind") or _DEFAULT_KIND
 
 
-def with_heading(text: str, header: PageHeader, name: str) -> str:
+def with_header(text: str, header: PageHeader, name: str) -> str:
     """Set the given fields in a text's front matter, and keep the others."""
     settings: dict[str, Setting] = {}
     if header.title is not None:

@@ -60,39 +60,39 @@ def area_of(key: str) -> str:
     return key.rpartition("/")[0]
 
 
-def areas(library: PageSet) -> dict[str, list[str]]:
+def areas(page_set: PageSet) -> dict[str, list[str]]:
     """The keys in each folder, whether it has a hub or not."""
     members = defaultdict(list)
-    for key in sorted(library.keys):
+    for key in sorted(page_set.keys):
         members[area_of(key)].append(key)
     return {area: keys for area, keys in members.items() if area}
 
 
-def not_included(library: PageSet, hub: str, keys: list[str]) -> list[str]:
-    included = {edge.key for edge in library.edges([hub], "includes")[hub]}
+def not_included(page_set: PageSet, hub: str, keys: list[str]) -> list[str]:
+    included = {edge.key for edge in page_set.edges([hub], "includes")[hub]}
     return [key for key in keys if key not in included and key != hub]
 
 
-def hub_links(library: PageSet, titles: Mapping[str, str]) -> Iterator[PageRewrite]:
+def hub_links(page_set: PageSet, titles: Mapping[str, str]) -> Iterator[PageRewrite]:
     """Add links to these pages, which needn't exist yet, to those of their hubs that exist."""
-    for hub in sorted(library.existing({area_of(key) for key in titles})):
+    for hub in sorted(page_set.existing({area_of(key) for key in titles})):
         members = {key: title for key, title in titles.items() if area_of(key) == hub}
-        yield from include_in_hub(library, hub, members)
+        yield from include_in_hub(page_set, hub, members)
 
 
 def include_in_hub(
-    library: PageSet, hub: str, titles: Mapping[str, str], title: str = ""
+    page_set: PageSet, hub: str, titles: Mapping[str, str], title: str = ""
 ) -> Iterator[PageRewrite]:
     """Make a hub include pages. If the hub doesn't exist, create it under `title`."""
-    linker = Linker(library, added=tuple(titles.keys() - library.existing(titles.keys())))
-    keys = not_included(library, hub, list(titles))
+    linker = Linker(page_set, added=tuple(titles.keys() - page_set.existing(titles.keys())))
+    keys = not_included(page_set, hub, list(titles))
     links = "\n\n".join(linker.link(hub, key, titles[key]) for key in keys)
     if not links:
         return
-    if not library.existing([hub]):
+    if not page_set.existing([hub]):
         yield PageRewrite(hub, f"# {escaped(title or hub)}\n\n{links}\n")
         return
-    document = library.blocks(hub)
+    document = page_set.blocks(hub)
     editor = Editor(document)
     add_to_section(editor, title_block(document), links)
     yield PageRewrite(hub, edited_text(hub, editor))

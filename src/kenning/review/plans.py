@@ -37,20 +37,20 @@ from kenning.workspace.workspace import Workspace
 WORDED = ("write", "extend", "amend", "replace")
 
 
-def _merge_pages(library: PageSet, plan: Plan, _: Proposal) -> list[PageRewrite]:
+def _merge_pages(page_set: PageSet, plan: Plan, _: Proposal) -> list[PageRewrite]:
     """Merge one page into another, keeping its words and fields, and redirect the links to it."""
     kept, [absorbed] = plan.key, plan.pages
-    moved = Linker(library).carried(library.text(absorbed), absorbed, kept)
-    texts = {kept: _with_fields(kept, _with_blocks(kept, library.text(kept), moved), moved)}
-    linker = Linker(library, {absorbed: kept})
-    parents = {edge.key for edge in library.edges([kept], "includedBy")[kept]}
-    linking = {link.origin for link in library.follower.entering([absorbed])}
+    moved = Linker(page_set).carried(page_set.text(absorbed), absorbed, kept)
+    texts = {kept: _with_fields(kept, _with_blocks(kept, page_set.text(kept), moved), moved)}
+    linker = Linker(page_set, {absorbed: kept})
+    parents = {edge.key for edge in page_set.edges([kept], "includedBy")[kept]}
+    linking = {link.origin for link in page_set.follower.entering([absorbed])}
     for origin in linking - {kept, absorbed}:
-        text = library.text(origin)
+        text = page_set.text(origin)
         if origin in parents:
-            text = _without_inclusion(library, origin, absorbed)
+            text = _without_inclusion(page_set, origin, absorbed)
         texts[origin] = linker.carried(text, origin, origin)
-    return deletion(library, [absorbed], texts)
+    return deletion(page_set, [absorbed], texts)
 
 
 def _with_blocks(key: str, text: str, other: str) -> str:
@@ -85,12 +85,12 @@ def _with_fields(key: str, text: str, other: str) -> str:
     return text
 
 
-def _without_inclusion(library: PageSet, origin: str, key: str) -> str:
-    document = library.blocks(origin)
+def _without_inclusion(page_set: PageSet, origin: str, key: str) -> str:
+    document = page_set.blocks(origin)
     editor = Editor(document)
     for block in document:
         link = block.inclusion
-        if link and library.target(origin, link) == key:
+        if link and page_set.target(origin, link) == key:
             editor.replace(block, None)
     return edited_text(origin, editor)
 
@@ -108,17 +108,17 @@ def carried_tags(view: View, kept: str, absorbed: Sequence[str]) -> Iterator[Cha
 def rewrites_of(workspace: Workspace, proposal: Proposal) -> list[PageRewrite]:
     plan = proposal.plan
     assert plan
-    library = PageSet(workspace)
+    page_set = PageSet(workspace)
     needed = [plan.key] if plan.action in ("extend", "amend", "merge") else []
     if plan.action == "merge":
         needed += plan.pages
-    if gone := sorted(set(needed) - library.existing(needed)):
+    if gone := sorted(set(needed) - page_set.existing(needed)):
         raise ConflictError(
             "entity_conflict",
             f"{proposal.id} needs the page {gone[0]}, which is no longer there",
             hint="Reject it, and have it proposed again.",
         )
-    return list(_PLANNERS[plan.action](library, plan, proposal))
+    return list(_PLANNERS[plan.action](page_set, plan, proposal))
 
 
 def carry_out(workspace: Workspace, proposal: Proposal, action: str) -> None:
@@ -155,18 +155,18 @@ def with_provenance(view: View, key: str, text: str, proposal: Proposal, *, is_n
     return with_sources(key, set_fields(text, lacking, f"{key}.md"), hashes)
 
 
-def _write_page(library: PageSet, plan: Plan, proposal: Proposal) -> Iterator[PageRewrite]:
-    view, key = library.view, plan.key
-    if library.existing([key]):
-        text = with_addition(key, library.text(key), body_text(plan.text))
+def _write_page(page_set: PageSet, plan: Plan, proposal: Proposal) -> Iterator[PageRewrite]:
+    view, key = page_set.view, plan.key
+    if page_set.existing([key]):
+        text = with_addition(key, page_set.text(key), body_text(plan.text))
         yield PageRewrite(key, with_provenance(view, key, text, proposal, is_new=False))
-        yield from hub_links(library, {key: library.title(key)})
+        yield from hub_links(page_set, {key: page_set.title(key)})
         return
-    if is_taken(library, key):
+    if is_taken(page_set, key):
         raise ConflictError("page_exists", f"another page has the file of {key!r}")
     text = with_provenance(view, key, _new_page(view, plan), proposal, is_new=True)
     yield PageRewrite(key, text)
-    yield from hub_links(library, {key: plan.title})
+    yield from hub_links(page_set, {key: plan.title})
 
 
 def _new_page(view: View, plan: Plan) -> str:
@@ -181,8 +181,8 @@ def _new_page(view: View, plan: Plan) -> str:
     return set_fields(f"{head}{heading}{body}\n", fields, f"{plan.key}.md")
 
 
-def _amend_section(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
-    text, document = library.text(plan.key), library.blocks(plan.key)
+def _amend_section(page_set: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    text, document = page_set.text(plan.key), page_set.blocks(plan.key)
     if plan.text in text:
         return
     for block in document:
@@ -195,24 +195,24 @@ def _amend_section(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRe
     yield PageRewrite(plan.key, text.rstrip("\r\n") + added)
 
 
-def _fill_field(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
-    for key, text in library.texts(plan.pages):
-        if plan.title not in library.fields(key):
+def _fill_field(page_set: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    for key, text in page_set.texts(plan.pages):
+        if plan.title not in page_set.fields(key):
             yield PageRewrite(key, set_fields(text, {plan.title: plan.text}, f"{key}.md"))
 
 
-def _gather_pages(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
-    existing = library.existing(plan.pages)
-    titles = {key: library.title(key) for key in plan.pages if key in existing}
-    yield from include_in_hub(library, plan.key, titles, plan.title)
+def _gather_pages(page_set: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    existing = page_set.existing(plan.pages)
+    titles = {key: page_set.title(key) for key in plan.pages if key in existing}
+    yield from include_in_hub(page_set, plan.key, titles, plan.title)
 
 
 def _replace_page(_: PageSet, plan: Plan, __: Proposal) -> Iterator[PageRewrite]:
     yield PageRewrite(plan.key, plan.text)
 
 
-def _remove_page(library: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
-    yield from (PageRewrite(key, None) for key in library.existing([plan.key]))
+def _remove_page(page_set: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    yield from (PageRewrite(key, None) for key in page_set.existing([plan.key]))
 
 
 _PLANNERS: dict[str, Callable[[PageSet, Plan, Proposal], Iterable[PageRewrite]]] = {

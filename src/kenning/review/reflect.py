@@ -65,7 +65,7 @@ def reflect(
     """
     check_limit(limit)
     limit = read_policy(workspace.view).number(MOST_PROPOSALS) if limit is None else limit
-    ideas = reading(workspace, lambda library: list(_ideas(library)), searches=True)
+    ideas = reading(workspace, lambda page_set: list(_ideas(page_set)), searches=True)
     proposals: list[Proposal] = []
     with workspace.writing():
         # Another run may have come first.
@@ -79,18 +79,18 @@ def reflect(
     return ReflectResult(proposals, len(ideas), dry_run)
 
 
-def _ideas(library: PageSet) -> Iterator[Improvement]:
-    proposals = library.view.find(Proposal)
-    policy, past = read_policy(library.view), PastProposals(proposals)
+def _ideas(page_set: PageSet) -> Iterator[Improvement]:
+    proposals = page_set.view.find(Proposal)
+    policy, past = read_policy(page_set.view), PastProposals(proposals)
     edits = list(policy_edits(policy, proposals, past))
     if policy.is_on:
         yield from edits
     elif edits:
-        library.workspace.warnings.append(
+        page_set.workspace.warnings.append(
             "the rejections show a pattern, but there is no policy to edit: see `kenning enable`"
         )
     for find in (merges, missing_fields, area_pages, entity_pages):
-        yield from find(library, past)
+        yield from find(page_set, past)
 
 
 def _rehearsed(workspace: Workspace, idea: Improvement) -> list[Proposal]:

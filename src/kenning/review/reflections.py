@@ -88,63 +88,65 @@ class PastProposals:
         return {page for plan in plans if plan and plan.action == "merge" for page in plan.pages}
 
 
-def missing_fields(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
-    library.load(library.keys)
-    for field, value, keys, grounds in (*_like_neighbours(library), *_undated(library)):
+def missing_fields(page_set: PageSet, past: PastProposals) -> Iterator[Improvement]:
+    page_set.load(page_set.keys)
+    for field, value, keys, grounds in (*_like_neighbours(page_set), *_undated(page_set)):
         if lacking := tuple(sorted(set(keys) - past.filled(field))):
             statement = f"Set {field}: {value} on {_counted(lacking)} ({grounds})"
             yield Improvement("fields", statement, Plan("fill", lacking[0], field, value, lacking))
 
 
-def _like_neighbours(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
+def _like_neighbours(page_set: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
     """Infer a classifying field from a page's neighbours. A shared `status` would be a guess."""
-    for area, members in areas(library).items():
+    for area, members in areas(page_set).items():
         keys = [key for key in members if key.rpartition("/")[2].lower() not in _HUB_NAMES]
-        present = Counter(name for key in keys for name in library.fields(key))
+        present = Counter(name for key in keys for name in page_set.fields(key))
         for name, count in present.items():
-            values = [library.fields(key).get(name) for key in keys if name in library.fields(key)]
+            values = [
+                page_set.fields(key).get(name) for key in keys if name in page_set.fields(key)
+            ]
             value = values[0]
             if not isinstance(value, str) or values.count(value) < count:
                 continue
             names_folder = area.rpartition("/")[2].lower() in (value.lower(), f"{value.lower()}s")
             is_usual = count >= _FEWEST and count >= 2 * len(keys) / 3
             if is_usual and (name in _CLASSIFYING or names_folder):
-                lacking = [key for key in keys if name not in library.fields(key)]
+                lacking = [key for key in keys if name not in page_set.fields(key)]
                 yield name, value, lacking, f"the other {count} pages in {area}/ have it"
 
 
-def _undated(library: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
-    sessions = fields.values(library.view, "session").items()
-    undated = {key: id for key, (_, id, _) in sessions if "created" not in library.fields(key)}
+def _undated(page_set: PageSet) -> Iterator[tuple[str, str, list[str], str]]:
+    sessions = fields.values(page_set.view, "session").items()
+    undated = {key: id for key, (_, id, _) in sessions if "created" not in page_set.fields(key)}
     for id in sorted(set(undated.values())):
-        conversation = conversation_named(library.view, id)
+        conversation = conversation_named(page_set.view, id)
         if conversation and conversation.started_at:
             keys = [key for key, session in undated.items() if session == id]
             yield "created", local_minute(conversation.started_at), keys, f"when {id} began"
 
 
-def area_pages(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
-    members = areas(library)
-    for key, (type, area, _) in sorted(fields.values(library.view, "area").items()):
+def area_pages(page_set: PageSet, past: PastProposals) -> Iterator[Improvement]:
+    members = areas(page_set)
+    for key, (type, area, _) in sorted(fields.values(page_set.view, "area").items()):
         if type == "string" and (hub := slug_of(area)) and key not in members.setdefault(hub, []):
             members[hub].append(key)
     for hub, keys in sorted(members.items(), key=lambda area: -len(area[1])):
-        parents = library.edges(keys, "includedBy")
-        if hub in library.keys:
-            linked = {edge.key for edge in library.edges([hub], "references")[hub]}
+        parents = page_set.edges(keys, "includedBy")
+        if hub in page_set.keys:
+            linked = {edge.key for edge in page_set.edges([hub], "references")[hub]}
             passed = past.pages("gather", hub) | linked
-            if keys := [key for key in not_included(library, hub, keys) if key not in passed]:
+            if keys := [key for key in not_included(page_set, hub, keys) if key not in passed]:
                 statement = f"Link {_counted(keys)} from the hub {hub}"
                 yield Improvement("area", statement, Plan("gather", hub, pages=tuple(keys)))
-        elif sum(not parents[key] for key in keys) >= _FEWEST and _wants_hub(library, hub, past):
+        elif sum(not parents[key] for key in keys) >= _FEWEST and _wants_hub(page_set, hub, past):
             title = hub.rpartition("/")[2].replace("-", " ")
             plan = Plan("gather", hub, title[:1].upper() + title[1:], pages=tuple(keys))
             yield Improvement("area", f"Make a hub {hub} for its {len(keys)} pages", plan)
 
 
-def _wants_hub(library: PageSet, hub: str, past: PastProposals) -> bool:
-    is_for_a_kind = library.view.tree == OWN_WIKI and hub in KIND_FOLDERS
-    has_index = library.existing([f"{hub}/index", f"{hub}/README"])
+def _wants_hub(page_set: PageSet, hub: str, past: PastProposals) -> bool:
+    is_for_a_kind = page_set.view.tree == OWN_WIKI and hub in KIND_FOLDERS
+    has_index = page_set.existing([f"{hub}/index", f"{hub}/README"])
     return not (is_for_a_kind or has_index or hub == "daily" or past.has_key("gather", hub))
 
 
@@ -152,21 +154,21 @@ def _counted(keys: Sequence[str]) -> str:
     return keys[0] if len(keys) == 1 else f"{len(keys)} pages"
 
 
-def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
+def entity_pages(page_set: PageSet, past: PastProposals) -> Iterator[Improvement]:
     """Suggest a page for a name that several distilled pages mention, one of them in its title."""
-    captured = sorted(fields.values(library.view, "session"))
+    captured = sorted(fields.values(page_set.view, "session"))
     naming: dict[str, list[str]] = defaultdict(list)
     names: dict[str, str] = {}
-    texts = {key: _prose(library, key) for key in captured}
+    texts = {key: _prose(page_set, key) for key in captured}
     for text in texts.values():
         for name in (*_CODE.findall(text), *_PROPER.findall(text)):
             names.setdefault(name.lower(), name)
-    titles = "\n".join(map(library.title, captured))
+    titles = "\n".join(map(page_set.title, captured))
     for name in names.values():
         mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", re.IGNORECASE)
         if not _NOT_THINGS.fullmatch(name.lower()) and mention.search(titles):
             naming[name] = [
-                key for key in captured if mention.search(f"{library.title(key)} {texts[key]}")
+                key for key in captured if mention.search(f"{page_set.title(key)} {texts[key]}")
             ]
     gathered: list[set[str]] = []
     for name, keys in sorted(naming.items(), key=lambda entry: (-len(entry[1]), entry[0])):
@@ -175,38 +177,38 @@ def entity_pages(library: PageSet, past: PastProposals) -> Iterator[Improvement]
         if len(keys) < _FEWEST or not is_marked or any(set(keys) <= group for group in gathered):
             continue
         gathered.append(set(keys))
-        has_page = pages.namesakes(library.view, slug_of(name)) or slug_of(name) in areas(library)
+        has_page = pages.namesakes(page_set.view, slug_of(name)) or slug_of(name) in areas(page_set)
         if not has_page and not past.has_key("gather", key):
             statement = f"Make a page {key} for {name}, which {len(keys)} pages name"
             yield Improvement("entity", statement, Plan("gather", key, name, pages=tuple(keys)))
 
 
-def _prose(library: PageSet, key: str) -> str:
-    blocks = library.blocks(key)
+def _prose(page_set: PageSet, key: str) -> str:
+    blocks = page_set.blocks(key)
     return "\n".join(block.text for block in blocks if block.type in ("paragraph", "item"))
 
 
-def merges(library: PageSet, past: PastProposals) -> Iterator[Improvement]:
-    keys = sorted(library.keys - {KEY, COOKBOOK_KEY})
-    pairs = dict.fromkeys(_short_twins(library, keys), "they say the same")
-    for one, other, score in similar_pairs(library, keys, THRESHOLD):
+def merges(page_set: PageSet, past: PastProposals) -> Iterator[Improvement]:
+    keys = sorted(page_set.keys - {KEY, COOKBOOK_KEY})
+    pairs = dict.fromkeys(_short_twins(page_set, keys), "they say the same")
+    for one, other, score in similar_pairs(page_set, keys, THRESHOLD):
         pairs.setdefault((one, other), f"their wording is {score:.0%} alike")
     removed, surviving = past.merging(), set[str]()
-    ordered = {tuple(sorted(pair, key=lambda key: _age(library, key))): pair for pair in pairs}
-    for older, newer in sorted(ordered, key=lambda pair: _age(library, pair[0])):
+    ordered = {tuple(sorted(pair, key=lambda key: _age(page_set, key))): pair for pair in pairs}
+    for older, newer in sorted(ordered, key=lambda pair: _age(page_set, pair[0])):
         is_known = newer in past.pages("merge", older) or older in past.pages("merge", newer)
         if is_known or {older, newer} & {*removed, KEY, COOKBOOK_KEY} or newer in surviving:
             continue
-        if not _differ(library, older, newer):
+        if not _differ(page_set, older, newer):
             removed.add(newer)
             surviving.add(older)
             statement = f"Merge {newer} into the older {older} ({pairs[ordered[older, newer]]})"
             yield Improvement("merge", statement, Plan("merge", older, pages=(newer,)))
 
 
-def _short_twins(library: PageSet, keys: list[str]) -> Iterator[tuple[str, str]]:
+def _short_twins(page_set: PageSet, keys: list[str]) -> Iterator[tuple[str, str]]:
     groups: dict[frozenset[str], dict[str, str]] = defaultdict(dict)
-    for key, text in library.texts(keys):
+    for key, text in page_set.texts(keys):
         words = body_text(text) if len(text) < 4 * _SHORT else ""
         if len(words) < _SHORT and is_distinctive(words):
             groups[keywords(words)][key] = words
@@ -214,32 +216,32 @@ def _short_twins(library: PageSet, keys: list[str]) -> Iterator[tuple[str, str]]
         if len(texts) > _MOST_COPIES:
             continue
         for one, other in combinations(texts, 2):
-            is_on_one_subject = keywords(library.title(one)) & keywords(library.title(other))
+            is_on_one_subject = keywords(page_set.title(one)) & keywords(page_set.title(other))
             if is_on_one_subject and compare(texts[one], texts[other]) == "same":
                 yield one, other
 
 
-def _age(library: PageSet, key: str) -> tuple[str, str, str]:
-    page = library.view.first(Page, key=key)
+def _age(page_set: PageSet, key: str) -> tuple[str, str, str]:
+    page = page_set.view.first(Page, key=key)
     assert page
-    created = library.fields(key).get("created") or local_minute(page.created_at)
+    created = page_set.fields(key).get("created") or local_minute(page.created_at)
     return str(created), page.created_at, key
 
 
-def _differ(library: PageSet, one: str, other: str) -> bool:
+def _differ(page_set: PageSet, one: str, other: str) -> bool:
     """Whether similar pages must stay apart: hubs, parts of a series, or contradicting pages."""
-    if any(library.edges([one, other], "includes").values()):
+    if any(page_set.edges([one, other], "includes").values()):
         return True
-    titles = [library.title(key) for key in (one, other)]
+    titles = [page_set.title(key) for key in (one, other)]
     if re.findall(r"\d+", titles[0]) != re.findall(r"\d+", titles[1]):
         return True
-    first, second = (_sentences(library, key) for key in (one, other))
+    first, second = (_sentences(page_set, key) for key in (one, other))
     pairs = [*product(first - second, second - first), titles]
     return any(compare(*pair) == "changed" for pair in pairs)
 
 
-def _sentences(library: PageSet, key: str) -> set[str]:
-    blocks = (block.plain for block in library.blocks(key))
+def _sentences(page_set: PageSet, key: str) -> set[str]:
+    blocks = (block.plain for block in page_set.blocks(key))
     return {
         sentence for text in blocks for sentence in re.split(r"(?<=[.!?])\s+", text) if sentence
     }

@@ -21,8 +21,10 @@ class Slice(NamedTuple):
     limit: int
     max_tokens: int
 
-    def keys(self, library: PageSet) -> list[str]:
-        return in_order(library, self.filter(library) if self.filter else library.keys, self.sorts)
+    def keys(self, page_set: PageSet) -> list[str]:
+        return in_order(
+            page_set, self.filter(page_set) if self.filter else page_set.keys, self.sorts
+        )
 
 
 def read_slices(policy: MemoryPolicy) -> list[Slice | GuardError]:

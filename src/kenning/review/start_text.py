@@ -99,16 +99,16 @@ def _listings(
     from kenning.pages.page_set import PageSet
     from kenning.review.slices import read_exclusion, read_slices
 
-    library = PageSet(workspace)
+    page_set = PageSet(workspace)
     exclusion = read_exclusion(policy)
-    excluded = exclusion(library) if exclusion else set()
+    excluded = exclusion(page_set) if exclusion else set()
     if is_default:
         yield default._replace(keys=[key for key in newest if key not in excluded])
     for slice in read_slices(policy):
         if isinstance(slice, GuardError):
             problems.append(slice.message)
         else:
-            keys = [key for key in slice.keys(library) if key not in excluded]
+            keys = [key for key in slice.keys(page_set) if key not in excluded]
             field = slice.sorts[0].path if slice.sorts else None
             yield _Listing(slice.heading, keys, field, slice.limit, slice.max_tokens)
 

@@ -67,7 +67,7 @@ class ActionFinder:
     def __init__(self, page: OpenPage, selection: types.Range) -> None:
         self._page = page
         self._page_set, self._key = page.page_set, page.key
-        self._start, self._end = map(page.ruler.offset, (selection.start, selection.end))
+        self._start, self._end = map(page.lines.offset, (selection.start, selection.end))
         self._blocks = page.blocks_at(self._start)
         self._anchor = page.anchor_at(self._start)
         self._target = page.target_of(self._anchor) if self._anchor and self._anchor.link else None
@@ -184,7 +184,7 @@ class ActionFinder:
     def _selected_words(self) -> tuple[int, int]:
         """Return the selection's span if it is within one line, or else the word at the cursor."""
         text, start, end = self._page.text, self._start, self._end
-        line = self._page.ruler.line_around(start)
+        line = self._page.lines.line_around(start)
         if end - start > 1:  # some editors always select the character under the cursor
             selected = re.compile(r"\S(?:.*\S)?").search(text, start, end)
             return selected.span() if selected and end <= line[1] else (start, start)

@@ -45,9 +45,9 @@ class _Offer(NamedTuple):
 
 
 def complete(page: OpenPage, params: types.CompletionParams) -> types.CompletionList:
-    offset = page.ruler.offset(params.position)
+    offset = page.lines.offset(params.position)
     offers, start, end = _offers_at(page, offset) or (iter(()), offset, offset)
-    place = page.ruler.range(start, end)
+    place = page.lines.range(start, end)
     items = [
         types.CompletionItem(
             offer.label,
@@ -65,7 +65,7 @@ def complete(page: OpenPage, params: types.CompletionParams) -> types.Completion
 
 def _offers_at(page: OpenPage, offset: int) -> tuple[Iterator[_Offer], int, int] | None:
     """Return the completions at an offset, with the start and end of the text they replace."""
-    line_start, line_end = page.ruler.line_around(offset)
+    line_start, line_end = page.lines.line_around(offset)
     before = page.text[max(line_start, offset - _LONGEST_TYPED) : offset]
     after = page.text[offset:line_end]
     if any(block.type == "code" for block in page.blocks_at(offset)) or before.count("`") % 2:

@@ -88,5 +88,5 @@ def _diagnostic(page: OpenPage, issue: LocatedIssue) -> types.Diagnostic:
         severity = types.DiagnosticSeverity.Error
     elif issue.code in _HINTS:
         severity = types.DiagnosticSeverity.Hint
-    place = page.ruler.range(issue.start, issue.end or page.ruler.line_around(issue.start)[1])
+    place = page.lines.range(issue.start, issue.end or page.lines.line_around(issue.start)[1])
     return types.Diagnostic(place, issue.message, severity, issue.code, source="kenning")

@@ -12,7 +12,7 @@ from pygls.lsp.server import LanguageServer
 from kenning.interfaces.lsp import completion, navigation, text_edits
 from kenning.interfaces.lsp.code_actions import TRANSFORM, CodeActionProvider
 from kenning.interfaces.lsp.diagnostics import Diagnostics
-from kenning.interfaces.lsp.open_page import OpenPage, Ruler
+from kenning.interfaces.lsp.open_page import LineIndex, OpenPage
 from kenning.interfaces.lsp.open_stores import OpenStores, path_of
 from kenning.interfaces.lsp.responses import AnsweringProtocol, answering, capability
 from kenning.interfaces.lsp.text_edits import workspace_edit
@@ -98,15 +98,15 @@ class KenningLanguageServer(LanguageServer):
                     characters += workspace.settings.completion.trigger_characters
         return list(dict.fromkeys(characters or CompletionSettings().trigger_characters))
 
-    def _ruler(self, params: Any) -> Ruler:
+    def _lines(self, params: Any) -> LineIndex:
         buffer = self._stores.buffer(params.text_document.uri)
-        return Ruler(buffer.text if buffer else "", self.workspace.position_codec)
+        return LineIndex(buffer.text if buffer else "", self.workspace.position_codec)
 
     def _folds(self, params: types.FoldingRangeParams) -> list[types.FoldingRange]:
-        return navigation.folds(self._ruler(params))
+        return navigation.folds(self._lines(params))
 
     def _symbols(self, params: types.DocumentSymbolParams) -> object:
-        found = navigation.symbols(self._ruler(params))
+        found = navigation.symbols(self._lines(params))
         name = "text_document.document_symbol.hierarchical_document_symbol_support"
         if capability(self.client_capabilities, name):
             return found

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from lsprotocol import types
 
 from kenning.facts.fact_lookup import find_fact
-from kenning.interfaces.lsp.open_page import FILE_START, OpenPage, OpenStore, Ruler, anchors_of
+from kenning.interfaces.lsp.open_page import FILE_START, LineIndex, OpenPage, OpenStore, anchors_of
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.blocks import Block
 from kenning.markdown.landmarks import Landmarks, text_at
@@ -38,19 +38,19 @@ _MOST_SYMBOLS = 100
 _MOST_PARENTS = 3
 
 
-def symbols(ruler: Ruler) -> list[types.DocumentSymbol]:
-    return list(_symbols(ruler, body_blocks(ruler.text)))
+def symbols(lines: LineIndex) -> list[types.DocumentSymbol]:
+    return list(_symbols(lines, body_blocks(lines.text)))
 
 
-def _symbols(ruler: Ruler, parent: Block) -> Iterator[types.DocumentSymbol]:
+def _symbols(lines: LineIndex, parent: Block) -> Iterator[types.DocumentSymbol]:
     for block in parent.children:
         if block.type in ("header", "ref"):
             yield types.DocumentSymbol(
-                block.plain or ruler.text[block.start : block.end],  # a name may not be blank
+                block.plain or lines.text[block.start : block.end],  # a name may not be blank
                 types.SymbolKind.String if block.type == "header" else types.SymbolKind.File,
-                ruler.range(block.start, block.extent),
-                ruler.range(block.start, block.end),
-                children=list(_symbols(ruler, block)),
+                lines.range(block.start, block.extent),
+                lines.range(block.start, block.end),
+                children=list(_symbols(lines, block)),
             )
 
 
@@ -64,20 +64,20 @@ def flattened(
         yield from flattened(uri, list(symbol.children or ()), symbol.name)
 
 
-def folds(ruler: Ruler) -> list[types.FoldingRange]:
-    document = body_blocks(ruler.text)
+def folds(lines: LineIndex) -> list[types.FoldingRange]:
+    document = body_blocks(lines.text)
     spans = [(0, max(0, document.start - 1))]
     spans += ((block.start, block.extent) for block in document if block.type in _FOLDING)
-    lines = dict.fromkeys((ruler.line_of(start), ruler.line_of(end)) for start, end in spans)
-    return [types.FoldingRange(first, last) for first, last in lines if last > first]
+    ranges = dict.fromkeys((lines.line_of(start), lines.line_of(end)) for start, end in spans)
+    return [types.FoldingRange(first, last) for first, last in ranges if last > first]
 
 
 def hover(page: OpenPage, params: types.HoverParams) -> types.Hover | None:
     """Preview the page that a link leads to, or show the evidence for the text at the cursor."""
-    offset = page.ruler.offset(params.position)
+    offset = page.lines.offset(params.position)
     anchor = page.anchor_at(offset)
     if anchor and (key := page.target_of(anchor)):
-        parts, place = [_preview(page, key, anchor)], page.ruler.range(anchor.start, anchor.end)
+        parts, place = [_preview(page, key, anchor)], page.lines.range(anchor.start, anchor.end)
     else:
         fact = _fact_at(page, offset)
         parts = [f"{escaped(fact.statement)}\n\n*{fact.kind}, {fact.status}*"] if fact else []
@@ -106,7 +106,7 @@ def cited_at(page: OpenPage, offset: int) -> list[Citation]:
 
 
 def _match_at(pattern: re.Pattern[str], page: OpenPage, offset: int) -> re.Match[str] | None:
-    matches = pattern.finditer(page.text, *page.ruler.line_around(offset))
+    matches = pattern.finditer(page.text, *page.lines.line_around(offset))
     return next((match for match in matches if match.start() <= offset <= match.end()), None)
 
 
@@ -137,7 +137,7 @@ def _preview(page: OpenPage, key: str, anchor: Anchor) -> str:
 
 
 def definition(page: OpenPage, params: types.DefinitionParams) -> types.Location | None:
-    offset = page.ruler.offset(params.position)
+    offset = page.lines.offset(params.position)
     anchor = page.anchor_at(offset)
     if anchor is None:
         cited = next(iter(cited_at(page, offset)), None)
@@ -166,7 +166,7 @@ def _file(store: OpenStore, path: str, line: int = 0) -> types.Location | None:
 def references(page: OpenPage, params: types.ReferenceParams) -> list[types.Location]:
     """Find the links to the page that the cursor's link leads to, or else to this page."""
     store, page_set = page.store, page.page_set
-    key = page.target_of(page.anchor_at(page.ruler.offset(params.position))) or page.key
+    key = page.target_of(page.anchor_at(page.lines.offset(params.position))) or page.key
     origins = sorted({link.origin for link in page_set.follower.entering([key])})
     return [location for origin in origins for location in _links(OpenPage(store, origin), key)]
 
@@ -174,7 +174,7 @@ def references(page: OpenPage, params: types.ReferenceParams) -> list[types.Loca
 def _links(origin: OpenPage, key: str) -> Iterator[types.Location]:
     for anchor in anchors_of(origin.document):
         if anchor.link and origin.target_of(anchor) == key:
-            place = origin.ruler.range(anchor.start, anchor.end)
+            place = origin.lines.range(anchor.start, anchor.end)
             yield types.Location(origin.store.uri(origin.key), place)
 
 
@@ -189,15 +189,15 @@ def inlay_hints(page: OpenPage, params: types.InlayHintParams) -> list[types.Inl
     labels = _parent_labels(page_set, [edge.key for edge in parents[key]])
     labels += [f"‹{len(referrers)}›"] if referrers else []
     title = next(iter(page.document), page.document)
-    hints = [(page.ruler.line_around(title.start)[1], labels)]
+    hints = [(page.lines.line_around(title.start)[1], labels)]
     for block, target in inclusions.items():
         others = [edge.key for edge in parents[target] if edge.key != key] if target else []
         hints.append((block.end, _parent_labels(page_set, others)))
-    start, end = map(page.ruler.offset, (params.range.start, params.range.end))
+    start, end = map(page.lines.offset, (params.range.start, params.range.end))
     return [
-        types.InlayHint(page.ruler.position(offset), " ".join(labels), padding_left=True)
+        types.InlayHint(page.lines.position(offset), " ".join(labels), padding_left=True)
         for offset, labels in hints
-        if labels and start <= offset <= page.ruler.line_around(end)[1]
+        if labels and start <= offset <= page.lines.line_around(end)[1]
     ]
 
 

@@ -21,7 +21,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 FILE_START = Range(Position(0, 0), Position(0, 0))
 
 
-class Ruler:
+class LineIndex:
     """Converts between offsets in a text and LSP positions.
 
     Columns count in the unit agreed with the editor, usually UTF-16 code units.
@@ -92,11 +92,11 @@ class OpenStore:
     def file_uri(self, path: str) -> str:
         return str(from_fs_path(os.path.normpath(os.path.join(self.folder, path))))
 
-    def ruler_of(self, text: str) -> Ruler:
-        return Ruler(text, self._codec)
+    def lines_of(self, text: str) -> LineIndex:
+        return LineIndex(text, self._codec)
 
     def location(self, key: str, offset: int = 0) -> Location:
-        return Location(self.uri(key), self.ruler_of(self.page_set.text(key)).range(offset, offset))
+        return Location(self.uri(key), self.lines_of(self.page_set.text(key)).range(offset, offset))
 
 
 class OpenPage:
@@ -105,7 +105,7 @@ class OpenPage:
         self.page_set = store.page_set
         self.key = key
         self.text = store.page_set.text(key)
-        self.ruler = store.ruler_of(self.text)
+        self.lines = store.lines_of(self.text)
 
     @cached_property
     def document(self) -> Block:
@@ -120,7 +120,7 @@ class OpenPage:
 
     def blocks_at(self, offset: int) -> list[Block]:
         """Return the blocks whose own lines include an offset, innermost first."""
-        start, end = self.ruler.line_around(offset)
+        start, end = self.lines.line_around(offset)
         return [block for block in self.document if block.start <= end and start <= block.end][::-1]
 
     def target_of(self, anchor: Anchor | None) -> str | None:

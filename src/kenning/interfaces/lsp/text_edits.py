@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 
 from lsprotocol import types
 
-from kenning.interfaces.lsp.open_page import OpenPage, OpenStore, Ruler
+from kenning.interfaces.lsp.open_page import LineIndex, OpenPage, OpenStore
 from kenning.markdown.keys import key_problem
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.pages.refactor.normalize import Normalizer
@@ -20,9 +20,9 @@ from kenning.workspace.location import is_inside
 Step = types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile
 
 
-def text_edits(old: Ruler, new: Ruler) -> list[types.TextEdit]:
+def text_edits(old: LineIndex, new: LineIndex) -> list[types.TextEdit]:
     """Diff two texts into minimal edits, so that the cursor, marks and folds stay in place."""
-    before, after = ([*ruler.line_starts, len(ruler.text)] for ruler in (old, new))
+    before, after = ([*lines.line_starts, len(lines.text)] for lines in (old, new))
     matcher = SequenceMatcher(
         a=[old.text[start:end] for start, end in pairwise(before)],
         b=[new.text[start:end] for start, end in pairwise(after)],
@@ -34,12 +34,12 @@ def text_edits(old: Ruler, new: Ruler) -> list[types.TextEdit]:
     ]
 
 
-def _narrowed(ruler: Ruler, start: int, end: int, text: str) -> types.TextEdit:
+def _narrowed(lines: LineIndex, start: int, end: int, text: str) -> types.TextEdit:
     # No position can name the middle of a CRLF.
-    old = ruler.text[start:end]
+    old = lines.text[start:end]
     head = len(_shared_start(old, text).removesuffix("\r"))
     tail = len(_shared_start(old[head:][::-1], text[head:][::-1]).removesuffix("\n"))
-    return types.TextEdit(ruler.range(start + head, end - tail), text[head : len(text) - tail])
+    return types.TextEdit(lines.range(start + head, end - tail), text[head : len(text) - tail])
 
 
 def _shared_start(one: str, other: str) -> str:
@@ -82,11 +82,11 @@ def _steps(store: OpenStore, rewrite: PageRewrite) -> Iterator[Step]:
         _check_key(store, key)
     if is_new:
         yield types.CreateFile(uri)
-    old = store.ruler_of("" if is_new else store.page_set.text(old_key))
+    old = store.lines_of("" if is_new else store.page_set.text(old_key))
     if text != old.text:
         version = store.buffers[old_key].version if old_key in store.buffers else None
         document = types.OptionalVersionedTextDocumentIdentifier(uri, version)
-        yield types.TextDocumentEdit(document, text_edits(old, store.ruler_of(text)))
+        yield types.TextDocumentEdit(document, text_edits(old, store.lines_of(text)))
     if key != old_key:
         yield types.RenameFile(uri, store.uri(key))
 
@@ -99,22 +99,22 @@ def _check_key(store: OpenStore, key: str) -> None:
 
 def formatting(page: OpenPage, _: types.DocumentFormattingParams) -> list[types.TextEdit]:
     text = Normalizer(page.page_set).normalized(page.key, page.text)
-    return text_edits(page.ruler, page.store.ruler_of(text))
+    return text_edits(page.lines, page.store.lines_of(text))
 
 
 def prepare_rename(
     page: OpenPage, params: types.PrepareRenameParams
 ) -> types.PrepareRenamePlaceholder:
     """Offer the page's current name, as a path relative to this page's folder."""
-    offset = page.ruler.offset(params.position)
+    offset = page.lines.offset(params.position)
     anchor = page.anchor_at(offset)
-    place = (anchor.start, anchor.end) if anchor else page.ruler.line_around(offset)
+    place = (anchor.start, anchor.end) if anchor else page.lines.line_around(offset)
     name = posixpath.relpath(f"/{_renamed_at(page, offset)}", posixpath.dirname(f"/{page.key}"))
-    return types.PrepareRenamePlaceholder(page.ruler.range(*place), name)
+    return types.PrepareRenamePlaceholder(page.lines.range(*place), name)
 
 
 def rename(page: OpenPage, params: types.RenameParams) -> list[PageRewrite]:
-    old = _renamed_at(page, page.ruler.offset(params.position))
+    old = _renamed_at(page, page.lines.offset(params.position))
     name = params.new_name.strip().removesuffix(".md")
     new = posixpath.normpath(posixpath.join(posixpath.dirname(page.key), name)).lstrip("/")
     return [] if new == old else renaming(page.page_set, old, new if name else "")

@@ -182,12 +182,12 @@ def _accept_written(workspace: Workspace, proposal: Proposal) -> list[Change]:
 
 def _link_into_hubs(workspace: Workspace, keys: list[str]) -> tuple[list[str], list[Change]]:
     """Link pages from their hubs, giving the keys and the changes. Under review, propose it."""
-    library = PageSet(workspace)
-    hubs = library.existing({area_of(key) for key in keys})
+    page_set = PageSet(workspace)
+    hubs = page_set.existing({area_of(key) for key in keys})
     keys = [
-        key for key in keys if area_of(key) in hubs and not_included(library, area_of(key), [key])
+        key for key in keys if area_of(key) in hubs and not_included(page_set, area_of(key), [key])
     ]
-    rewrites = list(hub_links(library, {key: library.title(key) for key in keys}))
+    rewrites = list(hub_links(page_set, {key: page_set.title(key) for key in keys}))
     changes = page_changes(workspace, rewrites)
     if not workspace.must_wait(changes):
         return keys, changes

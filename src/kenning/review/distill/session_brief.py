@@ -81,10 +81,10 @@ def _listed(label: str, keys: list[str]) -> str:
 @operation("session brief", "read", text=_text, bare_output=True, adopts=True)
 def session_brief(workspace: Workspace) -> SessionBriefResult:
     """Give the policy, how the pages are shaped and arranged, and what was rejected lately."""
-    library, settings = PageSet(workspace), workspace.settings
+    page_set, settings = PageSet(workspace), workspace.settings
     reports = schema_validate.function(workspace).reports
-    bound = [name for key in library.keys for name in bound_names(settings, key)]
-    members = areas(library)
+    bound = [name for key in page_set.keys for name in bound_names(settings, key)]
+    members = areas(page_set)
     rejected = workspace.view.find(Proposal, "version DESC", status="rejected")
     body = read_policy(workspace.view).body
     return SessionBriefResult(
@@ -94,7 +94,7 @@ def session_brief(workspace: Workspace) -> SessionBriefResult:
             field._replace(values=field.values[:_MOST_VALUES])
             for field in schema.function(workspace).fields
         ],
-        pages=len(library.keys),
+        pages=len(page_set.keys),
         schemas=[
             SchemaCoverage(
                 name,
@@ -105,8 +105,8 @@ def session_brief(workspace: Workspace) -> SessionBriefResult:
             for name, binding in settings.schemas.items()
         ],
         hubs=[
-            AreaHub(key, len(members[key]), not_included(library, key, members[key]))
-            for key in sorted(library.existing(members.keys()))
+            AreaHub(key, len(members[key]), not_included(page_set, key, members[key]))
+            for key in sorted(page_set.existing(members.keys()))
         ],
         rejections=[
             Rejection(proposal.statement, proposal.reason)

@@ -231,11 +231,11 @@ def _fields(content: Yaml | None) -> dict[str, str]:
 
 
 def _proposal(workspace: Workspace, progress: DistillProgress, fields: dict[str, str]) -> Proposal:
-    library = PageSet(workspace)
+    page_set = PageSet(workspace)
     is_update = "updates" in fields
     plan = Plan(
         "extend" if is_update else "write",
-        library.require(fields["key"]) if is_update else fields["key"].removesuffix(".md"),
+        page_set.require(fields["key"]) if is_update else fields["key"].removesuffix(".md"),
         " ".join(checked_statement(fields["title"]).split()),
         checked_statement(fields["body"]),
         type=fields.get("classification"),
