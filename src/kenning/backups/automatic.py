@@ -48,11 +48,13 @@ def backing_up(caller: Caller) -> Iterator[None]:
                 schedule.start_due_backups(workspace)
             stop.wait(_LOOK_SECONDS)
 
-    threading.Thread(target=look, daemon=True).start()
+    thread = threading.Thread(target=look, daemon=True)
+    thread.start()
     try:
         yield
     finally:
         stop.set()
+        thread.join()
 
 
 if __name__ == "__main__":
