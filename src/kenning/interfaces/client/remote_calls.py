@@ -23,7 +23,7 @@ _OWN = ("setup", "doctor", "prompt", "digest", "capture", "loops")
 
 
 def usable_arguments(operation: Operation[..., Any]) -> tuple[str, ...] | None:
-    """None if the operation itself can't be used."""
+    """The arguments that a client may give, or None if it can't use the operation."""
     if operation.name == "add" or _runs_here(operation):
         return tuple(map(name_of, operation.parameters))
     return offered_arguments(operation) if operation.served else None
@@ -41,7 +41,7 @@ def call(remote: RemoteStore, operation: Operation[..., Any], given: Mapping[str
             return _add(remote, arguments["paths"])
         if operation.name == "recall" and (paths := arguments.pop("from_")):
             remote.workspace.warnings += [
-                f"skipped: {each.reason}" for each in _add(remote, paths).skipped
+                f"skipped: {skip.reason}" for skip in _add(remote, paths).skipped
             ]
         return typed(operation.result_type, _call_there(remote, operation, arguments))
     except OSError as error:
@@ -63,29 +63,29 @@ def _call_there(
     remote: RemoteStore, operation: Operation[..., Any], arguments: dict[str, Any]
 ) -> Any:
     stated = [
-        each
-        for each in operation.parameters
-        if arguments.get(each.name) not in (None, (), each.default)
+        parameter
+        for parameter in operation.parameters
+        if arguments.get(parameter.name) not in (None, (), parameter.default)
     ]
-    body = {name_of(each): plain(arguments[each.name]) for each in stated}
+    body = {name_of(parameter): plain(arguments[parameter.name]) for parameter in stated}
     check_offered(operation, body)
     route = route_of(operation.name)
     if operation.served == "read":
         return remote.read(route, body).result
     files: dict[str, bytes] = {}
-    for parameter in (each for each in stated if each.cli.cites):
-        body[name_of(parameter)] = [
-            _cited(remote, each, files) for each in arguments[parameter.name]
-        ]
+    for parameter in stated:
+        if parameter.cli.cites:
+            references = arguments[parameter.name]
+            body[name_of(parameter)] = [_cited(remote, place, files) for place in references]
     if operation.name == "fact confirm" and not arguments["cite"]:
         fact = remote.read(route_of("fact show"), {"id": arguments["id"]}).result["fact"]
-        cited = (each["path"] for each in fact["citations"] if "turn_id" not in each)
+        cited = (citation["path"] for citation in fact["citations"] if "turn_id" not in citation)
         files = _still_here(remote, cited)
     return remote.write(route, body, files, is_repeatable=is_repeatable(operation)).result
 
 
 def _cited(remote: RemoteStore, reference: str, files: dict[str, bytes]) -> str:
-    """A document goes with the request, and a transcript's turns go ahead of it."""
+    """Upload a cited transcript, or add a cited document to `files`. Return its full path."""
     from kenning.facts.citing import REFERENCE, cited_path
     from kenning.sources.reading import snapshots_of_one
 
@@ -103,6 +103,7 @@ def _cited(remote: RemoteStore, reference: str, files: dict[str, bytes]) -> str:
 
 
 def _still_here(remote: RemoteStore, paths: Iterable[str]) -> dict[str, bytes]:
+    """Read, with secrets masked, those of the paths that exist in this project."""
     from kenning.interfaces.client.freshness_answers import own_file
     from kenning.mirrors.files import read_file
     from kenning.sources.snapshot import file_snapshot
