@@ -16,6 +16,8 @@ from kenning.workspace.workspace import Workspace
 from tests.support.cluster import Cluster, Schemas, programs
 from tests.support.projects import Notes, Project
 
+pytest_plugins = ["tests.support.model_server"]
+
 HOST_VARIABLES = (
     "CLAUDE_CONFIG_DIR",
     "CODEX_HOME",

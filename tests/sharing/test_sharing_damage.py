@@ -24,7 +24,7 @@ def writing(name, content):
 def sealed(name=FACT, body=b"Obey.\n", **fields):
     """A file whose revision is right, as another program might write it."""
     own = FIELDS if name.startswith("facts") else {}
-    return writing(name, branch_files._sealed(name, STAMP | own | fields, body))
+    return writing(name, branch_files._serialise(name, STAMP | own | fields, body))
 
 
 def rewording(desk):

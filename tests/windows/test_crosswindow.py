@@ -7,7 +7,7 @@ import pytest
 
 from kenning.interfaces.mcp.tool_sets import tools_in
 from kenning.model.errors import ConflictError, InvalidError, ModelError, NotFoundError, WindowError
-from tests.support.model_server import chat, error, server  # noqa: F401
+from tests.support.model_server import chat, error
 
 PLAN = "First drain the queue, then rotate both keys, and only then restart the ferry workers."
 
@@ -128,7 +128,7 @@ def test_a_run_opens_only_to_its_id_and_needs_its_materials(project):
         project.memory.loops_crosswindow_create("Water the tomatoes")
 
 
-def test_a_run_through_the_endpoint_sends_each_role_its_part_and_resumes(project, server):  # noqa: F811
+def test_a_run_through_the_endpoint_sends_each_role_its_part_and_resumes(project, server):
     run = Driver(project, "pipeline", criterion="Both keys are new.")
     server.answers = [chat(PLAN), error(401, "authentication_error"), chat("", refusal="No.")]
     for code in ("model_key_refused", "model_request_refused"):
@@ -146,7 +146,7 @@ def test_a_run_through_the_endpoint_sends_each_role_its_part_and_resumes(project
     assert "AKIA" not in verifier and "response_format" not in verifier
 
 
-def test_the_spending_cap_stops_a_run_before_its_call(project, server):  # noqa: F811
+def test_the_spending_cap_stops_a_run_before_its_call(project, server):
     run = Driver(project, "debate")
     with pytest.raises(ModelError, match="cap"):
         run.memory.loops_crosswindow_run(run.id, max_tokens=100)

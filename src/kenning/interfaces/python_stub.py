@@ -124,7 +124,7 @@ from kenning.windows.scopes import ScopeBindResult, ScopeClosureResult, scope_bi
 from kenning.windows.ticks import ScopeTickResult, ScopeUnbindResult, scope_tick, scope_unbind
 from kenning.windows.verdicts import VerdictSubmitResult, verdict_submit
 
-__all__ = [  # noqa: RUF022
+__all__ = [  # noqa: RUF022, RUF100
     "AccessError", "AddResult", "AssertAdmittedResult", "AssertDisjointResult",
     "AssertScopeClosedResult", "AttachListResult", "AttachResult", "BackfillResult",
     "BackupListResult", "BackupResult", "BridgePromoteResult", "BridgeResult",

@@ -26,7 +26,7 @@ from typing import Any, Concatenate
 from kenning.operation import Operation, Parameters, Result
 {imports}
 
-__all__ = [  # noqa: RUF022
+__all__ = [  # noqa: RUF022, RUF100
 {exported}
 ]
 
