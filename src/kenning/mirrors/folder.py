@@ -4,8 +4,6 @@ import os
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 
-from kenning.markdown.keys import key_problem
-from kenning.markdown.links import fold_key
 from kenning.mirrors.cursor import is_on_log
 from kenning.mirrors.files import discard, read_file, settled_stamp, temporary_beside
 from kenning.mirrors.scanning import GENERATED_KEYS, is_left_out, scan_adopted, scan_wiki
@@ -15,7 +13,7 @@ from kenning.model.identity import sha256
 from kenning.model.log import LIVE, Version
 from kenning.model.progress import Progress
 from kenning.model.records import NamedTuple
-from kenning.store import log, pages
+from kenning.store import log
 from kenning.store.erasures import erased_after
 from kenning.store.local_state import LocalState, PageFile
 from kenning.store.view import View
@@ -86,6 +84,10 @@ class Folder:
 
     def check_place(self, key: str) -> None:
         """Refuse a key whose file couldn't be written, or would replace one that isn't a page."""
+        from kenning.markdown.keys import key_problem
+        from kenning.markdown.links import fold_key
+        from kenning.store import pages
+
         namesakes = pages.namesakes(self._live, key.rpartition("/")[2])
         if key_problem(key) or any(fold_key(page.key) == fold_key(key) for page in namesakes):
             return  # the commit's validators judge these
@@ -133,7 +135,7 @@ class Folder:
             recorded = self._local.page_stamps()
         else:
             # Records made against another log say nothing about this one, so every file is read.
-            recorded = dict.fromkeys(pages.all_keys(self._live) if self._is_adopted else (), "")
+            recorded = {page.key: "" for page in self._live.find(Page)} if self._is_adopted else {}
         if self._is_adopted:
             found = scan_adopted(self.path, self._local, recorded)
         else:
@@ -159,6 +161,8 @@ class Folder:
         return edited
 
     def look_at(self, keys: dict[str, bool], progress: Progress) -> list[ScannedFile]:
+        from kenning.markdown.links import fold_key
+
         has_records = self.cursor is not None
         found = {fold_key(key) for key, is_found in keys.items() if is_found}
         files = []
@@ -242,6 +246,8 @@ class Folder:
 
     def _take_over(self) -> None:
         """Adopt a wiki that the records aren't for. Its missing or outdated files are no edits."""
+        from kenning.markdown.links import fold_key
+
         for key in scan_wiki(self.path)[0]:
             found = _hash_at(self.path_of(key))
             name = fold_key(key.rpartition("/")[2])

@@ -107,7 +107,9 @@ class _Packer:
     def _cost(self, item: Item, others: Sequence[Item]) -> int:
         """Count the tokens that an item adds. A turn that joins its neighbours needs no label."""
         same = [other for other in others if item.position and other.id == item.id]
-        return self._count([*same, item]) - (self._count(same) if same else 0)
+        if not any(abs((other.position or 0) - (item.position or 0)) <= 1 for other in same):
+            return self._count([item])
+        return self._count([*same, item]) - self._count(same)
 
     def _count(self, items: Sequence[Item]) -> int:
         texts = list(map(render_run, runs_of(items)))

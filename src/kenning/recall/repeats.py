@@ -28,7 +28,7 @@ _ARTICLES = ("a", "an", "the")
 _TOKEN = r"\w+|[<>=!]=|(?<=\S )[<>](?= )"
 
 
-_SENTENCE_END = re.compile(r"[.!?]\s|\n")
+_SENTENCE_END = r"[.!?]\s|\n"
 
 
 def without_repeats(ranking: Iterable[Item], terms: Collection[str]) -> Iterator[Item]:
@@ -78,7 +78,7 @@ class _SeenTexts:
         said = _wording(earlier)
         new = [
             sentence
-            for sentence in _SENTENCE_END.split(text)
+            for sentence in re.split(_SENTENCE_END, text)
             if (wording := _wording(sentence)).strip() and wording not in said
         ]
         if new and self._terms.isdisjoint(terms_of(text)):

@@ -51,7 +51,8 @@ def forms_of(term: str) -> tuple[str, ...]:
 
 @cache
 def _families() -> dict[str, tuple[str, ...]]:
-    families = (tuple(analyzer().analyze(family)) for family in _FAMILIES.split(","))
+    stems = " ".join(analyzer().analyze(_FAMILIES.replace(",", " 0 ")))  # one call is quicker
+    families = [tuple(family.split()) for family in stems.split(" 0 ")]
     return {term: family for family in families for term in family}
 
 

@@ -5,16 +5,16 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from kenning.model.erasure import Ban, Copy, Erasure
 from kenning.store.database import Database
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # every command imports this module, and few stores have an erasure
+    from kenning.model.erasure import Ban, Erasure
     from kenning.store.erasure_filter import ErasureFilter
 
-_BANS = f"SELECT {', '.join(Ban._fields)} FROM bans"
 
+def erasures(database: Database) -> "list[Erasure]":
+    from kenning.model.erasure import Copy, Erasure
 
-def erasures(database: Database) -> list[Erasure]:
     rows = database.rows(f"SELECT {', '.join(Erasure._fields)} FROM erasures ORDER BY id")
     return [
         Erasure(id, bool(is_complete), json.loads(reached), [*map(Copy._make, json.loads(copies))])
@@ -31,7 +31,7 @@ def erased_after(database: Database, operation: int) -> bool:
     return bool(database.reread("SELECT 1 FROM erasures WHERE id > ? LIMIT 1", operation))
 
 
-def banned_by(database: Database, ban: Ban) -> list[int]:
+def banned_by(database: Database, ban: "Ban") -> list[int]:
     sql = "SELECT operation FROM bans WHERE digest = ? ORDER BY operation"
     return [row[0] for row in database.rows(sql, ban.digest)]
 
@@ -43,12 +43,14 @@ def erasure_filter_of(
     keys = database.reread("SELECT secret FROM ban_key")
     if not keys:
         return None
+    from kenning.model.erasure import Ban
     from kenning.store.erasure_filter import ErasureFilter
 
+    sql = f"SELECT {', '.join(Ban._fields)} FROM bans"
     if operations is None:
-        rows = database.rows(_BANS)
+        rows = database.rows(sql)
     else:
-        rows = database.rows(f"{_BANS} WHERE operation IN ?", operations)
+        rows = database.rows(f"{sql} WHERE operation IN ?", operations)
     return ErasureFilter(bytes(keys[0][0]), map(Ban._make, dict.fromkeys(rows)))
 
 

@@ -19,9 +19,10 @@ class Cutter:
         self._text = text
         chunks = {match.start(): match[0] for match in _CHUNK.finditer(text)}
         wanted = set(terms)
+        words = _possible_matches(set(chunks.values()), wanted)
         matching = {
             word: wanted.intersection(own)
-            for word, own in terms_of_each(set(chunks.values())).items()
+            for word, own in terms_of_each(words).items()
             if not wanted.isdisjoint(own)
         }
         self._starts = list(chunks)
@@ -64,6 +65,16 @@ class Cutter:
             return line_end + 1
         space = self._text.rfind(" ", max(latest - _LONGEST_WORD, anchor), latest)
         return space if space > anchor else latest
+
+
+def _possible_matches(words: Collection[str], terms: Collection[str]) -> list[str]:
+    """Leave out the words that can't have any of the terms, which spares them the analyzer."""
+    roots = {term[:-2] for term in terms}  # stemming respells at most two letters
+    # The terms of `C++`, `C#` and words that aren't ASCII are spelt differently.
+    clues = {*roots, "+", "#"}
+    bare = {word: word.lower().replace("_", "").replace("-", "") for word in words}
+    found = {word for clue in clues for word, letters in bare.items() if clue in letters}
+    return [word for word in words if word in found or not word.isascii()]
 
 
 def around_match(text: str, terms: Collection[str], size: int) -> str:

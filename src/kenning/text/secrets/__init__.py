@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from kenning.model.citation import Citation
 from kenning.text.secrets.tokens import HANDLE, TOKEN, certain_tokens, likely_tokens
-from kenning.text.secrets.values import Secret
+from kenning.text.secrets.values import Secret, has_context
 
 __all__ = [
     "HANDLE",
@@ -55,13 +55,14 @@ def all_secrets(text: str) -> list[Secret]:
     """Find live and weak secrets. They come in no order, and may overlap."""
     if len(text) < _SHORTEST_TEXT or hash(text) in _clean:
         return []
-    from kenning.text.secrets.context import secrets_in_context
-
     found = list(certain_tokens(text))
     searched = text.replace("\\n", " \n")  # inside JSON, a line's end is two characters
     ascii_text = searched.encode("ascii", "replace")
     found += likely_tokens(searched, ascii_text)
-    found += secrets_in_context(searched, ascii_text.lower().decode())
+    if has_context(searched):
+        from kenning.text.secrets.context import secrets_in_context
+
+        found += secrets_in_context(searched, ascii_text.lower().decode())
     if not found:
         if len(_clean) >= _MOST_REMEMBERED:
             _clean.clear()
@@ -71,10 +72,11 @@ def all_secrets(text: str) -> list[Secret]:
 
 def live_secrets(text: str) -> Iterator[Secret]:
     """Find the secrets that look real, skipping the slow rules where none could match."""
-    long_words = (word for word in text.split() if len(word) >= _SHORTEST_TEXT)
-    has_hard_word = any(re.search(_NOT_ONLY_WORDS, word) for word in long_words)
-    if not has_hard_word and not re.search(_NUMBER_OR_PHRASE, text):
-        return certain_tokens(text)
+    if has_context(text):  # without any, the rules cost less than compiling these patterns
+        long_words = (word for word in text.split() if len(word) >= _SHORTEST_TEXT)
+        has_hard_word = any(re.search(_NOT_ONLY_WORDS, word) for word in long_words)
+        if not has_hard_word and not re.search(_NUMBER_OR_PHRASE, text):
+            return certain_tokens(text)
     return (secret for secret in all_secrets(text) if secret.strength == "live")
 
 

@@ -9,6 +9,7 @@ from kenning.text.secrets.values import (
     Kind,
     Secret,
     Strength,
+    has_context,
     is_number_or_passphrase,
     is_random,
     strength_of,
@@ -194,7 +195,7 @@ def secrets_in_context(text: str, lowered: str) -> Iterator[Secret]:
 
 
 def _openings(text: str, lowered: str) -> Iterator[Secret]:
-    if not any(map(text.__contains__, " =:>\t")):  # an id or a path
+    if not has_context(text):
         return
     if not (clues := set(filter(lowered.__contains__, _CLUES))):
         return

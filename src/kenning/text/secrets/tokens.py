@@ -126,6 +126,10 @@ def likely_tokens(text: str, ascii_text: bytes) -> Iterator[Secret]:
                 yield Secret("a webhook's or bot's token", *match.span("secret"))
 
 
+def _is_uuid(run: str) -> bool:
+    return [*map(len, run.split("-"))] == [8, 4, 4, 4, 12] and not run.strip("0123456789abcdef-")
+
+
 def _is_opaque(value: str) -> bool:
     return is_random(value) and not is_placeholder(value)
 
@@ -138,6 +142,8 @@ def _around_random_runs(text: str, ascii_text: bytes) -> list[tuple[int, int]]:
     while (start := runs.find(b"a" * _SHORTEST_RUN, end)) >= 0:
         end = runs.find(b" ", start)
         run = text[start:end]
+        if _is_uuid(run) and not text[end : end + 1].isalnum():
+            continue  # every transcript's name has one, and the pattern below is slow to compile
         if harmless := re.compile(_HARMLESS).match(text, start):
             end = max(end, harmless.end())
             continue

@@ -60,6 +60,11 @@ def is_placeholder(value: str) -> bool:
     return "…" in value or "•" in value or bool(re.search(_PLACEHOLDER, value.lower()))
 
 
+def has_context(text: str) -> bool:
+    """Whether anything could stand beside a value. It can't in a bare id or path."""
+    return any(map(text.__contains__, " =:>\t"))
+
+
 @lru_cache(maxsize=1024)
 def is_random(value: str) -> bool:
     """Whether it has a long stretch that a machine made, as opposed to words and numbers."""
