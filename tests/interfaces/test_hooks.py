@@ -328,6 +328,18 @@ def test_the_prompt_hook_imports_nothing_that_it_can_do_without(project):
     }
 
 
+def test_the_stop_hook_loads_no_http_client(project):
+    transcript = talk(project, "old", RULE, "Understood.")
+    event = {"hook_event_name": "Stop", "session_id": "old", "transcript_path": str(transcript)}
+    command = [sys.executable, "-X", "importtime", "-m", "kenning", "hook", "--host", "claude"]
+    done = subprocess.run(
+        command, cwd=project.root, input=json.dumps(event), capture_output=True, text=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "kenning.facts.consolidate" in imported
+    assert "httpx" not in imported
+
+
 # Tools
 
 

@@ -254,6 +254,15 @@ def test_what_was_stored_earlier_is_shown_masked_until_it_is_erased(project, mon
     assert diagnosis() == "none found in the store"
 
 
+def test_a_secret_in_a_path_that_was_stored_earlier_is_masked(project, monkeypatch):
+    name = f"DB_PASS={PASSWORD} notes.md"
+    with older_rules(monkeypatch):
+        project.add(name, "Staging deploys need the VPN.\n")
+    shown = json.dumps(project.recall("staging deploys"))
+    assert "need the VPN" in shown
+    assert PASSWORD not in shown
+
+
 def test_a_page_that_is_shown_masked_and_put_back_keeps_what_its_file_said(project):
     project.put("db", "Nothing yet\n")
     file = next(project.page_file("db").parent.rglob("db.md"))

@@ -10,8 +10,8 @@ from kenning.commit.validators import is_erased
 from kenning.facts.authorship import is_own_quote
 from kenning.facts.comparison import subject_of
 from kenning.facts.deduplication import Deduplicator, Outcome
-from kenning.llm.client import CapReached, Spent
 from kenning.llm.model_options import ModelOptions
+from kenning.llm.spending import CapReached, Spent
 from kenning.mirrors.index.passages import passages
 from kenning.model.conversation import Turn, read_turns
 from kenning.model.entities import Citation, Proposal, Reading, Source, Tally

@@ -93,9 +93,9 @@ def recall(
 
 
 def _masked(item: Item) -> Item:
-    """Mask secrets in an item's title and quotes. Its text is from the index, and is masked."""
-    title, citations = mask_result((item.title, item.citations))
-    return item._replace(title=title, citations=citations)
+    """Mask secrets in an item's title, place and quotes. The index has masked its text."""
+    title, place, citations = mask_result((item.title, item.place, item.citations))
+    return item._replace(title=title, place=place, citations=citations)
 
 
 def _advice(stores: Sequence[Workspace]) -> str:

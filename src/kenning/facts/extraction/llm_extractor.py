@@ -9,9 +9,10 @@ from typing import NamedTuple, cast
 from kenning.facts.comparison.compare import agrees, drops_condition, drops_subject, share_in
 from kenning.facts.extraction.objections import objection
 from kenning.facts.extraction.trivia import is_chatter
-from kenning.llm.client import Endpoint, Spent
+from kenning.llm.client import Endpoint
 from kenning.llm.model_options import ModelOptions, configure
 from kenning.llm.protocols import ModelPrompt
+from kenning.llm.spending import Spent
 from kenning.model.conversation import Turn
 from kenning.model.entities import Proposal
 from kenning.model.errors import ModelError

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, Unpack
 
-from kenning.llm.client import Spent
 from kenning.llm.model_options import ModelOptions, configure
 from kenning.llm.protocols import ModelPrompt
+from kenning.llm.spending import Spent
 from kenning.model.errors import ConflictError, InvalidError, ModelError, NotFoundError
 from kenning.model.windows import NO_WINDOW, RunCall
 from kenning.operation import CliOption, Words, operation
