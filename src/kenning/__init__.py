@@ -1,6 +1,6 @@
 """Memory for coding agents that can show its evidence.
 
-Start with `Memory.open`. The errors, `KenningWarning` and each method's result type are here too.
+Start with `Memory.open`. The errors, `KenningWarning` and the types in each result are here too.
 """
 
 # Every command imports this file, so it imports nothing until something is asked for.

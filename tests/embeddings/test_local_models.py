@@ -9,11 +9,14 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.tiny_models import WORDS, bert_weights, cross_encoder, embedding_model, np
+
+# isort: split
+# That import skips this module if the libraries that the next ones need are missing.
 from kenning.embeddings.inference import fits, load
 from kenning.embeddings.model_cache import write_card
 from kenning.workspace import vector_access
 from kenning.workspace.vector_access import model_cache
-from tests.support.tiny_models import WORDS, bert_weights, cross_encoder, embedding_model, np
 
 
 class Handler(BaseHTTPRequestHandler):

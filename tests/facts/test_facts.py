@@ -104,6 +104,16 @@ def test_a_repeat_adds_its_evidence_to_the_same_fact(project, fact):
     assert (again["id"], len(again["citations"])) == (fact["id"], 2)
 
 
+def test_a_repeat_that_cites_changed_lines_says_that_they_changed(project):
+    project.write("limits.py", "RETRIES = 5\n")
+    command = ("remember", "Retries are capped at 5", "--cite", "limits.py:1")
+    project(*command)
+    assert not project(*command).get("warnings")
+    project.write("limits.py", "RETRIES = 7\n")
+    [warning] = project(*command)["warnings"]
+    assert warning.startswith("limits.py:1 has changed since fact_")
+
+
 def test_a_turn_can_be_cited(project):
     rows = [{"id": "t1", "role": "user", "text": "use uv"}]
     project("add", project.write_rows("chat.jsonl", rows))

@@ -92,7 +92,8 @@ def test_the_package_exports_the_errors_and_the_result_types():
         if inspect.isclass(value) and issubclass(value, KenningError)
     }
     expected = {Memory, kenning.memory.KenningWarning, *results, *raised}
-    assert {getattr(kenning, name) for name in kenning.__all__} == expected
+    assert {getattr(kenning, name) for name in kenning.__all__} >= expected
+    assert {"Item", "Fact", "Citation", "Page", "Proposal"} <= set(kenning.__all__)
     assert set(kenning.__all__) <= set(dir(kenning))
 
 

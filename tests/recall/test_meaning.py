@@ -14,6 +14,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.tiny_models import embedding_model
+
+# isort: split
+# That import skips this module if the libraries that the next ones need are missing.
 from kenning.interfaces import idle_work
 from kenning.mirrors.index.passages import pieces
 from kenning.mirrors.vectors import compaction, table, vector_mirror
@@ -21,7 +25,6 @@ from kenning.model.errors import KenningError
 from kenning.store.sqlite import locked
 from kenning.workspace import vector_access
 from kenning.workspace.caller import Caller
-from tests.support.tiny_models import embedding_model
 
 CAR, DOCTOR = "The sedan needs new tyres.", "A physician comes on Fridays."
 

@@ -20,7 +20,7 @@ FRESH_START = "Start afresh after an erasure"
 
 
 def erased_revisions(history: StoreHistory, rewrite: HistoryRewrite) -> set[str]:
-    """The known branch revisions of each shared document whose shared text is rewritten."""
+    """Find the memory branch's revisions of every shared document that this erasure changes."""
     rewritten = {old.id: (old.state, new.state) for old, new in rewrite.versions}
     removed = {old.state for old, new in rewrite.versions if new.state is None}
     buried = {
@@ -49,7 +49,7 @@ def bury(store: Workspace, revisions: set[str]) -> None:
 
 
 def burial(live: View, revisions: set[str]) -> list[Change]:
-    """The changes that add a tombstone, and have what is left of those documents sent anew."""
+    """Plan a tombstone for these revisions, and mark their documents to be sent again."""
     if not revisions:
         return []
     tombstone = Tombstone(new_id("erasure"), tuple(sorted(revisions)), now())
@@ -74,7 +74,7 @@ def shared_copies(store: Workspace) -> Iterator[Copy]:
 
 
 def taint_of(erasure_filter: ErasureFilter | None) -> Taint | None:
-    """A test of whether a branch's file holds erased text. None if no string is banned."""
+    """Make a predicate for branch files that hold erased text, or None if none is banned."""
     return (
         (lambda content: is_in(content, erasure_filter))
         if erasure_filter and erasure_filter.strings

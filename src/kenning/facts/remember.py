@@ -204,6 +204,13 @@ def remember(
         ]
     if known:
         fact = _with_repeat(known, fact, FreshnessChecker(view, workspace.location))
+        cited = {citation.quote for citation in fact.citations}
+        workspace.warnings += [
+            f"{old.place} has changed since {fact.id} cited it, and your citation takes its place."
+            f" If the lines no longer support the fact, correct it with --replaces {fact.id}"
+            for old in known.citations
+            if old.quote not in cited
+        ]
         if provenance not in (None, fact.provenance):
             workspace.warnings.append(f"{fact.id} already says this, and stays {fact.provenance}")
         if kind not in (_DEFAULT_KIND, fact.kind):

@@ -381,7 +381,6 @@ TWINS = {
     "IWE": {
         "create": "page put",
         "new": "page put",
-        "delete": "page remove",
         "query": "find",
     },
 }

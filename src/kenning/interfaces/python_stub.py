@@ -14,162 +14,212 @@ from kenning.admin.access_tokens import TokenCreateResult, TokenListResult, Toke
 from kenning.admin.backup import BackupListResult, BackupResult, RestoreResult, backup, backup_list, restore
 from kenning.admin.config_commands import ConfigResult, config_set, config_show, config_unset
 from kenning.admin.import_lwc import ImportLwcResult, import_lwc
-from kenning.admin.init import InitResult, init
+from kenning.admin.init import Adopted, GitExclude, InitResult, init
+from kenning.admin.job_store import Work
 from kenning.admin.jobs import WorkListResult, WorkResult, maintenance_compact, maintenance_materialize, maintenance_reindex, work_cancel, work_list, work_resume, work_status, work_watch
-from kenning.admin.models import EmbedResult, ModelsPullResult, ModelsResult, embed, models_list, models_pull, models_remove
-from kenning.admin.status import StatusResult, status
-from kenning.admin.stores import StoreCopyResult, StoreListResult, StoreRemoveResult, store_copy, store_list, store_remove
+from kenning.admin.lwc_translation import NotCarried
+from kenning.admin.models import EmbedResult, Model, ModelsPullResult, ModelsResult, embed, models_list, models_pull, models_remove
+from kenning.admin.status import Mirror, Paths, StatusResult, status
+from kenning.admin.stores import StoreCopyResult, StoreEntry, StoreListResult, StoreRemoveResult, store_copy, store_list, store_remove
+from kenning.commit.drafts import Clash
 from kenning.erasure.erase import EraseResult, ErasureListResult, erase, erasure_finish, erasure_lift, erasure_list
-from kenning.erasure.forget import ForgetResult, forget
+from kenning.erasure.forget import ForgetResult, Hidden, forget
 from kenning.erasure.gc import GcResult, gc
+from kenning.erasure.places import Leftover
 from kenning.facts.consolidate import ConsolidateResult, consolidate
 from kenning.facts.remember import FactListResult, FactResult, fact_confirm, fact_list, fact_show, remember
 from kenning.facts.writeback import WritebackResult, writeback
 from kenning.history.changesets import ChangesetBeginResult, ChangesetCommitResult, ChangesetDiffResult, ChangesetDiscardResult, ChangesetListResult, ChangesetRollbackResult, changeset_begin, changeset_commit, changeset_diff, changeset_discard, changeset_list, changeset_rollback, changeset_show
-from kenning.history.checkpoints import CheckpointCreateResult, CheckpointListResult, CheckpointRestoreResult, checkpoint_create, checkpoint_list, checkpoint_restore
+from kenning.history.checkpoints import Checkpoint, CheckpointCreateResult, CheckpointListResult, CheckpointRestoreResult, checkpoint_create, checkpoint_list, checkpoint_restore
 from kenning.history.draft_checks import ChangesetShowResult
 from kenning.history.undo_command import LogResult, UndoResult, log, undo
-from kenning.history.versions import HistoryResult, history
+from kenning.history.versions import HistoryResult, PastVersion, history
+from kenning.interfaces.agents.settings_edits import FileChange
 from kenning.interfaces.agents.setup import SetupResult, setup
 from kenning.interfaces.agents.skills import PromptResult, prompt
 from kenning.interfaces.doctor import DoctorResult, doctor
-from kenning.interfaces.mcp.menu import LoopsMenuResult, loops_menu
+from kenning.interfaces.mcp.menu import LoopsMenuResult, MenuItem, loops_menu
 from kenning.interfaces.web.studio import ObserveStudioResult, observe_studio
-from kenning.model.erasure import Erasure
+from kenning.llm.spending import Spent
+from kenning.markdown.schema_violations import Violation
+from kenning.model.check import Check
+from kenning.model.citation import Citation
+from kenning.model.entities import Bookmark, Completion, Decision, Fact, Page, Plan, Proposal, Revision
+from kenning.model.erasure import Copy, Erasure
 from kenning.model.errors import AccessError, ConflictError, GuardError, InvalidError, KenningError, ModelError, NotFoundError, RefusedError, StoreError, WindowError
-from kenning.pages.graph.counting import DocumentFigures, Figures
+from kenning.model.gate import GateGrant
+from kenning.model.log import Logged
+from kenning.model.settings_schema import RetentionSettings
+from kenning.model.windows import RegionPolicy
+from kenning.pages.graph.counting import BrokenLink, DocumentFigures, Figures, Similar
 from kenning.pages.graph.engine_commands import GraphQueryResult, GraphStatusResult, GraphVerifyResult, graph_query, graph_status, graph_verify
-from kenning.pages.graph.export import ExportResult, export
-from kenning.pages.graph.related import GraphRelatedResult, graph_related
-from kenning.pages.graph.relations import GraphRelationListResult, GraphRelationRetractResult, GraphRelationSetResult, graph_relation_list, graph_relation_retract, graph_relation_set
-from kenning.pages.graph.stats import StatsSimilarityResult, stats, stats_similarity
-from kenning.pages.graph.walks import GraphNodeResult, GraphOverviewResult, GraphPathResult, NeighborhoodResult, graph_explore, graph_impact, graph_neighbors, graph_node, graph_overview, graph_path
+from kenning.pages.graph.export import Arrow, DrawnNode, ExportResult, export
+from kenning.pages.graph.related import GraphRelatedResult, RelatedPage, graph_related
+from kenning.pages.graph.relations import GraphRelationListResult, GraphRelationRetractResult, GraphRelationSetResult, ShownRelation, graph_relation_list, graph_relation_retract, graph_relation_set
+from kenning.pages.graph.stats import Pair, StatsSimilarityResult, stats, stats_similarity
+from kenning.pages.graph.walks import GraphNodeResult, GraphOverviewResult, GraphPathResult, HubNode, NeighborhoodResult, graph_explore, graph_impact, graph_neighbors, graph_node, graph_overview, graph_path
+from kenning.pages.lint.issue import Issue
 from kenning.pages.lint.lint_command import LintResult, lint
-from kenning.pages.lint.validate import SchemaValidateResult, schema_validate
+from kenning.pages.lint.validate import SchemaExplanation, SchemaReport, SchemaValidateResult, schema_validate
 from kenning.pages.page_commands import PageLinksResult, PageListResult, PageRemoveResult, PageShowResult, SourceRefsResult, page_links, page_list, page_remove, page_show, source_refs
+from kenning.pages.page_lookup import FullPage, PageSummary
 from kenning.pages.put import PagePutResult, page_put
 from kenning.pages.query.find import CountResult, FindResult, count, find
-from kenning.pages.query.infer import SchemaResult, schema
+from kenning.pages.query.infer import FieldCoverage, InferredField, SchemaResult, TypeShare, ValueCount, schema
 from kenning.pages.query.query_command import query
 from kenning.pages.query.retrieve import retrieve
 from kenning.pages.query.tree import SquashResult, TreeResult, squash, tree
 from kenning.pages.query.update_command import UpdateResult, update
-from kenning.pages.refactor.attach import AttachListResult, AttachResult, attach
+from kenning.pages.refactor.attach import AttachListResult, AttachResult, AttachTarget, attach
 from kenning.pages.refactor.create import CreateResult, create, new
 from kenning.pages.refactor.delete import delete
-from kenning.pages.refactor.normalize import NormalizeResult, normalize
+from kenning.pages.refactor.normalize import NormalizeResult, SkippedPage, normalize
 from kenning.pages.refactor.rename import rename
-from kenning.pages.refactor.sections import SectionListResult, SectionMoveResult, extract, inline
+from kenning.pages.refactor.sections import SectionChoice, SectionListResult, SectionMoveResult, extract, inline
 from kenning.pages.rewrites import RefactorResult
 from kenning.pages.wiki.guides import PurposeResult, SchemaGuideResult, purpose_set, purpose_show, schema_set, schema_show
-from kenning.pages.wiki.ingest import IngestClaimResult, IngestJobResult, IngestListResult, ingest_analyze, ingest_claim, ingest_complete, ingest_fail, ingest_list, ingest_next, ingest_retry
-from kenning.pages.wiki.spans import SpanExpandResult, SpanGetResult, span_expand, span_get
-from kenning.pages.wiki.tags import LoadTagResult, TagChangeResult, TagListResult, load_tag, tag_autoload, tag_delete, tag_list, tag_remove, tag_set
-from kenning.pages.wiki.weights import WeightClearResult, WeightFeedbackResult, WeightListResult, WeightSetResult, weight_clear, weight_feedback, weight_feedback_clear, weight_list, weight_set
-from kenning.recall.evaluation import Evaluation, Graded, evaluate
-from kenning.recall.evidence import EvidenceResult, evidence
+from kenning.pages.wiki.ingest import ClaimedJob, IngestClaimResult, IngestJobResult, IngestListResult, Integration, ShownJob, ingest_analyze, ingest_claim, ingest_complete, ingest_fail, ingest_list, ingest_next, ingest_retry
+from kenning.pages.wiki.spans import DocumentName, Position, Span, SpanExpandResult, SpanGetResult, span_expand, span_get
+from kenning.pages.wiki.tags import AutoloadPolicy, LoadTagResult, ShownTag, TagChangeResult, TagListResult, TaggedPage, load_tag, tag_autoload, tag_delete, tag_list, tag_remove, tag_set
+from kenning.pages.wiki.weights import Adjustment, WeightClearResult, WeightFeedbackResult, WeightListResult, WeightSetResult, weight_clear, weight_feedback, weight_feedback_clear, weight_list, weight_set
+from kenning.recall.evaluation import Evaluation, ExpectedEvidence, Graded, Miss, RubricVerdict, Score, evaluate
+from kenning.recall.evidence import EvidenceLine, EvidenceResult, Exhibit, evidence
+from kenning.recall.items import Item
 from kenning.recall.packing import RecallResult
+from kenning.recall.reasons import Reason
 from kenning.recall.recall import recall
-from kenning.recall.search import SearchResult, search
-from kenning.recall.why import WhyResult, why
-from kenning.recall.wiki_context import ContextResult, context
+from kenning.recall.search import SearchEntry, SearchMatch, SearchResult, search
+from kenning.recall.search_ranking import Contributions, RankExplanation, Seed, Signals
+from kenning.recall.why import ExplainedInjection, ExplainedItem, WhyResult, why
+from kenning.recall.wiki_context import ContextResult, StoreContext, context
 from kenning.review.distill.chunks import SessionChunkResult, digest, session_read
 from kenning.review.distill.completing import SessionCompleteResult, session_complete
-from kenning.review.distill.session_brief import SessionBriefResult, session_brief
-from kenning.review.distill.sessions import SessionListResult, session_adopt, session_list
-from kenning.review.distill.staging import SessionInboxResult, SessionStageResult, session_inbox, session_stage
+from kenning.review.distill.session_brief import AreaHub, Rejection, SchemaCoverage, SessionBriefResult, session_brief
+from kenning.review.distill.sessions import SessionListResult, SessionRecord, session_adopt, session_list
+from kenning.review.distill.staging import CandidateGroup, SessionInboxResult, SessionStageResult, StagedCandidate, session_inbox, session_stage
 from kenning.review.enable import EnableResult, enable
 from kenning.review.inbox import InboxDecisionResult, InboxListResult, InboxShowResult, inbox_accept, inbox_list, inbox_reject, inbox_review, inbox_show
 from kenning.review.policy_check import PolicyResult, policy
 from kenning.review.reflect import ReflectResult, reflect
-from kenning.review.tasks import TaskListResult, TaskResult, task_add, task_edit, task_finish, task_list
-from kenning.review.tidy import TidyResult, tidy
+from kenning.review.tasks import ListedTask, TaskListResult, TaskResult, task_add, task_edit, task_finish, task_list
+from kenning.review.tidy import Duplicate, TidyResult, TrivialFact, tidy
+from kenning.sharing.exchange_report import SkippedTransfer, Transfer
 from kenning.sharing.import_store import ImportStoreResult, import_store
-from kenning.sharing.marking import ShareResult, share
+from kenning.sharing.marking import MarkedDocument, ShareResult, share
 from kenning.sharing.sync import SyncResult, publish, sync
 from kenning.sources.add import add
 from kenning.sources.batches import AddResult
-from kenning.sources.capture.backfill import BackfillResult, backfill
+from kenning.sources.capture.backfill import BackfillResult, BackfilledConversation, backfill
 from kenning.sources.capture.capture_commands import CaptureStatusResult, capture_exclude, capture_include, capture_pause, capture_resume, capture_status
-from kenning.sources.diff import SourceDiffResult, source_diff
-from kenning.sources.source_add import SourceAddDirResult, SourceAddManifestResult, SourceAddResult, source_add, source_add_dir, source_add_manifest
+from kenning.sources.capture.controls import Pause
+from kenning.sources.diff import DiffSide, DiffText, SourceDiffResult, source_diff
+from kenning.sources.skipping import Skipped
+from kenning.sources.source_add import ManifestEntry, SourceAddDirResult, SourceAddManifestResult, SourceAddResult, source_add, source_add_dir, source_add_manifest
 from kenning.sources.source_commands import SourceListResult, SourceRemoveResult, SourceShowResult, source_list, source_remove, source_show
-from kenning.sources.source_status import SourceStatusResult, source_status
-from kenning.windows.assertions import AssertAdmittedResult, AssertDisjointResult, AssertScopeClosedResult, ProbeResult, assert_admitted, assert_can_read, assert_cannot_read, assert_disjoint, assert_scope_closed
+from kenning.sources.source_lookup import ShownSource, TextRange
+from kenning.sources.source_status import LineageCheck, SourceStatusResult, source_status
+from kenning.store.graph import GraphEdge, GraphNode
+from kenning.store.tokens import Token
+from kenning.store.windows import LedgerEvent
+from kenning.windows.assertions import AssertAdmittedResult, AssertDisjointResult, AssertScopeClosedResult, AssertionGrounds, ProbeResult, Refusal, Sides, assert_admitted, assert_can_read, assert_cannot_read, assert_disjoint, assert_scope_closed
 from kenning.windows.attestation import EvidenceAttestResult, evidence_attest
 from kenning.windows.bridges import BridgeResult, bridge_close, bridge_open
 from kenning.windows.criteria import CriterionResult, criterion_pin, criterion_repin
 from kenning.windows.disjointness import WindowDisjointnessResult, window_disjointness
-from kenning.windows.formations.binding import FormationBuildResult, RouteBindResult, window_formation_build, window_route_bind
-from kenning.windows.formations.browsing import LoopsAgentsResult, LoopsCatalogResult, LoopsConceptsResult, LoopsSkillsResult, loops_agents, loops_catalog, loops_concepts, loops_skills
-from kenning.windows.formations.building import FormationCheckResult
-from kenning.windows.formations.crosswindow import CrosswindowStatusResult, LoopsCrosswindowCreateResult, LoopsCrosswindowRunResult, loops_crosswindow_create, loops_crosswindow_ingest, loops_crosswindow_report, loops_crosswindow_run, loops_crosswindow_status
+from kenning.windows.formations.binding import BoundRole, FormationBuildResult, GatePolicy, RouteBindResult, window_formation_build, window_route_bind
+from kenning.windows.formations.browsing import AgentRow, ConceptRow, FormationRow, LoopsAgentsResult, LoopsCatalogResult, LoopsConceptsResult, LoopsSkillsResult, SkillRow, loops_agents, loops_catalog, loops_concepts, loops_skills
+from kenning.windows.formations.building import FormationCheckResult, Probe, Relay
+from kenning.windows.formations.crosswindow import CrosswindowStatusResult, LoopsCrosswindowCreateResult, LoopsCrosswindowRunResult, NextCall, loops_crosswindow_create, loops_crosswindow_ingest, loops_crosswindow_report, loops_crosswindow_run, loops_crosswindow_status
+from kenning.windows.formations.definitions import FormationProblem
 from kenning.windows.formations.designing import LoopsRemoveResult, LoopsSaveResult, LoopsShowResult, loops_check, loops_remove, loops_save, loops_show
-from kenning.windows.formations.model_calls import LeakReport
-from kenning.windows.formations.routing import LoopsRouteResult, loops_route
-from kenning.windows.gate.activity import ObserveGateActivityResult, observe_gate_activity
+from kenning.windows.formations.model_calls import Leak, LeakReport, ReportedCall
+from kenning.windows.formations.routing import LoopsRouteResult, Matches, RoutedRole, TagMatch, loops_route
+from kenning.windows.gate.activity import Containment, GateCall, ObserveGateActivityResult, RoleActivity, Unseen, observe_gate_activity
+from kenning.windows.gate.faults import GateFault
 from kenning.windows.gate.gate_settings import ObserveGateModeResult, ObserveGatePolicyResult, observe_gate_mode, observe_gate_policy
-from kenning.windows.gate.isolation import ObserveIsolationLevelResult, observe_isolation_level
+from kenning.windows.gate.isolation import ObserveIsolationLevelResult, Shortfall, observe_isolation_level
 from kenning.windows.handoff import BridgePromoteResult, WindowAdmitResult, admit, bridge_promote
 from kenning.windows.harnesses import HarnessCallResult, HarnessCreateResult, harness_call, harness_create
-from kenning.windows.inspection import WindowInspectResult, window_inspect
+from kenning.windows.inspection import Advisory, RegionShown, RoleShown, WindowInspectResult, window_inspect
 from kenning.windows.ledger import WindowLedgerResult, WindowVerifyResult, window_ledger, window_verify
 from kenning.windows.lifecycle import WindowHandleResult, WindowListResult, WindowSummaryResult, window_close, window_create, window_handle, window_list, window_reset, window_seal
 from kenning.windows.memories import RegionFillResult, WindowProposeResult, region_fill, window_propose
-from kenning.windows.observation import ObserveAttemptsResult, ObserveEventsResult, ObserveTracesResult, observe_attempts, observe_events, observe_traces
+from kenning.windows.observation import Attempt, ObserveAttemptsResult, ObserveEventsResult, ObserveTracesResult, RoleTrace, TraceStep, observe_attempts, observe_events, observe_traces
 from kenning.windows.prompts import PromptRenderResult, WindowPromptResult, prompt_create, prompt_render, prompt_revise
-from kenning.windows.region_rendering import WindowRenderResult, window_render
-from kenning.windows.regions import RegionCloseResult, RegionCreateResult, RegionReadResult, RegionWriteResult, region_close, region_create, region_read, region_write
+from kenning.windows.region_rendering import CachePlan, RenderedSegment, WindowRenderResult, window_render
+from kenning.windows.regions import EntryShown, RegionCloseResult, RegionCreateResult, RegionReadResult, RegionWriteResult, region_close, region_create, region_read, region_write
 from kenning.windows.scopes import ScopeBindResult, ScopeClosureResult, scope_bind, scope_closure
-from kenning.windows.ticks import ScopeTickResult, ScopeUnbindResult, scope_tick, scope_unbind
+from kenning.windows.ticks import Cost, ScopeTickResult, ScopeUnbindResult, Verification, scope_tick, scope_unbind
 from kenning.windows.verdicts import VerdictSubmitResult, verdict_submit
+from kenning.workspace.graph_engine import GraphState, Setting
 
 __all__ = [  # noqa: RUF022, RUF100
-    "AccessError", "AddResult", "AssertAdmittedResult", "AssertDisjointResult",
-    "AssertScopeClosedResult", "AttachListResult", "AttachResult", "BackfillResult",
-    "BackupListResult", "BackupResult", "BridgePromoteResult", "BridgeResult",
+    "AccessError", "AddResult", "Adjustment", "Adopted", "Advisory", "AgentRow", "AreaHub", "Arrow",
+    "AssertAdmittedResult", "AssertDisjointResult", "AssertScopeClosedResult", "AssertionGrounds",
+    "AttachListResult", "AttachResult", "AttachTarget", "Attempt", "AutoloadPolicy",
+    "BackfillResult", "BackfilledConversation", "BackupListResult", "BackupResult", "Bookmark",
+    "BoundRole", "BridgePromoteResult", "BridgeResult", "BrokenLink", "CachePlan", "CandidateGroup",
     "CaptureStatusResult", "ChangesetBeginResult", "ChangesetCommitResult", "ChangesetDiffResult",
     "ChangesetDiscardResult", "ChangesetListResult", "ChangesetRollbackResult",
-    "ChangesetShowResult", "CheckpointCreateResult", "CheckpointListResult",
-    "CheckpointRestoreResult", "ConfigResult", "ConflictError", "ConsolidateResult",
-    "ContextResult", "CountResult", "CreateResult", "CriterionResult", "CrosswindowStatusResult",
-    "DoctorResult", "DocumentFigures", "EmbedResult", "EnableResult", "EraseResult", "Erasure",
-    "ErasureListResult", "Evaluation", "EvidenceAttestResult", "EvidenceResult", "ExportResult",
-    "FactListResult", "FactResult", "Figures", "FindResult", "ForgetResult", "FormationBuildResult",
-    "FormationCheckResult", "GcResult", "Graded", "GraphNodeResult", "GraphOverviewResult",
-    "GraphPathResult", "GraphQueryResult", "GraphRelatedResult", "GraphRelationListResult",
-    "GraphRelationRetractResult", "GraphRelationSetResult", "GraphStatusResult",
-    "GraphVerifyResult", "GuardError", "HarnessCallResult", "HarnessCreateResult", "HistoryResult",
+    "ChangesetShowResult", "Check", "Checkpoint", "CheckpointCreateResult", "CheckpointListResult",
+    "CheckpointRestoreResult", "Citation", "ClaimedJob", "Clash", "Completion", "ConceptRow",
+    "ConfigResult", "ConflictError", "ConsolidateResult", "Containment", "ContextResult",
+    "Contributions", "Copy", "Cost", "CountResult", "CreateResult", "CriterionResult",
+    "CrosswindowStatusResult", "Decision", "DiffSide", "DiffText", "DoctorResult",
+    "DocumentFigures", "DocumentName", "DrawnNode", "Duplicate", "EmbedResult", "EnableResult",
+    "EntryShown", "EraseResult", "Erasure", "ErasureListResult", "Evaluation",
+    "EvidenceAttestResult", "EvidenceLine", "EvidenceResult", "Exhibit", "ExpectedEvidence",
+    "ExplainedInjection", "ExplainedItem", "ExportResult", "Fact", "FactListResult", "FactResult",
+    "FieldCoverage", "Figures", "FileChange", "FindResult", "ForgetResult", "FormationBuildResult",
+    "FormationCheckResult", "FormationProblem", "FormationRow", "FullPage", "GateCall", "GateFault",
+    "GateGrant", "GatePolicy", "GcResult", "GitExclude", "Graded", "GraphEdge", "GraphNode",
+    "GraphNodeResult", "GraphOverviewResult", "GraphPathResult", "GraphQueryResult",
+    "GraphRelatedResult", "GraphRelationListResult", "GraphRelationRetractResult",
+    "GraphRelationSetResult", "GraphState", "GraphStatusResult", "GraphVerifyResult", "GuardError",
+    "HarnessCallResult", "HarnessCreateResult", "Hidden", "HistoryResult", "HubNode",
     "ImportLwcResult", "ImportStoreResult", "InboxDecisionResult", "InboxListResult",
-    "InboxShowResult", "IngestClaimResult", "IngestJobResult", "IngestListResult", "InitResult",
-    "InvalidError", "KenningError", "LeakReport", "LintResult", "LoadTagResult", "LogResult",
-    "LoopsAgentsResult", "LoopsCatalogResult", "LoopsConceptsResult",
-    "LoopsCrosswindowCreateResult", "LoopsCrosswindowRunResult", "LoopsMenuResult",
-    "LoopsRemoveResult", "LoopsRouteResult", "LoopsSaveResult", "LoopsShowResult",
-    "LoopsSkillsResult", "ModelError", "ModelsPullResult", "ModelsResult", "NeighborhoodResult",
-    "NormalizeResult", "NotFoundError", "ObserveAttemptsResult", "ObserveEventsResult",
-    "ObserveGateActivityResult", "ObserveGateModeResult", "ObserveGatePolicyResult",
-    "ObserveIsolationLevelResult", "ObserveStudioResult", "ObserveTracesResult", "PageLinksResult",
-    "PageListResult", "PagePutResult", "PageRemoveResult", "PageShowResult", "PolicyResult",
-    "ProbeResult", "PromptRenderResult", "PromptResult", "PurposeResult", "RecallResult",
-    "RefactorResult", "ReflectResult", "RefusedError", "RegionCloseResult", "RegionCreateResult",
-    "RegionFillResult", "RegionReadResult", "RegionWriteResult", "RestoreResult", "RouteBindResult",
-    "SchemaGuideResult", "SchemaResult", "SchemaValidateResult", "ScopeBindResult",
-    "ScopeClosureResult", "ScopeTickResult", "ScopeUnbindResult", "SearchResult",
-    "SectionListResult", "SectionMoveResult", "SessionBriefResult", "SessionChunkResult",
-    "SessionCompleteResult", "SessionInboxResult", "SessionListResult", "SessionStageResult",
-    "SetupResult", "ShareResult", "SourceAddDirResult", "SourceAddManifestResult",
+    "InboxShowResult", "InferredField", "IngestClaimResult", "IngestJobResult", "IngestListResult",
+    "InitResult", "Integration", "InvalidError", "Issue", "Item", "KenningError", "Leak",
+    "LeakReport", "LedgerEvent", "Leftover", "LineageCheck", "LintResult", "ListedTask",
+    "LoadTagResult", "LogResult", "Logged", "LoopsAgentsResult", "LoopsCatalogResult",
+    "LoopsConceptsResult", "LoopsCrosswindowCreateResult", "LoopsCrosswindowRunResult",
+    "LoopsMenuResult", "LoopsRemoveResult", "LoopsRouteResult", "LoopsSaveResult",
+    "LoopsShowResult", "LoopsSkillsResult", "ManifestEntry", "MarkedDocument", "Matches",
+    "MenuItem", "Mirror", "Miss", "Model", "ModelError", "ModelsPullResult", "ModelsResult",
+    "NeighborhoodResult", "NextCall", "NormalizeResult", "NotCarried", "NotFoundError",
+    "ObserveAttemptsResult", "ObserveEventsResult", "ObserveGateActivityResult",
+    "ObserveGateModeResult", "ObserveGatePolicyResult", "ObserveIsolationLevelResult",
+    "ObserveStudioResult", "ObserveTracesResult", "Page", "PageLinksResult", "PageListResult",
+    "PagePutResult", "PageRemoveResult", "PageShowResult", "PageSummary", "Pair", "PastVersion",
+    "Paths", "Pause", "Plan", "PolicyResult", "Position", "Probe", "ProbeResult",
+    "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult", "RankExplanation", "Reason",
+    "RecallResult", "RefactorResult", "ReflectResult", "Refusal", "RefusedError",
+    "RegionCloseResult", "RegionCreateResult", "RegionFillResult", "RegionPolicy",
+    "RegionReadResult", "RegionShown", "RegionWriteResult", "Rejection", "RelatedPage", "Relay",
+    "RenderedSegment", "ReportedCall", "RestoreResult", "RetentionSettings", "Revision",
+    "RoleActivity", "RoleShown", "RoleTrace", "RouteBindResult", "RoutedRole", "RubricVerdict",
+    "SchemaCoverage", "SchemaExplanation", "SchemaGuideResult", "SchemaReport", "SchemaResult",
+    "SchemaValidateResult", "ScopeBindResult", "ScopeClosureResult", "ScopeTickResult",
+    "ScopeUnbindResult", "Score", "SearchEntry", "SearchMatch", "SearchResult", "SectionChoice",
+    "SectionListResult", "SectionMoveResult", "Seed", "SessionBriefResult", "SessionChunkResult",
+    "SessionCompleteResult", "SessionInboxResult", "SessionListResult", "SessionRecord",
+    "SessionStageResult", "Setting", "SetupResult", "ShareResult", "Shortfall", "ShownJob",
+    "ShownRelation", "ShownSource", "ShownTag", "Sides", "Signals", "Similar", "SkillRow",
+    "Skipped", "SkippedPage", "SkippedTransfer", "SourceAddDirResult", "SourceAddManifestResult",
     "SourceAddResult", "SourceDiffResult", "SourceListResult", "SourceRefsResult",
-    "SourceRemoveResult", "SourceShowResult", "SourceStatusResult", "SpanExpandResult",
-    "SpanGetResult", "SquashResult", "StatsSimilarityResult", "StatusResult", "StoreCopyResult",
-    "StoreError", "StoreListResult", "StoreRemoveResult", "SyncResult", "TagChangeResult",
-    "TagListResult", "TaskListResult", "TaskResult", "TidyResult", "TokenCreateResult",
-    "TokenListResult", "TokenRevokeResult", "TreeResult", "UndoResult", "UpdateResult",
-    "VerdictSubmitResult", "WeightClearResult", "WeightFeedbackResult", "WeightListResult",
-    "WeightSetResult", "WhyResult", "WindowAdmitResult", "WindowDisjointnessResult", "WindowError",
-    "WindowHandleResult", "WindowInspectResult", "WindowLedgerResult", "WindowListResult",
-    "WindowPromptResult", "WindowProposeResult", "WindowRenderResult", "WindowSummaryResult",
-    "WindowVerifyResult", "WorkListResult", "WorkResult", "WritebackResult"
+    "SourceRemoveResult", "SourceShowResult", "SourceStatusResult", "Span", "SpanExpandResult",
+    "SpanGetResult", "Spent", "SquashResult", "StagedCandidate", "StatsSimilarityResult",
+    "StatusResult", "StoreContext", "StoreCopyResult", "StoreEntry", "StoreError",
+    "StoreListResult", "StoreRemoveResult", "SyncResult", "TagChangeResult", "TagListResult",
+    "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange", "TidyResult", "Token",
+    "TokenCreateResult", "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer",
+    "TreeResult", "TrivialFact", "TypeShare", "UndoResult", "Unseen", "UpdateResult", "ValueCount",
+    "VerdictSubmitResult", "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult",
+    "WeightListResult", "WeightSetResult", "WhyResult", "WindowAdmitResult",
+    "WindowDisjointnessResult", "WindowError", "WindowHandleResult", "WindowInspectResult",
+    "WindowLedgerResult", "WindowListResult", "WindowPromptResult", "WindowProposeResult",
+    "WindowRenderResult", "WindowSummaryResult", "WindowVerifyResult", "Work", "WorkListResult",
+    "WorkResult", "WritebackResult"
 ]
 
 

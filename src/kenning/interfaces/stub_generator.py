@@ -3,7 +3,7 @@
 import textwrap
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from kenning.interfaces.catalog import listed_operations, operation_named
 from kenning.memory import method_name
@@ -43,7 +43,8 @@ class TypedMethods:
 def stub() -> str:
     operations = [operation_named(name) for name in listed_operations()]
     classes: set[Any] = {KenningError, *KenningError.__subclasses__()}
-    classes.update(result for operation in operations for result in operation.result_types)
+    for operation in operations:
+        _collect_classes(operation.result_type, classes)
     imported = defaultdict(list)
     for definition in (*classes, *(operation.function for operation in operations)):
         imported[definition.__module__].append(definition.__name__)
@@ -56,6 +57,18 @@ def stub() -> str:
             for operation in operations
         ),
     )
+
+
+def _collect_classes(annotation: Any, found: set[Any]) -> None:
+    """Add each of kenning's classes that a value of this type may hold, at any depth."""
+    inner = get_args(annotation)
+    if isinstance(annotation, type) and annotation.__module__.startswith("kenning."):
+        if annotation in found or annotation.__name__.startswith("_"):
+            return
+        found.add(annotation)
+        inner = tuple(getattr(annotation, "__annotations__", {}).values())
+    for part in inner:
+        _collect_classes(part, found)
 
 
 def _import(module: str, names: list[str]) -> str:

@@ -25,6 +25,8 @@ _LEAST_SHARE = 150
 
 
 class RecallResult(NamedTuple):
+    """The items that fit the budget, best first."""
+
     items: list[Item]
     #: The size of the text form, which is 0 if it is empty.
     tokens: int

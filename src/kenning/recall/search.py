@@ -40,7 +40,7 @@ class SearchMatch(NamedTuple):
     span: Position | None = None
 
 
-class Result(NamedTuple):
+class SearchEntry(NamedTuple):
     scope: str
     type: str
     identifier: str
@@ -59,7 +59,7 @@ class Result(NamedTuple):
 
 
 class SearchResult(NamedTuple):
-    results: list[Result]
+    results: list[SearchEntry]
 
 
 class _Hit(NamedTuple):
@@ -137,7 +137,7 @@ def search(
         raise InvalidError("invalid_input", "--group-by document needs --granularity all")
     is_grouped = granularity == "all" and group_by != "none"
 
-    def answer(opened: list[Opened]) -> list[Result]:
+    def answer(opened: list[Opened]) -> list[SearchEntry]:
         finders = [
             Finder(store, QueryParser(store, by_meaning=meaning).parse(query), type, kinds)
             for store in opened
@@ -171,7 +171,7 @@ def _hits(finder: Finder, granularity: Granularity, limit: int, is_grouped: bool
         yield _Hit(finder, best[0]._replace(score=score, span=None), best)
 
 
-def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Result:
+def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> SearchEntry:
     finder, (score, candidate, document, span, seeds, _), members = hit
     scope = finder.store.location.scope
     matches = [_match(member) for member in members]
@@ -179,10 +179,12 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Resul
     snippet = span.text if span else around_match(text, finder.question.terms, _SNIPPET_CHARACTERS)
     if isinstance(document, Page):
         about = pages.describe(finder.store.view, document.id)[1:6]
-        result = Result(scope, "page", *about, snippet, -score)
+        result = SearchEntry(scope, "page", *about, snippet, -score)
     else:
         title = document.title or None
-        result = Result(scope, "source", str(document.id), title, None, None, None, snippet, -score)
+        result = SearchEntry(
+            scope, "source", str(document.id), title, None, None, None, snippet, -score
+        )
     if span:
         result = result._replace(
             type=span.type, identifier=span.identifier, document=span.document, span=span.position

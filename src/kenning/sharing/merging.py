@@ -95,7 +95,10 @@ def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Mer
 
 
 def _target_if_due(workspace: Workspace, page: Page) -> str:
-    """A page's reference, if it is shared. Having a removed page's key doesn't make it so."""
+    """Return a page's reference if the page is shared, and otherwise "".
+
+    A new page isn't shared merely because a removed page with the same key was.
+    """
     is_shared = workspace.live.first(Share, target=reference(page)) is not None
     return reference(page) if is_shared or workspace.settings.sharing.pages == "all" else ""
 

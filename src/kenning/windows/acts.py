@@ -33,7 +33,7 @@ _NAME = re.compile(rf"\w[\w.-]{{0,{_LONGEST_NAME - 1}}}")
 
 
 class Act:
-    """One transaction on a window. What it stages shows in `partition` at once."""
+    """One transaction on a window. Its `partition` includes the changes staged so far."""
 
     def __init__(self, workspace: Workspace, event: WindowEvent) -> None:
         self.workspace = workspace

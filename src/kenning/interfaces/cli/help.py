@@ -26,7 +26,7 @@ _ON_A_COMMAND = "`kenning COMMAND --help` says more about a command."
 
 
 def short_help() -> str:
-    closing = [_BEGINNING, _ON_A_COMMAND, "`kenning --help-all` lists every command and option."]
+    closing = [_BEGINNING, _ON_A_COMMAND, "`kenning --help-all` lists every command."]
     return "\n\n".join([*_OPENING, _group_section(EVERYDAY), "\n".join(closing)])
 
 
