@@ -13,7 +13,7 @@ from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS
 from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots
 from kenning.sources.skipping import Skipped, skipping
-from kenning.sources.transcripts.chat import is_chat_in_one_value
+from kenning.sources.transcripts.chat import messages_in_array
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.runs import Reader
 from kenning.text.encoding import decode
@@ -94,6 +94,7 @@ class BatchedAdd(ABC):
         #: The paths of refused snapshots. The runs that follow one don't fit, and never will.
         self.refused: set[str] = set()
         self._places = list(map(self.location.on_disk, named))
+        self._named = set(self._places)
         self._reader = Reader(believes=TranscriptTrust(workspace, self._places).believes)
         self._skipped: dict[Skipped, None] = {}
         self._tracked = cache(self.location.tracked)
@@ -160,7 +161,8 @@ class BatchedAdd(ABC):
             self._skipped[Skipped(path, f"{path}: {problem}")] = None
             return
         with skipping(path, self._skipped) as report:
-            file = File(found.path, path, report, [root or self.workspace.caller.folder])
+            folders = [root or self.workspace.caller.folder]
+            file = File(found.path, path, report, folders, is_named=found.path in self._named)
             yield from ((path, snapshot) for snapshot in self.new_snapshots(file))
             self.read.add(path)
 
@@ -179,8 +181,8 @@ def _warn_of_unknown_format(workspace: Workspace, snapshot: Snapshot) -> None:
         workspace.warnings.append(
             f"{snapshot.path} is in an unknown format, so it is stored as text, not as turns"
         )
-    elif name.endswith(".json") and is_chat_in_one_value(decode(snapshot.content).text):
+    elif name.endswith(".json") and messages_in_array(decode(snapshot.content).text):
         workspace.warnings.append(
             f"{snapshot.path} looks like a chat, but is stored as text. To have it read as turns,"
-            " save it as JSON Lines, with one message a line"
+            " name the file itself to `kenning add`"
         )

@@ -70,6 +70,22 @@ class Projects:
         self._known: dict[str, Project | None] = {}
         self._near = near
         self.real = cache(os.path.realpath)
+        self._claimed: list[str] = []
+
+    def claim(self, folder: str) -> None:
+        """Count a folder that is gone, and all below it, as the project at `near`."""
+        self._claimed.append(folder)
+        self._known = {path: project for path, project in self._known.items() if project}
+
+    def is_claimed(self, folder: str) -> bool:
+        return any(is_inside(folder, top) for top in self._claimed)
+
+    @property
+    def former_homes(self) -> list[str]:
+        """The folders, now gone, that the project at `near` is known to have been in."""
+        records = (record for record in self.records if record.home == self._near)
+        moved_from = [old for record in records for old, _ in record.former]
+        return [folder for folder in moved_from + self._claimed if not os.path.exists(folder)]
 
     @cached_property
     def records(self) -> list[ProjectRecord]:
@@ -105,7 +121,7 @@ class Projects:
 
     def _of_deleted_worktree(self, folder: str) -> Project | None:
         if self._near and not os.path.exists(folder):
-            for top in worktrees_of(self._near):
+            for top in (*worktrees_of(self._near), *self._claimed):
                 if is_inside(folder, top) and (project := project_of(self._near)):
                     return project._replace(root=top)
         return None

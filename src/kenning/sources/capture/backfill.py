@@ -2,17 +2,20 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from glob import glob
 from typing import Literal, NamedTuple, get_args
 
-from kenning.model.errors import AccessError, KenningError
+from kenning.model.errors import AccessError, InvalidError, KenningError
 from kenning.model.limits import MEBIBYTE
 from kenning.model.source_store import Snapshot
-from kenning.operation import operation
+from kenning.operation import Path, operation
 from kenning.sources.capture.capture_filter import CaptureFilter
 from kenning.sources.capture.controls import Controls, read_controls
+from kenning.sources.capture.gone_folders import Repository
+from kenning.sources.capture.host_notes import refresh_notes
+from kenning.sources.capture.places import HOSTS, transcripts_of
+from kenning.sources.capture.repository_transcripts import RepositoryTranscripts
 from kenning.sources.capture.transcript import known_transcript
 from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake, in_batches
@@ -21,18 +24,36 @@ from kenning.sources.projects import Projects, home_of, worktrees_of
 from kenning.sources.reading import new_runs
 from kenning.sources.skipping import Skipped, left_out_text, skipping
 from kenning.sources.transcripts.cleaning import clean
-from kenning.sources.transcripts.events import Dialogue, Log
-from kenning.sources.transcripts.file import File
+from kenning.sources.transcripts.compression import uncompressed_name
+from kenning.sources.transcripts.events import Dialogue, Log, Recognised
+from kenning.sources.transcripts.file import File, Report
 from kenning.sources.transcripts.rows import row_of
 from kenning.workspace.checkout import find_checkout
-from kenning.workspace.location import registry
+from kenning.workspace.location import is_inside, registry
 from kenning.workspace.workspace import Workspace
 
-Host = Literal["claude", "codex", "gemini", "opencode", "cursor", "pi", "git"]
+Host = Literal[
+    "claude",
+    "codex",
+    "gemini",
+    "opencode",
+    "cursor",
+    "pi",
+    "copilot",
+    "cline",
+    "qwen",
+    "specstory",
+    "aider",
+    "entire",
+    "git",
+]
 
 _CWD = re.compile(rb'"cwd": ?("(?:[^"\\\n]|\\.){1,4096}+")')
 #: These hosts keep some conversations twice, in different forms.
-_HOSTS_WITH_COPIES = ("cursor", "opencode")
+_HOSTS_WITH_COPIES = ("cursor", "opencode", "cline")
+#: These hold copies of conversations that may be in any host's own folder too.
+_COPIERS = {"specstory", "entire"}
+_MOST_FOLDERS_SHOWN = 20
 
 
 class BackfilledConversation(NamedTuple):
@@ -46,6 +67,13 @@ class BackfilledConversation(NamedTuple):
     store: str
 
 
+class UnplacedFolder(NamedTuple):
+    """A folder that is gone, whose conversations aren't known to be any project's."""
+
+    folder: str
+    transcripts: list[str]
+
+
 class BackfillResult(NamedTuple):
     dry_run: bool
     conversations: list[BackfilledConversation]
@@ -56,6 +84,9 @@ class BackfillResult(NamedTuple):
     without_store: list[str]
     skipped: list[Skipped]
     unknown_rows: dict[str, int] | None = None
+    #: How many of the hosts' own memory notes were new or changed.
+    notes: int | None = None
+    unplaced: list[UnplacedFolder] | None = None
 
 
 def _text(reply: BackfillResult) -> str:
@@ -66,6 +97,14 @@ def _text(reply: BackfillResult) -> str:
     lines = [f"{reply.turns} turns {'would be added' if reply.dry_run else 'added'}"]
     for (store, host), count in found.items():
         lines.append(f"  {host}: {turns[store, host]} turns of {count} conversations, to {store}")
+    if reply.notes:
+        lines.append(f"  and {reply.notes} of the hosts' memory notes")
+    if unplaced := reply.unplaced:
+        for folder, transcripts in unplaced[:_MOST_FOLDERS_SHOWN]:
+            lines.append(f"skipped: {len(transcripts)} transcripts of {folder}, which is gone")
+        if rest := unplaced[_MOST_FOLDERS_SHOWN:]:
+            lines.append(f"skipped: those of {len(rest)} more such folders; --json lists them")
+        lines.append("If one was this project, run `kenning backfill --formerly FOLDER`.")
     if reply.excluded:
         lines.append(f"skipped: {reply.excluded} excluded conversations")
     for project in reply.without_store:
@@ -80,6 +119,7 @@ def backfill(
     dry_run: bool = False,
     all: bool = False,
     host: Sequence[Host] | Host = (),
+    formerly: Sequence[Path] | Path = (),
 ) -> BackfillResult:
     """Find this project's conversations with agents on this machine, and add them with its commits.
 
@@ -91,8 +131,12 @@ def backfill(
         all: Fill other projects too, each into its own store. With --scope global, put every
             project's conversations into the global store instead.
         host: Look only in this host's files. `git` is the commit messages.
+        formerly: A folder that is gone, and was this project or one of its worktrees.
     """
-    assert isinstance(host, tuple)
+    assert isinstance(host, tuple) and isinstance(formerly, tuple)
+    former_folders = [os.path.realpath(workspace.path(folder)) for folder in formerly]
+    if existing := next(filter(os.path.exists, former_folders), None):
+        raise InvalidError("invalid_input", f"{existing} still exists, so it isn't a former folder")
     if workspace.server:
         if dry_run or all:
             raise AccessError("not_served", "a server can't be filled with --dry-run or --all")
@@ -103,6 +147,7 @@ def backfill(
     if all and workspace.location.scope == "global":
         run.fill(workspace, home, lambda _: True)
         return run.result()
+    run.place_gone_folders(former_folders)
     run.fill(workspace, home, lambda project: project == home)
     if not all:
         return run.result()
@@ -119,7 +164,10 @@ class _Backfill:
     ) -> None:
         self._home = home
         self._is_dry = is_dry
+        self._hosts = hosts
         self._reads_commits = "git" in hosts
+        self._notes = 0
+        self._unplaced: list[UnplacedFolder] = []
         self._projects = Projects(home)
         self._filled: dict[tuple[str, str], BackfilledConversation] = {}
         self._skipped: dict[Skipped, None] = {}
@@ -128,20 +176,54 @@ class _Backfill:
         self._intake: tuple[Workspace, Intake] | None = None
         self._known_folders = {os.path.realpath(workspace.caller.folder), home, *worktrees_of(home)}
         self._known_folders.update(old for record in registry().records() for old in record.homes)
-        #: Each transcript, with the folders in which any of it took place.
-        self._transcripts: dict[str, set[str | None]] = {}
-        # Gemini comes last, since its older sessions are placed by the folders that others name.
-        ordered = sorted(hosts, key=lambda host: host == "gemini")
-        paths = [path for host in ordered for path in transcripts_of(host)]
-        for done, path in enumerate(paths):
+        #: Each transcript, with the folders in which any of it took place, in order.
+        self._transcripts: dict[str, list[str | None]] = {}
+        #: The conversations in the hosts' folders, asked for or not: id, transcript and folders.
+        self._sessions: list[tuple[str | None, str, list[str | None]]] = []
+        searched = [host for host in HOSTS if host in hosts or _COPIERS.intersection(hosts)]
+        paths = {path: host in hosts for host in searched for path in transcripts_of(host)}
+        for done, (path, is_asked_for) in enumerate(paths.items()):
             workspace.caller.progress(done, len(paths), path)
-            with skipping(path, self._skipped):
-                folders = set(_folders_in(File(path, path, lambda *_: None, self._known_folders)))
-                self._transcripts[path] = folders
-                self._known_folders.update(filter(None, folders))
+            with skipping(path, self._skipped if is_asked_for else {}) as report:
+                self._survey(path, report, is_asked_for)
         for folder in self._known_folders:
             self._projects.of(folder)  # which notices each move, for the controls to follow
         self._controls = read_controls()
+
+    def _survey(self, path: str, report: Report, is_asked_for: bool) -> None:
+        """Note a transcript's conversations and folders."""
+        problems: list[tuple[int, str]] = []
+        file = File(path, path, lambda *problem: problems.append(problem), self._known_folders)
+        sessions = list(_sessions_in(file, known_transcript(file)))
+        self._sessions += [(session, path, folders) for session, folders in sessions]
+        folders = list(dict.fromkeys(folder for _, found in sessions for folder in found))
+        self._known_folders.update(filter(None, folders))
+        if is_asked_for:
+            self._transcripts[path] = folders
+        if problems and not any(folders):  # no project will read it, and so report it
+            report(*problems[0])
+
+    def place_gone_folders(self, former_folders: Sequence[str]) -> None:
+        """Claim the gone folders that were this project, and note those that are nobody's."""
+        projects, controls = self._projects, self._controls
+        for folder in former_folders:
+            projects.claim(folder)
+        begun_in: dict[str, list[str]] = defaultdict(list)
+        for _, path, folders in self._sessions:
+            if first := next(filter(None, folders), None):
+                begun_in[first].append(path)
+        repository = Repository(self._home)
+        for folder in sorted(begun_in):
+            is_placed = projects.of(folder) or projects.of(projects.today(folder, ""))
+            if is_placed or os.path.exists(folder) or controls.excludes_folder(folder):
+                continue
+            paths = list(dict.fromkeys(begun_in[folder]))
+            if repository.was_at(folder, paths):
+                projects.claim(folder)
+            elif asked_for := [path for path in paths if path in self._transcripts]:
+                self._unplaced.append(UnplacedFolder(folder, asked_for))
+        beside = os.path.dirname(self._home)
+        self._unplaced.sort(key=lambda gone: not is_inside(gone.folder, beside))
 
     def other_projects(self) -> list[str]:
         is_excluded, projects = self._controls.excludes_folder, self._projects
@@ -170,9 +252,9 @@ class _Backfill:
             if any(map(capture_filter.takes_from, folders))
         ]
         # A conversation that is kept twice goes on from the file that it was first taken from.
-        paths.sort(key=lambda path: not source_store(store).has_file(store.location.tracked(path)))
+        paths.sort(key=lambda path: not source_store(store).has_file(_stored_name(store, path)))
         homes: dict[str, str | None] = dict.fromkeys(paths)
-        if self._controls.pause_on(home) or self._controls.excludes_folder(home):
+        if is_held := self._controls.pause_on(home) or self._controls.excludes_folder(home):
             store.warnings.append(f"{home} is paused or excluded; see `kenning capture status`")
         elif self._reads_commits and (checkout := find_checkout(home)):
             homes[checkout.common] = home
@@ -185,13 +267,36 @@ class _Backfill:
         with indexing_aside(store):
             for batch in in_batches(runs()):
                 self._commit(store, batch)
+            if not is_held:
+                self._fill_from_repository(store, home, capture_filter)
+        projects = self._projects if home == self._home else None
+        self._notes += refresh_notes(
+            store, self._skipped, hosts=self._hosts, projects=projects, is_dry=self._is_dry
+        )
+
+    def _fill_from_repository(self, store: Workspace, home: str, own: CaptureFilter) -> None:
+        """Take the repository's transcripts, less copies of what `own` takes or holds back."""
+        controls = self._controls
+        known = {
+            session
+            for session, path, folders in self._sessions
+            if session
+            and (
+                controls.excludes_conversation(None, path)
+                or any(map(own.takes_from, folders))
+                or any(map(controls.excludes_folder, filter(None, folders)))
+            )
+        }
+        transcripts = RepositoryTranscripts(store, home, controls, self._projects, known)
+        self._capture_filters.append(transcripts)
+        for batch in in_batches(transcripts.runs(self._hosts, self._skipped)):
+            self._commit(store, batch)
 
     def _runs(
         self, store: Workspace, path: str, home: str | None, capture_filter: CaptureFilter
     ) -> Iterator[Snapshot]:
-        name = store.location.tracked(path)
-        with skipping(name, self._skipped) as report:
-            file = File(path, name, report, self._known_folders)
+        with skipping(store.location.tracked(path), self._skipped) as report:
+            file = File(path, _stored_name(store, path), report, self._known_folders)
             capture_filter.start_file(file, home)
             yield from new_runs(source_store(store), file, known_transcript(file), capture_filter)
 
@@ -229,6 +334,8 @@ class _Backfill:
             self._without_store,
             list(self._skipped),
             dict(unknown_rows) or None,
+            self._notes or None,
+            self._unplaced or None,
         )
 
 
@@ -250,63 +357,24 @@ class _DeduplicatingFilter(CaptureFilter):
         return True
 
 
+def _stored_name(store: Workspace, path: str) -> str:
+    """A transcript keeps its name when its host compresses it, so that it isn't stored twice."""
+    return store.location.tracked(uncompressed_name(path))
+
+
+def _sessions_in(file: File, found: Recognised) -> Iterator[tuple[str | None, list[str | None]]]:
+    """The id of each conversation in a transcript, with its working folders."""
+    if isinstance(found, Log):
+        yield clean(found.session), [found.cwd, *_folders_in(file)]
+    else:
+        yield from ((clean(dialogue.session), [dialogue.cwd]) for dialogue in found)
+
+
 def _folders_in(file: File) -> Iterator[str | None]:
-    """Find a transcript's working folders without parsing it, as most are other projects'."""
-    found = known_transcript(file)
-    if not isinstance(found, Log):
-        yield from (dialogue.cwd for dialogue in found)
-        return
-    yield found.cwd
-    quoted_folders = set()
+    """Find a log's working folders without parsing it, as most are other projects'."""
+    quoted_folders: dict[bytes, None] = {}
     with file.open() as opened:
         while chunk := opened.read(MEBIBYTE) + opened.readline(MEBIBYTE):
-            quoted_folders.update(_CWD.findall(chunk))
+            quoted_folders |= dict.fromkeys(_CWD.findall(chunk))
     for quoted in quoted_folders:
         yield clean(row_of(b'{"cwd": %b}' % quoted).get("cwd"))
-
-
-def transcripts_of(host: Host) -> list[str]:
-    """List a host's transcripts. Of two forms of one conversation, the fuller comes first."""
-    paths = [
-        os.path.realpath(os.path.join(folder, name))
-        for folder, pattern in _places(host)
-        for name in sorted(glob(pattern, root_dir=folder, recursive=True))
-    ]
-    # Gemini goes on with an older `.json` session in a `.jsonl` file of the same name.
-    return [path for path in dict.fromkeys(paths) if not os.path.exists(path + "l")]
-
-
-def _places(host: Host) -> Iterator[tuple[str, str]]:
-    if host == "claude":
-        for folder in (_folder("CLAUDE_CONFIG_DIR", ".claude"), _home(".claude")):
-            yield folder, "projects/*/*.jsonl"
-            yield folder, "projects/*/*/subagents/**/agent-*.jsonl"
-    elif host == "codex":
-        for folder in (_folder("CODEX_HOME", ".codex"), _home(".codex")):
-            yield folder, "sessions/**/*.jsonl"
-            yield folder, "archived_sessions/**/*.jsonl"
-    elif host == "gemini":
-        for pattern in (".gemini/tmp/*/chats/**/*.jsonl", ".gemini/tmp/*/chats/**/*.json"):
-            yield _folder("GEMINI_CLI_HOME", ""), pattern
-    elif host == "opencode":
-        for pattern in ("opencode/opencode*.db", "opencode/storage/session/*/*.json"):
-            yield _folder("XDG_DATA_HOME", ".local/share"), pattern
-    elif host == "cursor":
-        for folder in (
-            _folder("XDG_CONFIG_HOME", ".config"),
-            _home("Library/Application Support"),
-            _folder("APPDATA", "AppData/Roaming"),
-        ):
-            yield folder, "Cursor/User/globalStorage/state.vscdb"
-        yield _home(".cursor"), "projects/*/agent-transcripts/**/*.jsonl"
-    elif host == "pi":
-        for folder in (_folder("PI_CODING_AGENT_DIR", ".pi/agent"), _home(".omp/agent")):
-            yield folder, "sessions/*/*.jsonl"
-
-
-def _folder(variable: str, usual: str) -> str:
-    return os.path.expanduser(os.environ.get(variable) or _home(usual))
-
-
-def _home(folder: str) -> str:
-    return os.path.join(os.path.expanduser("~"), folder)

@@ -9,6 +9,7 @@ from kenning.model.identity import timestamp
 from kenning.sources.capture.controls import Controls
 from kenning.sources.projects import Projects
 from kenning.sources.transcripts.cleaning import clean
+from kenning.sources.transcripts.compression import uncompressed_name
 from kenning.sources.transcripts.events import Dialogue, Log
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.runs import Reader
@@ -49,7 +50,8 @@ class CaptureFilter(Reader):
             return False
         if isinstance(conversation, Dialogue) and not self.takes_from(conversation.cwd):
             return False
-        if self._controls.excludes_conversation(clean(conversation.session), self._path):
+        session, paths = clean(conversation.session), (self._path, uncompressed_name(self._path))
+        if any(self._controls.excludes_conversation(session, on_disk) for on_disk in paths):
             self.excluded.add(path)
             return False
         return True
@@ -57,6 +59,8 @@ class CaptureFilter(Reader):
     def keeps(self, turn: Turn) -> bool:
         time = turn.ts or self._written_at
         is_wanted = self._takes(turn.cwd, time)
+        if turn.cwd and self.projects.is_claimed(turn.cwd):
+            is_wanted = is_wanted and not self._controls.was_paused_in(turn.cwd, time)
         return is_wanted and not self._controls.was_paused(self._home_of(turn.cwd, time), time)
 
     def takes_from(self, cwd: str | None) -> bool:

@@ -54,6 +54,15 @@ class Controls(NamedTuple):
             for pause in self._pauses_of(project)
         )
 
+    def was_paused_in(self, folder: str, time: str) -> bool:
+        """Like `was_paused`, for a folder that is gone, whose project can't be looked up."""
+        projects = {pause.project for pause in self.pauses if pause.project}
+        return any(is_inside(folder, top) and self.was_paused(top, time) for top in projects)
+
+    def has_pause_within(self, project: str, start: str, end: str) -> bool:
+        pauses = self._pauses_of(project)
+        return any(pause.since <= end and start < (pause.until or "~") for pause in pauses)
+
     def excludes_folder(self, folder: str) -> bool:
         return any(is_inside(folder, excluded) for excluded in self.excluded_folders)
 

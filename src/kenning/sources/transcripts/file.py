@@ -11,8 +11,9 @@ from typing import BinaryIO, NamedTuple
 
 import jiter
 
-from kenning.mirrors.files import read_file
-from kenning.model.limits import MAX_TRANSCRIPT_LINE_BYTES, MEBIBYTE
+from kenning.mirrors.files import check_size, read_file
+from kenning.model.limits import MAX_FILE_BYTES, MAX_TRANSCRIPT_LINE_BYTES, MEBIBYTE
+from kenning.sources.transcripts.compression import SUFFIXES, open_compressed, uncompressed_name
 from kenning.sources.transcripts.rows import Row, row_of
 from kenning.text.encoding import decode, decode_leniently, sniff_encoding, unix_lines
 
@@ -74,25 +75,56 @@ def _parse_leniently(raw: bytes) -> Line:
 
 
 class File:
-    """A file that is offered to importers. `path` is on disk, and `report` notes bad lines."""
+    """A file that is offered to importers. `path` is on disk, and `report` notes bad lines.
 
-    def __init__(self, path: str, name: str, report: Report, folders: Collection[str] = ()) -> None:
+    A compressed file is read as its content. `content` stands in for a file that is only in Git.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        name: str,
+        report: Report,
+        folders: Collection[str] = (),
+        *,
+        content: bytes | None = None,
+        is_named: bool = False,
+    ) -> None:
         self.path = path
         #: What messages call it.
         self.name = name
         self.report = report
         #: Folders in which agents are known to have run, for a host that keeps only their hash.
         self.folders = folders
+        #: It was asked for by name, and not just found in a folder.
+        self.is_named = is_named
+        self._content = content
 
     @property
     def stem(self) -> str:
-        return os.path.splitext(os.path.basename(self.path))[0]
+        path = uncompressed_name(self.path) if self._content is None else self.name
+        return os.path.splitext(os.path.basename(path))[0]
+
+    def _open_bytes(self) -> BinaryIO:
+        if self._content is not None:
+            return io.BytesIO(self._content)
+        if self.path.endswith(SUFFIXES):
+            return open_compressed(self.path, self.name, self.report)
+        return open(self.path, "rb")
+
+    def _all_bytes(self) -> bytes:
+        if self._content is None and not self.path.endswith(SUFFIXES):
+            return read_file(self.path, self.name)
+        with self._open_bytes() as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        check_size(self.name, len(content))
+        return content
 
     @cached_property
     def _first_bytes(self) -> bytes:
         if os.path.isdir(self.path):
             return b""
-        with open(self.path, "rb") as file:
+        with self._open_bytes() as file:
             return file.read(_START_BYTES)
 
     @cached_property
@@ -114,8 +146,8 @@ class File:
         encoding, _ = sniff_encoding(self._first_bytes)
         has_cr_lines = b"\n" not in self._first_bytes and b"\r" in self._first_bytes[:-2]
         if encoding == "utf-8" and not has_cr_lines:
-            return open(self.path, "rb")
-        content = read_file(self.path, self.name)
+            return self._open_bytes()
+        content = self._all_bytes()
         if encoding != "utf-8":
             content = content.decode(encoding, "replace").encode()
         return io.BytesIO(content.replace(b"\r", b"\n") if has_cr_lines else content)
@@ -130,7 +162,7 @@ class File:
                     yield number, line.row
 
     def text(self) -> str:
-        return unix_lines(decode(read_file(self.path, self.name), self.name).text)
+        return unix_lines(decode(self._all_bytes(), self.name).text)
 
     def json(self) -> Row:
         """The one object that it holds, or an empty one if it is something else."""

@@ -29,6 +29,15 @@ def row_of(value: object) -> Row:
     return value if isinstance(value, dict) else {}
 
 
+def array_in(text: str) -> list[Row] | None:
+    """The objects in a JSON array, or None if the text is something else."""
+    try:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return None
+    return rows_in(value) if isinstance(value, list) else None
+
+
 def string(value: object) -> str:
     return value if isinstance(value, str) else ""
 
