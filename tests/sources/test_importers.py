@@ -131,8 +131,10 @@ CHAT = [{"role": "user", "content": RULE}, {"role": "assistant", "content": "Don
 
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("chat", [CHAT, {"model": "m", "messages": CHAT}])
-def test_a_chat_in_one_json_value_is_stored_as_text_with_a_warning(project, chat, indent):
-    [warning] = project.add("chat.json", json.dumps(chat, indent=indent))["warnings"]
+def test_a_chat_array_found_in_a_folder_is_stored_as_text_with_a_warning(project, chat, indent):
+    (project.root / "data").mkdir()
+    (project.root / "data/chat.json").write_text(json.dumps(chat, indent=indent))
+    [warning] = project("add", "data")["warnings"]
     assert "chat.json looks like a chat" in warning
     assert "JSON Lines" in warning
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kenning.mirrors.walk import WalkedFile, walk
 from kenning.model.source_store import Snapshot
+from kenning.sources.capture.places import is_host_note
 from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS
 from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots
@@ -93,6 +94,8 @@ class BatchedAdd(ABC):
         self.overtaken: set[str] = set()
         #: The paths of refused snapshots. The runs that follow one don't fit, and never will.
         self.refused: set[str] = set()
+        # Hosts' notes are refreshed by capture, which takes only this project's part of them.
+        named = [path for path in named if paths or not is_host_note(path)]
         self._places = list(map(self.location.on_disk, named))
         self._named = set(self._places)
         self._reader = Reader(believes=TranscriptTrust(workspace, self._places).believes)

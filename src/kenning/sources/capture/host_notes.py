@@ -86,15 +86,6 @@ def refresh_notes(
     return count
 
 
-def is_host_note(path: str) -> bool:
-    """Whether a stored path is one that `refresh_notes` keeps fresh."""
-    ending = r"/(?:projects/[^/]+/memory/.+|memories/(?:MEMORY|rollout_summaries/[^/]+))\.md"
-    return bool(re.search(ending + "$", path)) and any(
-        path.startswith(os.path.realpath(folder).replace(os.sep, "/"))
-        for folder in claude_folders() + codex_folders()
-    )
-
-
 def _places(hosts: Collection[str], homes: list[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
     for folder in claude_folders() if "claude" in hosts else ():
         for home in homes:

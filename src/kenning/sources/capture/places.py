@@ -1,6 +1,7 @@
 """Where each host keeps its transcripts on this machine."""
 
 import os
+import re
 from collections.abc import Iterator
 from glob import glob
 
@@ -31,6 +32,15 @@ def claude_folders() -> list[str]:
 
 def codex_folders() -> list[str]:
     return _folders("CODEX_HOME", ".codex")
+
+
+def is_host_note(path: str) -> bool:
+    """Whether a stored path is one of the memory notes that a host writes for itself."""
+    ending = r"/(?:projects/[^/]+/memory/.+|memories/(?:MEMORY|rollout_summaries/[^/]+))\.md"
+    return bool(re.search(ending + "$", path)) and any(
+        path.startswith(os.path.realpath(folder).replace(os.sep, "/"))
+        for folder in claude_folders() + codex_folders()
+    )
 
 
 def _places(host: str) -> Iterator[tuple[str, str]]:
