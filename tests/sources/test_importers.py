@@ -136,7 +136,7 @@ def test_a_chat_array_found_in_a_folder_is_stored_as_text_with_a_warning(project
     (project.root / "data/chat.json").write_text(json.dumps(chat, indent=indent))
     [warning] = project("add", "data")["warnings"]
     assert "chat.json looks like a chat" in warning
-    assert "JSON Lines" in warning
+    assert "name the file itself" in warning
 
 
 def test_other_json_with_roles_gets_no_warning(project):

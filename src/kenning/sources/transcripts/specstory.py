@@ -10,8 +10,9 @@ from kenning.sources.transcripts.rows import without_tags
 _SPEAKER = re.compile(r"(?m)^_\*\*(User|Assistant|Agent)\b(.*)\*\*_[ \t]*$")
 _SESSION = re.compile(r"<!-- (?:[^<>\n]* )?Session ([\w-]+)")
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(Z|[+-]\d\d:?\d\d)?")
+_WORK_TAGS = ("tool-use", "think", "details")
 _HOST_TAGS = (
-    *("tool-use", "think", "details", "system-reminder", "ide_opened_file", "ide_selection"),
+    *("system-reminder", "ide_opened_file", "ide_selection"),
     *("command-name", "command-message", "local-command-stdout", "local-command-caveat"),
     *("environment_context", "task-notification"),
 )
@@ -37,7 +38,8 @@ def _turns(text: str, speakers: list[re.Match[str]], time: str | None) -> Iterat
     line = text.count("\n", 0, speakers[0].start()) + 1
     for speaker, end in zip(speakers, [*ends, len(text)], strict=True):
         time = _time_in(speaker[2]) or time
-        words = without_tags(text[speaker.end() : end], *_HOST_TAGS)
+        tags = _HOST_TAGS if speaker[1] == "User" else _WORK_TAGS
+        words = without_tags(text[speaker.end() : end], *tags)
         words = re.sub(r"(?m)^---$|</?command-args>", "", words).strip()
         if speaker[1] != "User":
             yield Said(None, "assistant", words, time, line=line)
