@@ -78,7 +78,9 @@ def test_a_name_from_before_init_is_known_by_its_commits_or_is_named(api, home):
     rows = hosts.codex(str(begun))
     rows[0]["payload"]["git"] = {"commit_hash": head(api)}
     append(home / ".codex/sessions/a.jsonl", rows)
-    talk(home, unknown, "nothing shows it", "s2")
+    by_chance = [{"type": "tool_result", "content": f"[main {head(api)[:7]}] Another subject"}]
+    path = talk(home, unknown, "nothing shows it", "s2")
+    append(path, [claude("user", by_chance, unknown, "s2")])
     assert [gone["folder"] for gone in api("backfill")["unplaced"]] == [str(unknown)]
     assert prompts(api) == sorted([hosts.RULE, "it made a commit"])
     assert not api("backfill", "--formerly", str(unknown)).get("unplaced")
@@ -260,6 +262,24 @@ def test_specstory_copies_count_once_and_are_not_typed(api, home, tmp_path):
     own.unlink()
     assert api("backfill")["turns"] == 0
     assert prompts(api) == ["Always use tabs", "my own"]
+
+
+def test_a_copy_gives_way_to_the_original_and_stays_out_once_that_is_erased(api, home):
+    specstory(api, "a", "the heron job", "mine")
+    api("backfill")
+    own = talk(home, api.root, "the heron job", "mine")
+    api("backfill")
+    assert talked(api) == [("user", "the heron job")]
+    assert api("backfill")["turns"] == 0
+    later = talk(home, api.root, "the egret job", "later")
+    api("backfill")
+    [source] = next(found.sources for found, _ in stored(api) if found.id == "later")
+    api("erase", f"source:{source.id}", "--yes")
+    specstory(api, "b", "the egret job", "later")
+    own.unlink()
+    later.unlink()
+    api("backfill")
+    assert talked(api) == [("user", "the heron job")]
 
 
 def commit_checkpoints(project, *checkpoints):

@@ -14,7 +14,13 @@ from kenning.model.errors import InvalidError
 from kenning.pages.page_lookup import page_named
 from kenning.store import sources
 from kenning.store.database import Database
-from kenning.store.erasure_filter import line_mark, statement_mark, string_mark, turn_mark
+from kenning.store.erasure_filter import (
+    line_mark,
+    session_mark,
+    statement_mark,
+    string_mark,
+    turn_mark,
+)
 from kenning.store.redactions import last_asked, redactor_of
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines
@@ -113,6 +119,8 @@ def order_for_sources(history: StoreHistory, ids: set[int], paths: set[str]) -> 
     order.marks.update(Mark("origin", path) for path in paths)
     order.marks.update(_content_marks(history, gone))
     surviving = [source for source in history.sources.values() if source.id not in ids]
+    sessions = {source.session for source in gone} - {source.session for source in surviving}
+    order.marks.update(session_mark(session) for session in sessions if session)
     transcripts = [history.content(source) for source in gone if source.format == "conversation"]
     # A fork that stays in the store keeps the turns that it shares.
     turns = {

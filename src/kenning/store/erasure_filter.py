@@ -123,6 +123,11 @@ def statement_mark(statement: str) -> Mark:
     return Mark("statement", " ".join(words_of(statement)) or statement)
 
 
+def session_mark(session: str) -> Mark:
+    """Make the mark that keeps out copies of a conversation, whatever their path and format."""
+    return Mark("origin", f"\0{session}")
+
+
 def turn_mark(turn: Turn) -> Mark:
     """Make the mark that bans a turn. It uses the time, since a fork may change the id."""
     return Mark("turn", f"{turn.role}\0{turn.ts or turn.id}\0{turn.text}")

@@ -15,7 +15,7 @@ from kenning.sources.capture.controls import Controls, read_controls
 from kenning.sources.capture.gone_folders import Repository
 from kenning.sources.capture.host_notes import refresh_notes
 from kenning.sources.capture.places import HOSTS, transcripts_of
-from kenning.sources.capture.repository_transcripts import RepositoryTranscripts
+from kenning.sources.capture.repository_transcripts import RepositoryTranscripts, retire_copies
 from kenning.sources.capture.transcript import known_transcript
 from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake, in_batches
@@ -291,6 +291,8 @@ class _Backfill:
         self._capture_filters.append(transcripts)
         for batch in in_batches(transcripts.runs(self._hosts, self._skipped)):
             self._commit(store, batch)
+        if not self._is_dry:
+            retire_copies(store)
 
     def _runs(
         self, store: Workspace, path: str, home: str | None, capture_filter: CaptureFilter

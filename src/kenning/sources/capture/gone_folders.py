@@ -8,14 +8,16 @@ from functools import cached_property
 
 from kenning.model.errors import KenningError
 from kenning.model.limits import MEBIBYTE
-from kenning.sources.capture.local_git import git_lines
+from kenning.sources.capture.local_git import git_lines, git_output
 from kenning.sources.transcripts.file import File
 
 #: The commit that was checked out, in the header of a Codex or Copilot log.
 _HEAD = re.compile(r'"(?:commit_hash|headCommit)": ?"([0-9a-f]{40,64})"')
 _BRANCH = re.compile(r'"(?:gitBranch|branch)": ?"([^"\\]+)"')
-#: What `git commit` prints.
-_COMMITTED = re.compile(rb"\[[\w./-]{1,200} (?:\(root-commit\) )?([0-9a-f]{7,40})\] ")
+#: What `git commit` prints: a short hash, and a subject, whose plain start is enough.
+_COMMITTED = re.compile(
+    rb"\[[\w./-]{1,200} (?:\(root-commit\) )?([0-9a-f]{7,40})\] ([\w :(),.-]{0,40})"
+)
 _USUAL_BRANCHES = {"HEAD", "main", "master", "trunk", "dev", "develop", "development", "staging"}
 
 
@@ -30,14 +32,17 @@ class Repository:
         parent, name = os.path.split(self._home)
         if re.match(re.escape(self._home) + r"[._-]+worktrees[/\\]", folder):
             return True
-        commits: set[str] = set()
+        commits: dict[str, str] = {}
         branches: set[str] = set()
         for path in transcripts:
             with suppress(OSError, KenningError):
                 file = File(path, path, lambda *_: None)
                 named = set(_BRANCH.findall(file.start)[:1]) - {"HEAD"}
                 branches |= named - _USUAL_BRANCHES
-                commits.update(_HEAD.findall(file.start)[:1] or (_made_in(file) if named else ()))
+                if checked_out := _HEAD.search(file.start):
+                    commits[checked_out[1]] = ""
+                elif named:
+                    commits |= _made_in(file)
         is_beside = re.match(re.escape(os.path.join(parent, name)) + "[._-]", folder)
         if branches and (is_beside or name in folder.split(os.sep)) and branches & self._branches:
             return True
@@ -47,15 +52,24 @@ class Repository:
     def _branches(self) -> set[str]:
         return set(git_lines(self._home, "for-each-ref", "--format=%(refname:short)", "refs/heads"))
 
-    def _has_any(self, commits: set[str]) -> bool:
-        question = "".join(f"{commit}\n" for commit in commits)
-        kinds = git_lines(self._home, "cat-file", "--batch-check=%(objecttype)", stdin=question)
-        return "commit" in kinds
+    def _has_any(self, commits: dict[str, str]) -> bool:
+        """Look for commits by hash and subject, since a short hash may match by chance."""
+        question = "".join(f"{commit} {subject}\n" for commit, subject in commits.items())
+        check = "--batch-check=%(objecttype) %(objectname) %(rest)"
+        for line in git_lines(self._home, "cat-file", check, stdin=question):
+            if line.startswith("commit "):
+                _, commit, subject = line.split(" ", 2)
+                content = git_output(self._home, "cat-file", "commit", commit)
+                if content.partition(b"\n\n")[2].startswith(subject.rstrip().encode()):
+                    return True
+        return False
 
 
-def _made_in(file: File) -> set[str]:
-    commits: set[str] = set()
+def _made_in(file: File) -> dict[str, str]:
+    """The commits that a transcript shows being made: each short hash, with its subject's start."""
+    commits = {}
     with file.open() as opened:
         while chunk := opened.read(MEBIBYTE) + opened.readline(MEBIBYTE):
-            commits.update(map(bytes.decode, _COMMITTED.findall(chunk)))
+            for commit, subject in _COMMITTED.findall(chunk):
+                commits[commit.decode()] = subject.decode()
     return commits

@@ -8,9 +8,11 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from glob import glob
 
+from kenning.commit.change import change
 from kenning.model.conversation import Turn
-from kenning.model.entities import Source
+from kenning.model.entities import Revision, Source
 from kenning.model.errors import InvalidError
+from kenning.model.identity import now
 from kenning.model.source_store import Snapshot
 from kenning.sources.capture.capture_filter import CaptureFilter
 from kenning.sources.capture.controls import Controls
@@ -24,7 +26,10 @@ from kenning.sources.transcripts.cleaning import clean
 from kenning.sources.transcripts.events import Dialogue, Log, Said
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import ODD_SHAPES
+from kenning.store import sources
 from kenning.store.conversations import conversations, turns_in
+from kenning.store.erasure_filter import session_mark
+from kenning.store.erasures import erasure_filter_of
 from kenning.text.dates import parse_time
 from kenning.workspace.checkout import find_checkout
 from kenning.workspace.location import is_inside
@@ -76,6 +81,9 @@ class RepositoryTranscripts(CaptureFilter):
             return True
         if self._workspace.server or not self._workspace.location.exists:
             return False
+        erased = erasure_filter_of(self._workspace.database)
+        if erased and erased.has(session_mark(session)):
+            return True
         stored = self._workspace.view.find(Source, session=session)
         return any(source.origin != path for source in stored)
 
@@ -148,6 +156,35 @@ class RepositoryTranscripts(CaptureFilter):
             for stored in conversations(view)
             if stored.host not in ("specstory", "git")
         ]
+
+
+def retire_copies(workspace: Workspace) -> None:
+    """Retire each stored copy of a conversation that has since come from its host's own file."""
+    if workspace.server or not _copies_with_original(workspace):
+        return
+    with workspace.writing():
+        changes = []
+        for head in _copies_with_original(workspace):
+            number = sources.last_number(workspace.view, head.path) + 1
+            gone = head._replace(number=number, base=number, observed_at=now(), is_gone=True)
+            changes.append(change(None, gone))
+        if changes:
+            workspace.commit("backfill", "copies", changes, detail={"turns": 0})
+
+
+def _copies_with_original(workspace: Workspace) -> list[Revision]:
+    sql = """
+        SELECT DISTINCT s.session, r.path FROM current_revisions r
+        JOIN sources s ON s.id = r.source_id WHERE s.session IS NOT NULL
+    """
+    held = list(workspace.view.rows(sql))
+    originals = {session for session, path in held if not _is_copy_path(path)}
+    copies = [path for session, path in held if session in originals and _is_copy_path(path)]
+    return [head for path in copies if (head := sources.head(workspace.view, path))]
+
+
+def _is_copy_path(path: str) -> bool:
+    return path.startswith(BRANCH) or ".specstory/history/" in path
 
 
 def _opening(prompt: str) -> str:
