@@ -33,11 +33,13 @@ class Turn(NamedTuple):
     exit_status: int | None = None
     #: True if a person is known to have typed it. Only then can it verify a fact.
     is_typed: bool | None = None
+    #: The conversation was rewound just before this turn, taking back the turns from this time on.
+    rewinds_to: str | None = None
 
     @property
     def blank(self) -> "Turn":
         """This turn without its content, to keep the numbering when it is withdrawn."""
-        return Turn(self.id, self.role, "", self.line, self.ts)
+        return Turn(self.id, self.role, "", self.line, self.ts, rewinds_to=self.rewinds_to)
 
     @property
     def command(self) -> str | None:

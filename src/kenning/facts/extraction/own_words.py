@@ -68,6 +68,7 @@ _LOOKING_BACK = re.compile(
 _MARKED_PASTE = re.compile(
     r"<pasted_content\b([^<>]{0,100})>(?:.*</pasted_content\1>|.*</pasted_content>|.*)", re.DOTALL
 )
+_SLASH_COMMAND = re.compile(r"\A/[\w:-]+ ")
 _MOST_TYPED_LINES = 2
 _LONGEST_TYPED_REMARK = 600
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\d+[.)]) ")
@@ -120,7 +121,8 @@ def may_be_pasted(text: str, quote: str) -> bool:
 
 
 def _without_marked_pastes(text: str) -> str:
-    """Blank lines take their place, so that every offset stays as it is."""
+    """Blank out pastes and a slash command's name, so that every offset stays as it is."""
+    text = _SLASH_COMMAND.sub(lambda name: "\n" * len(name[0]), text)
     return _MARKED_PASTE.sub(lambda paste: "\n" * len(paste[0]), text)
 
 

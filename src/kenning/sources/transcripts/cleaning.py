@@ -11,6 +11,7 @@ from kenning.sources.transcripts.events import Did, Said
 from kenning.text.dates import parse_time
 from kenning.text.encoding import storable
 from kenning.text.fences import without_own_words
+from kenning.text.private import without_private
 from kenning.text.secrets import mask_label, mask_secrets
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -27,7 +28,9 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
     role, speaker, text, has_failed, status = WORK, None, "", None, None
     if isinstance(event, Said):
         role, speaker = clean(event.role) or "unknown", clean(event.speaker)
-        text = _words(event.text)
+        text = _words(without_private(event.text, may_be_open=role == "user"))
+    elif event.refused_tool:
+        role, text, files = "assistant", _refused_text(event, files), []
     elif event.command is None:
         text = f"Edited {', '.join(files)}" if files else ""
     elif not _OWN_COMMAND.search(event.command):
@@ -38,6 +41,8 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
     turn = Turn(
         id, role, text, line, time, speaker, folder, branch, files or None, has_failed, status
     )
+    if isinstance(event, Said) and event.rewinds_to:
+        turn = turn._replace(rewinds_to=parse_time(event.rewinds_to))
     is_typed = isinstance(event, Said) and event.is_typed and role == "user"
     return turn._replace(is_typed=True) if is_typed else turn
 
@@ -45,6 +50,12 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
 def _names(files: Sequence[object], folder: str | None, projects: Projects) -> list[str]:
     named = (projects.name_of(file, folder) for file in map(clean, files) if file)
     return list(dict.fromkeys(named))[:_MOST_FILES]
+
+
+def _refused_text(did: Did, files: list[str]) -> str:
+    if did.command and not _OWN_COMMAND.search(did.command):
+        return f"Refused call: {_command_text(did)}"
+    return f"Refused call: {clean(did.refused_tool)} {', '.join(files)}".rstrip()
 
 
 def _command_text(did: Did) -> str:
@@ -63,6 +74,7 @@ def _command_text(did: Did) -> str:
 
 
 def _words(text: str) -> str:
+    text = without_private(text, may_be_open=False)
     text = without_own_words(_COLOUR.sub("", text) if "\x1b" in text else text)
     return mask_secrets(storable(text).strip())
 
@@ -74,4 +86,4 @@ def clean(value: object) -> str | None:
 
 @lru_cache(maxsize=256)  # every row repeats its folder, branch and role
 def _label(text: str) -> str | None:
-    return mask_label(storable(text).strip()) or None
+    return mask_label(storable(without_private(text)).strip()) or None

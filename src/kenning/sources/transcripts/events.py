@@ -21,6 +21,8 @@ class Said(NamedTuple):
     line: int | None = None
     #: The record shows that a person typed it, and that no script or template did.
     is_typed: bool = False
+    #: The time of the first message that was taken back by a rewind just before this one.
+    rewinds_to: object = None
 
 
 class Did(NamedTuple):
@@ -38,6 +40,8 @@ class Did(NamedTuple):
     cwd: object = None
     branch: object = None
     line: int | None = None
+    #: The name of its tool, if a person refused the call and so nothing was done.
+    refused_tool: str | None = None
 
 
 class Unknown(NamedTuple):

@@ -9,13 +9,18 @@ from kenning.model.errors import InvalidError
 from kenning.model.identity import sha256
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
+from kenning.sources.transcripts.replies import answer, is_bare_command
 from kenning.sources.transcripts.rows import Row, row_of, rows_in, string, without_tags
 from kenning.sources.transcripts.tools import call_of, ended, status_in
 
 _HOST_TAGS = ("session_context", "hook_context", "state_snapshot")
 #: Where the files that were mentioned with `@` begin.
 _ATTACHED = "--- Content from referenced files ---"
-_HOST_OPENINGS = ("System: ", "This is the Gemini CLI.", "I ran the following shell command:")
+_HOST_OPENINGS = (
+    *("System: ", "This is the Gemini CLI.", "I ran the following shell command:"),
+    "You are an AI agent that brings the power of Gemini",  # `/init`
+)
+_AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _NOTICES = ("info", "error", "warning")
 #: The labels around a command's output.
 _LABELS = (
@@ -56,12 +61,15 @@ def _folder(file: File, header: Row) -> str | None:
 
 def _events(rows: Iterable[tuple[int | None, Row]], is_subagent: bool) -> Iterator[Event]:
     messages: _Messages = {}
+    #: The id of the message that each copy made by a compression stands for.
+    originals: dict[str, str] = {}
     for line, row in rows:
         if "$rewindTo" in row:
-            while string(row["$rewindTo"]) in messages:
+            target = string(row["$rewindTo"])
+            while originals.get(target, target) in messages:
                 messages.popitem()
         elif "$patch" in row:
-            _patch(messages, row_of(row["$patch"]))
+            _patch(messages, row_of(row["$patch"]), originals)
         elif "$set" in row or "sessionId" in row:
             if isinstance(listed := dig(row.get("$set", row), "messages"), list):
                 _replace(messages, rows_in(listed), line if "$set" in row else None)
@@ -73,15 +81,36 @@ def _events(rows: Iterable[tuple[int | None, Row]], is_subagent: bool) -> Iterat
         yield from _message(message, line, is_subagent)
 
 
-def _patch(messages: _Messages, patch: Row) -> None:
+def _patch(messages: _Messages, patch: Row, originals: dict[str, str]) -> None:
     for update in (patch, *rows_in(patch.get("updates"))):
         if (id := string(update.get("id"))) in messages:
             line, message = messages[id]
             # Later patches blank old tool results to save room, so only the words are taken.
             content = update.get("content", message.get("content"))
             messages[id] = (line, message | {"content": content})
-    for id in patch.get("removeIds") or ():
-        messages.pop(string(id), None)
+    removed = [originals.get(id, id) for id in map(string, patch.get("removeIds") or ())]
+    if removed and not _undo_compression(messages, removed, originals):
+        for id in removed:
+            messages.pop(id, None)
+
+
+def _undo_compression(messages: _Messages, removed: list[str], originals: dict[str, str]) -> bool:
+    """If a summary has just replaced `removed`, drop it and the copies that follow it instead."""
+    ids = list(messages)
+    words = {id: (row.get("type"), _text(row.get("content"))) for id, (_, row) in messages.items()}
+    last_removed = max((at for at, id in enumerate(ids) if id in removed), default=len(ids))
+    later = ids[last_removed + 1 :]
+    summary = next((id for id in later if "<state_snapshot>" in words[id][1]), None)
+    if summary is None:
+        return False
+    del messages[summary]
+    earlier = ids[: ids.index(summary)]
+    for id in reversed(ids[len(earlier) + 1 :]):
+        if original := next((old for old in reversed(earlier) if words[old] == words[id]), None):
+            earlier.remove(original)
+            originals[id] = original
+            del messages[id]
+    return True
 
 
 def _replace(messages: _Messages, listed: list[Row], line: int | None) -> None:
@@ -98,17 +127,28 @@ def _message(message: Row, line: int | None, is_subagent: bool) -> Iterator[Even
     kind, time = message.get("type"), message.get("timestamp")
     text = without_tags(_text(message.get("displayContent") or message.get("content")), *_HOST_TAGS)
     if kind == "user":
-        is_from_host = text.startswith(_HOST_OPENINGS) or re.match(r"/[\w:-]+(\s|$)", text)
+        is_from_host = text.startswith(_HOST_OPENINGS) or is_bare_command(text)
         if not is_subagent and not is_from_host:
             yield Said(message.get("id"), "user", text.partition(_ATTACHED)[0], time, line=line)
     elif kind == "gemini":
-        yield Said(message.get("id"), "assistant", text, time, line=line)
+        if text != _AFTER_SUMMARY:
+            yield Said(message.get("id"), "assistant", text, time, line=line)
         for record in rows_in(message.get("toolCalls")):
+            if record.get("name") == "ask_user":
+                yield from (said._replace(time=time, line=line) for said in _answers(record))
             call = call_of(record.get("id"), record.get("name"), record.get("args"))
             if call and record.get("status") in ("success", "error"):
                 yield from _result(call._replace(time=time, line=line), record)
     elif kind not in _NOTICES:
         yield Unknown(kind)
+
+
+def _answers(record: Row) -> Iterator[Said]:
+    reply = next(iter(_parts(record.get("result"))), None)
+    given = row_of(dig(reply, "functionResponse", "response", "output"))
+    for number, question in enumerate(rows_in(dig(record, "args", "questions"))):
+        words = [string(dig(given, "answers", str(number)))]
+        yield from answer(f"{record.get('id')}.{number + 1}", question, words, is_typed=False)
 
 
 def _parts(content: object) -> list[object]:

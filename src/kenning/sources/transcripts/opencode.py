@@ -6,6 +6,8 @@ from kenning.model.codec import dig
 from kenning.sources.transcripts.cells import Cells
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said, Unknown, session_of
 from kenning.sources.transcripts.file import File
+from kenning.sources.transcripts.opencode_prompts import as_typed
+from kenning.sources.transcripts.replies import answer, refusal
 from kenning.sources.transcripts.rows import Row, row_of, rows_in, string, text_in
 from kenning.sources.transcripts.tools import call_of, ended, status_among, status_in
 from kenning.store.foreign import ForeignDatabase, live_database
@@ -46,6 +48,7 @@ def _dialogues(file: File) -> Iterator[Dialogue]:
             parent = row.get("parent_id")
             events = _session_events(database, Cells(file, id), id, is_subagent=bool(parent))
             session, folder = session_of(id, parent), string(row.get("directory"))
+            events = as_typed(events, folder)
             yield Dialogue(
                 "opencode", session, events, row.get("title"), folder, is_one_of_many=True
             )
@@ -103,13 +106,29 @@ def events_of(message: Row, parts: list[Row], *, is_subagent: bool) -> Iterator[
             if not part.get("synthetic") and not part.get("ignored"):
                 yield Said(id, role, string(part.get("text")), time)
         elif part.get("type") == "tool":
-            yield from (did._replace(time=time) for did in _work(id, part))
+            yield from (
+                event._replace(time=time) for event in (*_work(id, part), *_replies(id, part))
+            )
         elif part.get("type") not in _OTHER_PARTS:
             yield Unknown(part.get("type"))
 
 
 def _time(message: Row) -> object:
     return dig(message, "time", "created") or message.get("time_created")
+
+
+def _replies(id: object, part: Row) -> Iterator[Said | Did]:
+    """Read what a person said to a tool call: why they refused it, or their answers."""
+    state, tool = row_of(part.get("state")), part.get("tool") or part.get("name")
+    error = string(state.get("error")) or string(dig(state, "error", "message"))
+    opening, _, reason = error.partition(" with the following feedback: ")
+    if opening.removeprefix("Error: ").startswith("The user rejected permission"):
+        yield from refusal(id, tool, state.get("input"), reason, is_typed=False)
+    elif tool == "question":
+        given = dig(state.get("metadata") or state.get("structured"), "answers") or ()
+        asked = zip(rows_in(dig(state, "input", "questions")), given, strict=False)
+        for number, (question, words) in enumerate(asked, start=1):
+            yield from answer(f"{id}.{number}", question, map(string, words), is_typed=False)
 
 
 def _work(id: object, part: Row) -> list[Did]:
