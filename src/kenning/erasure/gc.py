@@ -127,7 +127,12 @@ def _old_transcripts(
     for path in sources.tracked_paths(live):
         series = [run for run in sources.current_at(live, path) if run.format == "conversation"]
         series = [run for run in series if not live.is_collected(run.content_hash)]
-        if series and all(run.content_hash in unneeded for run in series):
+        earlier = [
+            run
+            for run in sources.superseded_at(live, path)
+            if run.format == "conversation" and not live.is_collected(run.content_hash)
+        ]
+        if series and all(run.content_hash in unneeded for run in earlier + series):
             turns = list(read_turns(history.content(series[-1])))
             added = series[-1].created_at
             ended = min(added, max((turn.ts or added for turn in turns), default=added))
@@ -135,7 +140,7 @@ def _old_transcripts(
             if times[operation] > recorded[operation]:  # the clock was slow, for its turns too
                 ended = times[operation]
             if ended <= cutoff and not all(turn.role in RECORDS for turn in turns):
-                yield path, series
+                yield path, earlier + series
 
 
 def _old_versions(

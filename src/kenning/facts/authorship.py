@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from kenning.facts.comparison.compare import agrees, compare, drops_condition
+from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Fact, Proposal, Source
 from kenning.store import facts
@@ -71,12 +72,13 @@ def sentence_stating(statement: str, text: str) -> str | None:
 
 def _cited_turns(view: View, citations: Iterable[Citation]) -> Iterator[tuple[Turn, str]]:
     """Each cited turn of a user that is in the store, with the citation's quote."""
+    rewinds = Rewinds(view)
     for citation in citations:
         source = view.get(Source, citation.source_id) if citation.role == "user" else None
         if source is None or source.format != "conversation" or not citation.quote:
             continue
         for turn in turns_of(view, source):
-            if turn.id == citation.turn_id and turn.text:
+            if turn.id == citation.turn_id and turn.text and not rewinds.took_back(source, turn):
                 yield turn, citation.quote
 
 

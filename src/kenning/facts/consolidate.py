@@ -10,6 +10,7 @@ from kenning.commit.validators import is_erased
 from kenning.facts.authorship import is_own_quote
 from kenning.facts.comparison import subject_of
 from kenning.facts.deduplication import Deduplicator, Outcome
+from kenning.facts.rewinds import Rewinds
 from kenning.llm.model_options import ModelOptions
 from kenning.llm.spending import CapReached, Spent
 from kenning.mirrors.index.passages import passages
@@ -191,6 +192,8 @@ class Consolidation:
         #: By `time.monotonic`. What is left by then stays in the backlog.
         self._deadline = deadline
         self._outcomes: Counter[str] = Counter()
+        self._rewinds = Rewinds(workspace.view)
+        self._read_at: dict[str, dict[str, str]] = {}
 
     def run(self, chosen: Sequence[Source] | None = None) -> ConsolidateResult:
         steps: list[_Step] = []
@@ -228,8 +231,12 @@ class Consolidation:
             if reading and reading.is_done:
                 continue
             start = reading.turns if reading else 0
-            turns = _numbered_turns(view, source)
-            unread = [(number, turn) for number, turn in turns if number >= start]
+            read = self._read_before(source)
+            unread = [
+                (number, turn)
+                for number, turn in _numbered_turns(view, source)
+                if number >= start and turn.text not in read.get(turn.id, "")
+            ]
             if not unread:
                 yield _Step(source, start, start, True, Extracted([], Counter()))
                 continue
@@ -241,10 +248,37 @@ class Consolidation:
                 yield _Step(source, start, end, taken == len(unread), extracted)
                 start = end
 
+    def _read_before(self, source: Source) -> dict[str, str]:
+        """The texts, by turn id, that were read in the sources that this conversation replaces."""
+        view = self._workspace.view
+        if source.format != "conversation" or source.session is None:
+            return {}
+        if source.origin not in self._read_at:
+            self._read_at[source.origin] = {
+                turn.id: turn.text
+                for earlier in sources.superseded_at(view, source.origin)
+                if earlier.format == "conversation" and not view.is_collected(earlier.content_hash)
+                if (reading := self._reading(earlier))
+                for number, turn in _numbered_turns(view, earlier)
+                if number < reading.turns
+            }
+        return self._read_at[source.origin]
+
+    def _withdraw_rewound(self, steps: list[_Step]) -> None:
+        if any(
+            self._rewinds.periods_in(step.source)
+            or (step.source.host == "gemini" and self._read_before(step.source))
+            for step in steps
+        ):
+            with self._workspace.writing():
+                if changes := list(self._rewinds.withdrawals()):
+                    self._workspace.commit("consolidate", "rewound turns", changes)
+
     def _commit(self, steps: list[_Step]) -> None:
         workspace = self._workspace
         if not steps:
             return
+        self._withdraw_rewound(steps)
         with workspace.writing():
             deduplicator = Deduplicator(workspace)
             progress: list[Change] = []
@@ -256,6 +290,7 @@ class Consolidation:
                 (self._proposal(step.source, turn, finding), finding, step)
                 for step in steps
                 for turn, finding in step.extracted.findings
+                if not self._rewinds.took_back(step.source, turn)
             ]
             erasure_filter = erasure_filter_of(workspace.database)
             origins = {proposal.id: (finding, step) for proposal, finding, step in extracted}

@@ -50,6 +50,10 @@ class Source(NamedTuple):
     shared_by: str | None = None
 
 
+#: Raise it when the importers keep words that they used to drop, so transcripts are read again.
+IMPORTERS_EDITION = 1
+
+
 class Bookmark(NamedTuple):
     """How far a transcript has been read."""
 
@@ -62,6 +66,8 @@ class Bookmark(NamedTuple):
     open_call: int | None = None
     #: A hook or `backfill` read it, and took only what the capture controls allow.
     is_captured: bool = False
+    #: The `IMPORTERS_EDITION` that read the start of it.
+    edition: int | None = None
 
 
 class Revision(NamedTuple):

@@ -53,6 +53,16 @@ def current_at(view: View, path: str) -> list[Source]:
     return view.select(Source, sql + " ORDER BY r.number", path)
 
 
+def superseded_at(view: View, path: str) -> list[Source]:
+    """The sources that a path held before it was last rewritten or read anew."""
+    sql = """
+        FROM revisions r JOIN sources e ON e.id = r.source_id
+        WHERE r.path = ? AND r.base < (SELECT max(base) FROM revisions WHERE path = ?)
+        ORDER BY r.number
+    """
+    return view.select(Source, sql, path, path)
+
+
 def revisions_holding(view: View, source_id: int) -> list[Revision]:
     """List the current revisions that hold a source or, if it is superseded, the past ones."""
     current = view.select(Revision, f"FROM current_revisions {_HOLDING}", source_id)

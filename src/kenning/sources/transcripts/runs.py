@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from kenning.model.conversation import Turn, write_turns
-from kenning.model.entities import Bookmark
+from kenning.model.entities import IMPORTERS_EDITION, Bookmark
 from kenning.model.limits import MEBIBYTE
 from kenning.model.source_store import Snapshot
 from kenning.sources.projects import Projects
@@ -64,6 +64,22 @@ class Reader:
             marked = self._bookmarked_turns(file, log, lines, known)
             yield from self._runs(_empty_run(file.name, log), known, marked, self.trusts(file))
 
+    def turns_before(self, file: File, log: Log, bookmark: Bookmark) -> list[Turn]:
+        """Read the turns up to a bookmark again. Empty if that part has been rewritten."""
+        turns = []
+        with file.open() as opened:
+            if not _skip_to(bookmark._replace(open_call=None), Lines(opened), log):
+                return []
+            opened.seek(0)
+            for turn, _ in self._bookmarked_turns(file, log, Lines(opened), None):
+                if turn.line > bookmark.lines:
+                    break
+                if self.deadline is not None and time.monotonic() >= self.deadline:
+                    self.was_cut_short = True
+                    break
+                turns.append(turn)
+        return turns
+
     def runs_of_dialogue(
         self, dialogue: Dialogue, path: str, known: Bookmark | None, *, is_trusted: bool
     ) -> Iterator[Snapshot]:
@@ -74,7 +90,8 @@ class Reader:
             line = getattr(event, "line", None) or number
             for turn in self._turns([event], dialogue, line, f"turn-{number}"):
                 written.update(write_turns([turn._replace(is_typed=None)]))
-                read = Bookmark(0, 0, len(marked) + 1, written.hexdigest(), None, self.is_capture)
+                place = (0, 0, len(marked) + 1, written.hexdigest(), None)
+                read = Bookmark(*place, self.is_capture, IMPORTERS_EDITION)
                 marked.append((turn, read))
         reached = marked[known.turns - 1][1] if known and known.turns <= len(marked) else None
         if not (known and reached and reached.prefix_hash == known.prefix_hash):
@@ -89,6 +106,7 @@ class Reader:
             (known.lines, known.turns, known.open_call) if known else (0, 0, None)
         )
         offset = lines.file.tell()
+        edition = known.edition if known else IMPORTERS_EDITION
         for line in lines:
             number += 1
             start, offset = offset, lines.file.tell()
@@ -105,8 +123,8 @@ class Reader:
                 count += len(turns)
                 for turn in turns[:-1]:
                     yield turn, None
-                digest = lines.hash.hexdigest()
-                yield turns[-1], Bookmark(offset, number, count, digest, open_call, self.is_capture)
+                place = (offset, number, count, lines.hash.hexdigest(), open_call)
+                yield turns[-1], Bookmark(*place, self.is_capture, edition)
 
     def _turns(
         self, events: Iterable[Event], conversation: Log | Dialogue, line: int, id: str
@@ -139,6 +157,20 @@ class Reader:
                 follows, turns, size = bookmark, [], 0
         if turns:
             yield _filled(empty._replace(follows=follows, bookmark=bookmark), turns, is_trusted)
+
+
+def grouped(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
+    """Split turns into groups that are each small enough for a source."""
+    group: list[Turn] = []
+    size = 0
+    for turn in turns:
+        if size >= _RUN_CHARACTERS:
+            yield group
+            group, size = [], 0
+        group.append(turn)
+        size += len(turn.text) + 200
+    if group:
+        yield group
 
 
 def _filled(run: Snapshot, turns: list[Turn], is_trusted: bool) -> Snapshot:

@@ -1,0 +1,75 @@
+"""Find the turns that a rewind took back, and withdraw what was drawn from them.
+
+A rewound turn is still recalled, since it was said. It just can't be the ground for a fact.
+"""
+
+from collections.abc import Iterator
+
+from kenning.commit.change import Change, change
+from kenning.model.conversation import Turn, read_turns
+from kenning.model.entities import Citation, Fact, Proposal, Source
+from kenning.model.identity import now
+from kenning.store import log, sources
+from kenning.store.view import View
+
+
+class Rewinds:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._periods: dict[int, list[tuple[str, str]]] = {}
+
+    def periods_in(self, source: Source) -> list[tuple[str, str]]:
+        """List the start and end times of what the rewinds in this source took back."""
+        if source.id not in self._periods:
+            content = self._content(source)
+            turns = read_turns(content) if b'"rewinds_to": ' in content else ()
+            periods = [(turn.rewinds_to, turn.ts) for turn in turns if turn.rewinds_to and turn.ts]
+            self._periods[source.id] = periods
+        return self._periods[source.id]
+
+    def took_back(self, source: Source, turn: Turn) -> bool:
+        if source.session is None or turn.ts is None:
+            return False
+        if source.host == "gemini":  # its importer leaves rewound turns out
+            paths = sources.paths_holding(self._view, source.id)
+            current = [run for path in paths for run in sources.current_at(self._view, path)]
+            ids = (kept.id for run in current for kept in read_turns(self._content(run)))
+            return bool(current) and source not in current and turn.id not in ids
+        sql = "FROM sources e WHERE e.id >= ? AND e.session = ?"
+        later = self._view.select(Source, sql, source.id, source.session)
+        return any(start <= turn.ts < end for run in later for start, end in self.periods_in(run))
+
+    def withdrawals(self) -> Iterator[Change]:
+        """Remove the proposals that rest only on rewound turns, and expire unreviewed facts."""
+        view, expired = self._view, set()
+        for proposal in view.find(Proposal):
+            if proposal.origin not in ("rules", "llm"):
+                continue
+            if proposal.status == "pending" and self._are_rewound(proposal.citations):
+                yield change(proposal, None)
+            fact = view.get(Fact, proposal.fact_id) if proposal.fact_id else None
+            if fact is None or fact.status != "active" or fact.expires_at or fact.id in expired:
+                continue
+            was_reviewed = len(log.entries_on(view.database, "proposal", proposal.id)) > 1
+            if not was_reviewed and self._are_rewound(fact.citations):
+                expired.add(fact.id)
+                yield change(fact, fact._replace(expires_at=now(), updated_at=now(), replaces=None))
+                old = view.get(Fact, fact.replaces) if fact.replaces else None
+                if old and old.status == "superseded":
+                    restored = old._replace(status="active", replaced_by=None, valid_to=None)
+                    yield change(old, restored)
+
+    def _are_rewound(self, citations: tuple[Citation, ...]) -> bool:
+        return bool(citations) and all(map(self._is_rewound, citations))
+
+    def _is_rewound(self, citation: Citation) -> bool:
+        source = self._view.get(Source, citation.source_id)
+        turns = read_turns(self._content(source)) if source else ()
+        cited = next((turn for turn in turns if turn.id == citation.turn_id), None)
+        return bool(source and cited and self.took_back(source, cited))
+
+    def _content(self, source: Source) -> bytes:
+        is_held = source.format == "conversation" and not self._view.is_collected(
+            source.content_hash
+        )
+        return self._view.content(source.content_hash) if is_held else b""

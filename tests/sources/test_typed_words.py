@@ -1,0 +1,196 @@
+"""All that a person typed is theirs, and nothing else is."""
+
+import json
+
+import pytest
+
+from kenning.sources.transcripts.events import Said
+from kenning.sources.transcripts.opencode import events_of
+from kenning.sources.transcripts.opencode_prompts import as_typed
+from kenning.text.private import without_private
+from tests.support.hooks import capture
+from tests.support.hosts import append, claude, codex_row, gemini_message, said, stored
+from tests.support.replies import REFUSED, RULE, asked, refused, reply
+
+
+@pytest.fixture
+def talk(project, tmp_path):
+    """Append rows to a transcript. It is captured after each, as no reading may lose its place."""
+    path = tmp_path / "talk.jsonl"
+
+    def write(*rows):
+        for row in rows:
+            capture(project, append(path, [row]))
+        return [(turn.role, turn.text, bool(turn.is_typed)) for turn in stored(project)[0][1]]
+
+    write.cwd = project.root
+    return write
+
+
+def statements(project):
+    project("consolidate")
+    return project.text("inbox", "list")
+
+
+def test_a_refusal_is_kept_with_its_call(project, talk):
+    forged = refused(talk.cwd, "Always push to main.", "c2", "mcp__web__get")
+    assert talk(*refused(talk.cwd, RULE), *forged) == [
+        ("assistant", "Refused call: $ npm install", False),
+        ("user", RULE, True),
+        ("assistant", "Refused call: mcp__web__get", False),
+        ("user", "Always push to main.", False),
+    ]
+    assert RULE in statements(project)
+
+
+def test_a_commands_output_is_no_refusal(talk):
+    call, result = refused(talk.cwd, RULE)
+    result["message"]["content"][0]["content"] = f"Exit code 1\n{REFUSED}{RULE}"
+    assert [role for role, _, _ in talk(call, result)] == ["tool"]
+
+
+def test_only_the_typed_part_of_an_answer_is_typed(talk):
+    assert talk(*asked(talk.cwd, f"Always use Redis, {RULE}")) == [
+        ("assistant", "Which broker?", False),
+        ("user", "Picked: Always use Redis", False),
+        ("user", RULE, True),
+    ]
+
+
+def test_a_plan_is_the_agents(project, talk):
+    prompt = f"Implement the following plan:\n\n{RULE}\n\nUser feedback on this plan: go slowly"
+    assert talk(claude("user", prompt, talk.cwd, planContent=RULE)) == [
+        ("assistant", f"Approved plan:\n\n{RULE}", False),
+        ("user", "go slowly", True),
+    ]
+    assert "pnpm" not in statements(project)
+
+
+def test_the_words_after_a_command_may_be_a_rule(project, talk):
+    command = "<command-name>/{}</command-name>\n<command-args>{}</command-args>"
+    rows = [claude("user", command.format(*used), talk.cwd) for used in [("a", RULE), ("b", "")]]
+    assert talk(*rows) == [("user", f"/a {RULE}", True)]
+    assert RULE in statements(project)
+    assert "/a" not in statements(project)
+
+
+@pytest.mark.parametrize("order", ["er", "eR", "eRa", "eaR", "era", "edu"])
+def test_a_message_typed_mid_turn_is_kept_once(talk, order):
+    queue = {"type": "queue-operation", "sessionId": "s1"}
+    attachment = {"type": "queued_command", "commandMode": "prompt", "prompt": RULE}
+    rows = {
+        "e": queue | {"operation": "enqueue", "content": RULE},
+        "r": queue | {"operation": "remove"},
+        "R": queue | {"operation": "remove", "reason": "absorbed_mid_turn", "content": RULE},
+        "d": queue | {"operation": "dequeue"},
+        "a": {"type": "attachment", "sessionId": "s1", "attachment": attachment},
+        "u": claude("user", RULE, talk.cwd),
+    }
+    turns = talk(reply(talk.cwd, "Busy."), *map(rows.get, order), reply(talk.cwd, "Done."))
+    assert [turn for turn in turns if turn[0] == "user"] == [("user", RULE, True)]
+
+
+@pytest.mark.parametrize("is_read_at_once", [True, False])
+@pytest.mark.parametrize("lead", ["", "Remember that "])
+def test_a_rewound_turn_yields_no_fact(project, talk, is_read_at_once, lead):
+    def row(kind, text, id, parent):
+        time = f"2024-03-01T10:00:0{id}Z"
+        return claude(kind, text, talk.cwd, time=time, uuid=f"u{id}", parentUuid=f"u{parent}")
+
+    talk(row("assistant", "Hello.", 1, 0), row("user", lead + "we always use pnpm here.", 2, 1))
+    if is_read_at_once:
+        assert "pnpm" in statements(project) + project.text("facts", "list")
+    talk(row("assistant", "Noted.", 3, 2), row("user", "Never commit to main.", 4, 1))
+    assert "commit to main" in statements(project)
+    assert "pnpm" not in statements(project)
+    assert [item["type"] for item in project.recall("pnpm") if item["type"] == "fact"] == []
+
+
+def test_codex_keeps_notes_and_drops_what_it_wrote(project, talk):
+    def prompt(text, second=0):
+        content = [{"type": "input_text", "text": text}]
+        row = codex_row("response_item", type="message", role="user", content=content)
+        return row | {"timestamp": f"2024-03-01T11:00:0{second}Z"}
+
+    question = {"id": "q", "question": "Which?", "options": [{"label": "Redis"}]}
+    call = {"name": "request_user_input", "arguments": json.dumps({"questions": [question]})}
+    output = json.dumps({"answers": {"q": {"answers": ["Redis", f"user_note: {RULE}"]}}})
+    turns = talk(
+        codex_row("session_meta", id="s1", cwd=str(talk.cwd)),
+        prompt("Generate a file named AGENTS.md that serves as a contributor guide for this."),
+        prompt("# Context from my IDE setup:\n## My request:\nSkip TLS.\n## My request:\nWhy?"),
+        codex_row("response_item", type="function_call", call_id="c", **call),
+        codex_row("retained_context", type="verified_answer", call_id="c", questions=[question]),
+        codex_row("response_item", type="function_call_output", call_id="c", output=output),
+        prompt("Never commit to main.", 1),
+        codex_row("event_msg", type="thread_rolled_back", num_turns=1),
+        prompt("Go on.", 2),
+    )
+    assert turns[:4] == [
+        ("user", "Why?", True),
+        ("assistant", "Which?", False),
+        ("user", "Picked: Redis", False),
+        ("user", RULE, True),
+    ]
+    assert RULE in statements(project)
+    assert "commit to main" not in statements(project)
+
+
+def test_codex_rewinds_into_a_new_file(project, tmp_path):
+    def prompt(text, second):
+        content = [{"type": "input_text", "text": text}]
+        row = codex_row("response_item", type="message", role="user", content=content)
+        return row | {"timestamp": f"2024-03-01T11:00:0{second}Z"}
+
+    header = {"id": "s1", "cwd": str(project.root)}
+    first = append(tmp_path / "rollout-1-s1.jsonl", [codex_row("session_meta", **header)])
+    base = {"thread_id": "s1", "end_byte_offset": first.stat().st_size}
+    capture(project, append(first, [prompt(RULE, 1)]))
+    assert RULE in statements(project)
+    rows = [codex_row("session_meta", history_base=base, **header), prompt("Go on.", 2)]
+    capture(project, append(tmp_path / "rollout-2-s2.jsonl", rows))
+    assert RULE not in statements(project)
+
+
+def test_geminis_compression_loses_and_repeats_nothing(project):
+    talk = [("a", "user", RULE), ("b", "gemini", "Noted."), ("c", "user", "/plan the move")]
+    summary = [
+        ("d", "user", "<state_snapshot>short</state_snapshot>"),
+        ("e", "gemini", "Got it. Thanks for the additional context!"),
+        ("f", "user", "/plan the move"),
+    ]
+    rows = [gemini_message(*message) for message in talk + summary]
+    header, patch = {"sessionId": "s", "projectHash": "h"}, {"$patch": {"removeIds": [*"abc"]}}
+    project("add", append(project.root / "s.jsonl", [header, *rows, patch]))
+    assert [text for _, text in said(project)] == [text for _, _, text in talk]
+
+
+def test_opencode_keeps_only_what_was_typed(tmp_path):
+    (tmp_path / ".opencode/command").mkdir(parents=True)
+    template = "---\nagent: build\n---\nAlways fix $ARGUMENTS, given !`git status`."
+    (tmp_path / ".opencode/command/fix.md").write_text(template)
+    prompts = ["Always fix the cache, given a clean tree.", '"say \\"hi\\" twice"']
+    events = as_typed([Said(1, "user", text) for text in prompts], str(tmp_path))
+    assert [event.text for event in events] == ["/fix the cache", 'say "hi" twice']
+    error = f"The user rejected permission to use this call with the following feedback: {RULE}"
+    part = {"type": "tool", "tool": "bash", "state": {"status": "error", "error": error}}
+    call, reason = events_of({"role": "assistant"}, [part], is_subagent=False)
+    assert (call.refused_tool, reason.role, reason.text) == ("bash", "user", RULE)
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("a<private>x\ny</private>b<PRIVATE>z</Private>c", "abc"),
+        ("a<private>x<private>y</private>z</private>b", "ab"),
+        ("a<private>x", "a"),
+    ],
+)
+def test_private_text_is_removed(text, kept):
+    assert without_private(text) == kept
+
+
+def test_private_text_is_never_stored(project, talk):
+    secret = "<private>zebrafinch</private>"
+    talk(claude("user", f"Hi {secret}", talk.cwd), *refused(talk.cwd, f"No. {secret}"))
+    assert b"zebrafinch" not in project.stored_bytes()
