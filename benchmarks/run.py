@@ -20,6 +20,7 @@ BENCHMARKS = [
     "scale",
     "peers",
     "injection",
+    "histories",
     "extraction",
     "masking",
     "documents",

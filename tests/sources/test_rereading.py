@@ -38,12 +38,12 @@ def test_hooks_read_the_releases_transcripts_again(bare, home, release):
     release(bare, "backfill")
     release(bare, "consolidate")
     gone.unlink()
-    facts = {fact["statement"]: fact for fact in bare("facts", "list")["facts"]}
+    facts = {fact["statement"]: fact for fact in bare("fact", "list")["facts"]}
     bare.person("forget", facts[FORGOTTEN]["id"])
     bare.person("erase", "--text", "zebrafinch", "--yes")
     bare.person("config", "set", "retention.transcripts_days", "30")
     assert len(bare.person("gc")["transcripts"]) == 1
-    bare.person("capture", "exclude", "--conversation", "excluded", "--keep")
+    bare.person("capture", "exclude", "excluded")
     before = said(bare)
 
     for _ in range(8):  # each does what it has the time for

@@ -99,7 +99,7 @@ def test_a_rewound_turn_yields_no_fact(project, talk, is_read_at_once, lead):
 
     talk(row("assistant", "Hello.", 1, 0), row("user", lead + "we always use pnpm here.", 2, 1))
     if is_read_at_once:
-        assert "pnpm" in statements(project) + project.text("facts", "list")
+        assert "pnpm" in statements(project) + project.text("fact", "list")
     talk(row("assistant", "Noted.", 3, 2), row("user", "Never commit to main.", 4, 1))
     assert "commit to main" in statements(project)
     assert "pnpm" not in statements(project)

@@ -1,5 +1,6 @@
 """Dispatch a hook event to its handler. Each handler is imported only when its event comes."""
 
+import time
 from collections.abc import Callable
 
 from kenning.interfaces.hooks import journal
@@ -68,9 +69,12 @@ def _end_turn(workspace: Workspace, event: HookEvent, seconds: float) -> None:
         owe_rules(workspace.location, event)  # this host has no event after a compaction
     if is_on(workspace, "capture"):
         from kenning.interfaces.hooks.on_stop import capture_turns
+        from kenning.interfaces.hooks.upgrading import reread_in_time
 
         _mark(workspace, event)
+        started = time.monotonic()
         capture_turns(workspace, event, seconds)
+        reread_in_time(workspace, started, seconds)
         if workspace.adopted is None:  # until then, a `git clean` would lose what the agent wrote
             workspace.act_as(workspace.caller._replace(scans=True))
             workspace.absorb_to_read()

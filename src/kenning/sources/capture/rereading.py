@@ -49,33 +49,39 @@ class _OutOfTimeError(Exception):
     pass
 
 
-def reread(workspace: Workspace, deadline: float | None = None) -> None:
-    """Read outdated transcripts again, latest first.
+def reread(workspace: Workspace, deadline: float | None = None) -> int:
+    """Read outdated transcripts again, latest first, and return how many were read.
 
     Args:
         deadline: The `time.monotonic()` after which no more is read. A later call goes on.
     """
     local, edition = workspace.local, str(IMPORTERS_EDITION)
     if deadline and local.note(_DONE) == edition:
-        return
+        return 0
     heads = workspace.view.select(Revision, _OUTDATED, f'%"edition":%{edition}%')
     too_long = (local.note(_TOO_LONG) or "").splitlines() if deadline else []
-    heads = [head for head in heads if head.path not in too_long]
+    heads = [head for head in heads if head.path not in too_long and _is_on_disk(workspace, head)]
     home, started = home_of(workspace.caller.folder), time.monotonic()
-    if heads and read_controls().pause_on(home):
-        return
+    controls = read_controls()
+    if heads and (controls.pause_on(home) or controls.excludes_folder(home)):
+        return 0
     projects = Projects(home)
-    for position, head in enumerate(heads):
+    for count, head in enumerate(heads):
         if deadline and time.monotonic() >= min(deadline, started + _SECONDS_A_HOOK):
-            return
+            return count
         try:
-            with suppress(OSError, InvalidError, RefusedError):  # it is gone, or unreadable
+            with suppress(OSError, InvalidError, RefusedError):  # it can't be read any more
                 _store(workspace, head, list(_runs(workspace, head, home, projects, deadline)))
         except _OutOfTimeError:
-            if position == 0 and deadline and deadline - started > 2 * _SECONDS_A_HOOK:
+            if count == 0 and deadline and deadline - started > 2 * _SECONDS_A_HOOK:
                 local.set_note(_TOO_LONG, "\n".join([*too_long, head.path]))
-            return
+            return count
     local.set_note(_DONE, edition)
+    return len(heads)
+
+
+def _is_on_disk(workspace: Workspace, head: Revision) -> bool:
+    return os.path.isfile(split_part(workspace.location.on_disk(head.path))[0])
 
 
 def _store(workspace: Workspace, head: Revision, runs: list[Snapshot]) -> None:
@@ -99,7 +105,6 @@ def _runs(
     if known is None or any(view.is_collected(source.content_hash) for source in series):
         return
     on_disk, part = split_part(workspace.location.on_disk(head.path))
-    os.stat(on_disk)
     file = File(on_disk, head.path.removesuffix(part), lambda *_: None, [home])
     takes_any = workspace.location.scope == "global" or not known.is_captured
     allowed = CaptureFilter(read_controls(), projects, lambda at: takes_any or at == home)
