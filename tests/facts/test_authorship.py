@@ -114,7 +114,7 @@ def test_opencode_cannot_show_that_a_prompt_was_typed(project, text):
         database.execute("INSERT INTO part VALUES ('m', ?)", [part])
     project("add", "opencode.db")
     project("consolidate")
-    assert project.texts("squash commits") == [text]
+    assert project.texts("squash commits") == [text.strip('"')]
     claim_every_way(project, "opencode.db#s:1")
     assert verified(project) == []
 
