@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex clients, talking to a scripted model and to nothing else.
+"""The hosts' real clients, talking to a scripted model and to nothing else.
 
 Install them with `npm install --prefix tests/clients`.
 """

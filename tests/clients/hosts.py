@@ -93,6 +93,7 @@ class Client:
         environment = {
             "HOME": str(self.home),
             "PATH": os.pathsep.join(self.path),
+            "PWD": str(self.folder),
             "PYTHONPATH": str(HERE.parent / "unhurried"),
         }
         with ours, theirs:
@@ -177,3 +178,82 @@ class Codex(Client):
     def subagent(self, task):
         arguments = {"task_name": "task", "message": task, "fork_turns": "none"}
         return Call("spawn_agent", arguments, "collaboration")
+
+
+class Gemini(Client):
+    name = "gemini"
+    variables = {  # noqa: RUF012
+        "GEMINI_API_KEY": "made-up",
+        "GOOGLE_GEMINI_BASE_URL": f"http://127.0.0.1:{PORT}",
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+    }
+
+    def __init__(self, home, folder):
+        super().__init__(home, folder)
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-flash"},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        (home / ".gemini").mkdir()
+        (home / ".gemini/settings.json").write_text(json.dumps(settings))
+        (home / ".gemini/trustedFolders.json").write_text(json.dumps({str(folder): "TRUST_FOLDER"}))
+
+    def say(self, prompt, script=None):
+        return self.run("--yolo", "-p", prompt, script=script)
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp_kenning_{name}", arguments)
+
+    def shell(self, command):
+        return Call("run_shell_command", {"command": command})
+
+
+class OpenCode(Client):
+    name = "opencode"
+
+    def __init__(self, home, folder):
+        super().__init__(home, folder)
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"http://127.0.0.1:{PORT}/v1", "apiKey": "made-up"},
+            "models": {"gpt-5": {}},  # with which it edits only by `apply_patch`
+        }
+        settings = {"provider": {"mock": provider}, "model": "mock/gpt-5"}
+        self.variables = {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+            "npm_config_offline": "true",
+        }
+
+    def say(self, prompt, script=None):
+        """One conversation. Given no title, it would ask the model for one."""
+        return self.run("run", "--title", "A task", prompt, script=script)
+
+    def tool(self, name, **arguments):
+        return Call(f"kenning_{name}", arguments)
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "A command"})
+
+
+class Copilot(Client):
+    name = "copilot"
+    variables = {  # noqa: RUF012
+        "COPILOT_OFFLINE": "true",
+        "COPILOT_PROVIDER_BASE_URL": f"http://127.0.0.1:{PORT}/v1",
+        "COPILOT_PROVIDER_API_KEY": "made-up",
+        "COPILOT_MODEL": "mock",
+        "COPILOT_ALLOW_ALL": "true",  # which trusts the folder too
+    }
+
+    def say(self, prompt, script=None):
+        return self.run("-p", prompt, script=script)
+
+    def tool(self, name, **arguments):
+        return Call(f"kenning-{name}", arguments)
+
+    def shell(self, command):
+        return Call("bash", {"command": command, "description": "A command"})

@@ -1,6 +1,7 @@
 """A model that follows a script: a function from a `Request` to some text, or to a `Call`."""
 
 import json
+import re
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,6 +14,12 @@ class Call(NamedTuple):
     #: The tool's arguments, or the JavaScript for Codex's `exec`.
     input: dict | str
     namespace: str | None = None
+
+
+class Crowded(NamedTuple):
+    """A reply with which Gemini CLI is told that its context is nearly full."""
+
+    reply: Call | str
 
 
 class Request(NamedTuple):
@@ -35,8 +42,13 @@ class Request(NamedTuple):
     def results(self):
         """The text that each tool call gave, oldest first."""
         outputs = [item["output"] for item in self.body.get("input", []) if "output" in item]
+        for content in self.body.get("contents", []):
+            parts = [part for part in content["parts"] if "functionResponse" in part]
+            outputs += ["\n".join(strings_in(part)) for part in parts]
         for message in self.body.get("messages", []):
-            blocks = message["content"] if isinstance(message["content"], list) else []
+            if message["role"] == "tool":
+                outputs.append(message["content"])
+            blocks = message["content"] if isinstance(message.get("content"), list) else []
             outputs += [each.get("content", "") for each in blocks if each["type"] == "tool_result"]
         return [
             each if isinstance(each, str) else "\n".join(part.get("text", "") for part in each)
@@ -104,17 +116,50 @@ def responses_events(reply, request):
     ]
 
 
+def completions_events(reply, request):
+    """The stream of OpenAI's Chat Completions API."""
+    delta, reason = {"content": reply}, "stop"
+    if isinstance(reply, Call):
+        function = {"name": reply.tool, "arguments": json.dumps(reply.input)}
+        call = {"index": 0, "id": fresh("call"), "type": "function", "function": function}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
+    chunk = {"id": fresh("chat"), "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+    ]
+
+
+def gemini_events(reply, request):
+    """The stream of Google's Gemini API."""
+    reply, tokens = (reply.reply, 900_000) if isinstance(reply, Crowded) else (reply, 10)
+    part = {"text": reply}
+    if isinstance(reply, Call):
+        part = {"functionCall": {"name": reply.tool, "args": reply.input}}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": {"promptTokenCount": tokens}}]
+
+
 def fresh(prefix):
     return f"{prefix}_{uuid4().hex}"
 
 
-STREAMS = {"/v1/messages": messages_events, "/v1/responses": responses_events}
+#: By the end of the request's path.
+STREAMS = {
+    "messages": messages_events,
+    "responses": responses_events,
+    "completions": completions_events,
+    "streamGenerateContent": gemini_events,
+    "generateContent": gemini_events,
+}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        if (stream := STREAMS.get(self.path.partition("?")[0])) is None:
+        method = re.split("[/:]", self.path.partition("?")[0])[-1]
+        if (stream := STREAMS.get(method)) is None:
             return self.send_error(404)
         request = Request(json.loads(body))
         self.server.requests.append(request)
@@ -124,10 +169,17 @@ class Handler(BaseHTTPRequestHandler):
             self.server.failures.append(error)
             reply = "The script failed."
         self.send_response(200)
+        if method == "generateContent":
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            return self.wfile.write(json.dumps(stream(reply, request)[0]).encode())
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in stream(reply, request):
-            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if method == "completions":
+            self.wfile.write(b"data: [DONE]\n\n")
         return None
 
     def log_message(self, *_):

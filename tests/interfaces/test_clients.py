@@ -186,6 +186,7 @@ def test_the_reader_of_a_conversation_can_stage_and_do_no_more(repository, claud
 
 
 def test_a_projects_own_settings(repository, home, client):
+    client.path.append(os.path.dirname(sys.executable))
     notes = repository("setup", client.name, "--project", "--yes")["notes"]
     if client.name == "codex":
         assert "trusts the project" in notes[0]

@@ -36,6 +36,7 @@ THEIRS = {
     "gemini": {".gemini/settings.json": '// mine\n{\n  "theme": "dark" // why\n  /* end */\n}\n'},
     "cursor": {".cursor/hooks.json": '{"version": 1}', ".cursor/mcp.json": "{ // none\n}"},
     "opencode": {".config/opencode/opencode.jsonc": '{\n  "mcp": {\n    "a": {}, // x\n  },\n}'},
+    "copilot": {".config/Code/User/mcp.json": '{\n  "servers": {}, // x\n}'},
 }
 each_host = pytest.mark.parametrize("host", REGISTRATIONS)
 
@@ -82,7 +83,7 @@ def test_it_only_adds_is_idempotent_and_is_undone_by_remove(bare, home, host, ha
     assert bare.store.exists()
     assert all(is_subsequence(text, after[name]) for name, text in before.items() if text)
     assert any(name.endswith("skills/kenning-memory/SKILL.md") for name in after)
-    assert all("/hooks" in each for each in failures(bare))
+    assert all("until you trust it" in each for each in failures(bare))
     assert bare("setup", host)["changes"] == []
 
     bare("setup", host, "--remove", "--yes")
@@ -92,14 +93,62 @@ def test_it_only_adds_is_idempotent_and_is_undone_by_remove(bare, home, host, ha
 
 
 @each_host
-def test_a_projects_settings_leave_the_users_alone(bare, home, host):
+def test_a_projects_settings_leave_the_users_alone(bare, home, host, monkeypatch):
+    monkeypatch.setenv("KENNING_HOME", str(home / ".kenning"))
     bare.git("init")
     before = tree(bare.root)
-    bare("setup", host, "--project", "--command", "kenning", "--yes")
+    bare("setup", host, "--project", "--yes")
     assert tree(home) == {}
-    assert sys.prefix not in str(tree(bare.root))
+    assert not any(str(path) in str(tree(bare.root)) for path in (sys.prefix, home, bare.root))
     bare.at("src")("setup", host, "--project", "--remove", "--yes")
     assert tree(bare.root).keys() == {*before, "src"}
+
+
+def test_a_projects_settings_lose_the_paths_that_they_had(bare):
+    server = {"command": "/old/kenning", "env": {"KENNING_HOME": "/old/home", "A": "b"}}
+    bare.write(".mcp.json", json.dumps({"mcpServers": {"kenning": server}}))
+    bare("setup", "claude", "--project", "--yes")
+    written = json.loads((bare.root / ".mcp.json").read_text())["mcpServers"]["kenning"]
+    assert written == {"command": "kenning", "args": ["serve"], "env": {"A": "b"}}
+
+
+def test_with_no_host_named_each_installed_one_is_offered(bare, home, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    assert "no host was found" in bare.error("setup", "--yes")["message"]
+    lay(tmp_path, {"bin/codex": ""})
+    (tmp_path / "bin/codex").chmod(0o755)
+    lay(home, THEIRS["cursor"])
+    before = tree(home)
+    assert bare("setup", "--dry-run")["hosts"] == ["codex", "cursor"]
+
+    def ask(question, _):
+        return "yes" if question.endswith("for Cursor?") else "no"
+
+    with Workspace(Caller(str(bare.root), ask=ask)) as workspace:
+        assert setup(workspace).hosts == ["cursor"]
+    assert not (home / ".codex").exists()
+    assert "These are set up: Codex, Cursor." in bare.text("setup", "--yes")
+    bare("setup", "--remove", "--yes")
+    assert tree(home) == before
+
+
+def test_the_users_own_variables_for_the_server_stay(bare, home):
+    server = {"mcpServers": {"kenning": {"env": {"KENNING_TOKEN": "$MINE"}}}}
+    lay(home, {".codex/config.toml": "[mcp_servers.kenning]\nenv_vars = ['MINE']\n"})
+    lay(home, {".gemini/settings.json": json.dumps(server)})
+    for host, name in (("codex", "config.toml"), ("gemini", "settings.json")):
+        bare("setup", host, "--yes")
+        written = (home / f".{host}" / name).read_text()
+        assert "MINE" in written and "KENNING_URL" in written
+
+
+def test_doctor_tells_when_gemini_doesnt_trust_the_folder(bare, home):
+    assert "until you trust it" in bare("setup", "gemini", "--yes")["notes"][0]
+    above = {str(bare.root.parent / "other"): "TRUST_PARENT"}
+    for rules, faults in (({}, 1), (above, 0), (above | {f"{bare.root}/.": "DO_NOT_TRUST"}, 1)):
+        lay(home, {".gemini/trustedFolders.json": json.dumps(rules)})
+        assert len(failures(bare)) == faults
+    assert "no gate" in bare.error("setup", "copilot", "--windows", "--yes")["message"]
 
 
 def test_remove_keeps_what_the_user_wrote_since(bare, home):

@@ -109,7 +109,7 @@ from kenning.sharing.marking import MarkedDocument, ShareResult, share
 from kenning.sharing.sync import SyncResult, publish, sync
 from kenning.sources.add import add
 from kenning.sources.batches import AddResult
-from kenning.sources.capture.backfill import BackfillResult, BackfilledConversation, backfill
+from kenning.sources.capture.backfill import BackfillResult, BackfilledConversation, UnplacedFolder, backfill
 from kenning.sources.capture.capture_commands import CaptureStatusResult, capture_exclude, capture_include, capture_pause, capture_resume, capture_status
 from kenning.sources.capture.controls import Pause
 from kenning.sources.diff import DiffSide, DiffText, SourceDiffResult, source_diff
@@ -213,13 +213,13 @@ __all__ = [  # noqa: RUF022, RUF100
     "StoreListResult", "StoreRemoveResult", "SyncResult", "TagChangeResult", "TagListResult",
     "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange", "TidyResult", "Token",
     "TokenCreateResult", "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer",
-    "TreeResult", "TrivialFact", "TypeShare", "UndoResult", "Unseen", "UpdateResult", "ValueCount",
-    "VerdictSubmitResult", "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult",
-    "WeightListResult", "WeightSetResult", "WhyResult", "WindowAdmitResult",
-    "WindowDisjointnessResult", "WindowError", "WindowHandleResult", "WindowInspectResult",
-    "WindowLedgerResult", "WindowListResult", "WindowPromptResult", "WindowProposeResult",
-    "WindowRenderResult", "WindowSummaryResult", "WindowVerifyResult", "Work", "WorkListResult",
-    "WorkResult", "WritebackResult"
+    "TreeResult", "TrivialFact", "TypeShare", "UndoResult", "UnplacedFolder", "Unseen",
+    "UpdateResult", "ValueCount", "VerdictSubmitResult", "Verification", "Violation",
+    "WeightClearResult", "WeightFeedbackResult", "WeightListResult", "WeightSetResult", "WhyResult",
+    "WindowAdmitResult", "WindowDisjointnessResult", "WindowError", "WindowHandleResult",
+    "WindowInspectResult", "WindowLedgerResult", "WindowListResult", "WindowPromptResult",
+    "WindowProposeResult", "WindowRenderResult", "WindowSummaryResult", "WindowVerifyResult",
+    "Work", "WorkListResult", "WorkResult", "WritebackResult"
 ]
 
 

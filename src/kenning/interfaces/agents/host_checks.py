@@ -55,7 +55,7 @@ def check_hosts(workspace: Workspace) -> Iterator[Check]:
             checks = [
                 check
                 for place in dict.fromkeys([SettingsScope(None), SettingsScope(root)])
-                for check in _check_registration(name, place)
+                for check in _check_registration(name, place, root)
             ] or list(_check_plugin(name))
         except InvalidError as error:
             checks = [Check(name, False, error.message, "Mend that file.")]
@@ -75,7 +75,7 @@ def _check_plugin(name: HostName) -> Iterator[Check]:
         yield Check(name, False, problem, "Install it with `uv tool install`.")
 
 
-def _check_registration(name: HostName, place: SettingsScope) -> Iterator[Check]:
+def _check_registration(name: HostName, place: SettingsScope, root: str | None) -> Iterator[Check]:
     host = HOSTS[name]
     kit = memory_kit(name, this_program())
     if has_windows(name, place):
@@ -92,6 +92,7 @@ def _check_registration(name: HostName, place: SettingsScope) -> Iterator[Check]
         problems += [f"{file.path} runs {program}, which isn't there." for program in gone]
         obstacles += [Obstacle(problem, remedy) for problem in problems]
     obstacles += host.obstacles(place)
+    obstacles += host.folder_obstacles(root) if root else []
     obstacles += [TWICE] if host.has_plugin() else []
     yield from (Check(name, False, *obstacle) for obstacle in obstacles)
     if not obstacles:

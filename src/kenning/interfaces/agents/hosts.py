@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import sys
 from collections.abc import Callable, Sequence
 from importlib.resources import files
 from typing import Any, NamedTuple
@@ -11,6 +13,7 @@ from kenning.interfaces.agents.plugin_manifests import FOLDER
 from kenning.interfaces.agents.reader import READING, reader_file
 from kenning.interfaces.agents.registration import (
     NAME,
+    STORE_VARIABLES,
     Kit,
     SettingsScope,
     is_our_hook,
@@ -35,6 +38,8 @@ from kenning.interfaces.agents.settings_files import (
 )
 from kenning.interfaces.agents.skills import WINDOWS_SKILL
 from kenning.interfaces.hooks.host_events import Host as HostName
+from kenning.model.codec import dig
+from kenning.workspace.location import is_inside
 
 #: Read-only tools that Claude Code may call without asking. It asks about the others as usual.
 _ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "retrieve", "inbox_list"))
@@ -60,12 +65,23 @@ TWICE = Obstacle(
 
 class Host(NamedTuple):
     title: str
+    #: The names of its programs.
+    programs: tuple[str, ...]
+    #: The folders that it makes for a user's settings.
+    folders: Callable[[SettingsScope], Sequence[str]]
     files: Callable[[SettingsScope, Kit], Sequence[HostFile]]
     obstacles: Callable[[SettingsScope], Sequence[Obstacle]] = lambda _: ()
     #: Whether the user has installed kenning as a plugin.
     has_plugin: Callable[[], bool] = lambda: False
     #: An approval that only the user can give, each time that the registration changes.
     approval: Obstacle | None = None
+    #: What keeps even the user's own registration from working in a project's folder.
+    folder_obstacles: Callable[[str], Sequence[Obstacle]] = lambda _: ()
+
+    @property
+    def is_installed(self) -> bool:
+        folders = self.folders(SettingsScope(None))
+        return any(map(shutil.which, self.programs)) or any(map(os.path.isdir, folders))
 
 
 def _claude_folder(place: SettingsScope) -> str:
@@ -120,7 +136,8 @@ def _codex_path(place: SettingsScope, name: str) -> str:
 
 
 def _codex_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
-    server = ServerEntry(("mcp_servers",), kit.server())
+    passed_on = {"env_vars": [*STORE_VARIABLES, "KENNING_HOME"]}
+    server = ServerEntry(("mcp_servers",), kit.server(), passed_on)
     return [
         SettingsFile(_codex_path(place, "hooks.json"), "json", [grouped_hooks(kit)]),
         SettingsFile(_codex_path(place, "config.toml"), "toml", [server], line=CODEX_STARTUP_GRACE),
@@ -176,13 +193,14 @@ def _codex_plugins() -> list[str]:
     return [name for name in names if _codex_user_table("plugins", name).get("enabled", True)]
 
 
-def _cursor_hooks(kit: Kit) -> HooksEntry:
+def _flat_hooks(kit: Kit, **fields: str) -> HooksEntry:
+    """Build the hooks as Cursor and Copilot list them, each handler with its own matcher."""
     entries: dict[str, list[Settings]] = {}
     for hook in kit.hooks:
         handler = {"command": kit.program.shell(*hook.arguments), "timeout": hook.seconds}
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
         handler |= {"failClosed": True} if hook.is_gate else {}
-        entries.setdefault(hook.event, []).append({**handler, **matcher})
+        entries.setdefault(hook.event, []).append({**fields, **handler, **matcher})
     return HooksEntry(entries)
 
 
@@ -192,18 +210,24 @@ def _cursor_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
     server = ServerEntry(("mcpServers",), kit.server("--project", "${workspaceFolder}"))
     return [
         SettingsFile(
-            os.path.join(folder, "hooks.json"), "jsonc", [_cursor_hooks(kit)], {"version": 1}
+            os.path.join(folder, "hooks.json"), "jsonc", [_flat_hooks(kit)], {"version": 1}
         ),
         SettingsFile(os.path.join(folder, "mcp.json"), "jsonc", [server]),
         *skill_files(folder, kit),
     ]
 
 
+def _gemini_folder(place: SettingsScope) -> str:
+    return os.path.join(place.moved("GEMINI_CLI_HOME") or place.top, ".gemini")
+
+
 def _gemini_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
-    folder = os.path.join(place.moved("GEMINI_CLI_HOME") or place.top, ".gemini")
+    folder = _gemini_folder(place)
+    # It withholds what looks like a secret, unless the server's entry names the variable.
+    passed_on = {"env": {name: f"${name}" for name in STORE_VARIABLES}}
     parts: list[Part] = [
         grouped_hooks(kit, ticks_per_second=1000),
-        ServerEntry(("mcpServers",), kit.server()),
+        ServerEntry(("mcpServers",), kit.server(), passed_on),
     ]
     return [
         SettingsFile(os.path.join(folder, "settings.json"), "json with comments", parts),
@@ -211,11 +235,87 @@ def _gemini_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
     ]
 
 
+def _gemini_setting(place: SettingsScope, *keys: str) -> Any:
+    path = os.path.join(_gemini_folder(place), "settings.json")
+    return dig(settings_at(path, "json with comments"), *keys)
+
+
+def _gemini_obstacles(place: SettingsScope) -> list[Obstacle]:
+    return [
+        Obstacle(
+            f"The settings in {_gemini_folder(scope)} turn all hooks off.",
+            "Take out hooksConfig.enabled.",
+        )
+        for scope in dict.fromkeys([place, SettingsScope(None)])
+        if _gemini_setting(scope, "hooksConfig", "enabled") is False
+    ]
+
+
+def _gemini_trusts(folder: str) -> bool:
+    """Decide as Gemini CLI does: of the rules that cover the folder, the longest holds."""
+    user = SettingsScope(None)
+    if (forced := os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")) in ("true", "false"):
+        return forced == "true"
+    if _gemini_setting(user, "security", "folderTrust", "enabled") is False:
+        return True
+    usual = os.path.join(_gemini_folder(user), "trustedFolders.json")
+    rules = settings_at(
+        user.moved("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or usual, "json with comments"
+    )
+    for path in sorted(rules, key=len, reverse=True):
+        covered = os.path.dirname(path) if rules[path] == "TRUST_PARENT" else path
+        if is_inside(os.path.realpath(folder), os.path.realpath(covered)):
+            return rules[path] in ("TRUST_FOLDER", "TRUST_PARENT")
+    return False
+
+
+def _gemini_folder_obstacles(folder: str) -> list[Obstacle]:
+    problem = "Gemini CLI runs no hook or server in this folder until you trust it."
+    remedy = "Start Gemini CLI here, and say that you do, or type /permissions."
+    return [] if _gemini_trusts(folder) else [Obstacle(problem, remedy)]
+
+
+def _copilot_folder(place: SettingsScope) -> str:
+    return place.folder(".github" if place.project else ".copilot", moved_by="COPILOT_HOME")
+
+
+def _vs_code_folder(place: SettingsScope) -> str:
+    if place.project:
+        return place.folder(".vscode")
+    folders = {
+        "win32": place.folder(os.path.join("AppData", "Roaming"), moved_by="APPDATA"),
+        "darwin": place.folder("Library/Application Support"),
+    }
+    usual = place.folder(".config", moved_by="XDG_CONFIG_HOME")
+    return os.path.join(folders.get(sys.platform, usual), "Code", "User")
+
+
+def _copilot_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
+    """Copilot CLI and VS Code share hooks and skills, but each has its own list of servers."""
+    folder, editors = _copilot_folder(place), _vs_code_folder(place)
+    hooks = os.path.join(folder, "hooks", f"{NAME}.json")
+    servers = os.path.join(folder, "mcp.json" if place.project else "mcp-config.json")
+    server = {"type": "stdio", **kit.server()}
+    files: list[HostFile] = [
+        SettingsFile(hooks, "json", [_flat_hooks(kit, type="command")], {"version": 1}),
+        SettingsFile(servers, "json", [ServerEntry(("mcpServers",), server, {"tools": ["*"]})]),
+        *skill_files(folder, kit),
+    ]
+    if place.project or os.path.isdir(editors):
+        entry = ServerEntry(("servers",), server)
+        files.append(SettingsFile(os.path.join(editors, "mcp.json"), "jsonc", [entry]))
+    return files
+
+
+def _opencode_folder(place: SettingsScope) -> str:
+    if place.project:
+        return place.folder(".opencode")
+    return os.path.join(place.folder(".config", moved_by="XDG_CONFIG_HOME"), "opencode")
+
+
 def _opencode_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
     """OpenCode has no hooks, so it gets a plugin. Both of its versions read these settings."""
-    folder = place.folder(".opencode")
-    if not place.project:
-        folder = os.path.join(place.folder(".config", moved_by="XDG_CONFIG_HOME"), "opencode")
+    folder = _opencode_folder(place)
     server = kit.server()
     entry = {"type": "local", "command": [server["command"], *server["args"]]}
     entry |= {"environment": server["env"]} if "env" in server else {}
@@ -247,13 +347,46 @@ def _opencode_plugin(kit: Kit) -> str:
 
 
 HOSTS: dict[HostName, Host] = {
-    "claude": Host("Claude Code", _claude_files, _claude_obstacles, _claude_has_plugin),
-    "codex": Host(
-        "Codex", _codex_files, _codex_obstacles, lambda: bool(_codex_plugins()), _UNTRUSTED
+    "claude": Host(
+        "Claude Code",
+        ("claude",),
+        lambda place: [_claude_folder(place)],
+        _claude_files,
+        _claude_obstacles,
+        _claude_has_plugin,
     ),
-    "gemini": Host("Gemini CLI", _gemini_files),
-    "cursor": Host("Cursor", _cursor_files),
-    "opencode": Host("OpenCode", _opencode_files),
+    "codex": Host(
+        "Codex",
+        ("codex",),
+        lambda place: [_codex_path(place, "")],
+        _codex_files,
+        _codex_obstacles,
+        lambda: bool(_codex_plugins()),
+        _UNTRUSTED,
+    ),
+    "gemini": Host(
+        "Gemini CLI",
+        ("gemini",),
+        lambda place: [_gemini_folder(place)],
+        _gemini_files,
+        _gemini_obstacles,
+        folder_obstacles=_gemini_folder_obstacles,
+    ),
+    "cursor": Host(
+        "Cursor", ("cursor", "cursor-agent"), lambda place: [place.folder(".cursor")], _cursor_files
+    ),
+    "opencode": Host(
+        "OpenCode", ("opencode",), lambda place: [_opencode_folder(place)], _opencode_files
+    ),
+    "copilot": Host(
+        "GitHub Copilot",
+        ("copilot",),
+        lambda place: [
+            _copilot_folder(place),
+            os.path.join(_vs_code_folder(place), "globalStorage", "github.copilot-chat"),
+        ],
+        _copilot_files,
+    ),
 }
 
 

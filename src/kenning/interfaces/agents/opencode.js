@@ -2,12 +2,23 @@
 // It tells kenning's hooks of OpenCode's events in Claude Code's words, and shows the model their
 // answers. OpenCode 1 calls `server`, and OpenCode 2 calls `setup`.
 import { execFile } from "node:child_process";
+import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 
-const DATA = process.env.XDG_DATA_HOME || join(homedir(), ".local", "share");
-const DATABASE = join(DATA, "opencode", "opencode.db");
-const TOOLS = { bash: "Bash", shell: "Bash", edit: "Edit", write: "Write" };
+const DATA = join(process.env.XDG_DATA_HOME || join(homedir(), ".local", "share"), "opencode");
+const TOOLS = { bash: "Bash", shell: "Bash", edit: "Edit", write: "Write", patch: "apply_patch" };
+
+/** Each release channel has a database of its own. The one in use has just been written. */
+function database() {
+  if (process.env.OPENCODE_DB) return resolve(DATA, process.env.OPENCODE_DB);
+  try {
+    const paths = readdirSync(DATA).filter((name) => /^opencode.*\.db(-wal)?$/.test(name)).map((name) => join(DATA, name));
+    return paths.sort((one, other) => statSync(other).mtimeMs - statSync(one).mtimeMs)[0].replace(/-wal$/, "");
+  } catch {
+    return join(DATA, "opencode.db");
+  }
+}
 
 function execute(hook, event) {
   const [program, ...words] = hook.arguments;
@@ -37,6 +48,7 @@ class Conversations {
     this.folder = folder;
     this.lookUp = lookUp;
     this.known = new Map();
+    this.capturing = Promise.resolve();
   }
 
   /** OpenCode has no event for a conversation that is resumed, so any first event is its start. */
@@ -48,19 +60,20 @@ class Conversations {
   async start(id, source) {
     const parent = await this.lookUp(id).then((session) => session?.parentID, () => undefined);
     const who = parent ? { session_id: parent, agent_id: id } : { session_id: id };
-    who.transcript_path = `${DATABASE}#${who.session_id}`;
-    const conversation = { who, context: [] };
+    who.transcript_path = `${database()}#${who.session_id}`;
+    const conversation = { who, unsent: [], inserted: [] };
     await this.tell(conversation, parent ? "SubagentStart" : "SessionStart", { source });
+    conversation.opening = conversation.unsent.splice(0).join("\n");
     return conversation;
   }
 
-  async tell({ who, context }, name, fields = {}) {
+  async tell({ who, unsent }, name, fields = {}) {
     for (const hook of registered.hooks) {
       const matches = !hook.matcher || new RegExp(`^(${hook.matcher})$`).test(fields.tool_name);
       if (hook.event !== name || !matches) continue;
       const event = { hook_event_name: name, cwd: this.folder, ...who, ...fields };
       const text = await (hook.arguments.at(-3) === "gate" ? pass : run)(hook, event);
-      if (text) context.push(text);
+      if (text) unsent.push(text);
     }
   }
 
@@ -87,13 +100,33 @@ class Conversations {
     await this.open(id, "compact");
   }
 
-  async stopped(id) {
-    if (this.known.has(id)) await this.tell(await this.open(id), "Stop");
+  /** Captures run one after another, and `capturing` ends with the last of them. */
+  stopped(id) {
+    const stop = async () => this.known.has(id) && this.tell(await this.open(id), "Stop");
+    return (this.capturing = this.capturing.then(stop).catch(() => {}));
   }
 
-  /** OpenCode keeps no system text from one request to the next, so each gets all of it. */
-  async context(id) {
-    return id ? (await this.open(id)).context : [];
+  /** The start's text, for the system prompt of every request. Changing it would cost the prompt cache. */
+  async opening(id) {
+    return id ? (await this.open(id)).opening : "";
+  }
+
+  /** Takes what hooks have said since the start, to go with a prompt or a tool's result. */
+  async take(id) {
+    return (await this.open(id)).unsent.splice(0).join("\n");
+  }
+
+  /** OpenCode 2 keeps nothing that is added to a request, so each text is put in the same place every time. */
+  async insertInto(id, messages) {
+    const { inserted } = await this.open(id);
+    const latest = messages.findLast((message) => message.id)?.id;
+    const text = latest && (await this.take(id));
+    if (text) inserted.push({ after: latest, text });
+    for (const { after, text } of inserted.toReversed()) {
+      let position = messages.findLastIndex((message) => message.id === after) + 1;
+      while (messages[position]?.role === "tool") position++;
+      if (position) messages.splice(position, 0, { role: "user", content: [{ type: "text", text }] });
+    }
   }
 }
 
@@ -101,20 +134,31 @@ async function server({ directory, client }) {
   const lookUp = async (id) => (await client.session.get({ path: { id } })).data;
   const conversations = new Conversations(directory, lookUp);
   return {
-    "chat.message": ({ sessionID }, { parts }) => {
+    "chat.message": async ({ sessionID }, { message, parts }) => {
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
-      return conversations.prompt(sessionID, typed.map((part) => part.text).join("\n"));
+      await conversations.prompt(sessionID, typed.map((part) => part.text).join("\n"));
+      const text = parts.length && (await conversations.take(sessionID));
+      if (!text) return;
+      const id = `${parts.at(-1).id}k`; // parts are ordered by their ids
+      parts.push({ id, sessionID, messageID: message.id, type: "text", synthetic: true, text });
     },
     "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
-      system.push(...(await conversations.context(sessionID)));
+      const text = await conversations.opening(sessionID);
+      // Strict back ends refuse a second system message.
+      if (text) system[0] = system.length ? `${system[0]}\n\n${text}` : text;
     },
     "tool.execute.before": (call, { args }) => conversations.tool("PreToolUse", call, args),
-    "tool.execute.after": (call, result) =>
-      conversations.finished(call, call.args, result?.output, result?.metadata?.exit),
+    "tool.execute.after": async (call, result) => {
+      await conversations.finished(call, call.args, result?.output, result?.metadata?.exit);
+      const text = typeof result?.output === "string" && (await conversations.take(call.sessionID));
+      if (text) result.output += `\n\n${text}`;
+    },
     "experimental.session.compacting": ({ sessionID }) => conversations.compacting(sessionID),
     event: async ({ event }) => {
       if (event.type === "session.idle") await conversations.stopped(event.properties.sessionID);
     },
+    // `opencode run` exits as soon as it is idle, and waits only for this.
+    dispose: () => conversations.capturing,
   };
 }
 
@@ -122,8 +166,10 @@ async function setup({ location, session, tool, event }) {
   const lookUp = async (sessionID) => session.get({ sessionID });
   const conversations = new Conversations(location.directory, lookUp);
   await session.hook("prompt", ({ sessionID, prompt }) => conversations.prompt(sessionID, prompt.text));
-  await session.hook("context", async ({ sessionID, system }) => {
-    for (const text of await conversations.context(sessionID)) system.push({ type: "text", text });
+  await session.hook("context", async ({ sessionID, system, messages = [] }) => {
+    const text = await conversations.opening(sessionID);
+    if (text) system.push({ type: "text", text });
+    await conversations.insertInto(sessionID, messages);
   });
   await session.hook("compaction", ({ sessionID }) => conversations.compacting(sessionID));
   await tool.hook("execute.before", (call) => conversations.tool("PreToolUse", call, call.input));

@@ -4,7 +4,7 @@ import json
 import os
 from importlib.metadata import metadata
 
-from kenning.interfaces.agents.registration import NAME, memory_kit, named_program
+from kenning.interfaces.agents.registration import NAME, STORE_VARIABLES, memory_kit, named_program
 from kenning.interfaces.agents.settings_entries import grouped_hooks
 from kenning.mirrors.files import replace_file
 
@@ -20,7 +20,7 @@ def manifests() -> dict[str, str]:
         kit = memory_kit(host, program)
         contents[f".{host}-plugin/plugin.json"] = about | {"hooks": f"./hooks/{host}.json"}
         contents[f"hooks/{host}.json"] = {"hooks": grouped_hooks(kit).entries}
-    contents[".mcp.json"] = {"mcpServers": {NAME: kit.server()}}
+    contents[".mcp.json"] = {"mcpServers": {NAME: kit.server() | {"env_vars": STORE_VARIABLES}}}
     return {name: json.dumps(content, indent=2) + "\n" for name, content in contents.items()}
 
 

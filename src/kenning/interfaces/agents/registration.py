@@ -19,6 +19,8 @@ from kenning.workspace.location import global_location
 _ASSIGNMENT = re.compile(r"[A-Z_]+=")
 _SHELL_OPERATOR = re.compile(r"[();<>|&]+")
 NAME = "kenning"
+#: The variables that lead to a shared store. Some hosts pass them to a server only if asked to.
+STORE_VARIABLES = ("KENNING_URL", "KENNING_TOKEN", "KENNING_DATABASE_URL")
 
 
 class Program(NamedTuple):
@@ -125,7 +127,7 @@ def with_windows(kit: Kit, host: HostName) -> Kit:
     The gate's hooks go last, because Codex trusts the memory hooks by their positions.
     """
     gate = tuple(
-        Hook(event, None, HOST_SECONDS, ("gate", "--host", host)) for event in EVENTS[host]
+        Hook(event, None, HOST_SECONDS, ("gate", "--host", host)) for event in EVENTS.get(host, ())
     )
     sets = dict.fromkeys(filter(None, map(str.strip, [*kit.tools.split(","), "windows"])))
     return Kit(kit.program, ",".join(sets), kit.hooks + gate, (*kit.skills, WINDOWS_SKILL))

@@ -1,6 +1,7 @@
 """kenning's entries in a host's parsed settings. Each can add, find and remove itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from kenning.interfaces.agents.registration import NAME, Kit, executable_of, is_our_hook
@@ -13,15 +14,25 @@ class ServerEntry(NamedTuple):
     #: The keys that lead to the host's servers.
     path: tuple[str, ...]
     entry: Settings
+    #: Members of a list or an object in the entry, which are added where the user has none.
+    defaults: Mapping[str, list[str] | dict[str, str]] = MappingProxyType({})
 
     def add(self, settings: Settings) -> None:
         """Set our keys in the entry, keeping any others that the user added."""
         entry = _ensure(settings, (*self.path, NAME), dict)
+        for key in ("env", "environment"):  # an earlier run may have left a path of its machine
+            if key not in self.entry or "KENNING_HOME" not in self.entry[key]:
+                found(entry, (key,), dict).pop("KENNING_HOME", None)
         for key, value in self.entry.items():
             if isinstance(value, dict):
                 _ensure(entry, (key,), dict).update(value)
             else:
                 entry[key] = value
+        for key, members in self.defaults.items():
+            if isinstance(members, dict):
+                entry[key] = members | _ensure(entry, (key,), dict)
+            else:
+                ListEntry((key,), tuple(members)).add(entry)
 
     def remove(self, settings: Settings) -> None:
         if found(settings, self.path, dict).pop(NAME, None) is not None:

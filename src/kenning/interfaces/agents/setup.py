@@ -1,4 +1,4 @@
-"""The `setup` command: create the store, and register kenning with a host or remove it."""
+"""The `setup` command: create the store, and register kenning with hosts or remove it."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,8 @@ from typing import Annotated, NamedTuple
 from kenning.admin.init import init
 from kenning.interfaces.agents.hosts import HOSTS, TWICE, Host, has_windows
 from kenning.interfaces.agents.registration import (
+    NAME,
+    Program,
     SettingsScope,
     memory_kit,
     named_program,
@@ -14,6 +16,8 @@ from kenning.interfaces.agents.registration import (
     with_windows,
 )
 from kenning.interfaces.agents.settings_edits import FileChange, apply_edits, plan_edits
+from kenning.interfaces.agents.settings_files import HostFile
+from kenning.interfaces.gate.gate_events import EVENTS
 from kenning.interfaces.hooks.host_events import Host as HostName
 from kenning.interfaces.mcp.tool_sets import tools_in
 from kenning.model.codec import plain
@@ -25,7 +29,8 @@ from kenning.workspace.workspace import Workspace
 
 
 class SetupResult(NamedTuple):
-    host: HostName
+    #: The host that was named, if one was.
+    host: HostName | None
     dry_run: bool
     removed: bool
     changes: list[FileChange]
@@ -36,6 +41,8 @@ class SetupResult(NamedTuple):
     backfilled: int | None = None
     #: What is left for the user to do or to know.
     notes: Sequence[str] = ()
+    #: The hosts that this run is about: the one named, or those that were found and not declined.
+    hosts: Sequence[HostName] = ()
 
 
 def _described(changes: Sequence[FileChange]) -> str:
@@ -46,8 +53,10 @@ def _described(changes: Sequence[FileChange]) -> str:
 
 
 def _text(result: SetupResult) -> str:
-    title = HOSTS[result.host].title
+    title = ", ".join(HOSTS[name].title for name in result.hosts)
     outcome = f"{title} is set up. Its memory here is in {result.store}"
+    if len(result.hosts) > 1:
+        outcome = f"These are set up: {title}. Their memory here is in {result.store}"
     if result.dry_run:
         outcome = "Nothing was changed." if result.changes else "There is nothing to change."
     elif result.removed:
@@ -61,7 +70,7 @@ def _text(result: SetupResult) -> str:
 @operation("setup", "setup", text=_text, is_located=False, takes_draft=False)
 def setup(
     workspace: Workspace,
-    host: HostName,
+    host: HostName | None = None,
     *,
     project: bool = False,
     tools: Annotated[str, CliOption(metavar="SETS")] = "",
@@ -77,13 +86,13 @@ def setup(
     It shows its changes and asks first. All else in the host's settings stays byte for byte.
 
     Args:
-        host: The program that runs the agent.
+        host: The program that runs the agent. By default, each one that is installed is offered.
         project: Change this project's settings, in place of your own, which hold in every project.
         tools: Tools beyond the everyday ones, as `serve --tools` takes them.
         windows: Also register the tools for context windows, their gate and their skill. They stay
             until `--remove`.
-        command: What the host is to run, such as `kenning` in settings that a team shares. By
-            default, this program by its whole path.
+        command: What the host is to run, such as `uvx kenning`. By default, this program by its
+            whole path, or with `--project` the `kenning` on each person's PATH.
         backfill: Also add this project's earlier conversations, without asking.
         remove: Take out what was registered. The store stays.
         dry_run: Only show the changes.
@@ -91,18 +100,27 @@ def setup(
     """
     tools_in(tools)
     place = _settings_scope(workspace, project)
+    if command is None and project:
+        command = NAME  # a team commits these files, so they hold no path of this machine
     program = this_program() if command is None else named_program(command)
-    kit = memory_kit(host, program, tools)
-    if windows or remove or has_windows(host, place):
-        kit = with_windows(kit, host)
-    files = HOSTS[host].files(place, kit)
-    changes = [edit.shown for edit in plan_edits(files, place, remove=remove)]
-    result = SetupResult(host, dry_run, remove, changes)
+    if host and windows and host not in EVENTS:
+        raise InvalidError("invalid_input", f"there is no gate for {HOSTS[host].title}")
+    offered = {
+        name: _files(name, place, program, tools, windows=remove or (windows and name in EVENTS))
+        for name in ([host] if host else list(HOSTS) if remove else _installed_hosts())
+    }
+    planned = {
+        name: [edit.shown for edit in plan_edits(files, place, remove=remove)]
+        for name, files in offered.items()
+    }
+    must_ask = any(planned.values()) and not yes and not dry_run
+    if must_ask:
+        planned = _accepted(workspace, planned)
+    changes = [change for of_host in planned.values() for change in of_host]
+    result = SetupResult(host, dry_run, remove, changes, confirmed=must_ask, hosts=list(planned))
     if dry_run:
         return result
-    if changes and not yes:
-        _confirm(workspace, changes)
-        result = result._replace(confirmed=True)
+    files = [file for name in planned for file in offered[name]]
     if workspace.server:
         store = workspace.address if remove else workspace.server.describe()
     elif not remove:
@@ -111,9 +129,15 @@ def setup(
     apply_edits(plan_edits(files, place, remove=remove), remove=remove)
     if remove:
         return result
-    notes = list(_notes(HOSTS[host], place, changes))
+    root = workspace.location.root
+    notes = [note for name in planned for note in _notes(HOSTS[name], place, root, planned[name])]
+    if shutil.which(NAME) is None:
+        users = "The hooks, server and skills" if command == NAME else "The skills"
+        notes.append(
+            f"{users} run `kenning`, which is not on your PATH. `uv tool install` adds it."
+        )
     if workspace.server:
-        notes.append("The host must pass KENNING_URL and KENNING_TOKEN to its hooks and servers.")
+        notes.append("Start the host with KENNING_URL and KENNING_TOKEN in its environment.")
         turns = run_backfill.function(workspace).turns if backfill else None
         return result._replace(store=store, backfilled=turns, notes=notes)
     is_project = workspace.location.scope == "project"
@@ -140,16 +164,48 @@ def _settings_scope(workspace: Workspace, is_projects: bool) -> SettingsScope:
     return SettingsScope(workspace.location.root if is_projects else None)
 
 
-def _confirm(workspace: Workspace, changes: Sequence[FileChange]) -> None:
+def _installed_hosts() -> list[HostName]:
+    """Find the user's hosts, but for those that have kenning as a plugin."""
+    names = [name for name, host in HOSTS.items() if host.is_installed and not host.has_plugin()]
+    if not names:
+        raise InvalidError(
+            "invalid_input",
+            "no host was found that needs setting up",
+            hint=f"Name one of {', '.join(HOSTS)}.",
+        )
+    return names
+
+
+def _files(
+    name: HostName, place: SettingsScope, program: Program, tools: str, *, windows: bool
+) -> Sequence[HostFile]:
+    kit = memory_kit(name, program, tools)
+    if windows or has_windows(name, place):
+        kit = with_windows(kit, name)
+    return HOSTS[name].files(place, kit)
+
+
+def _accepted(
+    workspace: Workspace, planned: dict[HostName, list[FileChange]]
+) -> dict[HostName, list[FileChange]]:
+    """Ask about each host's changes, and leave out the hosts that the person declines."""
     if (ask := workspace.caller.ask) is None:
         raise RefusedError(
             "confirmation_required",
             "setup changes the host's settings, and there is no terminal at which to ask",
             hint="See the changes with --dry-run, and make them with --yes.",
-            details={"changes": plain(changes)},
+            details={
+                "changes": plain([change for changes in planned.values() for change in changes])
+            },
         )
-    if ask(f"{_described(changes)}\n\nMake these changes?", ("yes", "no")) != "yes":
+    accepted = {}
+    for name, changes in planned.items():
+        question = f"{_described(changes)}\n\nMake these changes for {HOSTS[name].title}?"
+        if not changes or ask(question, ("yes", "no")) == "yes":
+            accepted[name] = changes
+    if not any(accepted.values()):
         raise RefusedError("confirmation_required", "you said no, so nothing was changed")
+    return accepted
 
 
 def _wants_backfill(workspace: Workspace) -> bool:
@@ -162,12 +218,12 @@ def _wants_backfill(workspace: Workspace) -> bool:
     return turns > 0 and ask(question, ("yes", "no")) == "yes"
 
 
-def _notes(host: Host, place: SettingsScope, changes: Sequence[FileChange]) -> Iterator[str]:
-    obstacles = list(host.obstacles(place))
+def _notes(
+    host: Host, place: SettingsScope, root: str | None, changes: Sequence[FileChange]
+) -> Iterator[str]:
+    obstacles = [*host.obstacles(place), *(host.folder_obstacles(root) if root else ())]
     if host.approval and changes:
         obstacles.append(host.approval)
     if host.has_plugin():
         obstacles.append(TWICE)
     yield from (f"{obstacle.problem} {obstacle.remedy}" for obstacle in obstacles)
-    if shutil.which("kenning") is None:
-        yield "The skills run `kenning`, which is not on your PATH. `uv tool install` adds it."

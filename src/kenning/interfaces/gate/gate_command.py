@@ -1,4 +1,4 @@
-"""The `gate` command: read a host's hook event, and deny the tool call or stay silent.
+"""The `gate` command: read a host's hook event, and deny the tool call or let it pass.
 
 A host lets a call through if its hook crashes or is late, so the call is judged in a supervised
 process. If that fails, a second one finds out whether any window is enforced. If that fails too,
@@ -43,7 +43,12 @@ def main(argv: "Sequence[str]") -> int:
             outcome = _fault_denial(fault) if outcome.startswith("!") else outcome
     except BaseException as error:
         outcome = _fault_denial(type(error).__name__)
-    return _reply(outcome, argv) if outcome else 0
+    if outcome:
+        return _reply(outcome, argv)
+    if argv[-1].endswith("cursor"):
+        # Its editor takes silence for failure. Its own approval comes after this hook.
+        print('{"permission": "allow"}')
+    return 0
 
 
 def _outcome(work: "Callable[[], str]", seconds: float) -> str:
@@ -90,7 +95,7 @@ def _fault_denial(fault: str) -> str:
 
 
 def _reply(reason: str, argv: "Sequence[str]") -> int:
-    """Send the host a denial. There is no `allow` reply: it would skip the user's approval."""
+    """Send the host a denial. Only Cursor is sent `allow`, which elsewhere skips approval."""
     if not argv[-1].endswith(("claude", "codex")):
         print(reason, file=sys.stderr)
         return _DENIAL_STATUS

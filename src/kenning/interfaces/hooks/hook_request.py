@@ -68,14 +68,27 @@ class HookRequest:
 
 def _answer(event: HookEvent) -> None:
     registration = registration_of(event.host, event.name)
+    if event.name == "PreCompress" and not event.drops_context:
+        return  # Gemini CLI sends it before every request
     if not registration or not (location := journal.store_for(event.folder)):
         return
     if registration.moment == "start":
         with suppress(OSError):
             _catch_up(location, event)
     set_deadline(registration.deadline)
+    if event.host == "gemini" and registration.moment in ("prompt", "after-tool"):
+        _notice_compression(location, event)
     _respond(location, event, registration, lambda context: _write(context_reply(event, context)))
     journal.note_success(location, event.host, registration.moment)
+
+
+def _notice_compression(location: Location, event: HookEvent) -> None:
+    from kenning.interfaces.hooks.gemini_compression import loses_context
+
+    if loses_context(location, event):
+        from kenning.interfaces.hooks.standing_rules import owe_rules
+
+        owe_rules(location, event._replace(cause="compact"))
 
 
 def _respond(

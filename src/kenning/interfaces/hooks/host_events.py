@@ -7,7 +7,7 @@ from typing import Any
 
 from kenning.model.records import Literal, NamedTuple
 
-Host = Literal["claude", "codex", "gemini", "cursor", "opencode"]
+Host = Literal["claude", "codex", "gemini", "cursor", "opencode", "copilot"]
 Moment = Literal["start", "subagent", "prompt", "before-tool", "after-tool", "capture"]
 
 
@@ -15,7 +15,7 @@ class Registration(NamedTuple):
     #: As the host spells it.
     event: str
     moment: Moment
-    #: A pattern for the names of the tools, on an event that has any.
+    #: A pattern for the names of the tools, or for what has set off a compaction.
     matcher: str | None = None
     #: The host's limit, in seconds. Gemini CLI's settings want it in milliseconds.
     timeout: int = 5
@@ -27,6 +27,7 @@ class Registration(NamedTuple):
 
 
 _EDITORS = "Edit|Write|MultiEdit|NotebookEdit"
+_COPILOT_TOOLS = "Bash|Edit|Write|bash|powershell|create|edit|apply_patch"
 
 _CLAUDE = (
     Registration("SessionStart", "start"),
@@ -59,7 +60,7 @@ REGISTRATIONS: dict[Host, tuple[Registration, ...]] = {
         Registration("BeforeAgent", "prompt"),
         Registration("AfterTool", "after-tool", "run_shell_command|write_file|replace"),
         Registration("AfterAgent", "capture"),
-        Registration("PreCompress", "capture"),
+        Registration("PreCompress", "capture", "manual"),
         Registration("SessionEnd", "capture", timeout=3),
     ),
     "cursor": (
@@ -71,7 +72,22 @@ REGISTRATIONS: dict[Host, tuple[Registration, ...]] = {
         Registration("sessionEnd", "capture", timeout=3),
     ),
     # Its plugin sends Claude Code's events.
-    "opencode": _CLAUDE,
+    "opencode": tuple(
+        hook._replace(matcher=hook.matcher.replace(_EDITORS, "Edit|Write|apply_patch"))
+        if hook.matcher
+        else hook
+        for hook in _CLAUDE
+    ),
+    # It has no PreToolUse here, since it would deny every call on a machine that lacks kenning.
+    "copilot": (
+        Registration("SessionStart", "start"),
+        Registration("UserPromptSubmit", "prompt"),
+        Registration("SubagentStart", "subagent"),
+        Registration("PostToolUse", "after-tool", _COPILOT_TOOLS),
+        Registration("Stop", "capture"),
+        Registration("PreCompact", "capture"),
+        Registration("SessionEnd", "capture", timeout=3),
+    ),
 }
 
 
@@ -114,6 +130,8 @@ class HookEvent(NamedTuple):
         """Whether the model loses, at this event, what it has been given so far."""
         if self.name == "PreCompress":  # Gemini CLI sends `auto` also when it compresses nothing
             return self.cause == "manual"
+        if self.name == "PreCompact":
+            return self.host == "copilot"  # the others start again afterwards
         return self.name == "preCompact" or self.cause in ("compact", "clear")
 
 
@@ -131,6 +149,8 @@ def read_event(host: Host, content: bytes, implied: str | None = None) -> HookEv
         raise MalformedEventError("the hook's input is not JSON") from None
     if isinstance(fields, dict) and implied:
         fields.setdefault("hook_event_name", implied)
+    if isinstance(fields, dict) and (host := _sender(host, fields)) == "copilot":
+        fields = _from_copilot(fields)
     if not isinstance(fields, dict) or not isinstance(fields.get("hook_event_name"), str):
         raise MalformedEventError("the hook's input is not an object with a hook_event_name")
 
@@ -141,11 +161,11 @@ def read_event(host: Host, content: bytes, implied: str | None = None) -> HookEv
 
     roots = fields.get("workspace_roots")
     fields["root"] = roots[0] if isinstance(roots, list) and roots else None
-    folder = os.path.abspath(text("cwd", "root"))
-    transcript = os.path.expanduser(text("transcript_path"))
+    folder = os.path.abspath(_native(text("cwd", "root")))
+    transcript = os.path.expanduser(_native(text("transcript_path")))
     responses = ("tool_response", "tool_output", "error")
     return HookEvent(
-        host="cursor" if "cursor_version" in fields else host,  # it runs Claude Code's hooks too
+        host=host,
         name=text("hook_event_name"),
         conversation=text("conversation_id", "session_id"),
         folder=folder,
@@ -161,13 +181,58 @@ def read_event(host: Host, content: bytes, implied: str | None = None) -> HookEv
     )
 
 
+def _sender(host: Host, fields: dict[str, Any]) -> Host:
+    """Identify the host that is calling. Cursor and Copilot run Claude Code's hooks too."""
+    if "cursor_version" in fields:
+        return "cursor"
+    is_vs_code = "github.copilot-chat" in str(fields.get("transcript_path")).lower()
+    if host == "claude" and (is_vs_code or "COPILOT_PROJECT_DIR" in os.environ):
+        return "copilot"
+    return host
+
+
+def _from_copilot(fields: dict[str, Any]) -> dict[str, Any]:
+    """Give the fields of Copilot CLI and VS Code the names that Claude Code has for them."""
+    session = fields.get("parent_agent_id") or fields.get("session_id") or fields.get("sessionId")
+    result = fields.get("tool_result")
+    implied = {
+        # The CLI leaves the name out of this one event.
+        "hook_event_name": "SubagentStart"
+        if "agentName" in fields
+        else fields.get("hookEventName"),
+        "transcript_path": fields.get("transcriptPath"),
+        "tool_response": result.get("text_result_for_llm") if isinstance(result, dict) else None,
+    }
+    if not implied["transcript_path"] and "COPILOT_PROJECT_DIR" in os.environ:
+        folder = os.path.join(_copilot_folder(), "session-state", os.path.basename(str(session)))
+        implied["transcript_path"] = os.path.join(folder, "events.jsonl")
+    return implied | fields | {"session_id": session}
+
+
+def _copilot_folder() -> str:
+    return os.environ.get("COPILOT_HOME") or os.path.expanduser("~/.copilot")
+
+
+def _native(path: str) -> str:
+    """On Windows, turn a URI's path such as Cursor's `/c:/work` into `c:/work`."""
+    has_drive = path[:1] == "/" and path[1:2].isalpha() and path[2:3] == ":"
+    return path[1:] if has_drive and os.path.sep != "/" else path
+
+
 def is_duplicate(host: Host, event: HookEvent) -> bool:
-    """Whether Cursor is running Claude Code's hook, and will run one of its own as well."""
+    """Whether another host is running Claude Code's hook, and will run one of its own as well."""
     if host == event.host:
         return False
-    for folder in (event.folder, os.path.expanduser("~")):
-        with suppress(OSError), open(os.path.join(folder, ".cursor", "hooks.json"), "rb") as file:
-            if b"--host cursor" in file.read():
+    if event.host == "cursor":
+        name = "hooks.json"
+        folders = [os.path.join(event.folder, ".cursor"), os.path.expanduser("~/.cursor")]
+    else:
+        name = os.path.join("hooks", "kenning.json")
+        project = os.environ.get("COPILOT_PROJECT_DIR") or event.folder
+        folders = [os.path.join(project, ".github"), _copilot_folder()]
+    for folder in folders:
+        with suppress(OSError), open(os.path.join(folder, name), "rb") as file:
+            if f"--host {event.host}".encode() in file.read():
                 return True
     return False
 
@@ -177,6 +242,8 @@ def context_reply(event: HookEvent, context: str) -> str:
     reply: dict[str, object]
     if event.host != "cursor":
         reply = {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
+        if event.host == "copilot":  # the CLI reads this key, and VS Code the other
+            reply["additionalContext"] = context
     elif event.name == "beforeSubmitPrompt":
         reply = {"continue": True, "additional_context": context}
     else:

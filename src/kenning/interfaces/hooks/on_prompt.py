@@ -1,5 +1,6 @@
 """Answer a prompt with the few items that bear on it, and that the conversation lacks."""
 
+import re
 from functools import partial
 
 from kenning.interfaces.hooks.briefing import Briefing
@@ -33,6 +34,8 @@ def answer_prompt(briefing: Briefing) -> None:
 
 def _typed(prompt: str) -> str:
     """The part of a prompt to search with. Empty for text that the host itself sent."""
+    if "<hook_context>" in prompt:  # Gemini CLI puts the start hook's text before a first prompt
+        prompt = re.sub("<hook_context>[^<]*</hook_context>", "", prompt)
     prompt = without_own_words(prompt).strip()
     if prompt.startswith(_MACHINE_OPENINGS):
         return ""

@@ -3,6 +3,7 @@ problems.
 """
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from functools import partial
@@ -31,11 +32,16 @@ _MOST_PRECEDENTS = 2
 _MOST_FILES = 10
 _MOST_PROBLEMS = 15
 _END_CHARACTERS = 10_000
+_COPILOT_STATUS = r"<[^<>\n]* with exit code (-?\d{1,10})>\s*\Z"
 _WRITTEN_DOWN = (Shape.FACT, Shape.PAGE)
 
 
 def advise_on_tool(briefing: Briefing, *, is_done: bool) -> None:
     event = briefing.event
+    if briefing.earlier and briefing.earlier[-1].is_compacted and not briefing.earlier[-1].given:
+        from kenning.interfaces.hooks.standing_rules import bring_up_to_date
+
+        bring_up_to_date(briefing)  # the context was compacted in the middle of this turn
     call = call_of(None, event.tool, event.arguments)
     if call is None:
         return
@@ -93,7 +99,12 @@ def _error_of(event: HookEvent) -> str | None:
     output = both_ends(output, _END_CHARACTERS)
     status = status_among(fields, "exit_code", "exitCode")
     status = status_in(output) if status is None else status
-    if status is None and event.host == "codex":  # which gives a hook the output alone
+    if event.host == "copilot" and (ending := re.search(_COPILOT_STATUS, output)):
+        output, status = output[: ending.start()], int(ending[1])
+    if status is None and event.host in (
+        "codex",
+        "copilot",
+    ):  # they may give the output alone
         status = tells_of_failure(output)
     has_failed = event.has_failed or status or fields.get("error")
     return storable(without_own_words(without_status(output))) if has_failed else None

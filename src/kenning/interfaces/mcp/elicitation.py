@@ -39,6 +39,12 @@ class ElicitedQuestion(NamedTuple):
         return answer if not self.choices or answer in self.choices else self.choices[-1]
 
 
+def takes_forms(capabilities: types.ClientCapabilities | None) -> bool:
+    """Whether a client may be sent a form. Elicitation that names no mode means forms."""
+    modes = capabilities.elicitation if capabilities else None
+    return modes is not None and (modes.form is not None or modes.url is None)
+
+
 @cache
 def _reaches_person() -> bool:
     """Whether a person answers questions. An agent that starts its own server answers itself."""

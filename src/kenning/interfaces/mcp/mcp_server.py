@@ -18,7 +18,7 @@ from kenning.interfaces.folder_watcher import Watcher
 from kenning.interfaces.idle_work import IdleWorker
 from kenning.interfaces.json_requests import as_kenning_error, failure_of, reply_of
 from kenning.interfaces.mcp import resources
-from kenning.interfaces.mcp.elicitation import Ask, Elicitation, ElicitedQuestion
+from kenning.interfaces.mcp.elicitation import Ask, Elicitation, ElicitedQuestion, takes_forms
 from kenning.interfaces.mcp.tool_sets import Tool
 from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError
 from kenning.operation.roles import restrict_to_role
@@ -110,19 +110,20 @@ class Handlers:
     async def _call_tool(
         self, context: Context, request: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
+        if (tool := self._tools.get(request.name)) is None:
+            hint = "`kenning serve --tools all` offers every one."
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool {request.name!r}. {hint}")
         elicitation = self._elicitations.pop(request.request_state or "", None)
         if elicitation:
             elicitation.respond((request.input_responses or {}).get("answer"))
         else:
-            capabilities = context.session.client_capabilities
-            can_ask = capabilities is not None and capabilities.elicitation is not None
-            tool = self._tools.get(request.name)
-            if not (can_ask and tool) or tool.operation.effect == "reads":
+            can_ask = takes_forms(context.session.client_capabilities)
+            if not can_ask or tool.operation.effect == "reads":
                 # Nobody will be asked, so a thread of the pool will do, which is quicker.
                 return await anyio.to_thread.run_sync(
-                    self._run, context, request, None, abandon_on_cancel=True
+                    self._run, tool, context, request, None, abandon_on_cancel=True
                 )
-            elicitation = Elicitation(lambda ask: self._run(context, request, ask))
+            elicitation = Elicitation(lambda ask: self._run(tool, context, request, ask))
         while isinstance(event := await elicitation.next(), ElicitedQuestion):
             if not context.session.can_send_request:
                 state = os.urandom(16).hex()
@@ -141,15 +142,9 @@ class Handlers:
         return event
 
     def _run(
-        self, context: Context, request: types.CallToolRequestParams, ask: Ask | None
+        self, tool: Tool, context: Context, request: types.CallToolRequestParams, ask: Ask | None
     ) -> types.CallToolResult:
         try:
-            if (tool := self._tools.get(request.name)) is None:
-                raise NotFoundError(
-                    "not_found",
-                    f"there is no tool {request.name!r}",
-                    hint="`kenning serve --tools all` offers every one.",
-                )
             arguments, changeset = tool.bind(request.arguments or {})
             caller = self._caller_of(context)._replace(changeset=changeset, ask=ask)
             caller = caller._replace(

@@ -8,12 +8,12 @@ from kenning.sources.transcripts.rows import row_of, string
 
 _SHELLS = (
     *("bash", "shell", "powershell", "shell_command", "exec_command", "container.exec"),
-    *("run_shell_command", "run_terminal_cmd", "run_terminal_command"),
+    *("run_shell_command", "run_terminal_cmd", "run_terminal_command", "run_in_terminal"),
 )
 _EDITORS = (
     *("edit", "multiedit", "notebookedit", "edit_file", "write", "write_file", "delete"),
     *("delete_file", "replace", "strreplace", "search_replace", "patch", "apply_patch"),
-    "applypatch",
+    *("applypatch", "create_file", "replace_string_in_file", "insert_edit_into_file"),
 )
 _PATH_ARGUMENTS = (
     *("file_path", "filePath", "notebook_path", "path", "target_file", "targetFile"),
