@@ -3,9 +3,6 @@
 import pytest
 
 from kenning.model.identity import now
-from kenning.sources.capture.rereading import reread
-from kenning.workspace.caller import Caller
-from kenning.workspace.workspace import Workspace
 from tests.support import hooks
 from tests.support import release as first_release
 from tests.support.hosts import append, claude, said
@@ -18,12 +15,6 @@ FORGOTTEN = "Never deploy the walrus service on Fridays."
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     return first_release.unpack(tmp_path_factory.mktemp("release"))
-
-
-def catch_up(project):
-    with Workspace(Caller(str(project.root))) as workspace:
-        reread(workspace)
-    project("backfill")
 
 
 def talk(project, home, session, prompt, reason, answer="Understood.", **fields):
@@ -60,7 +51,7 @@ def test_hooks_read_the_releases_transcripts_again(bare, home, release):
         if ("user", RULE) in said(bare):
             break
     assert ("user", RULE) in said(bare)
-    catch_up(bare)
+    bare("backfill")
     bare("consolidate")
 
     after = said(bare)
@@ -78,7 +69,7 @@ def test_hooks_read_the_releases_transcripts_again(bare, home, release):
     (fact,) = [item for item in bare.recall("linter") if item["type"] == "fact"]
     assert (len(fact["citations"]), fact.get("freshness")) in [(1, None), (1, "fresh")]
     operations = bare.operations()
-    catch_up(bare)
+    bare("backfill")
     assert bare.operations() == operations
 
 
@@ -90,7 +81,7 @@ def test_what_was_said_in_a_pause_stays_out(bare, home, release):
     release(bare, "capture", "resume")
     append(path, [reply(bare.root, "Back again.", time=now())])
     release(bare, "backfill")
-    catch_up(bare)
+    bare("backfill")
     assert [text for role, text in said(bare) if role == "user"] == ["Hello.", RULE]
     append(path, [claude("user", "One more.", bare.root, time=now())])
     assert bare("backfill")["turns"] == 1

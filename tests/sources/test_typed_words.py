@@ -165,6 +165,15 @@ def test_geminis_compression_loses_and_repeats_nothing(project):
     assert [text for _, text in said(project)] == [text for _, _, text in talk]
 
 
+def test_geminis_rewind_withdraws_a_proposal(project):
+    rows = [gemini_message("a", "user", "Hello."), gemini_message("b", "user", RULE)]
+    path = append(project.root / "s.jsonl", [{"sessionId": "s", "projectHash": "h"}, *rows])
+    project("add", path)
+    assert RULE in statements(project)
+    project("add", append(path, [{"$rewindTo": "b"}, gemini_message("c", "user", "Go on.")]))
+    assert RULE not in statements(project)
+
+
 def test_opencode_keeps_only_what_was_typed(tmp_path):
     (tmp_path / ".opencode/command").mkdir(parents=True)
     template = "---\nagent: build\n---\nAlways fix $ARGUMENTS, given !`git status`."

@@ -10,7 +10,7 @@ from kenning.commit.validators import is_erased
 from kenning.facts.authorship import is_own_quote
 from kenning.facts.comparison import subject_of
 from kenning.facts.deduplication import Deduplicator, Outcome
-from kenning.facts.rewinds import Rewinds
+from kenning.facts.rewinds import HOSTS_THAT_DELETE, Rewinds
 from kenning.llm.model_options import ModelOptions
 from kenning.llm.spending import CapReached, Spent
 from kenning.mirrors.index.passages import passages
@@ -267,7 +267,7 @@ class Consolidation:
     def _withdraw_rewound(self, steps: list[_Step]) -> None:
         if any(
             self._rewinds.periods_in(step.source)
-            or (step.source.host == "gemini" and self._read_before(step.source))
+            or (step.source.host in HOSTS_THAT_DELETE and self._read_before(step.source))
             for step in steps
         ):
             with self._workspace.writing():

@@ -12,6 +12,9 @@ from kenning.model.identity import now
 from kenning.store import log, sources
 from kenning.store.view import View
 
+#: A rewind removes turns from these hosts' conversations, which are then stored anew.
+HOSTS_THAT_DELETE = ("gemini", "opencode")
+
 
 class Rewinds:
     def __init__(self, view: View) -> None:
@@ -30,7 +33,7 @@ class Rewinds:
     def took_back(self, source: Source, turn: Turn) -> bool:
         if source.session is None or turn.ts is None:
             return False
-        if source.host == "gemini":  # its importer leaves rewound turns out
+        if source.host in HOSTS_THAT_DELETE:
             paths = sources.paths_holding(self._view, source.id)
             current = [run for path in paths for run in sources.current_at(self._view, path)]
             ids = (kept.id for run in current for kept in read_turns(self._content(run)))

@@ -16,6 +16,7 @@ from kenning.sources.capture.gone_folders import Repository
 from kenning.sources.capture.host_notes import refresh_notes
 from kenning.sources.capture.places import HOSTS, transcripts_of
 from kenning.sources.capture.repository_transcripts import RepositoryTranscripts, retire_copies
+from kenning.sources.capture.rereading import reread
 from kenning.sources.capture.transcript import known_transcript
 from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake, in_batches
@@ -244,6 +245,8 @@ class _Backfill:
 
     def fill(self, store: Workspace, home: str, wants: Callable[[str | None], bool]) -> None:
         """Take the turns of the projects that `wants` names, and the commits of `home`."""
+        if not self._is_dry and not store.server:
+            reread(store)
         capture_filter = _DeduplicatingFilter(self._controls, self._projects, wants)
         self._capture_filters.append(capture_filter)
         paths = [

@@ -7,6 +7,7 @@ from kenning.model.codec import dig
 from kenning.model.errors import InvalidError
 from kenning.sources.transcripts.events import Dialogue, Event, session_of
 from kenning.sources.transcripts.file import File
+from kenning.sources.transcripts.opencode_prompts import as_typed
 from kenning.sources.transcripts.rows import Row, string
 
 
@@ -23,7 +24,7 @@ def recognise(file: File) -> list[Dialogue] | None:
     events = _events(file, storage, is_subagent=bool(parent))
     session = session_of(record.get("id"), parent)
     folder = string(record.get("directory"))
-    return [Dialogue("opencode", session, events, record.get("title"), folder)]
+    return [Dialogue("opencode", session, as_typed(events, folder), record.get("title"), folder)]
 
 
 def _events(file: File, storage: str, *, is_subagent: bool) -> Iterator[Event]:
