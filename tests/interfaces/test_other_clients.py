@@ -9,6 +9,7 @@ import pytest
 from kenning.interfaces.hooks.host_events import Registration
 from tests.clients.hosts import LOCK_TIMEOUT_SECONDS, Codex, Copilot, Gemini, OpenCode
 from tests.clients.model import Call, Crowded, calling
+from tests.support.hooks import start
 
 RULE = "Never squash commits in this repository"
 FACT = "The ferry cache lives in Valkey"
@@ -53,7 +54,8 @@ def test_gemini_cli_has_the_rules_before_and_after_it_compresses(repository, hom
     assert "We met" in compressed.text and QUESTION not in compressed.text
     assert RULE in last.text
     assert RULE in compressed.text
-    assert "gemini AfterAgent" in repository.run("doctor").out  # as the last capture
+    [said] = said_by_the_user(repository, "ferry")
+    assert RULE not in said
 
 
 def test_opencode_keeps_one_unchanging_system_message(repository, home):
@@ -77,7 +79,8 @@ def test_opencode_keeps_one_unchanging_system_message(repository, home):
     assert FACT in run.requests[0].prompts
     assert "abacus" in run.results[0] and FACT in run.results[1]
     [said] = said_by_the_user(repository, "ferry")
-    assert FACT not in said
+    assert FACT not in said and f'"{QUESTION}"' not in said
+    assert "ledger.py" in start(repository).partition("the files that it edited last")[2]
 
 
 @pytest.mark.parametrize("flags", [(), ("--project",)], ids=["user", "project"])
