@@ -84,7 +84,7 @@ from kenning.pages.wiki.tags import AutoloadPolicy, LoadTagResult, ShownTag, Tag
 from kenning.pages.wiki.weights import Adjustment, WeightClearResult, WeightFeedbackResult, WeightListResult, WeightSetResult, weight_clear, weight_feedback, weight_feedback_clear, weight_list, weight_set
 from kenning.recall.evaluation import Evaluation, ExpectedEvidence, Graded, Miss, RubricVerdict, Score, evaluate
 from kenning.recall.evidence import EvidenceLine, EvidenceResult, Exhibit, evidence
-from kenning.recall.items import Item
+from kenning.recall.items import Item, RecalledCommit
 from kenning.recall.packing import RecallResult
 from kenning.recall.reasons import Reason
 from kenning.recall.recall import recall
@@ -193,7 +193,7 @@ __all__ = [  # noqa: RUF022, RUF100
     "PagePutResult", "PageRemoveResult", "PageShowResult", "PageSummary", "Pair", "PastVersion",
     "Paths", "Pause", "Plan", "PolicyResult", "Position", "Probe", "ProbeResult",
     "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult", "RankExplanation", "Reason",
-    "RecallResult", "RefactorResult", "ReflectResult", "Refusal", "RefusedError",
+    "RecallResult", "RecalledCommit", "RefactorResult", "ReflectResult", "Refusal", "RefusedError",
     "RegionCloseResult", "RegionCreateResult", "RegionFillResult", "RegionPolicy",
     "RegionReadResult", "RegionShown", "RegionWriteResult", "Rejection", "RelatedPage", "Relay",
     "RenderedSegment", "ReportedCall", "RestoreResult", "RetentionSettings", "Revision",

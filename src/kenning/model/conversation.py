@@ -35,6 +35,10 @@ class Turn(NamedTuple):
     is_typed: bool | None = None
     #: The conversation was rewound just before this turn, taking back the turns from this time on.
     rewinds_to: str | None = None
+    #: For a commit: the ids of the rebased, amended or squashed commits that it stands for.
+    replaces: Sequence[str] | None = None
+    #: For a revert: the later copies of the commit that its message names.
+    reverts: Sequence[str] | None = None
 
     @property
     def blank(self) -> "Turn":

@@ -7,6 +7,7 @@ fills a store on this machine or on a server, and secrets are masked before anyt
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
+from kenning.model.conversation import Turn
 from kenning.model.entities import Bookmark, Format, Source
 
 Action = Literal["add", "source_add", "capture", "backfill"]
@@ -28,6 +29,8 @@ class Snapshot(NamedTuple):
     session: str | None = None
     #: The hash that these turns would have if their `is_typed` marks were trusted differently.
     twin_hash: str | None = None
+    #: For a document that is known to be older than this reading: the time of its last commit.
+    written_at: str | None = None
 
 
 class Taken(NamedTuple):
@@ -49,6 +52,9 @@ class SourceStore(Protocol):
 
     def bookmark(self, path: str) -> Bookmark | None:
         """How far a conversation has been read."""
+
+    def commits(self) -> Sequence[Turn] | None:
+        """The Git commits that are stored, or None if the store is too far away to list them."""
 
     def put(
         self,

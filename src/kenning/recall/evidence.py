@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from kenning.facts.fact_lookup import find_fact
 from kenning.markdown.parsed_page import body_blocks
+from kenning.model.commits import COMMIT, SHORT_LENGTH
+from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Page, Proposal, Source
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.operation import operation
@@ -14,6 +16,7 @@ from kenning.pages.supporting_passages import claims_in, closest_quote
 from kenning.sources.freshness import Freshness, FreshnessChecker
 from kenning.sources.source_lookup import find_source, text_of
 from kenning.store import pages
+from kenning.store.commits import reverts_in
 from kenning.store.redactions import shown_content, turns_of
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines
@@ -127,7 +130,8 @@ class _ExhibitBuilder(NamedTuple):
             return []
         if source.format == "conversation":
             turns = turns_of(self.view, source)
-            return [EvidenceLine(turn.line, turn.text, turn.speaker or turn.role) for turn in turns]
+            reverts = reverts_in(self.view, source)
+            return [EvidenceLine(turn.line, turn.text, _speaker(turn, reverts)) for turn in turns]
         lines = split_lines(text_of(self.view, source))
         return [EvidenceLine(number, text) for number, text in enumerate(lines, 1)]
 
@@ -142,6 +146,14 @@ class _ExhibitBuilder(NamedTuple):
             *map(_cut, lines[end : end + self.context]),
         ]
         return Exhibit(*exhibit[:2], shown, start > self.context, end + self.context < len(lines))
+
+
+def _speaker(turn: Turn, reverts: dict[str, str]) -> str:
+    speaker = turn.speaker or turn.role
+    if turn.role != COMMIT:
+        return speaker
+    fate = f", REVERTED by {reverts[turn.id]}" if turn.id in reverts else ""
+    return f"{speaker} (commit {turn.id[:SHORT_LENGTH]}{fate})"
 
 
 def _quoted(line: EvidenceLine, quote: str | None) -> EvidenceLine:

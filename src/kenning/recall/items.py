@@ -21,6 +21,15 @@ STALE = {"changed": 0.5, "missing": 0.4}
 _PLACES_NAMED = 3
 
 
+class RecalledCommit(NamedTuple):
+    #: Both hashes are short.
+    hash: str
+    reverted_by: str | None = None
+    #: The id of the conversation that made it, and the command there that did.
+    conversation: str | None = None
+    command: Citation | None = None
+
+
 class Item(NamedTuple):
     type: Literal["fact", "page", "source"]
     id: str
@@ -46,6 +55,7 @@ class Item(NamedTuple):
     #: For a piece of a long turn, which it is, counting from 1.
     piece: int | None = None
     reasons: list[Reason] | None = None
+    commit: RecalledCommit | None = None
 
 
 def items(
@@ -53,11 +63,21 @@ def items(
 ) -> Iterator[Item]:
     """Yield items lazily, best first. Staleness only lowers a score, so files are read late."""
     builder = _Builder(workspace)
+    commit_notes = None
     waiting: list[tuple[float, int, Item]] = []
     for order, candidate in enumerate(ranked(workspace.view, searcher, question)):
         while waiting and -waiting[0][0] >= candidate.score:
             yield heapq.heappop(waiting)[2]
-        item = builder.build(candidate, searcher.excerpt(candidate.hit))
+        excerpt = searcher.excerpt(candidate.hit)
+        item = builder.build(candidate, excerpt)
+        if excerpt.role == "commit":
+            if commit_notes is None:
+                from kenning.recall.commit_notes import CommitNotes
+
+                commit_notes = CommitNotes(workspace.view, searcher)
+            if commit_notes.is_copy(excerpt):
+                continue
+            item = item._replace(commit=commit_notes.describe(excerpt))
         staleness = STALE.get(item.freshness or "", 1)
         score = candidate.score * staleness
         if is_explained:

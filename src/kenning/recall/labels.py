@@ -13,12 +13,18 @@ _LONGEST_SPEAKER = 60
 
 def render_item(item: Item) -> str:
     name = {"fact": item.id, "page": f"page {item.id}", "source": None}[item.type]
+    if item.commit:
+        name = f"commit {item.commit.hash}"
     scope = "global" if item.scope == "global" else None
     label = [name, item.place, item.author, item.date and item.date[:10], scope]
     parts = [one_line(part, _LONGEST_LABEL) for part in label if part]
     parts += [FLAGS[item.freshness]] if item.freshness in FLAGS else []
     parts += ["disputed"] if item.status else []
     parts += [f"REPLACED by {item.replaced_by}"] if item.replaced_by else []
+    if item.commit and item.commit.reverted_by:
+        parts.append(f"REVERTED by {one_line(item.commit.reverted_by, _LONGEST_LABEL)}")
+    if item.commit and item.commit.conversation:
+        parts.append(f"made in conversation {one_line(item.commit.conversation, _LONGEST_LABEL)}")
     text = item.text
     if item.disputed_by:
         text += f"\nSaid since, and not yet decided: {item.disputed_by}"

@@ -6,7 +6,7 @@ import re
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
-from kenning.mirrors.index.index_schema import Shape
+from kenning.mirrors.index.index_schema import Shape, commit_term
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
 from kenning.model.errors import KenningError, io_error
 from kenning.model.records import NamedTuple
@@ -24,12 +24,17 @@ if TYPE_CHECKING:
 _MOST_TERMS = 48
 _MOST_PERIODS = 10
 _LONGEST_QUERY = 2000
+#: Its group is as much of a hash as the id of a stored commit has.
+_HASH = r"\b([0-9a-f]{7,12})[0-9a-f]{0,52}\b"
 _NAME = r"(\w+)(?:['’]s\b)?"
 
 #: What a match counts beside one in the text itself.
 LABEL_WEIGHTS = {"title": 0.7, "path": 0.5}
 #: In a conversation a name mostly says who is speaking, and is seldom the subject.
 MENTION_WEIGHT = 0.2
+
+#: What it counts to be a commit that the query names, beside having all of the query's words.
+_HASH_WEIGHT = 3
 
 #: People talk about a day a little before it, and for some days after.
 _DAYS_BEFORE = 1
@@ -102,8 +107,18 @@ def parse_query(query: str, searcher: Searcher) -> RecallQuery:
     ]
     is_only_days = bool(days) and set(query_terms(without_dates(query))) <= set(terms_of(_VAGUE))
     full_score = sum(rarity(max(count, 1), searcher.size) for count in counts.values())
+    clauses += _hash_clauses(query, searcher, _HASH_WEIGHT * full_score)
     wants_date = asks_time(query, is_about_people=bool(speakers))
     return RecallQuery(query, terms, clauses, speakers, days, is_only_days, wants_date, full_score)
+
+
+def _hash_clauses(query: str, searcher: Searcher, weight: float) -> list[Clause]:
+    """Match the stored commits that a query names by a short or full hash."""
+    hashes = dict.fromkeys(re.findall(_HASH, query.lower()))
+    terms = [commit_term("is", name) for name in hashes][:_MOST_TERMS]
+    return [
+        Clause("commits", term, weight) for term in terms if searcher.frequency("commits", term)
+    ]
 
 
 def rarity(count: int, size: int) -> float:

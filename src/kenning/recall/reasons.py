@@ -11,6 +11,7 @@ from kenning.recall.ranking import CURATED, FEEDBACK, ROUTINE_WORK, WEIGHT_STEP,
 _FIELDS = {
     "words": "words in its text",
     "symbols": "symbols in its text",
+    "commits": "its hash",
     "title": "words in its title or heading",
     "path": "words in its path",
     "speaker": "the speaker's name",

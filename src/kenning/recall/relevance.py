@@ -50,6 +50,23 @@ def relevant(
     """Return the items that bear on a prompt, best first. For most prompts there are none."""
     store, searcher = opened
     question = parse_query(prompt, searcher)._replace(within=within, depth=_DEPTH)
+    if hashes := [clause for clause in question.clauses if clause.field == "commits"]:
+        # A commit that the prompt names is relevant whatever else it says.
+        by_hash = question._replace(clauses=hashes, days=[])
+        named = list(islice(items(store, searcher, by_hash), MOST_ITEMS))
+        places = {item.place for item in named}
+        others = _by_words(opened, question, is_wanted)
+        return named + [item for item in others if item.place not in places]
+    return _by_words(opened, question, is_wanted)
+
+
+def _by_words(
+    opened: Opened, question: RecallQuery, is_wanted: Callable[[Item], bool]
+) -> list[Item]:
+    store, searcher = opened
+    question = question._replace(
+        clauses=[clause for clause in question.clauses if clause.field != "commits"]
+    )
     test = _RelevanceTest(question, searcher)
     if not test.may_be_enough:
         return []

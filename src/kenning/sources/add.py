@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from kenning.commit.change import change
 from kenning.mirrors.files import settled_stamp, stamp_of
-from kenning.model.entities import Revision, Root
+from kenning.model.entities import Revision, Root, Source
 from kenning.model.errors import RefusedError
 from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot
 from kenning.operation import Path, operation
 from kenning.sources.batches import AddResult, Batch, BatchedAdd
+from kenning.sources.git.file_dates import FileDates
 from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake
 from kenning.sources.skipping import left_out_text
@@ -59,6 +60,7 @@ def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> AddResult:
     run = _LocalAdd(workspace, paths, named, emptied)
     with indexing_aside(workspace):
         run.run()
+        run.correct_dates()
     return run.result(run.removed)
 
 
@@ -97,6 +99,7 @@ class _LocalAdd(BatchedAdd):
         self.removed = 0
         self._roots = list(dict.fromkeys(named)) if paths else []
         self._emptied = emptied
+        self._file_dates = FileDates(workspace.location)
         #: The stamps of the files in the batch that have been read to their end.
         self._stamps: dict[str, str] = {}
 
@@ -117,10 +120,11 @@ class _LocalAdd(BatchedAdd):
 
     def store(self, batch: Batch) -> None:
         workspace = self.workspace
+        dated = self._file_dates.dated([snapshot for _, snapshot in batch])
         with workspace.writing():
             view = workspace.view
             intake = Intake(view)
-            for path, snapshot in batch:
+            for (path, _), snapshot in zip(batch, dated, strict=True):
                 if snapshot.path not in self.refused:
                     self._take(intake, path, snapshot)
             self.removed += sum(map(intake.retire, self._emptied))
@@ -137,6 +141,21 @@ class _LocalAdd(BatchedAdd):
             ]
         workspace.local.set_outcomes(outcomes)
         self._stamps, self._emptied = {}, []
+
+    def correct_dates(self) -> None:
+        """Give unchanged files the date of their last commit, if they were stored without it."""
+        workspace = self.workspace
+        unchanged = sorted(self.read - self.created - self.refused)
+        if not (dates := self._file_dates.corrections(workspace.view, unchanged)):
+            return
+        with workspace.writing():
+            changes = [
+                change(source, source._replace(created_at=date))
+                for source_id, date in dates.items()
+                if (source := workspace.view.get(Source, source_id))
+            ]
+            if changes:
+                workspace.commit("add", self.target, changes, detail={"files": len(changes)})
 
     def _take(self, intake: Intake, path: str, snapshot: Snapshot) -> None:
         try:

@@ -18,6 +18,7 @@ from kenning.sources.transcripts.chat import messages_in_array
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.runs import Reader
 from kenning.text.encoding import decode
+from kenning.workspace.checkout import find_checkout
 from kenning.workspace.location import is_inside
 from kenning.workspace.presence import agent_sign
 from kenning.workspace.workspace import Workspace
@@ -172,6 +173,9 @@ class BatchedAdd(ABC):
 
 def _files_at(path: str) -> list[WalkedFile]:
     """The files at or under a path. A `.git` folder counts as one file, of commit messages."""
+    if os.path.basename(path) == ".git" and os.path.isfile(path):  # it points to the folder
+        checkout = find_checkout(os.path.dirname(path))
+        path = checkout.common if checkout else path
     is_repository = all(os.path.exists(os.path.join(path, name)) for name in ("HEAD", "objects"))
     return [WalkedFile(path)] if is_repository else walk(path)
 

@@ -138,7 +138,7 @@ class Intake:
             origin=snapshot.origin,
             format=snapshot.format,
             bytes=len(snapshot.content),
-            created_at=now(),
+            created_at=snapshot.written_at or now(),
             host=snapshot.host,
             session=snapshot.session,
         )

@@ -1,12 +1,18 @@
 """The `SourceStore` for a store that this process opens itself."""
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from kenning.model.conversation import Turn
 from kenning.model.entities import Bookmark
 from kenning.model.source_store import Action, Snapshot, SourceStore, Taken
 from kenning.sources.intake import Intake
 from kenning.store import sources
 from kenning.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from kenning.sources.git.file_dates import FileDates
 
 
 def source_store(workspace: Workspace) -> SourceStore:
@@ -19,12 +25,23 @@ class LocalStore:
         self._workspace = workspace
         self.name = workspace.location.home or "global"
 
+    @cached_property
+    def _file_dates(self) -> "FileDates":
+        from kenning.sources.git.file_dates import FileDates
+
+        return FileDates(self._workspace.location)
+
     def has_file(self, file: str) -> bool:
         return sources.latest_within(self._workspace.view, file) is not None
 
     def bookmark(self, path: str) -> Bookmark | None:
         head = sources.head(self._workspace.view, path)
         return head.bookmark if head else None
+
+    def commits(self) -> list[Turn]:
+        from kenning.store.commits import stored_commits
+
+        return stored_commits(self._workspace.view)
 
     def put(
         self,
@@ -34,6 +51,8 @@ class LocalStore:
         *,
         allows_secrets: bool = False,
     ) -> list[Taken | None]:
+        if not all(snapshot.bookmark for snapshot in snapshots):
+            snapshots = self._file_dates.dated(snapshots)
         with self._workspace.writing():
             intake = Intake(self._workspace.view)
             take = intake.take if action == "source_add" else intake.try_take

@@ -24,7 +24,8 @@ def snapshots(store: SourceStore, file: File, reader: Reader) -> Iterator[Snapsh
             raise unknown_format(f"{file.name} is {kind} in an unknown format")
         yield file_snapshot(file.name, read_file(file.path, file.name), file.path)
         return
-    is_empty = found != [] and not store.has_file(file.name)
+    # A repository's commits may all be stored under another name, as from another worktree.
+    is_empty = found != [] and not store.has_file(file.name) and not os.path.isdir(file.path)
     for run in new_runs(store, file, found, reader):
         is_empty = False
         yield run
@@ -59,6 +60,14 @@ def new_runs(
     store: SourceStore | None, file: File, found: Recognised, reader: Reader
 ) -> Iterator[Snapshot]:
     """Yield the runs of turns that `store` lacks, or all of them if there is no store."""
+    is_git = isinstance(found, list) and [dialogue.host for dialogue in found] == ["git"]
+    if store and is_git and os.path.isdir(file.path):
+        from kenning.sources.git.new_commits import commit_runs
+
+        bookmark = store.bookmark(file.name)
+        if (commits := store.commits()) is not None:
+            yield from commit_runs(file, commits, bookmark, reader)
+            return
     if isinstance(found, Log):
         check_size(file.name, os.path.getsize(file.path), MAX_TRANSCRIPT_BYTES)
         if reader.admits(found, file.name):

@@ -15,6 +15,7 @@ from kenning.sources.source_lookup import (
     with_text_range,
 )
 from kenning.store.attachments import attached_to
+from kenning.store.commits import reverts_in
 from kenning.workspace.workspace import Workspace
 
 
@@ -67,7 +68,12 @@ def source_show(
         max_chars: Give at most this many characters.
     """
     view = workspace.view
-    return SourceShowResult(*with_text_range(view, find_source(view, id), offset_chars, max_chars))
+    source = find_source(view, id)
+    reply = SourceShowResult(*with_text_range(view, source, offset_chars, max_chars))
+    for commit, revert in reverts_in(view, source).items():
+        if commit in (reply.source.content or ""):
+            workspace.warnings.append(f"commit {commit} was REVERTED by {revert}")
+    return reply
 
 
 @operation("source remove", "write", served="write")

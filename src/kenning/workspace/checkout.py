@@ -6,6 +6,13 @@ from collections.abc import Iterator
 from kenning.model.records import NamedTuple
 
 
+def git_environment() -> dict[str, str]:
+    """Return the environment in which `git` finds its repository by the working folder alone."""
+    from kenning.mirrors.branch.git import AIMING
+
+    return {name: value for name, value in os.environ.items() if name not in AIMING}
+
+
 def ancestors(path: str) -> Iterator[str]:
     yield path
     while (parent := os.path.dirname(path)) != path:
@@ -19,15 +26,17 @@ class Checkout(NamedTuple):
     common: str
     #: What Git calls a linked worktree.
     name: str | None = None
+    #: It is a submodule's main checkout.
     is_submodule: bool = False
     #: It is a linked worktree, and its repository is no longer at `common`.
     is_orphaned: bool = False
 
     @property
     def main(self) -> str:
-        """The main checkout, or the repository itself if that is bare."""
-        is_bare = os.path.basename(self.common) != ".git"
-        return self.common if is_bare else os.path.dirname(self.common)
+        """The main checkout, or the repository itself if that doesn't say where one is."""
+        if os.path.basename(self.common) == ".git":
+            return os.path.dirname(self.common)
+        return _configured_work_tree(self.common) or self.common
 
     @property
     def own(self) -> str:
@@ -37,11 +46,42 @@ class Checkout(NamedTuple):
     @property
     def is_clone(self) -> bool:
         """Whether `git clone` made it, going by the first entry in its reflog."""
+        if self._has_reftable:
+            entries = self._git("reflog", "show", "--format=%gs", "main-worktree/HEAD")
+            return entries.rpartition("\n")[2].startswith("clone: ")
         try:
             with open(os.path.join(self.common, "logs", "HEAD"), "rb") as file:
                 return b"\tclone: " in file.readline()
         except OSError:
             return False
+
+    @property
+    def branch(self) -> str | None:
+        """The branch that is checked out, or None if HEAD is detached."""
+        if self._has_reftable:
+            return self._git("symbolic-ref", "--quiet", "HEAD").partition("refs/heads/")[2] or None
+        try:
+            with open(os.path.join(self.own, "HEAD"), "rb") as file:
+                head = file.readline().decode(errors="replace").strip()
+        except OSError:
+            return None
+        return head.partition("refs/heads/")[2] or None
+
+    @property
+    def _has_reftable(self) -> bool:
+        """Whether refs and reflogs are in binary tables, and the file HEAD is only a dummy."""
+        return os.path.isdir(os.path.join(self.common, "reftable"))
+
+    def _git(self, *arguments: str) -> str:
+        """Return a command's output, which is empty if it fails."""
+        from subprocess import run
+
+        command, environment = ["git", *arguments], git_environment()
+        try:
+            done = run(command, cwd=self.top, env=environment, input=b"", capture_output=True)
+        except OSError:
+            return ""
+        return done.stdout.decode(errors="replace").strip()
 
 
 def find_checkout(start: str) -> Checkout | None:
@@ -56,7 +96,35 @@ def find_checkout(start: str) -> Checkout | None:
             worktrees, name = os.path.split(own)
             if os.path.basename(worktrees) == "worktrees" and not os.path.exists(own):
                 return Checkout(top, os.path.dirname(worktrees), name, is_orphaned=True)
-            return Checkout(top, own, is_submodule="modules" in own.split(os.sep))
+            return Checkout(top, own, is_submodule=_is_submodule_folder(own))
+    return None
+
+
+def _is_submodule_folder(git_folder: str) -> bool:
+    """Whether a Git folder lies under `modules` in another, as `--separate-git-dir` ones don't."""
+    return (
+        any(
+            os.path.basename(folder) == "modules"
+            and os.path.exists(os.path.join(os.path.dirname(folder), "HEAD"))
+            for folder in ancestors(os.path.dirname(git_folder))
+        )
+        or f"{os.sep}.git{os.sep}modules{os.sep}" in git_folder
+    )
+
+
+def _configured_work_tree(git_folder: str) -> str | None:
+    """Read `core.worktree`, by which a submodule's Git folder names its main checkout."""
+    for name in ("config.worktree", "config"):
+        try:
+            with open(os.path.join(git_folder, name), "rb") as file:
+                settings = [os.fsdecode(line).partition("=") for line in file]
+        except OSError:
+            continue
+        for key, _, value in settings:
+            if key.strip() == "worktree":
+                top = os.path.realpath(os.path.join(git_folder, value.strip().strip('"')))
+                if _pointer(os.path.join(top, ".git"), "gitdir:") == git_folder:
+                    return top
     return None
 
 

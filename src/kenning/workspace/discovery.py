@@ -100,7 +100,16 @@ def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
         # A repository is a project of its own, unless it is a submodule of another.
         is_repository = innermost and innermost.top == root and not innermost.is_submodule
         if root == top or (is_repository and not bound):
+            if innermost and innermost.name and innermost.top == root and not bound:
+                yield from _superprojects(innermost)
             return
+
+
+def _superprojects(worktree: Checkout) -> Iterator[_Candidate]:
+    """Yield the projects around a submodule, to which its linked worktrees belong as it does."""
+    main = find_checkout(worktree.main)
+    if main and main.is_submodule and main.common == worktree.common:
+        yield from _candidates(os.path.dirname(main.top), None)
 
 
 def _store_of(candidate: _Candidate, stores: Registry) -> Location | None:

@@ -168,11 +168,4 @@ def current_branch(location: Location) -> str | None:
     if location.remote_caller:
         return location.remote_caller.checkout.branch if location.remote_caller.checkout else None
     checkout = find_checkout(location.root) if location.root else None
-    if checkout is None:
-        return None
-    try:
-        with open(os.path.join(checkout.own, "HEAD"), "rb") as file:
-            head = file.readline().decode(errors="replace").strip()
-            return head.partition("refs/heads/")[2] or None
-    except OSError:
-        return None
+    return checkout.branch if checkout else None

@@ -99,6 +99,9 @@ class RemoteStore:
         files = self.holdings([path]).files
         return next((file.bookmark for file in files if file.path == path), None)
 
+    def commits(self) -> None:
+        return None
+
     def put(
         self,
         action: Action,

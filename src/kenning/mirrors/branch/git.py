@@ -17,7 +17,7 @@ from kenning.text.secrets import mask_secrets
 PLAIN_FILE = "100644"
 
 #: In a hook of Git's own, these would point at some other repository or index.
-_AIMING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+AIMING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 #: Objects stay loose, so that an erasure can remove them without touching anything else.
 _OPTIONS = ("-c", "fastimport.unpackLimit=1000000", "-c", "fetch.unpackLimit=1000000")
 _SCRATCH_REF = b"refs/kenning/scratch"
@@ -35,7 +35,7 @@ class Git:
 
     @cached_property
     def _environment(self) -> dict[str, str]:
-        environment = {name: value for name, value in os.environ.items() if name not in _AIMING}
+        environment = {name: value for name, value in os.environ.items() if name not in AIMING}
         if not os.isatty(0):
             environment.setdefault("GIT_TERMINAL_PROMPT", "0")
         return environment

@@ -13,10 +13,12 @@ from kenning.markdown.frontmatter import read_front_matter
 from kenning.mirrors.index.index_schema import (
     Excerpt,
     Shape,
+    commit_term,
     place_in_conversation,
     place_in_document,
 )
 from kenning.mirrors.index.passages import Passage, definitions, passages, pieces
+from kenning.model.commits import COMMIT, abbreviations, reverted_ids
 from kenning.model.conversation import RECORDS, WORK, Turn
 from kenning.model.entities import Document, Fact, Page, Source
 from kenning.store import pages, sources
@@ -46,6 +48,7 @@ class _Entry(NamedTuple):
     path: str = ""
     files: Collection[str] = ()
     mentions: Collection[str] = ()
+    commits: Collection[str] = ()
 
 
 def entries(view: View, document: Document, version: int, owner: str) -> Iterator[tantivy.Document]:
@@ -58,7 +61,7 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
     else:
         found = _file_entries(view, document, version)
     is_page, is_source = isinstance(document, Page), isinstance(document, Source)
-    for excerpt, place, shape, title, path, files, mentions in found:
+    for excerpt, place, shape, title, path, files, mentions, commits in found:
         text = excerpt.text
         entry = tantivy.Document()
         entry.add_text("owner", owner)
@@ -72,6 +75,8 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
             entry.add_text("files", name)
         for name in mentions if is_source else paths_in(text):
             entry.add_text("mentions", name)
+        for term in commits:
+            entry.add_text("commits", term)
         entry.add_integer("layer", view.layer)
         entry.add_integer("version", version)
         entry.add_integer("place", place)
@@ -146,7 +151,20 @@ def _turn_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
             files = () if position else turn.files or edited.get(number - 1, ())
             mentions = () if turn.files and turn.role == WORK else paths_in(text, turn.cwd)
             piece = position + 1 if len(texts) > 1 else 0
-            yield _Entry(Excerpt(text, *said, piece), place, shape, files=files, mentions=mentions)
+            commits = _commit_terms(turn) if turn.role == COMMIT and not position else ()
+            excerpt = Excerpt(text, *said, piece)
+            yield _Entry(excerpt, place, shape, files=files, mentions=mentions, commits=commits)
+
+
+def _commit_terms(commit: Turn) -> list[str]:
+    """A commit is found by its own hash, and by those of the copies that it replaces."""
+    replaced = commit.replaces or ()
+    names = (form for name in (commit.id, *replaced) for form in abbreviations(name))
+    return [
+        *(commit_term("is", name) for name in names),
+        *(commit_term("replaces", name) for name in replaced),
+        *(commit_term("reverts", name) for name in reverted_ids(commit)),
+    ]
 
 
 def _shape_of(turn: Turn) -> Shape:

@@ -10,7 +10,7 @@ from kenning.text.terms import analyzer
 
 #: Raise this when passages, terms, fields or the masking of secrets change. An index of another
 #: format is rebuilt.
-FORMAT = 8
+FORMAT = 9
 
 _POSITION_BITS = 28
 _NOT_UTF8 = b"\xff"
@@ -85,6 +85,11 @@ def position_of(place: int) -> int:
     return place & (1 << _POSITION_BITS) - 1
 
 
+def commit_term(relation: str, commit_id: str) -> str:
+    """Make the term that says that a passage `is`, `replaces` or `reverts` a commit."""
+    return f"{relation}:{commit_id}"
+
+
 @cache
 def schema() -> Schema:
     builder = SchemaBuilder()
@@ -93,7 +98,7 @@ def schema() -> Schema:
     builder.add_text_field("speaker", tokenizer_name="terms", index_option="basic")
     builder.add_text_field("symbols", tokenizer_name="whitespace", index_option="basic")
     # `files` are those that it changed or cites, and `mentions` those that it only names.
-    for name in ("owner", "files", "mentions"):
+    for name in ("owner", "files", "mentions", "commits"):
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in ("layer", "place", "shape", "version"):
         builder.add_integer_field(name, indexed=True, fast=True)

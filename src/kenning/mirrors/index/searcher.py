@@ -181,6 +181,8 @@ def _any_of(clauses: Sequence[Clause]) -> Query:
 
 
 def _query(clause: Clause) -> Query:
+    if clause.field == "commits":
+        return _flat(clause)
     option = "freq" if clause.field in ("words", "title", "path") else "basic"
     query = Query.term_query(schema(), clause.field, clause.term, option)
     if clause.outside_turns:

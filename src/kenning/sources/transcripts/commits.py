@@ -2,21 +2,14 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 
-from kenning.model.errors import InvalidError
+from kenning.model.commits import COMMIT, ID_LENGTH
+from kenning.sources.git.repository import Repository
 from kenning.sources.transcripts.events import Dialogue, Said
 from kenning.sources.transcripts.file import File
-from kenning.text.encoding import decode_leniently, split_lines
-
-#: Oldest first, and from every local branch, so that a later reading mostly finds it grown.
-_LOG = (
-    *("log", "--branches", "--ignore-missing", "HEAD", "--reverse", "--date-order", "--no-merges"),
-    *("--no-show-signature", "--no-renames", "--no-color", "--name-only", "-z", "--encoding=UTF-8"),
-    "--format=%x00%x00%H%x00%aN%x00%aI%x00%B",
-)
+from kenning.text.encoding import split_lines
 
 
 def recognise(file: File) -> list[Dialogue] | None:
@@ -27,14 +20,14 @@ def recognise(file: File) -> list[Dialogue] | None:
 
 
 def _commits(file: File) -> Iterator[Said]:
-    done = subprocess.run(["git", "--git-dir", file.path, *_LOG], capture_output=True)
-    if done.returncode:
-        reason = decode_leniently(done.stderr).strip()
-        raise InvalidError("invalid_input", f"git can't read {file.name}: {reason}")
-    for record in re.split(r"\0\0(?=[0-9a-f]{40,64}\0)", decode_leniently(done.stdout))[1:]:
-        id, author, time, message, *files = record.split("\0")
-        files = [path.strip("\n") for path in files]
-        yield Said(id[:12], "commit", message, time, author, files=files)
+    """Read a whole history, for a store that can't say which commits it has."""
+    repository = Repository.with_git_folder(file.path, file.name, file.folders)
+    hashes = [own for own, parents in reversed(repository.parents().items()) if len(parents) < 2]
+    for commit in repository.commits(hashes):
+        id = commit.hash[:ID_LENGTH]
+        yield Said(
+            id, COMMIT, commit.message, commit.authored_at, commit.author, files=commit.files
+        )
 
 
 def _printed(text: str) -> Iterator[Said]:

@@ -1,0 +1,89 @@
+"""Read the commits that a store lacks, as runs of turns.
+
+A repository's series of sources only grows. A rewritten commit is appended and names the copies
+that it replaces, so a rebase costs no more than its own commits, and citations stay where they are.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from kenning.model.commits import COMMIT, ID_LENGTH
+from kenning.model.conversation import Turn, write_turns
+from kenning.model.entities import Bookmark
+from kenning.model.identity import sha256
+from kenning.model.source_store import Snapshot
+from kenning.sources.git.copies import CopyFinder
+from kenning.sources.git.repository import Commit, Repository
+from kenning.sources.transcripts.cleaning import turn_of
+from kenning.sources.transcripts.events import Dialogue, Said
+from kenning.sources.transcripts.file import File
+from kenning.sources.transcripts.runs import Reader
+from kenning.text.dates import parse_time
+
+_RUN_COMMITS = 1000
+#: Against a deadline, only so many are taken at a time, from among so many of the newest.
+_DEADLINE_RUN_COMMITS = 200
+_DEADLINE_HISTORY = 20_000
+
+
+def commit_runs(
+    file: File, known: Sequence[Turn], bookmark: Bookmark | None, reader: Reader
+) -> Iterator[Snapshot]:
+    """Yield the commits of the Git folder `file` that aren't `known`, to follow `bookmark`."""
+    if not reader.admits(Dialogue("git", None, ()), file.name):
+        return
+    repository = Repository.with_git_folder(file.path, file.name, file.folders, reader.deadline)
+    parents = repository.parents(None if reader.deadline is None else _DEADLINE_HISTORY)
+    known_ids = {commit.id for commit in known}
+    missing = [
+        commit_hash
+        for commit_hash, own in reversed(parents.items())
+        if len(own) < 2 and commit_hash[:ID_LENGTH] not in known_ids
+    ]
+    if not missing:
+        return
+    copies = CopyFinder(known, parents)
+    for turns in _batches(repository, missing, reader):
+        count = bookmark.turns if bookmark else 0
+        content = write_turns(
+            copies.linked(turn._replace(line=line)) for line, turn in enumerate(turns, count + 1)
+        )
+        reached = Bookmark(0, 0, count + len(turns), sha256(content), None, reader.is_capture)
+        name = file.name
+        yield Snapshot(name, name, name, "conversation", content, bookmark, reached, host="git")
+        bookmark = reached
+
+
+def _batches(repository: Repository, missing: list[str], reader: Reader) -> Iterator[list[Turn]]:
+    """Read commits oldest first or, against a deadline, one batch of the newest."""
+    if reader.deadline is None:
+        for start in range(0, len(missing), _RUN_COMMITS):
+            if turns := _turns(repository.commits(missing[start : start + _RUN_COMMITS]), reader):
+                yield turns
+        return
+    turns = []
+    while missing and not turns and time.monotonic() < reader.deadline:
+        missing, newest = missing[:-_DEADLINE_RUN_COMMITS], missing[-_DEADLINE_RUN_COMMITS:]
+        turns = _turns(repository.commits(newest), reader)
+    reader.was_cut_short = bool(missing)
+    if turns:
+        yield turns
+
+
+def _turns(commits: list[Commit], reader: Reader) -> list[Turn]:
+    turns = []
+    for commit in commits:
+        commit_id = commit.hash[:ID_LENGTH]
+        said = Said(
+            commit_id, COMMIT, commit.message, commit.authored_at, commit.author, files=commit.files
+        )
+        turn = turn_of(said, commit_id, 0, None, reader.projects)
+        if turn and all(reader.keeps(turn._replace(ts=moment)) for moment in _moments(commit)):
+            turns.append(turn)
+    return turns
+
+
+def _moments(commit: Commit) -> set[str | None]:
+    """When a message may have been written. Git notes whole seconds, so both ends are given."""
+    starts = {parse_time(commit.authored_at), parse_time(commit.committed_at)}
+    return starts | {f"{start[:19]}.999Z" for start in starts if start}
