@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.support import hosts
+from tests.support import hooks, hosts
 from tests.support.hosts import TIME, append, claude, lines, said, stored
 
 if sys.version_info >= (3, 14):
@@ -352,3 +352,18 @@ def test_hosts_notes_are_read_for_this_project_alone(api, bare, home):
     note.unlink()
     api("backfill")
     assert "midnight" not in recalled(api, "heron")
+
+
+def test_a_hook_keeps_notes_fresh_except_during_a_pause(api, home):
+    transcript = talk(home, api.root, "hello")
+
+    def note_then_recall(text):
+        claude_note(home, api, "deploy", text)
+        hooks.reply(api, "Stop", transcript_path=transcript)
+        return recalled(api, "heron")
+
+    assert "midnight" in note_then_recall("The heron job runs at midnight.")
+    found = note_then_recall("The heron job runs at noon<private>, for Zelda</private>.")
+    assert ("noon" in found, "midnight" in found, "Zelda" in found) == (True, False, False)
+    api("capture", "pause")
+    assert "dawn" not in note_then_recall("The heron job runs at dawn.")

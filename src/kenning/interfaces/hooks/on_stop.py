@@ -8,12 +8,14 @@ from kenning.interfaces.hooks.pending_transcripts import Pending
 from kenning.model.errors import InvalidError, StoreError
 from kenning.model.records import NamedTuple
 from kenning.sources.capture.following import capture_commits
+from kenning.sources.capture.host_notes import refresh_notes
 from kenning.sources.capture.transcript import capture_transcript
 from kenning.workspace.workspace import Workspace
 
 #: The shares of the hook's time by which each step must stop. A commit follows each.
 _FOR_READING = 0.3
 _FOR_COMMITS = 0.4
+_FOR_NOTES = 0.45
 _FOR_EXTRACTING = 0.55
 
 
@@ -58,6 +60,7 @@ def _capture(workspace: Workspace, event: HookEvent, seconds: float) -> None:
     read = read_pending(workspace, event, started + _FOR_READING * seconds)
     commits = capture_commits(workspace, started + _FOR_COMMITS * seconds)
     read = read._replace(turns=read.turns + commits)
+    refresh_notes(workspace, {}, deadline=started + _FOR_NOTES * seconds)
     if result := consolidate_until(workspace, started + _FOR_EXTRACTING * seconds):
         read = read._replace(is_complete=read.is_complete and not result.backlog)
         read.report(workspace, event, result.proposed + result.admitted, has_extracted=True)

@@ -19,6 +19,7 @@ from kenning.sources.skipping import Skipped, skipping
 from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
 from kenning.text.encoding import decode
+from kenning.text.private import without_private
 from kenning.workspace.workspace import Workspace
 
 _CODEX_NOTES = ("MEMORY.md", "rollout_summaries/*.md")
@@ -73,7 +74,7 @@ def refresh_notes(
             written_at = timestamp(datetime.fromtimestamp(status.st_mtime, UTC))
             if controls.was_paused(home, written_at):
                 continue
-            text = _own_part(path, home, controls, projects)
+            text = without_private(_own_part(path, home, controls, projects), may_be_open=False)
             if text.strip():
                 snapshots.append(file_snapshot(location.tracked(path), text.encode()))
             else:
