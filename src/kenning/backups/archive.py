@@ -207,7 +207,10 @@ def _manifest(archive: ZipFile, path: str) -> Manifest:
             f"{path} was written by a newer kenning",
             hint="Upgrade kenning.",
         )
-    manifest: Manifest = checked(Manifest, fields)
+    try:
+        manifest: Manifest = checked(Manifest, fields)
+    except ValueError as error:
+        raise ValueError(f"its manifest has the wrong type or fields: {error}") from error
     return manifest
 
 
