@@ -3,9 +3,9 @@
 The histories are Claude Code and Codex transcripts of four public projects, in `histories/` under
 `--sets`. The expected words are taken from the raw rows by the benchmark's own code, which shares
 none with the importers. Each counts as found if `recall`, asked for those words with its default
-settings, returns them in a turn of the user's. A first `backfill` of each history is timed against
-the first release's, in turns, and the times are sums of medians of three runs. `KENNING_RELEASE`
-names that release's program.
+settings, returns them (or 30 in a row) in a turn of the user's. A first `backfill` of each history
+is timed against the first release's, in turns, and the times are sums of medians of five runs.
+`KENNING_RELEASE` names that release's program.
 """
 
 import json
@@ -21,7 +21,9 @@ from pathlib import Path
 from measuring import Inputs, MissingInputError, Run, environment, in_turns, measure, typical
 from reporting import duration, table
 
-ROUNDS = 3
+ROUNDS = 5
+#: `recall` shows an excerpt of a long turn, so this many words in a row are enough.
+RUN = 30
 PROGRAM = Path(sys.executable).with_name("kenning")
 
 
@@ -72,7 +74,9 @@ def is_found(words: str, project: Path) -> bool:
     done = subprocess.run(command, cwd=project, env=environment(project), capture_output=True)
     items = json.loads(done.stdout)["items"]
     said = " ".join(item["text"] for item in items if item.get("author") == "user")
-    return " ".join(words.split()[:30]) in " ".join(said.split())
+    said, wanted = " ".join(said.split()), words.split()
+    starts = range(max(1, len(wanted) - RUN + 1))
+    return any(" ".join(wanted[start : start + RUN]) in said for start in starts)
 
 
 def figures(inputs: Inputs) -> Iterator[str]:

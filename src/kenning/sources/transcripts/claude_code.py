@@ -1,7 +1,7 @@
 """Claude Code's session files. Many `user` rows were written by the host, not by the person."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Did, Event, Log, Said, Unknown, session_of
@@ -97,32 +97,36 @@ class _Session:
         waiting = (self._calls, self._queued, self._absorbed, self._attached)
         return sum(map(len, waiting)) + bool(self._rewinds_to)
 
-    def read(self, row: Row) -> Iterator[Event]:
+    def read(self, row: Row) -> Sequence[Event]:
         kind = row.get("type")
         if kind == "user":
-            events = self._user(row)
+            events = list(self._user(row))
         elif kind == "assistant":
-            events = self._assistant(row)
+            events = list(self._assistant(row))
+        elif kind in ("queue-operation", "system", "attachment"):
+            events = list(self._bookkeeping(row))
         elif kind in _BOOKKEEPING:
-            events = self._bookkeeping(row)
+            events = []
         else:
-            yield Unknown(kind)
-            return
-        for event in events:
-            if isinstance(event, Said) and self._rewinds_to:
+            return [Unknown(kind)]
+        self._seen.add(row.get("uuid"))
+        for position, event in enumerate(events):
+            if self._rewinds_to and isinstance(event, Said):
                 event, self._rewinds_to = event._replace(rewinds_to=self._rewinds_to), None
-            yield event if event.cwd else _placed(event, row)
-        self._seen.add(string(row.get("uuid")))
+            events[position] = event if event.cwd else _placed(event, row)
+        return events
 
     def _user(self, row: Row) -> Iterator[Said | Did]:
         content = dig(row, "message", "content")
         results = [block for block in rows_in(content) if "tool_use_id" in block]
         for block in results:
             yield from self._outcome(row, block)
-        if not results and _starts_branch(row):
-            self._note_rewind(row)
+        if results and len(results) == len(content):
+            return
         if text := _prompt(row, content):
             if not results:
+                if "parentUuid" in row:
+                    self._note_rewind(row)
                 self._calls.clear()  # what is still open now was interrupted
             self._unqueue(text)
             yield from _prompt_events(row, text)
@@ -136,7 +140,7 @@ class _Session:
                 f"queued-{time}", "user", _queued_text(queued), time, is_typed=_is_typed(row)
             )
         content = dig(row, "message", "content")
-        if not any(map(row.get, _HOST_FLAGS)) and (text := text_in(content, "text")):
+        if (text := text_in(content, "text")) and not any(map(row.get, _HOST_FLAGS)):
             yield Said(row.get("uuid"), "assistant", text)
         for block in rows_in(content):
             if "name" in block:
@@ -198,7 +202,6 @@ class _Session:
         id = result["tool_use_id"]
         use, caller = self._calls.pop(id, ({}, row))
         tool, arguments = string(use.get("name")), row_of(use.get("input"))
-        details = row_of(row.get("toolUseResult"))
         if result.get("is_error"):
             output = without_tags(text_in(result.get("content"), "text"), *_HOST_TAGS)
             found = re.fullmatch(_REASON, output)
@@ -211,7 +214,7 @@ class _Session:
         elif tool == "AskUserQuestion":
             yield from _answers(id, row, arguments, text_in(result.get("content"), "text"))
         elif tool == "ExitPlanMode":
-            plan = string(details.get("plan") or arguments.get("plan"))
+            plan = string(dig(row, "toolUseResult", "plan") or arguments.get("plan"))
             if plan and text_in(result.get("content"), "text").startswith("User has approved"):
                 yield approved_plan(id, plan)
         if call := call_of(id, tool, arguments):
