@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from kenning.sources.capture.controls import Controls, Pause
 from tests.support.hooks import prompt, reply
 
 LONG_AGO = "2021-03-04T05:06:07+00:00"
@@ -160,6 +161,12 @@ def test_capture_controls_apply(repo):
     repo.person("capture", "include")
     stop(repo)
     assert repo.texts("idea") == ["Try the later idea"]
+
+
+def test_a_pause_within_one_second_covers_a_commit_of_that_second():
+    controls = Controls((Pause("2026-01-01T10:00:05.200Z", "2026-01-01T10:00:05.600Z"),))
+    times = [f"2026-01-01T10:00:0{second}.000Z" for second in (4, 5, 6)]
+    assert [controls.was_paused(None, moment) for moment in times] == [False, True, False]
 
 
 def test_erased_commits_do_not_come_back(repo):

@@ -47,8 +47,8 @@ class Controls(NamedTuple):
         return next((pause for pause in self._pauses_of(project) if pause.until is None), None)
 
     def was_paused(self, project: str | None, time: str) -> bool:
-        # Some hosts note only the minute.
-        latest = f"{time[:17]}59.999Z" if time.endswith(":00.000Z") else time
+        # Some hosts note only the minute, and Git only the second.
+        latest = time.replace(":00.000Z", ":59.999Z").replace(".000Z", ".999Z")
         return any(
             pause.since <= latest and time < (pause.until or "~")
             for pause in self._pauses_of(project)

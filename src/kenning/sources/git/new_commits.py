@@ -78,12 +78,8 @@ def _turns(commits: list[Commit], reader: Reader) -> list[Turn]:
             commit_id, COMMIT, commit.message, commit.authored_at, commit.author, files=commit.files
         )
         turn = turn_of(said, commit_id, 0, None, reader.projects)
-        if turn and all(reader.keeps(turn._replace(ts=moment)) for moment in _moments(commit)):
+        # A message may have been written at either of a commit's dates.
+        rewritten_at = parse_time(commit.committed_at)
+        if turn and reader.keeps(turn) and reader.keeps(turn._replace(ts=rewritten_at)):
             turns.append(turn)
     return turns
-
-
-def _moments(commit: Commit) -> set[str | None]:
-    """When a message may have been written. Git notes whole seconds, so both ends are given."""
-    starts = {parse_time(commit.authored_at), parse_time(commit.committed_at)}
-    return starts | {f"{start[:19]}.999Z" for start in starts if start}
