@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
+from functools import cached_property
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, commit_term
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
@@ -13,10 +15,12 @@ from kenning.store.redactions import recallable_hits
 from kenning.store.view import View
 from kenning.text.terms import query_terms
 
+_COMMANDS = (Shape.WORK, Shape.FAILURE)
+_MOST_LISTED = 500
 _MOST_WEIGHED = 12
 _SUBJECT_WORDS = 8
-_COMMITS = re.compile(r"\bgit (?:-\S+ (?:[^-\s]\S* )?)*(?:commit|revert)(?![\w-])")
-_GIVES_MESSAGE = re.compile(r" -[a-z]*m| --message")
+_COMMITS = r"\bgit (?:-\S+ (?:[^-\s]\S* )?)*(?:commit|revert)(?![\w-])"
+_GIVES_MESSAGE = r" -[a-z]*m| --message"
 #: How far a command's time may be from its commit's, with and without the subject in it. A command
 #: can wait long for approval, and some hosts note its end rather than its start.
 _SECONDS_WITH_SUBJECT = 3600
@@ -63,21 +67,31 @@ class CommitNotes:
         for _, excerpt in self._visible([Clause("commits", term) for term in present], Within()):
             yield excerpt.turn_id or ""
 
+    @cached_property
+    def _days(self) -> set[int] | None:
+        """The days on which commands spoke of committing, or None if they are too many to list."""
+        hits = self._searcher.best(_verbs(), Within(_COMMANDS), _MOST_LISTED)
+        return {hit.day for hit in hits} if len(hits) < _MOST_LISTED else None
+
     def _command_that_made(self, commit: Excerpt) -> tuple[Source, Excerpt] | None:
         """Find the `git commit` that gave this subject about then, or else ran just then."""
         if not commit.said_at:
             return None
         made_at = datetime.fromisoformat(commit.said_at)
+        reach = timedelta(seconds=_SECONDS_WITH_SUBJECT)
+        first, last = made_at.toordinal(), made_at.toordinal()
+        with suppress(OverflowError):
+            first, last = (made_at - reach).toordinal(), (made_at + reach).toordinal()
+        if self._days is not None and self._days.isdisjoint((first, last)):
+            return None
         subject = commit.text.partition("\n")[0] if commit.piece <= 1 else ""
-        clauses = [Clause("words", term) for term in query_terms(f"git commit {subject}")]
-        days = [(made_at.toordinal() - 1, made_at.toordinal())]
         opening = " ".join(re.findall(r"\w+", subject)[:_SUBJECT_WORDS])
+        clauses = [Clause("words", term) for term in query_terms(f"git {opening}")]
+        within = Within(_COMMANDS, days=[(first, last)], files=_verbs())
         found = []
-        for source_id, command in self._visible(
-            clauses, Within([Shape.WORK, Shape.FAILURE], (), days)
-        ):
+        for source_id, command in self._visible(clauses, within):
             line = command.text.partition("\n")[0]
-            if not (command.said_at and (call := _COMMITS.search(line))):
+            if not (command.said_at and (call := re.search(_COMMITS, line))):
                 continue
             gap = abs((datetime.fromisoformat(command.said_at) - made_at).total_seconds())
             arguments = line[call.end() :]
@@ -85,7 +99,7 @@ class CommitNotes:
             if opening and f" {opening} " in f" {words} ":
                 if gap <= _SECONDS_WITH_SUBJECT:
                     found.append((0, gap, source_id, command))
-            elif gap <= _SECONDS_WITHOUT and not _GIVES_MESSAGE.search(arguments):
+            elif gap <= _SECONDS_WITHOUT and not re.search(_GIVES_MESSAGE, arguments):
                 found.append((1, gap, source_id, command))
         if not found:
             return None
@@ -103,3 +117,7 @@ class CommitNotes:
         for hit in hits:
             if hit.version in owners:
                 yield int(owners[hit.version][1]), self._searcher.excerpt(hit)
+
+
+def _verbs() -> list[Clause]:
+    return [Clause("words", term) for term in query_terms("commit revert")]
