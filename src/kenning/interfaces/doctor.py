@@ -61,6 +61,7 @@ def _text(diagnosis: DoctorResult) -> str:
     takes_draft=False,
     effect="reads",
     writes_with=["repair"],
+    runs_on_client=True,
 )
 def doctor(workspace: Workspace, *, repair: bool = False) -> DoctorResult:
     """Check the store, its mirrors, the hooks and each host, and say how to mend what is wrong.

@@ -102,6 +102,9 @@ if TYPE_CHECKING:
         served: Access
         #: The only parameters that a server takes, where others would be unsafe.
         served_with: Sequence[str]
+        #: With a store on a server it runs on the client, since it is about that machine's files
+        #: or agents. It reaches the store only through the `SourceStore` seam.
+        runs_on_client: bool
 
 
 class Operation(Generic[Parameters, Result]):
@@ -133,6 +136,7 @@ class Operation(Generic[Parameters, Result]):
         self.masks_itself = traits.get("masks_itself", False)
         self.served = traits.get("served")
         self.served_with = traits.get("served_with")
+        self.runs_on_client = traits.get("runs_on_client", False)
 
     @property
     def description(self) -> str:

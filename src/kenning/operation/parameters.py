@@ -38,6 +38,8 @@ class CliOption(NamedTuple):
     only_names: bool = False
     #: It is `PATH:FIRST-LAST`, so a client sends that file along.
     cites: bool = False
+    #: Its paths are added to the store first, so a client uploads them.
+    adds: bool = False
     #: Giving the flag twice is an error, since silently keeping the last would lose the first.
     once: bool = False
     #: The flag opens an editor afterwards, on the file that this field of the result names.

@@ -41,7 +41,7 @@ def recall(
     words_only: bool = False,
     rerank: bool = False,
     explain: bool = False,
-    from_: Annotated[Sequence[Path] | Path, CliOption(metavar="PATH")] = (),
+    from_: Annotated[Sequence[Path] | Path, CliOption(metavar="PATH", adds=True)] = (),
 ) -> RecallResult:
     """Get the facts, pages and passages that best answer a question, within a token budget.
 

@@ -52,7 +52,7 @@ class SourceAddManifestResult(NamedTuple):
     sources: list[ManifestEntry]
 
 
-@operation("source add", "write", effect="adds")
+@operation("source add", "write", effect="adds", runs_on_client=True)
 def source_add(
     workspace: Workspace,
     file: Path,
@@ -80,7 +80,7 @@ def source_add(
     return SourceAddResult(shown(taken.source), taken.is_new, graph_state(workspace))
 
 
-@operation("source add-dir", "batched", effect="adds")
+@operation("source add-dir", "batched", effect="adds", runs_on_client=True)
 def source_add_dir(
     workspace: Workspace,
     directory: Path,
@@ -135,7 +135,7 @@ def source_add_dir(
     return result
 
 
-@operation("source add-manifest", "write", effect="adds")
+@operation("source add-manifest", "write", effect="adds", runs_on_client=True)
 def source_add_manifest(
     workspace: Workspace,
     manifest: Path,

@@ -67,7 +67,7 @@ def _text(result: SetupResult) -> str:
     return "\n".join(filter(None, [*lines, *result.notes]))
 
 
-@operation("setup", "setup", text=_text, is_located=False, takes_draft=False)
+@operation("setup", "setup", text=_text, is_located=False, takes_draft=False, runs_on_client=True)
 def setup(
     workspace: Workspace,
     host: HostName | None = None,

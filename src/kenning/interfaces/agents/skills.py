@@ -30,6 +30,7 @@ class PromptResult(NamedTuple):
     is_located=False,
     takes_draft=False,
     effect="reads",
+    runs_on_client=True,
 )
 def prompt(
     workspace: Workspace, name: Literal["init", "distill", "reflect", "memory", "wiki", "windows"]

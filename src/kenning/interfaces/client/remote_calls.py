@@ -16,15 +16,10 @@ from kenning.model.codec import plain, typed
 from kenning.model.errors import io_error
 from kenning.operation import Operation
 
-#: These read files here, and hand their snapshots to the server.
-_UPLOADING = ("source add", "source add-dir", "source add-manifest", "backfill")
-#: These are about this machine and its agents, wherever the store is.
-_OWN = ("setup", "doctor", "prompt", "digest", "capture", "loops")
-
 
 def usable_arguments(operation: Operation[..., Any]) -> tuple[str, ...] | None:
     """The arguments that a client may give, or None if it can't use the operation."""
-    if operation.name == "add" or _runs_here(operation):
+    if operation.name == "add" or operation.runs_on_client:
         return tuple(map(name_of, operation.parameters))
     return offered_arguments(operation) if operation.served else None
 
@@ -33,24 +28,19 @@ def call(remote: RemoteStore, operation: Operation[..., Any], given: Mapping[str
     arguments = operation.bind((), dict(given))
     try:
         operation.check_reach(remote.workspace.caller)
-        if _runs_here(operation):
+        if operation.runs_on_client:
             if remote.workspace.caller.handle is not None:
                 remote.describe()  # only the server knows a role's handle, and refuses it this
             return operation.function(remote.workspace, **arguments)
         if operation.name == "add":
             return _add(remote, arguments["paths"])
-        if operation.name == "recall" and (paths := arguments.pop("from_")):
-            remote.workspace.warnings += [
-                f"skipped: {skip.reason}" for skip in _add(remote, paths).skipped
-            ]
+        for parameter in operation.parameters:
+            if parameter.cli.adds and (paths := arguments.pop(parameter.name)):
+                skipped = _add(remote, paths).skipped
+                remote.workspace.warnings += [f"skipped: {skip.reason}" for skip in skipped]
         return typed(operation.result_type, _call_there(remote, operation, arguments))
     except OSError as error:
         raise io_error(error) from error
-
-
-def _runs_here(operation: Operation[..., Any]) -> bool:
-    is_own = operation.mode == "setup" and operation.name.split()[0] in _OWN
-    return is_own or operation.name in _UPLOADING
 
 
 def _add(remote: RemoteStore, paths: tuple[str, ...]) -> Any:

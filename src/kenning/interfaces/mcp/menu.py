@@ -23,7 +23,15 @@ def _text(menu: LoopsMenuResult) -> str:
     return "\n".join(f"{item.tool:{width}}  {item.summary}" for item in menu.tools)
 
 
-@operation("loops menu", "setup", text=_text, is_located=False, takes_draft=False, effect="reads")
+@operation(
+    "loops menu",
+    "setup",
+    text=_text,
+    is_located=False,
+    takes_draft=False,
+    effect="reads",
+    runs_on_client=True,
+)
 def loops_menu(workspace: Workspace, section: Section | None = None) -> LoopsMenuResult:
     """List the tools of context windows, each with its command and what it does.
 

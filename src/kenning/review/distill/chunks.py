@@ -75,7 +75,15 @@ def session_read(
     return _chunk(progress.conversation.id, turns, start, max_chars, policy)
 
 
-@operation("digest", "setup", text=_text, bare_output=True, takes_draft=False, effect="reads")
+@operation(
+    "digest",
+    "setup",
+    text=_text,
+    bare_output=True,
+    takes_draft=False,
+    effect="reads",
+    runs_on_client=True,
+)
 def digest(
     workspace: Workspace, *, path: Path, from_: int = 0, max_chars: int | None = None
 ) -> SessionChunkResult:

@@ -113,7 +113,15 @@ def _text(reply: BackfillResult) -> str:
     return "\n".join(lines + left_out_text(reply.skipped, reply.unknown_rows))
 
 
-@operation("backfill", "batched", text=_text, is_located=False, takes_draft=False, effect="adds")
+@operation(
+    "backfill",
+    "batched",
+    text=_text,
+    is_located=False,
+    takes_draft=False,
+    effect="adds",
+    runs_on_client=True,
+)
 def backfill(
     workspace: Workspace,
     *,

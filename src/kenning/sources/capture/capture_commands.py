@@ -52,7 +52,13 @@ def _text(status: CaptureStatusResult) -> str:
 
 
 @operation(
-    "capture status", "setup", text=_text, is_located=False, takes_draft=False, effect="reads"
+    "capture status",
+    "setup",
+    text=_text,
+    is_located=False,
+    takes_draft=False,
+    effect="reads",
+    runs_on_client=True,
 )
 def capture_status(workspace: Workspace) -> CaptureStatusResult:
     """Say whether this project's conversations are captured, and list what is held back."""
@@ -60,7 +66,9 @@ def capture_status(workspace: Workspace) -> CaptureStatusResult:
     return _status(workspace, read_controls())
 
 
-@operation("capture pause", "setup", text=_text, is_located=False, takes_draft=False)
+@operation(
+    "capture pause", "setup", text=_text, is_located=False, takes_draft=False, runs_on_client=True
+)
 def capture_pause(workspace: Workspace, *, all: bool = False) -> CaptureStatusResult:
     """Stop capturing this project. What is said until `capture resume` is never captured.
 
@@ -78,7 +86,9 @@ def capture_pause(workspace: Workspace, *, all: bool = False) -> CaptureStatusRe
     return _status(workspace, change_controls(pause))
 
 
-@operation("capture resume", "setup", text=_text, is_located=False, takes_draft=False)
+@operation(
+    "capture resume", "setup", text=_text, is_located=False, takes_draft=False, runs_on_client=True
+)
 def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatusResult:
     """Capture what is said in this project from now on.
 
@@ -115,7 +125,9 @@ def _project_meant(workspace: Workspace, is_all: bool) -> str | None:
     return None if is_everywhere else home_of(workspace.caller.folder)
 
 
-@operation("capture exclude", "setup", text=_text, is_located=False, takes_draft=False)
+@operation(
+    "capture exclude", "setup", text=_text, is_located=False, takes_draft=False, runs_on_client=True
+)
 def capture_exclude(workspace: Workspace, what: Path | None = None) -> CaptureStatusResult:
     """Keep a project, or one conversation, from being captured. What is stored already stays.
 
@@ -141,7 +153,9 @@ def capture_exclude(workspace: Workspace, what: Path | None = None) -> CaptureSt
     return _status(workspace, controls)
 
 
-@operation("capture include", "setup", text=_text, is_located=False, takes_draft=False)
+@operation(
+    "capture include", "setup", text=_text, is_located=False, takes_draft=False, runs_on_client=True
+)
 def capture_include(workspace: Workspace, what: Path | None = None) -> CaptureStatusResult:
     """Lift an exclusion. The next capture also takes what was said while it held.
 

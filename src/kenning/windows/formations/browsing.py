@@ -94,6 +94,7 @@ def _lines(rows: list[ConceptRow] | list[SkillRow] | list[AgentRow] | list[Forma
     is_located=False,
     takes_draft=False,
     effect="reads",
+    runs_on_client=True,
 )
 def loops_concepts(workspace: Workspace) -> LoopsConceptsResult:
     """List the subjects that the library knows, with the tags that point to each."""
@@ -113,6 +114,7 @@ def loops_concepts(workspace: Workspace) -> LoopsConceptsResult:
     is_located=False,
     takes_draft=False,
     effect="reads",
+    runs_on_client=True,
 )
 def loops_skills(
     workspace: Workspace, *, concept: str | None = None, limit: int | None = None
@@ -138,6 +140,7 @@ def loops_skills(
     is_located=False,
     takes_draft=False,
     effect="reads",
+    runs_on_client=True,
 )
 def loops_agents(
     workspace: Workspace, *, concept: str | None = None, limit: int | None = None
@@ -163,6 +166,7 @@ def loops_agents(
     is_located=False,
     takes_draft=False,
     effect="reads",
+    runs_on_client=True,
 )
 def loops_catalog(
     workspace: Workspace,

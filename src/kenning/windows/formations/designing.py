@@ -79,6 +79,7 @@ def check_text(result: FormationCheckResult) -> str:
     is_located=False,
     takes_draft=False,
     effect="reads",
+    runs_on_client=True,
 )
 def loops_show(workspace: Workspace, name: str) -> LoopsShowResult:
     """Print the file that defines a formation, to read or to start another from.

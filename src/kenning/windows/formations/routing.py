@@ -222,7 +222,13 @@ def route_text(route: LoopsRouteResult) -> str:
 
 
 @operation(
-    "loops route", "setup", text=route_text, is_located=False, takes_draft=False, effect="reads"
+    "loops route",
+    "setup",
+    text=route_text,
+    is_located=False,
+    takes_draft=False,
+    effect="reads",
+    runs_on_client=True,
 )
 def loops_route(workspace: Workspace, task: Words) -> LoopsRouteResult:
     """Choose a concept, a skill and a formation for a task, and say why. It binds nothing.
