@@ -87,6 +87,24 @@ def test_a_name_from_before_init_is_known_by_its_commits_or_is_named(api, home):
     assert "nothing shows it" in prompts(api)
 
 
+def test_a_shared_branch_name_or_starter_commit_brings_in_no_other_project(api, home):
+    api.git("branch", "fix-ci")
+    api.git("remote", "add", "origin", "git@example.org:us/api.git")
+    others = [api.root.parent / name for name in ("api-gateway", "clients/acme/api", "fork")]
+    for number, folder in enumerate(others[:2]):
+        talk(home, folder, "another project", f"s{number}", gitBranch="fix-ci")
+    for folder, owner in ((others[2], "client"), (api.root.parent / "old-name", "us")):
+        rows = hosts.codex(str(folder))
+        url = f"https://example.org/{owner}/api"
+        rows[0]["payload"] |= {
+            "id": owner,
+            "git": {"commit_hash": head(api), "repository_url": url},
+        }
+        append(home / f".codex/sessions/{owner}.jsonl", rows)
+    assert [gone["folder"] for gone in api("backfill")["unplaced"]] == list(map(str, others))
+    assert prompts(api) == [hosts.RULE]
+
+
 def test_a_gone_folder_keeps_its_controls(api, bare, home):
     paused, excluded = bare.at("x/paused"), bare.at("x/excluded")
     paused("capture", "pause")

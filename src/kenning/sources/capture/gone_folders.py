@@ -13,6 +13,7 @@ from kenning.sources.transcripts.file import File
 
 #: The commit that was checked out, in the header of a Codex or Copilot log.
 _HEAD = re.compile(r'"(?:commit_hash|headCommit)": ?"([0-9a-f]{40,64})"')
+_REMOTE = re.compile(r'"(?:repository_url|repository)": ?"([^"\\]+)"')
 _BRANCH = re.compile(r'"(?:gitBranch|branch)": ?"([^"\\]+)"')
 #: What `git commit` prints: a short hash, and a subject, whose plain start is enough.
 _COMMITTED = re.compile(
@@ -37,6 +38,9 @@ class Repository:
         for path in transcripts:
             with suppress(OSError, KenningError):
                 file = File(path, path, lambda *_: None)
+                remote = _REMOTE.search(file.start)
+                if remote and _owner_and_name(remote[1]) not in self._remotes:
+                    return False  # a fork, or another project from the same template
                 named = set(_BRANCH.findall(file.start)[:1]) - {"HEAD"}
                 branches |= named - _USUAL_BRANCHES
                 if checked_out := _HEAD.search(file.start):
@@ -44,13 +48,21 @@ class Repository:
                 elif named:
                     commits |= _made_in(file)
         is_beside = re.match(re.escape(os.path.join(parent, name)) + "[._-]", folder)
-        if branches and (is_beside or name in folder.split(os.sep)) and branches & self._branches:
-            return True
+        if is_beside or name in os.path.dirname(folder).split(os.sep):
+            # Unrelated projects share branch names, so the folder must be named for the branch.
+            own = {branch for branch in branches if folder.endswith(branch.rpartition("/")[2])}
+            if own and own & self._branches:
+                return True
         return bool(commits) and self._has_any(commits)
 
     @cached_property
     def _branches(self) -> set[str]:
         return set(git_lines(self._home, "for-each-ref", "--format=%(refname:short)", "refs/heads"))
+
+    @cached_property
+    def _remotes(self) -> set[str]:
+        remotes = git_lines(self._home, "config", "--get-regexp", r"^remote\..*\.url$")
+        return {_owner_and_name(line.partition(" ")[2]) for line in remotes}
 
     def _has_any(self, commits: dict[str, str]) -> bool:
         """Look for commits by hash and subject, since a short hash may match by chance."""
@@ -63,6 +75,11 @@ class Repository:
                 if content.partition(b"\n\n")[2].startswith(subject.rstrip().encode()):
                     return True
         return False
+
+
+def _owner_and_name(url: str) -> str:
+    """The end of a remote's URL, which is the same over SSH and HTTPS."""
+    return "/".join(re.split("[/:]", url.rstrip("/").removesuffix(".git").lower())[-2:])
 
 
 def _made_in(file: File) -> dict[str, str]:
