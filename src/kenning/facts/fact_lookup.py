@@ -8,11 +8,19 @@ from kenning.model.errors import InvalidError, NotFoundError, RefusedError
 from kenning.model.limits import MAX_STATEMENT_CHARACTERS, check_not_blank
 from kenning.store.view import View
 from kenning.text.fences import without_own_words
+from kenning.text.private import without_private
 
 
 def checked_statement(text: str) -> str:
-    """Strip a statement. Refuse one that is blank, too long, or holds recalled text."""
+    """Remove private text. Refuse a statement that is blank, too long, or holds recalled text."""
     check_not_blank("the statement", text)
+    text = without_private(text, may_be_open=False)
+    if not text.strip():
+        raise InvalidError(
+            "invalid_input",
+            "the whole statement is between <private> tags, and such text is never stored",
+            hint="Leave what is to be remembered outside the tags.",
+        )
     if len(text) > MAX_STATEMENT_CHARACTERS:
         raise InvalidError(
             "input_too_large",

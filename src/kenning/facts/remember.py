@@ -36,6 +36,7 @@ from kenning.store import facts
 from kenning.store.redactions import recallable_hits
 from kenning.store.view import View
 from kenning.text.dates import read_moment
+from kenning.text.private import without_private
 from kenning.text.terms import query_terms
 from kenning.workspace.location import current_branch
 from kenning.workspace.searching import Opened, searching
@@ -152,6 +153,9 @@ def remember(
         expires: A date, or a while such as 30d, after which it isn't recalled.
     """
     statement = checked_statement(text)
+    public_subject = subject and without_private(subject, may_be_open=False)
+    if statement != text.strip() or public_subject != subject:
+        workspace.warn("text between <private> tags was left out")
     check_not_blank("kind", kind)
     view = workspace.view
     citer = Citer(workspace)
@@ -180,7 +184,7 @@ def remember(
         created_at=time,
         updated_at=time,
         replaces=replaced.id if replaced else None,
-        subject=subject or subject_of(statement),
+        subject=public_subject or subject_of(statement),
         valid_from=read_moment(valid_from, "--valid-from") if valid_from else None,
         expires_at=read_moment(expires, "--expires") if expires else None,
         branch=current_branch(workspace.location),
