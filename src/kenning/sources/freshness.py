@@ -7,6 +7,7 @@ from kenning.model.entities import Citation, Source
 from kenning.model.errors import InvalidError
 from kenning.model.records import NamedTuple
 from kenning.model.remote_caller import Freshness, FreshnessQuestion
+from kenning.sources.private_notes import public_content
 from kenning.store import sources
 from kenning.store.erasures import as_admitted
 from kenning.store.view import View
@@ -140,6 +141,7 @@ class FreshnessChecker:
             try:
                 on_disk = self._location.on_disk(path)
                 content = remote_caller.files[path] if remote_caller else read_file(on_disk, path)
+                content = public_content(content, on_disk)
                 self._files[path] = as_admitted(self._view.database, content, path)
             except OSError:
                 self._files[path] = None

@@ -7,6 +7,7 @@ from kenning.mirrors.walk import is_ignored
 from kenning.model.entities import Format
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.source_store import Snapshot
+from kenning.sources.private_notes import public_content
 from kenning.text.encoding import as_source, decode, storable
 from kenning.text.fences import without_own_words
 from kenning.text.secrets import describe_secret
@@ -28,7 +29,7 @@ def file_snapshot(
     name = os.path.basename(path)
     if not allow_secrets:
         check_not_sensitive(path, "")
-    content = as_source(content, path)
+    content = as_source(public_content(content, on_disk or path), path)
     text = decode(content, path).text
     if not text.strip():
         raise InvalidError("invalid_input", f"{path} is blank")

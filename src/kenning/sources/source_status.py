@@ -14,6 +14,7 @@ from kenning.model.identity import sha256
 from kenning.operation import operation
 from kenning.sources.consent import Consent
 from kenning.sources.local_store import source_store
+from kenning.sources.private_notes import public_content
 from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.sources.source_lookup import SourceId, find_source
 from kenning.store import sources
@@ -136,7 +137,7 @@ def compare_with_file(
         content = read_file(on_disk, head.path)
         if stamp_of(os.stat(on_disk)) != stamp_of(status):
             return LiveFile("unstable", message="the file changed while it was being read")
-        content = as_admitted(workspace.database, content, head.path)
+        content = as_admitted(workspace.database, public_content(content, on_disk), head.path)
         if sha256(content) != source.content_hash:
             with suppress(InvalidError):  # it is no longer text
                 masked = mask_file(content, head.path, lambda: is_ignored(on_disk))

@@ -74,7 +74,8 @@ def refresh_notes(
             written_at = timestamp(datetime.fromtimestamp(status.st_mtime, UTC))
             if controls.was_paused(home, written_at):
                 continue
-            text = without_private(_own_part(path, home, controls, projects), may_be_open=False)
+            text = _own_part(path, home, controls, projects)
+            text = without_private(text, may_be_open=False, keeps_lines=True)
             if text.strip():
                 snapshots.append(file_snapshot(location.tracked(path), text.encode()))
             else:
