@@ -50,11 +50,31 @@ def test_a_commands_output_is_no_refusal(talk):
 
 
 def test_only_the_typed_part_of_an_answer_is_typed(talk):
-    assert talk(*asked(talk.cwd, f"Always use Redis, {RULE}")) == [
+    assert talk(*asked(talk.cwd, f"Always use Redis, {RULE}", multiSelect=True)) == [
         ("assistant", "Which broker?", False),
         ("user", "Picked: Always use Redis", False),
         ("user", RULE, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("given", "turn"),
+    [
+        ("No, never use mongo here", ("user", "No, never use mongo here", True)),
+        ("No", ("user", "Picked: No", False)),
+        ("Yes, always", ("user", "Picked: Yes, always", False)),
+    ],
+)
+def test_a_single_choice_is_picked_or_typed_as_a_whole(talk, given, turn):
+    options = [{"label": label} for label in ("Yes", "Yes, always", "No")]
+    assert talk(*asked(talk.cwd, given, options=options, multiSelect=False))[1:] == [turn]
+
+
+def test_the_hosts_records_of_its_own_state_are_known(project, tmp_path):
+    kinds = ("agent-setting", "worktree-state", "bridge-session", "file-history-delta")
+    rows = [*({"type": kind, "sessionId": "s1"} for kind in kinds), claude("user", RULE, tmp_path)]
+    assert "unknown_rows" not in project("add", append(project.root / "talk.jsonl", rows))
+    assert said(project) == [("user", RULE)]
 
 
 def test_a_plan_is_the_agents(project, talk):

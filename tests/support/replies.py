@@ -22,8 +22,8 @@ def refused(cwd, reason, id="c1", tool="Bash", **fields):
     ]
 
 
-def asked(cwd, answer):
-    question = {"question": "Which broker?", "options": [{"label": "Always use Redis"}]}
+def asked(cwd, answer, **fields):
+    question = {"question": "Which broker?", "options": [{"label": "Always use Redis"}]} | fields
     call = {"type": "tool_use", "id": "q", "name": "AskUserQuestion"}
     result = {"type": "tool_result", "tool_use_id": "q", "content": "User has answered."}
     return [

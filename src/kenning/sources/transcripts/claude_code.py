@@ -20,10 +20,11 @@ from kenning.sources.transcripts.searching import rows_holding
 from kenning.sources.transcripts.tools import call_of, ended, status_in
 
 _BOOKKEEPING = (
-    *("agent-name", "ai-title", "api-request", "api-request-blob", "api-request-route"),
-    *("api-request-shape", "atis-latch", "attachment", "cost-state", "custom-title"),
-    *("file-history-snapshot", "last-prompt", "mode", "permission-mode", "pr-link", "progress"),
-    *("queue-operation", "summary", "system", "tools-used"),
+    *("agent-name", "agent-setting", "ai-title", "api-request", "api-request-blob"),
+    *("api-request-route", "api-request-shape", "atis-latch", "attachment", "bridge-session"),
+    *("cost-state", "custom-title", "file-history-delta", "file-history-snapshot", "last-prompt"),
+    *("mode", "permission-mode", "pr-link", "progress", "queue-operation", "summary", "system"),
+    *("tools-used", "worktree-state"),
 )
 _HOST_FLAGS = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 #: Older versions mark none of these, so they are known by how they start.
@@ -264,11 +265,11 @@ def _answers(id: object, row: Row, arguments: Row, output: str) -> Iterator[Said
             found = re.search(rf'(?s)"{re.escape(asked)}"="(.*?)"(?:, "|\. |\.?$)', output)
             given = found and found[1]
         answers = given if isinstance(given, list) else [given]
-        notes = dig(details, "annotations", asked, "notes")
+        note = string(dig(details, "annotations", asked, "notes"))
         # The agent can fill in answers and notes as arguments of its call.
         is_typed = _is_typed(row) and not (arguments.get("answers") or arguments.get("annotations"))
-        words = map(string, [*answers, notes])
-        yield from answer(f"{id}.{number}", question, words, is_typed=is_typed)
+        words = map(string, answers)
+        yield from answer(f"{id}.{number}", question, words, is_typed=is_typed, note=note)
 
 
 def _command(text: str) -> str:

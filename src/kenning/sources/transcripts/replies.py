@@ -22,18 +22,27 @@ def refusal(
         yield Said(f"{id}.reason", "user", reason, is_typed=is_typed)
 
 
-def answer(id: str, question: Row, answers: Iterable[str], *, is_typed: bool) -> Iterator[Said]:
-    """Yield a question, the options that were picked, and the words that were typed."""
+def answer(
+    id: str, question: Row, answers: Iterable[str], *, is_typed: bool, note: str = ""
+) -> Iterator[Said]:
+    """Yield a question, the options that were picked, and the words that were typed.
+
+    `note` is what the host recorded apart from the choices, so it is never taken for one.
+    """
     labels = [string(option.get("label")) for option in rows_in(question.get("options"))]
     labels = sorted(filter(None, labels), key=len, reverse=True)
     picked, typed = [], []
-    for rest in answers:
+    for given in answers:
+        choices, rest = [], given
         # Several choices come joined by commas, with any words of the person's own at the end.
         while label := next((name for name in labels if f"{rest}, ".startswith(f"{name}, ")), ""):
-            picked.append(label)
+            choices.append(label)
             rest = rest[len(label) + 2 :]
-        if rest.strip():
-            typed.append(rest)
+        if rest.strip() and not question.get("multiSelect"):
+            choices, rest = [], given  # their own words, which may start like an option
+        picked += choices
+        typed.append(rest)
+    typed = [words for words in (*typed, note) if words.strip()]
     if picked or typed:
         yield Said(f"{id}.question", "assistant", string(question.get("question")))
     if picked:
