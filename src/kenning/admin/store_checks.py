@@ -14,20 +14,22 @@ from kenning.store.auditing import row_problems, text_problems
 from kenning.store.erasures import unfinished
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines, storable
-from kenning.text.secrets import MASK, mask_result, mask_secrets
+from kenning.text.private import without_private
+from kenning.text.secrets import MASK, mask_result, mask_said
 from kenning.text.secrets.files import mask_file
 from kenning.workspace.workspace import Workspace
 
 _PLACES_NAMED = 10
 _REMEDY = (
-    "Change each one, then give it to `kenning erase --text - --yes` on standard input."
+    "Change each secret, then give it, or the text between <private> tags, to"
+    " `kenning erase --text - --yes` on standard input."
     " `kenning erase ID --yes` removes a whole source, page or fact."
 )
 RESTORE = "`kenning restore --replace` goes back to a backup, and keeps this store aside."
 
 
 def check_secrets(workspace: Workspace) -> Iterator[Check]:
-    """List stored secrets. It never fails: readers see them masked, and some are intended."""
+    """List stored secrets and private text. It never fails, since some are intended."""
     live = workspace.live
     with live.database.reading():
         states = dict.fromkeys(version.state for version in contents.every_version(live.database))
@@ -45,6 +47,8 @@ def check_secrets(workspace: Workspace) -> Iterator[Check]:
 
 def _place_of_secret(live: View, state: object) -> str | None:
     if isinstance(state, Fact | Proposal):
+        if without_private(state.statement, may_be_open=False) != state.statement:
+            return f"{state.id} (whose statement shows its private text)"
         return state.id if mask_result(state) != state else None
     if not isinstance(state, Source | Page):
         return None
@@ -53,7 +57,8 @@ def _place_of_secret(live: View, state: object) -> str | None:
         text = decode(content).text
         return f"page {state.key}" if mask_result(text) != text else None
     if state.format == "conversation":
-        lines = (turn.line for turn in read_turns(content) if mask_secrets(turn.text) != turn.text)
+        turns = read_turns(content)
+        lines = (turn.line for turn in turns if mask_said(turn.text, turn.role) != turn.text)
     else:
         stored = split_lines(decode(content).text)
         shown = split_lines(decode(mask_file(content, state.origin)).text)

@@ -15,7 +15,7 @@ from kenning.store.redactions import redactor_of
 from kenning.store.redactor import trimmed
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.text.fences import without_own_words
-from kenning.text.secrets import mask_live_secrets, mask_secrets
+from kenning.text.secrets import mask_live_secrets, mask_said
 from kenning.workspace.workspace import Workspace
 
 REFERENCE = re.compile(r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?)?", re.S)
@@ -84,7 +84,8 @@ class Citer:
         for (source_id, turn), hidden in zip(said, redactor.unquotable(turns), strict=True):
             if lines[0] <= turn.line <= lines[1]:
                 quote = trimmed(turn.text[:_LONGEST_QUOTE], turn, hidden)
-                place, kept = (turn.line, turn.line), quote and storable(mask_secrets(quote))
+                place = (turn.line, turn.line)
+                kept = quote and storable(mask_said(quote, turn.role))
                 citations.append(Citation(source_id, path, place, kept, turn.id, turn.role))
                 if hidden:
                     self._workspace.warn(

@@ -9,7 +9,7 @@ from kenning.model.entities import Document, Page, Redaction, Source
 from kenning.store.erasures import erased_after
 from kenning.store.view import View
 from kenning.text.encoding import decode
-from kenning.text.secrets import mask_secrets
+from kenning.text.secrets import mask_said
 
 if TYPE_CHECKING:
     from typing import TypeGuard
@@ -141,4 +141,4 @@ def unmasked_turns_of(view: View, source: Source) -> list[Turn]:
 
 
 def masked_turn(turn: Turn) -> Turn:
-    return turn._replace(text=mask_secrets(turn.text))
+    return turn._replace(text=mask_said(turn.text, turn.role))

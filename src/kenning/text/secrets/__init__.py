@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
 from kenning.model.citation import Citation
+from kenning.text.private import without_private
 from kenning.text.secrets.tokens import HANDLE, TOKEN, certain_tokens, likely_tokens
 from kenning.text.secrets.values import Secret, has_context
 
@@ -28,6 +29,7 @@ __all__ = [
     "mask_label",
     "mask_live_secrets",
     "mask_result",
+    "mask_said",
     "mask_secrets",
 ]
 
@@ -94,6 +96,11 @@ def mask_secrets(text: str) -> str:
     return mask(text, all_secrets(text), keeps_lines=False)
 
 
+def mask_said(text: str, role: str | None) -> str:
+    """Mask a stored turn's secrets, and remove any private text that an earlier version kept."""
+    return mask_secrets(without_private(text, may_be_open=role == "user"))
+
+
 def mask_live_secrets(text: str) -> str:
     """Mask what looks real, and leave examples. Lines keep their numbers."""
     return mask(text, live_secrets(text), keeps_lines=True)
@@ -120,7 +127,7 @@ def mask_result(result: Result) -> Result:
 
 def _mask_value(value: Any) -> Any:
     if isinstance(value, Citation) and value.turn_id and value.quote:
-        return value._replace(quote=mask_secrets(value.quote))  # as its conversation is
+        return value._replace(quote=mask_said(value.quote, value.role))  # as its conversation is
     if isinstance(value, str):
         if len(value) < _SHORTEST_TEXT:
             return value

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from kenning.model.conversation import read_turns, write_turns
 from kenning.text.encoding import as_source, decode
-from kenning.text.secrets import all_secrets, mask, mask_secrets
+from kenning.text.secrets import all_secrets, mask, mask_said
 
 _TEMPLATE = (
     r".*[._-](?:example|sample|template|tmpl|tpl|dist)(?:\.\w+)?"
@@ -90,5 +90,5 @@ def mask_file(content: bytes, path: str, is_ignored: Callable[[], bool] = lambda
 def mask_conversation(content: bytes) -> bytes:
     """Mask the turns of a stored conversation, which may be older than today's rules."""
     turns = list(read_turns(content))
-    masked = [turn._replace(text=mask_secrets(turn.text)) for turn in turns]
+    masked = [turn._replace(text=mask_said(turn.text, turn.role)) for turn in turns]
     return content if masked == turns else write_turns(masked)
