@@ -123,7 +123,115 @@ def test_a_squash_stands_for_its_commits_but_not_for_older_namesakes(repo, messa
     repo.git("commit", "--no-edit", *message)
     stop(repo)
     assert sorted(hashes(repo, "retries")) == sorted([namesake[:7], head(repo)[:7]])
+    assert hashes(repo, first)[0] == first[:7]
+    repo.git("branch", "-D", "work")
+    stop(repo)
     assert hashes(repo, first)[0] == head(repo)[:7]
+
+
+def reverts(project, query):
+    commits = [item["commit"] for item in project.recall(query) if item.get("commit")]
+    return {found["hash"]: found.get("reverted_by") for found in commits}
+
+
+@pytest.mark.parametrize("names_the_original", [False, True])
+def test_a_revert_of_a_cherry_pick_leaves_the_original_in_force(repo, names_the_original):
+    repo.git("switch", "-c", "rel")
+    commit(repo, "Release", "VERSION")
+    repo.git("switch", "main")
+    made = commit(repo, "Cap retries at five so that the gateway is never flooded", "retry.py")
+    stop(repo)
+    repo.git("switch", "rel")
+    repo.git("cherry-pick", made)
+    copy = head(repo)
+    stop(repo)
+    assert (hashes(repo, made), hashes(repo, copy)) == ([made[:7]], [copy[:7]])
+    assert len(hashes(repo, "retries")) == 1
+    repo.git("revert", "--no-edit", made if names_the_original else copy)
+    revert = head(repo)
+    repo.git("switch", "main")
+    stop(repo)
+    assert hashes(repo, made)[0] == made[:7]
+    assert reverts(repo, "retries").items() >= {made[:7]: None, copy[:7]: revert[:7]}.items()
+
+
+def test_a_bullet_that_matches_by_chance_is_no_squash(repo):
+    repo.git("switch", "-c", "work")
+    live = commit(repo, "Fix typo", "README.md", "--date", LONG_AGO)
+    stop(repo)
+    repo.git("switch", "main")
+    other = commit(repo, "Tidy up\n\n- Fix typo", "README.md")
+    stop(repo)
+    assert sorted(hashes(repo, "typo")) == sorted([live[:7], other[:7]])
+    assert hashes(repo, live) == [live[:7]]
+
+
+def test_an_amendment_can_be_undone_and_redone(repo):
+    first = commit(repo, "Cap retries", "retry.py")
+    stop(repo)
+    repo.git("commit", "--amend", "-m", "Limit retries")
+    second = head(repo)
+    stop(repo)
+    for current in (first, second, first):
+        repo.git("reset", "--hard", current)
+        stop(repo)
+        assert hashes(repo, "retries") == hashes(repo, first) == [current[:7]]
+    repo.person("erase", "--text", "Limit retries", "--yes")
+    assert hashes(repo, "retries") == [first[:7]]
+    logged = repo.operations()
+    repo.git("branch", "spare")
+    stop(repo)
+    assert repo.operations() == logged
+
+
+def test_a_discarded_revert_does_not_count(repo):
+    made = commit(repo, "Cap retries", "retry.py")
+    repo.git("revert", "--no-edit", "HEAD")
+    revert = head(repo)
+    stop(repo)
+    repo.git("reset", "--hard", made)
+    stop(repo)
+    assert reverts(repo, made)[made[:7]] is None
+    assert "REVERTED" not in repo.text("evidence", "source", repo.recall(made)[0]["id"])
+    repo.git("reset", "--hard", revert)
+    stop(repo)
+    assert reverts(repo, made)[made[:7]] == revert[:7]
+
+
+@pytest.mark.parametrize("gives_hash", [True, False])
+def test_reverting_a_merge_marks_the_commits_that_it_brought(repo, gives_hash):
+    repo.git("switch", "-c", "work")
+    brought = [commit(repo, "Cap retries", "retry.py"), commit(repo, "Log retries", "log.py")]
+    repo.git("switch", "main")
+    kept = commit(repo, "Document retries", "retry.md")
+    repo.git("merge", "--no-ff", "work", "-m", "Merge pull request #7 from ada/work\n\nBack off")
+    stop(repo)
+    repo.git("revert", "--no-edit", "-m", "1", "HEAD")
+    if not gives_hash:
+        repo.git("commit", "--amend", "-m", 'Revert "Back off"')
+    stop(repo)
+    marked = {made[:7]: head(repo)[:7] for made in brought}
+    assert reverts(repo, "retries") == {kept[:7]: None} | marked
+    repo.git("revert", "--no-edit", "HEAD")
+    stop(repo)
+    assert not any(reverts(repo, "retries").values())
+
+
+@pytest.mark.parametrize("granularity", ["document", "passage", "all"])
+def test_search_counts_copies_once_and_marks_a_reverted_commit(repo, granularity):
+    repo.git("switch", "-c", "work")
+    commit(repo, "Cap retries\n\nThe gateway floods.", "retry.py")
+    stop(repo)
+    repo.git("switch", "main")
+    commit(repo, "Add a licence", "LICENSE")
+    repo.git("rebase", "main", "work")
+    stop(repo)
+    search = ("search", "gateway", "--granularity", granularity)
+    assert [found.get("reverted_by") for found in repo(*search)["results"]] == [None]
+    repo.git("revert", "--no-edit", "HEAD")
+    stop(repo)
+    assert [found["reverted_by"] for found in repo(*search)["results"]] == [head(repo)[:7]]
+    assert f"REVERTED by {head(repo)[:7]}" in repo.text(*search)
 
 
 def test_a_commit_names_the_conversation_that_made_it(repo, tmp_path):

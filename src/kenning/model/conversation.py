@@ -1,7 +1,7 @@
 """A conversation's turns, and the form in which a source holds them."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from kenning.model.records import NamedTuple
 
@@ -35,10 +35,12 @@ class Turn(NamedTuple):
     is_typed: bool | None = None
     #: The conversation was rewound just before this turn, taking back the turns from this time on.
     rewinds_to: str | None = None
-    #: For a commit: the ids of the rebased, amended or squashed commits that it stands for.
+    #: For a commit: the ids of the rebased, amended or squashed commits that it is a copy of.
     replaces: Sequence[str] | None = None
-    #: For a revert: the later copies of the commit that its message names.
+    #: For a revert: the commits that it undoes, if they aren't those that its message names.
     reverts: Sequence[str] | None = None
+    #: On a turn without text, among commits: what has become of earlier ones, by their ids.
+    fates: Mapping[str, str] | None = None
 
     @property
     def blank(self) -> "Turn":

@@ -8,9 +8,18 @@ from functools import cached_property
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, commit_term
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
-from kenning.model.commits import SHORT_LENGTH, abbreviations, standing_revert
+from kenning.model.commits import (
+    FATES,
+    FATES_TEXT,
+    LIVE,
+    REPLACED,
+    SHORT_LENGTH,
+    abbreviations,
+    standing_revert,
+)
 from kenning.model.entities import Citation, Source
 from kenning.recall.items import RecalledCommit
+from kenning.recall.query import RecallQuery
 from kenning.store.redactions import recallable_hits
 from kenning.store.view import View
 from kenning.text.terms import query_terms
@@ -28,28 +37,64 @@ _SECONDS_WITHOUT = 30
 
 
 class CommitNotes:
-    def __init__(self, view: View, searcher: Searcher) -> None:
+    def __init__(self, view: View, searcher: Searcher, question: RecallQuery) -> None:
         self._view = view
         self._searcher = searcher
+        self._hashes = {clause.term for clause in question.clauses if clause.field == "commits"}
         self._seen: set[object] = set()
+        self._reverts: dict[str, str | None] = {}
 
     def is_copy(self, excerpt: Excerpt) -> bool:
-        """Whether a commit has been replaced, or is the same as one that was asked about before."""
-        if self._is_replaced(excerpt.turn_id or ""):
-            return True
-        identity = (excerpt.speaker, excerpt.said_at, excerpt.text)
-        was_seen = identity in self._seen
-        self._seen.add(identity)
-        return was_seen
+        """Whether another commit stands for this one, or the same one was asked about before.
 
-    def _is_replaced(self, commit_id: str) -> bool:
-        """Whether a rebased or squashed copy stands for this commit."""
-        return any(self._commits_with([commit_term("replaces", commit_id)]))
+        A reverted commit never stands for one that is in force, nor the other way round.
+        """
+        commit_id = excerpt.turn_id or ""
+        if excerpt.text == FATES_TEXT or self._fate_of(commit_id) == REPLACED:
+            return True
+        identity = (excerpt.speaker, excerpt.said_at, excerpt.text, not self.revert_of(commit_id))
+        is_repeat = identity in self._seen or self._is_squashed(commit_id, excerpt)
+        if is_repeat and not self._is_named(commit_id):
+            return True
+        self._seen.add(identity)
+        return False
+
+    def revert_of(self, commit_id: str) -> str | None:
+        """Return the short hash of the commit's revert, if one stands."""
+        if commit_id not in self._reverts:
+            revert = standing_revert(commit_id, self._reverts_of, self._fate_of)
+            self._reverts[commit_id] = revert and revert[:SHORT_LENGTH]
+        return self._reverts[commit_id]
+
+    def _is_named(self, commit_id: str) -> bool:
+        return any(commit_term("is", form) in self._hashes for form in abbreviations(commit_id))
+
+    def _is_squashed(self, commit_id: str, excerpt: Excerpt) -> bool:
+        """Whether a squash that is on a branch quotes this commit, and is as much in force."""
+        subject = excerpt.text.partition("\n")[0]
+        return any(
+            subject in copy.text
+            and subject != copy.text.partition("\n")[0]
+            and self._fate_of(copy.turn_id or "") == LIVE
+            and bool(self.revert_of(copy.turn_id or "")) == bool(self.revert_of(commit_id))
+            for copy in self._commits_with([commit_term("replaces", commit_id)])
+        )
+
+    def _fate_of(self, commit_id: str) -> str:
+        """Find what was last noted of a commit. Later notes are in later sources."""
+        noted = [(0, LIVE)]
+        for fate in FATES:
+            term = commit_term(fate, commit_id)
+            if count := self._searcher.frequency("commits", term):
+                hits = self._searcher.best([Clause("commits", term)], Within(), count)
+                versions = [hit.version for hit in hits]
+                owners = recallable_hits(self._view, versions, self._searcher.operation)
+                noted += [(int(source_id), fate) for _, source_id in owners.values()]
+        return max(noted)[1]
 
     def describe(self, excerpt: Excerpt) -> RecalledCommit:
         assert excerpt.turn_id
-        revert = standing_revert(excerpt.turn_id, self._reverts_of)
-        commit = RecalledCommit(excerpt.turn_id[:SHORT_LENGTH], revert and revert[:SHORT_LENGTH])
+        commit = RecalledCommit(excerpt.turn_id[:SHORT_LENGTH], self.revert_of(excerpt.turn_id))
         if made_by := self._command_that_made(excerpt):
             source, command = made_by
             lines = (command.first_line, command.last_line)
@@ -60,12 +105,12 @@ class CommitNotes:
 
     def _reverts_of(self, commit_id: str) -> Iterator[str]:
         terms = [commit_term("reverts", form) for form in abbreviations(commit_id)]
-        return (revert for revert in self._commits_with(terms) if not self._is_replaced(revert))
+        return (revert.turn_id or "" for revert in self._commits_with(terms))
 
-    def _commits_with(self, terms: list[str]) -> Iterator[str]:
+    def _commits_with(self, terms: list[str]) -> Iterator[Excerpt]:
         present = [term for term in terms if self._searcher.frequency("commits", term)]
         for _, excerpt in self._visible([Clause("commits", term) for term in present], Within()):
-            yield excerpt.turn_id or ""
+            yield excerpt
 
     @cached_property
     def _days(self) -> set[int] | None:

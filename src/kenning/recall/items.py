@@ -74,7 +74,7 @@ def items(
             if commit_notes is None:
                 from kenning.recall.commit_notes import CommitNotes
 
-                commit_notes = CommitNotes(workspace.view, searcher)
+                commit_notes = CommitNotes(workspace.view, searcher, question)
             if commit_notes.is_copy(excerpt):
                 continue
             item = item._replace(commit=commit_notes.describe(excerpt))

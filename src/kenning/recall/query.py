@@ -35,6 +35,8 @@ MENTION_WEIGHT = 0.2
 
 #: What it counts to be a commit that the query names, beside having all of the query's words.
 _HASH_WEIGHT = 3
+#: A copy of that commit ranks after it, even if it quotes the hash, and before mere words.
+_SHARE_FOR_A_COPY = 0.5
 
 #: People talk about a day a little before it, and for some days after.
 _DAYS_BEFORE = 1
@@ -115,10 +117,12 @@ def parse_query(query: str, searcher: Searcher) -> RecallQuery:
 def _hash_clauses(query: str, searcher: Searcher, weight: float) -> list[Clause]:
     """Match the stored commits that a query names by a short or full hash."""
     hashes = dict.fromkeys(re.findall(_HASH, query.lower()))
-    terms = [commit_term("is", name) for name in hashes][:_MOST_TERMS]
-    return [
-        Clause("commits", term, weight) for term in terms if searcher.frequency("commits", term)
+    clauses = [
+        Clause("commits", commit_term(relation, name), weight * share)
+        for name in list(hashes)[:_MOST_TERMS]
+        for relation, share in (("is", 1), ("was", _SHARE_FOR_A_COPY))
     ]
+    return [clause for clause in clauses if searcher.frequency("commits", clause.term)]
 
 
 def rarity(count: int, size: int) -> float:

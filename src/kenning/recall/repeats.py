@@ -43,7 +43,8 @@ def without_repeats(ranking: Iterable[Item], terms: Collection[str]) -> Iterator
         turns.add((turn, item.date, item.text))
         words = _WORD.findall(item.text.lower())
         is_compared = item.type != "fact" and len(words) >= _FEWEST_WORDS
-        voice = item.type, turn and item.author
+        is_reverted = bool(item.commit and item.commit.reverted_by)
+        voice = item.type, turn and item.author, is_reverted
         if not is_compared or voices.setdefault(voice, _SeenTexts(terms)).admit(item.text, words):
             yield item
 

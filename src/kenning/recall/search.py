@@ -38,6 +38,7 @@ class SearchMatch(NamedTuple):
     rank: float
     fused_score: float
     span: Position | None = None
+    reverted_by: str | None = None
 
 
 class SearchEntry(NamedTuple):
@@ -56,6 +57,8 @@ class SearchEntry(NamedTuple):
     fused_score: float | None = None
     matches: list[SearchMatch] | None = None
     explanation: RankExplanation | None = None
+    #: If the snippet is from a reverted commit, the short hash of the revert.
+    reverted_by: str | None = None
 
 
 class SearchResult(NamedTuple):
@@ -73,7 +76,8 @@ def _text(reply: SearchResult) -> str:
     lines = []
     for result in reply.results:
         lines.append(f"{result.type} {result.identifier}  {one_line(result.title or '', 60)}")
-        lines.append(f"    {one_line(result.snippet, 300)}")
+        mark = f"[REVERTED by {one_line(result.reverted_by, 20)}] " if result.reverted_by else ""
+        lines.append(f"    {mark}{one_line(result.snippet, 300)}")
         if result.explanation:
             lines.append(f"    {_explanation_text(result.explanation)}")
     return "\n".join(lines) or "Nothing matches."
@@ -172,7 +176,7 @@ def _hits(finder: Finder, granularity: Granularity, limit: int, is_grouped: bool
 
 
 def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> SearchEntry:
-    finder, (score, candidate, document, span, seeds, _), members = hit
+    finder, (score, candidate, document, span, seeds, _, reverted_by), members = hit
     scope = finder.store.location.scope
     matches = [_match(member) for member in members]
     text = matches[0].snippet if matches else finder.searcher.excerpt(candidate.hit).text
@@ -194,12 +198,18 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Searc
     if is_explained:
         explanation = explain(finder.searcher, finder.question, candidate, seeds, result.rank)
         result = result._replace(explanation=explanation)
-    return result
+    return result._replace(reverted_by=reverted_by)
 
 
 def _match(found: SearchHit) -> SearchMatch:
     span = found.span
     assert span is not None
     return SearchMatch(
-        span.type, span.identifier, span.text, -found.score, found.score, span.position
+        span.type,
+        span.identifier,
+        span.text,
+        -found.score,
+        found.score,
+        span.position,
+        found.reverted_by,
     )

@@ -11,10 +11,12 @@ from typing import Literal, NamedTuple
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Searcher, Within
+from kenning.model.commits import COMMIT
 from kenning.model.entities import Page, Source
 from kenning.pages.graph.related import ties_of
 from kenning.pages.page_lookup import identifier_of
 from kenning.pages.wiki.spans import Span, SpannedText, SpanType
+from kenning.recall.commit_notes import CommitNotes
 from kenning.recall.query import RecallQuery, rarity
 from kenning.recall.ranking import FEEDBACK, WEIGHT_STEP, Candidate, ranked
 from kenning.recall.reasons import points_of
@@ -194,6 +196,8 @@ class SearchHit(NamedTuple):
     span: Span | None = None
     seeds: Sequence[Seed] = ()
     is_in_pool: bool = False
+    #: For a commit, the short hash of its revert.
+    reverted_by: str | None = None
 
 
 class Finder:
@@ -222,9 +226,20 @@ class Finder:
             found += self._best(self._candidates(within, hidden), types, limit, is_grouped)
         return found
 
-    def _candidates(self, within: Within, hidden: set[str]) -> Iterator[Candidate]:
-        found = ranked(self._view, self.searcher, self.question, within)
-        return (candidate for candidate in found if candidate.entity not in hidden)
+    def _candidates(
+        self, within: Within, hidden: set[str]
+    ) -> Iterator[tuple[Candidate, str | None]]:
+        """Yield matches, less copies of commits, each with its revert if it is a reverted one."""
+        notes = CommitNotes(self._view, self.searcher, self.question)
+        for candidate in ranked(self._view, self.searcher, self.question, within):
+            if candidate.entity in hidden:
+                continue
+            is_record = candidate.hit.shape == Shape.RECORD
+            excerpt = self.searcher.excerpt(candidate.hit) if is_record else None
+            if excerpt is None or excerpt.role != COMMIT:
+                yield candidate, None
+            elif not notes.is_copy(excerpt):
+                yield candidate, notes.revert_of(excerpt.turn_id or "")
 
     def _summarised(self, found: list[SearchHit]) -> set[str]:
         """The sources whose summary pages match. The page stands for the source."""
@@ -236,7 +251,7 @@ class Finder:
 
     def _best(
         self,
-        candidates: Iterator[Candidate],
+        candidates: Iterator[tuple[Candidate, str | None]],
         types: Sequence[SpanType],
         limit: int,
         is_grouped: bool,
@@ -245,7 +260,7 @@ class Finder:
         documents: set[str] = set()
         finder = SpanFinder(self._view, self.searcher, self.question)
         least_read = max(_POOL, _PASSAGES_A_RESULT * limit) if types else 0
-        for read, candidate in enumerate(candidates):
+        for read, (candidate, revert) in enumerate(candidates):
             if read >= least_read and len(documents if is_grouped else found) >= limit:
                 break
             if not types and candidate.entity in found:
@@ -254,12 +269,18 @@ class Finder:
             assert isinstance(document, Page | Source)
             if not types:
                 found[candidate.entity] = SearchHit(
-                    candidate.score, candidate, document, is_in_pool=len(found) < _POOL
+                    candidate.score,
+                    candidate,
+                    document,
+                    is_in_pool=len(found) < _POOL,
+                    reverted_by=revert,
                 )
                 continue
             for span, share in finder.within(candidate, types):
                 score, is_in_pool = candidate.score * share, read < _POOL
-                hit = SearchHit(score, candidate, document, span, is_in_pool=is_in_pool)
+                hit = SearchHit(
+                    score, candidate, document, span, is_in_pool=is_in_pool, reverted_by=revert
+                )
                 found.setdefault(span.identifier, hit)
                 documents.add(candidate.entity)
         return sorted(found.values(), key=lambda hit: -hit.score)

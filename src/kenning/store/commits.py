@@ -3,8 +3,10 @@
 from collections import defaultdict
 
 from kenning.model.commits import (
+    LIVE,
     SHORT_LENGTH,
     abbreviations,
+    latest_fates,
     reverted_ids,
     standing_revert,
 )
@@ -25,11 +27,11 @@ def reverts_in(view: View, source: Source) -> dict[str, str]:
     if source.host != "git":
         return {}
     held = view.select(Source, "FROM current_sources e WHERE e.host = 'git' ORDER BY e.id DESC")
-    commits = [turn for run in held for turn in unmasked_turns_of(view, run)]
-    replaced = {old for commit in commits for old in commit.replaces or ()}
+    runs = [unmasked_turns_of(view, run) for run in held]
+    fates = latest_fates(turn for run in reversed(runs) for turn in run)
     reverts = defaultdict(list)
-    for commit in commits:
-        if commit.id not in replaced:
+    for run in runs:
+        for commit in run:
             for target in reverted_ids(commit):
                 reverts[target].append(commit.id)
 
@@ -39,5 +41,5 @@ def reverts_in(view: View, source: Source) -> dict[str, str]:
     return {
         commit.id: revert[:SHORT_LENGTH]
         for commit in read_turns(view.content(source.content_hash))
-        if (revert := standing_revert(commit.id, reverts_of))
+        if (revert := standing_revert(commit.id, reverts_of, lambda name: fates.get(name, LIVE)))
     }

@@ -18,7 +18,7 @@ from kenning.mirrors.index.index_schema import (
     place_in_document,
 )
 from kenning.mirrors.index.passages import Passage, definitions, passages, pieces
-from kenning.model.commits import COMMIT, abbreviations, reverted_ids
+from kenning.model.commits import COMMIT, FATES_TEXT, abbreviations, reverted_ids
 from kenning.model.conversation import RECORDS, WORK, Turn
 from kenning.model.entities import Document, Fact, Page, Source
 from kenning.store import pages, sources
@@ -144,6 +144,9 @@ def _turn_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
         else:
             place = place_in_document(version, number - 1)
         said = (turn.line, turn.line, None, turn.id, turn.role, turn.speaker, turn.ts, number)
+        if turn.fates:
+            fates = [commit_term(fate, name) for name, fate in turn.fates.items()]
+            yield _Entry(Excerpt(FATES_TEXT, *said), place, shape, commits=fates)
         if not turn.text:
             continue
         texts = [turn.text] if turn.role == WORK and turn.command else pieces(turn.text)
@@ -159,9 +162,9 @@ def _turn_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
 def _commit_terms(commit: Turn) -> list[str]:
     """A commit is found by its own hash, and by those of the copies that it replaces."""
     replaced = commit.replaces or ()
-    names = (form for name in (commit.id, *replaced) for form in abbreviations(name))
     return [
-        *(commit_term("is", name) for name in names),
+        *(commit_term("is", form) for form in abbreviations(commit.id)),
+        *(commit_term("was", form) for name in replaced for form in abbreviations(name)),
         *(commit_term("replaces", name) for name in replaced),
         *(commit_term("reverts", name) for name in reverted_ids(commit)),
     ]

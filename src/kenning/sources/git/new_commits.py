@@ -2,6 +2,7 @@
 
 A repository's series of sources only grows. A rewritten commit is appended and names the copies
 that it replaces, so a rebase costs no more than its own commits, and citations stay where they are.
+When such a commit leaves the branches or comes back, a turn without text says so.
 """
 
 import time
@@ -12,7 +13,9 @@ from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Bookmark
 from kenning.model.identity import sha256
 from kenning.model.source_store import Snapshot
+from kenning.sources.git.ancestry import Ancestry
 from kenning.sources.git.copies import CopyFinder
+from kenning.sources.git.fates import changed_fates
 from kenning.sources.git.repository import Commit, Repository
 from kenning.sources.transcripts.cleaning import turn_of
 from kenning.sources.transcripts.events import Dialogue, Said
@@ -40,13 +43,25 @@ def commit_runs(
         for commit_hash, own in reversed(parents.items())
         if len(own) < 2 and commit_hash[:ID_LENGTH] not in known_ids
     ]
-    if not missing:
-        return
-    copies = CopyFinder(known, parents)
-    for turns in _batches(repository, missing, reader):
+    ancestry, since = Ancestry(parents), None
+    if reader.deadline is not None and len(parents) == _DEADLINE_HISTORY:
+        since = parse_time(repository.commits([next(reversed(parents))])[0].committed_at)
+
+    def runs() -> Iterator[list[Turn]]:
+        stored = list(known)
+        if missing:
+            copies = CopyFinder(known, ancestry, repository)
+            for batch in _batches(repository, missing, reader):
+                linked = list(map(copies.linked, batch))
+                stored += linked
+                yield linked
+        if fates := changed_fates(stored, ancestry, since):
+            yield [Turn(f"fates-{len(stored)}", COMMIT, "", 0, fates=fates)]
+
+    for turns in runs():
         count = bookmark.turns if bookmark else 0
         content = write_turns(
-            copies.linked(turn._replace(line=line)) for line, turn in enumerate(turns, count + 1)
+            turn._replace(line=line) for line, turn in enumerate(turns, count + 1)
         )
         reached = Bookmark(0, 0, count + len(turns), sha256(content), None, reader.is_capture)
         name = file.name

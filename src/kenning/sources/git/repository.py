@@ -90,6 +90,11 @@ class Repository:
         found = self.run("cat-file", "--batch=%(rest)", stdin=asked)
         return list(map(os.fsdecode, re.findall(rb"(?m)^(\S+)\nkenning memory \d", found)))
 
+    def differing_files(self, one: str, other: str) -> set[str]:
+        """List the files whose contents differ between two commits."""
+        names = self.run("diff-tree", "-r", "--name-only", "--no-renames", "-z", one, other, "--")
+        return set(decode_leniently(names).split("\0"))
+
     def commits(self, hashes: Sequence[str]) -> list[Commit]:
         """Read these commits, in the order given."""
         if not hashes:
