@@ -246,6 +246,14 @@ def test_aider(api):
     assert (is_any_typed(api), api("backfill")["turns"]) == (False, 0)
 
 
+@pytest.mark.parametrize("ending", ["  \r\n", "\n"])
+def test_an_aider_history_keeps_its_speakers_as_editors_save_it(api, ending):
+    history = ["# aider chat started at 2024-03-01 10:00:00", "#### Rename it", "> Tokens: 2k"]
+    write(api.root / ".aider.chat.history.md", ending.join(history) + ending + "Renamed.\n")
+    api("backfill")
+    assert talked(api) == [("user", "Rename it"), ("assistant", "Renamed.")]
+
+
 def test_a_chat_without_times_that_may_have_run_into_a_pause_is_left_out(api):
     api("capture", "pause")
     api("capture", "resume")

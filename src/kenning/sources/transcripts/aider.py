@@ -18,7 +18,10 @@ _NumberedLines = list[tuple[int, str]]
 def recognise(file: File) -> list[Dialogue]:
     chats: dict[str, _NumberedLines] = {}
     lines: _NumberedLines = []
-    for number, line in enumerate(file.text().split("\n"), start=1):
+    text = file.text().replace("\r\n", "\n")
+    if "  \n" not in text:  # an editor has trimmed the spaces that mark Aider's own lines
+        text = re.sub(r"(?m)^(?:####|>) .*", r"\g<0>  ", text)
+    for number, line in enumerate(text.split("\n"), start=1):
         if heading := _HEADING.match(line):
             lines = chats.setdefault(f"{heading[1]}T{heading[2]}", [])
         else:
