@@ -172,7 +172,7 @@ def test_a_committed_store_is_never_opened(clone, home):
     assert "kenning import store" in clone("init")["warnings"][0]
     reply(clone, "Stop", transcript_path=transcript)
     assert (RULE in start(clone), clone.texts("tls")) == (False, [])
-    assert said(clone) == [("user", "my own prompt")]
+    assert said(clone) == [("commit", "Everything"), ("user", "my own prompt")]
     assert "kenning.db" not in clone.git("status", "--porcelain").stdout
     assert conversations_setting(clone) is None
 
