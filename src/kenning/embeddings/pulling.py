@@ -60,7 +60,7 @@ class ModelFolder:
         return os.path.join(self.address, file)
 
 
-class Repository:
+class ModelRepository:
     """A model on the hub. Every file comes from the commit that was current on opening."""
 
     def __init__(self, name: str, revision: str | None, scratch: str) -> None:
@@ -209,7 +209,7 @@ def _open(request: PullRequest, scratch: str) -> Origin:
             raise InvalidError("invalid_input", message)
         return ModelFolder(request.source)
     check_extra("huggingface_hub")
-    return Repository(request.source, request.revision, os.path.join(scratch, "download"))
+    return ModelRepository(request.source, request.revision, os.path.join(scratch, "download"))
 
 
 def _assemble(

@@ -43,7 +43,7 @@ from kenning.interfaces.web.studio import ObserveStudioResult, observe_studio
 from kenning.llm.spending import Spent
 from kenning.markdown.schema_violations import Violation
 from kenning.model.check import Check
-from kenning.model.citation import Citation
+from kenning.model.citation import Citation, RecalledCommit
 from kenning.model.entities import Bookmark, Completion, Decision, Fact, Page, Plan, Proposal, Revision
 from kenning.model.erasure import Copy, Erasure
 from kenning.model.errors import AccessError, ConflictError, GuardError, InvalidError, KenningError, ModelError, NotFoundError, RefusedError, StoreError, WindowError
@@ -84,7 +84,7 @@ from kenning.pages.wiki.tags import AutoloadPolicy, LoadTagResult, ShownTag, Tag
 from kenning.pages.wiki.weights import Adjustment, WeightClearResult, WeightFeedbackResult, WeightListResult, WeightSetResult, weight_clear, weight_feedback, weight_feedback_clear, weight_list, weight_set
 from kenning.recall.evaluation import Evaluation, ExpectedEvidence, Graded, Miss, RubricVerdict, Score, evaluate
 from kenning.recall.evidence import EvidenceLine, EvidenceResult, Exhibit, evidence
-from kenning.recall.items import Item, RecalledCommit
+from kenning.recall.items import Item
 from kenning.recall.packing import RecallResult
 from kenning.recall.reasons import Reason
 from kenning.recall.recall import recall

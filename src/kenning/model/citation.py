@@ -25,3 +25,14 @@ class Citation(NamedTuple):
 def is_relative(path: str) -> bool:
     """Whether a path stays within the folder that it starts from, on every system."""
     return not {"", ".."} & set(path.replace("\\", "/").split("/")) and ":" not in path
+
+
+class RecalledCommit(NamedTuple):
+    """A Git commit that is shown as evidence, with what became of it."""
+
+    #: Both hashes are short.
+    hash: str
+    reverted_by: str | None = None
+    #: The id of the conversation that made it, and the command there that did.
+    conversation: str | None = None
+    command: Citation | None = None

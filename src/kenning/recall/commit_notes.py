@@ -8,6 +8,7 @@ from functools import cached_property
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, commit_term
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
+from kenning.model.citation import RecalledCommit
 from kenning.model.commits import (
     FATES,
     FATES_TEXT,
@@ -18,7 +19,6 @@ from kenning.model.commits import (
     standing_revert,
 )
 from kenning.model.entities import Citation, Source
-from kenning.recall.items import RecalledCommit
 from kenning.recall.query import RecallQuery
 from kenning.store.redactions import recallable_hits
 from kenning.store.view import View

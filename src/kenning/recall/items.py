@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Searcher
+from kenning.model.citation import RecalledCommit
 from kenning.model.entities import Citation, Fact, Page, Source
 from kenning.model.records import Literal, NamedTuple
 from kenning.recall.query import RecallQuery
@@ -19,15 +20,6 @@ from kenning.workspace.workspace import Workspace
 STALE = {"changed": 0.5, "missing": 0.4}
 
 _PLACES_NAMED = 3
-
-
-class RecalledCommit(NamedTuple):
-    #: Both hashes are short.
-    hash: str
-    reverted_by: str | None = None
-    #: The id of the conversation that made it, and the command there that did.
-    conversation: str | None = None
-    command: Citation | None = None
 
 
 class Item(NamedTuple):

@@ -12,7 +12,7 @@ from kenning.model.source_store import Snapshot
 from kenning.operation import Path, operation
 from kenning.sources.capture.capture_filter import CaptureFilter
 from kenning.sources.capture.controls import Controls, read_controls
-from kenning.sources.capture.gone_folders import Repository
+from kenning.sources.capture.gone_folders import ProjectTraces
 from kenning.sources.capture.host_notes import refresh_notes
 from kenning.sources.capture.places import HOSTS, transcripts_of
 from kenning.sources.capture.repository_transcripts import RepositoryTranscripts, retire_copies
@@ -221,7 +221,7 @@ class _Backfill:
         for _, path, folders in self._sessions:
             if first := next(filter(None, folders), None):
                 begun_in[first].append(path)
-        repository = Repository(self._home)
+        repository = ProjectTraces(self._home)
         for folder in sorted(begun_in):
             is_placed = projects.of(folder) or projects.of(projects.today(folder, ""))
             if is_placed or os.path.exists(folder) or controls.excludes_folder(folder):

@@ -20,7 +20,7 @@ BRANCH = "entire/checkpoints/v1"
 _ENTRY = re.compile(r"100\d+ blob (\w+) +(\w+)\t(.+)/(metadata\.json|full\.jsonl(?:\.\d+)?)")
 
 
-class Checkpoint(NamedTuple):
+class EntireCheckpoint(NamedTuple):
     """One session's transcript in one checkpoint."""
 
     session: str
@@ -29,7 +29,7 @@ class Checkpoint(NamedTuple):
     size: int | None
 
 
-def fullest_checkpoints(home: str) -> list[Checkpoint]:
+def fullest_checkpoints(home: str) -> list[EntireCheckpoint]:
     """For each session, its longest transcript on the local branch or a remote's."""
     refs = (f"refs/heads/{BRANCH}", f"refs/remotes/*/{BRANCH}")
     commits = dict.fromkeys(git_lines(home, "for-each-ref", "--format=%(objectname)", *refs))
@@ -38,12 +38,12 @@ def fullest_checkpoints(home: str) -> list[Checkpoint]:
     return list({checkpoint.session: checkpoint for checkpoint in found}.values())
 
 
-def transcript_of(home: str, checkpoint: Checkpoint, name: str) -> bytes:
+def transcript_of(home: str, checkpoint: EntireCheckpoint, name: str) -> bytes:
     check_size(name, checkpoint.size or 0, MAX_TRANSCRIPT_BYTES)
     return b"".join(part.rstrip(b"\n") + b"\n" for part in _contents(home, checkpoint.blobs))
 
 
-def _checkpoints(home: str, commit: str) -> Iterator[Checkpoint]:
+def _checkpoints(home: str, commit: str) -> Iterator[EntireCheckpoint]:
     metadata: dict[str, str] = {}
     parts: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for line in git_lines(home, "ls-tree", "-r", "-l", "--full-tree", commit):
@@ -61,7 +61,7 @@ def _checkpoints(home: str, commit: str) -> Iterator[Checkpoint]:
     }
     for folder, chunks in parts.items():
         is_whole = all(size.isdecimal() for _, size in chunks)
-        yield Checkpoint(
+        yield EntireCheckpoint(
             re.sub(r"[^\w-]", "-", sessions.get(folder) or folder),
             [blob for blob, _ in chunks],
             sum(int(size) for _, size in chunks) if is_whole else None,

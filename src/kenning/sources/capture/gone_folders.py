@@ -22,7 +22,7 @@ _COMMITTED = re.compile(
 _USUAL_BRANCHES = {"HEAD", "main", "master", "trunk", "dev", "develop", "development", "staging"}
 
 
-class Repository:
+class ProjectTraces:
     """The evidence that the repository at `home` has of where it was worked on."""
 
     def __init__(self, home: str) -> None:
