@@ -119,6 +119,10 @@ class Projects:
             self._known[folder] = project_of(folder) or self._of_deleted_worktree(folder)
         return self._known[folder]
 
+    def of_present_or_former(self, folder: str) -> Project | None:
+        """The project that a folder is in, or else was in before that project moved."""
+        return self.of(folder) or self.of(self.today(folder, ""))
+
     def _of_deleted_worktree(self, folder: str) -> Project | None:
         if self._near and not os.path.exists(folder):
             for top in (*worktrees_of(self._near), *self._claimed):

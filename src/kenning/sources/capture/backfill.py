@@ -223,7 +223,7 @@ class _Backfill:
                 begun_in[first].append(path)
         repository = ProjectTraces(self._home)
         for folder in sorted(begun_in):
-            is_placed = projects.of(folder) or projects.of(projects.today(folder, ""))
+            is_placed = projects.of_present_or_former(folder)
             if is_placed or os.path.exists(folder) or controls.excludes_folder(folder):
                 continue
             paths = list(dict.fromkeys(begun_in[folder]))
@@ -265,7 +265,7 @@ class _Backfill:
         # A conversation that is kept twice goes on from the file that it was first taken from.
         paths.sort(key=lambda path: not source_store(store).has_file(_stored_name(store, path)))
         homes: dict[str, str | None] = dict.fromkeys(paths)
-        if is_held := self._controls.pause_on(home) or self._controls.excludes_folder(home):
+        if is_held := self._controls.withholds(home):
             store.warnings.append(f"{home} is paused or excluded; see `kenning capture status`")
         elif self._reads_commits and (checkout := find_checkout(home)):
             homes[checkout.common] = home

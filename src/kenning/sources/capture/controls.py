@@ -66,6 +66,10 @@ class Controls(NamedTuple):
     def excludes_folder(self, folder: str) -> bool:
         return any(is_inside(folder, excluded) for excluded in self.excluded_folders)
 
+    def withholds(self, home: str, *folders: str) -> bool:
+        """Whether the project at `home` is paused, or it or one of `folders` is excluded."""
+        return bool(self.pause_on(home)) or any(map(self.excludes_folder, (home, *folders)))
+
     def excludes_conversation(self, session: str | None, path: str) -> bool:
         """Whether a conversation is excluded. A subagent's is excluded with its parent's."""
         names = (path, session, session and session.partition("/")[0])

@@ -33,7 +33,7 @@ def capture_commits(workspace: Workspace, deadline: float) -> int:
             return 0
     folder = os.path.realpath(workspace.caller.folder)
     home, controls = home_of(folder), read_controls()
-    if controls.pause_on(home) or any(map(controls.excludes_folder, (home, folder))):
+    if controls.withholds(home, folder):
         return 0
     capture_filter = CaptureFilter(controls, Projects(home), lambda _: True, deadline)
     count = _capture(workspace, checkout, home, capture_filter)

@@ -58,8 +58,7 @@ def refresh_notes(
     if not (paths or gone):
         return 0
     controls = read_controls()
-    folders = (home, os.path.realpath(workspace.caller.folder))
-    if controls.pause_on(home) or any(map(controls.excludes_folder, folders)):
+    if controls.withholds(home, os.path.realpath(workspace.caller.folder)):
         return 0
     snapshots, stamps = [], []
     for path in paths:
@@ -116,7 +115,7 @@ def _own_part(path: str, home: str, controls: Controls, projects: Projects) -> s
 
     def is_project_folder(folder: str) -> bool:
         with suppress(ValueError):  # it may be prose, and no path
-            project = projects.of(folder) or projects.of(projects.today(folder, ""))
+            project = projects.of_present_or_former(folder)
             is_excluded = controls.excludes_folder(projects.real(folder))
             return project is not None and project.home == home and not is_excluded
         return False

@@ -63,7 +63,7 @@ def reread(workspace: Workspace, deadline: float | None = None) -> int:
     heads = [head for head in heads if head.path not in too_long and _is_on_disk(workspace, head)]
     home, started = home_of(workspace.caller.folder), time.monotonic()
     controls = read_controls()
-    if heads and (controls.pause_on(home) or controls.excludes_folder(home)):
+    if heads and controls.withholds(home):
         return 0
     projects = Projects(home)
     for count, head in enumerate(heads):
