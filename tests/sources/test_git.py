@@ -56,7 +56,7 @@ def git_calls(repo, tmp_path, monkeypatch):
 def test_a_hook_takes_new_commits_and_runs_no_git_while_nothing_moves(repo, git_calls):
     made = commit(repo, "Cap retries at five", "retry.py")
     stop(repo)
-    assert f"[commit {made[:7]} | .git:2 | test | " in repo.text("recall", "retries")
+    assert f"[commit {made[:7]} | test | " in repo.text("recall", "retries")
     git_calls.unlink()
     stop(repo)
     assert not git_calls.exists()
@@ -253,7 +253,7 @@ def test_a_commit_names_the_conversation_that_made_it(repo, tmp_path):
         "Cap retries at five": "s1",
         "Log retries by hand": None,
     }
-    assert "made in conversation s1" in repo.text("recall", "retries")
+    assert "made in conversation t1.2" in repo.text("recall", "retries")
 
 
 def test_capture_controls_apply(repo):

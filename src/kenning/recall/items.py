@@ -9,6 +9,7 @@ from kenning.mirrors.index.searcher import Searcher
 from kenning.model.citation import RecalledCommit
 from kenning.model.entities import Citation, Fact, Page, Source
 from kenning.model.records import Literal, NamedTuple
+from kenning.recall.handles import citation_handle, page_handle
 from kenning.recall.query import RecallQuery
 from kenning.recall.ranking import Candidate, ranked
 from kenning.recall.reasons import Reason, reasons_for
@@ -48,6 +49,8 @@ class Item(NamedTuple):
     piece: int | None = None
     reasons: list[Reason] | None = None
     commit: RecalledCommit | None = None
+    #: What `read` takes to open it.
+    handle: str = ""
 
 
 def items(
@@ -69,7 +72,8 @@ def items(
                 commit_notes = CommitNotes(workspace.view, searcher, question)
             if commit_notes.is_copy(excerpt):
                 continue
-            item = item._replace(commit=commit_notes.describe(excerpt))
+            commit = commit_notes.describe(excerpt)
+            item = item._replace(commit=commit, handle=commit.hash)
         staleness = STALE.get(item.freshness or "", 1)
         score = candidate.score * staleness
         if is_explained:
@@ -133,6 +137,7 @@ class _Builder:
             freshness=worst(checks),
             author=author,
             place=_places(checks),
+            handle=fact.id,
         )
 
     def _page(self, item: Item, page: Page, excerpt: Excerpt) -> Item:
@@ -157,12 +162,15 @@ class _Builder:
             freshness=worst(checks),
             author=_author(provenance, shares.teammate_of(self._view, page)),
             place=own.place,
+            handle=page_handle(item.scope, described.slug, excerpt.first_line),
         )
 
     def _source(self, item: Item, source: Source, excerpt: Excerpt) -> Item:
         turn = {"turn_id": excerpt.turn_id, "role": excerpt.role}
-        citation = Citation(source.id, source.origin, excerpt[1:3], None, **turn)
-        citation, freshness = self._checker.check_where_held(citation)
+        stored = Citation(source.id, source.origin, excerpt[1:3], None, **turn)
+        citation, freshness = self._checker.check_where_held(stored)
+        # A handle opens the snapshot, so it has the snapshot's lines.
+        opened = citation._replace(lines=stored.lines)
         title = source.title if source.title != source.origin else citation.path
         return item._replace(
             title=title if excerpt.heading in (None, title) else f"{title} › {excerpt.heading}",
@@ -171,6 +179,7 @@ class _Builder:
             freshness=freshness,
             author=_author(excerpt.speaker or excerpt.role, source.shared_by),
             place=citation.place,
+            handle=citation_handle(item.scope, opened, has_moved=opened != citation),
         )
 
     def _check_whole(self, source: Source) -> CheckedCitation:

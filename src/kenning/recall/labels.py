@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from kenning.model.citation import Citation, is_relative
+from kenning.recall.handles import LONGEST_PLACE, citation_handle
 from kenning.recall.items import Item
+from kenning.text.dates import local_day
 from kenning.text.fences import defuse, fenced
 from kenning.text.printable import one_line, printable
 
@@ -12,23 +15,45 @@ _LONGEST_SPEAKER = 60
 
 
 def render_item(item: Item) -> str:
-    name = {"fact": item.id, "page": f"page {item.id}", "source": None}[item.type]
-    if item.commit:
-        name = f"commit {item.commit.hash}"
+    name = f"commit {item.commit.hash}" if item.commit else item.handle
     scope = "global" if item.scope == "global" else None
-    label = [name, item.place, item.author, item.date and item.date[:10], scope]
+    label = [name, _place(item), item.author, item.date and local_day(item.date), scope]
     parts = [one_line(part, _LONGEST_LABEL) for part in label if part]
     parts += [FLAGS[item.freshness]] if item.freshness in FLAGS else []
     parts += ["disputed"] if item.status else []
     parts += [f"REPLACED by {item.replaced_by}"] if item.replaced_by else []
     if item.commit and item.commit.reverted_by:
         parts.append(f"REVERTED by {one_line(item.commit.reverted_by, _LONGEST_LABEL)}")
-    if item.commit and item.commit.conversation:
-        parts.append(f"made in conversation {one_line(item.commit.conversation, _LONGEST_LABEL)}")
+    if item.commit and item.commit.command:
+        made_at = citation_handle(item.scope, item.commit.command)
+        parts.append(f"made in conversation {one_line(made_at, _LONGEST_LABEL)}")
     text = item.text
     if item.disputed_by:
         text += f"\nSaid since, and not yet decided: {item.disputed_by}"
     return defuse(f"[{' | '.join(parts)}]\n{fenced(printable(text))}\n")
+
+
+def _place(item: Item) -> str | None:
+    """Say where an item stands, if its handle doesn't. A transcript's path says nothing."""
+    if not item.place or item.place == item.handle:
+        return None
+    if item.type == "fact":
+        names = {cited.place: _cited_place(item.scope, cited) for cited in item.citations}
+        return ", ".join(names.get(place, place) for place in item.place.split(", "))
+    if item.type == "source" and item.citations[0].turn_id is not None:
+        return None
+    return _shortened(item.place)
+
+
+def _cited_place(scope: str, cited: Citation) -> str:
+    return _shortened(cited.place) if cited.turn_id is None else citation_handle(scope, cited)
+
+
+def _shortened(place: str) -> str:
+    """Leave only the end of a long path that is outside the project."""
+    if len(place) <= LONGEST_PLACE or is_relative(place.rpartition(":")[0]):
+        return place
+    return "…/" + "/".join(place.split("/")[-2:])
 
 
 def render_items(items: Sequence[Item]) -> str:
@@ -57,7 +82,7 @@ def runs_of(items: Sequence[Item]) -> list[list[Item]]:
 
 def _label_key(item: Item) -> object:
     """Return what turns must have in common to share one label."""
-    return item.scope, item.id, (item.date or "")[:10], item.replaced_by
+    return item.scope, item.id, item.date and local_day(item.date), item.replaced_by
 
 
 def render_run(run: Sequence[Item]) -> str:
@@ -69,8 +94,8 @@ def render_run(run: Sequence[Item]) -> str:
         f"{one_line(item.author or '', _LONGEST_SPEAKER)}: " + "\n  ".join(item.text.splitlines())
         for item in run
     )
-    place = first._replace(lines=(first.lines[0], last.lines[1])).place
-    return render_item(run[0]._replace(place=place, author=None, text="\n".join(turns)))
+    handle = citation_handle(run[0].scope, first._replace(lines=(first.lines[0], last.lines[1])))
+    return render_item(run[0]._replace(handle=handle, author=None, text="\n".join(turns)))
 
 
 def render_reasons(items: Sequence[Item]) -> str:
@@ -79,8 +104,7 @@ def render_reasons(items: Sequence[Item]) -> str:
 
 def _reason_lines(item: Item) -> Iterator[str]:
     if item.reasons:
-        name = item.id if item.type == "fact" else item.place or item.id
-        yield f"{item.score:.3f}  {one_line(name, _LONGEST_LABEL)}"
+        yield f"{item.score:.3f}  {one_line(item.handle, _LONGEST_LABEL)}"
     for text, effect, amount, terms in item.reasons or ():
         sign = "+" if effect == "adds" else "×"
         yield f"  {sign} {amount:.3f}  {text}" + (f": {' '.join(terms)}" if terms else "")

@@ -94,8 +94,10 @@ def recall(
 
 def _masked(item: Item) -> Item:
     """Mask secrets in an item's title, place and quotes. The index has masked its text."""
-    title, place, citations = mask_result((item.title, item.place, item.citations))
-    return item._replace(title=title, place=place, citations=citations)
+    title, place, citations, handle = mask_result(
+        (item.title, item.place, item.citations, item.handle)
+    )
+    return item._replace(title=title, place=place, citations=citations, handle=handle)
 
 
 def _advice(stores: Sequence[Workspace]) -> str:

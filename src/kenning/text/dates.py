@@ -26,6 +26,7 @@ _TIME_WORDS = frozenset(
 _ASCII_TIME_WORDS = frozenset(map(str.encode, _TIME_WORDS))
 _ABOUT_EVENTS = frozenset(["did", "was", "were", "had", "will", "ago", "date", "day"])
 _AS_KEPT = r"\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d\.\d{3}Z"
+_NO_TIME = "T00:00:00.000Z"
 _COUNT = r"\d{9,}(\.\d+)?|\d\.\d+e\+\d+"
 #: The mail parser takes far more, but ignores what it doesn't know, such as PM or CET.
 _MAIL_DATE = r"(\w{3}, )?\d\d? [A-Za-z]+ \d{4} \d\d:\d\d(:\d\d)? ([-+]\d{4}|GMT|UTC)"
@@ -81,6 +82,25 @@ def read_moment(text: str, name: str, *, is_end: bool = False) -> str:
         )
     is_date = len(text.strip()) <= len("2031-04-09") and not re.fullmatch(_COUNT, text.strip())
     return f"{moment[:10]}T23:59:59.999Z" if is_end and is_date else moment
+
+
+def local_time(stored: str) -> datetime:
+    """Convert a stored time to the user's zone, as it is now set.
+
+    A date that came without a time is stored as midnight in UTC. It is that date in every zone.
+    """
+    moment = datetime.fromisoformat(stored)
+    try:
+        if stored.endswith(_NO_TIME):
+            return moment.replace(tzinfo=None).astimezone()
+        return moment.astimezone()
+    except (OverflowError, OSError, ValueError):  # at the calendar's ends, or before 1970
+        return moment
+
+
+def local_day(stored: str) -> str:
+    """Give the user's day of a stored time, as `2031-04-09`."""
+    return local_time(stored).date().isoformat()
 
 
 def tells_time(text: str) -> bool:
