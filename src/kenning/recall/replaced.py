@@ -1,74 +1,242 @@
-"""Flag passages that state a replaced fact, and put the current fact ahead of them."""
+"""Find what no longer holds in a turn: what was rejected, replaced, refused or rewound.
 
+Hooks leave such words out. Recall marks them, and puts the current fact ahead of them.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
-from kenning.mirrors.index.index_schema import Shape
-from kenning.mirrors.index.searcher import Within
-from kenning.model.entities import Citation, Fact
-from kenning.model.records import NamedTuple
+from kenning.model.conversation import Turn, read_turns
+from kenning.model.entities import Fact, Source
+from kenning.model.records import Literal, NamedTuple
 from kenning.recall.items import Item, item_of_fact
 from kenning.recall.query import RecallQuery
 from kenning.recall.reasons import Reason
 from kenning.store import facts
-from kenning.text.terms import query_terms, terms_of
+from kenning.store.view import View
 from kenning.workspace.searching import Opened
+from kenning.workspace.workspace import Workspace
 
-_FACTS_WEIGHED = 30
-#: A passage that the old fact doesn't cite must have this share of its words.
-_LEAST_SHARED = 0.75
+if TYPE_CHECKING:
+    from kenning.recall.retired_statements import Passage, RetiredStatements
+
+How = Literal["rejected", "replaced", "expired", "refused", "rewound"]
+
+_REFUSED_CALL = "Refused call: "
+_REFUSED_PLAN = f"{_REFUSED_CALL}ExitPlanMode"
+#: The last sentence before a call, if it says that the call is coming.
+_ANNOUNCEMENT = (
+    r"(?:^|(?<=[.!?] )|(?<=\n))(?:Now,? )?(?:I['’]ll|I will|I['’]m going to|[Ll]et me|[Ll]et['’]s) "
+    r"(?:(?![.!?] ).)*\Z"
+)
+#: What is left of a turn must have this many words, or it is only "Got it".
+_FEWEST_WORDS = 4
+_GAP = "[…]"
 
 
-class _Change(NamedTuple):
-    old: Fact
-    new: Fact
+class Outdated(NamedTuple):
+    """What is wrong with one turn or passage."""
 
-    def outdates(self, item: Item) -> bool:
-        """Whether the old fact cites an item, or that says the old statement and not the new."""
-        cited = item.citations[0]
-        if any(_overlap(cited, other) for other in self.new.citations):
-            return False
-        if any(_overlap(cited, other) for other in self.old.citations):
-            return True
-        old, new = set(query_terms(self.old.statement)), set(query_terms(self.new.statement))
-        said = set(terms_of(item.text))
-        replaced_at = self.old.valid_to or self.new.created_at
-        if self.old.updated_at < self.old.created_at:  # the clock was set back in between
-            replaced_at = self.old.created_at
-        is_earlier = (item.date or "") <= replaced_at
-        says_old = len(said & old) >= _LEAST_SHARED * len(old) and said & (old - new)
-        return is_earlier and bool(says_old) and not (new - old and said >= new - old)
+    how: How
+    #: The facts that hold in its place, if any do. One may be from the global store.
+    facts: tuple[Fact, ...]
+    #: The sentences that are outdated, in order, as offsets into the text that was checked.
+    spans: tuple[tuple[int, int], ...]
+    #: That text with `[…]` for those sentences. Empty if nothing worth reading is left.
+    rest: str
+
+
+class OutdatedTurns:
+    """Says which turns are outdated. Make one for each read of a store: it keeps what it loads.
+
+    `personal` is the global store's view, since a fact that was said here may be kept there.
+    """
+
+    def __init__(self, view: View, personal: View | None = None) -> None:
+        self._views = [view, personal] if personal else [view]
+        self._view = view
+        self._sources: dict[int, Source | None] = {}
+        self._contents: dict[int, bytes] = {}
+        self._turns: dict[int, list[Turn]] = {}
+        self._rewinds: dict[str, list[tuple[int, str, str]]] = {}
+
+    @classmethod
+    def of(cls, store: Workspace) -> "OutdatedTurns":
+        """Make one for a store, with the global store if the caller may read that."""
+        personal = _personal(store)
+        return cls(store.view, personal.view if personal else None)
+
+    def of_turn(self, source: Source, turn: Turn) -> Outdated | None:
+        self._sources[source.id] = source
+        return self.check(source.id, turn.line, turn.role, turn.text, turn.ts or source.created_at)
+
+    def check(
+        self,
+        source_id: int,
+        line: int,
+        role: str | None,
+        text: str,
+        date: str | None,
+        last_line: int | None = None,
+    ) -> Outdated | None:
+        """Check a turn or a piece of one. Without a role, it is a range of a file's lines."""
+        if role and (taken_back := self._taken_back(source_id, line, role, text, date or "")):
+            return taken_back
+        if self._retired is None:
+            return None
+        from kenning.recall.retired_statements import Passage
+
+        passage = Passage(source_id, (line, last_line or line), role, text, date or "")
+        matches = list(self._retired.matches(passage, cache(lambda: self._asked(source_id, line))))
+        if not matches:
+            return None
+        current = {match.current.id: match.current for match in matches if match.current}
+        first = next((match for match in matches if match.current), matches[0])
+        spans = tuple(sorted({span for match in matches for span in match.spans}))
+        return Outdated(first.retired.how, tuple(current.values()), spans, _without(text, spans))
+
+    @cached_property
+    def _retired(self) -> "RetiredStatements | None":
+        old = [facts.retired(view) for view in self._views]
+        rejected = [known for known in facts.proposals(self._view, "rejected") if known.is_fact]
+        reworded = facts.reworded(self._view)
+        if not (any(old) or rejected or reworded):
+            return None
+        from kenning.recall.retired_statements import RetiredStatements
+
+        return RetiredStatements(self._views, old, rejected, reworded)
+
+    def _taken_back(
+        self, source_id: int, line: int, role: str, text: str, date: str
+    ) -> Outdated | None:
+        """Check for what the conversation itself took back, by a rewind or a refusal."""
+        source = self._source(source_id)
+        if source is None or role == "commit":
+            return None
+        whole = ((0, len(text)),)
+        if any(at >= source_id and start <= date < end for at, start, end in self._rewound(source)):
+            return Outdated("rewound", (), whole, "")
+        if role != "assistant":
+            return None
+        if text.startswith(_REFUSED_CALL):
+            return Outdated("refused", (), whole, "")
+        if _REFUSED_CALL.encode() not in self._content(source):
+            return None
+        # A plan is written to a file between being told and being put to the person.
+        later = [turn for turn in self._turns_of(source) if turn.line > line]
+        following = next((turn for turn in later if not _edits_plan(turn)), None)
+        if following is None or following.role != "assistant":
+            return None
+        if following.text.startswith(_REFUSED_PLAN):
+            return Outdated("refused", (), whole, "")
+        if following.text.startswith(_REFUSED_CALL) and (found := re.search(_ANNOUNCEMENT, text)):
+            return Outdated("refused", (), (found.span(),), _without(text, [found.span()]))
+        return None
+
+    def _rewound(self, source: Source) -> list[tuple[int, str, str]]:
+        """List a conversation's rewinds: the source that records each, and the times it undid."""
+        if source.session is None:
+            return []
+        if source.session not in self._rewinds:
+            self._rewinds[source.session] = [
+                (run.id, turn.rewinds_to, turn.ts)
+                for run in self._view.find(Source, session=source.session)
+                if b'"rewinds_to": ' in self._content(run)
+                for turn in self._turns_of(run)
+                if turn.rewinds_to and turn.ts
+            ]
+        return self._rewinds[source.session]
+
+    def _asked(self, source_id: int, line: int) -> "Passage | None":
+        """Find the prompt that a turn answers, which may be in an earlier source."""
+        from kenning.recall.retired_statements import Passage
+
+        source = self._source(source_id)
+        if source is None:
+            return None
+        for run in self._back_from(source):
+            for turn in reversed(self._turns_of(run)):
+                if turn.role == "user" and (run.id != source_id or turn.line < line):
+                    date = turn.ts or run.created_at
+                    return Passage(run.id, (turn.line, turn.line), "user", turn.text, date)
+        return None
+
+    def _back_from(self, source: Source) -> Iterator[Source]:
+        yield source
+        if source.thread is not None:
+            sql = "FROM sources e WHERE (e.thread = ? OR e.id = ?) AND e.id < ? ORDER BY e.id DESC"
+            yield from self._view.select(Source, sql, source.thread, source.thread, source.id)
+
+    def _source(self, source_id: int) -> Source | None:
+        if source_id not in self._sources:
+            self._sources[source_id] = self._view.get(Source, source_id)
+        return self._sources[source_id]
+
+    def _content(self, source: Source) -> bytes:
+        """A conversation as it is stored. Its words are only compared here, and never shown."""
+        if source.id not in self._contents:
+            sql = "SELECT content FROM blobs WHERE hash = ?"
+            is_conversation = source.format == "conversation"
+            stored = self._view.database.value(sql, source.content_hash) if is_conversation else b""
+            self._contents[source.id] = bytes(stored or b"")
+        return self._contents[source.id]
+
+    def _turns_of(self, source: Source) -> list[Turn]:
+        if source.id not in self._turns:
+            self._turns[source.id] = list(read_turns(self._content(source)))
+        return self._turns[source.id]
+
+
+def _edits_plan(turn: Turn) -> bool:
+    return bool(turn.files) and all("/plans/" in file for file in turn.files or ())
+
+
+def _without(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    kept: list[str] = []
+    position = 0
+    for start, end in spans:
+        if not kept or text[position:start].strip():
+            kept.append(text[position:start])
+        position = end
+    kept.append(text[position:])
+    return _GAP.join(kept) if len(" ".join(kept).split()) >= _FEWEST_WORDS else ""
+
+
+def _personal(store: Workspace) -> Workspace | None:
+    caller = store.caller
+    if caller.remote_caller or caller.role or caller.scope == "project":
+        return None
+    personal = store.personal()
+    return personal if personal is not store and personal.location.exists else None
+
+
+def current_item(store: Workspace, fact: Fact) -> Item:
+    """Make an item of one of `Outdated.facts`, from whichever store has it."""
+    return item_of_fact(store if store.view.get(Fact, fact.id) else store.personal(), fact)
 
 
 def current_first(opened: Opened, question: RecallQuery, ranking: Iterable[Item]) -> Iterator[Item]:
-    """Insert the current fact before each outdated passage, even if it lacks the query's words."""
-    store, searcher = opened
-    if not facts.any_replaced(store.view):
-        yield from ranking
-        return
-    hits = searcher.best(question.clauses, Within([Shape.FACT]), _FACTS_WEIGHED)
-    matching = facts.replaced_among(store.view, [hit.version for hit in hits])
-    changes: dict[int, list[_Change]] = {}
+    """Mark outdated passages, and put the current fact before each, even if it doesn't match."""
+    store = opened.store
+    turns = OutdatedTurns.of(store)
     given = set()
     for item in ranking:
         if item.type == "source":
-            if (source := item.citations[0].source_id) not in changes:
-                replaced = dict.fromkeys([*facts.citing(store.view, source), *matching])
-                pairs = ((old, facts.successor(store.view, old)) for old in replaced)
-                changes[source] = [_Change(old, new) for old, new in pairs if new]
-            if change := next((known for known in changes[source] if known.outdates(item)), None):
-                if change.new.id not in given:
-                    given.add(change.new.id)
+            cited = item.citations[0]
+            first, last = cited.lines
+            outdated = turns.check(cited.source_id, first, cited.role, item.text, item.date, last)
+            for fact in outdated.facts if outdated else ():
+                if fact.id not in given:
+                    given.add(fact.id)
                     reason = Reason("it replaces what the next item says", "adds", item.score)
-                    fact = item_of_fact(store, change.new)
-                    yield fact._replace(score=item.score, reasons=item.reasons and [reason])
-                item = item._replace(replaced_by=change.new.id)
+                    current = current_item(store, fact)
+                    yield current._replace(score=item.score, reasons=item.reasons and [reason])
+            if outdated and outdated.facts:
+                item = item._replace(replaced_by=outdated.facts[0].id)
         elif item.type == "fact":
             if item.id in given:
                 continue
             given.add(item.id)
         yield item
-
-
-def _overlap(one: Citation, other: Citation) -> bool:
-    shares_lines = one.lines[0] <= other.lines[1] and other.lines[0] <= one.lines[1]
-    return one.source_id == other.source_id and shares_lines and one.turn_id == other.turn_id

@@ -1,7 +1,8 @@
 """Queries on facts."""
 
-from collections.abc import Sequence
+import json
 
+from kenning.model.codec import typed
 from kenning.model.entities import Fact, Proposal, ProposalStatus, Source
 from kenning.model.identity import now, sha256
 from kenning.store.view import View
@@ -64,22 +65,29 @@ def citing(view: View, source_id: int) -> list[Fact]:
     return view.select(Fact, f"{sql} ORDER BY {FIRST_STORED.format('fact')}", source_id)
 
 
-def any_replaced(view: View) -> bool:
-    return bool(view.rows("SELECT 1 FROM facts e WHERE e.status = 'superseded' LIMIT 1"))
+def retired(view: View) -> list[Fact]:
+    """List the facts that were replaced or have expired, less those that are still in force."""
+    sql = """
+        FROM facts e
+        WHERE (e.status = 'superseded' OR (e.status <> 'forgotten' AND e.expires_at <= ?))
+        AND NOT EXISTS (SELECT 1 FROM current_facts f WHERE f.entity = e.entity)
+        ORDER BY e.version DESC
+    """
+    return view.select(Fact, sql, now())
 
 
-def replaced_among(view: View, versions: Sequence[int]) -> list[Fact]:
-    sql = "FROM facts e WHERE e.version IN ? AND e.status = 'superseded' ORDER BY e.version"
-    return view.select(Fact, sql, list(versions))
-
-
-def successor(view: View, fact: Fact) -> Fact | None:
-    """Follow a fact's chain of replacements to the one that is current."""
-    passed: set[str] = set()
-    later: Fact | None = fact
-    while later and later.id not in passed:
-        if view.recallable_version("fact", later.id) is not None:
-            return later if passed else None
-        passed.add(later.id)
-        later = view.get(Fact, later.replaced_by) if later.replaced_by else None
-    return None
+def reworded(view: View) -> list[tuple[Proposal, Proposal]]:
+    """List the proposed facts that were accepted in other words, before and after the edit."""
+    # The last condition only spares parsing those whose statement is plainly unchanged.
+    sql = """
+        SELECT e.entity, earlier.state FROM proposals e
+        JOIN versions v ON v.id = e.version JOIN versions earlier ON earlier.id = v.previous
+        WHERE e.status = 'accepted' AND e.fact_id IS NOT NULL
+        AND replace(earlier.state, '"' || e.statement || '",', '') = earlier.state
+    """
+    pairs = []
+    for id, state in view.rows(sql):
+        before, after = typed(Proposal, json.loads(state)), view.get(Proposal, id)
+        if after and before.statement != after.statement:
+            pairs.append((before, after))
+    return pairs

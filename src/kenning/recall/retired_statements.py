@@ -1,0 +1,272 @@
+"""The statements that were rejected, replaced or have expired, and the sentences that say them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+from kenning.model.entities import Citation, Fact, Proposal
+from kenning.model.records import Literal, NamedTuple
+from kenning.recall.restatements import Replacement, Wording
+from kenning.store import facts
+from kenning.store.view import View
+from kenning.text.wording import SENTENCE, Stretch
+
+_MOST_COMPARED = 10
+
+
+class Retired(NamedTuple):
+    how: Literal["rejected", "replaced", "expired"]
+    statement: str
+    citations: tuple[Citation, ...]
+    #: When it stopped holding. A person who says it after that means it anew.
+    since: str
+    #: The fact that it was, or became after an edit.
+    fact: Fact | None = None
+    #: For a proposal, the facts that it would have replaced.
+    rivals: tuple[str, ...] = ()
+    is_edited: bool = False
+
+
+class Passage(NamedTuple):
+    """A turn, a piece of one, or some lines of a file, which have no role."""
+
+    source_id: int
+    lines: tuple[int, int]
+    role: str | None
+    text: str
+    date: str
+
+
+class Match(NamedTuple):
+    retired: Retired
+    #: What holds in its place today.
+    current: Fact | None
+    spans: list[Stretch]
+
+
+def _retired(old: list[Fact], *, with_places: bool) -> Iterator[Retired]:
+    """Describe retired facts. Another store's source ids mean nothing here, so they are dropped."""
+    for fact in old:
+        citations = fact.citations
+        if not with_places:
+            citations = tuple(cited._replace(source_id=0) for cited in citations if cited.turn_id)
+        if fact.status != "superseded":
+            yield Retired("expired", fact.statement, citations, fact.expires_at or "", fact)
+            continue
+        since = fact.valid_to or fact.updated_at
+        if fact.updated_at < fact.created_at:  # the clock was set back in between
+            since = fact.created_at
+        yield Retired("replaced", fact.statement, citations, since, fact)
+
+
+class RetiredStatements:
+    """Finds retired statements in passages. The first view is the store that has the passages."""
+
+    def __init__(
+        self,
+        views: Sequence[View],
+        old: Sequence[list[Fact]],
+        rejected: list[Proposal],
+        reworded: list[tuple[Proposal, Proposal]],
+    ) -> None:
+        self._views = views
+        self._all = [
+            retired
+            for view, own in zip(views, old, strict=True)
+            for retired in _retired(own, with_places=view is views[0])
+        ]
+        for proposal in rejected:
+            about = (proposal.statement, proposal.citations, _decided_at(proposal))
+            self._all.append(Retired("rejected", *about, rivals=proposal.conflicts_with))
+        for before, after in reworded:
+            about = (before.statement, before.citations, _decided_at(after))
+            if fact := self._fact(after.fact_id):
+                self._all.append(Retired("replaced", *about, fact, is_edited=True))
+        self._wordings = [Wording(retired.statement) for retired in self._all]
+        self._by_term: dict[str, list[int]] = defaultdict(list)
+        self._by_source: dict[int, list[int]] = defaultdict(list)
+        for number, retired in enumerate(self._all):
+            for term in self._wordings[number].terms:
+                self._by_term[term].append(number)
+            for cited in retired.citations:
+                self._by_source[cited.source_id].append(number)
+        self._outcomes: dict[int, tuple[Replacement, Fact | None] | None] = {}
+
+    def matches(self, passage: Passage, asked: Callable[[], Passage | None]) -> Iterator[Match]:
+        """Find what a passage says that is retired. `asked` gives the prompt that it answers."""
+        whole = Wording(passage.text)
+        shared = Counter(number for term in whole.terms for number in self._by_term.get(term, ()))
+        sentences: list[tuple[Stretch, Wording]] = []
+        for number in sorted({*shared, *self._by_source.get(passage.source_id, ())}):
+            retired = self._all[number]
+            quotes = _quotes_in(retired, passage)
+            is_near = shared[number] > 1 and 2 * shared[number] >= len(self._wordings[number].terms)
+            prompt = asked() if passage.role == "assistant" and not quotes else None
+            is_reply = bool(prompt and _quotes_in(retired, prompt))
+            if not (quotes or is_near or is_reply):
+                continue
+            sentences = sentences or _sentences(passage.text)
+            if not (quotes or is_reply):
+                old = self._wordings[number]
+                if all(old.share_in(sentence.terms) < 0.5 for _, sentence in sentences):
+                    continue
+            if outcome := self._outcome(number):
+                replacement, current = outcome
+                spans = _cited_spans(retired, replacement, sentences, quotes, current, passage)
+                if not spans and _may_restate(retired, replacement, passage, prompt):
+                    spans = _restating(replacement, sentences, is_reply=is_reply)
+                if spans:
+                    yield Match(retired, current, spans)
+
+    def _outcome(self, number: int) -> tuple[Replacement, Fact | None] | None:
+        """Work out what took a statement's place. None if the statement holds after all."""
+        if number not in self._outcomes:
+            retired, old = self._all[number], self._wordings[number]
+            new, current = self._successor(retired, old)
+            replacement = Replacement(old, new.statement if new else None)
+            is_retired = (
+                replacement.is_contradiction if retired.is_edited else replacement.is_change
+            )
+            is_retired = is_retired and not any(
+                not Replacement(old, fact.statement).is_change for fact in self._nearest(old)
+            )
+            self._outcomes[number] = (replacement, current) if is_retired else None
+        return self._outcomes[number]
+
+    def _successor(self, retired: Retired, old: Wording) -> tuple[Fact | None, Fact | None]:
+        """Find the fact that says what is new, and that fact again if it may be recalled."""
+        if retired.fact and retired.how == "replaced":
+            first = retired.fact if retired.is_edited else self._fact(retired.fact.replaced_by)
+            current = self._current(first)
+            return current or first, current
+        for id in retired.rivals:
+            if current := self._current(self._fact(id)):
+                return current, current
+        for fact in self._nearest(old):
+            if _contradicts(fact.statement, old):
+                return fact, fact
+        return None, None
+
+    def _fact(self, id: str | None) -> Fact | None:
+        found = (view.get(Fact, id) for view in self._views) if id else ()
+        return next(filter(None, found), None)
+
+    def _current(self, fact: Fact | None) -> Fact | None:
+        """Follow a chain of replacements, which may cross stores, to the fact that holds."""
+        passed = set()
+        while fact and fact.id not in passed:
+            if any(view.recallable_version("fact", fact.id) is not None for view in self._views):
+                return fact
+            passed.add(fact.id)
+            fact = self._fact(fact.replaced_by)
+        return None
+
+    @cached_property
+    def _current_facts(self) -> list[tuple[Fact, frozenset[str]]]:
+        found = (fact for view in self._views for fact in reversed(facts.current(view)))
+        return [(fact, Wording(fact.statement).terms) for fact in found]
+
+    def _nearest(self, old: Wording) -> list[Fact]:
+        alike = [known for known in self._current_facts if not known[1].isdisjoint(old.terms)]
+        alike.sort(key=lambda known: -old.share_in(known[1]))
+        return [fact for fact, _ in alike[:_MOST_COMPARED]]
+
+
+def _contradicts(statement: str, old: Wording) -> bool:
+    """Whether a fact gives another value for the thing that a statement is about."""
+    from kenning.facts.comparison import compare
+
+    new = Wording(statement)
+    for gone in filter(str.isdecimal, old.terms - new.terms):
+        numbers = filter(str.isdecimal, new.terms - old.terms)
+        is_same_measure = any(old.beside(gone) & new.beside(come) for come in numbers)
+        if is_same_measure and old.share_in(new.terms | {gone}) >= 0.75:
+            return True
+    return compare(old.text, statement) == "changed"
+
+
+def _decided_at(proposal: Proposal) -> str:
+    return proposal.decided.at if proposal.decided else proposal.created_at
+
+
+def _sentences(text: str) -> list[tuple[Stretch, Wording]]:
+    return [(found.span(), Wording(found[0])) for found in SENTENCE.finditer(text)]
+
+
+def _quotes_in(retired: Retired, passage: Passage) -> list[str]:
+    """The words by which a statement cites this passage, or a copy of its turn."""
+    if passage.role is None and (retired.how != "replaced" or retired.is_edited):
+        return []  # a file says what it says, whatever was made of it
+    return [
+        cited.quote or passage.text
+        for cited in retired.citations
+        if _is_cited(cited, passage)
+        or (cited.role == passage.role == "user" and _is_copy(cited, passage, retired.since))
+    ]
+
+
+def _is_cited(cited: Citation, passage: Passage) -> bool:
+    shares_lines = cited.lines[0] <= passage.lines[1] and passage.lines[0] <= cited.lines[1]
+    return cited.source_id == passage.source_id and shares_lines and cited.role == passage.role
+
+
+def _is_copy(cited: Citation, passage: Passage, since: str) -> bool:
+    return passage.date <= since and " " in (quote := cited.quote or "") and quote in passage.text
+
+
+def _cited_spans(
+    retired: Retired,
+    replacement: Replacement,
+    sentences: list[tuple[Stretch, Wording]],
+    quotes: list[str],
+    current: Fact | None,
+    passage: Passage,
+) -> list[Stretch]:
+    """Find the cited sentences that say a statement. Whoever cited them may have misread them."""
+    quoted = [
+        (span, sentence)
+        for span, sentence in sentences
+        if any(sentence.text in quote or quote in sentence.text for quote in quotes)
+    ]
+    if not quoted:
+        return []
+    old, was_turned_down = replacement.old, retired.how == "rejected" or retired.is_edited
+    # "We moved from A to B" names the fact that was upheld, and is still what was rejected.
+    spans = [span for span, said in quoted if old.text.rstrip(".") in said.text]
+    if spans and was_turned_down:
+        return spans
+    if spans := _restating(replacement, quoted, is_reply=True):
+        return spans
+    if was_turned_down:
+        return []
+    supports_new = current and any(_is_cited(cited, passage) for cited in current.citations)
+    if supports_new or any(replacement.states_new(sentence) for _, sentence in quoted):
+        return []
+    return [span for span, _ in quoted]  # the fact put them in words of its own
+
+
+def _may_restate(
+    retired: Retired, replacement: Replacement, passage: Passage, prompt: Passage | None
+) -> bool:
+    """Whether a passage is from before the decision, or is an agent's own later repetition."""
+    if passage.role is None and retired.how != "replaced":
+        return False
+    if passage.date <= retired.since:
+        return True
+    if passage.role != "assistant":
+        return False
+    is_later = prompt is not None and prompt.date > retired.since
+    return not (
+        prompt and is_later and _restating(replacement, _sentences(prompt.text), is_reply=True)
+    )
+
+
+def _restating(
+    replacement: Replacement, sentences: list[tuple[Stretch, Wording]], *, is_reply: bool
+) -> list[Stretch]:
+    return [
+        span
+        for span, sentence in sentences
+        if replacement.states_old(sentence, is_reply=is_reply)
+        and not replacement.states_new(sentence)
+    ]
