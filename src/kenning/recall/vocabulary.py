@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from kenning.text.terms import STOP_WORDS, analyzer
+from kenning.text.terms import STOP_WORDS, analyzer, query_terms
 
 #: Forms that are mostly other words, as "left" and "rose" are, are left out.
 _FAMILIES = """
@@ -42,6 +42,12 @@ _WORDS = """
     update us use user usually value various want way week well went whether whole within without
     word work write written wrong wrote yeah year yes yesterday yet
 """
+#: What people say to steer an agent's routine, whatever the work is about.
+_ROUTINE = """
+    amend approve awesome branch comment commit confirm conflict cool draft feedback finish git lgtm
+    lint merge nope oh oops origin perfect pr proceed pull push rebase remote retry review ship
+    sound suggest undo wait yep yup
+"""
 
 
 def forms_of(term: str) -> tuple[str, ...]:
@@ -64,3 +70,14 @@ def is_common(term: str) -> bool:
 @cache
 def _terms() -> frozenset[str]:
     return frozenset(analyzer().analyze(_WORDS + STOP_WORDS))
+
+
+def subject_terms(text: str) -> list[str]:
+    """The terms that say what a request is about: not everyday words, or "commit and push"."""
+    routine = _routine_terms()
+    return [term for term in query_terms(text) if not is_common(term) and term not in routine]
+
+
+@cache
+def _routine_terms() -> frozenset[str]:
+    return frozenset(analyzer().analyze(_ROUTINE))
