@@ -1,5 +1,8 @@
 """What was rejected, replaced, refused or rewound is found, and nothing else is."""
 
+import re
+
+import httpx
 import pytest
 
 from kenning.model.entities import Source
@@ -8,7 +11,7 @@ from kenning.recall.restatements import Replacement, Wording
 from kenning.store.redactions import turns_of
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
-from tests.support.hooks import capture
+from tests.support.hooks import capture, prompt
 from tests.support.hosts import append, claude, claude_tool
 
 FOUR = "Always use 4 spaces for indentation."
@@ -57,6 +60,13 @@ def test_a_rejected_proposal_and_its_echo_give_way_to_the_accepted_one(project):
     project.person("inbox", "accept", proposal(project, "2"))
     assert outdated(project) == dict.fromkeys([FOUR, ECHO], ("rejected", [TWO], ""))
 
+    given = prompt(project, "How many spaces do we use for indentation?")
+    assert (TWO in given, FOUR in given, ECHO in given) == (True, False, False)
+    items = {item["text"]: item for item in project.recall("4 spaces for indentation")}
+    [fact] = project("fact", "list")["facts"]
+    assert (items[FOUR]["outdated"], items[FOUR]["replaced_by"]) == ("rejected", fact["id"])
+    assert f"REJECTED, see {fact['id']}" in project.run("recall", "4 spaces").out
+
 
 def test_undoing_a_rejection_or_stating_the_fact_after_all_lifts_it(project):
     talk(project, "a", FOUR, ECHO)
@@ -98,14 +108,19 @@ def test_a_conflict_outdates_the_side_that_lost(project, decision):
 
 
 def test_only_the_outdated_sentence_of_a_long_turn_goes(project):
-    prompt = f"The parser drops the last row. {FOUR} The fixture is in rows.csv."
+    asked = f"The parser drops the last row. {FOUR} The fixture is in rows.csv."
     reply = "The loop ended one row early. I indented the fix with 4 spaces."
-    talk(project, "a", prompt, reply)
+    talk(project, "a", asked, reply)
     project.person("inbox", "reject", proposal(project, "4"))
     assert [rest for _, _, rest in outdated(project).values()] == [
         "The parser drops the last row. […] The fixture is in rows.csv.",
         "The loop ended one row early. […]",
     ]
+    recalled = project.run("recall", "parser drops the last row").out
+    assert "PARTLY REJECTED]" in recalled
+    assert f"No longer holds: {FOUR}" in recalled
+    given = prompt(project, "Why does the parser drop the last row of the fixture?")
+    assert ("The parser drops the last row." in given, "4 spaces" in given) == (True, False)
 
 
 def test_an_echo_is_found_in_a_later_part_of_the_conversation_and_in_another(project):
@@ -133,12 +148,20 @@ def test_a_turn_that_a_corrected_fact_misread_stands(project):
     assert outdated(project) == {}
 
 
-def test_a_fact_in_the_global_store_outdates_the_turn_that_it_came_from(project):
+def test_a_fact_in_the_global_store_outdates_the_turn_that_it_came_from(project, site):
     talk(project, "a", FOUR, ECHO)
     accepted = project.person("inbox", "accept", proposal(project, "4"), "--to", "global")
     project.person("remember", TWO, "--replaces", accepted["facts"][0]["id"], "--scope", "global")
     assert outdated(project) == dict.fromkeys([FOUR, ECHO], ("replaced", [TWO], ""))
     assert project.texts("indentation")[0] == TWO
+    assert FOUR not in prompt(project, "Do we use 4 spaces for indentation?")
+
+    with httpx.Client(trust_env=False, verify=False, base_url=site.origin) as browser:
+        for view in ("?q=indentation", "source?id=1"):
+            shown = browser.get(f"{site.root}/{view}").text
+            assert '<span class="badge bad">replaced</span>' in shown
+            link = re.search('href="([^"]+)">See what holds now', shown)[1]
+            assert TWO in browser.get(link).text
 
 
 def test_a_fact_that_has_expired_or_was_replaced_ahead_of_time(project):

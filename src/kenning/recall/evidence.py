@@ -13,6 +13,9 @@ from kenning.model.errors import InvalidError, NotFoundError
 from kenning.operation import operation
 from kenning.pages.page_lookup import find_page
 from kenning.pages.supporting_passages import claims_in, closest_quote
+from kenning.recall.items import HowOutdated
+from kenning.recall.labels import outdated_mark
+from kenning.recall.replaced import OutdatedTurns
 from kenning.sources.freshness import Freshness, FreshnessChecker
 from kenning.sources.source_lookup import find_source, text_of
 from kenning.store import pages
@@ -35,6 +38,11 @@ class EvidenceLine(NamedTuple):
     speaker: str | None = None
     #: Where in `text` the cited words start and end.
     quoted: tuple[int, int] | None = None
+    #: Set on a turn that no longer holds, with the fact that does, if any.
+    outdated: HowOutdated | None = None
+    replaced_by: str | None = None
+    #: The sentences that no longer hold, if the rest of the turn still does.
+    outdated_sentences: list[str] | None = None
 
 
 class Exhibit(NamedTuple):
@@ -56,6 +64,11 @@ def _text(evidence: EvidenceResult) -> str:
         yield exhibit.citation.place + (f"  ({exhibit.freshness})" if exhibit.freshness else "")
         for line in exhibit.lines:
             speaker = f"{line.speaker}: " if line.speaker else ""
+            if line.outdated:
+                is_partly = bool(line.outdated_sentences)
+                speaker += (
+                    f"[{outdated_mark(line.outdated, line.replaced_by, is_partly=is_partly)}] "
+                )
             yield f"{'>' if line.quoted else ' '} {line.number:>5}  {speaker}{line.text}"
 
     blocks = ("\n".join(lines(exhibit)) for exhibit in evidence.exhibits)
@@ -84,7 +97,8 @@ def evidence(
     if not 0 <= context <= _MOST_CONTEXT:
         raise InvalidError("invalid_limit", f"context must be from 0 to {_MOST_CONTEXT:,}")
     view = workspace.view
-    builder = _ExhibitBuilder(view, FreshnessChecker(view, workspace.location), context)
+    checker = FreshnessChecker(view, workspace.location)
+    builder = _ExhibitBuilder(view, checker, OutdatedTurns.of(workspace), context)
     if type == "page":
         return EvidenceResult(builder.of_page(find_page(view, identifier)))
     if type == "source":
@@ -99,6 +113,7 @@ def evidence(
 class _ExhibitBuilder(NamedTuple):
     view: View
     checker: FreshnessChecker
+    outdated_turns: OutdatedTurns
     context: int
 
     def of_citation(self, citation: Citation) -> Exhibit:
@@ -131,9 +146,20 @@ class _ExhibitBuilder(NamedTuple):
         if source.format == "conversation":
             turns = turns_of(self.view, source)
             reverts = reverts_in(self.view, source)
-            return [EvidenceLine(turn.line, turn.text, _speaker(turn, reverts)) for turn in turns]
+            return [self._line(source, turn, _speaker(turn, reverts)) for turn in turns]
         lines = split_lines(text_of(self.view, source))
         return [EvidenceLine(number, text) for number, text in enumerate(lines, 1)]
+
+    def _line(self, source: Source, turn: Turn, speaker: str) -> EvidenceLine:
+        line = EvidenceLine(turn.line, turn.text, speaker)
+        outdated = self.outdated_turns.of_turn(source, turn) if turn.text else None
+        if outdated is None:
+            return line
+        return line._replace(
+            outdated=outdated.how,
+            replaced_by=outdated.fact_id,
+            outdated_sentences=outdated.sentences_of(turn.text),
+        )
 
     def _around(self, exhibit: Exhibit, cited: Citation) -> Exhibit:
         lines = exhibit.lines

@@ -22,6 +22,8 @@ STALE = {"changed": 0.5, "missing": 0.4}
 
 _PLACES_NAMED = 3
 
+HowOutdated = Literal["rejected", "replaced", "expired", "refused", "rewound"]
+
 
 class Item(NamedTuple):
     type: Literal["fact", "page", "source"]
@@ -51,6 +53,10 @@ class Item(NamedTuple):
     commit: RecalledCommit | None = None
     #: What `read` takes to open it.
     handle: str = ""
+    #: Set on a passage that no longer holds. `replaced_by` then names the fact that does, if any.
+    outdated: HowOutdated | None = None
+    #: The sentences that no longer hold, if the rest of the passage still does.
+    outdated_sentences: list[str] | None = None
 
 
 def items(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from kenning.model.citation import Citation, is_relative
 from kenning.recall.handles import LONGEST_PLACE, citation_handle
-from kenning.recall.items import Item
+from kenning.recall.items import HowOutdated, Item
 from kenning.text.dates import local_day
 from kenning.text.fences import defuse, fenced
 from kenning.text.printable import one_line, printable
@@ -12,6 +12,7 @@ from kenning.text.printable import one_line, printable
 FLAGS = {"moved": "lines moved", "changed": "EVIDENCE CHANGED", "missing": "EVIDENCE MISSING"}
 _LONGEST_LABEL = 1000
 _LONGEST_SPEAKER = 60
+_LONGEST_SENTENCE = 300
 
 
 def render_item(item: Item) -> str:
@@ -21,7 +22,9 @@ def render_item(item: Item) -> str:
     parts = [one_line(part, _LONGEST_LABEL) for part in label if part]
     parts += [FLAGS[item.freshness]] if item.freshness in FLAGS else []
     parts += ["disputed"] if item.status else []
-    parts += [f"REPLACED by {item.replaced_by}"] if item.replaced_by else []
+    if item.outdated:
+        is_partly = bool(item.outdated_sentences)
+        parts.append(outdated_mark(item.outdated, item.replaced_by, is_partly=is_partly))
     if item.commit and item.commit.reverted_by:
         parts.append(f"REVERTED by {one_line(item.commit.reverted_by, _LONGEST_LABEL)}")
     if item.commit and item.commit.command:
@@ -30,7 +33,17 @@ def render_item(item: Item) -> str:
     text = item.text
     if item.disputed_by:
         text += f"\nSaid since, and not yet decided: {item.disputed_by}"
+    for sentence in item.outdated_sentences or ():
+        text += f"\nNo longer holds: {one_line(sentence, _LONGEST_SENTENCE)}"
     return defuse(f"[{' | '.join(parts)}]\n{fenced(printable(text))}\n")
+
+
+def outdated_mark(how: HowOutdated, fact_id: str | None, *, is_partly: bool) -> str:
+    """Say in a label how a passage is outdated, and which fact holds in its place."""
+    mark = f"PARTLY {how.upper()}" if is_partly else how.upper()
+    if fact_id is None:
+        return mark
+    return f"{mark} by {fact_id}" if how == "replaced" else f"{mark}, see {fact_id}"
 
 
 def _place(item: Item) -> str | None:
@@ -82,7 +95,8 @@ def runs_of(items: Sequence[Item]) -> list[list[Item]]:
 
 def _label_key(item: Item) -> object:
     """Return what turns must have in common to share one label."""
-    return item.scope, item.id, item.date and local_day(item.date), item.replaced_by
+    marks = item.outdated, item.replaced_by, tuple(item.outdated_sentences or ())
+    return item.scope, item.id, item.date and local_day(item.date), marks
 
 
 def render_run(run: Sequence[Item]) -> str:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from kenning.model.conversation import Turn, read_turns
 from kenning.model.entities import Fact, Source
-from kenning.model.records import Literal, NamedTuple
-from kenning.recall.items import Item, item_of_fact
+from kenning.model.records import NamedTuple
+from kenning.recall.items import HowOutdated, Item, item_of_fact
 from kenning.recall.query import RecallQuery
 from kenning.recall.reasons import Reason
 from kenning.store import facts
@@ -21,8 +21,6 @@ from kenning.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from kenning.recall.retired_statements import Passage, RetiredStatements
-
-How = Literal["rejected", "replaced", "expired", "refused", "rewound"]
 
 _REFUSED_CALL = "Refused call: "
 _REFUSED_PLAN = f"{_REFUSED_CALL}ExitPlanMode"
@@ -39,13 +37,21 @@ _GAP = "[…]"
 class Outdated(NamedTuple):
     """What is wrong with one turn or passage."""
 
-    how: How
+    how: HowOutdated
     #: The facts that hold in its place, if any do. One may be from the global store.
     facts: tuple[Fact, ...]
     #: The sentences that are outdated, in order, as offsets into the text that was checked.
     spans: tuple[tuple[int, int], ...]
     #: That text with `[…]` for those sentences. Empty if nothing worth reading is left.
     rest: str
+
+    @property
+    def fact_id(self) -> str | None:
+        return self.facts[0].id if self.facts else None
+
+    def sentences_of(self, text: str) -> list[str] | None:
+        """The outdated sentences of the text that was checked, or None if it all is."""
+        return [text[start:end] for start, end in self.spans] if self.rest else None
 
 
 class OutdatedTurns:
@@ -71,6 +77,13 @@ class OutdatedTurns:
     def of_turn(self, source: Source, turn: Turn) -> Outdated | None:
         self._sources[source.id] = source
         return self.check(source.id, turn.line, turn.role, turn.text, turn.ts or source.created_at)
+
+    def of_item(self, item: Item) -> Outdated | None:
+        if item.type != "source":
+            return None
+        cited = item.citations[0]
+        first, last = cited.lines
+        return self.check(cited.source_id, first, cited.role, item.text, item.date, last)
 
     def check(
         self,
@@ -206,7 +219,9 @@ def _without(text: str, spans: Iterable[tuple[int, int]]) -> str:
 
 def _personal(store: Workspace) -> Workspace | None:
     caller = store.caller
-    if caller.remote_caller or caller.role or caller.scope == "project":
+    # A hook names its store's scope, and yet reads both.
+    is_confined = caller.scope == "project" and caller.interface != "hook"
+    if caller.remote_caller or caller.role or is_confined:
         return None
     personal = store.personal()
     return personal if personal is not store and personal.location.exists else None
@@ -217,6 +232,13 @@ def current_item(store: Workspace, fact: Fact) -> Item:
     return item_of_fact(store if store.view.get(Fact, fact.id) else store.personal(), fact)
 
 
+def _marked(item: Item, outdated: Outdated) -> Item:
+    sentences = outdated.sentences_of(item.text)
+    return item._replace(
+        outdated=outdated.how, outdated_sentences=sentences, replaced_by=outdated.fact_id
+    )
+
+
 def current_first(opened: Opened, question: RecallQuery, ranking: Iterable[Item]) -> Iterator[Item]:
     """Mark outdated passages, and put the current fact before each, even if it doesn't match."""
     store = opened.store
@@ -224,17 +246,14 @@ def current_first(opened: Opened, question: RecallQuery, ranking: Iterable[Item]
     given = set()
     for item in ranking:
         if item.type == "source":
-            cited = item.citations[0]
-            first, last = cited.lines
-            outdated = turns.check(cited.source_id, first, cited.role, item.text, item.date, last)
+            outdated = turns.of_item(item)
             for fact in outdated.facts if outdated else ():
                 if fact.id not in given:
                     given.add(fact.id)
                     reason = Reason("it replaces what the next item says", "adds", item.score)
                     current = current_item(store, fact)
                     yield current._replace(score=item.score, reasons=item.reasons and [reason])
-            if outdated and outdated.facts:
-                item = item._replace(replaced_by=outdated.facts[0].id)
+            item = _marked(item, outdated) if outdated else item
         elif item.type == "fact":
             if item.id in given:
                 continue

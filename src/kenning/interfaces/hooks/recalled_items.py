@@ -9,6 +9,7 @@ from kenning.model.errors import InvalidError, StoreError
 from kenning.recall.injections import InjectedItem, Injection, Reason, in_context
 from kenning.recall.items import Item
 from kenning.recall.labels import render_item
+from kenning.recall.replaced import OutdatedTurns
 from kenning.store import log, sources
 from kenning.store.facts import STANDING_KINDS
 from kenning.text.terms import query_terms
@@ -23,6 +24,7 @@ class ItemPresenter:
         self._briefing = briefing
         self._query = query
         self._own_sources: dict[str, set[int]] = {}
+        self._outdated: dict[str, OutdatedTurns] = {}
 
     def searchable(self) -> Iterator[Opened]:
         """Open each store's index as it is. A lagging one is safe: its hits are checked."""
@@ -72,8 +74,22 @@ class ItemPresenter:
             fact = store.view.get(Fact, item.id) if item.type == "fact" else None
             if fact and fact.verified and fact.kind in STANDING_KINDS:
                 briefing.add_rule(store, fact, given)
-            else:
-                briefing.add_masked(render_item(self._cut(item, reason)), given)
+            elif standing := self._still_standing(store, item):
+                briefing.add_masked(render_item(self._cut(standing, reason)), given)
+
+    def _still_standing(self, store: Workspace, item: Item) -> Item | None:
+        """Take what is outdated out of a turn. A file's passage stays whole, with its mark."""
+        if item.type != "source" or item.citations[0].turn_id is None:
+            return item
+        if item.scope not in self._outdated:
+            self._outdated[item.scope] = OutdatedTurns.of(store)
+        outdated = self._outdated[item.scope].of_item(item)
+        if outdated is None:
+            return item
+        rest = item._replace(
+            text=outdated.rest, outdated=None, outdated_sentences=None, replaced_by=None
+        )
+        return rest if rest.text else None
 
     def _cut(self, item: Item, reason: Reason) -> Item:
         # Half a fact may say the opposite of the whole, and an error's cure is at its end.

@@ -10,6 +10,7 @@ from kenning.interfaces.web.markdown_html import as_html
 from kenning.interfaces.web.templating import PAGE_SIZE, STATIC, Screen, SiteRequest, address
 from kenning.markdown.parser import headings
 from kenning.model.codec import plain
+from kenning.model.entities import Fact
 from kenning.model.errors import KenningError, NotFoundError
 from kenning.pages.graph.walks import graph_explore
 from kenning.pages.page_commands import page_links, page_list, page_show, source_refs
@@ -95,6 +96,16 @@ def facts(request: SiteRequest) -> Screen:
 
 
 def fact(request: SiteRequest) -> Screen:
+    """Show a fact. One that a project's turn was replaced by may be in the global store."""
+    workspace, id, personal = request.workspace, request.text("id"), request.workspace.personal()
+    if (
+        not workspace.view.get(Fact, id)
+        and personal.location.exists
+        and personal.view.get(Fact, id)
+    ):
+        query = {**request.query, "scope": "global"}
+        screen = fact(SiteRequest(personal, query, request.root))
+        return Screen(screen.template, **screen.values, query=query, store="global")
     shown, freshness = fact_show(request.workspace, request.text("id"))
     exhibits = evidence(request.workspace, "fact", shown.id).exhibits
     past = _past(request, shown.id)
