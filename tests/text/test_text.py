@@ -16,7 +16,7 @@ from kenning.sources.line_tracking import find_unchanged
 from kenning.text.encoding import split_lines
 from kenning.text.excerpts import around_match
 from kenning.text.secrets import describe_secret, mask_secrets
-from kenning.text.terms import terms_of, terms_of_each
+from kenning.text.terms import query_terms, terms_of, terms_of_each
 from kenning.text.tokens import count_tokens
 from tests.support.o200k import real_tokens
 
@@ -120,7 +120,7 @@ def test_ordinary_text_is_not_taken_for_a_secret(text):
     st.lists(st.text("aeiBCy_'.(é+#7ß中", min_size=1) | st.sampled_from(["Running,", "x" * 130]))
 )
 def test_words_analysed_together_have_the_terms_that_each_has_alone(words):
-    assert terms_of_each(words) == {word: terms_of(word) for word in words}
+    assert terms_of_each(words) == {word: terms_of(word, ()) for word in words}
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_words_analysed_together_have_the_terms_that_each_has_alone(words):
 )
 def test_a_cut_finds_a_word_by_each_of_its_terms(word):
     text = "zzz " * 100 + word + " zzz" * 100
-    assert all(word in around_match(text, [term], 60) for term in terms_of(word))
+    assert all(word in around_match(text, [term], 60) for term in query_terms(word))
 
 
 @given(st.text(), st.lists(st.none() | st.text(min_size=1), min_size=5, max_size=5))

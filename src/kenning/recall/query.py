@@ -10,8 +10,10 @@ from kenning.mirrors.index.index_schema import Shape, commit_term
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
 from kenning.model.errors import KenningError, io_error
 from kenning.model.records import NamedTuple
+from kenning.recall.query_expansion import weighted_terms
 from kenning.recall.vocabulary import forms_of
 from kenning.text.dates import asks_time, periods_in, without_dates
+from kenning.text.languages import languages_among
 from kenning.text.terms import query_terms, symbols_of, terms_of
 from kenning.workspace.searching import Opened
 
@@ -52,6 +54,7 @@ _DEPTH_BY_WORDS = 60
 
 class RecallQuery(NamedTuple):
     text: str
+    #: Its words, and those exact forms and stems in other languages that the index has.
     terms: list[str]
     clauses: list[Clause]
     #: The terms that are a speaker's name.
@@ -73,16 +76,16 @@ class RecallQuery(NamedTuple):
 
 def parse_query(query: str, searcher: Searcher) -> RecallQuery:
     """Parse a query into weighted clauses, leaving out the terms that the index lacks."""
-    terms = query_terms(query)
+    terms, weights = weighted_terms(query, searcher)
     if not terms:
         marks = sorted(symbols_of(query))[:_MOST_TERMS]
         return RecallQuery(
             query, [], [Clause("symbols", mark) for mark in marks], [], [], False, False, 1.0
         )
-    counts = {term: searcher.frequency("words", term) for term in terms}
+    counts = {term: searcher.frequency("words", term) for term in weights}
     labels = {
         term: [field for field in LABEL_WEIGHTS if searcher.frequency(field, term)]
-        for term in terms
+        for term in weights
     }
     speakers = [term for term in terms if searcher.frequency("speaker", term)]
 
@@ -91,7 +94,7 @@ def parse_query(query: str, searcher: Searcher) -> RecallQuery:
 
     present = [
         term
-        for term in terms
+        for term in weights
         if counts[term] or labels[term] or term in speakers or has_other_form(term)
     ]
     clauses = []
@@ -101,14 +104,18 @@ def parse_query(query: str, searcher: Searcher) -> RecallQuery:
             clauses.append(Clause("words", term, 1 - MENTION_WEIGHT, outside_turns=True))
             clauses.append(Clause("speaker", term, 0.01))
         else:
-            clauses.append(Clause("words", term))
-        clauses += [Clause(field, term, LABEL_WEIGHTS[field]) for field in labels[term]]
+            clauses.append(Clause("words", term, weights[term]))
+        clauses += [
+            Clause(field, term, LABEL_WEIGHTS[field] * weights[term]) for field in labels[term]
+        ]
     days = [
         (period.first.toordinal() - _DAYS_BEFORE, period.last.toordinal() + _DAYS_AFTER)
         for period in periods_in(query, date.today())[:_MOST_PERIODS]
     ]
     is_only_days = bool(days) and set(query_terms(without_dates(query))) <= set(terms_of(_VAGUE))
-    full_score = sum(rarity(max(count, 1), searcher.size) for count in counts.values())
+    full_score = sum(
+        weight * rarity(max(counts[term], 1), searcher.size) for term, weight in weights.items()
+    )
     clauses += _hash_clauses(query, searcher, _HASH_WEIGHT * full_score)
     wants_date = asks_time(query, is_about_people=bool(speakers))
     return RecallQuery(query, terms, clauses, speakers, days, is_only_days, wants_date, full_score)
@@ -146,8 +153,9 @@ def word_rarities(text: str, question: RecallQuery, searcher: Searcher) -> dict[
     if not searcher.frequency("shape", int(Shape.TURN)):
         return {}
     rarities = {}
+    languages = languages_among(question.terms)
     for word in dict.fromkeys(re.findall(_NAME, text)):
-        if terms := [term for term in terms_of(word) if term in question.terms]:
+        if terms := [term for term in terms_of(word, languages) if term in question.terms]:
             count, size = searcher.frequency_in(Shape.TURN, terms[0])
             rarities[word] = rarity(max(count, 1), size + 1)
     return rarities

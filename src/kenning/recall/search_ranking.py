@@ -23,6 +23,7 @@ from kenning.recall.reasons import points_of
 from kenning.store import pages
 from kenning.store.links import LinkFollower
 from kenning.store.view import View
+from kenning.text.languages import languages_among
 from kenning.text.terms import terms_of
 from kenning.workspace.searching import Opened
 
@@ -134,6 +135,7 @@ class SpanFinder:
         self._view = view
         self._searcher = searcher
         self._question = question
+        self._languages = languages_among(question.terms)
         self._rarities = {
             term: rarity(count, searcher.size)
             for term in question.terms
@@ -162,7 +164,7 @@ class SpanFinder:
         """Score a text: mostly by how much of the query it covers, a little by its density."""
         if not self._question.terms:
             return float(any(clause.term in text for clause in self._question.clauses))
-        terms = terms_of(text)
+        terms = terms_of(text, self._languages)
         held = self._rarities.keys() & terms
         if not held:
             return 0.0

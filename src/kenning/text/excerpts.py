@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from kenning.text.languages import languages_among
 from kenning.text.terms import terms_of_each
 
 #: A word. What is longer, such as a path or a call, is taken a name at a time, and a script that
@@ -19,10 +20,13 @@ class Cutter:
         self._text = text
         chunks = {match.start(): match[0] for match in _CHUNK.finditer(text)}
         wanted = set(terms)
-        words = _possible_matches(set(chunks.values()), wanted)
+        languages = languages_among(wanted)
+        words = set(chunks.values())
+        if not languages:
+            words = _possible_matches(words, wanted)
         matching = {
             word: wanted.intersection(own)
-            for word, own in terms_of_each(words).items()
+            for word, own in terms_of_each(words, languages).items()
             if not wanted.isdisjoint(own)
         }
         self._starts = list(chunks)
@@ -67,14 +71,15 @@ class Cutter:
         return space if space > anchor else latest
 
 
-def _possible_matches(words: Collection[str], terms: Collection[str]) -> list[str]:
+def _possible_matches(words: Collection[str], terms: Collection[str]) -> set[str]:
     """Leave out the words that can't have any of the terms, which spares them the analyzer."""
     roots = {term[:-2] for term in terms}  # stemming respells at most two letters
-    # The terms of `C++`, `C#` and words that aren't ASCII are spelt differently.
+    # The terms of `C++`, `C#` and words that aren't ASCII are spelt differently. A name's exact
+    # forms are too, but a query that has those has the name's parts.
     clues = {*roots, "+", "#"}
     bare = {word: word.lower().replace("_", "").replace("-", "") for word in words}
     found = {word for clue in clues for word, letters in bare.items() if clue in letters}
-    return [word for word in words if word in found or not word.isascii()]
+    return {word for word in words if word in found or not word.isascii()}
 
 
 def around_match(text: str, terms: Collection[str], size: int) -> str:

@@ -1,11 +1,13 @@
 """Text to search terms. Documents and queries go through the same steps."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
+from kenning.text.exact_forms import exact_forms, tokens_of
+from kenning.text.languages import languages_of, tag_of, tagged_stems
 from kenning.text.skimming import unusual_characters, words_ending
 
 #: Left out of a query that has other words. They stay in the index, for one that doesn't.
@@ -74,6 +76,18 @@ def searchable(text: str, *, single_characters: bool = True) -> str:
     return " ".join([text, *extras])
 
 
+def indexed(text: str, languages: Sequence[str] | None = None) -> str:
+    """`searchable` text, with the exact forms of its names and its stems in other languages.
+
+    The languages are detected unless they are given, as they must be for a word by itself.
+    """
+    tokens = tokens_of(text)
+    parts = [searchable(text), exact_forms(tokens)]
+    for code in languages_of(text, tokens) if languages is None else languages:
+        parts += [tag_of(code), *tagged_stems(text, code)]
+    return " ".join(parts)
+
+
 def _fold(text: str, single_characters: bool) -> str:
     import unicodedata
 
@@ -99,27 +113,27 @@ def _is_mark(character: str) -> bool:
     return "\u2000" <= character < "\u3000" or "\ufe00" <= character < "\U00020000"
 
 
-def terms_of(text: str) -> list[str]:
+def terms_of(text: str, languages: Sequence[str] | None = None) -> list[str]:
     """Every term that the index holds for `text`."""
-    return analyzer().analyze(searchable(text))
+    return analyzer().analyze(indexed(text, languages))
 
 
-def terms_of_each(words: Collection[str]) -> dict[str, list[str]]:
+def terms_of_each(words: Collection[str], languages: Sequence[str] = ()) -> dict[str, list[str]]:
     """`terms_of` each word. An ordinary one has one term, so those take one call between them."""
     bare = {word: word.strip(_PUNCTUATION) for word in words}
     ordinary = {
         word: letters
         for word, letters in bare.items()
         if letters.isascii() and letters.isalpha() and letters[1:].islower()
-        if len(letters) < _TOO_LONG
+        if len(letters) < _TOO_LONG and not languages
     }
     stems = analyzer().analyze(" ".join(ordinary.values()))
     terms = {word: [stem] for word, stem in zip(ordinary, stems, strict=True)}
-    return terms | {word: terms_of(word) for word in bare if word not in terms}
+    return terms | {word: terms_of(word, languages) for word in bare if word not in terms}
 
 
 def query_terms(query: str) -> list[str]:
-    """The distinct terms worth searching for, in order."""
+    """The distinct terms of a query's words, in order, less its stop words."""
     prepared = searchable(query, single_characters=False)
     words = TextAnalyzerBuilder(Tokenizer.simple()).build().analyze(prepared)
     # Stop words go before stemming, or "using" would go with "us"; capitals such as "CAN" stay.

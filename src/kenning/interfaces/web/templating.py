@@ -14,6 +14,7 @@ from markupsafe import Markup
 from kenning.interfaces.web.diff_rows import read_diff, word_changes
 from kenning.model.errors import InvalidError
 from kenning.text.encoding import storable
+from kenning.text.languages import languages_among
 from kenning.text.terms import terms_of
 from kenning.workspace.workspace import Workspace
 
@@ -90,9 +91,10 @@ def _url(context: Context, path: str, /, **query: object) -> str:
 def _marked(text: str, terms: Collection[str]) -> Markup:
     """Highlight the words of `text` that match a query's terms."""
     wanted = {*terms, *(character for term in terms if not term.isascii() for character in term)}
+    languages = languages_among(terms)
     return Markup().join(
         Markup("<mark>{}</mark>").format(piece)
-        if position % 2 and not wanted.isdisjoint(terms_of(piece))
+        if position % 2 and not wanted.isdisjoint(terms_of(piece, languages))
         else piece
         for position, piece in enumerate(_WORD.split(text))
     )

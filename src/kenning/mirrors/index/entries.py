@@ -28,7 +28,7 @@ from kenning.text.dates import tells_time
 from kenning.text.encoding import decode, storable
 from kenning.text.paths import paths_in, with_folders
 from kenning.text.secrets import mask_live_secrets, mask_result
-from kenning.text.terms import searchable, symbols_of
+from kenning.text.terms import indexed, symbols_of
 
 #: Fields of a page's front matter that say nothing about its subject, or are in its title.
 _UNSEARCHED_FIELDS = ("title", "summary", "kind", "provenance", "sources")
@@ -36,7 +36,7 @@ _LOCAL_DESTINATION = re.compile(r"\]\([^\s():]{1,300}\)")
 _PATH_SEGMENTS = 3
 _MOST_PATHS = 3
 #: A document's passages share most of their labels.
-_searchable_label = lru_cache(maxsize=64)(searchable)
+_indexed_label = lru_cache(maxsize=64)(indexed)
 
 
 class _Entry(NamedTuple):
@@ -66,10 +66,10 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
         entry = tantivy.Document()
         entry.add_text("owner", owner)
         # A page should match its links' text, and not the paths behind them.
-        entry.add_text("words", searchable(_LOCAL_DESTINATION.sub("]", text) if is_page else text))
+        entry.add_text("words", indexed(_LOCAL_DESTINATION.sub("]", text) if is_page else text))
         for field, label in (("title", title), ("path", path), ("speaker", excerpt.speaker)):
             if label:
-                entry.add_text(field, _searchable_label(label))
+                entry.add_text(field, _indexed_label(label))
         entry.add_text("symbols", " ".join(symbols_of(text)))
         for name in {name for file in files for name in with_folders(file)}:
             entry.add_text("files", name)

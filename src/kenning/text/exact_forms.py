@@ -1,0 +1,89 @@
+"""Exact forms: the terms that tell a name such as `heron-cloud-dev` from its scattered parts.
+
+The analyzer splits at all punctuation, so a form is spelt with letters and digits alone. A name has
+one for each pair of neighbouring parts, by which `net/retry.py` is found in a longer path, and one
+for each whole, by which `1.2.3` differs from `1.2.30`.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import filterfalse, pairwise
+
+_KEPT = b"-_./\\:#"
+_TOKEN_BYTES = bytes(
+    code if code > 127 or code in _KEPT or bytes([code]).isalnum() else ord(" ")
+    for code in range(256)
+).lower()
+_WITHOUT_JOINTS = bytes.maketrans(_KEPT, b" " * len(_KEPT))
+#: A longer token is data, such as Base64.
+_LONGEST_TOKEN = 300
+#: Git's shortest abbreviation, which any two spellings of one hash therefore share.
+_SHORT_HASH = 7
+_HEX_DIGITS = "0123456789abcdef"
+_NAME = r"((?<![\w.-])(?:--?|\.|#|__)|)([^\W_]+(?:(?:[-\\]|/[._]*|_*\.|_+|::)[^\W_]+)*)"
+_PREFIXES = {"--": "flag", "-": "flag", ".": "dot", "__": "dunder"}
+
+
+def tokens_of(text: str) -> list[bytes]:
+    """Split a text into lower-case words, keeping the punctuation that names have."""
+    return text.encode(errors="replace").translate(_TOKEN_BYTES).split()
+
+
+def exact_forms(tokens: list[bytes]) -> str:
+    """The forms of all the names among these tokens, with spaces between them."""
+    return "".join(map(_forms_of_token, filterfalse(bytes.isalpha, tokens)))
+
+
+def names_in(text: str) -> list[tuple[str, list[str]]]:
+    """List each name in a text with its forms, of which the last is the most complete."""
+    names = (name for token in tokens_of(text) if not token.isalpha() for name in _names(token))
+    return [(name, forms) for name, forms in names if forms]
+
+
+@lru_cache(maxsize=1 << 15)
+def _forms_of_token(token: bytes) -> str:
+    return "".join([f" {form}" for _, forms in _names(token) for form in forms])
+
+
+def _names(token: bytes) -> list[tuple[str, list[str]]]:
+    if len(token) > _LONGEST_TOKEN or token.rstrip(b".:").isalpha() or token.isdigit():
+        return []
+    text = token.decode().replace("\u2010", "-").replace("\u2011", "-")
+    return [(name, _forms(prefix, name)) for prefix, name in re.findall(_NAME, text)]
+
+
+def _forms(prefix: str, name: str) -> list[str]:
+    parts = _parts(name)
+    forms = [part[:_SHORT_HASH] for part in parts if len(part) > _SHORT_HASH and _is_hash(part)]
+    forms += map(_joined, pairwise(parts))
+    if len(parts) > 2:
+        segments = name.replace("\\", "/").split("/")
+        units = [unit for segment in segments if "." in segment for unit in segment.split(".")]
+        ending = ["/".join(segments[-2:])] if len(segments) > 1 else []
+        wholes = map(_parts, units + segments + ending)
+        forms += [_joined(whole) for whole in wholes if len(whole) > 2]
+    if prefix == "#" and name.isdigit():
+        forms.append(f"number{name}")
+    elif prefix in _PREFIXES and name[0].isalpha():
+        forms.append(_PREFIXES[prefix] + (_joined(parts) if prefix == "--" else parts[0]))
+    return forms
+
+
+def _parts(name: str) -> list[str]:
+    parts = name.encode().translate(_WITHOUT_JOINTS).decode().split()
+    if "v" not in name or len(parts) == 1:
+        return parts
+    return [part[1:] if part[0] == "v" and part[1:].isdigit() else part for part in parts]
+
+
+def _joined(parts: Sequence[str]) -> str:
+    """Run parts together. An `x` stands between digits, or `1.23` would be `12.3`."""
+    joined = parts[0]
+    for part in parts[1:]:
+        joined += f"x{part}" if part[0].isdigit() and joined[-1].isdigit() else part
+    return joined
+
+
+def _is_hash(part: str) -> bool:
+    return not part.strip(_HEX_DIGITS) and not part.isdigit() and not part.isalpha()
