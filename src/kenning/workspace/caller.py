@@ -40,6 +40,9 @@ class Caller(NamedTuple):
     remote_caller: "RemoteCaller | None" = None
     #: The agent's conversation, where the interface knows it. Otherwise the environment is asked.
     session: str | None = None
+    #: This process has the embedding model loaded. A hook searches by meaning only then, since
+    #: loading it takes several times as long as the search.
+    has_model: bool = False
 
 
 def inherited_handle() -> str | None:
