@@ -5,7 +5,7 @@ import json
 import random
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -76,11 +76,16 @@ def write_conversations(folder: Path, cwd: Path, numbers: range) -> dict[str, st
 
 
 def write_session(
-    folder: Path, cwd: Path, texts: list[str], began: datetime, dice: random.Random
+    folder: Path,
+    cwd: Path,
+    texts: list[str],
+    began: datetime,
+    dice: random.Random,
+    roles: Sequence[str] = ("user", "assistant"),
 ) -> str:
-    """A person and Claude Code say these in turn. It gives the session's id."""
+    """Write a Claude Code session in which `roles` take turns to say `texts`, and give its id."""
     session = _uuid(dice)
-    rows = _claude_rows(texts, session, cwd, began, dice)
+    rows = _claude_rows(zip(itertools.cycle(roles), texts), session, cwd, began, dice)
     lines = (json.dumps(row, separators=(",", ":")) + "\n" for row in rows)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{session}.jsonl").write_text("".join(lines))
@@ -89,7 +94,7 @@ def write_session(
 
 def claude_folder(project: Path) -> Path:
     """Where Claude Code keeps a project's sessions, if its home is the folder above the project."""
-    return project.parent / ".claude/projects" / re.sub(r"\W", "-", str(project))
+    return project.parent / ".claude/projects" / re.sub("[^A-Za-z0-9]", "-", str(project))
 
 
 def keywords(question: str) -> list[str]:
@@ -98,12 +103,12 @@ def keywords(question: str) -> list[str]:
 
 
 def _claude_rows(
-    texts: list[str], session: str, cwd: Path, began: datetime, dice: random.Random
+    turns: Iterable[tuple[str, str]], session: str, cwd: Path, began: datetime, dice: random.Random
 ) -> Iterator[dict]:
     parent = None
-    for turn, text in enumerate(texts):
+    for turn, (role, text) in enumerate(turns):
         message = {"role": "user", "content": text}
-        if turn % 2:
+        if role == "assistant":
             message = {
                 "id": f"msg_{dice.randbytes(10).hex()}",
                 "type": "message",

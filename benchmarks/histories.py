@@ -1,119 +1,152 @@
-"""What people typed outside their prompts.
+"""Real coding histories.
 
-The histories are Claude Code and Codex transcripts of four public projects, in `histories/` under
-`--sets`. The expected words are taken from the raw rows by the benchmark's own code, which shares
-none with the importers. Each counts as found if `recall`, asked for those words with its default
-settings, returns them (or 30 in a row) in a turn of the user's. A first `backfill` of each history
-is timed against the first release's, in turns, and the times are sums of medians of five runs.
-`KENNING_RELEASE` names that release's program.
+The histories are Claude Code, Codex and Copilot conversations of public projects, in `histories/`
+under `--sets`, with model-written and model-labelled questions. Each question goes to a whole
+process at its default settings: to `kenning recall` or `deja search`, and to the prompt hook as a
+conversation's first prompt. A reply has the evidence if it holds one of the question's labelled
+quotes, with white space folded. Some questions ask about a thing that was later changed, and a
+reply is stale alone if it holds the old statement and no evidence. Noise is the share of other
+projects' questions, and of prompts that only carry on ("commit"), that get any reply from the hook.
+
+A store is filled by `backfill` or `deja index`. With commits, the repository is checked out as it
+was when the last conversation ended, so the store is what `setup --backfill` makes. With files,
+`kenning add .` follows. Only quotes from conversations count as evidence, even where a commit or a
+file has the answer too. kenning was tuned on these questions.
 """
 
-import json
-import os
-import re
-import subprocess
+import statistics
 import sys
-import tempfile
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from measuring import Inputs, MissingInputError, Run, environment, in_turns, measure, typical
-from reporting import duration, table
+from contenders import Contender, Deja, contenders, folded, new_project
+from measuring import Inputs, MissingInputError, json_lines
+from recorded import check_out, histories_in, transcripts_in
+from reporting import share, table
 
-ROUNDS = 5
-#: `recall` shows an excerpt of a long turn, so this many words in a row are enough.
-RUN = 30
-PROGRAM = Path(sys.executable).with_name("kenning")
-
-
-def expected(transcript: Path) -> Iterator[tuple[str, str]]:
-    """Yield the kind and the words of all that was typed outside a prompt."""
-    for line in transcript.read_text("utf-8").split("\n"):
-        try:
-            row = json.loads(line)
-        except ValueError:
-            continue
-        if row.get("operation") == "enqueue" and row.get("content", "<")[0] not in "{</":
-            yield "Messages typed mid-turn", row["content"]
-        if isinstance(details := row.get("toolUseResult"), dict):
-            yield from (("Answers", answer) for answer in details.get("answers", {}).values())
-        if row.get("type") not in ("user", "system") or row.get("isMeta"):
-            continue
-        content = row.get("message", row).get("content") or ""
-        for block in [{"text": content}] if isinstance(content, str) else content:
-            if block.get("is_error") and "the user said:\n" in str(block["content"]):
-                yield "Reasons for refusals", block["content"].partition("the user said:\n")[2]
-            if words := re.search(r"(?s)<command-args>(.+)</command-args>", block.get("text", "")):
-                yield "Command arguments", words[1]
+CARRYING_ON = (Path(__file__).parent / "data/carrying-on.txt").read_text("utf-8").splitlines()[1:]
+TRANSCRIPTS, COMMITS, FILES = "transcripts", "with commits", "with files"
 
 
-def withdrawn(transcript: Path) -> set[str]:
-    """The queued messages that were taken back into the editor, and so were never sent."""
-    lines = transcript.read_text("utf-8").split("\n")
-    return {json.loads(line)["content"] for line in lines if '"operation":"popAll"' in line}
+class Outcome(NamedTuple):
+    history: str
+    #: `search` or `hook`.
+    asked: str
+    #: The question's kind; or `foreign` or `carrying on`, for a prompt that should get nothing.
+    kind: str
+    question: str
+    reply: str
+    has_evidence: bool = False
+    is_stale_alone: bool = False
+    #: Whether the reply has the start of the id of a conversation that holds evidence.
+    names_conversation: bool = False
 
 
-def backfilled(program: Path, history: Path, scratch: Path) -> tuple[Path, Run]:
-    """Make a project in which the history took place, and fill its store."""
-    project = Path(tempfile.mkdtemp(dir=scratch), "project").resolve()
-    transcripts = project.parent / ".claude/projects/history"
-    rollouts = project.parent / ".codex/sessions"
-    for folder in (project, transcripts, rollouts):
-        folder.mkdir(parents=True)
-    for path in history.glob("*.jsonl"):
-        text = re.sub(r'"cwd": ?"[^"]*"', f'"cwd":"{project}"', path.read_text("utf-8"))
-        folder = rollouts if '"session_meta"' in text[:200] else transcripts
-        (folder / path.name).write_text(text, "utf-8")
-    measure([program, "init"], project)
-    return project, measure([program, "backfill"], project)
+def marked(history: Path, asked: str, case: dict, reply: str) -> Outcome:
+    text = folded(reply)
+    has_evidence = any(folded(evidence["quote"]) in text for evidence in case["evidence"])
+    is_stale = any(folded(quote) in text for quote in case.get("stale", ()))
+    return Outcome(
+        history.name,
+        asked,
+        case["kind"],
+        case["question"],
+        reply,
+        has_evidence,
+        is_stale and not has_evidence,
+        any(evidence["file"][:8] in text for evidence in case["evidence"]),
+    )
 
 
-def is_found(words: str, project: Path) -> bool:
-    command = [PROGRAM, "--json", "recall", "--", words]
-    done = subprocess.run(command, cwd=project, env=environment(project), capture_output=True)
-    items = json.loads(done.stdout)["items"]
-    said = " ".join(item["text"] for item in items if item.get("author") == "user")
-    said, wanted = " ".join(said.split()), words.split()
-    starts = range(max(1, len(wanted) - RUN + 1))
-    return any(" ".join(wanted[start : start + RUN]) in said for start in starts)
+def outcomes(
+    contender: Contender, holding: str, history: Path, cases: dict[Path, list[dict]]
+) -> Iterator[Outcome]:
+    foreign = [case["question"] for other in cases if other != history for case in cases[other]]
+    with new_project(contender) as project:
+        transcripts = transcripts_in(history)
+        for transcript in transcripts:
+            transcript.append(project)
+        if holding != TRANSCRIPTS:
+            check_out(history, project, max(transcript.times[-1] for transcript in transcripts))
+        contender.catch_up(project)
+        if holding == FILES:
+            contender.add_files(project)
+        with contender.running(project):
+            for case in cases[history]:
+                yield marked(history, "hook", case, contender.brief(project, case["question"]))
+            for kind, prompts in {"foreign": foreign, "carrying on": CARRYING_ON}.items():
+                for prompt in prompts:
+                    reply = contender.brief(project, prompt)
+                    yield Outcome(history.name, "hook", kind, prompt, reply)
+            for case in cases[history]:
+                yield marked(history, "search", case, contender.search(project, case["question"]))
+
+
+def to_own_questions(found: list[Outcome], asked: str) -> list[Outcome]:
+    return [outcome for outcome in found if outcome.asked == asked and not is_stray(outcome)]
+
+
+def pointers(found: list[Outcome]) -> str:
+    search, hook = (
+        share(outcome.names_conversation for outcome in to_own_questions(found, asked))
+        for asked in ("search", "hook")
+    )
+    return (
+        "deja-vu gives short excerpts for an agent to open, so a quote is a strict test of it. A"
+        f" conversation\nwith evidence is among those that its search names for {search}, and its"
+        f" hook for {hook}."
+    )
+
+
+def answers(found: list[Outcome], asked: str) -> list[str]:
+    own = to_own_questions(found, asked)
+    sizes = [len(outcome.reply.encode()) for outcome in own if outcome.reply]
+    return [
+        share(outcome.has_evidence for outcome in own),
+        share(outcome.is_stale_alone for outcome in own if outcome.kind == "latest"),
+        f"{statistics.median(sizes or [0]):,.0f}",
+    ]
+
+
+def is_stray(outcome: Outcome) -> bool:
+    return outcome.kind in ("foreign", "carrying on")
+
+
+def noise(found: list[Outcome]) -> list[str]:
+    return [
+        share(bool(outcome.reply) for outcome in found if is_stray(outcome)),
+        share(bool(outcome.reply) for outcome in found if outcome.kind == "carrying on"),
+    ]
 
 
 def figures(inputs: Inputs) -> Iterator[str]:
-    transcripts = inputs.sets.glob("histories/*/*.jsonl") if inputs.sets else ()
-    histories = sorted({path.parent for path in transcripts})
-    if not histories or "KENNING_RELEASE" not in os.environ:
-        raise MissingInputError("needs histories/ under --sets, and KENNING_RELEASE")
-    programs = {"This version": PROGRAM, "The release": Path(os.environ["KENNING_RELEASE"])}
-    os.environ["KENNING_BACKUP"] = "off"  # its process would outlast the folder
-    os.environ.pop("KENNING_HOME", None)
-    wanted, found, seconds, cpu_seconds = Counter(), Counter(), Counter(), Counter()
-    for history in histories:
-        with tempfile.TemporaryDirectory() as scratch:
-            projects = {}
-
-            def run(name: str, history: Path = history, projects: dict = projects) -> Run:
-                projects[name], timed = backfilled(programs[name], history, Path(scratch))
-                return timed
-
-            work = {name: lambda _, name=name: run(name) for name in programs}
-            for name, runs in in_turns(work, ROUNDS).items():
-                seconds[name] += typical(runs).seconds
-                cpu_seconds[name] += typical(runs).cpu_seconds
-            for path in sorted(history.glob("*.jsonl")):
-                unsent = withdrawn(path)
-                for kind, words in expected(path):
-                    if words in unsent:
-                        continue
-                    wanted[kind] += 1
-                    if is_found(words, projects["This version"]):
-                        found[kind] += 1
-                    else:
-                        print(f"missed in {path}: {words[:80]!r}", file=sys.stderr)
-    counts = ([kind, wanted[kind], found[kind]] for kind in sorted(wanted))
-    yield table(["", "In the histories", "Found by their own words"], counts)
-    times = [[name, duration(seconds[name]), duration(cpu_seconds[name])] for name in programs]
-    ratios = [
-        f"{sums['This version'] / sums['The release']:.2f}" for sums in (seconds, cpu_seconds)
-    ]
-    yield table(["First `backfill`", "Time", "CPU time"], [*times, ["Ratio", *ratios]])
+    cases = {
+        history: [case for path in paths for case in json_lines(path)]
+        for history in histories_in(inputs.sets)
+        if (paths := sorted(history.glob(inputs.questions)))
+    }
+    if not cases:
+        raise MissingInputError(f"no history under --sets has a file {inputs.questions}")
+    searches, hooks, notes = [], [], []
+    for contender in contenders(inputs):
+        holdings = [TRANSCRIPTS, COMMITS, FILES] if contender.reads_repository else [TRANSCRIPTS]
+        for holding in holdings:
+            name = f"{contender.name}: {holding}"
+            if not inputs.wants(name):
+                continue
+            print(f"measuring {name}", file=sys.stderr)
+            found = [
+                outcome
+                for history in cases
+                for outcome in outcomes(contender, holding, history, cases)
+            ]
+            inputs.keep_replies({"row": name} | outcome._asdict() for outcome in found)
+            searches.append([name, *answers(found, "search")])
+            hooks.append([name, *answers(found, "hook"), *noise(found)])
+            if isinstance(contender, Deja):
+                notes.append(pointers(found))
+    columns = ["Has the evidence", "Stale alone", "Median bytes"]
+    yield table(["The search of", *columns], searches)
+    yield table(["The prompt hook of", *columns, "Noise", "Of that, carrying on"], hooks)
+    yield from notes

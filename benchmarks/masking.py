@@ -100,7 +100,7 @@ def unmasked_turns(folder):
 
 
 def turns_in(folder):
-    for path in sorted(Path(folder).rglob("*.jsonl")):
+    for path in sorted(Path(folder).glob("*/corpus/*.jsonl")):
         file = File(str(path), path.name, lambda *_: None)
         if found := transcript_in(file):
             for run in new_runs(None, file, found, Reader()):

@@ -36,6 +36,23 @@ class Inputs(NamedTuple):
     documents: Path
     #: Whether the figures go on the page.
     is_published: bool
+    #: A pattern for the names of the rows to measure.
+    only: str
+    #: The kenning that `decisions` and `histories` measure.
+    program: Path
+    with_meaning: bool
+    #: A pattern for the names of a history's files of questions.
+    questions: str
+    #: Where to write each reply, if anywhere.
+    replies: Path | None
+
+    def wants(self, row: str) -> bool:
+        return bool(re.search(self.only, row))
+
+    def keep_replies(self, replies: Iterable[Mapping[str, object]]) -> None:
+        if self.replies:
+            with self.replies.open("a", encoding="utf-8") as file:
+                file.writelines(json.dumps(reply, ensure_ascii=False) + "\n" for reply in replies)
 
     def stores(self, name: str) -> list[Path]:
         """The folders of the set `locomo` or `docs`, each with `corpus/` and `questions.jsonl`."""
@@ -48,6 +65,10 @@ class Inputs(NamedTuple):
         if not self.documents.is_dir():
             raise MissingInputError("install Debian's linux-doc-6.1, or give --linux-doc")
         return self.documents.resolve()
+
+
+def json_lines(path: Path) -> list:
+    return [json.loads(line) for line in path.read_text("utf-8").split("\n") if line.strip()]
 
 
 def hardware() -> str:
@@ -142,6 +163,37 @@ def prompt_event(prompt: str, project: Path) -> str:
     return json.dumps(
         event | {"cwd": str(project), "prompt": prompt, "transcript_path": f"{project}.jsonl"}
     )
+
+
+@contextmanager
+def serving(project: Path, program: object = KENNING) -> Iterator[None]:
+    """Keep `kenning serve` running, as a host does, from when it has answered one `recall`."""
+    client = {"name": "benchmarks", "version": "1"}
+    opening = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    recall = {"name": "recall", "arguments": {"query": "what was decided about the build?"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": opening},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": recall},
+    ]
+    with subprocess.Popen(
+        [str(program), "serve"],
+        cwd=project,
+        env=environment(project),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        encoding="utf-8",
+    ) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+            if "id" in message:
+                answers = map(json.loads, server.stdout)
+                answer = next(answer for answer in answers if answer.get("id") == message["id"])
+                assert "result" in answer, answer
+        try:
+            yield
+        finally:
+            server.communicate()  # it ends when its input does
 
 
 def tool_calls(

@@ -13,6 +13,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join([first, "|" + "---|" * len(header), *rest])
 
 
+def share(results: Iterable[bool]) -> str:
+    results = list(results)
+    if not results:
+        return "none asked"
+    return f"{sum(results) / len(results):.0%} ({sum(results)} of {len(results)})"
+
+
 def duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:,.{int(seconds < 100)}f} s"

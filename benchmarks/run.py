@@ -10,17 +10,19 @@ import sys
 import traceback
 from pathlib import Path
 
-from measuring import Inputs, MissingInputError, hardware
+from measuring import KENNING, Inputs, MissingInputError, hardware
 from reporting import PAGE, with_part
 
 #: In the order of the page.
 BENCHMARKS = [
+    "decisions",
+    "histories",
     "retrieval",
     "speed",
     "scale",
     "peers",
     "injection",
-    "histories",
+    "typed_words",
     "extraction",
     "masking",
     "documents",
@@ -34,6 +36,7 @@ BENCHMARKS = [
     "windows",
     "routing",
 ]
+QUESTIONS = "questions*.jsonl"
 LINUX_DOC = Path("/usr/share/doc/linux-doc-6.1/html/_sources")
 
 
@@ -47,13 +50,31 @@ def part(name: str, inputs: Inputs) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))
-    parser.add_argument("--sets", type=Path, help="holds locomo/ and docs/, each a folder a store")
+    parser.add_argument("--sets", type=Path, help="holds decisions/, histories/, locomo/ and docs/")
     parser.add_argument("--linux-doc", type=Path, default=LINUX_DOC, help="default: %(default)s")
     parser.add_argument("--print", action="store_true", help="leave the page as it is")
+    parser.add_argument("--meaning", action="store_true", help="add rows with the embedding model")
+    trial = parser.add_argument_group("for trials, which leave the page as it is")
+    trial.add_argument("--only", metavar="PATTERN", help="measure the rows whose names match")
+    trial.add_argument("--program", type=Path, help="another kenning, for decisions and histories")
+    trial.add_argument("--questions", metavar="GLOB", help=f"of histories; default: {QUESTIONS}")
+    trial.add_argument("--replies", type=Path, metavar="FILE", help="write each reply, as JSON")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)!r}: see --help")
-    inputs = Inputs(arguments.sets, arguments.linux_doc, is_published=not arguments.print)
+    is_trial = arguments.only or arguments.program or arguments.questions or arguments.replies
+    inputs = Inputs(
+        arguments.sets,
+        arguments.linux_doc,
+        is_published=not (arguments.print or is_trial),
+        only=arguments.only or "",
+        program=Path(arguments.program or KENNING).absolute(),
+        with_meaning=arguments.meaning,
+        questions=arguments.questions or QUESTIONS,
+        replies=arguments.replies,
+    )
+    if inputs.replies:
+        inputs.replies.write_text("")
     failed = []
     for name in arguments.names or BENCHMARKS:
         try:
