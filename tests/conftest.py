@@ -1,6 +1,7 @@
 import os
 import subprocess
 import threading
+import time
 from contextlib import chdir, suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -183,3 +184,25 @@ def team(tmp_path, capsys, monkeypatch):
 
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return Team(Path(os.path.realpath(tmp_path)), capsys, monkeypatch)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def utc():
+    """Days are local, so the tests' dates need one zone wherever they run."""
+    os.environ["TZ"] = "UTC0"
+    if hasattr(time, "tzset"):
+        time.tzset()
+
+
+@pytest.fixture
+def set_zone():
+    """A function that moves this process to another time zone, until the test ends."""
+    if not hasattr(time, "tzset"):
+        pytest.skip("this system can't change a process's time zone")
+
+    def move_to(zone):
+        os.environ["TZ"] = zone
+        time.tzset()
+
+    yield move_to
+    move_to("UTC0")

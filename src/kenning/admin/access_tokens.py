@@ -11,6 +11,7 @@ from kenning.model.remote_caller import Access
 from kenning.operation import operation
 from kenning.store.database import Database
 from kenning.store.tokens import Token, every_token
+from kenning.text.dates import local_day
 from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
 
@@ -32,8 +33,8 @@ class TokenListResult(NamedTuple):
 
 
 def _line(token: Token) -> str:
-    ended = f", revoked {token.revoked_at[:10]}" if token.revoked_at else ""
-    return f"{token.id}  {token.name}  {token.access}, made {token.created_at[:10]}{ended}"
+    ended = f", revoked {local_day(token.revoked_at)}" if token.revoked_at else ""
+    return f"{token.id}  {token.name}  {token.access}, made {local_day(token.created_at)}{ended}"
 
 
 @operation(

@@ -20,6 +20,7 @@ from kenning.store import log
 from kenning.store.copying import replace_rows
 from kenning.store.database import Database
 from kenning.store.schema import create_store, open_shared, open_store
+from kenning.text.dates import local_day
 from kenning.workspace.caller import Caller
 from kenning.workspace.creation import prepare_folders
 from kenning.workspace.discovery import location_at
@@ -65,7 +66,7 @@ def _line(store: StoreEntry) -> str:
     if store.gone:
         project += ", which is gone"
     size = f"{store.bytes / MEBIBYTE:,.1f} MiB"
-    return f"{store.name}  {size}  last changed {store.changed_at[:10]}\n  {project}"
+    return f"{store.name}  {size}  last changed {local_day(store.changed_at)}\n  {project}"
 
 
 def _list_text(reply: StoreListResult) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 
+from kenning.model.citation import SourceHandle, parse_source_handle
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Citation, Redaction, Source
 from kenning.model.errors import InvalidError, StoreError
@@ -10,6 +11,7 @@ from kenning.sources.intake import Intake
 from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots_of_one, split_part
 from kenning.sources.snapshot import file_snapshot
+from kenning.sources.source_lookup import current_series, find_by_handle
 from kenning.store import sources
 from kenning.store.redactions import redactor_of
 from kenning.store.redactor import trimmed
@@ -31,6 +33,8 @@ class Citer:
         self.intake = Intake(workspace.view, queues=False)
 
     def cite(self, reference: str) -> list[Citation]:
+        if handle := parse_source_handle(reference):
+            return self._cite_stored(handle)
         match = REFERENCE.fullmatch(reference)
         if match is None:
             raise _invalid("a citation is blank")
@@ -43,9 +47,22 @@ class Citer:
 
     def cite_lines(self, path: str, lines: tuple[int, int] | None) -> list[Citation]:
         """Cite lines of a file, or all of it. In a transcript, cite the turns on those lines."""
+        return self._cite_among(self._sources_at(path), path, lines)
+
+    def _cite_stored(self, handle: SourceHandle) -> list[Citation]:
+        """Cite what a handle names, as it is stored. Its file may be gone."""
+        view = self._workspace.view
+        source = find_by_handle(view, self._workspace.location.scope, handle)
+        path, series = current_series(view, source)
+        cited = series if source.format == "conversation" else [source]
+        stored = [(part, view.content(part.content_hash)) for part in cited]
+        return self._cite_among(stored, path, handle.lines)
+
+    def _cite_among(
+        self, stored: list[tuple[Source, bytes]], path: str, lines: tuple[int, int] | None
+    ) -> list[Citation]:
         if lines and not 1 <= lines[0] <= lines[1]:
             raise _invalid(f"{path}:{lines[0]}-{lines[1]} is not a range of lines")
-        stored = self._sources_at(path)
         if not stored:
             if self._workspace.caller.remote_caller:
                 raise _invalid(f"the server has no file {path}: `kenning add` uploads one")

@@ -31,6 +31,7 @@ from kenning.operation.review_queue import new_proposal, propose_draft, warn_of_
 from kenning.pages.lint.lint_command import all_issues
 from kenning.store import log
 from kenning.store.drafts import draft_named, find_draft
+from kenning.text.dates import local_clock
 from kenning.text.printable import one_line
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
@@ -115,7 +116,7 @@ def _diff_text(reply: ChangesetDiffResult) -> str:
 def _drafts_text(reply: ChangesetListResult) -> str:
     width = max((len(draft.name) for draft in reply.changesets), default=0)
     lines = [
-        f"{draft.name:<{width}}  {draft.created_at[:16].replace('T', ' ')}  {_verdict(draft)}"
+        f"{draft.name:<{width}}  {local_clock(draft.created_at)[:16]}  {_verdict(draft)}"
         for draft in reply.changesets
     ]
     return "\n".join(lines) or "No changeset is open."

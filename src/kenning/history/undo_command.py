@@ -13,6 +13,7 @@ from kenning.model.log import LogEntry, Logged, logged
 from kenning.operation import operation
 from kenning.operation.linked_operations import link_detail, linked_entry
 from kenning.store import log as store_log
+from kenning.text.dates import local_clock
 from kenning.workspace.workspace import Workspace
 from kenning.workspace.writer import Writer, recorded_writer, writer_of
 
@@ -30,7 +31,7 @@ class UndoResult(NamedTuple):
 
 def _log_text(log: LogResult) -> str:
     return "\n".join(
-        f"{entry.id:>5}  {entry.created_at[:19].replace('T', ' ')}  {entry.actor:<6}"
+        f"{entry.id:>5}  {local_clock(entry.created_at)}  {entry.actor:<6}"
         f"  {entry.action} {entry.target}"
         for entry in log.operations
     )

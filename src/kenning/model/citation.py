@@ -1,9 +1,12 @@
 """Citations: the source and lines that support a claim."""
 
+import re
+
 from kenning.model.records import NamedTuple
 
 #: The `turn_id` of a quote whose lines are not in any file that a teammate has.
 UNPLACED = "quote"
+_HANDLE = r"(g?)[st]([0-9]{1,9})\.([0-9]{1,9})(?:-([0-9]{1,9})|p([0-9]{1,6}))?"
 
 
 class Citation(NamedTuple):
@@ -20,6 +23,26 @@ class Citation(NamedTuple):
     def place(self) -> str:
         first, last = self.lines
         return f"{self.path}:{first}" if first == last else f"{self.path}:{first}-{last}"
+
+
+class SourceHandle(NamedTuple):
+    """A parsed handle of turns or lines, such as `t12.345` or `gs12.40-52`."""
+
+    scope: str
+    source_id: int
+    lines: tuple[int, int]
+    #: Which piece of a long turn is meant, counting from 1.
+    piece: int = 1
+
+
+def parse_source_handle(text: str) -> SourceHandle | None:
+    """Parse a handle that `recall.handles` gave to a turn or a passage."""
+    match = re.fullmatch(_HANDLE, text)
+    if match is None:
+        return None
+    lines = int(match[3]), int(match[4] or match[3])
+    scope = "global" if match[1] else "project"
+    return SourceHandle(scope, int(match[2]), lines, int(match[5] or 1))
 
 
 def is_relative(path: str) -> bool:

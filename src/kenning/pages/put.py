@@ -86,7 +86,7 @@ def page_put(
         kind: What it is, which decides its folder: concept (the default), entity, source, query,
             comparison, synthesis, or a word of your own.
         summary: One sentence for indexes.
-        sources: A source that it rests on, by number, by hash, or by the path that recall gave.
+        sources: A source that it rests on, by number, by hash, or by the handle that recall gave.
         provenance: Where knowledge without a source comes from.
         if_version: Write only if the page still has this version, from `page show` or `retrieve`.
         acknowledge_sensitive_source: Write although the text looks as if it holds a secret.
@@ -97,7 +97,9 @@ def page_put(
             check_not_blank(name, text)
     old = page_named(view, slug)
     check_version(slug, old, if_version)
-    hashes = [source.content_hash for name in sources for source in sources_cited_as(view, name)]
+    scope = workspace.location.scope
+    cited = (source for name in sources for source in sources_cited_as(view, scope, name))
+    hashes = [source.content_hash for source in cited]
     declared = [name for name in get_args(Declared) if name in provenance]
     header = PageHeader(title, kind, summary, hashes, declared)
     content, kind = _compose(view, old, body, header)

@@ -6,12 +6,14 @@ Every stage is lazy, so only as much is retrieved and checked as the budget has 
 import heapq
 from collections.abc import Iterator, Sequence
 
+from kenning.mirrors.index.searcher import Within
 from kenning.recall.items import Item, items
 from kenning.recall.packing import RecallResult, pack
 from kenning.recall.past_failures import with_sequels
 from kenning.recall.query import QueryParser
 from kenning.recall.repeats import without_repeats
 from kenning.recall.replaced import current_first
+from kenning.text.dates import ALL_TIME, TimeRange
 from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
@@ -27,8 +29,10 @@ class Recaller:
         *,
         words_only: bool = False,
         rerank: bool = False,
+        period: TimeRange = ALL_TIME,
     ) -> None:
         self._workspace = workspace
+        self._period = period
         self._parsers = [QueryParser(store, by_meaning=not words_only) for store in opened]
         self._reranks = rerank or (
             not words_only and workspace.may_set("rerank") and workspace.settings.rerank.always
@@ -52,6 +56,8 @@ class Recaller:
             opened = parser.opened
             # 1. Query: its terms, speakers and days, and its embedding if the store has vectors.
             question = parser.parse(query if file is None else "")
+            if self._period.is_bounded:
+                question = question._replace(within=Within(period=self._period.utc_days))
 
             # 2. Candidates: the passages that match and may be shown, each with a score.
             if file is None:
@@ -61,12 +67,15 @@ class Recaller:
 
                 found = items_about_file(opened, file, query)
             if until:
+                past = TimeRange(until=until)
                 found = (
-                    item for item in found if item.type == "fact" or (item.date or "") <= until
+                    item for item in found if item.type == "fact" or past.holds(item.date or "")
                 )
+            if self._period.is_bounded:
+                found = (item for item in found if self._period.holds(item.date or ""))
 
             # 3. Ranking: add what came later, then merge the stores, drop repeats and rerank.
-            found = with_sequels(opened.store.view, found, until)
+            found = with_sequels(opened.store.view, found, until or self._period.until)
             rankings.append(current_first(opened, question, found))
         merged = heapq.merge(*rankings, key=lambda item: -item.score)
         ranking = without_repeats(merged, query_terms(query))

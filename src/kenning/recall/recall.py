@@ -10,7 +10,7 @@ from kenning.operation import CliOption, Path, operation
 from kenning.recall.items import Item
 from kenning.recall.packing import RecallResult, render
 from kenning.recall.pipeline import Recaller
-from kenning.text.dates import read_moment
+from kenning.text.dates import read_moment, read_range
 from kenning.text.secrets import mask_result
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
@@ -38,6 +38,8 @@ def recall(
     budget: int = 1500,
     limit: int | None = None,
     as_of: Annotated[str | None, CliOption(metavar="DATE")] = None,
+    since: Annotated[str | None, CliOption(metavar="DATE")] = None,
+    until: Annotated[str | None, CliOption(metavar="DATE")] = None,
     words_only: bool = False,
     rerank: bool = False,
     explain: bool = False,
@@ -54,6 +56,8 @@ def recall(
         budget: The most tokens that the text form may take, or 0 for no bound.
         limit: The most items to give.
         as_of: Give the facts that held on this date, and nothing said or written after it.
+        since: Only from this date on, or this long ago, as 7d.
+        until: Only up to this date.
         words_only: Ask no model, even if the store has vectors.
         rerank: Have a cross-encoder, or the endpoint in the settings, reorder the first items.
         explain: Give the parts of each item's score too. The budget doesn't count them.
@@ -67,6 +71,7 @@ def recall(
         raise InvalidError("invalid_input", f"budget can't be negative, and is {budget}")
     if limit is not None and limit < 1:
         raise InvalidError("invalid_limit", f"limit must be at least 1, not {limit}")
+    period = read_range(since, until)
     if from_:
         _add_first(workspace, from_)
 
@@ -79,7 +84,7 @@ def recall(
     words_only = words_only or file is not None
 
     def answer(opened: list[Opened]) -> RecallResult:
-        recaller = Recaller(workspace, opened, words_only=words_only, rerank=rerank)
+        recaller = Recaller(workspace, opened, words_only=words_only, rerank=rerank, period=period)
         about = None if file is None else str(file)
         recalled = recaller.recall(query, about, moment, budget, limit, is_explained=explain)
         caller = workspace.caller

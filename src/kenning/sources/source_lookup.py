@@ -3,6 +3,7 @@
 import re
 
 from kenning.commit.validators import check_kept
+from kenning.model.citation import SourceHandle, parse_source_handle
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Source
 from kenning.model.errors import InvalidError, NotFoundError
@@ -83,13 +84,43 @@ def find_source(view: View, id: SourceId) -> Source:
     return source
 
 
-def sources_cited_as(view: View, name: SourceId) -> list[Source]:
-    """Find sources by id, by `PATH`, or by `PATH:LINES` as in a recalled item's label.
+def find_by_handle(view: View, scope: str, handle: SourceHandle) -> Source:
+    """Find the source that a handle names, in the store of this scope."""
+    if handle.scope != scope:
+        raise NotFoundError(
+            "source_not_found",
+            f"that handle names something in the {handle.scope} store, and this is the {scope} one",
+            hint=f"Use --scope {handle.scope}.",
+        )
+    source = view.get(Source, handle.source_id)
+    if source is None:
+        raise NotFoundError(
+            "source_not_found",
+            f"there is no source {handle.source_id}",
+            hint="Give a handle as it stands at the start of one of recall's labels.",
+        )
+    check_kept(view, source)
+    return source
+
+
+def current_series(view: View, source: Source) -> tuple[str, list[Source]]:
+    """Give a source's path, and what that holds now: its latest snapshot, or a conversation."""
+    path = next(iter(sources.paths_holding(view, source.id)), source.origin)
+    if view.recallable_version("source", str(source.id)) is None:
+        return path, sources.current_at(view, path)
+    held = sources.current_at(view, path)
+    return path, held if source in held else [source]
+
+
+def sources_cited_as(view: View, scope: str, name: SourceId) -> list[Source]:
+    """Find sources by id, by `PATH`, or by the handle or `PATH:LINES` in a recalled item's label.
 
     A conversation is a series of sources, so there the lines say which are meant.
     """
     if source := source_named(view, name):
         return [source]
+    if handle := parse_source_handle(str(name)):
+        return [find_by_handle(view, scope, handle)]
     held = sources.current_at(view, str(name))
     if not held and (place := re.fullmatch(r"(.+):(\d{1,9})(?:-(\d{1,9}))?", str(name))):
         lines = range(int(place[2]), int(place[3] or place[2]) + 1)

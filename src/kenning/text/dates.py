@@ -2,26 +2,26 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from kenning.model.errors import InvalidError
 from kenning.model.identity import timestamp
 from kenning.model.records import NamedTuple
 from kenning.text.skimming import ascii_words
 
-_MONTHS = (
+MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_MONTH_NUMBERS = {
-    name: number for number, month in enumerate(_MONTHS, start=1) for name in (month, month[:3])
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTH_NUMBERS = {
+    name: number for number, month in enumerate(MONTHS, start=1) for name in (month, month[:3])
 } | {"sept": 9}
 _UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
 _TIME_WORDS = frozenset(
     {"yesterday", "today", "tomorrow", "tonight", "ago", "last", "next", "recently", "since"}
-    | {"weekend", *_WEEKDAYS, *_UNIT_DAYS, *(unit + "s" for unit in _UNIT_DAYS)}
-    | set(_MONTHS) - {"may"}
+    | {"weekend", *WEEKDAYS, *_UNIT_DAYS, *(unit + "s" for unit in _UNIT_DAYS)}
+    | set(MONTHS) - {"may"}
 )
 _ASCII_TIME_WORDS = frozenset(map(str.encode, _TIME_WORDS))
 _ABOUT_EVENTS = frozenset(["did", "was", "were", "had", "will", "ago", "date", "day"])
@@ -38,6 +38,43 @@ class Period(NamedTuple):
 
     first: date
     last: date
+
+
+class TimeRange(NamedTuple):
+    """Stored times, both ends included. An end that is None is open."""
+
+    since: str | None = None
+    until: str | None = None
+
+    @classmethod
+    def of_days(cls, period: Period) -> "TimeRange":
+        """From the start of the first of these local days to the end of the last."""
+        first = datetime.combine(period.first, time.min)
+        return cls(_stored(first), _stored(datetime.combine(period.last, time.max)))
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.since or self.until)
+
+    @property
+    def utc_days(self) -> tuple[int, int]:
+        """The numbers of the UTC days that may hold such a time, with a day to spare each way."""
+        first = date.fromisoformat(self.since[:10]) if self.since else date.min
+        last = date.fromisoformat(self.until[:10]) if self.until else date.max
+        return max(first.toordinal() - 1, 1), last.toordinal() + 1
+
+    def holds(self, stored: str) -> bool:
+        if stored.endswith(_NO_TIME):
+            stored = _stored(local_time(stored))
+        return (self.since or "") <= stored <= (self.until or stored)
+
+    def within(self, other: "TimeRange") -> "TimeRange":
+        starts = filter(None, (self.since, other.since))
+        ends = filter(None, (self.until, other.until))
+        return TimeRange(max(starts, default=None), min(ends, default=None))
+
+
+ALL_TIME = TimeRange()
 
 
 def parse_time(value: object) -> str | None:
@@ -70,18 +107,62 @@ def _written_time(text: str) -> datetime:
 
 
 def read_moment(text: str, name: str, *, is_end: bool = False) -> str:
-    """Parse a date, a time or an offset such as 30d. A bare date is its day's start or end."""
-    if span := re.fullmatch(r"(\d{1,5})([hdw])", text.strip()):
-        hours = int(span[1]) * {"h": 1, "d": 24, "w": 168}[span[2]]
-        return timestamp(datetime.now(UTC) + timedelta(hours=hours))
+    """Parse a date, a time or an offset such as 30d. A bare date is its day's start or end.
+
+    Someone has typed it, so without a zone it is local time.
+    """
+    if (offset := _duration(text)) is not None:
+        return timestamp(datetime.now(UTC) + offset)
     moment = parse_time(text)
     if moment is None:
         raise InvalidError(
             "invalid_input",
             f"{name} must be like 2031-04-09, 2031-04-09T14:00 or 30d, not {text!r}",
         )
-    is_date = len(text.strip()) <= len("2031-04-09") and not re.fullmatch(_COUNT, text.strip())
-    return f"{moment[:10]}T23:59:59.999Z" if is_end and is_date else moment
+    if re.fullmatch(_COUNT, text.strip()):
+        return moment
+    written = _written_time(text.strip())
+    is_date = len(text.strip()) <= len("2031-04-09")
+    return _stored(datetime.combine(written, time.max) if is_end and is_date else written)
+
+
+def read_range(since: str | None, until: str | None) -> TimeRange:
+    """Parse `--since` and `--until`: each a date, a time, an age such as 7d, or named days."""
+    asked = TimeRange(
+        None if since is None else _range_end(since, "--since", is_end=False),
+        None if until is None else _range_end(until, "--until", is_end=True),
+    )
+    if asked.since and asked.until and asked.since > asked.until:
+        raise InvalidError("invalid_input", f"--since {since} is after --until {until}")
+    return asked
+
+
+def _range_end(text: str, name: str, *, is_end: bool) -> str | None:
+    if (age := _duration(text)) is not None:
+        return timestamp(datetime.now(UTC) - age)
+    if parse_time(text) is not None:
+        return read_moment(text, name, is_end=is_end)
+    from kenning.text.periods import named_period
+
+    period, other_words = named_period(f"in {text}", date.today())
+    if period is None or set(other_words) - {"in"}:
+        message = f"{name} must be like 2031-04-09, 2031-04-09T14:00, 7d or yesterday, not {text!r}"
+        raise InvalidError("invalid_input", message)
+    days = TimeRange.of_days(period)
+    return days.until if is_end else days.since
+
+
+def _duration(text: str) -> timedelta | None:
+    match = re.fullmatch(r"(\d{1,5})([hdw])", text.strip())
+    return match and timedelta(hours=int(match[1]) * {"h": 1, "d": 24, "w": 168}[match[2]])
+
+
+def _stored(moment: datetime) -> str:
+    """Write a time as it is stored. One without a zone is local."""
+    try:
+        return timestamp(moment)
+    except (OverflowError, OSError, ValueError):  # at the calendar's ends, or before 1970
+        return timestamp(moment.replace(tzinfo=UTC))
 
 
 def local_time(stored: str) -> datetime:
@@ -100,7 +181,15 @@ def local_time(stored: str) -> datetime:
 
 def local_day(stored: str) -> str:
     """Give the user's day of a stored time, as `2031-04-09`."""
-    return local_time(stored).date().isoformat()
+    return local_clock(stored)[:10]
+
+
+def local_clock(stored: str) -> str:
+    """Give a stored time on the user's clock, as `2031-04-09 14:00:00`. Other text stays."""
+    try:
+        return local_time(stored).isoformat(" ")[:19]
+    except ValueError:
+        return stored
 
 
 def tells_time(text: str) -> bool:
@@ -119,7 +208,7 @@ def asks_time(question: str, *, is_about_people: bool) -> bool:
 def without_dates(question: str) -> str:
     """Remove numbers and words of time from a question."""
     words = [word for word in question.lower().split() if not word[0].isdigit()]
-    dated = _TIME_WORDS.union(_MONTH_NUMBERS)
+    dated = _TIME_WORDS.union(MONTH_NUMBERS)
     return " ".join(word for word in words if word.strip("?.,!") not in dated)
 
 
@@ -142,7 +231,7 @@ def _calendar_periods(around: list[str], today: date) -> list[Period]:
         return [Period(date.fromisoformat(word), date.fromisoformat(word))]
     if (year := _year(word)) and before in ("in", "during"):
         return [Period(date(year, 1, 1), date(year, 12, 31))]
-    month = _MONTH_NUMBERS.get(word)
+    month = MONTH_NUMBERS.get(word)
     if month is None:
         return []
     day = _day(after) or _day(second_before if before == "of" else before)
@@ -170,8 +259,8 @@ def _relative_periods(around: list[str], today: date) -> list[Period]:
     second_before, before, word, _, _ = around
     if word in ("today", "yesterday"):
         oldest = newest = int(word == "yesterday")
-    elif word in _WEEKDAYS and before in ("last", "on"):
-        oldest = newest = (today.weekday() - _WEEKDAYS.index(word) - 1) % 7 + 1
+    elif word in WEEKDAYS and before in ("last", "on"):
+        oldest = newest = (today.weekday() - WEEKDAYS.index(word) - 1) % 7 + 1
     elif word in ("week", "month") and before in ("this", "last"):
         oldest, newest = _UNIT_DAYS[word] * (2 if before == "last" else 1), 0
     elif word == "ago" and second_before.isdecimal() and before.rstrip("s") in _UNIT_DAYS:

@@ -16,6 +16,7 @@ from kenning.store.erasures import erased_after
 from kenning.store.log import DigestedEntry, digested_entries
 from kenning.store.view import View
 from kenning.store.windows import LedgerEvent
+from kenning.text.dates import local_clock
 from kenning.windows.acts import observing
 from kenning.windows.lifecycle import check_not_a_role
 from kenning.workspace.workspace import Workspace
@@ -43,7 +44,7 @@ class WindowVerifyResult(NamedTuple):
 
 
 def _event_line(event: LedgerEvent) -> str:
-    time = event.at[:19].replace("T", " ")
+    time = local_clock(event.at)
     who = "?" if event.role is None else event.role or "host"
     refusal = f"  REFUSED: {event.error}" if event.error else ""
     return f"{event.seq:>5}  {time}  {who:<10}  {event.type} {event.region}{refusal}"

@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from kenning.model.progress import Progress
+from kenning.text.dates import local_day
 from kenning.text.printable import one_line, printable
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def _drawn(value: Any) -> "RenderableType":
 def _cell(name: str, value: Any) -> str:
     if value in (None, []):
         return ""
-    return str(value)[:10] if name.endswith("_at") else one_line(_words(value), _LONGEST_CELL)
+    return local_day(str(value)) if name.endswith("_at") else one_line(_words(value), _LONGEST_CELL)
 
 
 def _words(value: Any) -> str:

@@ -12,6 +12,7 @@ from kenning.interfaces.http.served_operations import (
     offered_arguments,
 )
 from kenning.interfaces.json_requests import name_of
+from kenning.model.citation import parse_source_handle
 from kenning.model.codec import plain, typed
 from kenning.model.errors import io_error
 from kenning.operation import Operation
@@ -80,7 +81,7 @@ def _cited(remote: RemoteStore, reference: str, files: dict[str, bytes]) -> str:
     from kenning.sources.reading import snapshots_of_one
 
     match = REFERENCE.fullmatch(reference)
-    if match is None:
+    if match is None or parse_source_handle(reference):
         return reference
     path = cited_path(remote.workspace, match["path"])
     on_disk = remote.location.on_disk(path)

@@ -9,6 +9,7 @@ from kenning.model.entities import Fact
 from kenning.model.identity import now
 from kenning.recall.injections import InjectedItem, Injection, Injections, still_held
 from kenning.text import fences
+from kenning.text.dates import local_day
 from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
 
@@ -118,7 +119,7 @@ def _masked(text: str) -> str:
 
 
 def _rule_line(store: Workspace, fact: Fact) -> str:
-    notes = [fact.id, (fact.valid_from or fact.created_at)[:10]]
+    notes = [fact.id, local_day(fact.valid_from or fact.created_at)]
     if store.location.scope == "global":
         notes.append("global")
     if any(citation.turn_id is None for citation in fact.citations):

@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from kenning.interfaces.web.diff_rows import read_diff, word_changes
 from kenning.model.errors import InvalidError
+from kenning.text.dates import local_day
 from kenning.text.encoding import storable
 from kenning.text.languages import languages_among
 from kenning.text.terms import terms_of
@@ -121,7 +122,7 @@ def _ago(timestamp: str) -> str:
     except (ValueError, TypeError):  # a transcript may date its turns in any way
         return timestamp[:10]
     if not -60 < seconds < _RECENT_DAYS * 86400:
-        return timestamp[:10]
+        return local_day(timestamp)
     for unit, size in _UNITS:
         if seconds >= size:
             return f"{_counted(int(seconds // size), unit)} ago"
@@ -142,6 +143,7 @@ _templates.filters.update(
     below_heading=_below_heading,
     with_code=_with_code,
     ago=_ago,
+    day=local_day,
     counted=_counted,
     words=_words,
     read_diff=read_diff,

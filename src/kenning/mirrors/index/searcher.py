@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 
 from tantivy import DocAddress, FieldType, Index, Occur, Query
 
@@ -14,6 +15,7 @@ from kenning.model.records import NamedTuple
 
 #: A score is a 32-bit float, which holds whole numbers of this many bits exactly.
 _EXACT_BITS = 24
+_FIRST_DEPTH_BY_DAY = 4000
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 
 
@@ -47,6 +49,8 @@ class Within(NamedTuple):
     #: One of these must match, and the weightiest that does is added to the score.
     files: Sequence[Clause] = ()
     speakers: Sequence[str] = ()
+    #: The first and last UTC day. Unlike `days`, it leaves in facts and what has no date.
+    period: tuple[int, int] | None = None
 
 
 class Searcher:
@@ -139,6 +143,30 @@ class Searcher:
         query = Query.term_query(schema(), "version", version, "basic")
         return sorted(self._every([(Occur.Must, query)], 64), key=lambda hit: (hit.place, hit.key))
 
+    def versions_by_day(self, within: Within) -> Iterator[tuple[int, list[int]]]:
+        """Yield UTC days, latest first, each with the documents whose last match is on that day."""
+        parts = [(Occur.Must, query) for query in _restrictions(within)]
+        if within.files:
+            parts.append((Occur.Must, _any_of(within.files)))
+        query = Query.boolean_query(parts)
+        seen: set[int] = set()
+        depth = _FIRST_DEPTH_BY_DAY
+        while True:
+            with watching_for_damage():
+                found = self._searcher.search(query, depth, count=False, order_by_field="day").hits
+                addresses = [address for _, address in found]
+                days = self._searcher.fast_field_values("day", addresses)
+                versions = self._searcher.fast_field_values("version", addresses)
+            for day, pairs in groupby(zip(days, versions, strict=True), key=lambda pair: pair[0]):
+                if day == days[-1] and len(found) == depth:
+                    break  # the rest of this day is past the cut
+                if new := {int(version or 0) for _, version in pairs} - seen:
+                    seen |= new
+                    yield int(day or 0), sorted(new)
+            if len(found) < depth:
+                return
+            depth *= 6
+
     def _at(self, places: Sequence[int], scored: Query, within: Within) -> list[Hit]:
         there = Query.term_set_query(schema(), "place", list(places))
         parts = [(Occur.Must, _unscored(query)) for query in (there, *_restrictions(within))]
@@ -213,6 +241,13 @@ def _restrictions(within: Within) -> Iterator[Query]:
             for first, last in within.days
         ]
         yield Query.boolean_query([(Occur.Should, days) for days in ranges])
+    if within.period:
+        allowed = (
+            Query.range_query(schema(), "day", FieldType.Integer, *within.period),
+            Query.range_query(schema(), "day", FieldType.Integer, 0, 0),
+            Query.term_query(schema(), "shape", int(Shape.FACT), "basic"),
+        )
+        yield Query.boolean_query([(Occur.Should, query) for query in allowed])
 
 
 @contextmanager
