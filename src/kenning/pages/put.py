@@ -98,8 +98,8 @@ def page_put(
     old = page_named(view, slug)
     check_version(slug, old, if_version)
     scope = workspace.location.scope
-    cited = (source for name in sources for source in sources_cited_as(view, scope, name))
-    hashes = [source.content_hash for source in cited]
+    named = (source for name in sources for source in sources_cited_as(view, scope, name))
+    hashes = [source.content_hash for source in named]
     declared = [name for name in get_args(Declared) if name in provenance]
     header = PageHeader(title, kind, summary, hashes, declared)
     content, kind = _compose(view, old, body, header)
