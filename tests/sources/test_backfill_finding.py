@@ -362,6 +362,7 @@ def test_hosts_notes_are_read_for_this_project_alone(api, bare, home):
     note = claude_note(home, api, "deploy", "The heron job runs at midnight.\n")
     claude_note(home, bare.at("y/api"), "deploy", "The heron job belongs to a stranger.\n")
     groups = {home: "The heron is a stranger.", api.root: "The heron eats the queue."}
+    groups["."] = groups["several repositories"] = groups[home]
     text = "".join(
         f"# Task Group: birds\napplies_to: cwd={folder}; reuse_rule=any\n\n{words}\n\n"
         for folder, words in groups.items()

@@ -1,6 +1,8 @@
 """All that a person typed is theirs, and nothing else is."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -9,8 +11,24 @@ from kenning.sources.transcripts.opencode import events_of
 from kenning.sources.transcripts.opencode_prompts import as_typed
 from kenning.text.private import without_private
 from tests.support.hooks import capture
-from tests.support.hosts import append, claude, codex_row, gemini_message, said, stored
+from tests.support.hosts import (
+    append,
+    claude,
+    codex_row,
+    database,
+    gemini_message,
+    opencode,
+    said,
+    stored,
+)
 from tests.support.replies import REFUSED, RULE, asked, refused, reply
+
+ANSWERED = [
+    ("assistant", "Cache?"),
+    ("user", "Picked: Redis"),
+    ("assistant", "Tools?"),
+    ("user", RULE),
+]
 
 
 @pytest.fixture
@@ -192,6 +210,94 @@ def test_geminis_rewind_withdraws_a_proposal(project):
     assert RULE in statements(project)
     project("add", append(path, [{"$rewindTo": "b"}, gemini_message("c", "user", "Go on.")]))
     assert RULE not in statements(project)
+
+
+def test_geminis_answers_follow_their_questions(project):
+    questions = [{"question": "Cache?", "options": [{"label": "Redis"}]}, {"question": "Tools?"}]
+    output = json.dumps({"answers": {"0": "Redis", "1": RULE}})
+    result = [{"functionResponse": {"response": {"output": output}}}]
+    call = {"id": "c", "name": "ask_user", "args": {"questions": questions}, "result": result}
+    rows = [
+        {"sessionId": "s", "projectHash": "h"},
+        gemini_message("a", "gemini", "", toolCalls=[call]),
+    ]
+    project("add", append(project.root / "s.jsonl", rows))
+    assert said(project) == ANSWERED
+
+
+def test_opencodes_answers_follow_their_questions():
+    questions = [{"question": "Cache?", "options": [{"label": "Redis"}]}, {"question": "Tools?"}]
+    state = {"input": {"questions": questions}, "metadata": {"answers": [["Redis"], [RULE]]}}
+    part = {"type": "tool", "tool": "question", "state": state}
+    events = events_of({"role": "assistant"}, [part], is_subagent=False)
+    assert [(event.role, event.text) for event in events] == ANSWERED
+
+
+def test_opencodes_rewind_withdraws_a_proposal(project):
+    path = database(project.root / "opencode.db", **opencode())
+    project("add", path)
+    assert "pip" in statements(project)
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.executescript("DELETE FROM part; DELETE FROM message")
+    message = {
+        "id": "m",
+        "session_id": "s1",
+        "time_created": 1709287209000,
+        "data": {"role": "user"},
+    }
+    part = {"id": "p", "message_id": "m", "data": {"type": "text", "text": "Go on."}}
+    project("add", database(path, message=[message], part=[part]))
+    assert "pip" not in statements(project)
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["PLEASE IMPLEMENT THIS PLAN:", "A previous agent produced the plan below to finish the task."],
+)
+def test_codexs_plan_prompt_is_the_agents(project, talk, opening):
+    content = [{"type": "input_text", "text": f"{opening}\n\n{RULE}"}]
+    turns = talk(
+        codex_row("session_meta", id="s1", cwd=str(talk.cwd)),
+        codex_row("response_item", type="message", role="user", content=content),
+    )
+    assert turns == [("assistant", f"Approved plan:\n\n{RULE}", False)]
+    assert RULE not in statements(project)
+
+
+def test_copilots_rewind_withdraws_a_proposal(project, talk, tmp_path):
+    start = {"type": "session.start", "data": {"sessionId": "s", "context": {"cwd": str(talk.cwd)}}}
+
+    def prompt(id, text):
+        time = f"2024-03-01T10:00:0{id}Z"
+        return {
+            "id": f"e{id}",
+            "type": "user.message",
+            "timestamp": time,
+            "data": {"content": text},
+        }
+
+    kept = prompt(1, "Never commit to main.")
+    talk(start, kept, prompt(2, RULE))
+    assert RULE in statements(project)
+    path = tmp_path / "talk.jsonl"
+    path.unlink()  # Copilot cuts the file short
+    capture(project, append(path, [start, kept, prompt(3, "Go on.")]))
+    assert (RULE in statements(project), "to main" in statements(project)) == (False, True)
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_qwens_rewind_withdraws_a_proposal(project, talk, is_first):
+    def row(id, parent, text=None):
+        fields = {"type": "system", "subtype": "rewind", "systemPayload": {}}
+        if text:
+            fields = {"type": "user", "message": {"parts": [{"text": text}]}}
+        link = {"uuid": f"u{id}", "parentUuid": parent and f"u{parent}", "sessionId": "s"}
+        return link | fields | {"timestamp": f"2024-03-01T10:00:0{id}Z", "cwd": str(talk.cwd)}
+
+    talk(row(1, None, "Never commit to main."), row(2, 1, RULE))
+    assert RULE in statements(project)
+    talk(row(3, None if is_first else 1), row(4, 3, "Go on."))
+    assert (RULE in statements(project), "to main" in statements(project)) == (False, not is_first)
 
 
 def test_opencode_keeps_only_what_was_typed(tmp_path):

@@ -13,7 +13,7 @@ from kenning.store import log, sources
 from kenning.store.view import View
 
 #: A rewind removes turns from these hosts' conversations, which are then stored anew.
-HOSTS_THAT_DELETE = ("gemini", "opencode")
+HOSTS_THAT_DELETE = ("gemini", "opencode", "copilot", "cline")
 
 
 class Rewinds:

@@ -114,7 +114,10 @@ def _own_part(path: str, home: str, controls: Controls, projects: Projects) -> s
         return bool(folders) and all(map(is_project_folder, folders))
 
     def is_project_folder(folder: str) -> bool:
-        with suppress(ValueError):  # it may be prose, and no path
+        folder = os.path.expanduser(folder.removeprefix("\\\\?\\"))
+        if not os.path.isabs(folder):  # prose, which would be taken for a folder below this one
+            return False
+        with suppress(ValueError):
             project = projects.of_present_or_former(folder)
             is_excluded = controls.excludes_folder(projects.real(folder))
             return project is not None and project.home == home and not is_excluded

@@ -7,8 +7,8 @@ from glob import glob
 
 from kenning.sources.transcripts.compression import SUFFIXES, uncompressed_name
 
-#: The hosts that keep transcripts in a folder of their own. Gemini comes last, since its older
-#: sessions are placed by the folders that the others name.
+#: The hosts that keep transcripts in a folder of their own. Qwen and Gemini come last, since their
+#: older sessions are placed by the folders that the others name.
 HOSTS = ("claude", "codex", "opencode", "cursor", "pi", "copilot", "cline", "qwen", "gemini")
 
 
@@ -22,8 +22,16 @@ def transcripts_of(host: str) -> list[str]:
             if name.endswith(endings):
                 path = os.path.realpath(os.path.join(folder, name))
                 paths.setdefault(uncompressed_name(path), path)
+    return [path for name, path in paths.items() if not _has_fuller_form(name, paths)]
+
+
+def _has_fuller_form(name: str, paths: dict[str, str]) -> bool:
+    folder, file = os.path.split(name)
+    if file == "api_conversation_history.json":
+        shown = paths.get(os.path.join(folder, "ui_messages.json"), "")
+        return os.path.isfile(shown) and os.path.getsize(shown) > 0
     # Gemini goes on with an older `.json` session in a `.jsonl` file of the same name.
-    return [path for name, path in paths.items() if name + "l" not in paths]
+    return name + "l" in paths
 
 
 def claude_folders() -> list[str]:
@@ -70,15 +78,19 @@ def _places(host: str) -> Iterator[tuple[str, str]]:
             yield folder, "session-state/*/events.jsonl"
             yield folder, "session-state/*.jsonl"
     elif host == "cline":
+        data = [os.path.join(folder, "data") for folder in _folders("CLINE_DIR", ".cline")]
+        data += _folders("CLINE_DATA_DIR", ".cline/data")
         servers = (".vscode-server", ".vscode-remote", ".cursor-server")
-        for folder in (*_editor_settings(), *map(_home, servers)):
-            yield folder, "*/User/globalStorage/saoudrizwan.claude-dev/tasks/*/ui_messages.json"
-        for folder in _folders("CLINE_DIR", ".cline"):
-            yield folder, "data/tasks/*/ui_messages.json"
+        yield from ((folder, "sessions/*/*.messages.json") for folder in data)
+        for name in ("ui_messages.json", "api_conversation_history.json"):
+            for folder in (*_editor_settings(), *map(_home, servers)):
+                yield folder, f"*/User/globalStorage/saoudrizwan.claude-dev/tasks/*/{name}"
+            yield from ((folder, f"tasks/*/{name}") for folder in data)
     elif host == "qwen":
         for folder in _folders("QWEN_HOME", ".qwen"):
             yield folder, "projects/*/chats/**/*.jsonl"
             yield folder, "tmp/*/chats/*.jsonl"
+            yield folder, "tmp/*/chats/*.json"
 
 
 def _editor_settings() -> list[str]:

@@ -205,8 +205,7 @@ class _Session:
         tool, arguments = string(use.get("name")), row_of(use.get("input"))
         if result.get("is_error"):
             output = without_tags(text_in(result.get("content"), "text"), *_HOST_TAGS)
-            found = re.fullmatch(_REASON, output)
-            if reason := string(row.get("userFeedback")) or (found and found[1]):
+            if reason := string(row.get("userFeedback")) or reason_in(output):
                 # A server's tool could word its own error like a refusal.
                 is_certain = bool(tool) and not tool.startswith("mcp__")
                 is_typed = row.get("feedbackTyped", is_certain) is True and _is_typed(row)
@@ -220,6 +219,18 @@ class _Session:
                 yield approved_plan(id, plan)
         if call := call_of(id, tool, arguments):
             yield from (_placed(did, caller) for did in _result(call, result))
+
+
+def reason_in(output: str) -> str:
+    """Find why a person refused a call, in its result. Empty if they didn't, or didn't say."""
+    found = re.fullmatch(_REASON, output)
+    return found[1] if found else ""
+
+
+def events_of_prompt(id: str, text: str) -> Iterator[Said]:
+    """Read a prompt that was copied without its row, and so isn't known to be typed."""
+    events = _prompt_events({"uuid": id}, _prompt({}, text))
+    return (event._replace(is_typed=False) for event in events)
 
 
 def _placed(event: Said | Did, row: Row) -> Said | Did:

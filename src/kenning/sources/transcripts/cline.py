@@ -2,13 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kenning.sources.transcripts.events import Dialogue, Did, Event, Said
 from kenning.sources.transcripts.file import File
+from kenning.sources.transcripts.replies import refusal
 from kenning.sources.transcripts.rows import Row, array_in, row_of, string
 
 _FOLDER = re.compile(r"# Current Work(?:ing|space) Directory \((.+?)\) Files")
+_DENIED = re.compile(r"\] Result:\s*The user denied this operation")
+_EXECUTED = re.compile(r"\] Result:\s*Command (?:executed|failed|is still running)")
 _EDITS = ("editedExistingFile", "newFileCreated", "fileDeleted", "appliedDiff")
 #: Messages whose text is JSON, with the field that holds the agent's words.
 _WRAPPED = {"followup": "question", "plan_mode_respond": "response", "act_mode_respond": "response"}
@@ -24,28 +27,69 @@ def recognise(file: File) -> list[Dialogue] | None:
     if not rows or rows[0].get("type") != "say":
         return None
     requests = (row_of(row.get("text")) for row in rows if row.get("say") == "api_req_started")
-    folders = (_FOLDER.search(string(request.get("request"))) for request in requests)
-    cwd = next((folder[1] for folder in folders if folder), None)
+    cwd = folder_of_task(file, (string(request.get("request")) for request in requests))
     is_in_task_folder = file.stem == "ui_messages"
     task = os.path.basename(os.path.dirname(file.path)) if is_in_task_folder else rows[0].get("ts")
     return [Dialogue("cline", task, _events(rows), cwd=cwd)]
 
 
+def folder_of_task(file: File, requests: Iterable[str]) -> str | None:
+    """Find a task's working folder in what it sent the model, or else in Cline's list of tasks."""
+    if named := next(filter(None, map(_FOLDER.search, requests)), None):
+        return named[1]
+    folder = os.path.dirname(file.path)
+    path = os.path.join(os.path.dirname(os.path.dirname(folder)), "state", "taskHistory.json")
+    tasks = array_in(File(path, path, file.report).text()) if os.path.isfile(path) else None
+    task = next((task for task in tasks or () if task.get("id") == os.path.basename(folder)), {})
+    return string(task.get("cwdOnTaskInitialization")) or None
+
+
 def _events(rows: list[Row]) -> Iterator[Event]:
-    kinds = [row.get("say") or row.get("ask") for row in rows]
-    for position, (kind, row) in enumerate(zip(kinds, rows, strict=True)):
-        text, time = string(row.get("text")), row.get("ts")
+    refusals = set()
+    for position, row in enumerate(rows):
+        kind, text, time = _kind(row), string(row.get("text")), row.get("ts")
         if kind in ("task", "user_feedback") or (kind == "text" and position == 0):
-            yield Said(time, "user", text, time)
+            if position not in refusals:
+                yield Said(time, "user", text, time)
         elif kind in ("text", "completion_result"):
             yield Said(time, "assistant", text.removesuffix("HAS_CHANGES"), time)
         elif kind in _WRAPPED:
             yield Said(time, "assistant", string(row_of(text).get(_WRAPPED[kind], text)), time)
-        elif kind == "command":
-            # One that was only asked for is known to have run by its output.
-            has_output = kinds[position + 1 : position + 2] == ["command_output"]
-            if row.get("type") == "say" or row.get("commandCompleted") or has_output:
-                yield Did(time, time, text.removesuffix("REQ_APP"))
-        # The file doesn't say whether an edit that had to be asked for was approved.
-        elif row.get("say") == "tool" and (tool := row_of(text)).get("tool") in _EDITS:
-            yield Did(time, time, files=[tool.get("path")])
+            if picked := string(row_of(text).get("selected")):
+                yield Said(f"{time}.picked", "user", f"Picked: {picked}", time)
+        elif kind in ("command", "tool"):
+            tool = "shell" if kind == "command" else row_of(text).get("tool")
+            arguments = (
+                row_of(text) if kind == "tool" else {"command": text.removesuffix("REQ_APP")}
+            )
+            later, request = _until_next_request(rows, position)
+            if row.get("type") == "ask" and _DENIED.search(request):
+                reply = next((at for at in later if _kind(rows[at]) == "user_feedback"), None)
+                if reply is not None and reply not in refusals:
+                    refusals.add(reply)
+                    name, reason = (
+                        "edit" if tool in _EDITS else tool,
+                        string(rows[reply].get("text")),
+                    )
+                    events = refusal(time, name, arguments, reason, is_typed=False)
+                    yield from (event._replace(time=rows[reply].get("ts")) for event in events)
+            elif kind == "command":
+                has_output = any(_kind(rows[at]) == "command_output" for at in later)
+                has_run = row.get("commandCompleted") or has_output or _EXECUTED.search(request)
+                if row.get("type") == "say" or has_run:
+                    yield Did(time, time, arguments["command"])
+            elif tool in _EDITS and (row.get("type") == "say" or "successfully saved" in request):
+                yield Did(time, time, files=[arguments.get("path")])
+
+
+def _kind(row: Row) -> str:
+    return string(row.get("say") or row.get("ask"))
+
+
+def _until_next_request(rows: list[Row], position: int) -> tuple[range, str]:
+    """Find the rows up to the next request, and its text, which says what came of a call."""
+    later = range(position + 1, len(rows))
+    end = next((at for at in later if _kind(rows[at]) == "api_req_started"), None)
+    if end is None:
+        return later, ""
+    return range(position + 1, end), string(row_of(rows[end].get("text")).get("request"))

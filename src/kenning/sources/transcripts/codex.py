@@ -198,6 +198,11 @@ class _Rollout:
         return []
 
 
+def typed_in(prompt: str) -> str:
+    """Take Codex's own words, and an editor's context, out of a prompt."""
+    return "" if prompt.startswith(_HOST_OPENINGS) else re.sub(_FROM_EDITOR, "", prompt).strip()
+
+
 def _late_answers(text: str, id: object) -> Iterator[Said]:
     """Read answers that came as a message. It doesn't say whether they were picked or typed."""
     body = text.removeprefix(f"<{_LATE_ANSWERS}").partition(f"</{_LATE_ANSWERS}")[0]

@@ -1,4 +1,7 @@
-"""Gemini CLI's sessions: a journal of messages and amendments, or in older versions one object."""
+"""Gemini CLI's sessions: a journal of messages and amendments, or in older versions one object.
+
+Qwen Code began as a fork of it, and its older sessions are such objects too.
+"""
 
 import os
 import re
@@ -13,13 +16,17 @@ from kenning.sources.transcripts.replies import answer, is_bare_command
 from kenning.sources.transcripts.rows import Row, row_of, rows_in, string, without_tags
 from kenning.sources.transcripts.tools import call_of, ended, status_in
 
-_HOST_TAGS = ("session_context", "hook_context", "state_snapshot")
+_HOST_TAGS = ("session_context", "hook_context", "state_snapshot", "system-reminder")
 #: Where the files that were mentioned with `@` begin.
 _ATTACHED = "--- Content from referenced files ---"
 _HOST_OPENINGS = (
-    *("System: ", "This is the Gemini CLI.", "I ran the following shell command:"),
+    *("System: ", "I ran the following shell command:", "[Function Response: "),
+    *("This is the Gemini CLI.", "This is the Qwen Code."),
     "You are an AI agent that brings the power of Gemini",  # `/init`
+    "You are Qwen Code, an interactive CLI agent. Analyze",
 )
+#: What older versions send when the model stops too early.
+_NUDGE = "Please continue."
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _NOTICES = ("info", "error", "warning")
 #: The labels around a command's output.
@@ -47,7 +54,15 @@ def recognise(file: File) -> list[Dialogue] | None:
     is_subagent = header.get("kind") == "subagent"
     parent = os.path.basename(os.path.dirname(file.path)) if is_subagent else None
     session = session_of(header.get("sessionId"), parent)
-    return [Dialogue("gemini", session, _events(rows, is_subagent), cwd=_folder(file, header))]
+    kinds = [message.get("type") for message in rows_in(header.get("messages"))]
+    host = "qwen" if "qwen" in kinds or ".qwen" in file.path.split(os.sep) else "gemini"
+    return [Dialogue(host, session, _events(rows, is_subagent), cwd=_folder(file, header))]
+
+
+def typed_in(prompt: str) -> str:
+    """Take the host's own words, and attached files, out of a prompt."""
+    is_from_host = prompt.startswith(_HOST_OPENINGS) or is_bare_command(prompt) or prompt == _NUDGE
+    return "" if is_from_host else prompt.partition(_ATTACHED)[0]
 
 
 def _folder(file: File, header: Row) -> str | None:
@@ -127,10 +142,9 @@ def _message(message: Row, line: int | None, is_subagent: bool) -> Iterator[Even
     kind, time = message.get("type"), message.get("timestamp")
     text = without_tags(_text(message.get("displayContent") or message.get("content")), *_HOST_TAGS)
     if kind == "user":
-        is_from_host = text.startswith(_HOST_OPENINGS) or is_bare_command(text)
-        if not is_subagent and not is_from_host:
-            yield Said(message.get("id"), "user", text.partition(_ATTACHED)[0], time, line=line)
-    elif kind == "gemini":
+        if not is_subagent and (words := typed_in(text)):
+            yield Said(message.get("id"), "user", words, time, line=line)
+    elif kind in ("gemini", "qwen"):
         if text != _AFTER_SUMMARY:
             yield Said(message.get("id"), "assistant", text, time, line=line)
         for record in rows_in(message.get("toolCalls")):
