@@ -68,6 +68,14 @@ def test_a_rejected_proposal_and_its_echo_give_way_to_the_accepted_one(project):
     assert f"REJECTED, see {fact['id']}" in project.run("recall", "4 spaces").out
 
 
+def test_a_later_fact_of_the_persons_replaces_what_still_waits_in_the_inbox(project):
+    talk(project, "a", FOUR, ECHO, "Is it 8 spaces for indentation in the kernel?")
+    project.remember("Always use 3 spaces for indentation")
+    assert outdated(project) == {}  # an agent's word overrules no one's
+    project.person("remember", TWO)
+    assert outdated(project) == dict.fromkeys([FOUR, ECHO], ("replaced", [TWO], ""))
+
+
 def test_undoing_a_rejection_or_stating_the_fact_after_all_lifts_it(project):
     talk(project, "a", FOUR, ECHO)
     project.person("inbox", "reject", proposal(project, "4"))
@@ -219,6 +227,7 @@ def test_a_refused_plan_or_call_is_outdated_and_the_reason_is_not(project):
         ("Use npm", "Use pnpm to install packages", "I'll use npm to install packages.", True),
         ("Use npm", "Use pnpm to install packages", "Use pnpm instead of npm.", False),
         ("Use npm", "Use pnpm", "Use npm, not pnpm.", True),
+        ("Paginate when fetching PR comments", None, "Let me fetch the PR comments.", False),
         ("Always use npm", None, "The npm registry is down.", False),
         ("Never mock the database", "Mock the database", "I won't mock the database.", True),
         ("Never mock the database", "Mock the database", "I'll mock the database.", False),

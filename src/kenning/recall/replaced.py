@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
-from kenning.model.conversation import Turn, read_turns
+from kenning.model.conversation import WORK, Turn, read_turns
 from kenning.model.entities import Fact, Source
 from kenning.model.records import NamedTuple
 from kenning.recall.items import HowOutdated, Item, item_of_fact
@@ -22,8 +22,8 @@ from kenning.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from kenning.recall.retired_statements import Passage, RetiredStatements
 
-_REFUSED_CALL = "Refused call: "
-_REFUSED_PLAN = f"{_REFUSED_CALL}ExitPlanMode"
+REFUSED_CALL = "Refused call: "
+_REFUSED_PLAN = f"{REFUSED_CALL}ExitPlanMode"
 #: The last sentence before a call, if it says that the call is coming.
 _ANNOUNCEMENT = (
     r"(?:^|(?<=[.!?] )|(?<=\n))(?:Now,? )?(?:I['’]ll|I will|I['’]m going to|[Ll]et me|[Ll]et['’]s) "
@@ -97,7 +97,7 @@ class OutdatedTurns:
         """Check a turn or a piece of one. Without a role, it is a range of a file's lines."""
         if role and (taken_back := self._taken_back(source_id, line, role, text, date or "")):
             return taken_back
-        if self._retired is None:
+        if role == WORK or self._retired is None:
             return None
         from kenning.recall.retired_statements import Passage
 
@@ -115,11 +115,12 @@ class OutdatedTurns:
         old = [facts.retired(view) for view in self._views]
         rejected = [known for known in facts.proposals(self._view, "rejected") if known.is_fact]
         reworded = facts.reworded(self._view)
-        if not (any(old) or rejected or reworded):
+        verified = [fact for view in self._views for fact in facts.verified(view)]
+        if not (any(old) or rejected or reworded or verified):
             return None
         from kenning.recall.retired_statements import RetiredStatements
 
-        return RetiredStatements(self._views, old, rejected, reworded)
+        return RetiredStatements(self._views, old, rejected, reworded, verified)
 
     def _taken_back(
         self, source_id: int, line: int, role: str, text: str, date: str
@@ -133,9 +134,9 @@ class OutdatedTurns:
             return Outdated("rewound", (), whole, "")
         if role != "assistant":
             return None
-        if text.startswith(_REFUSED_CALL):
+        if text.startswith(REFUSED_CALL):
             return Outdated("refused", (), whole, "")
-        if _REFUSED_CALL.encode() not in self._content(source):
+        if REFUSED_CALL.encode() not in self._content(source):
             return None
         # A plan is written to a file between being told and being put to the person.
         later = [turn for turn in self._turns_of(source) if turn.line > line]
@@ -144,7 +145,7 @@ class OutdatedTurns:
             return None
         if following.text.startswith(_REFUSED_PLAN):
             return Outdated("refused", (), whole, "")
-        if following.text.startswith(_REFUSED_CALL) and (found := re.search(_ANNOUNCEMENT, text)):
+        if following.text.startswith(REFUSED_CALL) and (found := re.search(_ANNOUNCEMENT, text)):
             return Outdated("refused", (), (found.span(),), _without(text, [found.span()]))
         return None
 

@@ -4,7 +4,7 @@ Sentences are compared by their terms, since an agent's echo seldom keeps the pe
 """
 
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from kenning.recall.vocabulary import is_common
 from kenning.text.terms import STOP_WORDS, terms_of
@@ -26,6 +26,7 @@ _CHANGE = (
     r"|(?:mov|switch|chang|migrat|replac)\w+|from\b(?! now).+\bto)\b"
 )
 _EVERYDAY_WORTH = 0.4
+_FEW_TERMS = 4
 #: The share of a statement that a sentence must have anywhere, and in a reply to that statement.
 _LEAST_SHARE = 0.75
 _LEAST_SHARE_IN_REPLY = 0.5
@@ -47,8 +48,10 @@ class Wording:
 
     def share_in(self, terms: frozenset[str]) -> float:
         """The share of its weight that is among some terms."""
+        if self.terms.isdisjoint(terms):
+            return 0
         weights = {term: 1 if term in self.telling else _EVERYDAY_WORTH for term in self.terms}
-        return sum(weights[term] for term in self.terms & terms) / (sum(weights.values()) or 1)
+        return sum(weights[term] for term in self.terms & terms) / sum(weights.values())
 
     def beside(self, term: str) -> set[tuple[int, str]]:
         """The terms just before and after one, which tell "4 spaces" from "4 GB of space"."""
@@ -65,6 +68,11 @@ class Wording:
         clauses = re.split(_CLAUSE_END, self.text.lower())
         clause = max(clauses, key=lambda clause: len(Wording(clause).terms & terms))
         return bool(re.search(_NEGATION, clause)) or clause.startswith(("instead of", "rather"))
+
+
+@lru_cache(maxsize=2048)
+def wording_of(statement: str) -> Wording:
+    return Wording(statement)
 
 
 class Replacement:
@@ -118,6 +126,10 @@ class Replacement:
             return False
         share = old.share_in(shared)
         if not is_reply:
+            # Unless the new statement shows which word is the value, any of a few may be.
+            is_value_known = bool(numbers) or not old.telling.isdisjoint(self._new.terms)
+            if not is_value_known and len(old.terms) <= _FEW_TERMS and old.terms - shared - {"use"}:
+                return False
             return share >= _LEAST_SHARE and len(shared) > 1
         has_whole_value = bool(self._come or numbers) and (bool(numbers) or value == self._gone)
         is_about_it = sentence.share_in(shared) >= _LEAST_SHARE_IN_REPLY

@@ -6,12 +6,14 @@ from functools import cached_property
 
 from kenning.model.entities import Citation, Fact, Proposal
 from kenning.model.records import Literal, NamedTuple
-from kenning.recall.restatements import Replacement, Wording
+from kenning.recall.restatements import Replacement, Wording, wording_of
 from kenning.store import facts
 from kenning.store.view import View
 from kenning.text.wording import SENTENCE, Stretch
 
 _MOST_COMPARED = 10
+#: Statements that share less than this of their weight are about different things.
+_LEAST_SHARED_WITH_A_RIVAL = 0.4
 
 
 class Retired(NamedTuple):
@@ -22,7 +24,7 @@ class Retired(NamedTuple):
     since: str
     #: The fact that it was, or became after an edit.
     fact: Fact | None = None
-    #: For a proposal, the facts that it would have replaced.
+    #: The facts that it went against, if it never became one itself.
     rivals: tuple[str, ...] = ()
     is_edited: bool = False
 
@@ -68,32 +70,67 @@ class RetiredStatements:
         old: Sequence[list[Fact]],
         rejected: list[Proposal],
         reworded: list[tuple[Proposal, Proposal]],
+        verified: list[Fact],
     ) -> None:
         self._views = views
-        self._all = [
-            retired
-            for view, own in zip(views, old, strict=True)
-            for retired in _retired(own, with_places=view is views[0])
-        ]
+        self._verified = verified
+        self._all: list[Retired] = []
+        self._wordings: list[Wording] = []
+        self._by_term: dict[str, list[int]] = defaultdict(list)
+        self._by_source: dict[int, list[int]] = defaultdict(list)
+        self._outcomes: dict[int, tuple[Replacement, Fact | None] | None] = {}
+        self._weighed: set[Passage] = set()
+        for view, own in zip(views, old, strict=True):
+            for retired in _retired(own, with_places=view is views[0]):
+                self._add(retired)
         for proposal in rejected:
             about = (proposal.statement, proposal.citations, _decided_at(proposal))
-            self._all.append(Retired("rejected", *about, rivals=proposal.conflicts_with))
+            self._add(Retired("rejected", *about, rivals=proposal.conflicts_with))
         for before, after in reworded:
             about = (before.statement, before.citations, _decided_at(after))
             if fact := self._fact(after.fact_id):
-                self._all.append(Retired("replaced", *about, fact, is_edited=True))
-        self._wordings = [Wording(retired.statement) for retired in self._all]
-        self._by_term: dict[str, list[int]] = defaultdict(list)
-        self._by_source: dict[int, list[int]] = defaultdict(list)
-        for number, retired in enumerate(self._all):
-            for term in self._wordings[number].terms:
-                self._by_term[term].append(number)
-            for cited in retired.citations:
-                self._by_source[cited.source_id].append(number)
-        self._outcomes: dict[int, tuple[Replacement, Fact | None] | None] = {}
+                self._add(Retired("replaced", *about, fact, is_edited=True))
+
+    def _add(self, retired: Retired) -> None:
+        number, wording = len(self._all), Wording(retired.statement)
+        self._all.append(retired)
+        self._wordings.append(wording)
+        for term in wording.terms:
+            self._by_term[term].append(number)
+        for cited in retired.citations:
+            self._by_source[cited.source_id].append(number)
+
+    def _add_overruled(self, prompt: Passage | None) -> None:
+        """Retire what a person said before they stood behind a fact that says otherwise.
+
+        No record ties the two if the earlier words never became a fact, or still wait in the inbox.
+        """
+        if prompt is None or prompt in self._weighed:
+            return
+        self._weighed.add(prompt)
+        later = [fact for fact in self._verified if _said_at(fact) > prompt.date]
+        said = Wording(prompt.text).terms if later else frozenset()
+        near = [fact for fact in later if _is_near(wording_of(fact.statement), said)]
+        for _, sentence in _sentences(prompt.text) if near else ():
+            for fact in near:
+                stated = wording_of(fact.statement)
+                if (
+                    _is_near(stated, sentence.terms)
+                    and _is_near(sentence, stated.terms)
+                    and not sentence.text.endswith("?")
+                    and not any(_is_cited(cited, prompt) for cited in fact.citations)
+                    and _contradicts(fact.statement, sentence)
+                ):
+                    cited = Citation(prompt.source_id, "", prompt.lines, sentence.text, role="user")
+                    since = _said_at(fact)
+                    self._add(Retired("replaced", sentence.text, (cited,), since, None, (fact.id,)))
 
     def matches(self, passage: Passage, asked: Callable[[], Passage | None]) -> Iterator[Match]:
         """Find what a passage says that is retired. `asked` gives the prompt that it answers."""
+        if self._verified and passage.role in ("user", "assistant"):
+            self._add_overruled(passage if passage.role == "user" else asked())
+        if not self._all:
+            return
         whole = Wording(passage.text)
         shared = Counter(number for term in whole.terms for number in self._by_term.get(term, ()))
         sentences: list[tuple[Stretch, Wording]] = []
@@ -108,7 +145,7 @@ class RetiredStatements:
             sentences = sentences or _sentences(passage.text)
             if not (quotes or is_reply):
                 old = self._wordings[number]
-                if all(old.share_in(sentence.terms) < 0.5 for _, sentence in sentences):
+                if not any(_is_near(old, sentence.terms) for _, sentence in sentences):
                     continue
             if outcome := self._outcome(number):
                 replacement, current = outcome
@@ -164,7 +201,7 @@ class RetiredStatements:
     @cached_property
     def _current_facts(self) -> list[tuple[Fact, frozenset[str]]]:
         found = (fact for view in self._views for fact in reversed(facts.current(view)))
-        return [(fact, Wording(fact.statement).terms) for fact in found]
+        return [(fact, wording_of(fact.statement).terms) for fact in found]
 
     def _nearest(self, old: Wording) -> list[Fact]:
         alike = [known for known in self._current_facts if not known[1].isdisjoint(old.terms)]
@@ -183,6 +220,14 @@ def _contradicts(statement: str, old: Wording) -> bool:
         if is_same_measure and old.share_in(new.terms | {gone}) >= 0.75:
             return True
     return compare(old.text, statement) == "changed"
+
+
+def _is_near(statement: Wording, terms: frozenset[str]) -> bool:
+    return statement.share_in(terms) >= _LEAST_SHARED_WITH_A_RIVAL
+
+
+def _said_at(fact: Fact) -> str:
+    return fact.valid_from or fact.created_at
 
 
 def _decided_at(proposal: Proposal) -> str:

@@ -37,6 +37,11 @@ def standing_rules(view: View) -> list[Fact]:
     return view.select(Fact, sql, STANDING_KINDS)
 
 
+def verified(view: View) -> list[Fact]:
+    """List the current facts that a person stands behind, newest first."""
+    return view.select(Fact, "FROM current_facts e WHERE e.verified = 1 ORDER BY e.version DESC")
+
+
 def as_it_stands(fact: Fact) -> Fact:
     """Mark a fact as expired if its time has passed, which no commit records."""
     is_over = fact.status in ("active", "disputed") and (fact.expires_at or "9") <= now()
