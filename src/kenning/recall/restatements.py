@@ -7,7 +7,7 @@ import re
 from functools import cache, cached_property, lru_cache
 
 from kenning.recall.vocabulary import is_common
-from kenning.text.terms import STOP_WORDS, terms_of
+from kenning.text.terms import STOP_WORDS, analyzer, searchable
 
 #: These say that a statement is a rule, and nothing of what the rule is.
 _FILLER = """
@@ -38,7 +38,7 @@ class Wording:
     def __init__(self, text: str) -> None:
         self.text = text
         numbers, ignored = _numbers(), _ignored()
-        self._sequence = [numbers.get(term, term) for term in terms_of(text) if term not in ignored]
+        self._sequence = [numbers.get(term, term) for term in _stems(text) if term not in ignored]
         self.terms = frozenset(self._sequence)
 
     @cached_property
@@ -138,11 +138,16 @@ class Replacement:
         return share >= _LEAST_SHARE or (share >= _LEAST_SHARE_IN_REPLY and is_about_it)
 
 
+def _stems(text: str) -> list[str]:
+    """One term for each word. The index's extra forms would count some words twice."""
+    return analyzer().analyze(searchable(text))
+
+
 @cache
 def _ignored() -> frozenset[str]:
-    return frozenset(terms_of(STOP_WORDS + _FILLER))
+    return frozenset(_stems(STOP_WORDS + _FILLER))
 
 
 @cache
 def _numbers() -> dict[str, str]:
-    return {terms_of(word)[0]: str(value) for value, word in enumerate(_NUMBER_WORDS.split())}
+    return {_stems(word)[0]: str(value) for value, word in enumerate(_NUMBER_WORDS.split())}
