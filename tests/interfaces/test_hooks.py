@@ -131,7 +131,7 @@ def test_the_start_says_where_the_last_conversation_on_this_branch_left_off(proj
     for session in "abc":
         stop(project, session)
     context = start(project)
-    assert all(each in context for each in ("heron parser", "Half of it", "haven't been distilled"))
+    assert all(each in context for each in ("heron parser", "Half of it"))
     assert "otter" not in context
     assert "walrus" in start(project, session="a")
 

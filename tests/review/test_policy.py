@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from kenning.review.policy import NEEDED_SECTIONS
-from kenning.review.start_text import opening, reminder
+from kenning.review.start_text import opening
 from kenning.text.tokens import count_tokens
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -160,11 +160,11 @@ def test_sections_are_found_by_name_and_not_in_code(project):
 
 
 def test_front_matter_wins_over_the_environment(project, monkeypatch):
-    set_policy(project, "distill: {max_proposals: 2}")
+    set_policy(project, "distill: {max_proposals: 2, remind_after_days: 3}")
     monkeypatch.setenv("IWE_DISTILL_MAX_PROPOSALS", "9")
-    monkeypatch.setenv("IWE_DISTILL_REMIND_AFTER_DAYS", "-1")
+    monkeypatch.setenv("IWE_DISTILL_MAX_CHUNK_SIZE", "70")
     knobs = project("policy")["knobs"]
-    assert (knobs["distill.max_proposals"], knobs["distill.remind_after_days"]) == (2, -1)
+    assert (knobs["distill.max_proposals"], knobs["distill.max_chunk_size"]) == (2, 70)
     monkeypatch.setenv("KENNING_INJECTION", "[{limit: 1}]")
     assert problems(project)[0].startswith("KENNING_INJECTION[0]")
 
@@ -177,11 +177,11 @@ def test_without_a_policy_the_newest_pages_are_listed_without_the_query_engine(p
     script = (
         "import sys; from kenning.review.start_text import *;"
         "from kenning.workspace.caller import Caller; w = Workspace(Caller('.'));"
-        "print(opening(w, 500).keys, reminder(w),"
+        "print(opening(w, 500).keys,"
         " {'yaml', 'pyromark', 'kenning.documents', 'dataclasses'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=project.root, capture_output=True)
-    assert done.stdout == b"['new', 'old'] None set()\n", done.stderr
+    assert done.stdout == b"['new', 'old'] set()\n", done.stderr
 
 
 def test_slices_dont_repeat_and_a_bad_one_stops_no_other(project):
@@ -216,21 +216,3 @@ def test_budgets_are_hard(project):
     assert found.text.endswith("release.\n… see the page MEMORY")
     set_policy(project, "session_start: {max_tokens: 60}", start)
     assert 20 < count_tokens(ask(project, opening, 5000).text) <= 60
-
-
-def test_the_backlog_reminder_keeps_its_interval(project, monkeypatch):
-    assert ask(project, reminder) is None
-    row = {"id": "1", "role": "user", "text": "hello there", "ts": "2020-01-01T10:00:00Z"}
-    project.write_rows("a.jsonl", [row])
-    project("add", "a.jsonl")
-    assert ask(project, reminder, "a.jsonl") is None
-    assert ask(project, reminder).startswith("1 earlier")
-    assert ask(project, reminder) is None
-    os.utime(project.store / "reminded", (0, 0))
-    monkeypatch.setenv("IWE_DISTILL_REMIND_AFTER_DAYS", "-1")
-    assert ask(project, reminder) is None
-    monkeypatch.setenv("IWE_DISTILL_REMIND_AFTER_DAYS", "0")
-    assert ask(project, reminder)
-    assert ask(project, reminder)
-    project("session", "adopt")
-    assert ask(project, reminder) is None

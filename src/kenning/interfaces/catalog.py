@@ -73,6 +73,9 @@ GROUPS: dict[str, dict[str, CatalogCommand | ProtocolCommand]] = {
             _tools("recall.recall"),
             about="Get the facts, pages and passages that answer a question.",
         ),
+        "timeline": CatalogCommand(
+            _tools("recall.timeline"), about="List the work done in a period, file or branch."
+        ),
         "why": CatalogCommand(
             _tools("recall.why"), about="Show what the hooks gave an agent, and why."
         ),

@@ -90,6 +90,7 @@ from kenning.recall.reasons import Reason
 from kenning.recall.recall import recall
 from kenning.recall.search import SearchEntry, SearchMatch, SearchResult, search
 from kenning.recall.search_ranking import Contributions, RankExplanation, Seed, Signals
+from kenning.recall.timeline import TimelineEntry, TimelineResult, timeline
 from kenning.recall.why import ExplainedInjection, ExplainedItem, WhyResult, why
 from kenning.recall.wiki_context import ContextResult, StoreContext, context
 from kenning.review.distill.chunks import SessionChunkResult, digest, session_read
@@ -211,15 +212,15 @@ __all__ = [  # noqa: RUF022, RUF100
     "SpanGetResult", "Spent", "SquashResult", "StagedCandidate", "StatsSimilarityResult",
     "StatusResult", "StoreContext", "StoreCopyResult", "StoreEntry", "StoreError",
     "StoreListResult", "StoreRemoveResult", "SyncResult", "TagChangeResult", "TagListResult",
-    "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange", "TidyResult", "Token",
-    "TokenCreateResult", "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer",
-    "TreeResult", "TrivialFact", "TypeShare", "UndoResult", "UnplacedFolder", "Unseen",
-    "UpdateResult", "ValueCount", "VerdictSubmitResult", "Verification", "Violation",
-    "WeightClearResult", "WeightFeedbackResult", "WeightListResult", "WeightSetResult", "WhyResult",
-    "WindowAdmitResult", "WindowDisjointnessResult", "WindowError", "WindowHandleResult",
-    "WindowInspectResult", "WindowLedgerResult", "WindowListResult", "WindowPromptResult",
-    "WindowProposeResult", "WindowRenderResult", "WindowSummaryResult", "WindowVerifyResult",
-    "Work", "WorkListResult", "WorkResult", "WritebackResult"
+    "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange", "TidyResult",
+    "TimelineEntry", "TimelineResult", "Token", "TokenCreateResult", "TokenListResult",
+    "TokenRevokeResult", "TraceStep", "Transfer", "TreeResult", "TrivialFact", "TypeShare",
+    "UndoResult", "UnplacedFolder", "Unseen", "UpdateResult", "ValueCount", "VerdictSubmitResult",
+    "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult", "WeightListResult",
+    "WeightSetResult", "WhyResult", "WindowAdmitResult", "WindowDisjointnessResult", "WindowError",
+    "WindowHandleResult", "WindowInspectResult", "WindowLedgerResult", "WindowListResult",
+    "WindowPromptResult", "WindowProposeResult", "WindowRenderResult", "WindowSummaryResult",
+    "WindowVerifyResult", "Work", "WorkListResult", "WorkResult", "WritebackResult"
 ]
 
 
@@ -233,6 +234,7 @@ class TypedMethods:
     add = _method(add)
     remember = _method(remember)
     recall = _method(recall)
+    timeline = _method(timeline)
     why = _method(why)
     inbox_list = _method(inbox_list)
     inbox_show = _method(inbox_show)

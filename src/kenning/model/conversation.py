@@ -9,6 +9,8 @@ from kenning.model.records import NamedTuple
 WORK = "tool"
 #: The roles of what is no part of a dialogue, and stands by itself.
 RECORDS = ("commit", "event")
+_LONGEST_CALL = 200
+_LONGEST_ERROR = 600
 
 
 class Turn(NamedTuple):
@@ -53,8 +55,20 @@ class Turn(NamedTuple):
         return self.text.partition("\n")[0].removeprefix("$ ") if is_command else None
 
     @property
+    def abridged(self) -> str:
+        """Its text for someone who reads the conversation: of work, only the start."""
+        if self.role != WORK:
+            return self.text
+        call, _, result = self.text.partition("\n")
+        return f"{_cut(call, _LONGEST_CALL)}\n{_cut(result, _LONGEST_ERROR)}".strip()
+
+    @property
     def error(self) -> str | None:
         return "\n".join(self.text.split("\n")[2:]) if self.has_failed else None
+
+
+def _cut(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def write_turns(turns: Iterable[Turn]) -> bytes:

@@ -24,8 +24,8 @@ class CliOption(NamedTuple):
     from_file: bool = False
     #: Several words are joined, so that a sentence needs no quotes.
     words: bool = False
-    #: Those words may be left out if the parameter of this name is given.
-    unless: str = ""
+    #: Those words may be left out if a parameter of one of these names is given.
+    unless: tuple[str, ...] = ()
     #: Other flags for it, such as `-k`.
     also: tuple[str, ...] = ()
     #: The value of the flag when none follows it.

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Sequence
+from datetime import date
 from typing import Annotated
 
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank
 from kenning.operation import CliOption, Path, operation
 from kenning.recall.items import Item
-from kenning.recall.packing import RecallResult, render
+from kenning.recall.packing import RecallResult, pack, render
 from kenning.recall.pipeline import Recaller
-from kenning.text.dates import read_moment, read_range
+from kenning.text.dates import TimeRange, local_day, local_time, read_moment, read_range
+from kenning.text.periods import period_of_work_question
 from kenning.text.secrets import mask_result
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
@@ -32,7 +34,7 @@ _PICTURES = (".gif", ".ico", ".jpeg", ".jpg", ".png", ".webp")
 )
 def recall(
     workspace: Workspace,
-    query: Annotated[str, CliOption(words=True, unless="file")] = "",
+    query: Annotated[str, CliOption(words=True, unless=("file", "since", "until"))] = "",
     *,
     file: Annotated[Path | None, CliOption(metavar="PATH", only_names=True)] = None,
     budget: int = 1500,
@@ -48,7 +50,8 @@ def recall(
     """Get the facts, pages and passages that best answer a question, within a token budget.
 
     Each comes with who said it, when and where, and its evidence is checked against the files as
-    they are now. Unless --scope says otherwise, the global store is read too.
+    they are now. Unless --scope says otherwise, the global store is read too. A question such as
+    "what did I do last week" is answered with the episodes of those days, by title.
 
     Args:
         query: A question, some words, or a pasted error. It is never read as query syntax.
@@ -56,17 +59,17 @@ def recall(
         budget: The most tokens that the text form may take, or 0 for no bound.
         limit: The most items to give.
         as_of: Give the facts that held on this date, and nothing said or written after it.
-        since: Only from this date on, or this long ago, as 7d.
+        since: Only from this date on, or this long ago, as 7d. With no query, list the work done.
         until: Only up to this date.
         words_only: Ask no model, even if the store has vectors.
         rerank: Have a cross-encoder, or the endpoint in the settings, reorder the first items.
         explain: Give the parts of each item's score too. The budget doesn't count them.
         from_: Add this file or folder first, making a store if there is none.
     """
-    if file is None:
-        check_not_blank("the query", query)
-    else:
+    if file is not None:
         check_not_blank("the file's path", str(file))
+    elif since is None and until is None:
+        check_not_blank("the query", query)
     if budget < 0:
         raise InvalidError("invalid_input", f"budget can't be negative, and is {budget}")
     if limit is not None and limit < 1:
@@ -81,9 +84,18 @@ def recall(
         for store in stores:
             store.view = store.view.as_of(moment)
 
-    words_only = words_only or file is not None
+    days = period_of_work_question(query, local_time(moment).date() if moment else date.today())
+    if days:
+        period = period.within(TimeRange.of_days(days))
+    lists_work = days is not None or (file is None and not query.strip())
+    words_only = words_only or file is not None or lists_work
 
     def answer(opened: list[Opened]) -> RecallResult:
+        if lists_work:
+            past = period.within(TimeRange(until=moment))
+            done = _work_done(workspace, opened, past, file, budget, limit)
+            if done.items or done.omitted or not query.strip():
+                return done
         recaller = Recaller(workspace, opened, words_only=words_only, rerank=rerank, period=period)
         about = None if file is None else str(file)
         recalled = recaller.recall(query, about, moment, budget, limit, is_explained=explain)
@@ -95,6 +107,28 @@ def recall(
         return recalled._replace(items=list(map(_masked, recalled.items)))
 
     return searching(stores, answer)
+
+
+def _work_done(
+    workspace: Workspace,
+    opened: Sequence[Opened],
+    period: TimeRange,
+    file: Path | None,
+    budget: int,
+    limit: int | None,
+) -> RecallResult:
+    """List a period's episodes by date. If they don't all fit, the biggest are chosen."""
+    from kenning.recall.period_summary import by_date, episodes_as_items
+    from kenning.recall.work_history import EpisodeFilter, names_of_file
+
+    paths = () if file is None else names_of_file(workspace, str(file))
+    found, has_more = episodes_as_items(opened, EpisodeFilter(period, paths))
+    packed = pack(map(_masked, found), (), budget, limit)
+    if has_more or (packed.items and packed.omitted):
+        ends = {"--since": period.since, "--until": period.until}
+        flags = " ".join(f"{flag} {local_day(end)}" for flag, end in ends.items() if end)
+        workspace.warn(f"these are the biggest episodes. `kenning timeline {flags}` lists all.")
+    return packed._replace(items=by_date(packed.items))
 
 
 def _masked(item: Item) -> Item:

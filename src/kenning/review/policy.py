@@ -33,13 +33,14 @@ class Knob(NamedTuple):
 
 CHUNK_SIZE = Knob("distill.max_chunk_size", 25_000, 1)
 MOST_PROPOSALS = Knob("distill.max_proposals", 5, 1)
-REMINDER_DAYS = Knob("distill.remind_after_days", 7, -1)
 START_TOKENS = Knob("session_start.max_tokens", 0, 0)
-NUMBERS = (CHUNK_SIZE, MOST_PROPOSALS, REMINDER_DAYS, START_TOKENS)
+NUMBERS = (CHUNK_SIZE, MOST_PROPOSALS, START_TOKENS)
 INJECTION = "injection"
 EXCLUDE = "session_start.exclude"
 
 _PATHS = (*(knob.path for knob in NUMBERS), EXCLUDE)
+#: IWE's policy pages have this knob, for a reminder that kenning doesn't give.
+_IGNORED = "distill.remind_after_days"
 
 
 class KnobValue(NamedTuple):
@@ -99,7 +100,7 @@ class MemoryPolicy:
             known = [path for path in _PATHS if path.startswith(f"{name}.")]
             if known and isinstance(value, dict):
                 for path in (f"{name}.{key}" for key in value):
-                    if path not in known:
+                    if path not in (*known, _IGNORED):
                         yield _invalid(f"{KEY}.md: {path}", f"expected one of {', '.join(known)}")
             if name in _PATHS:
                 yield _invalid(f"{KEY}.md: {name}", "write it nested, with one name a line")

@@ -1,24 +1,18 @@
 """Build the text that the policy gives an agent when a conversation starts. Hooks call this."""
 
 import json
-import os
-import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from kenning.model.codec import dig
 from kenning.model.errors import GuardError, InvalidError
-from kenning.review.distill.backlog import backlog
 from kenning.review.policy import (
     AT_START,
     COOKBOOK_KEY,
     EXCLUDE,
     INJECTION,
     KEY,
-    REMINDER_DAYS,
     START_TOKENS,
     MemoryPolicy,
     read_policy,
@@ -33,8 +27,6 @@ from kenning.workspace.workspace import Workspace
 _DEFAULT_HEADING = "Most recently recorded:"
 _DEFAULT_LIMIT = 20
 _LONGEST_TITLE = 160
-_MOST_COUNTED = 20
-_DAY = 24 * 60 * 60
 #: A line costs more than this, which bounds how many pages are worth looking up.
 _CHEAPEST_LINE = 4
 
@@ -174,28 +166,3 @@ def _clipped(text: str, room: int) -> str:
 
     count = bisect_right(ends, room, key=lambda end: _cost(kept(end)))
     return kept(ends[count - 1]) if count else ""
-
-
-def reminder(workspace: Workspace, current: str | None = None) -> str | None:
-    """A line about the conversations that wait to be distilled, if any do and it is time again.
-
-    Giving it starts the wait for the next. `current` is the id of the caller's own conversation.
-    """
-    try:
-        days = read_policy(workspace.view).number(REMINDER_DAYS)
-    except InvalidError as error:
-        return defuse(f"The memory policy needs mending. {one_line(error.message, 300)}")
-    stamp = workspace.location.inside("reminded")
-    is_recent = os.path.exists(stamp) and time.time() - os.path.getmtime(stamp) < days * _DAY
-    if days < 0 or (days and is_recent):
-        return None
-    count = len(list(islice(backlog(workspace.view, current), _MOST_COUNTED + 1)))
-    if not count:
-        return None
-    with suppress(OSError), open(stamp, "w"):  # a store that can't be written just reminds again
-        os.utime(stamp)
-    number = f"More than {_MOST_COUNTED}" if count > _MOST_COUNTED else count
-    return (
-        f"{number} earlier conversation(s) haven't been distilled into pages. At a natural pause,"
-        " offer to go through them: `kenning session list`."
-    )

@@ -1,5 +1,6 @@
 """Queries on conversations. Each is the series of sources stored from one transcript."""
 
+from collections.abc import Iterator
 from operator import attrgetter
 
 from kenning.model.conversation import RECORDS, WORK, Turn, read_turns
@@ -47,8 +48,8 @@ def conversation_named(view: View, id_or_path: str) -> Conversation | None:
     return max(_at(view, paths), key=attrgetter("turns"), default=None)
 
 
-def latest_on_branch(view: View, branch: str | None, but: str) -> Conversation | None:
-    """Find the last main conversation on a branch, or else the last with no recorded branch."""
+def latest_on_branch(view: View, branch: str | None, but: str) -> Iterator[list[Source]]:
+    """Yield the sources of the last main conversations on a branch, then of those with none."""
     sql = f"""
         SELECT r.path, s.content_hash, s.created_at {_HELD}
         WHERE s.format = 'conversation' AND coalesce(s.session, r.path) <> ?
@@ -62,8 +63,7 @@ def latest_on_branch(view: View, branch: str | None, but: str) -> Conversation |
             if turn.role not in RECORDS and (branch is None or turn.branch in (branch, None)):
                 endings.setdefault(path, (turn.branch == branch, turn.ts or created_at))
     latest = sorted(endings, key=endings.__getitem__, reverse=True)[:_MOST_OPENED]
-    found = (conversation for path in latest for conversation in _at(view, [path]))
-    return next((conversation for conversation in found if conversation.user_turns), None)
+    return (sources.current_at(view, path) for path in latest)
 
 
 def turns_in(view: View, conversation: Conversation) -> list[tuple[Source, Turn]]:
@@ -106,18 +106,3 @@ def _described(view: View, path: str, series: list[Source]) -> Conversation:
 def _recency(conversation: Conversation) -> tuple[str, int]:
     last = conversation.sources[-1]
     return conversation.ended_at or last.created_at, last.id
-
-
-def perhaps_unread(view: View, limit: int) -> list[str]:
-    """List the ids of conversations that have grown since they were distilled, latest first.
-
-    It reads no turns, so a hook can afford it.
-    """
-    return view.column(
-        "SELECT coalesce(s.session, r.path) FROM current_revisions r"
-        " JOIN sources s ON s.id = r.source_id"
-        " LEFT JOIN sessions d ON d.entity = coalesce(s.session, r.path)"
-        " WHERE s.format = 'conversation' AND s.id > coalesce(d.finished_source, 0)"
-        " GROUP BY coalesce(s.session, r.path) ORDER BY max(s.id) DESC LIMIT ?",
-        limit,
-    )

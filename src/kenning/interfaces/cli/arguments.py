@@ -191,7 +191,8 @@ def parse(
         if parameter.cli.words and not given[parameter.name]:
             # A query such as `--no-verify` looks like a flag, but there is nothing else it can be.
             given[parameter.name], unknown = unknown[:1], unknown[1:]
-            if not given[parameter.name] and given.get(parameter.cli.unless) is None:
+            is_needed = all(given.get(other) is None for other in parameter.cli.unless)
+            if not given[parameter.name] and is_needed:
                 parser.error(f"the following arguments are required: {_metavar(parameter)}")
     if unknown:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")

@@ -33,6 +33,7 @@ class Briefing:
         #: What went wrong with one part, where the others could go on.
         self.fault: Exception | None = None
         self._injections = Injections(workspace.location)
+        self._introduction: list[str] = []
         self._rules: list[str] = []
         self._data: list[str] = []
 
@@ -46,6 +47,11 @@ class Briefing:
     def earlier(self) -> list[Injection]:
         found = self._injections.of(self.event.conversation) if self.event.conversation else []
         return still_held(found, self.event.agent)
+
+    def introduce(self, text: str) -> None:
+        """Add kenning's own words, which come first and hold nothing that was stored."""
+        self._introduction.append(f"{fences.OPEN_INTRODUCTION} {text} {fences.CLOSE_INTRODUCTION}")
+        self.room -= size_of(self._introduction[-1])
 
     def add(self, text: str, given: InjectedItem | None = None) -> bool:
         """Add lines of data, if they fit."""
@@ -96,7 +102,7 @@ class Briefing:
     def text(self) -> str:
         rules = [fences.OPEN_RULES, *self._rules, fences.CLOSE_RULES] if self._rules else []
         data = [fences.OPEN, *self._data, fences.CLOSE] if self._data else []
-        return "\n".join(rules + data)
+        return "\n".join(self._introduction + rules + data)
 
     def injection(self, moment: Moment) -> Injection | None:
         """The record of this reply. An empty start has one too, since later hooks count from it."""

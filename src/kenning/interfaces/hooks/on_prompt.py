@@ -1,6 +1,7 @@
 """Answer a prompt with the few items that bear on it, and that the conversation lacks."""
 
 import re
+from datetime import date
 from functools import partial
 
 from kenning.interfaces.hooks.briefing import Briefing
@@ -8,6 +9,7 @@ from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date
 from kenning.recall.relevance import MOST_ITEMS, relevant
 from kenning.text.fences import without_own_words
+from kenning.text.periods import period_of_work_question
 from kenning.text.printable import both_ends
 
 #: Of a pasted log only the two ends are read, since that is where a person writes.
@@ -22,6 +24,11 @@ def answer_prompt(briefing: Briefing) -> None:
     if not prompt:
         return
     presenter = ItemPresenter(briefing, prompt)
+    if days := period_of_work_question(prompt, date.today()):
+        from kenning.interfaces.hooks.period_question import list_work_done
+
+        list_work_done(briefing, presenter, days)
+        return
     found = [
         item
         for opened in presenter.searchable()

@@ -1,38 +1,32 @@
 """The start of a conversation, of a subagent, or of what is left after a compaction.
 
-The rules take their room first, then what is short, and whole pages get what remains.
+The introduction and the rules take their room first, then what is short, and whole pages get what
+remains.
 """
 
 from kenning.interfaces.hooks.briefing import Briefing, size_of
+from kenning.interfaces.hooks.handoff import add_last_task, add_open_tasks
+from kenning.interfaces.hooks.introduction import introduce_memory
 from kenning.interfaces.hooks.page_files import text_now
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date, has_started
 from kenning.markdown.frontmatter import read_front_matter
-from kenning.model.conversation import Turn
-from kenning.model.entities import Guide, Page, Proposal, Source, Tag
+from kenning.model.entities import Guide, Page, Proposal, Tag
 from kenning.model.errors import InvalidError
 from kenning.pages.wiki.tags import members_of
 from kenning.recall.injections import InjectedItem
-from kenning.review.start_text import opening, reminder
+from kenning.review.start_text import opening
 from kenning.store import pages
-from kenning.store.conversations import latest_on_branch
 from kenning.store.facts import standing_rules
-from kenning.store.redactions import unmasked_turns_of
 from kenning.store.shares import teammate_of
 from kenning.text.fences import fenced
 from kenning.text.printable import one_line, printable
-from kenning.text.secrets import mask_secrets
-from kenning.workspace.location import current_branch
 from kenning.workspace.workspace import Workspace
 
 #: A conversation that these resume still holds what hooks gave it.
 _HOSTS_THAT_REPLAY = ("claude", "codex")
 
 _LONGEST_PURPOSE = 1200
-_LONGEST_TURN = 500
-#: Only this much of a turn is searched for secrets, since no more is shown.
-_MASKED_CHARACTERS = 900
 _LONGEST_LABEL = 300
-_MOST_FILES = 8
 _POLICY_TOKENS = 1200
 _FEWEST_POLICY_TOKENS = 40
 
@@ -42,6 +36,7 @@ def open_conversation(briefing: Briefing) -> None:
     if event.cause == "resume" and event.host in _HOSTS_THAT_REPLAY and has_started(briefing):
         bring_up_to_date(briefing)
         return
+    introduce_memory(briefing)
     briefing.add_rules(
         [(store, fact) for store in briefing.stores() for fact in standing_rules(store.view)]
     )
@@ -49,8 +44,9 @@ def open_conversation(briefing: Briefing) -> None:
         is_role = briefing.workspace.caller.role is not None
         if briefing.workspace.location.scope == "project" and not is_role:
             _add_purpose(briefing)
-            _add_waiting_work(briefing)
-            _add_last_conversation(briefing)
+            _add_inbox(briefing)
+            add_last_task(briefing)
+            add_open_tasks(briefing)
             _add_policy(briefing)
         _add_autoloaded(briefing)
 
@@ -64,51 +60,9 @@ def _add_purpose(briefing: Briefing) -> None:
         briefing.add(f"[the wiki's purpose]\n{fenced(printable(text))}", given)
 
 
-def _add_waiting_work(briefing: Briefing) -> None:
-    workspace, event = briefing.workspace, briefing.event
-    if count := workspace.view.count(Proposal, status="pending"):
+def _add_inbox(briefing: Briefing) -> None:
+    if count := briefing.workspace.view.count(Proposal, status="pending"):
         briefing.add(f"[inbox | {count} proposal(s) wait for the user: `kenning inbox review`]")
-    # A subagent can't ask the user, and would use the reminder up.
-    # A server doesn't offer the commands that it speaks of.
-    is_able = not event.agent and not workspace.caller.remote_caller
-    if is_able and (line := reminder(workspace, event.conversation)):
-        briefing.add(f"[backlog | {line}]")
-
-
-def _add_last_conversation(briefing: Briefing) -> None:
-    workspace = briefing.workspace
-    branch = current_branch(workspace.location)
-    last = latest_on_branch(workspace.view, branch, briefing.event.conversation)
-    turns = [
-        (source, turn)
-        for source in (last.sources if last else ())
-        for turn in unmasked_turns_of(workspace.view, source)
-        if turn.text
-    ]
-    asked = [at for at, (_, turn) in enumerate(turns) if turn.role == "user"]
-    if last is None or not asked:
-        return
-    ending = turns[asked[-1] :]
-    answers = [(source, turn) for source, turn in ending if turn.role == "assistant"]
-    place = f"the last conversation on {last.branch}" if last.branch else "the last conversation"
-    if briefing.add(f"[where {one_line(place, _LONGEST_LABEL)} left off | {last.host}]"):
-        for source, turn in [ending[0], *answers[-1:]]:
-            _add_turn(briefing, last.path, source, turn)
-        files = dict.fromkeys(file for _, turn in reversed(turns) for file in turn.files or ())
-        if edited := [one_line(file, _LONGEST_LABEL) for file in files][:_MOST_FILES]:
-            briefing.add(f"[the files that it edited last]\n{fenced(', '.join(edited))}")
-
-
-def _add_turn(briefing: Briefing, path: str, source: Source, turn: Turn) -> None:
-    label = [f"{path}:{turn.line}", turn.speaker or turn.role, (turn.ts or source.created_at)[:10]]
-    opening = turn.text[:_MASKED_CHARACTERS]
-    if opening != turn.text:
-        opening = opening.rpartition(" ")[0] or opening  # half a secret would go unrecognised
-    briefing.add_masked(
-        f"[{one_line(' | '.join(label), _LONGEST_LABEL)}]\n"
-        + fenced(one_line(mask_secrets(opening), _LONGEST_TURN)),
-        InjectedItem("source", str(source.id), "project", "left-off", turn.line),
-    )
 
 
 def _add_policy(briefing: Briefing) -> None:

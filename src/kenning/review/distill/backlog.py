@@ -1,20 +1,18 @@
-"""Track how far each conversation has been distilled, and list those that still wait."""
+"""Track how far each conversation has been distilled."""
 
 import os
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Literal, NamedTuple
 
 from kenning.model.conversation import Turn
 from kenning.model.entities import Session, Source
 from kenning.model.identity import timestamp
-from kenning.store.conversations import Conversation, conversation_named, perhaps_unread, turns_in
+from kenning.store.conversations import Conversation, turns_in
 from kenning.store.view import View
 
 State = Literal["current", "active", "pending", "done", "adopted"]
 
 _IDLE = timedelta(minutes=30)
-_MOST_EXAMINED = 50
 
 
 class DistillProgress(NamedTuple):
@@ -66,15 +64,6 @@ def progress_of(view: View, conversation: Conversation) -> DistillProgress:
 def current_id() -> str | None:
     """The conversation from which this process was started, as its host announces it."""
     return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
-
-
-def backlog(view: View, current: str | None) -> Iterator[DistillProgress]:
-    """The recent conversations that are over and still have unread user turns."""
-    for id in perhaps_unread(view, _MOST_EXAMINED):
-        if conversation := conversation_named(view, id):
-            progress = progress_of(view, conversation)
-            if progress.state(current) == "pending":
-                yield progress
 
 
 def local_minute(moment: str) -> str:

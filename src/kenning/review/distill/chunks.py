@@ -21,8 +21,6 @@ from kenning.text.fences import defuse
 from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
 
-_LONGEST_CALL = 200
-_LONGEST_ERROR = 600
 _CUT = "… (cut; a larger --max-chars shows it whole)"
 
 
@@ -157,13 +155,7 @@ def _chunk(
 
 def _entry(turn: Turn) -> str:
     """Render a turn. Later lines are indented, so that no text can pass for another turn."""
-    label, text = one_line(turn.role, 40), turn.text
+    label = one_line(turn.role, 40)
     if turn.role == WORK:
         label = "tool: shell" if turn.command else "tool: edit"
-        call, _, result = text.partition("\n")
-        text = f"{_cut(call, _LONGEST_CALL)}\n{_cut(result, _LONGEST_ERROR)}".strip()
-    return f"[{label}] " + "\n  ".join(defuse(text).splitlines())
-
-
-def _cut(text: str, longest: int) -> str:
-    return text if len(text) <= longest else text[: longest - 1] + "…"
+    return f"[{label}] " + "\n  ".join(defuse(turn.abridged).splitlines())

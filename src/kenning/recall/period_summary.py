@@ -1,0 +1,89 @@
+"""Answer "what did I do last week" from the timeline, as items that `recall` and hooks can give."""
+
+from collections.abc import Sequence
+
+from kenning.model.entities import Citation
+from kenning.recall.episodes import SourcedTurn
+from kenning.recall.handles import turn_handle
+from kenning.recall.items import Item
+from kenning.recall.replaced import OutdatedTurns
+from kenning.recall.work_history import EpisodeFilter, ListedEpisode, latest_episodes
+from kenning.text.secrets import mask_said
+from kenning.workspace.searching import Opened
+
+#: Of a longer period, only this many of the latest episodes are weighed.
+_MOST_EPISODES = 300
+#: With no more episodes than this, there is room to say how each ended.
+_MOST_WITH_OUTCOMES = 15
+_LONGEST_OUTCOME = 240
+#: Only this much more of a turn than is shown is searched for secrets.
+_MASKED_BEYOND = 400
+_COMMITS_NAMED = 4
+
+
+def episodes_as_items(opened: Sequence[Opened], wanted: EpisodeFilter) -> tuple[list[Item], bool]:
+    """Give an item for each episode, the biggest first, and say whether there are earlier ones."""
+    listed, has_more = latest_episodes(opened, wanted, _MOST_EPISODES)
+    outdated = {str(store.location.scope): OutdatedTurns.of(store) for store, _ in opened}
+    has_outcomes = len(listed) <= _MOST_WITH_OUTCOMES
+    found = [_item(entry, outdated[entry.scope], has_outcome=has_outcomes) for entry in listed]
+    return sorted(found, key=lambda item: -item.score), has_more
+
+
+def by_date(found: Sequence[Item]) -> list[Item]:
+    return sorted(found, key=lambda item: item.date or "")
+
+
+def opening_words(said: SourcedTurn, outdated_turns: OutdatedTurns, longest: int) -> str:
+    """Give the start of a turn on one line, without secrets or what no longer holds."""
+    source, turn = said
+    outdated = outdated_turns.of_turn(source, turn)
+    whole = outdated.rest if outdated else turn.text
+    text = mask_said(_cut(whole, longest + _MASKED_BEYOND), turn.role)
+    return _cut(" ".join(text.split()), longest)
+
+
+def _cut(text: str, longest: int) -> str:
+    """Cut between words, since half a secret would go unrecognised."""
+    if len(text) <= longest:
+        return text
+    start = text[:longest]
+    return f"{start.rpartition(' ')[0] or start}…"
+
+
+def _item(listed: ListedEpisode, outdated_turns: OutdatedTurns, *, has_outcome: bool) -> Item:
+    episode, title = listed.episode, listed.title
+    source, turn = episode.request or episode.turns[0]
+    cited = Citation(source.id, source.origin, (turn.line, turn.line), None, turn.id, turn.role)
+    outdated = outdated_turns.check(
+        source.id, turn.line, turn.role, title, turn.ts or source.created_at
+    )
+    lines = [title]
+    if has_outcome and episode.outcome:
+        outcome = opening_words(episode.outcome, outdated_turns, _LONGEST_OUTCOME)
+        lines += [f"Outcome: {outcome}"] if outcome else []
+    if listed.made:
+        names = [
+            f"{commit.hash} (REVERTED)" if commit.reverted_by else commit.hash
+            for commit in listed.made[-_COMMITS_NAMED:]
+        ]
+        lines.append(f"Commits: {' '.join(names)}")
+    opened_in, first = episode.turns[0]
+    handle = turn_handle(listed.scope, opened_in.id, first.line)
+    size = len(episode.turns)
+    return Item(
+        type="source",
+        id=str(source.id),
+        title=title,
+        text="\n".join(lines),
+        date=listed.at,
+        citations=(cited,),
+        freshness=None,
+        author=turn.speaker,
+        place=cited.place,
+        scope=listed.scope,
+        score=round(size / (size + 1), 4),
+        commit=listed.commit,
+        handle=listed.commit.hash if listed.commit else handle,
+        outdated=outdated.how if outdated else None,
+    )
