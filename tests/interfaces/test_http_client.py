@@ -9,10 +9,14 @@ import pytest
 
 from kenning.interfaces.client.connection import Connection
 from kenning.model.errors import StoreError
+from kenning.sources.capture import rereading
+from kenning.sources.capture.capture_filter import CaptureFilter
+from kenning.sources.transcripts import runs
 from tests.support.checks import words_in
 from tests.support.hooks import prompt, reply, start, told
 from tests.support.hosts import RULE, append, claude, said
 from tests.support.mcp_client import call, talk
+from tests.support.replies import refused
 from tests.support.review import Review
 from tests.support.serving import running
 
@@ -245,6 +249,49 @@ def test_hooks_inject_from_the_server_once_and_take_back(laptop):
     laptop("forget", fact["id"])
     assert f"{fact['id']} no longer stands" in prompt(laptop, "and now?")
     assert not laptop.store.exists() and not laptop.in_tree.exists()
+
+
+def test_hooks_follow_each_clones_commits_and_link_their_copies(laptop, project):
+    def commit(clone, message, *flags):
+        clone.write("retry.py", message)
+        clone.git("add", "retry.py")
+        clone.git("commit", "-m", message, *flags)
+        assert reply(clone, "Stop") is None
+
+    commit(laptop, "Cap retries")
+    commit(laptop, "Cap retries at five", "--amend")
+    teammate = project.at("../teammate")
+    teammate.aim = laptop.aim
+    teammate.git("clone", "-q", str(laptop.root), ".")
+    commit(teammate, "Log retries")
+    commit(laptop, "Drop retries")
+    laptop.git("reset", "--hard", "HEAD~")
+    assert laptop("backfill")["turns"] == 1  # the note that one was dropped
+    found = {item["text"]: item["commit"].get("is_dropped") for item in laptop.recall("retries")}
+    assert found == {"Cap retries at five": None, "Log retries": None, "Drop retries": True}
+
+
+def test_a_hook_has_the_server_merge_a_new_reading(laptop, project, home, monkeypatch):
+    reason = "use the staging bucket instead"
+    for name, words in (("kept", reason), ("excluded", "about narwhals")):
+        rows = [claude("user", f"Hello {name}.", laptop.root, name)]
+        rows += refused(laptop.root, words, session=name)
+        rows += [claude("user", f"Bye {name}.", laptop.root, name)]
+        append(home / f".claude/projects/any/{name}.jsonl", rows)
+    with monkeypatch.context() as older:
+        for module in (runs, rereading):
+            older.setattr(module, "IMPORTERS_EDITION", 0)
+        older.setattr(CaptureFilter, "keeps", lambda _, turn: turn.line in (1, len(rows)))
+        laptop("backfill")
+    laptop("capture", "exclude", "excluded")
+    assert laptop.texts("bucket narwhals") == []
+    assert reply(laptop, "Stop") is None
+    after = said(project)
+    assert (after.count(("user", reason)), after.count(("user", "Hello kept."))) == (1, 1)
+    assert "narwhals" not in str(after)
+    operations = laptop.operations()
+    laptop("backfill")
+    assert laptop.operations() == operations
 
 
 def test_turns_wait_in_their_file_while_the_server_is_away(

@@ -126,3 +126,11 @@ def test_a_shared_servers_address_and_token_reach_the_mcp_server(repository, hom
     client.variables = client.variables | shared
     client.say("Go ahead")
     assert seen.read_text().split() == list(shared.values())
+
+
+def test_a_projects_hooks_do_not_block_a_copilot_user_without_kenning(repository, home):
+    copilot = Copilot(home, repository.root)
+    for name in ("copilot", "claude"):
+        repository("setup", name, "--yes", "--project", "--command", "kenning-absent")
+    copilot.say("Go ahead", calling(copilot.shell("touch made")))
+    assert (repository.root / "made").exists()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -432,3 +433,20 @@ def test_any_json_can_become_any_other_and_leave_the_rest(old, new, indent, comm
     edited = jsonc.updated(text, {"kept": 1, "it": new})
     assert jsonc.loads(edited, last_commas=False) == {"kept": 1, "it": new}
     assert edited.startswith(text.partition('"it"')[0])
+
+
+@pytest.mark.parametrize(
+    ("host", "file"),
+    [
+        ("claude", ".claude/settings.json"),
+        ("gemini", ".gemini/settings.json"),
+        ("copilot", ".github/hooks/kenning.json"),
+    ],
+)
+def test_a_committed_hook_succeeds_where_kenning_is_missing(project, host, file):
+    project("setup", host, "--project", "--yes", "--command", "kenning-absent")
+    [command] = set(re.findall(r'"command": "(.* hook .*)"', (project.root / file).read_text()))
+    assert subprocess.run(["sh", "-c", command], capture_output=True).returncode == 0
+    assert (
+        project("setup", host, "--project", "--yes", "--command", "kenning-absent")["changes"] == []
+    )

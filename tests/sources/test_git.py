@@ -271,6 +271,39 @@ def test_capture_controls_apply(repo):
     assert repo.texts("idea") == ["Try the later idea"]
 
 
+def test_an_excluded_folders_commits_wait_until_it_is_included(repo):
+    commit(repo, "Draft the merger idea", "deals/merger.md")
+    repo.write("deals/zebrafinch.md", "A name")
+    repo.git("add", "deals")
+    commit(repo, "Tidy the layout idea", "deals.py")
+    repo.person("capture", "exclude", "deals")
+    stop(repo)
+    repo("backfill")
+    assert repo.texts("idea") == ["Tidy the layout idea"]
+    assert b"zebrafinch" not in repo.stored_bytes()
+    repo.person("capture", "include", "deals")
+    stop(repo)
+    assert len(repo.texts("idea")) == 2
+
+
+def test_a_discarded_commit_is_marked_until_something_reaches_it(repo):
+    made = commit(repo, "Cap retries", "retry.py")
+    repo("backfill")
+    repo.git("reset", "--hard", "HEAD~")
+    stop(repo)
+    [item] = repo.recall("retries")
+    assert item["commit"]["is_dropped"]
+    for command in (
+        ["recall", "retries"],
+        ["search", "retries"],
+        ["evidence", "source", item["id"]],
+    ):
+        assert "ON NO BRANCH" in repo.text(*command)
+    repo.git("update-ref", "refs/remotes/origin/review", made)
+    repo("backfill")
+    assert "ON NO BRANCH" not in repo.text("recall", "retries")
+
+
 def test_a_pause_within_one_second_covers_a_commit_of_that_second():
     controls = Controls((Pause("2026-01-01T10:00:05.200Z", "2026-01-01T10:00:05.600Z"),))
     times = [f"2026-01-01T10:00:0{second}.000Z" for second in (4, 5, 6)]

@@ -14,7 +14,6 @@ from kenning.store.auditing import row_problems, text_problems
 from kenning.store.erasures import unfinished
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines, storable
-from kenning.text.private import without_private
 from kenning.text.secrets import MASK, mask_result, mask_said
 from kenning.text.secrets.files import mask_file
 from kenning.workspace.workspace import Workspace
@@ -47,8 +46,6 @@ def check_secrets(workspace: Workspace) -> Iterator[Check]:
 
 def _place_of_secret(live: View, state: object) -> str | None:
     if isinstance(state, Fact | Proposal):
-        if without_private(state.statement, may_be_open=False) != state.statement:
-            return f"{state.id} (whose statement shows its private text)"
         return state.id if mask_result(state) != state else None
     if not isinstance(state, Source | Page):
         return None

@@ -270,9 +270,7 @@ class Consolidation:
             or (step.source.host in HOSTS_THAT_DELETE and self._read_before(step.source))
             for step in steps
         ):
-            with self._workspace.writing():
-                if changes := list(self._rewinds.withdrawals()):
-                    self._workspace.commit("consolidate", "rewound turns", changes)
+            self._rewinds.withdraw(self._workspace)
 
     def _commit(self, steps: list[_Step]) -> None:
         workspace = self._workspace

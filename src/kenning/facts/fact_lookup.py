@@ -14,7 +14,7 @@ from kenning.text.private import without_private
 def checked_statement(text: str) -> str:
     """Remove private text. Refuse a statement that is blank, too long, or holds recalled text."""
     check_not_blank("the statement", text)
-    text = without_private(text, may_be_open=False)
+    text = without_private(text)
     if not text.strip():
         raise InvalidError(
             "invalid_input",

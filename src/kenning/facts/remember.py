@@ -153,7 +153,7 @@ def remember(
         expires: A date, or a while such as 30d, after which it isn't recalled.
     """
     statement = checked_statement(text)
-    public_subject = subject and without_private(subject, may_be_open=False)
+    public_subject = subject and without_private(subject)
     if statement != text.strip() or public_subject != subject:
         workspace.warn("text between <private> tags was left out")
     check_not_blank("kind", kind)
@@ -196,7 +196,8 @@ def remember(
     if workspace.must_wait([change(None, fact)]) and not (known and not citations and not replaced):
         return _propose(workspace, fact, citer)
     workspace.warnings += [
-        f"{old.id} says otherwise: {old.statement!r}. To correct it, add --replaces {old.id}"
+        f"{old.id} says otherwise: {without_private(old.statement)!r}."
+        f" To correct it, add --replaces {old.id}"
         for old in related.differing
         if old != replaced
     ]

@@ -4,13 +4,16 @@ A rewound turn is still recalled, since it was said. It just can't be the ground
 """
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 
 from kenning.commit.change import Change, change
 from kenning.model.conversation import Turn, read_turns
 from kenning.model.entities import Citation, Fact, Proposal, Source
 from kenning.model.identity import now
+from kenning.operation.linked_operations import link_detail
 from kenning.store import log, sources
 from kenning.store.view import View
+from kenning.workspace.workspace import Workspace
 
 #: A rewind removes turns from these hosts' conversations, which are then stored anew.
 HOSTS_THAT_DELETE = ("gemini", "opencode", "copilot", "cline")
@@ -42,25 +45,56 @@ class Rewinds:
         later = self._view.select(Source, sql, source.id, source.session)
         return any(start <= turn.ts < end for run in later for start, end in self.periods_in(run))
 
-    def withdrawals(self) -> Iterator[Change]:
+    def withdraw(self, workspace: Workspace) -> None:
         """Remove the proposals that rest only on rewound turns, and expire unreviewed facts."""
-        view, expired = self._view, set()
+        stores = [workspace]
+        if not workspace.caller.remote_caller and workspace.personal().location.exists:
+            stores = list(dict.fromkeys([workspace, workspace.personal()]))
+        with ExitStack() as stack:
+            stack.enter_context(workspace.writing())
+            changes: dict[Workspace, list[Change]] = {store: [] for store in stores}
+            for store, withdrawal in self._withdrawals(stores):
+                changes[store].append(withdrawal)
+            detail = None
+            for store in reversed(stores):  # the project's entry names the global one, for `undo`
+                if changes[store]:
+                    stack.enter_context(store.writing())
+                    entry = store.commit(
+                        "consolidate", "rewound turns", changes[store], detail=detail
+                    )
+                    detail = link_detail(entry)
+
+    def _withdrawals(self, stores: list[Workspace]) -> Iterator[tuple[Workspace, Change]]:
+        view, own, expired = self._view, stores[0], set()
         for proposal in view.find(Proposal):
             if proposal.origin not in ("rules", "llm"):
                 continue
             if proposal.status == "pending" and self._are_rewound(proposal.citations):
-                yield change(proposal, None)
-            fact = view.get(Fact, proposal.fact_id) if proposal.fact_id else None
+                yield own, change(proposal, None)
+            store, fact = _fact_among(stores, proposal.fact_id)
             if fact is None or fact.status != "active" or fact.expires_at or fact.id in expired:
                 continue
             was_reviewed = len(log.entries_on(view.database, "proposal", proposal.id)) > 1
-            if not was_reviewed and self._are_rewound(fact.citations):
+            citations = fact.citations
+            if store is not own:
+                citations = tuple(self._original(own, copy) for copy in citations)
+            if not was_reviewed and self._are_rewound(citations):
                 expired.add(fact.id)
-                yield change(fact, fact._replace(expires_at=now(), updated_at=now(), replaces=None))
-                old = view.get(Fact, fact.replaces) if fact.replaces else None
+                ended = fact._replace(expires_at=now(), updated_at=now(), replaces=None)
+                yield store, change(fact, ended)
+                store, old = _fact_among(stores, fact.replaces)
                 if old and old.status == "superseded":
                     restored = old._replace(status="active", replaced_by=None, valid_to=None)
-                    yield change(old, restored)
+                    yield store, change(old, restored)
+
+    def _original(self, project: Workspace, copy: Citation) -> Citation:
+        """Find the project's turn that a global fact quotes. Another project's gets no source."""
+        path = project.location.tracked(copy.path)
+        held = [*sources.current_at(self._view, path), *sources.superseded_at(self._view, path)]
+        for source in held:
+            if any(turn.id == copy.turn_id for turn in read_turns(self._content(source))):
+                return copy._replace(source_id=source.id)
+        return copy._replace(source_id=0)
 
     def _are_rewound(self, citations: tuple[Citation, ...]) -> bool:
         return bool(citations) and all(map(self._is_rewound, citations))
@@ -76,3 +110,10 @@ class Rewinds:
             source.content_hash
         )
         return self._view.content(source.content_hash) if is_held else b""
+
+
+def _fact_among(stores: list[Workspace], fact_id: str | None) -> tuple[Workspace, Fact | None]:
+    for store in stores:
+        if fact_id and (fact := store.view.get(Fact, fact_id)):
+            return store, fact
+    return stores[0], None

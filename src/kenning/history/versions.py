@@ -14,6 +14,7 @@ from kenning.store import log, sources
 from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.text.printable import one_line
+from kenning.text.private import without_private
 from kenning.workspace.workspace import Workspace
 
 
@@ -137,7 +138,7 @@ def _past(view: View, version: Version) -> PastVersion:
     if isinstance(document, Source | Page) and view.is_collected(document.content_hash):
         past = past._replace(is_collected=True)
     if isinstance(state, Fact):
-        return past._replace(fact=state, text=state.statement)
+        return past._replace(fact=state, text=without_private(state.statement))
     if isinstance(state, Page):
         text = None if past.is_collected else decode(view.content(state.content_hash)).text
         return past._replace(page=state, text=text)

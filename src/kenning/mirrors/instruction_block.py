@@ -8,7 +8,7 @@ from kenning.model.entities import Fact
 from kenning.model.errors import InvalidError
 from kenning.text.fences import defuse
 from kenning.text.printable import printable
-from kenning.text.secrets import mask_live_secrets
+from kenning.text.secrets import mask_statement
 from kenning.text.tokens import count_tokens
 
 _BEGIN = "<!-- kenning:begin (kept up to date by `kenning writeback`; edits here are lost) -->"
@@ -54,7 +54,7 @@ def block_of(facts: Sequence[Fact], budget: int) -> InstructionBlock:
 
 def _inert(statement: str) -> str:
     """Escape a statement, so it can't end the block, open a comment or be an `@file` import."""
-    line = defuse(printable(" ".join(mask_live_secrets(statement).split())))
+    line = defuse(printable(" ".join(mask_statement(statement).split())))
     line = line.replace("<!--", "&lt;!--")
     return re.sub(r"(?<!\S)@[^\s`]+", lambda match: f"`{match[0]}`", line)
 

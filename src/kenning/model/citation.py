@@ -59,3 +59,5 @@ class RecalledCommit(NamedTuple):
     #: The id of the conversation that made it, and the command there that did.
     conversation: str | None = None
     command: Citation | None = None
+    #: No branch or tag reaches it any more, as after `git reset`, and it has no known copy.
+    is_dropped: bool | None = None

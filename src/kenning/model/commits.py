@@ -12,6 +12,8 @@ SHORT_LENGTH = 7
 
 #: A commit's fate: it is on a branch, or on none, or on none and a copy stands for it.
 LIVE, DROPPED, REPLACED = FATES = ("live", "dropped", "replaced")
+#: How a dropped commit is marked. It may still have been squashed under another message.
+DROPPED_MARK = "ON NO BRANCH"
 #: The indexed text of a note of fates. It has no word, and isn't empty, which embedders refuse.
 FATES_TEXT = "…"
 

@@ -53,8 +53,8 @@ class SourceStore(Protocol):
     def bookmark(self, path: str) -> Bookmark | None:
         """How far a conversation has been read."""
 
-    def commits(self) -> Sequence[Turn] | None:
-        """The Git commits that are stored, or None if the store is too far away to list them."""
+    def commits(self) -> Sequence[Turn]:
+        """The Git commits that are stored. A server leaves out the words of older ones."""
 
     def put(
         self,
@@ -76,5 +76,11 @@ class Server(SourceStore, Protocol):
 
     def describe(self) -> str:
         """Its URL, version and our access. Raises if it refuses or can't be reached."""
+
+    def outdated_transcripts(self) -> dict[str, Bookmark]:
+        """The conversations that an earlier importer read, by path."""
+
+    def merge_reading(self, path: str, known: Bookmark, fresh: Sequence[Turn]) -> None:
+        """Merge a new reading of one of those into its stored turns."""
 
     def close(self) -> None: ...

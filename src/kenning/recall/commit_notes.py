@@ -10,6 +10,7 @@ from kenning.mirrors.index.index_schema import Excerpt, Shape, commit_term
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
 from kenning.model.citation import RecalledCommit
 from kenning.model.commits import (
+    DROPPED,
     FATES,
     FATES_TEXT,
     LIVE,
@@ -66,6 +67,12 @@ class CommitNotes:
             self._reverts[commit_id] = revert and revert[:SHORT_LENGTH]
         return self._reverts[commit_id]
 
+    def fate(self, commit_id: str) -> RecalledCommit:
+        """Say whether a commit was reverted, and whether it has left the branches."""
+        is_dropped = self._fate_of(commit_id) == DROPPED or None
+        revert = self.revert_of(commit_id)
+        return RecalledCommit(commit_id[:SHORT_LENGTH], revert, is_dropped=is_dropped)
+
     def _is_named(self, commit_id: str) -> bool:
         return any(commit_term("is", form) in self._hashes for form in abbreviations(commit_id))
 
@@ -94,7 +101,7 @@ class CommitNotes:
 
     def describe(self, excerpt: Excerpt) -> RecalledCommit:
         assert excerpt.turn_id
-        commit = RecalledCommit(excerpt.turn_id[:SHORT_LENGTH], self.revert_of(excerpt.turn_id))
+        commit = self.fate(excerpt.turn_id)
         if made_by := self._command_that_made(excerpt):
             source, command = made_by
             lines = (command.first_line, command.last_line)

@@ -19,7 +19,7 @@ from kenning.recall.replaced import OutdatedTurns
 from kenning.sources.freshness import Freshness, FreshnessChecker
 from kenning.sources.source_lookup import find_source, text_of
 from kenning.store import pages
-from kenning.store.commits import reverts_in
+from kenning.store.commits import marks_in
 from kenning.store.redactions import shown_content, turns_of
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines
@@ -145,8 +145,8 @@ class _ExhibitBuilder(NamedTuple):
             return []
         if source.format == "conversation":
             turns = turns_of(self.view, source)
-            reverts = reverts_in(self.view, source)
-            return [self._line(source, turn, _speaker(turn, reverts)) for turn in turns]
+            marks = marks_in(self.view, source)
+            return [self._line(source, turn, _speaker(turn, marks)) for turn in turns]
         lines = split_lines(text_of(self.view, source))
         return [EvidenceLine(number, text) for number, text in enumerate(lines, 1)]
 
@@ -174,11 +174,11 @@ class _ExhibitBuilder(NamedTuple):
         return Exhibit(*exhibit[:2], shown, start > self.context, end + self.context < len(lines))
 
 
-def _speaker(turn: Turn, reverts: dict[str, str]) -> str:
+def _speaker(turn: Turn, marks: dict[str, str]) -> str:
     speaker = turn.speaker or turn.role
     if turn.role != COMMIT:
         return speaker
-    fate = f", REVERTED by {reverts[turn.id]}" if turn.id in reverts else ""
+    fate = f", {marks[turn.id]}" if turn.id in marks else ""
     return f"{speaker} (commit {turn.id[:SHORT_LENGTH]}{fate})"
 
 

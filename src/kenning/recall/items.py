@@ -96,10 +96,10 @@ def item_of_fact(workspace: Workspace, fact: Fact) -> Item:
 
 
 def _masked(text: str) -> str:
-    """Mask secrets in the rare text that isn't from the index, which is masked already."""
-    from kenning.text.secrets import mask_live_secrets
+    """Mask the rare statement that isn't from the index, which is masked already."""
+    from kenning.text.secrets import mask_statement
 
-    return mask_live_secrets(text)
+    return mask_statement(text)
 
 
 class _Builder:

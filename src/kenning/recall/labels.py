@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kenning.model.citation import Citation, is_relative
+from kenning.model.commits import DROPPED_MARK
 from kenning.recall.handles import LONGEST_PLACE, citation_handle
 from kenning.recall.items import HowOutdated, Item
 from kenning.text.dates import local_day
@@ -27,6 +28,8 @@ def render_item(item: Item) -> str:
         parts.append(outdated_mark(item.outdated, item.replaced_by, is_partly=is_partly))
     if item.commit and item.commit.reverted_by:
         parts.append(f"REVERTED by {one_line(item.commit.reverted_by, _LONGEST_LABEL)}")
+    if item.commit and item.commit.is_dropped:
+        parts.append(DROPPED_MARK)
     if item.commit and item.commit.command:
         made_at = citation_handle(item.scope, item.commit.command)
         parts.append(f"made in conversation {one_line(made_at, _LONGEST_LABEL)}")

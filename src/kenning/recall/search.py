@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
 
+from kenning.model.commits import DROPPED_MARK
 from kenning.model.entities import Page, Provenance
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank, check_paging
@@ -39,6 +40,7 @@ class SearchMatch(NamedTuple):
     fused_score: float
     span: Position | None = None
     reverted_by: str | None = None
+    is_dropped: bool | None = None
 
 
 class SearchEntry(NamedTuple):
@@ -59,6 +61,8 @@ class SearchEntry(NamedTuple):
     explanation: RankExplanation | None = None
     #: If the snippet is from a reverted commit, the short hash of the revert.
     reverted_by: str | None = None
+    #: The snippet is from a commit that is on no branch any more.
+    is_dropped: bool | None = None
 
 
 class SearchResult(NamedTuple):
@@ -77,6 +81,7 @@ def _text(reply: SearchResult) -> str:
     for result in reply.results:
         lines.append(f"{result.type} {result.identifier}  {one_line(result.title or '', 60)}")
         mark = f"[REVERTED by {one_line(result.reverted_by, 20)}] " if result.reverted_by else ""
+        mark += f"[{DROPPED_MARK}] " if result.is_dropped else ""
         lines.append(f"    {mark}{one_line(result.snippet, 300)}")
         if result.explanation:
             lines.append(f"    {_explanation_text(result.explanation)}")
@@ -176,7 +181,7 @@ def _hits(finder: Finder, granularity: Granularity, limit: int, is_grouped: bool
 
 
 def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> SearchEntry:
-    finder, (score, candidate, document, span, seeds, _, reverted_by), members = hit
+    finder, (score, candidate, document, span, seeds, _, commit), members = hit
     scope = finder.store.location.scope
     matches = [_match(member) for member in members]
     text = matches[0].snippet if matches else finder.searcher.excerpt(candidate.hit).text
@@ -198,7 +203,9 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Searc
     if is_explained:
         explanation = explain(finder.searcher, finder.question, candidate, seeds, result.rank)
         result = result._replace(explanation=explanation)
-    return result._replace(reverted_by=reverted_by)
+    if commit:
+        result = result._replace(reverted_by=commit.reverted_by, is_dropped=commit.is_dropped)
+    return result
 
 
 def _match(found: SearchHit) -> SearchMatch:
@@ -211,5 +218,6 @@ def _match(found: SearchHit) -> SearchMatch:
         -found.score,
         found.score,
         span.position,
-        found.reverted_by,
+        found.commit.reverted_by if found.commit else None,
+        found.commit.is_dropped if found.commit else None,
     )

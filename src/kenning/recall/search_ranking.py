@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Searcher, Within
+from kenning.model.citation import RecalledCommit
 from kenning.model.commits import COMMIT
 from kenning.model.entities import Page, Source
 from kenning.pages.graph.related import ties_of
@@ -198,8 +199,8 @@ class SearchHit(NamedTuple):
     span: Span | None = None
     seeds: Sequence[Seed] = ()
     is_in_pool: bool = False
-    #: For a commit, the short hash of its revert.
-    reverted_by: str | None = None
+    #: For a commit, what became of it.
+    commit: RecalledCommit | None = None
 
 
 class Finder:
@@ -230,8 +231,8 @@ class Finder:
 
     def _candidates(
         self, within: Within, hidden: set[str]
-    ) -> Iterator[tuple[Candidate, str | None]]:
-        """Yield matches, less copies of commits, each with its revert if it is a reverted one."""
+    ) -> Iterator[tuple[Candidate, RecalledCommit | None]]:
+        """Yield matches, less copies of commits, each with its fate if it is a commit."""
         notes = CommitNotes(self._view, self.searcher, self.question)
         for candidate in ranked(self._view, self.searcher, self.question, within):
             if candidate.entity in hidden:
@@ -241,7 +242,7 @@ class Finder:
             if excerpt is None or excerpt.role != COMMIT:
                 yield candidate, None
             elif not notes.is_copy(excerpt):
-                yield candidate, notes.revert_of(excerpt.turn_id or "")
+                yield candidate, notes.fate(excerpt.turn_id or "")
 
     def _summarised(self, found: list[SearchHit]) -> set[str]:
         """The sources whose summary pages match. The page stands for the source."""
@@ -253,7 +254,7 @@ class Finder:
 
     def _best(
         self,
-        candidates: Iterator[tuple[Candidate, str | None]],
+        candidates: Iterator[tuple[Candidate, RecalledCommit | None]],
         types: Sequence[SpanType],
         limit: int,
         is_grouped: bool,
@@ -262,7 +263,7 @@ class Finder:
         documents: set[str] = set()
         finder = SpanFinder(self._view, self.searcher, self.question)
         least_read = max(_POOL, _PASSAGES_A_RESULT * limit) if types else 0
-        for read, (candidate, revert) in enumerate(candidates):
+        for read, (candidate, commit) in enumerate(candidates):
             if read >= least_read and len(documents if is_grouped else found) >= limit:
                 break
             if not types and candidate.entity in found:
@@ -275,13 +276,13 @@ class Finder:
                     candidate,
                     document,
                     is_in_pool=len(found) < _POOL,
-                    reverted_by=revert,
+                    commit=commit,
                 )
                 continue
             for span, share in finder.within(candidate, types):
                 score, is_in_pool = candidate.score * share, read < _POOL
                 hit = SearchHit(
-                    score, candidate, document, span, is_in_pool=is_in_pool, reverted_by=revert
+                    score, candidate, document, span, is_in_pool=is_in_pool, commit=commit
                 )
                 found.setdefault(span.identifier, hit)
                 documents.add(candidate.entity)

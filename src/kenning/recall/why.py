@@ -8,6 +8,7 @@ from kenning.operation import operation
 from kenning.recall.injections import KEPT_DAYS, InjectedItem, Injections, Reason
 from kenning.store import pages
 from kenning.text.printable import one_line
+from kenning.text.private import without_private
 from kenning.workspace.workspace import Workspace
 
 _REASONS: dict[Reason, str] = {
@@ -115,7 +116,7 @@ def _label(store: Workspace, given: InjectedItem) -> str | None:
     view = store.view
     if given.type == "fact":
         fact = view.get(Fact, given.id)
-        return fact.statement if fact and fact.status != "forgotten" else None
+        return without_private(fact.statement) if fact and fact.status != "forgotten" else None
     if given.type == "page":
         return pages.describe(view, given.id).slug if view.get(Page, given.id) else None
     if given.type == "source":

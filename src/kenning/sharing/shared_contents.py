@@ -17,6 +17,7 @@ from kenning.review import policy
 from kenning.store.redactions import shown_content
 from kenning.store.shares import exchanged_version
 from kenning.store.view import View
+from kenning.text.private import without_private
 from kenning.text.secrets import all_secrets, mask, mask_live_secrets
 
 
@@ -79,7 +80,7 @@ def content_of(view: View, share: Share, document: Entity | None) -> Content | N
         expires_at=document.expires_at,
         model=document.model,
         quotes=tuple(quotes),
-        body=f"{document.statement}\n".encode(),
+        body=f"{without_private(document.statement)}\n".encode(),
     )
 
 

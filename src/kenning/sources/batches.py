@@ -54,17 +54,17 @@ class TranscriptTrust:
 
 def _is_tracked_by_git(path: str) -> bool:
     """Whether Git tracks a file, which may then have come from anyone who can commit."""
-    import subprocess
     from pathlib import Path
+
+    from kenning.mirrors.git_process import run_git
 
     file = Path(path)
     if not any((folder / ".git").exists() for folder in file.parents):
         return False
-    options = ["--literal-pathspecs", "-c", "core.fsmonitor=false"]
-    command = ["git", *options, "ls-files", "--error-unmatch", "--", file.name]
+    arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--", file.name]
     with suppress(OSError):
         # Status 1 says that it isn't tracked. Any other failure leaves that unknown.
-        return subprocess.run(command, cwd=file.parent, capture_output=True).returncode != 1
+        return run_git(str(file.parent), *arguments).returncode != 1
     return True
 
 

@@ -65,9 +65,8 @@ def new_runs(
         from kenning.sources.git.new_commits import commit_runs
 
         bookmark = store.bookmark(file.name)
-        if (commits := store.commits()) is not None:
-            yield from commit_runs(file, commits, bookmark, reader)
-            return
+        yield from commit_runs(file, store.commits(), bookmark, reader)
+        return
     if isinstance(found, Log):
         check_size(file.name, os.path.getsize(file.path), MAX_TRANSCRIPT_BYTES)
         if reader.admits(found, file.name):

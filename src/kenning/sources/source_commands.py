@@ -15,7 +15,7 @@ from kenning.sources.source_lookup import (
     with_text_range,
 )
 from kenning.store.attachments import attached_to
-from kenning.store.commits import reverts_in
+from kenning.store.commits import marks_in
 from kenning.workspace.workspace import Workspace
 
 
@@ -70,9 +70,9 @@ def source_show(
     view = workspace.view
     source = find_source(view, id)
     reply = SourceShowResult(*with_text_range(view, source, offset_chars, max_chars))
-    for commit, revert in reverts_in(view, source).items():
+    for commit, mark in marks_in(view, source).items():
         if commit in (reply.source.content or ""):
-            workspace.warnings.append(f"commit {commit} was REVERTED by {revert}")
+            workspace.warnings.append(f"commit {commit} is {mark}")
     return reply
 
 

@@ -5,20 +5,21 @@ import re
 from kenning.model.erasure import ERASED
 
 _TAG = re.compile(r"(?i)<(/?)private\s*>")
-_MENTION = r"(?i)`<private>(?:[. …]*</private>)?`"
+_IN_BACKTICKS = r"(?i)`<private>(?:[. …]*</private>)?`"
+_SPOKEN_OF = r"""(?i)<private>(?: (?:tags?|elements?|markers?)\b|(?<=(["'])<private>)\1)"""
+_TYPE_ARGUMENT = r"(?<=\w)<Private>"
 
 
-def without_private(text: str, *, may_be_open: bool = True, keeps_lines: bool = False) -> str:
-    """Remove private text with its tags, which may be nested.
+def without_private(text: str, *, is_prompt: bool = False, keeps_lines: bool = False) -> str:
+    """Remove private text with its tags, which may be nested. An unclosed tag hides the rest.
 
-    With `may_be_open`, a tag that is never closed hides the rest of the text. Without, it is taken
-    for a mention of the tag, as is one that stands alone in backticks. With `keeps_lines`, the
-    lines that follow keep their numbers.
+    Outside a prompt, a mere mention of the tag hides nothing. With `keeps_lines`, the lines that
+    follow keep their numbers.
     """
     if "<" not in text:
         return text
     kept, position = [], 0
-    for start, end in _private_spans(text, may_be_open=may_be_open):
+    for start, end in _private_spans(text, is_prompt=is_prompt):
         if start >= position and _TAG.sub("", text[start:end]).strip() != ERASED:
             kept.append(text[position:start])
             if keeps_lines:
@@ -27,22 +28,22 @@ def without_private(text: str, *, may_be_open: bool = True, keeps_lines: bool = 
     return "".join(kept) + text[position:]
 
 
-def _private_spans(text: str, *, may_be_open: bool) -> list[tuple[int, int]]:
+def _private_spans(text: str, *, is_prompt: bool) -> list[tuple[int, int]]:
     """The start and end of each private span, in order. A nested one follows its outer one."""
     spans, opened = [], []
     for tag in _TAG.finditer(text):
         if not tag[1]:
-            if may_be_open or not _is_mention(text, tag.start()):
+            if is_prompt or not _is_in_backticks(text, tag.start()):
                 opened.append(tag.start())
         elif opened:
             spans.append((opened.pop(), tag.end()))
-    if opened and may_be_open:
-        spans.append((opened[0], len(text)))
+    harmless = _TYPE_ARGUMENT if is_prompt else f"{_SPOKEN_OF}|(?-i:{_TYPE_ARGUMENT})"
+    spans += [(start, len(text)) for start in opened if not re.compile(harmless).match(text, start)]
     return sorted(spans)
 
 
-def _is_mention(text: str, start: int) -> bool:
+def _is_in_backticks(text: str, start: int) -> bool:
     """Whether the tag at `start` is all that a code span holds, but for its closing tag."""
-    if not start or not re.compile(_MENTION).match(text, start - 1):
+    if not start or not re.compile(_IN_BACKTICKS).match(text, start - 1):
         return False
     return text.count("`", text.rfind("\n", 0, start) + 1, start) % 2 == 1

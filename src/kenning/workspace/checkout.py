@@ -6,13 +6,6 @@ from collections.abc import Iterator
 from kenning.model.records import NamedTuple
 
 
-def git_environment() -> dict[str, str]:
-    """Return the environment in which `git` finds its repository by the working folder alone."""
-    from kenning.mirrors.branch.git import AIMING
-
-    return {name: value for name, value in os.environ.items() if name not in AIMING}
-
-
 def ancestors(path: str) -> Iterator[str]:
     yield path
     while (parent := os.path.dirname(path)) != path:
@@ -74,11 +67,10 @@ class Checkout(NamedTuple):
 
     def _git(self, *arguments: str) -> str:
         """Return a command's output, which is empty if it fails."""
-        from subprocess import run
+        from kenning.mirrors.git_process import run_git
 
-        command, environment = ["git", *arguments], git_environment()
         try:
-            done = run(command, cwd=self.top, env=environment, input=b"", capture_output=True)
+            done = run_git(self.top, *arguments)
         except OSError:
             return ""
         return done.stdout.decode(errors="replace").strip()

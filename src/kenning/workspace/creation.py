@@ -1,12 +1,12 @@
 """Create a store, and optionally adopt a folder of notes as its pages, without changing them."""
 
 import os
-import subprocess
 from contextlib import closing, suppress
 from typing import Literal, NamedTuple
 
 from kenning.commit.change import change
 from kenning.commit.path import commit
+from kenning.mirrors.git_process import run_git
 from kenning.model.entities import OWN_WIKI, Adoption, Page
 from kenning.model.errors import AccessError, InvalidError, NotFoundError, RefusedError
 from kenning.model.log import Intent
@@ -102,9 +102,8 @@ def _exclude(location: Location) -> ExcludeStatus:
 
 
 def _is_ignored(location: Location) -> bool:
-    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", "--", FOLDER_NAME]
     try:
-        return subprocess.run(command, cwd=location.home, capture_output=True).returncode == 0
+        return run_git(location.home, "check-ignore", "--quiet", "--", FOLDER_NAME).returncode == 0
     except OSError:
         return False
 

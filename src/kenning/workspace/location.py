@@ -146,6 +146,11 @@ def make_private(folder: str) -> None:
             os.chmod(folder, status.st_mode & 0o700)
 
 
+def withheld_notes_path() -> str:
+    """The file that tells what hosts' notes gained while capture was paused, once any has."""
+    return global_location().inside("capture-withheld")
+
+
 def registry() -> Registry:
     return Registry(global_location().folder)
 

@@ -1,12 +1,12 @@
 """Register a project's private folder, and update its record and markers when it moves."""
 
 import os
-import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from kenning.mirrors.files import discard, replace_file
+from kenning.mirrors.git_process import run_git
 from kenning.model.identity import now
 from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.store.sqlite import locked
@@ -117,11 +117,8 @@ def has_commit(location: Location, commit: str) -> bool:
 def _commit_named(location: Location, name: str) -> str | None:
     if location.git_marker is None:
         return None
-    command = ["git", "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}"]
     with suppress(OSError):
-        found = subprocess.run(
-            command, cwd=location.root, capture_output=True, stdin=subprocess.DEVNULL
-        )
+        found = run_git(location.root, "rev-parse", "--quiet", "--verify", f"{name}^{{commit}}")
         return found.stdout.decode().strip() or None
     return None
 

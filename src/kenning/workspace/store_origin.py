@@ -6,7 +6,6 @@ one, with rules that its author verified and settings that its author chose.
 
 import json
 import os
-import subprocess
 import sys
 from contextlib import closing, suppress
 from datetime import datetime
@@ -14,6 +13,7 @@ from glob import escape, glob
 from typing import Literal
 from zipfile import BadZipFile, ZipFile
 
+from kenning.mirrors.git_process import run_git
 from kenning.model.entities import Adoption, Writeback
 from kenning.model.errors import KenningError, StoreError
 from kenning.store import log
@@ -96,10 +96,8 @@ def is_tracked(folder: str, name: str) -> bool:
     """Whether Git tracks a file. True if Git can't tell."""
     if find_checkout(folder) is None:
         return False
-    # A repository's own settings could name a command to run as its monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "--", f":(icase,literal){name}"]
     try:
-        listed = subprocess.run(command, cwd=folder, capture_output=True, stdin=subprocess.DEVNULL)
+        listed = run_git(folder, "ls-files", "--", f":(icase,literal){name}")
     except OSError:
         return True
     return bool(listed.returncode or listed.stdout)

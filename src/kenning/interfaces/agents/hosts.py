@@ -197,7 +197,7 @@ def _flat_hooks(kit: Kit, **fields: str) -> HooksEntry:
     """Build the hooks as Cursor and Copilot list them, each handler with its own matcher."""
     entries: dict[str, list[Settings]] = {}
     for hook in kit.hooks:
-        handler = {"command": kit.program.shell(*hook.arguments), "timeout": hook.seconds}
+        handler = {"command": kit.command(hook), "timeout": hook.seconds}
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
         handler |= {"failClosed": True} if hook.is_gate else {}
         entries.setdefault(hook.event, []).append({**fields, **handler, **matcher})

@@ -19,6 +19,10 @@ from kenning.workspace.location import global_location
 _ASSIGNMENT = re.compile(r"[A-Z_]+=")
 _SHELL_OPERATOR = re.compile(r"[();<>|&]+")
 NAME = "kenning"
+#: Ends a hook's command, so that it succeeds where kenning is missing. PowerShell reads it too.
+_NEVER_FAILS = "; exit 0"
+#: These deny a prompt or a tool call whose hook fails. Copilot CLI runs Claude Code's hooks.
+_DENYING_HOSTS = ("claude", "copilot", "gemini")
 #: The variables that lead to a shared store. Some hosts pass them to a server only if asked to.
 STORE_VARIABLES = ("KENNING_URL", "KENNING_TOKEN", "KENNING_DATABASE_URL")
 
@@ -75,7 +79,7 @@ def executable_of(command: str) -> str:
 def _words(command: object) -> list[str]:
     if not isinstance(command, str):
         return []
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer = shlex.shlex(command.removesuffix(_NEVER_FAILS), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
         return list(lexer)
@@ -103,6 +107,12 @@ class Kit(NamedTuple):
     tools: str
     hooks: tuple[Hook, ...]
     skills: tuple[str, ...]
+
+    def command(self, hook: Hook) -> str:
+        """Build a hook's shell command. A gate that can't start must fail, and no other may."""
+        command = self.program.shell(*hook.arguments)
+        is_guarded = not hook.is_gate and hook.arguments[-1] in _DENYING_HOSTS
+        return command + _NEVER_FAILS if is_guarded else command
 
     def server(self, *arguments: str) -> dict[str, Any]:
         """Build the MCP server's settings entry, in the form that most hosts use."""

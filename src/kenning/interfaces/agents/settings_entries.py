@@ -120,7 +120,7 @@ def grouped_hooks(kit: Kit, *, ticks_per_second: int = 1) -> HooksEntry:
     for hook in kit.hooks:
         handler = {
             "type": "command",
-            "command": kit.program.shell(*hook.arguments),
+            "command": kit.command(hook),
             "timeout": hook.seconds * ticks_per_second,
         }
         matcher = {"matcher": hook.matcher} if hook.matcher else {}

@@ -131,6 +131,8 @@ def setup(
         return result
     root = workspace.location.root
     notes = [note for name in planned for note in _notes(HOSTS[name], place, root, planned[name])]
+    if project and windows:
+        notes.append("The gate fails closed, so whoever uses these settings needs kenning too.")
     if shutil.which(NAME) is None:
         users = "The hooks, server and skills" if command == NAME else "The skills"
         notes.append(

@@ -18,6 +18,7 @@ from kenning.interfaces.http.messages import (
     UploadResult,
 )
 from kenning.model.codec import plain, typed
+from kenning.model.conversation import Turn, read_turns, write_turns
 from kenning.model.entities import Bookmark
 from kenning.model.remote_caller import FreshnessAnswer, RemoteCheckout
 from kenning.model.source_store import Action, Snapshot, Taken
@@ -99,8 +100,17 @@ class RemoteStore:
         files = self.holdings([path]).files
         return next((file.bookmark for file in files if file.path == path), None)
 
-    def commits(self) -> None:
-        return None
+    def commits(self) -> list[Turn]:
+        stored = typed(messages.StoredCommits, self.read(messages.COMMITS, {}).result)
+        return list(read_turns(stored.turns.encode()))
+
+    def outdated_transcripts(self) -> dict[str, Bookmark]:
+        outdated = typed(messages.OutdatedTranscripts, self.read(messages.OUTDATED, {}).result)
+        return {file.path: file.bookmark for file in outdated.files}
+
+    def merge_reading(self, path: str, known: Bookmark, fresh: Sequence[Turn]) -> None:
+        reading = messages.Rereading(path, known, write_turns(fresh).decode())
+        self.write(messages.REREAD, plain(reading))
 
     def put(
         self,

@@ -17,8 +17,9 @@ from kenning.text.encoding import storable
 from kenning.workspace.caller import Caller, inherited_handle
 
 _END_CHARACTERS = 30_000
-#: The share of the hook's time after which no more is read. Sending it follows.
+#: The shares of the hook's time after which each step reads no more. Sending follows each.
 _FOR_READING = 0.4
+_FOR_COMMITS = 0.55
 
 
 def respond(event: HookEvent, registration: Registration, say: Callable[[str], None]) -> None:
@@ -82,10 +83,16 @@ def _end_turn(
 ) -> None:
     from kenning.interfaces.hooks.on_stop import read_pending
     from kenning.interfaces.hooks.standing_rules import owe_rules
+    from kenning.sources.capture.controls import read_controls
+    from kenning.sources.capture.following import capture_commits
+    from kenning.sources.capture.rereading import reread
 
     Injections(remote.location).expire()
     if event.drops_context and "start" not in switched_off:
         owe_rules(remote.location, event)  # this host has no event after a compaction
     if "capture" not in switched_off:
-        read = read_pending(remote.workspace, event, time.monotonic() + _FOR_READING * seconds)
-        read.report(remote.workspace, event, remote.proposed)
+        workspace, started, controls = remote.workspace, time.monotonic(), read_controls()
+        read = read_pending(workspace, event, controls, started + _FOR_READING * seconds)
+        commits = capture_commits(workspace, controls, started + _FOR_COMMITS * seconds)
+        read._replace(turns=read.turns + commits).report(workspace, event, remote.proposed)
+        reread(workspace, controls, started + _FOR_READING * seconds)

@@ -137,4 +137,6 @@ def _rule_line(store: Workspace, fact: Fact) -> str:
             notes.append(FLAGS[freshness])
     if fact.status == "disputed":
         notes.append("disputed, see `kenning inbox list`")
-    return f"- {one_line(_masked(fact.statement), 2 * _ROOM)} [{' | '.join(notes)}]"
+    from kenning.text.secrets import mask_statement
+
+    return f"- {one_line(mask_statement(fact.statement), 2 * _ROOM)} [{' | '.join(notes)}]"

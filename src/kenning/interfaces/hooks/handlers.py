@@ -70,11 +70,12 @@ def _end_turn(workspace: Workspace, event: HookEvent, seconds: float) -> None:
     if is_on(workspace, "capture"):
         from kenning.interfaces.hooks.on_stop import capture_turns
         from kenning.interfaces.hooks.upgrading import reread_in_time
+        from kenning.sources.capture.controls import read_controls
 
         _mark(workspace, event)
-        started = time.monotonic()
-        capture_turns(workspace, event, seconds)
-        reread_in_time(workspace, started, seconds)
+        started, controls = time.monotonic(), read_controls()
+        capture_turns(workspace, event, controls, seconds)
+        reread_in_time(workspace, controls, started, seconds)
         if workspace.adopted is None:  # until then, a `git clean` would lose what the agent wrote
             workspace.act_as(workspace.caller._replace(scans=True))
             workspace.absorb_to_read()

@@ -7,6 +7,7 @@ from kenning.interfaces.hooks.host_events import HookEvent
 from kenning.interfaces.hooks.pending_transcripts import Pending
 from kenning.model.errors import InvalidError, StoreError
 from kenning.model.records import NamedTuple
+from kenning.sources.capture.controls import Controls
 from kenning.sources.capture.following import capture_commits
 from kenning.sources.capture.host_notes import refresh_notes
 from kenning.sources.capture.transcript import capture_transcript
@@ -41,11 +42,13 @@ class CaptureOutcome(NamedTuple):
             raise InvalidError("invalid_input", self.lost[0], hint=hint)
 
 
-def capture_turns(workspace: Workspace, event: HookEvent, seconds: float) -> None:
+def capture_turns(
+    workspace: Workspace, event: HookEvent, controls: Controls, seconds: float
+) -> None:
     """Capture within `seconds`. What isn't done is left for the project's next capture."""
     workspace.database.check_writable()
     try:
-        _capture(workspace, event, seconds)
+        _capture(workspace, event, controls, seconds)
     except StoreError as error:
         if error.code != "database_busy":
             raise
@@ -53,14 +56,14 @@ def capture_turns(workspace: Workspace, event: HookEvent, seconds: float) -> Non
         journal.note(workspace.location, "capture", event[:3], summary)
 
 
-def _capture(workspace: Workspace, event: HookEvent, seconds: float) -> None:
+def _capture(workspace: Workspace, event: HookEvent, controls: Controls, seconds: float) -> None:
     from kenning.facts.consolidate import consolidate_until  # a client leaves this to its server
 
     started = time.monotonic()
-    read = read_pending(workspace, event, started + _FOR_READING * seconds)
-    commits = capture_commits(workspace, started + _FOR_COMMITS * seconds)
+    read = read_pending(workspace, event, controls, started + _FOR_READING * seconds)
+    commits = capture_commits(workspace, controls, started + _FOR_COMMITS * seconds)
     read = read._replace(turns=read.turns + commits)
-    refresh_notes(workspace, {}, deadline=started + _FOR_NOTES * seconds)
+    refresh_notes(workspace, controls, {}, deadline=started + _FOR_NOTES * seconds)
     if result := consolidate_until(workspace, started + _FOR_EXTRACTING * seconds):
         read = read._replace(is_complete=read.is_complete and not result.backlog)
         read.report(workspace, event, result.proposed + result.admitted, has_extracted=True)
@@ -70,13 +73,15 @@ def _capture(workspace: Workspace, event: HookEvent, seconds: float) -> None:
         raise StoreError("artifact_write_failed", f"a mirror is behind: {workspace.lag}")
 
 
-def read_pending(workspace: Workspace, event: HookEvent, deadline: float) -> CaptureOutcome:
+def read_pending(
+    workspace: Workspace, event: HookEvent, controls: Controls, deadline: float
+) -> CaptureOutcome:
     """Capture the event's transcript, and then any other that may have uncaptured turns."""
     pending = Pending(workspace.location)
     turns, is_complete, withheld, lost = 0, True, None, []
     marked_by = time.time()
     for transcript in dict.fromkeys(filter(None, [event.transcript, *pending.transcripts()])):
-        captured = capture_transcript(workspace, transcript, deadline)
+        captured = capture_transcript(workspace, transcript, deadline, controls)
         turns += captured.turns
         if transcript == event.transcript:
             withheld = captured.withheld

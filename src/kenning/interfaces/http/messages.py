@@ -13,7 +13,10 @@ OPENAPI = "/openapi.json"
 MCP = "/mcp"
 IDENTITY = "/v1/client/identity"
 HOLDINGS = "/v1/client/holdings"
+COMMITS = "/v1/client/commits"
 UPLOAD = "/v1/client/upload"
+OUTDATED = "/v1/client/outdated"
+REREAD = "/v1/client/reread"
 BRIEFING = "/v1/client/briefing"
 
 REQUEST_ID_HEADER = "Idempotency-Key"
@@ -91,6 +94,11 @@ class StoredPaths(NamedTuple):
     roots: list[str]
 
 
+class StoredCommits(NamedTuple):
+    #: Turns as JSON Lines, oldest first. Older commits have only their ids, dates and links.
+    turns: str
+
+
 class UploadedFile(NamedTuple):
     """A document or, if it has a `bookmark`, a run of turns as JSON Lines."""
 
@@ -131,6 +139,20 @@ class UploadResult(NamedTuple):
     receipts: list[UploadReceipt]
     removed: int
     proposed: int
+
+
+class OutdatedTranscripts(NamedTuple):
+    #: The conversations that an earlier importer read, latest first.
+    files: list[StoredPath]
+
+
+class Rereading(NamedTuple):
+    """A new reading of an outdated transcript, up to the bookmark that the store has."""
+
+    path: str
+    bookmark: Bookmark
+    #: Turns as JSON Lines. One without text stays as it is stored.
+    turns: str
 
 
 class BriefingRequest(NamedTuple):

@@ -81,8 +81,11 @@ def identity(workspace: Workspace, _: EmptyRequest) -> Identity:
 CLIENT_ROUTES = (
     ClientRoute(messages.IDENTITY, "read", identity),
     ClientRoute(messages.HOLDINGS, "read", uploads.holdings),
+    ClientRoute(messages.COMMITS, "read", uploads.commits),
     ClientRoute(messages.BRIEFING, "read", brief, for_roles=True),
     ClientRoute(messages.UPLOAD, "write", uploads.upload),
+    ClientRoute(messages.OUTDATED, "read", uploads.outdated),
+    ClientRoute(messages.REREAD, "write", uploads.reread),
 )
 
 Answer = Callable[[Request, bytes], OperationReply]

@@ -8,7 +8,11 @@ from kenning.commit.change import change
 from kenning.facts.consolidate import consolidate_until
 from kenning.interfaces.http.json_schemas import read_as, read_base64
 from kenning.interfaces.http.messages import (
+    EmptyRequest,
+    OutdatedTranscripts,
     PathList,
+    Rereading,
+    StoredCommits,
     StoredPath,
     StoredPaths,
     Upload,
@@ -17,13 +21,16 @@ from kenning.interfaces.http.messages import (
     UploadResult,
 )
 from kenning.mirrors.files import check_size
-from kenning.model.conversation import Turn, write_turns
+from kenning.model.conversation import Turn, read_turns, write_turns
 from kenning.model.entities import Root
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.source_store import Snapshot
+from kenning.sources.capture.rereading import merge_reading, outdated_transcripts
 from kenning.sources.intake import Intake
 from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
+from kenning.store.commits import commit_outlines
+from kenning.text.encoding import storable
 from kenning.text.printable import one_line
 from kenning.workspace.registry import FOLDER_NAME
 from kenning.workspace.workspace import Workspace
@@ -45,13 +52,17 @@ def holdings(workspace: Workspace, places: PathList) -> StoredPaths:
         return StoredPaths(list(files.values()), [root.id for root in view.find(Root)])
 
 
+def commits(workspace: Workspace, _: EmptyRequest) -> StoredCommits:
+    """List the stored commits, so that a client sends only new ones, linked to their copies."""
+    with workspace.database.reading():
+        return StoredCommits(write_turns(commit_outlines(workspace.view)).decode())
+
+
 def upload(workspace: Workspace, upload: Upload) -> UploadResult:
     """Store documents and turns. Sending the same again changes nothing."""
     for path in (*upload.gone, *upload.roots):
         checked_path(path)
-    # Agents hold `write` tokens, so only an admin's can say that a person typed a turn.
-    remote_caller = workspace.caller.remote_caller
-    is_trusted = remote_caller is not None and remote_caller.access == "admin"
+    is_trusted = _is_trusted(workspace)
     snapshots = [
         _snapshot(sent, allows_secrets=upload.allows_secrets, is_trusted=is_trusted)
         for sent in upload.files
@@ -74,6 +85,30 @@ def upload(workspace: Workspace, upload: Upload) -> UploadResult:
                 waived=["secrets"] if upload.allows_secrets else [],
             )
     return UploadResult(receipts, removed, _extract(workspace) if upload.action == "capture" else 0)
+
+
+def outdated(workspace: Workspace, _: EmptyRequest) -> OutdatedTranscripts:
+    """List the conversations that would gain from being read again by whoever has their files."""
+    with workspace.database.reading():
+        found = outdated_transcripts(workspace.view).items()
+    return OutdatedTranscripts([StoredPath(path, None, bookmark) for path, bookmark in found])
+
+
+def reread(workspace: Workspace, reading: Rereading) -> UploadResult:
+    """Merge a new reading of a conversation. Nothing forgotten or erased comes back."""
+    content = storable(reading.turns).encode()
+    check_size(reading.path, len(content))
+    turns = read_turns(_turns(reading.path, content, is_trusted=_is_trusted(workspace)))
+    workspace.act_as(workspace.caller._replace(interface="hook"))
+    workspace.absorb()
+    merge_reading(workspace, reading.path, reading.bookmark, list(turns))
+    return UploadResult([], 0, _extract(workspace))
+
+
+def _is_trusted(workspace: Workspace) -> bool:
+    """Agents hold `write` tokens, so only an admin's can say that a person typed a turn."""
+    remote_caller = workspace.caller.remote_caller
+    return remote_caller is not None and remote_caller.access == "admin"
 
 
 def checked_path(path: str) -> str:

@@ -22,6 +22,7 @@ from kenning.pages.refactor.linking import escaped
 from kenning.pages.supporting_passages import claims_in, closest_quote, opening_quote
 from kenning.sources.freshness import FreshnessChecker
 from kenning.text.fences import fenced
+from kenning.text.private import without_private
 from kenning.text.secrets import mask_live_secrets
 
 _FOLDING = ("header", "item", "quote", "code", "table", "html")
@@ -80,7 +81,8 @@ def hover(page: OpenPage, params: types.HoverParams) -> types.Hover | None:
         parts, place = [_preview(page, key, anchor)], page.lines.range(anchor.start, anchor.end)
     else:
         fact = _fact_at(page, offset)
-        parts = [f"{escaped(fact.statement)}\n\n*{fact.kind}, {fact.status}*"] if fact else []
+        statement = escaped(without_private(fact.statement)) if fact else ""
+        parts = [f"{statement}\n\n*{fact.kind}, {fact.status}*"] if fact else []
         parts += (_quoted(page, citation) for citation in cited_at(page, offset)[:_MOST_QUOTES])
         place = None
     content = types.MarkupContent(types.MarkupKind.Markdown, mask_live_secrets("\n\n".join(parts)))

@@ -10,14 +10,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from kenning.mirrors.git_process import run_git
 from kenning.model.errors import StoreError
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_secrets
 
 PLAIN_FILE = "100644"
 
-#: In a hook of Git's own, these would point at some other repository or index.
-AIMING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
 #: Objects stay loose, so that an erasure can remove them without touching anything else.
 _OPTIONS = ("-c", "fastimport.unpackLimit=1000000", "-c", "fetch.unpackLimit=1000000")
 _SCRATCH_REF = b"refs/kenning/scratch"
@@ -33,19 +32,11 @@ class Git:
     def __init__(self, top: str) -> None:
         self.top = top
 
-    @cached_property
-    def _environment(self) -> dict[str, str]:
-        environment = {name: value for name, value in os.environ.items() if name not in AIMING}
-        if not os.isatty(0):
-            environment.setdefault("GIT_TERMINAL_PROMPT", "0")
-        return environment
-
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        command = ["git", *_OPTIONS, *arguments]
+        may_prompt = os.isatty(0) or "GIT_TERMINAL_PROMPT" in os.environ
+        variables = {} if may_prompt else {"GIT_TERMINAL_PROMPT": "0"}
         try:
-            return subprocess.run(
-                command, cwd=self.top, env=self._environment, input=stdin, capture_output=True
-            )
+            return run_git(self.top, *_OPTIONS, *arguments, stdin=stdin, variables=variables)
         except FileNotFoundError:
             hint = "Install Git, or put it on the PATH."
             raise StoreError("git_failed", "there is no program git", hint=hint) from None

@@ -27,7 +27,7 @@ from kenning.store.view import View
 from kenning.text.dates import tells_time
 from kenning.text.encoding import decode, storable
 from kenning.text.paths import paths_in, with_folders
-from kenning.text.secrets import mask_live_secrets, mask_result
+from kenning.text.secrets import mask_live_secrets, mask_result, mask_statement
 from kenning.text.terms import indexed, symbols_of
 
 #: Fields of a page's front matter that say nothing about its subject, or are in its title.
@@ -94,7 +94,7 @@ def _day(time: str | None) -> int:
 
 def _fact_entries(fact: Fact, version: int) -> Iterator[_Entry]:
     paths = dict.fromkeys(citation.path for citation in fact.citations if citation.turn_id is None)
-    excerpt = Excerpt(mask_live_secrets(fact.statement), 1, 1, said_at=fact.created_at)
+    excerpt = Excerpt(mask_statement(fact.statement), 1, 1, said_at=fact.created_at)
     path = " ".join(map(_path_words, paths))
     yield _Entry(excerpt, place_in_document(version, 0), Shape.FACT, path=path, files=paths)
 

@@ -253,8 +253,8 @@ class _Backfill:
 
     def fill(self, store: Workspace, home: str, wants: Callable[[str | None], bool]) -> None:
         """Take the turns of the projects that `wants` names, and the commits of `home`."""
-        if not self._is_dry and not store.server:
-            reread(store)
+        if not self._is_dry:
+            reread(store, self._controls)
         capture_filter = _DeduplicatingFilter(self._controls, self._projects, wants)
         self._capture_filters.append(capture_filter)
         paths = [
@@ -265,7 +265,7 @@ class _Backfill:
         # A conversation that is kept twice goes on from the file that it was first taken from.
         paths.sort(key=lambda path: not source_store(store).has_file(_stored_name(store, path)))
         homes: dict[str, str | None] = dict.fromkeys(paths)
-        if is_held := self._controls.withholds(home):
+        if is_held := self._controls.withholds(home, store.caller.folder):
             store.warnings.append(f"{home} is paused or excluded; see `kenning capture status`")
         elif self._reads_commits and (checkout := find_checkout(home)):
             homes[checkout.common] = home
@@ -282,7 +282,12 @@ class _Backfill:
                 self._fill_from_repository(store, home, capture_filter)
         projects = self._projects if home == self._home else None
         self._notes += refresh_notes(
-            store, self._skipped, hosts=self._hosts, projects=projects, is_dry=self._is_dry
+            store,
+            self._controls,
+            self._skipped,
+            hosts=self._hosts,
+            projects=projects,
+            is_dry=self._is_dry,
         )
 
     def _fill_from_repository(self, store: Workspace, home: str, own: CaptureFilter) -> None:

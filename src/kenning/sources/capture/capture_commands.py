@@ -8,6 +8,7 @@ from kenning.model.identity import now
 from kenning.model.limits import check_not_blank
 from kenning.operation import Path, operation
 from kenning.sources.capture.controls import Controls, Pause, change_controls, read_controls
+from kenning.sources.capture.paused_notes import note_end, note_start
 from kenning.sources.capture.transcript import known_transcript
 from kenning.sources.projects import home_of, project_of
 from kenning.sources.reading import split_part
@@ -32,10 +33,9 @@ class CaptureStatusResult(NamedTuple):
 
 def _status(workspace: Workspace, controls: Controls) -> CaptureStatusResult:
     home = home_of(workspace.caller.folder)
-    folders = (home, os.path.realpath(workspace.caller.folder))
     pauses = [pause for pause in controls.pauses if pause.until is None]
     excluded = list(controls.excluded_folders), list(controls.excluded_conversations)
-    if any(map(controls.excludes_folder, folders)):
+    if controls.excludes_caller(home, workspace.caller.folder):
         return CaptureStatusResult(home, "excluded", pauses, *excluded)
     is_paused = controls.pause_on(home)
     return CaptureStatusResult(home, "paused" if is_paused else "on", pauses, *excluded)
@@ -81,7 +81,9 @@ def capture_pause(workspace: Workspace, *, all: bool = False) -> CaptureStatusRe
     def pause(controls: Controls) -> Controls:
         if any(pause.until is None and pause.project == project for pause in controls.pauses):
             return controls
-        return controls._replace(pauses=(*controls.pauses, Pause(now(), None, project)))
+        started = Pause(now(), None, project)
+        note_start(started)
+        return controls._replace(pauses=(*controls.pauses, started))
 
     return _status(workspace, change_controls(pause))
 
@@ -103,6 +105,8 @@ def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatusR
             for pause in controls.pauses
             if not pause.until and project in (None, pause.project)
         ]
+        for pause in ending:
+            note_end(pause.ended(now()))
         pauses = (pause.ended(now()) if pause in ending else pause for pause in controls.pauses)
         return controls._replace(pauses=tuple(pauses))
 

@@ -63,6 +63,9 @@ class CaptureFilter(Reader):
             is_wanted = is_wanted and not self._controls.was_paused_in(turn.cwd, time)
         return is_wanted and not self._controls.was_paused(self._home_of(turn.cwd, time), time)
 
+    def excluded_in_repository(self, git_folder: str) -> list[str]:
+        return self._controls.excluded_in_repository(os.path.realpath(git_folder))
+
     def takes_from(self, cwd: str | None) -> bool:
         """Whether a turn in this folder may be wanted: one from today, or from before a move."""
         return self._takes(cwd, _LATEST) or self._takes(cwd, "")

@@ -14,8 +14,10 @@ from kenning.mirrors.files import read_file, replace_file
 from kenning.model.codec import checked, plain
 from kenning.model.errors import InvalidError
 from kenning.model.limits import LOCK_TIMEOUT_SECONDS
+from kenning.sources.projects import home_of
 from kenning.store.sqlite import locked
 from kenning.text.encoding import decode
+from kenning.workspace.checkout import find_checkout
 from kenning.workspace.location import global_location, is_inside, registry
 from kenning.workspace.registry import ProjectRecord
 
@@ -66,9 +68,24 @@ class Controls(NamedTuple):
     def excludes_folder(self, folder: str) -> bool:
         return any(is_inside(folder, excluded) for excluded in self.excluded_folders)
 
-    def withholds(self, home: str, *folders: str) -> bool:
-        """Whether the project at `home` is paused, or it or one of `folders` is excluded."""
-        return bool(self.pause_on(home)) or any(map(self.excludes_folder, (home, *folders)))
+    def excludes_caller(self, home: str, folder: str) -> bool:
+        """Whether the project at `home` is excluded, or the folder in it where a command runs."""
+        if self.excludes_folder(home):
+            return True
+        return self.excludes_folder(os.path.realpath(folder)) and home_of(folder) == home
+
+    def withholds(self, home: str, folder: str) -> bool:
+        """Whether a project is paused, or excluded for a command that runs in `folder`."""
+        return bool(self.pause_on(home)) or self.excludes_caller(home, folder)
+
+    def excluded_in_repository(self, git_folder: str) -> list[str]:
+        """List the excluded folders in a repository's work trees, as its commits name them."""
+        names = []
+        for folder in self.excluded_folders:
+            checkout = find_checkout(os.path.dirname(folder))
+            if checkout and os.path.realpath(checkout.common) == git_folder:
+                names.append(os.path.relpath(folder, checkout.top).replace(os.sep, "/"))
+        return names
 
     def excludes_conversation(self, session: str | None, path: str) -> bool:
         """Whether a conversation is excluded. A subagent's is excluded with its parent's."""

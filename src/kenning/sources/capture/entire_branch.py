@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from kenning.mirrors.files import check_size
 from kenning.model.limits import MAX_TRANSCRIPT_BYTES
-from kenning.sources.capture.local_git import git_lines, git_output
+from kenning.sources.git.repository import Repository
 from kenning.sources.transcripts.rows import row_of, string
 
 BRANCH = "entire/checkpoints/v1"
@@ -32,7 +32,9 @@ class EntireCheckpoint(NamedTuple):
 def fullest_checkpoints(home: str) -> list[EntireCheckpoint]:
     """For each session, its longest transcript on the local branch or a remote's."""
     refs = (f"refs/heads/{BRANCH}", f"refs/remotes/*/{BRANCH}")
-    commits = dict.fromkeys(git_lines(home, "for-each-ref", "--format=%(objectname)", *refs))
+    commits = dict.fromkeys(
+        Repository(home).ask_lines("for-each-ref", "--format=%(objectname)", *refs)
+    )
     found = [checkpoint for commit in commits for checkpoint in _checkpoints(home, commit)]
     found.sort(key=lambda checkpoint: checkpoint.size or 0)
     return list({checkpoint.session: checkpoint for checkpoint in found}.values())
@@ -46,7 +48,7 @@ def transcript_of(home: str, checkpoint: EntireCheckpoint, name: str) -> bytes:
 def _checkpoints(home: str, commit: str) -> Iterator[EntireCheckpoint]:
     metadata: dict[str, str] = {}
     parts: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    for line in git_lines(home, "ls-tree", "-r", "-l", "--full-tree", commit):
+    for line in Repository(home).ask_lines("ls-tree", "-r", "-l", "--full-tree", commit):
         if entry := _ENTRY.fullmatch(line):
             blob, size, folder, name = entry.groups()
             if name == "metadata.json":
@@ -71,6 +73,6 @@ def _checkpoints(home: str, commit: str) -> Iterator[EntireCheckpoint]:
 def _contents(home: str, blobs: list[str]) -> Iterator[bytes]:
     """Each blob's content, which is empty if the blob is missing."""
     question = "".join(f"{blob}\n" for blob in blobs)
-    output = io.BytesIO(git_output(home, "cat-file", "--batch=%(objectsize)", stdin=question))
+    output = io.BytesIO(Repository(home).ask("cat-file", "--batch=%(objectsize)", stdin=question))
     while header := output.readline().strip():
         yield output.read(int(header) + 1)[:-1] if header.isdigit() else b""

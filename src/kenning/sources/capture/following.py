@@ -7,7 +7,7 @@ from contextlib import suppress
 from kenning.mirrors.files import replace_file
 from kenning.model.identity import sha256
 from kenning.sources.capture.capture_filter import CaptureFilter
-from kenning.sources.capture.controls import read_controls
+from kenning.sources.capture.controls import Controls
 from kenning.sources.local_store import new_among, source_store, turns_in_run
 from kenning.sources.projects import Projects, home_of
 from kenning.sources.skipping import skipping
@@ -17,23 +17,24 @@ from kenning.workspace.location import is_inside
 from kenning.workspace.workspace import Workspace
 
 
-def capture_commits(workspace: Workspace, deadline: float) -> int:
+def capture_commits(workspace: Workspace, controls: Controls, deadline: float) -> int:
     """Store new commits until the `time.monotonic()` deadline, and return how many there were.
 
     What is left waits for the next call. If Git refuses, it is asked again once a ref moves.
     """
     location = workspace.location
     checkout = find_checkout(location.root) if location.root else None
-    if checkout is None or workspace.server or time.monotonic() >= deadline:
+    if checkout is None or time.monotonic() >= deadline:
         return 0
-    stamp = _stamp_of_refs(checkout)
+    # Lifting an exclusion brings in commits too, and another server has other ones.
+    state = (_state_of_refs(checkout), controls.excluded_folders, source_store(workspace).name)
+    stamp = sha256(ascii(state).encode()).encode()
     stamp_file = location.inside("hooks", f"refs-{location.checkout}")
     with suppress(OSError), open(stamp_file, "rb") as followed:
         if followed.read() == stamp:
             return 0
-    folder = os.path.realpath(workspace.caller.folder)
-    home, controls = home_of(folder), read_controls()
-    if controls.withholds(home, folder):
+    home = home_of(workspace.caller.folder)
+    if controls.withholds(home, workspace.caller.folder):
         return 0
     capture_filter = CaptureFilter(controls, Projects(home), lambda _: True, deadline)
     count = _capture(workspace, checkout, home, capture_filter)
@@ -59,7 +60,7 @@ def _capture(
         # Read first: commits that another process stores from now on make this bookmark stale.
         bookmark = store.bookmark(name)
         try:
-            for run in commit_runs(file, store.commits() or (), bookmark, capture_filter):
+            for run in commit_runs(file, store.commits(), bookmark, capture_filter):
                 taken = store.put("capture", name, [run])
                 count += sum(map(turns_in_run, new_among([run], taken)))
                 if taken == [None]:  # it was overtaken, or the repository's history was erased
@@ -69,8 +70,8 @@ def _capture(
     return count
 
 
-def _stamp_of_refs(checkout: Checkout) -> bytes:
-    """Hash the state of the files that hold the branches and HEAD, in either of Git's formats."""
+def _state_of_refs(checkout: Checkout) -> list[tuple[str, int, int, int]]:
+    """List the state of the files that hold the branches and HEAD, in either of Git's formats."""
     paths = [os.path.join(checkout.common, name) for name in ("packed-refs", "shallow")]
     paths.append(os.path.join(checkout.own, "HEAD"))
     for folder in (checkout.common, checkout.own):
@@ -82,4 +83,4 @@ def _stamp_of_refs(checkout: Checkout) -> bytes:
         with suppress(OSError):
             status = os.stat(path)
             states.append((path, status.st_ino, status.st_size, status.st_mtime_ns))
-    return sha256(ascii(states).encode()).encode()
+    return states

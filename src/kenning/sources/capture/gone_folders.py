@@ -8,7 +8,7 @@ from functools import cached_property
 
 from kenning.model.errors import KenningError
 from kenning.model.limits import MEBIBYTE
-from kenning.sources.capture.local_git import git_lines, git_output
+from kenning.sources.git.repository import Repository
 from kenning.sources.transcripts.file import File
 
 #: The commit that was checked out, in the header of a Codex or Copilot log.
@@ -27,6 +27,7 @@ class ProjectTraces:
 
     def __init__(self, home: str) -> None:
         self._home = home
+        self._repository = Repository(home)
 
     def was_at(self, folder: str, transcripts: Iterable[str]) -> bool:
         """Judge a gone folder by the transcripts that began in it. A name alone isn't enough."""
@@ -57,21 +58,23 @@ class ProjectTraces:
 
     @cached_property
     def _branches(self) -> set[str]:
-        return set(git_lines(self._home, "for-each-ref", "--format=%(refname:short)", "refs/heads"))
+        return set(
+            self._repository.ask_lines("for-each-ref", "--format=%(refname:short)", "refs/heads")
+        )
 
     @cached_property
     def _remotes(self) -> set[str]:
-        remotes = git_lines(self._home, "config", "--get-regexp", r"^remote\..*\.url$")
+        remotes = self._repository.ask_lines("config", "--get-regexp", r"^remote\..*\.url$")
         return {_owner_and_name(line.partition(" ")[2]) for line in remotes}
 
     def _has_any(self, commits: dict[str, str]) -> bool:
         """Look for commits by hash and subject, since a short hash may match by chance."""
         question = "".join(f"{commit} {subject}\n" for commit, subject in commits.items())
         check = "--batch-check=%(objecttype) %(objectname) %(rest)"
-        for line in git_lines(self._home, "cat-file", check, stdin=question):
+        for line in self._repository.ask_lines("cat-file", check, stdin=question):
             if line.startswith("commit "):
                 _, commit, subject = line.split(" ", 2)
-                content = git_output(self._home, "cat-file", "commit", commit)
+                content = self._repository.ask("cat-file", "commit", commit)
                 if content.partition(b"\n\n")[2].startswith(subject.rstrip().encode()):
                     return True
         return False

@@ -3,26 +3,24 @@
 import os
 import re
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
-from glob import glob
 
 from kenning.mirrors.files import read_file, settled_stamp, stamp_of
 from kenning.model.identity import timestamp
 from kenning.model.source_store import Snapshot
-from kenning.sources.capture.controls import Controls, read_controls
-from kenning.sources.capture.places import claude_folders, codex_folders
+from kenning.sources.capture.controls import Controls
+from kenning.sources.capture.places import NOTE_HOSTS, codex_folders, note_folders
 from kenning.sources.intake import Intake
+from kenning.sources.private_notes import public_text
 from kenning.sources.projects import Projects, home_of
 from kenning.sources.skipping import Skipped, skipping
 from kenning.sources.snapshot import file_snapshot
 from kenning.store import sources
 from kenning.text.encoding import decode
-from kenning.text.private import without_private
 from kenning.workspace.workspace import Workspace
 
-_CODEX_NOTES = ("MEMORY.md", "rollout_summaries/*.md")
 _GROUP_START = re.compile(r"(?m)^(?=# Task Group)")
 _GROUP_FOLDERS = re.compile(r"(?m)^(?:applies_to: *cwd=|cwd: *)([^;\n]+)")
 #: What the store's cache of file stamps holds for a note that has been read.
@@ -31,9 +29,10 @@ _READ = "host note"
 
 def refresh_notes(
     workspace: Workspace,
+    controls: Controls,
     skipped: dict[Skipped, None],
     *,
-    hosts: Collection[str] = ("claude", "codex"),
+    hosts: Collection[str] = NOTE_HOSTS,
     projects: Projects | None = None,
     deadline: float | None = None,
     is_dry: bool = False,
@@ -49,16 +48,14 @@ def refresh_notes(
     projects = projects or Projects(home)
     homes = [home, *projects.former_homes]
     paths, gone = [], []
-    for folder, patterns in _places(hosts, homes):
-        names = (name for pattern in patterns for name in glob(pattern, root_dir=folder))
-        paths += sorted(os.path.join(folder, name) for name in names)
+    for folder, notes in note_folders(hosts, homes):
+        paths += notes
         heads = sources.heads_within(workspace.view, location.tracked(folder))
         held = (head.path for head, _ in heads if not head.is_gone)
         gone += [path for path in held if not os.path.exists(location.on_disk(path))]
     if not (paths or gone):
         return 0
-    controls = read_controls()
-    if controls.withholds(home, os.path.realpath(workspace.caller.folder)):
+    if controls.withholds(home, workspace.caller.folder):
         return 0
     snapshots, stamps = [], []
     for path in paths:
@@ -73,8 +70,7 @@ def refresh_notes(
             written_at = timestamp(datetime.fromtimestamp(status.st_mtime, UTC))
             if controls.was_paused(home, written_at):
                 continue
-            text = _own_part(path, home, controls, projects)
-            text = without_private(text, may_be_open=False, keeps_lines=True)
+            text = public_text(_own_part(path, home, controls, projects), path)
             if text.strip():
                 snapshots.append(file_snapshot(location.tracked(path), text.encode()))
             else:
@@ -85,15 +81,6 @@ def refresh_notes(
     if stamps:
         workspace.local.set_outcomes(stamps)
     return count
-
-
-def _places(hosts: Collection[str], homes: list[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
-    for folder in claude_folders() if "claude" in hosts else ():
-        for home in homes:
-            project = re.sub(r"[^A-Za-z0-9]", "-", home)
-            yield os.path.join(folder, "projects", project, "memory"), ("*.md", "*/*.md")
-    for folder in codex_folders() if "codex" in hosts else ():
-        yield os.path.join(folder, "memories"), _CODEX_NOTES
 
 
 def _own_part(path: str, home: str, controls: Controls, projects: Projects) -> str:

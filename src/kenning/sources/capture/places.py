@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from glob import glob
 
 from kenning.sources.transcripts.compression import SUFFIXES, uncompressed_name
@@ -10,6 +10,8 @@ from kenning.sources.transcripts.compression import SUFFIXES, uncompressed_name
 #: The hosts that keep transcripts in a folder of their own. Qwen and Gemini come last, since their
 #: older sessions are placed by the folders that the others name.
 HOSTS = ("claude", "codex", "opencode", "cursor", "pi", "copilot", "cline", "qwen", "gemini")
+#: The hosts that write memory notes for themselves.
+NOTE_HOSTS = ("claude", "codex")
 
 
 def transcripts_of(host: str) -> list[str]:
@@ -40,6 +42,25 @@ def claude_folders() -> list[str]:
 
 def codex_folders() -> list[str]:
     return _folders("CODEX_HOME", ".codex")
+
+
+def note_folders(
+    hosts: Collection[str] = NOTE_HOSTS, homes: Sequence[str] | None = None
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each folder of the hosts' memory notes with its notes, for these projects or all."""
+    for top in claude_folders() if "claude" in hosts else ():
+        projects = [re.sub(r"[^A-Za-z0-9]", "-", home) for home in homes or ()]
+        for project in projects or glob("*", root_dir=os.path.join(top, "projects")):
+            yield _with_files(os.path.join(top, "projects", project, "memory"), "**/*.md")
+    for top in codex_folders() if "codex" in hosts else ():
+        yield _with_files(os.path.join(top, "memories"), "MEMORY.md", "rollout_summaries/*.md")
+
+
+def _with_files(folder: str, *patterns: str) -> tuple[str, list[str]]:
+    names = (
+        name for pattern in patterns for name in glob(pattern, root_dir=folder, recursive=True)
+    )
+    return folder, sorted(os.path.join(folder, name) for name in names)
 
 
 def is_host_note(path: str) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from kenning.model.conversation import read_turns
 from kenning.sources.capture.capture_filter import CaptureFilter
-from kenning.sources.capture.controls import change_controls, read_controls
+from kenning.sources.capture.controls import Controls, change_controls, read_controls
 from kenning.sources.local_store import new_among, source_store, turns_in_run
 from kenning.sources.projects import Projects, home_of
 from kenning.sources.reading import new_runs, split_part, transcript_in, unknown_format
@@ -26,7 +26,9 @@ class Captured(NamedTuple):
     unknown_rows: dict[str, int] | None = None
 
 
-def capture_transcript(workspace: Workspace, path: str, deadline: float | None = None) -> Captured:
+def capture_transcript(
+    workspace: Workspace, path: str, deadline: float | None = None, controls: Controls | None = None
+) -> Captured:
     """Take what is new in a transcript that a host says is this project's.
 
     Rows from another project's folders are left out. A file that doesn't exist yet is no fault.
@@ -34,11 +36,12 @@ def capture_transcript(workspace: Workspace, path: str, deadline: float | None =
     Args:
         path: A transcript, or `FILE#ID` for one of the conversations in a database.
         deadline: The `time.monotonic()` after which no more is read. One short commit follows it.
+        controls: The capture controls, if they have been read.
     """
     folder = os.path.realpath(workspace.caller.folder)
     home = home_of(folder)
-    controls = read_controls()
-    if controls.excludes_folder(home) or controls.excludes_folder(folder):
+    controls = controls or read_controls()
+    if controls.excludes_caller(home, folder):
         return Captured(0, True, [], "excluded")
     is_global = workspace.location.scope == "global"
     capture_filter = CaptureFilter(

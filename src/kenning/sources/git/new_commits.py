@@ -2,7 +2,7 @@
 
 A repository's series of sources only grows. A rewritten commit is appended and names the copies
 that it replaces, so a rebase costs no more than its own commits, and citations stay where they are.
-When such a commit leaves the branches or comes back, a turn without text says so.
+When a commit leaves the branches or comes back, a turn without text says so.
 """
 
 import time
@@ -50,12 +50,13 @@ def commit_runs(
     def runs() -> Iterator[list[Turn]]:
         stored = list(known)
         if missing:
+            excluded = reader.excluded_in_repository(file.path)
             copies = CopyFinder(known, ancestry, repository)
-            for batch in _batches(repository, missing, reader):
+            for batch in _batches(repository, missing, reader, excluded):
                 linked = list(map(copies.linked, batch))
                 stored += linked
                 yield linked
-        if fates := changed_fates(stored, ancestry, since):
+        if fates := changed_fates(stored, ancestry, repository, since):
             yield [Turn(f"fates-{len(stored)}", COMMIT, "", 0, fates=fates)]
 
     for turns in runs():
@@ -69,28 +70,35 @@ def commit_runs(
         bookmark = reached
 
 
-def _batches(repository: Repository, missing: list[str], reader: Reader) -> Iterator[list[Turn]]:
+def _batches(
+    repository: Repository, missing: list[str], reader: Reader, excluded: list[str]
+) -> Iterator[list[Turn]]:
     """Read commits oldest first or, against a deadline, one batch of the newest."""
     if reader.deadline is None:
         for start in range(0, len(missing), _RUN_COMMITS):
-            if turns := _turns(repository.commits(missing[start : start + _RUN_COMMITS]), reader):
+            commits = repository.commits(missing[start : start + _RUN_COMMITS])
+            if turns := _turns(commits, reader, excluded):
                 yield turns
         return
     turns = []
     while missing and not turns and time.monotonic() < reader.deadline:
         missing, newest = missing[:-_DEADLINE_RUN_COMMITS], missing[-_DEADLINE_RUN_COMMITS:]
-        turns = _turns(repository.commits(newest), reader)
+        turns = _turns(repository.commits(newest), reader, excluded)
     reader.was_cut_short = bool(missing)
     if turns:
         yield turns
 
 
-def _turns(commits: list[Commit], reader: Reader) -> list[Turn]:
-    turns = []
+def _turns(commits: list[Commit], reader: Reader, excluded: list[str]) -> list[Turn]:
+    """Convert commits, less their files in `excluded` folders and those that changed no other."""
+    turns, folders = [], tuple(f"{folder}/" for folder in excluded)
     for commit in commits:
+        files = [name for name in commit.files if not f"{name}/".startswith(folders)]
+        if commit.files and not files:
+            continue
         commit_id = commit.hash[:ID_LENGTH]
         said = Said(
-            commit_id, COMMIT, commit.message, commit.authored_at, commit.author, files=commit.files
+            commit_id, COMMIT, commit.message, commit.authored_at, commit.author, files=files
         )
         turn = turn_of(said, commit_id, 0, None, reader.projects)
         # A message may have been written at either of a commit's dates.

@@ -2,17 +2,19 @@
 
 import os
 import re
-import subprocess
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from kenning.mirrors.git_process import run_git
+from kenning.model.commits import ID_LENGTH
 from kenning.model.errors import InvalidError
 from kenning.text.encoding import decode_leniently
-from kenning.workspace.checkout import find_checkout, git_environment
+from kenning.workspace.checkout import find_checkout
 
+_OPTIONS = ("--no-optional-locks", "--literal-pathspecs")
 #: A repository's own settings must not start programs, or change the form of the output.
-_OPTIONS = ("--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false")
 LOG = (
     *("-c", "log.showRoot=true", "-c", "log.follow=false", "-c", "diff.relative=false", "log"),
     *("--no-show-signature", "--no-renames", "--no-color", "--name-only", "-z", "--encoding=UTF-8"),
@@ -34,9 +36,9 @@ class Commit(NamedTuple):
 class Repository:
     """A repository, read from within a work tree so that Git applies `safe.directory`."""
 
-    def __init__(self, folder: str, name: str, deadline: float | None = None) -> None:
+    def __init__(self, folder: str, name: str = "", deadline: float | None = None) -> None:
         self._folder = folder
-        self._name = name
+        self._name = name or folder
         self._deadline = deadline
 
     @classmethod
@@ -57,21 +59,40 @@ class Repository:
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         """Return a command's output. Raises `TimeoutError` at the deadline."""
         left = None if self._deadline is None else self._deadline - time.monotonic()
-        try:
-            done = subprocess.run(
-                ["git", *_OPTIONS, *arguments],
-                cwd=self._folder,
-                env=git_environment(),
-                input=stdin,
-                capture_output=True,
-                timeout=left,
-            )
-        except subprocess.TimeoutExpired:
-            raise TimeoutError from None
+        done = run_git(self._folder, *_OPTIONS, *arguments, stdin=stdin, timeout=left)
         if done.returncode:
             reason = " ".join(decode_leniently(done.stderr).split())
             raise InvalidError("invalid_input", f"git can't read {self._name}: {reason}")
         return done.stdout
+
+    def ask(self, *arguments: str, stdin: str = "") -> bytes:
+        """Return a command's output even if it fails. Nothing is fetched into a partial clone."""
+        offline, variables = ("-c", "protocol.allow=never"), {"GIT_NO_LAZY_FETCH": "1"}
+        with suppress(OSError):
+            return run_git(
+                self._folder, *offline, *arguments, stdin=stdin.encode(), variables=variables
+            ).stdout
+        return b""
+
+    def ask_lines(self, *arguments: str, stdin: str = "") -> list[str]:
+        return self.ask(*arguments, stdin=stdin).decode(errors="replace").splitlines()
+
+    def present(self, commit_ids: Collection[str]) -> set[str]:
+        """Select the commits that the repository has, on a branch or not."""
+        asked = "".join(f"{name}\n" for name in commit_ids if re.fullmatch(r"[0-9a-f]+", name))
+        if not asked:
+            return set()
+        found = self.run("cat-file", "--batch-check", stdin=asked.encode()).decode().splitlines()
+        return {line[:ID_LENGTH] for line in found if " commit " in line}
+
+    def unreachable(self, commit_ids: Collection[str]) -> set[str]:
+        """Select the commits that no branch, remote branch, tag or worktree's HEAD reaches."""
+        if not commit_ids:
+            return set()
+        asked = "".join(f"{commit_id}\n" for commit_id in commit_ids).encode()
+        kept = ("--branches", "--remotes", "--tags", "--exclude=refs/*", "--all")
+        found = self.run("rev-list", "--stdin", "--not", *kept, "--", stdin=asked).decode().split()
+        return {commit_hash[:ID_LENGTH] for commit_hash in found}.intersection(commit_ids)
 
     def parents(self, limit: int | None = None) -> dict[str, list[str]]:
         """Map each commit of the local branches and of HEAD to its parents, newest first."""

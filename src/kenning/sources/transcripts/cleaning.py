@@ -28,7 +28,7 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
     role, speaker, text, has_failed, status = WORK, None, "", None, None
     if isinstance(event, Said):
         role, speaker = clean(event.role) or "unknown", clean(event.speaker)
-        text = _words(without_private(event.text, may_be_open=role == "user"))
+        text = _words(without_private(event.text, is_prompt=role == "user"))
     elif event.refused_tool:
         role, text, files = "assistant", _refused_text(event, files), []
     elif event.command is None:
@@ -74,7 +74,7 @@ def _command_text(did: Did) -> str:
 
 
 def _words(text: str) -> str:
-    text = without_private(text, may_be_open=False)
+    text = without_private(text)
     text = without_own_words(_COLOUR.sub("", text) if "\x1b" in text else text)
     return mask_secrets(storable(text).strip())
 

@@ -20,7 +20,7 @@ def recognise(file: File) -> list[Dialogue] | None:
 
 
 def _commits(file: File) -> Iterator[Said]:
-    """Read a whole history, for a store that can't say which commits it has."""
+    """Read a whole history, when there is no store to say which commits it has."""
     repository = Repository.with_git_folder(file.path, file.name, file.folders)
     hashes = [own for own, parents in reversed(repository.parents().items()) if len(parents) < 2]
     for commit in repository.commits(hashes):

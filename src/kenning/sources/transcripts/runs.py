@@ -51,6 +51,10 @@ class Reader:
     def keeps(self, turn: Turn) -> bool:
         return True
 
+    def excluded_in_repository(self, git_folder: str) -> list[str]:
+        """The folders whose changes are to be left out, as the repository's commits name them."""
+        return []
+
     def trusts(self, file: File) -> bool:
         return self.is_capture or self._believes(file.path)
 

@@ -31,6 +31,7 @@ __all__ = [
     "mask_result",
     "mask_said",
     "mask_secrets",
+    "mask_statement",
 ]
 
 MASK = "[secret]"
@@ -38,6 +39,8 @@ MASK = "[secret]"
 Result = TypeVar("Result")
 
 _SHORTEST_TEXT = 8
+#: The fields of results that hold a fact's words.
+_STATED = ("statement", "subject", "disputed_by", "kept")
 #: Hashes of texts that hold no secret. One `add` meets a text as it stores, indexes and copies it.
 _clean: set[int] = set()
 _MOST_REMEMBERED = 100_000
@@ -98,7 +101,12 @@ def mask_secrets(text: str) -> str:
 
 def mask_said(text: str, role: str | None) -> str:
     """Mask a stored turn's secrets, and remove any private text that an earlier version kept."""
-    return mask_secrets(without_private(text, may_be_open=role == "user"))
+    return mask_secrets(without_private(text, is_prompt=role == "user"))
+
+
+def mask_statement(statement: str) -> str:
+    """Mask a fact's live secrets, and remove any private text that an earlier version kept."""
+    return mask_live_secrets(without_private(statement))
 
 
 def mask_live_secrets(text: str) -> str:
@@ -139,6 +147,9 @@ def _mask_value(value: Any) -> Any:
     if not isinstance(value, list | tuple):
         return value
     elements = [_mask_value(element) for element in value]
+    for position, name in enumerate(getattr(value, "_fields", ())):
+        if name in _STATED and isinstance(elements[position], str):
+            elements[position] = without_private(elements[position])
     if all(masked is element for masked, element in zip(elements, value, strict=True)):
         return value
     return type(value)(*elements) if hasattr(value, "_fields") else type(value)(elements)
