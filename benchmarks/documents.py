@@ -1,8 +1,8 @@
 """Documents.
 
 Queries and an edit on 20,000 made-up, linked pages of some 200 words: whole processes, in medians
-of 7. IWE takes turns with kenning on a copy. Most of kenning's time is the scan for outside edits,
-which takes one `stat` a file.
+of 7. IWE takes turns with kenning on a copy. The first adoption is run once, beside `iwe init`.
+Most of kenning's time is the scan for outside edits, which takes one `stat` a file.
 """
 
 import itertools
@@ -12,11 +12,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from measuring import KENNING, Inputs, empty_project, measure, medians
-from reporting import duration, table
+from measuring import KENNING, Inputs, empty_store, in_turns, measure, typical
+from reporting import ratios, table, times
 
 PAGES = 20_000
 RUNS = 7
+ADOPTION = "First adoption"
 COMMANDS = {
     "find --lexical": ["find", "--lexical", "{word} {other}", "--limit", "10"],
     "find --filter": ["find", "--filter", "{{status: open, priority: {{$gte: 98}}}}"],
@@ -61,21 +62,36 @@ def fill(folder: Path) -> list[str]:
     return words
 
 
+def write_pages(folder: Path) -> None:
+    (folder / "words.txt").write_text("\n".join(fill(folder / "pages")))
+
+
 def figures(inputs: Inputs) -> Iterator[str]:
-    iwe = shutil.which("iwe")
-    with empty_project() as project:
-        words = fill(project)
+    corpus = inputs.corpus("pages", write_pages)
+    words = (corpus / "words.txt").read_text().split()
+    has_iwe, rows = bool(shutil.which("iwe")), []
+    with inputs.project("pages") as project:
         theirs = project.with_name("iwe")
-        shutil.copytree(project, theirs, ignore=shutil.ignore_patterns(".kenning"))
-        time.sleep(2)  # a file is read again until its time has settled
-        seconds = measure([KENNING, "init", "--pages", "."], project).seconds
-        rows = [["First adoption", duration(seconds), "", ""]]
+
+        def race(work: str, own: list[str], other: list[str], rounds: int) -> None:
+            runs = {"kenning": lambda _: measure([KENNING, *own], project)}
+            if has_iwe:
+                runs["iwe"] = lambda _: measure(["iwe", *other], theirs)
+            ours, *peer = map(typical, in_turns(runs, rounds).values())
+            beside = [times(*peer), ratios(*peer, ours)] if peer else ["not on PATH", ""]
+            rows.append([work, times(ours), *beside])
+
+        is_new = not theirs.exists()
+        if is_new:
+            for folder in (project, theirs):
+                shutil.copytree(corpus / "pages", folder, dirs_exist_ok=True)
+            time.sleep(2)  # a file is read again until its time has settled
+        if is_new or inputs.wants(ADOPTION):
+            empty_store(project)
+            shutil.rmtree(theirs / ".iwe", ignore_errors=True)
+            race(ADOPTION, ["init", "--pages", "."], ["init", "--auto"], rounds=1)
         for name, pattern in COMMANDS.items():
-            arguments = [each.format(word=words[100], other=words[1000]) for each in pattern]
-            commands = {"kenning": [KENNING, *arguments]}
-            commands |= {"iwe": [iwe, *arguments]} if iwe else {}
-            times = medians(commands, project, RUNS, folders={"iwe": theirs})
-            own, other = times["kenning"], times.get("iwe")
-            beside = [duration(other), f"{other / own:.0f}"] if other else ["not on PATH", ""]
-            rows.append([f"`{name}`", duration(own), *beside])
-    yield table(["Work", "kenning", "IWE", "Ratio"], rows)
+            if inputs.wants(name):
+                arguments = [part.format(word=words[100], other=words[1000]) for part in pattern]
+                race(f"`{name}`", arguments, arguments, inputs.rounds or RUNS)
+    yield table(["Work", "kenning (CPU)", "IWE (CPU)", "Ratio (CPU)"], rows)

@@ -1,8 +1,9 @@
 """What a prompt is given.
 
-Each prompt opens a conversation, and goes through the prompt hook in this process. A question gets
-evidence if the reply holds one of the turns or files that it is labelled with. The aim is evidence
-for at least 60% of questions, and anything at all for at most 5% of off-topic prompts.
+Documents and facts, where the parts above have conversations and commits. Each prompt opens a
+conversation, and goes through the prompt hook in this process. A question gets evidence if the
+reply holds its fact, or a line that only one of its labelled files has. The aim is evidence for at
+least 60% of questions, and anything at all for at most 5% of off-topic prompts.
 
 The off-topic prompts are model-written: coding tasks, small talk and general knowledge. Each is put
 to every store. The thresholds were chosen with the questions and the first set of those in view, so
@@ -12,12 +13,13 @@ stores and their prompts are model-written and model-labelled.
 
 import json
 import uuid
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from measuring import Inputs, empty_project
+from measuring import Inputs, empty_project, json_lines
 from reporting import table
 
 from kenning import Memory
@@ -26,6 +28,7 @@ from kenning.interfaces.hooks.host_events import read_event, registration_of
 from kenning.workspace.discovery import project_location
 
 DATA = Path(__file__).parent / "data"
+SHORTEST_LINE = 30
 OFF_TOPIC = [
     (DATA / name).read_text("utf-8").splitlines()[1:]
     for name in ("off-topic.txt", "off-topic-held-out.txt")
@@ -52,22 +55,27 @@ def strays(project: Path) -> list[float]:
     return [fmean(bool(context(project, each)) for each in prompts) for prompts in OFF_TOPIC]
 
 
-def label(corpus: Path, evidence: dict[str, str]) -> str:
-    """How an item's label starts if it is this evidence."""
-    path = corpus / evidence["file"]
-    if "turn" not in evidence:
-        return f"[{path}:"
-    ids = [json.loads(line)["id"] for line in path.read_text("utf-8").splitlines()]
-    return f"[{path}:{ids.index(evidence['turn']) + 1} |" if evidence["turn"] in ids else "\0"
+def own_lines(corpus: Path) -> dict[str, set[str]]:
+    """By a file's name, its long lines that no other file has."""
+    lines = {
+        path.name: {line.strip() for line in path.read_text("utf-8").splitlines()}
+        for path in corpus.iterdir()
+    }
+    counts = Counter(line for found in lines.values() for line in found)
+    return {
+        name: {line for line in found if counts[line] == 1 and len(line) >= SHORTEST_LINE}
+        for name, found in lines.items()
+    }
 
 
 def on_corpus(folder: Path) -> Outcome:
-    corpus, shares = folder / "corpus", []
+    lines, shares = own_lines(folder / "corpus"), []
     with empty_project() as project:
-        Memory.open(project).add(corpus)
-        for case in map(json.loads, (folder / "questions.jsonl").read_text("utf-8").splitlines()):
+        Memory.open(project).add(folder / "corpus")
+        for case in json_lines(folder / "questions.jsonl"):
             given = context(project, case["question"])
-            shares.append(fmean(label(corpus, each) in given for each in case["evidence"]))
+            wanted = [lines[evidence["file"]] for evidence in case["evidence"]]
+            shares.append(fmean(any(line in given for line in found) for found in wanted))
         return Outcome(shares, strays(project))
 
 
@@ -92,7 +100,6 @@ def figures(inputs: Inputs) -> list[str]:
     header = ["Stores", "Questions", "Get evidence", "Share of their evidence"]
     header += [f"Off-topic, first {first}", f"Off-topic, second {second}"]
     rows = [
-        row("LoCoMo", map(on_corpus, inputs.stores("locomo"))),
         row("Documentation", map(on_corpus, inputs.stores("docs"))),
         row("Three facts", map(on_facts, small)),
     ]

@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -12,12 +13,12 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import kenning
+from kenning.workspace.discovery import project_location
 
 KENNING = str(Path(sys.executable).with_name("kenning"))
 HOOK = [KENNING, "hook", "--host", "claude"]
@@ -45,6 +46,26 @@ class Inputs(NamedTuple):
     questions: str
     #: Where to write each reply, if anywhere.
     replies: Path | None
+    #: How often to run each timed command, if not as often as the benchmark's method says.
+    rounds: int | None
+    #: Where made-up corpora are kept once they have been written.
+    corpora: Path
+    #: Where to keep projects and their stores from one run to the next, if anywhere.
+    kept: Path | None
+
+    def corpus(self, name: str, write: Callable[[Path], object]) -> Path:
+        """The folder of a made-up corpus, which `write` fills if no earlier run has."""
+        folder = self.corpora / name
+        if not folder.exists():
+            self.corpora.mkdir(parents=True, exist_ok=True)
+            unfinished = Path(tempfile.mkdtemp(dir=self.corpora))
+            write(unfinished)
+            unfinished.rename(folder)
+        return folder
+
+    def project(self, name: str) -> AbstractContextManager[Path]:
+        """The project that an earlier run has kept under this name, or else an empty one."""
+        return _project_in(self.kept / name) if self.kept else empty_project()
 
     def wants(self, row: str) -> bool:
         return bool(re.search(self.only, row))
@@ -85,14 +106,26 @@ def hardware() -> str:
 @contextmanager
 def empty_project() -> Iterator[Path]:
     """A folder with a new store, under a home of its own."""
-    compileall.compile_dir(Path(kenning.__file__).parent, quiet=1)
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["KENNING_HOME"] = str(Path(scratch, "global"))
-        os.environ["KENNING_BACKUP"] = "off"  # its process would outlast the folder
-        project = Path(scratch, "project")
-        project.mkdir()
-        kenning.Memory.open(project).init()
+    with tempfile.TemporaryDirectory() as scratch, _project_in(Path(scratch)) as project:
         yield project
+
+
+@contextmanager
+def _project_in(home: Path) -> Iterator[Path]:
+    compileall.compile_dir(Path(kenning.__file__).parent, quiet=1)
+    os.environ["KENNING_HOME"] = str(home / "global")
+    os.environ["KENNING_BACKUP"] = "off"  # its process would outlast the folder
+    project = home / "project"
+    project.mkdir(parents=True, exist_ok=True)
+    kenning.Memory.open(project).init()
+    yield project
+
+
+def empty_store(project: Path) -> None:
+    """Replace the project's store with a new one."""
+    shutil.rmtree(project_location(str(project)).folder)
+    shutil.rmtree(project / ".kenning")
+    kenning.Memory.open(project).init()
 
 
 class Run(NamedTuple):
@@ -140,21 +173,6 @@ def typical(runs: Sequence[Run]) -> Run:
     """The median times, and the highest peak of memory."""
     seconds, cpu_seconds, megabytes, _ = zip(*runs, strict=True)
     return Run(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
-
-
-def medians(
-    commands: Mapping[str, Sequence[str]],
-    folder: Path,
-    runs: int,
-    folders: Mapping[str, Path] | None = None,
-) -> dict[str, float]:
-    """Median seconds, of commands that take turns and are the same each time."""
-
-    def run(name: str, _: int) -> Run:
-        return measure(commands[name], (folders or {}).get(name, folder))
-
-    timed = in_turns({name: partial(run, name) for name in commands}, runs)
-    return {name: typical(each).seconds for name, each in timed.items()}
 
 
 def prompt_event(prompt: str, project: Path) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
+from measuring import Run
+
 PAGE = Path(__file__).parent.parent / "docs/performance.md"
 
 
@@ -24,6 +26,14 @@ def duration(seconds: float) -> str:
     if seconds >= 1:
         return f"{seconds:,.{int(seconds < 100)}f} s"
     return f"{1000 * seconds:.{int(seconds < 0.01)}f} ms"
+
+
+def times(run: Run) -> str:
+    return f"{duration(run.seconds)} ({duration(run.cpu_seconds)})"
+
+
+def ratios(run: Run, base: Run) -> str:
+    return f"{run.seconds / base.seconds:.2f} ({run.cpu_seconds / base.cpu_seconds:.2f})"
 
 
 def ratio_chart(ratios: Mapping[str, float]) -> str:

@@ -7,6 +7,7 @@ method. Its `figures(inputs)` gives blocks of Markdown.
 import argparse
 import importlib
 import sys
+import tempfile
 import traceback
 from pathlib import Path
 
@@ -26,6 +27,7 @@ BENCHMARKS = [
     "extraction",
     "masking",
     "documents",
+    "worktrees",
     "editor",
     "browser",
     "changesets",
@@ -36,6 +38,7 @@ BENCHMARKS = [
     "windows",
     "routing",
 ]
+TRIAL_OPTIONS = ("only", "program", "questions", "replies", "rounds", "keep")
 QUESTIONS = "questions*.jsonl"
 LINUX_DOC = Path("/usr/share/doc/linux-doc-6.1/html/_sources")
 
@@ -54,15 +57,19 @@ def main() -> None:
     parser.add_argument("--linux-doc", type=Path, default=LINUX_DOC, help="default: %(default)s")
     parser.add_argument("--print", action="store_true", help="leave the page as it is")
     parser.add_argument("--meaning", action="store_true", help="add rows with the embedding model")
+    parser.add_argument("--corpora", type=Path, metavar="DIR", help="keep made-up corpora here")
     trial = parser.add_argument_group("for trials, which leave the page as it is")
     trial.add_argument("--only", metavar="PATTERN", help="measure the rows whose names match")
     trial.add_argument("--program", type=Path, help="another kenning, for decisions and histories")
     trial.add_argument("--questions", metavar="GLOB", help=f"of histories; default: {QUESTIONS}")
     trial.add_argument("--replies", type=Path, metavar="FILE", help="write each reply, as JSON")
+    trial.add_argument("--rounds", type=int, metavar="N", help="for speed and documents")
+    trial.add_argument("--keep", type=Path, metavar="DIR", help="keep and reuse their stores here")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {min(unknown)!r}: see --help")
-    is_trial = arguments.only or arguments.program or arguments.questions or arguments.replies
+    is_trial = any(getattr(arguments, option) for option in TRIAL_OPTIONS)
+    scratch = tempfile.TemporaryDirectory()
     inputs = Inputs(
         arguments.sets,
         arguments.linux_doc,
@@ -72,6 +79,9 @@ def main() -> None:
         with_meaning=arguments.meaning,
         questions=arguments.questions or QUESTIONS,
         replies=arguments.replies,
+        rounds=arguments.rounds,
+        corpora=Path(arguments.corpora or scratch.name).resolve(),
+        kept=arguments.keep and arguments.keep.resolve(),
     )
     if inputs.replies:
         inputs.replies.write_text("")
@@ -90,6 +100,7 @@ def main() -> None:
         if inputs.is_published:
             page = PAGE.read_text("utf-8") if PAGE.exists() else "# Performance\n"
             PAGE.write_text(with_part(page, name, text, BENCHMARKS), "utf-8")
+    scratch.cleanup()
     if failed:
         sys.exit(f"These failed, and their parts are unchanged: {', '.join(failed)}")
 
