@@ -132,7 +132,7 @@ def has_excerpt(source: Source, content: bytes, excerpt: str) -> bool:
 
 def turns_of(view: View, source: Source) -> list[Turn]:
     """Return a source's turns as they may be shown. A withdrawn turn stays, without text."""
-    return list(read_turns(shown_content(view, source)))
+    return list(map(masked_turn, unmasked_turns_of(view, source)))
 
 
 def unmasked_turns_of(view: View, source: Source) -> list[Turn]:
@@ -141,4 +141,5 @@ def unmasked_turns_of(view: View, source: Source) -> list[Turn]:
 
 
 def masked_turn(turn: Turn) -> Turn:
-    return turn._replace(text=mask_said(turn.text, turn.role))
+    text = mask_said(turn.text, turn.role)
+    return turn if text == turn.text else turn._replace(text=text)

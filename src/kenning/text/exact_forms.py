@@ -43,6 +43,8 @@ def names_in(text: str) -> list[tuple[str, list[str]]]:
 
 @lru_cache(maxsize=1 << 15)
 def _forms_of_token(token: bytes) -> str:
+    if token.rstrip(b".:").isalpha():  # most are only the last word of a sentence
+        return ""
     return "".join([f" {form}" for _, forms in _names(token) for form in forms])
 
 
@@ -54,6 +56,8 @@ def _names(token: bytes) -> list[tuple[str, list[str]]]:
 
 
 def _forms(prefix: str, name: str) -> list[str]:
+    if not prefix and len(name) <= _SHORT_HASH and name.isalnum():
+        return []
     parts = _parts(name)
     forms = [part[:_SHORT_HASH] for part in parts if len(part) > _SHORT_HASH and _is_hash(part)]
     forms += map(_joined, pairwise(parts))
@@ -61,13 +65,18 @@ def _forms(prefix: str, name: str) -> list[str]:
         segments = name.replace("\\", "/").split("/")
         units = [unit for segment in segments if "." in segment for unit in segment.split(".")]
         ending = ["/".join(segments[-2:])] if len(segments) > 1 else []
-        wholes = map(_parts, units + segments + ending)
-        forms += [_joined(whole) for whole in wholes if len(whole) > 2]
+        forms += filter(None, map(_whole_form, units + segments + ending))
     if prefix == "#" and name.isdigit():
         forms.append(f"number{name}")
     elif prefix in _PREFIXES and name[0].isalpha():
         forms.append(_PREFIXES[prefix] + (_joined(parts) if prefix == "--" else parts[0]))
     return forms
+
+
+@lru_cache(maxsize=1 << 12)  # paths share most of their segments
+def _whole_form(name: str) -> str:
+    parts = _parts(name)
+    return _joined(parts) if len(parts) > 2 else ""
 
 
 def _parts(name: str) -> list[str]:

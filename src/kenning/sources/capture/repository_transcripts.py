@@ -28,7 +28,6 @@ from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.rows import ODD_SHAPES
 from kenning.store import sources
 from kenning.store.conversations import conversations, turns_in
-from kenning.store.erasure_filter import session_mark
 from kenning.store.erasures import erasure_filter_of
 from kenning.text.dates import parse_time
 from kenning.workspace.checkout import find_checkout
@@ -81,9 +80,11 @@ class RepositoryTranscripts(CaptureFilter):
             return True
         if self._workspace.server or not self._workspace.location.exists:
             return False
-        erased = erasure_filter_of(self._workspace.database)
-        if erased and erased.has(session_mark(session)):
-            return True
+        if erased := erasure_filter_of(self._workspace.database):
+            from kenning.store.erasure_filter import session_mark
+
+            if erased.has(session_mark(session)):
+                return True
         stored = self._workspace.view.find(Source, session=session)
         return any(source.origin != path for source in stored)
 

@@ -95,8 +95,8 @@ class _Session:
 
     def __len__(self) -> int:
         """How much a later reading must find again."""
-        waiting = (self._calls, self._queued, self._absorbed, self._attached)
-        return sum(map(len, waiting)) + bool(self._rewinds_to)
+        queued = len(self._queued) + len(self._absorbed) + len(self._attached)
+        return len(self._calls) + queued + bool(self._rewinds_to)
 
     def read(self, row: Row) -> Sequence[Event]:
         kind = row.get("type")

@@ -55,16 +55,17 @@ _HOST_OPENINGS = ("[TASK RESUMPTION]", "The user approved switching to act mode"
 
 
 def recognise(file: File) -> list[Dialogue] | None:
-    is_session = re.search(r'"agent"\s*:\s*"(?:lead|subagent|teammate)"', file.start[:1000])
-    if is_session and '"sessionId"' in file.start:
+    names_agent = re.search(r'"agent"\s*:\s*"(?:lead|subagent|teammate)"', file.start)
+    if (names_agent and len(file.first_rows) < 2) or file.stem.endswith(".messages"):
         if session := file.json():
-            return [_session(file, session)] if "messages" in session else None
+            is_session = {"agent", "sessionId", "messages"} <= session.keys()
+            return [_session(file, session)] if is_session else None
     elif file.stem == _HISTORY or re.match(r'[^<]{0,200}"<task>\\n', file.start):
         if (messages := array_in(file.text())) is not None:
             return [_task(file, messages)]
     else:
         return None
-    if file.stem != _HISTORY and not file.stem.endswith(".messages"):
+    if file.stem != _HISTORY and not (names_agent and file.stem.endswith(".messages")):
         return None
     file.report(0, "is damaged or cut off")
     return []

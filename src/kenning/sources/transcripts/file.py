@@ -110,7 +110,7 @@ class File:
             return io.BytesIO(self._content)
         if self.path.endswith(SUFFIXES):
             return open_compressed(self.path, self.name, self.report)
-        return open(self.path, "rb")
+        return open(self.path, "rb", buffering=_START_BYTES)
 
     def _all_bytes(self) -> bytes:
         if self._content is None and not self.path.endswith(SUFFIXES):

@@ -14,6 +14,7 @@ from kenning.text.secrets.values import (
     is_random,
     strength_of,
 )
+from kenning.text.skimming import Clues
 
 #: Each pattern is compiled when it is first needed, since a hook needs few of them or none.
 _compiled = cache(re.compile)
@@ -182,7 +183,9 @@ _RULES = (
 )
 #: What follows `user:password` in the connection strings of Go's MySQL driver.
 _GO_ADDRESSES = ("@tcp(", "@unix(")
-_CLUES = {"cookie", *_NAME_CLUES, *_GO_ADDRESSES, *(clue for rule in _RULES for clue in rule.clues)}
+_CLUES = Clues(
+    {"cookie", *_NAME_CLUES, *_GO_ADDRESSES, *(clue for rule in _RULES for clue in rule.clues)}
+)
 
 
 def secrets_in_context(text: str, lowered: str) -> Iterator[Secret]:
@@ -197,7 +200,7 @@ def secrets_in_context(text: str, lowered: str) -> Iterator[Secret]:
 def _openings(text: str, lowered: str) -> Iterator[Secret]:
     if not has_context(text):
         return
-    if not (clues := set(filter(lowered.__contains__, _CLUES))):
+    if not (clues := _CLUES.within(lowered)):
         return
     for position in _positions(lowered, clues.intersection(_NAME_CLUES)):
         if secret := _named(text, lowered, position):

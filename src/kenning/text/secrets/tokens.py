@@ -6,6 +6,7 @@ from functools import cache
 
 from kenning.model.records import NamedTuple
 from kenning.text.secrets.values import UUID, Secret, is_placeholder, is_random
+from kenning.text.skimming import Clues
 
 #: A context window's handle: the digits of the window's id, and then the secret.
 HANDLE = r"kwh_([0-9a-f]{12})_[0-9a-f]{32}"
@@ -57,7 +58,7 @@ _CERTAIN = (
     _Shape("a PyPI token", ("pypi-AgE",), r"pypi-AgE[\w-]{40,}"),
     _Shape("a Hugging Face token", ("hf_",), _START + r"hf_[A-Za-z0-9]{34,}"),
 )
-_CLUES = {clue for shape in _CERTAIN for clue in shape.clues}
+_CLUES = Clues(clue for shape in _CERTAIN for clue in shape.clues)
 
 #: The library's detectors that go by context, which `context.py` covers, or match any key's header.
 _UNUSED_DETECTORS = (
@@ -103,7 +104,7 @@ _PLACED = (
 
 
 def certain_tokens(text: str) -> Iterator[Secret]:
-    if not (clues := set(filter(text.__contains__, _CLUES))):
+    if not (clues := _CLUES.within(text)):
         return
     for shape in _CERTAIN:
         if not clues.isdisjoint(shape.clues):
