@@ -10,7 +10,7 @@ import sys
 import tomllib
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kenning import Memory
@@ -428,6 +428,7 @@ VALUES = st.recursive(
 
 
 @given(VALUES, VALUES, st.sampled_from([None, 2, "\t"]), st.sampled_from(["", " // x", " /* , */"]))
+@example([None, None], [False, False, None], None, "")
 def test_any_json_can_become_any_other_and_leave_the_rest(old, new, indent, comment):
     text = json.dumps({"kept": 1, "it": old}, indent=indent).replace("\n", f"{comment}\n")
     edited = jsonc.updated(text, {"kept": 1, "it": new})

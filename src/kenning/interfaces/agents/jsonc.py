@@ -94,8 +94,11 @@ class _Document:
     def _next_list_edit(self, node: _Node, old: list[Any], new: list[Any]) -> str | None:
         before = [json.dumps(value, sort_keys=True) for value in old]
         after = [json.dumps(value, sort_keys=True) for value in new]
-        steps = SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-        step, position, *_ = next(step for step in steps if step[0] != "equal")
+        # The matcher may pair an equal start with later items, and then find nothing to edit there.
+        shared = min(len(old), len(new))
+        position = next((at for at in range(shared) if before[at] != after[at]), shared)
+        matcher = SequenceMatcher(None, before[position:], after[position:], autojunk=False)
+        step = matcher.get_opcodes()[0][0]
         if step == "delete":
             return self._remove(node, node.children[position])
         if position == len(old):
