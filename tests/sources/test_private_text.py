@@ -158,3 +158,16 @@ def test_what_a_note_gained_in_a_pause_stays_out_after_later_edits(project, home
     found = project.text("recall", "heron")
     assert ("noon" in found, "ten jobs" in found, "EVIDENCE" in found) == (True, True, False)
     assert b"zebrafinch" not in project.stored_bytes().lower()
+
+
+def test_a_pause_withholds_nothing_of_another_projects_notes(project, home):
+    other = project.at("../other")
+    other("init")
+    project("capture", "pause")
+    note = home / ".codex/memories/MEMORY.md"
+    note.parent.mkdir(parents=True)
+    group = f"# Task Group: birds\napplies_to: cwd={other.root.resolve()}\n"
+    note.write_text(f"{group}\nThe heron job runs at noon.\n")
+    project("capture", "resume")
+    other("backfill")
+    assert "at noon" in other.text("recall", "heron")

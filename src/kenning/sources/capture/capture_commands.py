@@ -8,6 +8,7 @@ from kenning.model.identity import now
 from kenning.model.limits import check_not_blank
 from kenning.operation import Path, operation
 from kenning.sources.capture.controls import Controls, Pause, change_controls, read_controls
+from kenning.sources.capture.host_notes import notes_written
 from kenning.sources.capture.paused_notes import note_end, note_start
 from kenning.sources.capture.transcript import known_transcript
 from kenning.sources.projects import home_of, project_of
@@ -82,7 +83,7 @@ def capture_pause(workspace: Workspace, *, all: bool = False) -> CaptureStatusRe
         if any(pause.until is None and pause.project == project for pause in controls.pauses):
             return controls
         started = Pause(now(), None, project)
-        note_start(started)
+        note_start(started, notes_written(project))
         return controls._replace(pauses=(*controls.pauses, started))
 
     return _status(workspace, change_controls(pause))
@@ -106,7 +107,7 @@ def capture_resume(workspace: Workspace, *, all: bool = False) -> CaptureStatusR
             if not pause.until and project in (None, pause.project)
         ]
         for pause in ending:
-            note_end(pause.ended(now()))
+            note_end(pause, notes_written(pause.project, pause.ended(now()).since))
         pauses = (pause.ended(now()) if pause in ending else pause for pause in controls.pauses)
         return controls._replace(pauses=tuple(pauses))
 

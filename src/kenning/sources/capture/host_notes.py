@@ -3,11 +3,12 @@
 import os
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 
 from kenning.mirrors.files import read_file, settled_stamp, stamp_of
+from kenning.model.errors import KenningError
 from kenning.model.identity import timestamp
 from kenning.model.source_store import Snapshot
 from kenning.sources.capture.controls import Controls
@@ -81,6 +82,21 @@ def refresh_notes(
     if stamps:
         workspace.local.set_outcomes(stamps)
     return count
+
+
+def notes_written(home: str | None, since: str = "") -> Iterator[tuple[str, str]]:
+    """Yield the path and text of each note written since a time, for one project or for all."""
+    projects = Projects(home)
+    homes = [home, *projects.former_homes] if home else None
+    for path in (path for _, paths in note_folders(homes=homes) for path in paths):
+        with suppress(OSError, KenningError):  # what can't be read isn't captured either
+            # A file's time may lag the clock, and some file systems note only every other second.
+            if timestamp(datetime.fromtimestamp(os.path.getmtime(path) + 2, UTC)) < since:
+                continue
+            if home:
+                yield path, _own_part(path, home, Controls(), projects)
+            else:
+                yield path, decode(read_file(path, path), path).text
 
 
 def _own_part(path: str, home: str, controls: Controls, projects: Projects) -> str:

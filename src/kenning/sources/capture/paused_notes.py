@@ -7,32 +7,28 @@ came in between is never captured. The hashes lie beside the capture controls, f
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
 
-from kenning.mirrors.files import read_file, replace_file
-from kenning.model.errors import KenningError
-from kenning.model.identity import sha256, timestamp
+from kenning.mirrors.files import replace_file
+from kenning.model.identity import sha256
 from kenning.sources.capture.controls import Pause
-from kenning.sources.capture.places import note_folders
-from kenning.text.encoding import decode
-from kenning.workspace.location import global_location, registry, withheld_notes_path
+from kenning.workspace.location import global_location, withheld_notes_path
 
 _SHINGLE_WORDS = 5
 _HASH_DIGITS = 12
 
 
-def note_start(pause: Pause) -> None:
-    """Record what the notes say as a pause begins. Call it under the controls' lock."""
-    if shingles := _shingles_of_notes(pause.project, ""):
+def note_start(pause: Pause, notes: Iterable[tuple[str, str]]) -> None:
+    """Record the notes, each a path and its text, as a pause begins. Hold the controls' lock."""
+    if shingles := _shingles_of_notes(notes):
         _write(_start_file(pause), shingles)
 
 
-def note_end(pause: Pause) -> None:
+def note_end(pause: Pause, notes: Iterable[tuple[str, str]]) -> None:
     """Withhold what the notes gained in a pause that has ended. Call it under the same lock."""
     withheld, before = withheld_notes_path(), _start_file(pause)
-    if gained := _shingles_of_notes(pause.project, pause.since) - _read(before):
+    if gained := _shingles_of_notes(notes) - _read(before):
         _write(withheld, _read(withheld) | gained)
     with suppress(FileNotFoundError):
         os.remove(before)
@@ -51,20 +47,9 @@ def without_paused_lines(note: str, path: str) -> str:
     return "\n".join("" if is_withheld(line) else line for line in note.split("\n"))
 
 
-def _shingles_of_notes(project: str | None, since: str) -> set[str]:
-    """Fingerprint the notes that were written since a time, for one project or all."""
-    homes = None
-    if project:
-        own = (record for record in registry().records() if project in record.homes)
-        homes = [project, *(home for record in own for home in record.homes)]
-    shingles: set[str] = set()
-    for path in (path for _, paths in note_folders(homes=homes) for path in paths):
-        with suppress(OSError, KenningError):  # what can't be read isn't captured either
-            # A file's time may lag the clock, and some file systems note only every other second.
-            if timestamp(datetime.fromtimestamp(os.path.getmtime(path) + 2, UTC)) >= since:
-                for line in decode(read_file(path, path), path).text.split("\n"):
-                    shingles.update(_shingles(_words(line), path))
-    return shingles
+def _shingles_of_notes(notes: Iterable[tuple[str, str]]) -> set[str]:
+    lines = ((path, line) for path, text in notes for line in text.split("\n"))
+    return {shingle for path, line in lines for shingle in _shingles(_words(line), path)}
 
 
 def _words(line: str) -> list[str]:
