@@ -54,6 +54,13 @@ def test_a_role_recalls_only_its_grants(known):
     )
 
 
+def test_a_slip_is_corrected_only_to_a_word_that_the_role_may_see(known):
+    role = Review(known).bind("reader", memory=("source:docs",))
+    assert role.recall("docwrod").corrections == [("docwrod", "docword")]
+    assert role.recall("planwrod").corrections is None
+    assert known.memory.recall("planwrod").corrections == [("planwrod", "planword")]
+
+
 def test_a_role_can_do_nothing_else_with_memory(known, monkeypatch):
     review = Review(known).staff(maker={"memory": ["all"]})
     maker = review.maker

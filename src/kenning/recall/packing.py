@@ -6,6 +6,7 @@ from itertools import islice
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item
 from kenning.recall.labels import render_items, render_reasons, render_run, runs_of
+from kenning.recall.spelling import Correction, render_corrections
 from kenning.text.excerpts import Cutter
 from kenning.text.fences import CLOSE, OPEN
 from kenning.text.tokens import count_tokens
@@ -33,11 +34,13 @@ class RecallResult(NamedTuple):
     budget: int
     #: How many of the matches that were weighed didn't fit.
     omitted: int
+    #: The slips in the query that were corrected, if any.
+    corrections: list[Correction] | None = None
 
 
 def render(recalled: RecallResult) -> str:
     """Render a result as text: empty if the budget has no room even to say what was left out."""
-    text = _render(recalled.items, recalled.omitted)
+    text = render_corrections(recalled.corrections) + _render(recalled.items, recalled.omitted)
     fits = recalled.tokens or not recalled.budget
     return text + render_reasons(recalled.items) if fits else ""
 

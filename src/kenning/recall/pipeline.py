@@ -11,10 +11,10 @@ from kenning.recall.items import Item, items
 from kenning.recall.packing import RecallResult, pack
 from kenning.recall.past_failures import with_sequels
 from kenning.recall.query import QueryParser
+from kenning.recall.query_expansion import weighted_terms
 from kenning.recall.repeats import without_repeats
 from kenning.recall.replaced import current_first
 from kenning.text.dates import ALL_TIME, TimeRange
-from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
 
@@ -41,6 +41,10 @@ class Recaller:
     @property
     def has_meaning(self) -> bool:
         return any(parser.has_meaning for parser in self._parsers)
+
+    def _terms(self, query: str) -> list[str]:
+        searchers = (parser.opened.searcher for parser in self._parsers)
+        return [term for searcher in searchers for term in weighted_terms(query, searcher)[1]]
 
     def ranking(
         self,
@@ -78,7 +82,7 @@ class Recaller:
             found = with_sequels(opened.store.view, found, until or self._period.until)
             rankings.append(current_first(opened, question, found))
         merged = heapq.merge(*rankings, key=lambda item: -item.score)
-        ranking = without_repeats(merged, query_terms(query))
+        ranking = without_repeats(merged, self._terms(query))
         if self._reranks and query.strip():
             from kenning.recall.reranking import reranked
 
@@ -97,4 +101,4 @@ class Recaller:
     ) -> RecallResult:
         # 4. Packing: take items in order while they fit the token budget.
         ranking = self.ranking(query, file, until, is_explained=is_explained)
-        return pack(ranking, query_terms(query), budget, limit)
+        return pack(ranking, self._terms(query), budget, limit)

@@ -2,7 +2,9 @@
 
 import re
 
+from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Searcher
+from kenning.recall.vocabulary import is_common
 from kenning.text.exact_forms import names_in, tokens_of
 from kenning.text.languages import (
     LANGUAGES,
@@ -14,6 +16,10 @@ from kenning.text.languages import (
 )
 from kenning.text.terms import analyzer, query_terms
 
+#: "Way" and "difference" are rare in a manual, and yet say little about what is asked.
+_EVERYDAY_WORD = 0.5
+#: Where this share of the passages is conversation, such words are frequent enough to count little.
+_LEAST_TALK = 0.2
 #: If the index has a name as it was typed, its parts share this weight, and its forms the other.
 _PARTS, _FORMS = 0.6, 2.0
 #: "Long-running" is as often written apart, so in a sentence its parts count in full.
@@ -32,7 +38,9 @@ _MOST_EXPANDED = 64
 
 def weighted_terms(query: str, searcher: Searcher) -> tuple[list[str], dict[str, float]]:
     """Return the terms that a full match has, and the weights of those and of any lesser ones."""
-    weights = dict.fromkeys(query_terms(query), 1.0)
+    has_talk = _LEAST_TALK * searcher.size < searcher.frequency("shape", int(Shape.TURN))
+    everyday = 1.0 if has_talk else _EVERYDAY_WORD
+    weights = {term: everyday if is_common(term) else 1.0 for term in query_terms(query)}
     lesser = _add_stems(weights, query, searcher)
     _add_names(weights, query, searcher)
     return list(weights), lesser | weights

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from itertools import starmap
@@ -12,6 +11,7 @@ from kenning.mirrors.index.searcher import Hit, Searcher, Within
 from kenning.model.records import NamedTuple
 from kenning.recall.fusion import CODE_NEIGHBOURS, LEAST_CLOSENESS, MatchSignals, fused
 from kenning.recall.query import RecallQuery
+from kenning.recall.rescoring import rescored
 from kenning.recall.turn_ranking import NAMED_ABSENT, TurnRanker, turns_around
 from kenning.store import attachments
 from kenning.store.attachments import Judgment
@@ -30,8 +30,6 @@ TELLS_TIME = {False: 1.1, True: 1.85}
 #: The shortest turns ("Thanks!") keep this share of their score.
 BREVITY = 0.85
 _FULL_TURN_CHARACTERS = 300
-#: Each further passage of one document counts this much less, which leaves room for others.
-REPEAT = 0.85
 
 #: The factor for each step of a document's weight, and for feedback on this very query.
 WEIGHT_STEP = 1.6
@@ -51,14 +49,23 @@ class Candidate(NamedTuple):
     entity: str
     evidence: MatchSignals
     judgment: Judgment
+    #: The factors that reading its text gave, each with its reason.
+    penalties: tuple[tuple[str, float], ...] = ()
 
 
 def ranked(
     view: View, searcher: Searcher, question: RecallQuery, within: Within | None = None
 ) -> Iterator[Candidate]:
     """Yield every visible match, best first, retrieving more only as they are consumed."""
-    given: set[tuple[int, int]] = set()
     within = within or question.within
+    candidates = _first_stage(view, searcher, question, within)
+    return candidates if within.files else rescored(searcher, question, candidates)
+
+
+def _first_stage(
+    view: View, searcher: Searcher, question: RecallQuery, within: Within
+) -> Iterator[Candidate]:
+    given: set[tuple[int, int]] = set()
     depth = _FIRST_DEPTH_FOR_A_FILE if within.files else question.depth
     while True:
         hits, is_complete = _retrieve(searcher, question, within, depth)
@@ -116,7 +123,7 @@ def _scored(
     found = [candidate for candidate in starmap(scorer.candidate, weighed) if candidate.score]
     if question.within.files:
         return iter(sorted(found, key=_newest_work_first))
-    found = sorted(_varied(sorted(found, key=_best_first)), key=_best_first)
+    found = sorted(found, key=_best_first)
     if not turns:
         return iter(found)
 
@@ -194,17 +201,6 @@ def _weight(hit: Hit, question: RecallQuery) -> float:
 def _for_length(characters: int) -> float:
     fullness = min(1, math.log1p(characters / 5) / math.log1p(_FULL_TURN_CHARACTERS / 5))
     return BREVITY + (1 - BREVITY) * fullness
-
-
-def _varied(candidates: list[Candidate]) -> Iterator[Candidate]:
-    seen: dict[int, int] = defaultdict(int)
-    for candidate in candidates:
-        if candidate.hit.shape in (Shape.PAGE, Shape.PROSE, Shape.CODE):
-            repeats = min(seen[candidate.hit.version], 5)
-            seen[candidate.hit.version] += 1
-            if repeats:
-                candidate = candidate._replace(score=candidate.score * REPEAT**repeats)
-        yield candidate
 
 
 def _newest_work_first(candidate: Candidate) -> tuple[float, ...]:

@@ -69,13 +69,13 @@ def _factors(
     kind, factor = _SHAPES.get(candidate.hit.shape, ("", 1.0))
     yield kind, factor
     rest = candidate.score / candidate.evidence.total / judged / factor
+    for reason, penalty in candidate.penalties:
+        rest /= penalty
+        yield reason, penalty
     if candidate.hit.shape == Shape.TURN:
         yield "who said it, when, and at what length", rest
     else:
-        lowered = "better passages of its document"
-        if question.speakers:
-            lowered += ", or a speaker whom the query names"
-        yield ("its day" if rest > 1 else lowered), rest
+        yield ("its day" if rest > 1 else "the query names a speaker"), rest
     yield "its weight", WEIGHT_STEP**weight
     yield "feedback on this query", FEEDBACK**feedback
     yield "its evidence no longer stands", staleness

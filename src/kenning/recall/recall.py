@@ -11,9 +11,11 @@ from kenning.operation import CliOption, Path, operation
 from kenning.recall.items import Item
 from kenning.recall.packing import RecallResult, pack, render
 from kenning.recall.pipeline import Recaller
+from kenning.recall.spelling import corrected, render_corrections
 from kenning.text.dates import TimeRange, local_day, local_time, read_moment, read_range
 from kenning.text.periods import period_of_work_question
 from kenning.text.secrets import mask_result
+from kenning.text.tokens import count_tokens
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
 
@@ -98,7 +100,15 @@ def recall(
                 return done
         recaller = Recaller(workspace, opened, words_only=words_only, rerank=rerank, period=period)
         about = None if file is None else str(file)
-        recalled = recaller.recall(query, about, moment, budget, limit, is_explained=explain)
+        searched, corrections = corrected(opened, query)
+        notice = count_tokens(render_corrections(corrections))
+        if 0 < budget <= notice:  # nothing is corrected without saying so
+            searched, corrections, notice = query, [], 0
+        room = budget - notice if budget else 0
+        recalled = recaller.recall(searched, about, moment, room, limit, is_explained=explain)
+        if corrections:
+            tokens = recalled.tokens + notice if recalled.tokens else 0
+            recalled = recalled._replace(tokens=tokens, budget=budget, corrections=corrections)
         caller = workspace.caller
         is_puzzled = explain or (caller.actor == "person" and not recalled.items)
         is_told = words_only or workspace.warnings or recaller.has_meaning

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -104,6 +104,17 @@ class Searcher:
             (Occur.Should if within.days or within.files else Occur.Must, _any_of(clauses))
         )
         return self._hits(parts, limit)
+
+    def having(self, clauses: Sequence[Clause], also: Sequence[Clause], limit: int) -> list[Hit]:
+        """Find the top passages that match one of `clauses`, and one of `also` if there are any."""
+        groups = [clauses, also] if also else [clauses]
+        return self._hits([(Occur.Must, _any_of(group)) for group in groups], limit)
+
+    def held_among(self, fields: Sequence[str], terms: Collection[str]) -> list[str]:
+        """Pick out the terms that any of these fields has. It is quickest if there are none."""
+        sets = [Query.term_set_query(schema(), field, list(terms)) for field in fields]
+        held = [field for field, query in zip(fields, sets, strict=True) if self._count(query)]
+        return sorted(term for term in terms if any(self.frequency(field, term) for field in held))
 
     def page_scores(self, clauses: Sequence[Clause], limit: int | None = None) -> dict[int, float]:
         """Each matching version of a page, with its best passage's score."""
