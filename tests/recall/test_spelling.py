@@ -32,6 +32,8 @@ def test_each_kind_of_slip_is_corrected_and_said_to_be(project):
     assert project.texts("why does Kuberntes fail") == [NOTE]
     said = 'Searched for "kubernetes" in place of "kuberntes".\n'
     assert project.run("recall", "kuberntes").out.startswith(said)
+    assert project.text("search", "kuberntes").startswith(said + "source 1")
+    assert project("search", "kuberntes")["corrections"][0]["searched"] == "kubernetes"
 
 
 def test_the_notice_is_inside_the_budget(project):

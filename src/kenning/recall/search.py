@@ -11,6 +11,7 @@ from kenning.operation import CliOption, Words, operation
 from kenning.pages.wiki.spans import DocumentName, Position, SpanType
 from kenning.recall.query import QueryParser
 from kenning.recall.search_ranking import Finder, Layer, RankExplanation, SearchHit, explain
+from kenning.recall.spelling import Correction, corrected, render_corrections
 from kenning.store import pages
 from kenning.text.excerpts import around_match
 from kenning.text.fingerprint import query_words
@@ -67,6 +68,8 @@ class SearchEntry(NamedTuple):
 
 class SearchResult(NamedTuple):
     results: list[SearchEntry]
+    #: The slips in the query that were corrected, if any.
+    corrections: list[Correction] | None = None
 
 
 class _Hit(NamedTuple):
@@ -85,7 +88,7 @@ def _text(reply: SearchResult) -> str:
         lines.append(f"    {mark}{one_line(result.snippet, 300)}")
         if result.explanation:
             lines.append(f"    {_explanation_text(result.explanation)}")
-    return "\n".join(lines) or "Nothing matches."
+    return render_corrections(reply.corrections) + ("\n".join(lines) or "Nothing matches.")
 
 
 def _explanation_text(explanation: RankExplanation) -> str:
@@ -146,22 +149,24 @@ def search(
         raise InvalidError("invalid_input", "--group-by document needs --granularity all")
     is_grouped = granularity == "all" and group_by != "none"
 
-    def answer(opened: list[Opened]) -> list[SearchEntry]:
+    def answer(opened: list[Opened]) -> SearchResult:
+        searched, corrections = corrected(opened, query)
         finders = [
-            Finder(store, QueryParser(store, by_meaning=meaning).parse(query), type, kinds)
+            Finder(store, QueryParser(store, by_meaning=meaning).parse(searched), type, kinds)
             for store in opened
         ]
         hits = [hit for finder in finders for hit in _hits(finder, granularity, limit, is_grouped)]
         # The sort is stable, so the project's store wins a tie.
         hits.sort(key=lambda hit: (hit.found.candidate.kind != "page", -hit.found.score))
-        return [_result(hit, granularity, is_explained=explain) for hit in hits[:limit]]
+        results = [_result(hit, granularity, is_explained=explain) for hit in hits[:limit]]
+        return SearchResult(results, corrections or None)
 
     stores = workspace.stores()
-    results = searching(stores, answer)
+    found = searching(stores, answer)
     if record:
         for store in stores:
             store.commit("search", mask_secrets(query), [], detail={"limit": limit, "type": type})
-    return SearchResult(results)
+    return found
 
 
 def _hits(finder: Finder, granularity: Granularity, limit: int, is_grouped: bool) -> Iterator[_Hit]:

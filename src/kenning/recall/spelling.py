@@ -52,7 +52,9 @@ def corrected(
     undated = without_dates(query).lower()
     words = [word for word in dict.fromkeys(re.findall(_WORD, query)) if word.lower() in undated]
     unknown = [
-        word for word in words[:_MOST_CHECKED] if not any(_is_known(store, word) for store in stores)
+        word
+        for word in words[:_MOST_CHECKED]
+        if not any(_is_known(store, word) for store in stores)
     ]
     if not unknown:
         return query, []
@@ -144,12 +146,11 @@ def _text(opened: Opened, hit: Hit, owner: tuple[str, str]) -> str:
 
 def _spelling(text: str, term: str, edits: set[str]) -> str | None:
     """Find the word of a text that has this term and is, but for a plural, one of the edits."""
-    word: str
     for word in dict.fromkeys(re.findall(_WORD, searchable(text))):
         lower = word.lower()
         forms = [lower, lower.removesuffix("s"), f"{lower}s"] if len(word) > _LONG else [lower]
         if not edits.isdisjoint(forms) and analyzer().analyze(word) == [term]:
-            return word
+            return str(word)
     return None
 
 

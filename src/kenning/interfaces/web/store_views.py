@@ -15,6 +15,7 @@ from kenning.pages.wiki.ingest import ingest_list
 from kenning.recall.evidence import evidence
 from kenning.recall.recall import recall
 from kenning.recall.search import search
+from kenning.recall.spelling import Correction, render_corrections
 from kenning.recall.why import why
 from kenning.review.inbox import inbox_list, inbox_show
 from kenning.text.terms import query_terms
@@ -35,10 +36,18 @@ def find(request: SiteRequest) -> Screen:
         latest = log(workspace, limit=_LATEST_LOG_ENTRIES).operations
         return Screen("home.html", **asked, status=status(workspace), operations=latest)
     if mode == "search":
-        results = search(workspace, question, explain=True).results
-        return Screen("search.html", **asked, results=results)
+        results, corrections = search(workspace, question, explain=True)
+        return Screen("search.html", **asked | _corrected(question, corrections), results=results)
     recalled = recall(workspace, question, budget=budget, limit=_MOST_ITEMS, explain=True)
-    return Screen("recall.html", **asked, recalled=recalled)
+    return Screen(
+        "recall.html", **asked | _corrected(question, recalled.corrections), recalled=recalled
+    )
+
+
+def _corrected(question: str, corrections: list[Correction] | None) -> dict[str, object]:
+    """What a screen says of a question's slips, and the terms that it then highlights."""
+    searched = " ".join([question, *(correction.searched for correction in corrections or ())])
+    return {"notice": render_corrections(corrections), "terms": query_terms(searched)}
 
 
 def inbox(request: SiteRequest) -> Screen:
