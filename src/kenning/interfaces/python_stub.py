@@ -90,6 +90,7 @@ from kenning.recall.reasons import Reason
 from kenning.recall.recall import recall
 from kenning.recall.search import SearchEntry, SearchMatch, SearchResult, search
 from kenning.recall.search_ranking import Contributions, RankExplanation, Seed, Signals
+from kenning.recall.spelling import Correction
 from kenning.recall.timeline import TimelineEntry, TimelineResult, timeline
 from kenning.recall.why import ExplainedInjection, ExplainedItem, WhyResult, why
 from kenning.recall.wiki_context import ContextResult, StoreContext, context
@@ -165,7 +166,7 @@ __all__ = [  # noqa: RUF022, RUF100
     "ChangesetShowResult", "Check", "Checkpoint", "CheckpointCreateResult", "CheckpointListResult",
     "CheckpointRestoreResult", "Citation", "ClaimedJob", "Clash", "Completion", "ConceptRow",
     "ConfigResult", "ConflictError", "ConsolidateResult", "Containment", "ContextResult",
-    "Contributions", "Copy", "Cost", "CountResult", "CreateResult", "CriterionResult",
+    "Contributions", "Copy", "Correction", "Cost", "CountResult", "CreateResult", "CriterionResult",
     "CrosswindowStatusResult", "Decision", "DiffSide", "DiffText", "DoctorResult",
     "DocumentFigures", "DocumentName", "DrawnNode", "Duplicate", "EmbedResult", "EnableResult",
     "EntryShown", "EraseResult", "Erasure", "ErasureListResult", "Evaluation",
