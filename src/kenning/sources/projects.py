@@ -70,6 +70,7 @@ class Projects:
         self._known: dict[str, Project | None] = {}
         self._near = near
         self.real = cache(os.path.realpath)
+        self._is_folder = cache(os.path.isdir)
         self._claimed: list[str] = []
 
     def claim(self, folder: str) -> None:
@@ -135,7 +136,7 @@ class Projects:
         file, cwd = file.replace("\\", "/"), (cwd or "").replace("\\", "/")
         path = os.path.normpath(file if file[1:3] == ":/" else os.path.join(cwd, file))
         folder = cwd or os.path.dirname(path)
-        if os.path.isdir(folder) and (project := self.of(folder)):
-            path, cwd = os.path.realpath(path), project.root
+        if self._is_folder(folder) and (project := self.of(folder)):
+            path, cwd = self.real(path), project.root
         path, top = path.replace(os.sep, "/"), cwd.replace(os.sep, "/").rstrip("/")
         return path.removeprefix(top + "/") if top else path

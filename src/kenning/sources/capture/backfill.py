@@ -49,7 +49,8 @@ Host = Literal[
     "git",
 ]
 
-_CWD = re.compile(rb'"cwd": ?("(?:[^"\\\n]|\\.){1,4096}+")')
+#: It starts at the `w`, to which `re` skips far sooner than to one quote among so many.
+_CWD = re.compile(rb'wd"(?<="cwd"): ?("(?:[^"\\\n]{1,4096}+|\\.){1,4096}+")')
 #: These hosts keep some conversations twice, in different forms.
 _HOSTS_WITH_COPIES = ("cursor", "opencode", "cline")
 #: These hold copies of conversations that may be in any host's own folder too.
@@ -189,6 +190,8 @@ class _Backfill:
         self._transcripts: dict[str, list[str | None]] = {}
         #: The conversations in the hosts' folders, asked for or not: id, transcript and folders.
         self._sessions: list[tuple[str | None, str, list[str | None]]] = []
+        #: The logs that have been recognised and not yet read.
+        self._logs: dict[str, Log] = {}
         searched = [host for host in HOSTS if host in hosts or _COPIERS.intersection(hosts)]
         paths = {path: host in hosts for host in searched for path in transcripts_of(host)}
         for done, (path, is_asked_for) in enumerate(paths.items()):
@@ -203,7 +206,11 @@ class _Backfill:
         """Note a transcript's conversations and folders."""
         problems: list[tuple[int, str]] = []
         file = File(path, path, lambda *problem: problems.append(problem), self._known_folders)
-        sessions = list(_sessions_in(file, known_transcript(file)))
+        recognised = known_transcript(file)
+        sessions = list(_sessions_in(file, recognised))
+        if isinstance(recognised, Log):
+            self._logs[path] = recognised
+            file.release()
         self._sessions += [(session, path, folders) for session, folders in sessions]
         folders = list(dict.fromkeys(folder for _, found in sessions for folder in found))
         self._known_folders.update(filter(None, folders))
@@ -316,7 +323,8 @@ class _Backfill:
         with skipping(store.location.tracked(path), self._skipped) as report:
             file = File(path, _stored_name(store, path), report, self._known_folders)
             capture_filter.start_file(file, home)
-            yield from new_runs(source_store(store), file, known_transcript(file), capture_filter)
+            found = self._logs.pop(path, None) or known_transcript(file)
+            yield from new_runs(source_store(store), file, found, capture_filter)
 
     def _commit(self, store: Workspace, batch: list[Snapshot]) -> None:
         destination = source_store(store)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import cached_property
 
 from kenning.model.conversation import Turn
 from kenning.model.identity import timestamp
@@ -36,6 +37,8 @@ class CaptureFilter(Reader):
         self._part = ""
         self._path = ""
         self._written_at = ""
+        #: What `keeps` has decided, by a turn's folder and its file's home.
+        self._decisions: dict[tuple[str | None, str | None], bool] = {}
         #: The paths of the conversations that were left out because they are excluded.
         self.excluded: set[str] = set()
 
@@ -58,10 +61,22 @@ class CaptureFilter(Reader):
 
     def keeps(self, turn: Turn) -> bool:
         time = turn.ts or self._written_at
-        is_wanted = self._takes(turn.cwd, time)
-        if turn.cwd and self.projects.is_claimed(turn.cwd):
-            is_wanted = is_wanted and not self._controls.was_paused_in(turn.cwd, time)
-        return is_wanted and not self._controls.was_paused(self._home_of(turn.cwd, time), time)
+        if self._does_time_matter:
+            return self._keeps_at(turn.cwd, time)
+        place = (turn.cwd, self._home)
+        if place not in self._decisions:
+            self._decisions[place] = self._keeps_at(turn.cwd, time)
+        return self._decisions[place]
+
+    @cached_property
+    def _does_time_matter(self) -> bool:
+        return bool(self._controls.pauses) or any(record.former for record in self.projects.records)
+
+    def _keeps_at(self, cwd: str | None, time: str) -> bool:
+        is_wanted = self._takes(cwd, time)
+        if cwd and self.projects.is_claimed(cwd):
+            is_wanted = is_wanted and not self._controls.was_paused_in(cwd, time)
+        return is_wanted and not self._controls.was_paused(self._home_of(cwd, time), time)
 
     def excluded_in_repository(self, git_folder: str) -> list[str]:
         return self._controls.excluded_in_repository(os.path.realpath(git_folder))

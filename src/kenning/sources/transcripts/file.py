@@ -38,10 +38,14 @@ class Lines:
     def __init__(self, file: BinaryIO) -> None:
         self.file = file
         self.hash = hashlib.sha256()
+        #: Where the last line that was read ends. Asking the file would be a system call.
+        self.offset = 0
 
     def __iter__(self) -> Iterator[Line]:
+        self.offset = self.file.tell()
         while raw := self.file.readline(MAX_TRANSCRIPT_LINE_BYTES):
             self.hash.update(raw)
+            self.offset += len(raw)
             if len(raw) < MAX_TRANSCRIPT_LINE_BYTES or raw.endswith(b"\n"):
                 yield _parse(raw)
                 continue
@@ -49,6 +53,7 @@ class Lines:
             while not raw.endswith(b"\n") and (raw := self.file.readline(MEBIBYTE)):
                 self.hash.update(raw)
                 size += len(raw)
+                self.offset += len(raw)
             limit = MAX_TRANSCRIPT_LINE_BYTES // MEBIBYTE
             yield Line(problem=f"was cut: at {size / MEBIBYTE:.0f} MiB it is over {limit} MiB long")
 
@@ -140,6 +145,11 @@ class File:
         rows = [line.row for line in lines if line.row is not None]
         others = sum(bool(line.problem) and not line.is_torn for line in lines)
         return rows if len(rows) >= others else []
+
+    def release(self) -> None:
+        """Let go of its start, so that many files can be kept at hand."""
+        for name in ("_first_bytes", "start", "first_rows"):
+            vars(self).pop(name, None)
 
     def open(self) -> BinaryIO:
         """Its bytes, as UTF-8, with lines that end in LF or CRLF."""

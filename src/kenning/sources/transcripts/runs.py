@@ -113,7 +113,7 @@ class Reader:
         edition = known.edition if known else IMPORTERS_EDITION
         for line in lines:
             number += 1
-            start, offset = offset, lines.file.tell()
+            start, offset = offset, lines.offset
             events = _events(log, line.row) if line.row else []
             if line.problem or events is None:
                 file.report(number, line.problem or "has a shape that can't be read")
@@ -121,8 +121,8 @@ class Reader:
                 open_call = None
             elif open_call is None:
                 open_call = start
-            if turns := list(self._turns(events or (), log, number, f"line-{number}")):
-                if turns[0].ts is None and (written := _unread_time(events or ())):
+            if events and (turns := list(self._turns(events, log, number, f"line-{number}"))):
+                if turns[0].ts is None and (written := _unread_time(events)):
                     file.report(number, f"is kept without its time: {written} is not ISO 8601")
                 count += len(turns)
                 for turn in turns[:-1]:

@@ -96,7 +96,8 @@ def describe_secret(text: str, known: str = "", *, only_certain: bool = False) -
 
 def mask_secrets(text: str) -> str:
     """Mask every secret, weak ones too."""
-    return mask(text, all_secrets(text), keeps_lines=False)
+    found = all_secrets(text)
+    return mask(text, found, keeps_lines=False) if found else text
 
 
 def mask_said(text: str, role: str | None) -> str:
@@ -116,12 +117,12 @@ def mask_live_secrets(text: str) -> str:
 
 def mask_label(text: str) -> str:
     """Mask an id, a name or a path. Ids are random by nature, so randomness counts for nothing."""
-    from kenning.text.secrets.context import secrets_in_context
+    found = list(certain_tokens(text))
+    if has_context(text):
+        from kenning.text.secrets.context import secrets_in_context
 
-    lowered = text.encode("ascii", "replace").lower().decode()
-    return mask(
-        text, [*certain_tokens(text), *secrets_in_context(text, lowered)], keeps_lines=False
-    )
+        found += secrets_in_context(text, text.encode("ascii", "replace").lower().decode())
+    return mask(text, found, keeps_lines=False) if found else text
 
 
 def mask_result(result: Result) -> Result:
