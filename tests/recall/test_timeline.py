@@ -67,7 +67,7 @@ def test_episodes_and_commits_are_listed_once_by_period_file_and_branch(
     assert titles(worked) == everything
     heron = worked("timeline")["episodes"][-1]
     assert (heron["commits"], heron["files"]) == ([worked.made], ["src/heron.py"])
-    assert f"[{heron['handle']} | main | src/heron.py | made {worked.made}] {HERON}" in worked.text(
+    assert f"[{heron['handle']} | main | heron.py | made {worked.made}] {HERON}" in worked.text(
         "timeline"
     )
     assert titles(worked, "--since", "2026-03-03", "--until", "2026-03-04") == everything[2:4]

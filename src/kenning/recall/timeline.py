@@ -76,8 +76,10 @@ def _line(entry: TimelineEntry) -> str:
     reverted = entry.reverted or {}
     parts = [f"commit {entry.handle}" if entry.type == "commit" else entry.handle]
     parts += filter(None, [entry.author, entry.branch])
-    if entry.files:
-        parts.append(entry.files[0] if len(entry.files) == 1 else f"{len(entry.files)} files")
+    if len(entry.files) > 1:
+        parts.append(f"{len(entry.files)} files")
+    elif entry.files:
+        parts.append(entry.files[0].rpartition("/")[2])
     if entry.commits:
         named = [f"{name} (REVERTED)" if name in reverted else name for name in entry.commits]
         if len(named) > _COMMITS_NAMED:

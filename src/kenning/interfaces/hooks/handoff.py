@@ -1,9 +1,11 @@
 """Tell a new conversation what the last task was, how far it got, and which tasks are open."""
 
+import re
+
 from kenning.interfaces.hooks.briefing import Briefing
 from kenning.model.conversation import WORK
 from kenning.model.entities import Task
-from kenning.recall.episodes import Episode, SourcedTurn, cut_into_episodes, is_plan
+from kenning.recall.episodes import PLAN_OPENINGS, Episode, SourcedTurn, cut_into_episodes, is_plan
 from kenning.recall.handles import turn_handle
 from kenning.recall.injections import InjectedItem
 from kenning.recall.period_summary import opening_words
@@ -22,13 +24,19 @@ _LONGEST_STEP = 160
 _LONGEST_NAME = 120
 _MOST_FILES = 8
 _MOST_TASKS = 8
+_MOST_EARLIER = 3
+#: So many words ask for something, even if each is an everyday one.
+_WORDS_OF_A_REQUEST = 6
+_LONGEST_CHORE = 80
+_CHORE = r"(?i)\b(?:comm?it?|push|pull request|PR|changelog)\b"
 
 
 def add_last_task(briefing: Briefing) -> None:
     workspace = briefing.workspace
-    episode = _last_task(briefing)
-    if episode is None or episode.request is None:
+    tasks = _last_tasks(briefing)
+    if not tasks:
         return
+    episode, request = tasks[-1]
     outdated_turns = OutdatedTurns.of(workspace)
 
     def add(label: list[str], said: SourcedTurn, lines: list[str]) -> None:
@@ -40,14 +48,16 @@ def add_last_task(briefing: Briefing) -> None:
             briefing.add(f"[{head}]\n{fenced(text)}", given)
 
     def words(said: SourcedTurn, longest: int) -> str:
-        return opening_words(said, outdated_turns, longest)
+        text = opening_words(said, outdated_turns, longest)
+        for opening in PLAN_OPENINGS:
+            text = text.removeprefix(opening)
+        return text.lstrip("# ")
 
-    request = episode.request
     where = f"the last task on {episode.branch}" if episode.branch else "the last task"
     label = [where, request[0].host or "chat", local_day(episode.ended_at)]
     add(label, request, [words(request, _LONGEST_REQUEST)])
-    if (latest := _latest_request(episode)) not in (None, request):
-        assert latest
+    latest = _requests(episode)[-1]
+    if latest != request:
         add(["the last thing asked in it"], latest, [words(latest, _LONGEST_REQUEST)])
 
     outcome, last = episode.outcome, episode.turns[-1]
@@ -57,6 +67,8 @@ def add_last_task(briefing: Briefing) -> None:
     elif last[1].role == "user" and last == latest:
         progress.append("That was not answered.")
     add(["how far it got"], outcome or last, [*progress, _edits(episode)])
+    for _, earlier in reversed(tasks[-1 - _MOST_EARLIER : -1]):
+        add(["earlier in that conversation"], earlier, [words(earlier, _LONGEST_STEP)])
 
 
 def add_open_tasks(briefing: Briefing) -> None:
@@ -69,24 +81,35 @@ def add_open_tasks(briefing: Briefing) -> None:
         briefing.add(f"[open tasks | `kenning task finish NUMBER` closes one]\n{listed}")
 
 
-def _last_task(briefing: Briefing) -> Episode | None:
-    """Find the last episode on this branch that was about something, and not just "commit"."""
+def _last_tasks(briefing: Briefing) -> list[tuple[Episode, SourcedTurn]]:
+    """List the episodes, with their requests, of this branch's last conversation about anything."""
     view, branch = briefing.workspace.view, current_branch(briefing.workspace.location)
     for series in latest_on_branch(view, branch, briefing.event.conversation):
         turns = ((source, turn) for source in series for turn in unmasked_turns_of(view, source))
-        for episode in reversed(cut_into_episodes(turns)):
-            if episode.request and (episode.files or _has_a_subject(episode.request)):
-                return episode
-    return None
+        tasks = [
+            (episode, episode.request if episode.request in requests else requests[0])
+            for episode in cut_into_episodes(turns)
+            if episode.request and (requests := _requests(episode))
+        ]
+        if tasks:
+            return tasks
+    return []
 
 
-def _latest_request(episode: Episode) -> SourcedTurn | None:
-    asked = (said for said in reversed(episode.turns) if said[1].role == "user" or is_plan(said[1]))
-    return next(filter(_has_a_subject, asked), None)
+def _requests(episode: Episode) -> list[SourcedTurn]:
+    """List what was asked or approved, less "yes", "commit and push" and their like."""
+    return [
+        (source, turn)
+        for source, turn in episode.turns
+        if (turn.role == "user" or is_plan(turn)) and _names_work(turn.text[:_LONGEST_OUTCOME])
+    ]
 
 
-def _has_a_subject(said: SourcedTurn) -> bool:
-    return bool(subject_terms(said[1].text[:_LONGEST_OUTCOME]))
+def _names_work(text: str) -> bool:
+    subjects = len(subject_terms(text))
+    if re.search(_CHORE, text) and len(text) <= _LONGEST_CHORE:
+        return subjects > 2
+    return subjects > 0 or len(text.split()) >= _WORDS_OF_A_REQUEST
 
 
 def _edits(episode: Episode) -> str:
