@@ -155,6 +155,7 @@ def test_commands_print_what_they_would_on_the_server(laptop, project):
     laptop("task", "add", "Rotate the keys")
     for command in (
         *("recall staging", "search staging", "find", "find -f json", "retrieve -k vpn", "tree"),
+        *("read vpn", "timeline"),
         *("count", "squash vpn", "stats", "export", "schema", "schema validate", "context", "lint"),
         *("page show vpn", "page links vpn", "fact list", "graph overview", "graph explore"),
         *("graph related vpn", "task list", "token list", "history vpn", "inbox list", "log"),

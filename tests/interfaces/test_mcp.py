@@ -69,7 +69,7 @@ def test_the_everyday_tools_are_enough_to_write_a_cited_page(project):
         ]
         error = await failure(client, "page_put", **page, sources=["chat.jsonl:9"])
         assert error["code"] == "source_not_found"
-        version = re.search(r"version: \W?(\w+)", await call(client, "retrieve", keys=["trip"]))[1]
+        version = re.search(r"version (\w+)", await call(client, "read", label="page trip"))[1]
         assert (
             "2, 3" in (await call(client, "page_put", **page, if_version=version))["warnings"][-1]
         )

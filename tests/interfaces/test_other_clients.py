@@ -80,7 +80,7 @@ def test_opencode_keeps_one_unchanging_system_message(repository, home):
     assert "abacus" in run.results[0] and FACT in run.results[1]
     [said] = said_by_the_user(repository, "ferry")
     assert FACT not in said and f'"{QUESTION}"' not in said
-    assert "ledger.py" in start(repository).partition("the files that it edited last")[2]
+    assert "ledger.py" in start(repository).partition("Edited: ")[2]
 
 
 @pytest.mark.parametrize("flags", [(), ("--project",)], ids=["user", "project"])

@@ -232,6 +232,7 @@ def test_what_was_stored_earlier_is_shown_masked_until_it_is_erased(project, mon
         ["fact", "list"],
         ["page", "show", "staging"],
         ["retrieve", "-k", "staging"],
+        *(["read", name] for name in ("chat.jsonl:1", "db.md:1", fact["id"], "page staging")),
     ):
         shown = json.dumps(project(*command))
         assert ("[secret]" in shown, PASSWORD in shown) == (True, False), command

@@ -64,7 +64,12 @@ def test_a_slip_is_corrected_only_to_a_word_that_the_role_may_see(known):
 def test_a_role_can_do_nothing_else_with_memory(known, monkeypatch):
     review = Review(known).staff(maker={"memory": ["all"]})
     maker = review.maker
-    assert {op.name for op in every_operation() if op.for_roles} == {"recall", "search"}
+    assert {op.name for op in every_operation() if op.for_roles} == {
+        "recall",
+        "search",
+        "read",
+        "timeline",
+    }
     for act, arguments, options in [
         (maker.remember, ["A leak"], {}),
         (maker.page_show, ["plan"], {}),

@@ -35,7 +35,7 @@ from kenning.sources.freshness import Freshness, FreshnessChecker, worst
 from kenning.store import facts
 from kenning.store.redactions import recallable_hits
 from kenning.store.view import View
-from kenning.text.dates import read_moment
+from kenning.text.dates import local_day, read_moment
 from kenning.text.private import without_private
 from kenning.text.terms import query_terms
 from kenning.workspace.location import current_branch
@@ -105,12 +105,12 @@ def _fact_line(fact: Fact) -> str:
 
 def _reply_text(reply: FactResult) -> str:
     fact = reply.fact
-    about = [fact.kind, fact.provenance, f"by {fact.author}", fact.created_at[:10]]
+    about = [fact.kind, fact.provenance, f"by {fact.author}", local_day(fact.created_at)]
     about += [f"shared by {fact.shared_by}"] if fact.shared_by else []
     about += [f"evidence {reply.freshness}"] if reply.freshness else []
     about += [f"on branch {fact.branch}"] if fact.branch else []
     about += [f"drawn by {fact.model}"] if fact.model else []
-    about += [f"until {fact.expires_at[:10]}"] if fact.expires_at else []
+    about += [f"until {local_day(fact.expires_at)}"] if fact.expires_at else []
     about += [f"replaces {fact.replaces}"] if fact.replaces else []
     about += [f"replaced by {fact.replaced_by}"] if fact.replaced_by else []
     lines = [_fact_line(fact), "  " + ", ".join(about)]
@@ -143,7 +143,7 @@ def remember(
 
     Args:
         text: The statement.
-        cite: Lines that show it to be true. Recall checks them against the file.
+        cite: Lines that show it to be true, or a turn's handle. Recall checks them.
         replaces: A fact that this one corrects. That fact is no longer recalled.
         kind: A word for what it is, such as rule, decision or preference.
         provenance: Where it comes from. By default that is source-grounded if it cites anything,

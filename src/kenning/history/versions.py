@@ -12,6 +12,7 @@ from kenning.pages.page_lookup import page_named
 from kenning.sources.source_lookup import source_named
 from kenning.store import log, sources
 from kenning.store.view import View
+from kenning.text.dates import local_clock
 from kenning.text.encoding import decode
 from kenning.text.printable import one_line
 from kenning.text.private import without_private
@@ -50,7 +51,7 @@ def _text(history: HistoryResult) -> str:
 
     lines = []
     for version in history.versions:
-        time = version.created_at[:19].replace("T", " ")
+        time = local_clock(version.created_at)
         line = f"{version.operation:>5}  {time}  {version.actor:<6}  {version.change:<7}"
         note = " (collected)" if version.is_collected else ""
         lines.append(f"{line}  {describe(version)}{note}")

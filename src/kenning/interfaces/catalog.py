@@ -73,6 +73,9 @@ GROUPS: dict[str, dict[str, CatalogCommand | ProtocolCommand]] = {
             _tools("recall.recall"),
             about="Get the facts, pages and passages that answer a question.",
         ),
+        "read": CatalogCommand(
+            _tools("recall.read"), about="Open a recalled item, with what surrounds it."
+        ),
         "timeline": CatalogCommand(
             _tools("recall.timeline"), about="List the work done in a period, file or branch."
         ),

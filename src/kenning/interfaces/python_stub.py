@@ -86,6 +86,7 @@ from kenning.recall.evaluation import Evaluation, ExpectedEvidence, Graded, Miss
 from kenning.recall.evidence import EvidenceLine, EvidenceResult, Exhibit, evidence
 from kenning.recall.items import Item
 from kenning.recall.packing import RecallResult
+from kenning.recall.read import ReadResult, read
 from kenning.recall.reasons import Reason
 from kenning.recall.recall import recall
 from kenning.recall.search import SearchEntry, SearchMatch, SearchResult, search
@@ -194,34 +195,35 @@ __all__ = [  # noqa: RUF022, RUF100
     "ObserveStudioResult", "ObserveTracesResult", "Page", "PageLinksResult", "PageListResult",
     "PagePutResult", "PageRemoveResult", "PageShowResult", "PageSummary", "Pair", "PastVersion",
     "Paths", "Pause", "Plan", "PolicyResult", "Position", "Probe", "ProbeResult",
-    "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult", "RankExplanation", "Reason",
-    "RecallResult", "RecalledCommit", "RefactorResult", "ReflectResult", "Refusal", "RefusedError",
-    "RegionCloseResult", "RegionCreateResult", "RegionFillResult", "RegionPolicy",
-    "RegionReadResult", "RegionShown", "RegionWriteResult", "Rejection", "RelatedPage", "Relay",
-    "RenderedSegment", "ReportedCall", "RestoreResult", "RetentionSettings", "Revision",
-    "RoleActivity", "RoleShown", "RoleTrace", "RouteBindResult", "RoutedRole", "RubricVerdict",
-    "SchemaCoverage", "SchemaExplanation", "SchemaGuideResult", "SchemaReport", "SchemaResult",
-    "SchemaValidateResult", "ScopeBindResult", "ScopeClosureResult", "ScopeTickResult",
-    "ScopeUnbindResult", "Score", "SearchEntry", "SearchMatch", "SearchResult", "SectionChoice",
-    "SectionListResult", "SectionMoveResult", "Seed", "SessionBriefResult", "SessionChunkResult",
-    "SessionCompleteResult", "SessionInboxResult", "SessionListResult", "SessionRecord",
-    "SessionStageResult", "Setting", "SetupResult", "ShareResult", "Shortfall", "ShownJob",
-    "ShownRelation", "ShownSource", "ShownTag", "Sides", "Signals", "Similar", "SkillRow",
-    "Skipped", "SkippedPage", "SkippedTransfer", "SourceAddDirResult", "SourceAddManifestResult",
-    "SourceAddResult", "SourceDiffResult", "SourceListResult", "SourceRefsResult",
-    "SourceRemoveResult", "SourceShowResult", "SourceStatusResult", "Span", "SpanExpandResult",
-    "SpanGetResult", "Spent", "SquashResult", "StagedCandidate", "StatsSimilarityResult",
-    "StatusResult", "StoreContext", "StoreCopyResult", "StoreEntry", "StoreError",
-    "StoreListResult", "StoreRemoveResult", "SyncResult", "TagChangeResult", "TagListResult",
-    "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange", "TidyResult",
-    "TimelineEntry", "TimelineResult", "Token", "TokenCreateResult", "TokenListResult",
-    "TokenRevokeResult", "TraceStep", "Transfer", "TreeResult", "TrivialFact", "TypeShare",
-    "UndoResult", "UnplacedFolder", "Unseen", "UpdateResult", "ValueCount", "VerdictSubmitResult",
-    "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult", "WeightListResult",
-    "WeightSetResult", "WhyResult", "WindowAdmitResult", "WindowDisjointnessResult", "WindowError",
-    "WindowHandleResult", "WindowInspectResult", "WindowLedgerResult", "WindowListResult",
-    "WindowPromptResult", "WindowProposeResult", "WindowRenderResult", "WindowSummaryResult",
-    "WindowVerifyResult", "Work", "WorkListResult", "WorkResult", "WritebackResult"
+    "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult", "RankExplanation",
+    "ReadResult", "Reason", "RecallResult", "RecalledCommit", "RefactorResult", "ReflectResult",
+    "Refusal", "RefusedError", "RegionCloseResult", "RegionCreateResult", "RegionFillResult",
+    "RegionPolicy", "RegionReadResult", "RegionShown", "RegionWriteResult", "Rejection",
+    "RelatedPage", "Relay", "RenderedSegment", "ReportedCall", "RestoreResult", "RetentionSettings",
+    "Revision", "RoleActivity", "RoleShown", "RoleTrace", "RouteBindResult", "RoutedRole",
+    "RubricVerdict", "SchemaCoverage", "SchemaExplanation", "SchemaGuideResult", "SchemaReport",
+    "SchemaResult", "SchemaValidateResult", "ScopeBindResult", "ScopeClosureResult",
+    "ScopeTickResult", "ScopeUnbindResult", "Score", "SearchEntry", "SearchMatch", "SearchResult",
+    "SectionChoice", "SectionListResult", "SectionMoveResult", "Seed", "SessionBriefResult",
+    "SessionChunkResult", "SessionCompleteResult", "SessionInboxResult", "SessionListResult",
+    "SessionRecord", "SessionStageResult", "Setting", "SetupResult", "ShareResult", "Shortfall",
+    "ShownJob", "ShownRelation", "ShownSource", "ShownTag", "Sides", "Signals", "Similar",
+    "SkillRow", "Skipped", "SkippedPage", "SkippedTransfer", "SourceAddDirResult",
+    "SourceAddManifestResult", "SourceAddResult", "SourceDiffResult", "SourceListResult",
+    "SourceRefsResult", "SourceRemoveResult", "SourceShowResult", "SourceStatusResult", "Span",
+    "SpanExpandResult", "SpanGetResult", "Spent", "SquashResult", "StagedCandidate",
+    "StatsSimilarityResult", "StatusResult", "StoreContext", "StoreCopyResult", "StoreEntry",
+    "StoreError", "StoreListResult", "StoreRemoveResult", "SyncResult", "TagChangeResult",
+    "TagListResult", "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange",
+    "TidyResult", "TimelineEntry", "TimelineResult", "Token", "TokenCreateResult",
+    "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer", "TreeResult", "TrivialFact",
+    "TypeShare", "UndoResult", "UnplacedFolder", "Unseen", "UpdateResult", "ValueCount",
+    "VerdictSubmitResult", "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult",
+    "WeightListResult", "WeightSetResult", "WhyResult", "WindowAdmitResult",
+    "WindowDisjointnessResult", "WindowError", "WindowHandleResult", "WindowInspectResult",
+    "WindowLedgerResult", "WindowListResult", "WindowPromptResult", "WindowProposeResult",
+    "WindowRenderResult", "WindowSummaryResult", "WindowVerifyResult", "Work", "WorkListResult",
+    "WorkResult", "WritebackResult"
 ]
 
 
@@ -235,6 +237,7 @@ class TypedMethods:
     add = _method(add)
     remember = _method(remember)
     recall = _method(recall)
+    read = _method(read)
     timeline = _method(timeline)
     why = _method(why)
     inbox_list = _method(inbox_list)

@@ -66,7 +66,7 @@ def restrict_to_role(workspace: Workspace, operation: str, *, is_allowed: bool) 
             raise WindowError(
                 "isolation_violation",
                 f"role {event.role} can't use `{operation}` like that: a role only reads memory,"
-                " with recall and search",
+                " with recall, search, read and timeline",
                 hint="Publish the result in your window. Once it is verified, it can be proposed"
                 " for memory with `window propose`.",
             )

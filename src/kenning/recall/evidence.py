@@ -23,11 +23,13 @@ from kenning.store.commits import marks_in
 from kenning.store.redactions import shown_content, turns_of
 from kenning.store.view import View
 from kenning.text.encoding import decode, split_lines
+from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
 
 _MOST_CONTEXT = 1000
 _MOST_CITED_LINES = 200
 _LONGEST_LINE = 4000
+_LONGEST_SPEAKER = 160
 
 
 class EvidenceLine(NamedTuple):
@@ -59,16 +61,20 @@ class EvidenceResult(NamedTuple):
     exhibits: list[Exhibit]
 
 
+def attribution(turn: EvidenceLine) -> str:
+    """Say who spoke a turn and, if it no longer holds, why not."""
+    speaker = f"{one_line(turn.speaker or '', _LONGEST_SPEAKER)}:"
+    if turn.outdated is None:
+        return speaker
+    is_partly = bool(turn.outdated_sentences)
+    return f"{speaker} [{outdated_mark(turn.outdated, turn.replaced_by, is_partly=is_partly)}]"
+
+
 def _text(evidence: EvidenceResult) -> str:
     def lines(exhibit: Exhibit) -> Iterator[str]:
         yield exhibit.citation.place + (f"  ({exhibit.freshness})" if exhibit.freshness else "")
         for line in exhibit.lines:
-            speaker = f"{line.speaker}: " if line.speaker else ""
-            if line.outdated:
-                is_partly = bool(line.outdated_sentences)
-                speaker += (
-                    f"[{outdated_mark(line.outdated, line.replaced_by, is_partly=is_partly)}] "
-                )
+            speaker = f"{attribution(line)} " if line.speaker else ""
             yield f"{'>' if line.quoted else ' '} {line.number:>5}  {speaker}{line.text}"
 
     blocks = ("\n".join(lines(exhibit)) for exhibit in evidence.exhibits)
@@ -97,8 +103,7 @@ def evidence(
     if not 0 <= context <= _MOST_CONTEXT:
         raise InvalidError("invalid_limit", f"context must be from 0 to {_MOST_CONTEXT:,}")
     view = workspace.view
-    checker = FreshnessChecker(view, workspace.location)
-    builder = _ExhibitBuilder(view, checker, OutdatedTurns.of(workspace), context)
+    builder = ExhibitBuilder.of(workspace, context)
     if type == "page":
         return EvidenceResult(builder.of_page(find_page(view, identifier)))
     if type == "source":
@@ -110,15 +115,22 @@ def evidence(
     return EvidenceResult([builder.of_citation(citation) for citation in claim.citations])
 
 
-class _ExhibitBuilder(NamedTuple):
+class ExhibitBuilder(NamedTuple):
+    """Reads sources as lines that may be shown, for `evidence` and for `read`."""
+
     view: View
     checker: FreshnessChecker
     outdated_turns: OutdatedTurns
     context: int
 
+    @classmethod
+    def of(cls, store: Workspace, context: int = 0) -> "ExhibitBuilder":
+        checker = FreshnessChecker(store.view, store.location)
+        return cls(store.view, checker, OutdatedTurns.of(store), context)
+
     def of_citation(self, citation: Citation) -> Exhibit:
         source = self.view.get(Source, citation.source_id)
-        lines = self._lines(source) if source else []
+        lines = self.lines_of(source) if source else []
         return self._around(Exhibit(*self.checker.check(citation), lines), citation)
 
     def of_page(self, page: Page) -> list[Exhibit]:
@@ -132,7 +144,7 @@ class _ExhibitBuilder(NamedTuple):
         return exhibits
 
     def of_source(self, source: Source, marked: tuple[int, int]) -> Exhibit:
-        lines = self._lines(source)
+        lines = self.lines_of(source)
         ends = (lines[0].number, lines[-1].number) if lines else (1, 1)
         whole = Citation(source.id, source.origin, ends)
         exhibit = Exhibit(whole, None, lines)
@@ -140,18 +152,18 @@ class _ExhibitBuilder(NamedTuple):
             exhibit = Exhibit(*self.checker.check_where_held(whole), lines)
         return self._around(exhibit, whole._replace(lines=marked))
 
-    def _lines(self, source: Source) -> list[EvidenceLine]:
+    def lines_of(self, source: Source) -> list[EvidenceLine]:
         if self.view.is_collected(source.content_hash):
             return []
         if source.format == "conversation":
             turns = turns_of(self.view, source)
             marks = marks_in(self.view, source)
-            return [self._line(source, turn, _speaker(turn, marks)) for turn in turns]
+            return [self.line_of(source, turn, marks) for turn in turns]
         lines = split_lines(text_of(self.view, source))
         return [EvidenceLine(number, text) for number, text in enumerate(lines, 1)]
 
-    def _line(self, source: Source, turn: Turn, speaker: str) -> EvidenceLine:
-        line = EvidenceLine(turn.line, turn.text, speaker)
+    def line_of(self, source: Source, turn: Turn, commit_marks: dict[str, str]) -> EvidenceLine:
+        line = EvidenceLine(turn.line, turn.text, _speaker(turn, commit_marks))
         outdated = self.outdated_turns.of_turn(source, turn) if turn.text else None
         if outdated is None:
             return line

@@ -42,7 +42,7 @@ from kenning.model.codec import dig
 from kenning.workspace.location import is_inside
 
 #: Read-only tools that Claude Code may call without asking. It asks about the others as usual.
-_ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "retrieve", "inbox_list"))
+_ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "read", "retrieve", "inbox_list"))
 #: Codex starts a turn without the tools of any server that takes over a second, as the MCP SDK
 #: does to import. It would wait for one that is `required`, but then wouldn't run without it.
 CODEX_STARTUP_GRACE = "mcp_optional_startup_grace_ms = 10000  # added by kenning setup"

@@ -77,7 +77,7 @@ def _add_policy(briefing: Briefing) -> None:
         gone = [page for page in listed if text_now(workspace, page) is None]
         lines = opened.text.splitlines()
         kept = [line for line in lines if not any(f"({page.key})" in line for page in gone)]
-        text = "[pages, from the memory policy | `kenning page show KEY` gives one]\n"
+        text = "[pages, from the memory policy | `kenning read KEY` gives one]\n"
         if not kept or briefing.add(text + fenced("\n".join(kept))):
             there = (page for page in listed if page not in gone)
             briefing.given += [InjectedItem("page", page.id, "project", "policy") for page in there]

@@ -30,7 +30,7 @@ PROMPTS = [
 _REQUESTS = {
     "explore": "Below is the top of this project's tree of documents."
     " Say what the main areas are and where to start reading."
-    " Use the retrieve tool for any that you need.",
+    " Use the read tool for any that you need.",
     "review": "Review the first document below against the others."
     " Point out what is wrong, stale, unsupported or said twice,"
     " and which links it lacks. Change nothing yet.",

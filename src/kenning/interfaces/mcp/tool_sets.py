@@ -19,11 +19,11 @@ OFFERED = frozenset(listed_operations(only_tools=True))
 
 #: Every conversation pays for these schemas, so they are few, and have few arguments.
 _EVERYDAY = {
-    "recall": "query budget file as_of",
+    "recall": "query budget file as_of since until",
+    "read": "label page",
     "remember": "text cite replaces kind",
     "forget": "id",
     "add": "paths",
-    "retrieve": "keys expand_includes max_tokens",
     "query": "operation document dry_run",
     "page put": "slug body title kind summary sources provenance if_version",
     "inbox list": "limit",
@@ -33,7 +33,7 @@ _EVERYDAY = {
 _SETS = {
     "wiki": (
         *("consolidate", "inbox", "page", *GROUPS["Facts and evidence"], *GROUPS["Keeping a wiki"]),
-        *("log", "history", "undo", "checkpoint"),
+        *("log", "history", "undo", "checkpoint", "retrieve", "timeline"),
     ),
     "docs": (*GROUPS["Querying documents"], *GROUPS["Changing documents"]),
     "windows": (*GROUPS["Context windows"],),
