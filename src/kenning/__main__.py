@@ -26,6 +26,8 @@ def run() -> None:
             from kenning.interfaces.hooks.hook_command import main
         elif sys.argv[1:2] == ["gate"]:
             from kenning.interfaces.gate.gate_command import main
+        elif sys.argv[1:2] == ["recall"] and _is_recalled_by_worker():
+            os._exit(0)
         else:
             from kenning.interfaces.cli.main import main
 
@@ -35,6 +37,15 @@ def run() -> None:
         pass  # a reply that couldn't be written has been reported already
     # Everything is closed and flushed. Taking the interpreter apart would add a tenth to a recall.
     os._exit(status)
+
+
+def _is_recalled_by_worker() -> bool:
+    """Hand `recall` to a server's worker, unless it runs at a terminal, which that can't see."""
+    if sys.stdout.isatty() or sys.stderr.isatty():
+        return False
+    from kenning.interfaces.hooks.handover import hand_over
+
+    return hand_over(sys.argv[1:]) != "not done"
 
 
 if __name__ == "__main__":

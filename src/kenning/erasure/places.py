@@ -25,6 +25,7 @@ from kenning.model.errors import KenningError, StoreError
 from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.local_state import drop_rows
+from kenning.workspace import worker_address
 from kenning.workspace.location import BACKUPS_NAME, DAMAGED_NAME, SHARED_NAMES, Location, is_inside
 from kenning.workspace.registry import PROJECTS
 from kenning.workspace.vector_access import compact_vectors, discard_vectors
@@ -276,6 +277,13 @@ def _own_files(location: Location) -> Iterator[tuple[str, str]]:
             if folder == top and location.scope == "global":
                 # A model's vocabulary has most words, and none of them came from the store. Its
                 # own backups are a place's, and the rest belongs to other stores.
-                inner[:] = sorted(set(inner) - {model_cache.FOLDER_NAME, BACKUPS_NAME, PROJECTS})
+                # Workers have only sockets and empty locks.
+                apart = {
+                    model_cache.FOLDER_NAME,
+                    BACKUPS_NAME,
+                    PROJECTS,
+                    worker_address.FOLDER_NAME,
+                }
+                inner[:] = sorted(set(inner) - apart)
             for path in (os.path.join(folder, file) for file in files):
                 yield path, os.path.relpath(path, top).replace(os.sep, "/")

@@ -162,7 +162,7 @@ PRIVATE_TABLES = (
 #: The exceptions: a file in the work tree may give a setting its most cautious value.
 CAUTIOUS_VALUES: Mapping[str, Mapping[str, object]] = {
     "admission": {"mode": "review"},
-    "hooks": dict.fromkeys(("enabled", "start", "prompt", "tools", "capture"), False),
+    "hooks": dict.fromkeys(("enabled", "start", "prompt", "tools", "capture", "worker"), False),
     "semantic": {"enabled": False, "embed_when_idle": False},
     "sharing": dict.fromkeys(("pages", "facts", "conversations"), "marked"),
 }
@@ -176,6 +176,8 @@ class HookSettings(NamedTuple):
     prompt: bool = True
     tools: bool = True
     capture: bool = True
+    #: A running server answers hooks, in a process that keeps the store and the model loaded.
+    worker: bool = True
 
 
 class RetentionSettings(NamedTuple):

@@ -1,6 +1,8 @@
 """On the PYTHONPATH of every test, so that no hook runs out of time because the machine is slow.
 
-A test about one of the deadlines names it in KEEP_DEADLINE: `input` or `work`.
+A test about one of the deadlines names it in KEEP_DEADLINE: `input` or `work`, or for the wait
+for a worker, `greeting` or `output`.
+A server starts a worker only with KEEP_WORKER, since most tests of servers run no hook.
 HIDE_ANCESTORS keeps kenning from seeing an agent that runs the tests.
 """
 
@@ -14,6 +16,22 @@ if is_kenning and os.environ.get("HIDE_ANCESTORS"):
     from kenning.workspace import presence
 
     presence.ancestors = list
+
+if is_kenning and "serve" in sys.orig_argv and not os.environ.get("KEEP_WORKER"):
+    from contextlib import nullcontext
+
+    from kenning.interfaces.hooks import worker_supervisor
+
+    worker_supervisor.keeping_worker = nullcontext
+
+if os.environ.get("KEEP_WORKER"):
+    from kenning.interfaces.hooks import handover
+
+    handover.SECONDS_FOR_A_STEP = SECONDS
+    if os.environ.get("KEEP_DEADLINE") != "greeting":
+        handover._SECONDS_TO_BE_TAKEN = SECONDS
+    # A test that waits for this to pass needs the worker to have begun by then.
+    handover._SECONDS_FOR_OUTPUT = 3 if os.environ.get("KEEP_DEADLINE") == "output" else SECONDS
 
 if "hook" in sys.orig_argv:
     from kenning.interfaces.hooks import hook_command, host_events

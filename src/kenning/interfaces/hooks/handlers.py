@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from kenning.interfaces.hooks import journal
 from kenning.interfaces.hooks.briefing import Briefing
@@ -13,25 +15,40 @@ from kenning.workspace.caller import Caller, inherited_handle
 from kenning.workspace.location import Location
 from kenning.workspace.workspace import UNCONFIRMED, Workspace
 
+if TYPE_CHECKING:
+    from kenning.workspace.connection_cache import ConnectionCache
+
 #: A reader takes no lock, but is shut out for a moment while the last writer closes the store.
 _READ_LOCK_TIMEOUT = 0.1
 _WRITE_LOCK_TIMEOUT = 1.0
 
 
 def respond(
-    location: Location, event: HookEvent, registration: Registration, say: Callable[[str], None]
+    location: Location,
+    event: HookEvent,
+    registration: Registration,
+    say: Callable[[str], None],
+    has_model: bool = False,
+    connections: "ConnectionCache | None" = None,
 ) -> None:
+    """Answer an event through `say`. A worker has the model loaded, and connections to lend."""
     moment = registration.moment
     lock_timeout = _WRITE_LOCK_TIMEOUT if moment == "capture" else _READ_LOCK_TIMEOUT
     caller = Caller(
-        event.folder, location.scope, interface="hook", scans=False, lock_timeout=lock_timeout
+        event.folder,
+        location.scope,
+        interface="hook",
+        scans=False,
+        lock_timeout=lock_timeout,
+        has_model=has_model,
     )
     if not location.is_confirmed:
         if moment == "start":
             say(f"Tell the user this about kenning's memory: {UNCONFIRMED}.")
         return
-    with Workspace(caller) as workspace:
-        workspace.location = location
+    workspace = Workspace(caller)
+    workspace.location = location
+    with workspace, connections.lent_to(workspace) if connections else nullcontext():
         if moment == "capture":
             _end_turn(workspace, event, registration.deadline)
             return

@@ -1,9 +1,13 @@
 """The `hook` command. It always exits with 0: to a host, 2 is a veto, and 1 a warning on screen.
 
-Nothing is imported before the fork, since the child pays for each page of memory that it inherits.
+It hands the event to a server's worker if it can, and otherwise answers in a supervised child.
+Little is imported before that fork, since the child pays for each page of memory that it inherits.
 """
 
+import time
+
 from kenning.interfaces.hooks.deadline import standard_input, supervised
+from kenning.interfaces.hooks.handover import hand_over
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
 _SECONDS_FOR_INPUT = 0.5
 #: This holds until the event is known, which has a deadline of its own.
 _SECONDS_TO_START = 2.0
+_CUT_SHORT = "the server stopped before it had recorded what the hook gave"
 
 
 def add_own_arguments(parser: "ArgumentParser") -> None:
@@ -33,11 +38,17 @@ def main(argv: "Sequence[str]") -> int:
     def answer() -> None:
         from kenning.interfaces.hooks.hook_request import HookRequest
 
-        HookRequest(argv, content).answer()
+        HookRequest(argv, content).answer(waited)
 
     try:
         content = standard_input(_SECONDS_FOR_INPUT)
-        if fault := supervised(answer, _SECONDS_TO_START):
+        started = time.monotonic()
+        outcome = hand_over(argv, content)
+        waited = time.monotonic() - started
+        fault = _CUT_SHORT if outcome == "cut short" else None
+        if outcome == "not done":
+            fault = supervised(answer, _SECONDS_TO_START)
+        if fault:
             from kenning.interfaces.hooks.hook_request import HookRequest
 
             HookRequest(argv, content).note_error(fault)

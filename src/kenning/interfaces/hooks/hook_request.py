@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from kenning.interfaces.client import URL_VARIABLE
 from kenning.interfaces.hooks import journal
@@ -22,6 +23,9 @@ from kenning.interfaces.hooks.host_events import (
 from kenning.model.errors import KenningError, io_error
 from kenning.workspace.location import Location
 
+if TYPE_CHECKING:
+    from kenning.interfaces.hooks.warm_state import WarmState
+
 USAGE = f"usage: kenning hook --host {{{','.join(REGISTRATIONS)}}}, with the event on stdin"
 
 #: IWE's hooks, by the word after `internal claude hook`.
@@ -29,6 +33,10 @@ _IWE_HOOKS = {"session-start": "SessionStart", "post-tool": "PostToolUse"}
 _FORESEEN = (KenningError, MalformedEventError, OSError)
 #: With a start's own deadline, this is still within the host's limit.
 _CATCHING_UP = Registration("", "capture", timeout=2)
+
+
+class CallerLeftError(BaseException):
+    """The hook has given up on the worker, so what was to be said has not been given."""
 
 
 class HookRequest:
@@ -40,18 +48,51 @@ class HookRequest:
         except MalformedEventError as error:
             self._event = error
 
-    def answer(self) -> None:
+    def answer(self, waited: float) -> None:
+        """Answer in this process. The seconds spent waiting for a worker count as used."""
         try:
             if isinstance(self._event, MalformedEventError):
                 raise self._event
             if not is_duplicate(self._host, self._event):
-                _answer(self._event)
+                _answer(self._event, waited)
         except BaseException as error:
             if str(error) == USAGE:
                 print(USAGE, file=sys.stderr, flush=True)
             elif os.environ.get("KENNING_DEBUG") and not isinstance(error, _FORESEEN):
                 sys.excepthook(type(error), error, error.__traceback__)
             self.note_error(*_described(error))
+
+    def answer_warm(self, warm: "WarmState", write: Callable[[str], None]) -> bool:
+        """Answer in a worker. False leaves the event to the hook's own process.
+
+        That takes every capture, which would keep other hooks waiting, and has to be finished
+        although the host is stopping its servers.
+        """
+        event = self._event
+        if isinstance(event, MalformedEventError) or os.environ.get(URL_VARIABLE):
+            return False
+        registration = registration_of(event.host, event.name)
+        if not registration or registration.moment == "capture" or is_duplicate(self._host, event):
+            return False
+        has_spoken = False
+
+        def write_once(reply: str) -> None:
+            nonlocal has_spoken
+            write(reply)
+            has_spoken = True
+
+        try:
+            location = journal.store_for(event.folder)
+            if not location or not warm.serves(location):
+                return False
+            if registration.moment == "start" and _is_behind(location, event):
+                return False
+            _speak(location, event, registration, write_once, warm)
+        except Exception as error:
+            if not has_spoken and not isinstance(error, KenningError):
+                return False  # the fault may be the worker's alone
+            self.note_error(*_described(error))
+        return True
 
     def note_error(self, fault: str, hint: str | None = None) -> None:
         event = self._event if isinstance(self._event, HookEvent) else None
@@ -66,7 +107,7 @@ class HookRequest:
             owe_rules(location, event)
 
 
-def _answer(event: HookEvent) -> None:
+def _answer(event: HookEvent, waited: float) -> None:
     registration = registration_of(event.host, event.name)
     if event.name == "PreCompress" and not event.drops_context:
         return  # Gemini CLI sends it before every request
@@ -75,10 +116,20 @@ def _answer(event: HookEvent) -> None:
     if registration.moment == "start":
         with suppress(OSError):
             _catch_up(location, event)
-    set_deadline(registration.deadline)
+    set_deadline(registration.deadline - waited)
+    _speak(location, event, registration, _write)
+
+
+def _speak(
+    location: Location,
+    event: HookEvent,
+    registration: Registration,
+    write: Callable[[str], None],
+    warm: "WarmState | None" = None,
+) -> None:
     if event.host == "gemini" and registration.moment in ("prompt", "after-tool"):
         _notice_compression(location, event)
-    _respond(location, event, registration, lambda context: _write(context_reply(event, context)))
+    _respond(location, event, registration, lambda text: write(context_reply(event, text)), warm)
     journal.note_success(location, event.host, registration.moment)
 
 
@@ -92,7 +143,11 @@ def _notice_compression(location: Location, event: HookEvent) -> None:
 
 
 def _respond(
-    location: Location, event: HookEvent, registration: Registration, say: Callable[[str], None]
+    location: Location,
+    event: HookEvent,
+    registration: Registration,
+    say: Callable[[str], None],
+    warm: "WarmState | None" = None,
 ) -> None:
     if os.environ.get(URL_VARIABLE):
         from kenning.interfaces.client import remote_hook
@@ -101,7 +156,14 @@ def _respond(
     else:
         from kenning.interfaces.hooks import handlers
 
-        handlers.respond(location, event, registration, say)
+        has_model, connections = (warm.has_model, warm.connections) if warm else (False, None)
+        handlers.respond(location, event, registration, say, has_model, connections)
+
+
+def _is_behind(location: Location, event: HookEvent) -> bool:
+    from kenning.interfaces.hooks.pending_transcripts import Pending
+
+    return Pending(location).is_behind(event.transcript)
 
 
 def _catch_up(location: Location, event: HookEvent) -> None:
@@ -110,13 +172,12 @@ def _catch_up(location: Location, event: HookEvent) -> None:
     It is supervised apart, so whatever becomes of it the rules still go out. What it doesn't
     finish falls to the next capture, and so does any fault.
     """
-    from kenning.interfaces.hooks.pending_transcripts import Pending
 
     def capture() -> None:
         with suppress(Exception):
             _respond(location, event._replace(cause=""), _CATCHING_UP, _write)
 
-    if Pending(location).is_behind(event.transcript):
+    if _is_behind(location, event):
         set_deadline(_CATCHING_UP.timeout)
         supervised(capture, _CATCHING_UP.deadline)
 

@@ -102,7 +102,7 @@ def _check_options(arguments: Namespace) -> None:
 
 
 def _serve_stdio(folder: str, tools: "Mapping[str, Tool]", arguments: Namespace) -> None:
-    from kenning.interfaces.mcp.mcp_server import run_on_stdio, serve_stdio
+    from kenning.interfaces.hooks.worker_supervisor import keeping_worker
     from kenning.workspace.writer import named_session
 
     # Each agent starts a server of its own, which stands for it if its host names no session.
@@ -112,9 +112,14 @@ def _serve_stdio(folder: str, tools: "Mapping[str, Tool]", arguments: Namespace)
     )
     if is_client(caller):
         from kenning.interfaces.client.remote_tools import ForwardingHandlers
+        from kenning.interfaces.mcp.mcp_server import run_on_stdio
 
         run_on_stdio(ForwardingHandlers(lambda _: caller, tools).server())
-    else:
+        return
+    # The worker loads while the SDK is imported, and so is ready for a headless agent's one prompt.
+    with keeping_worker(folder):
+        from kenning.interfaces.mcp.mcp_server import serve_stdio
+
         serve_stdio(caller, tools)
 
 
