@@ -11,14 +11,15 @@ from importlib.metadata import Distribution, distribution
 _NEWEST_PYTHON_FOR_ONNX = (3, 14)
 
 
-def command_to_add(extra: str) -> str:
-    """Build the shell command that installs an extra.
+def command_to_add(extra: str | None) -> str:
+    """Build the shell command that installs an extra or, without one, mends this installation.
 
     It installs from where this copy came: on an index, the bare name may be another project.
     """
     installed = distribution("kenning")
     extras = _extras_as_a_tool()
-    wanted = f"kenning[{','.join(sorted({extra, *(extras or ())}))}]"
+    named = sorted(set(filter(None, [extra, *(extras or ())])))
+    wanted = f"kenning[{','.join(named)}]" if named else "kenning"
     if extras is not None:
         installer = ["uv", "tool", "install"]
         if extra == "semantic" and sys.version_info[:2] > _NEWEST_PYTHON_FOR_ONNX:
@@ -27,6 +28,8 @@ def command_to_add(extra: str) -> str:
         installer = ["uv", "pip", "install", "--python", sys.executable]
     else:
         installer = [sys.executable, "-m", "pip", "install"]
+    if extra is None:
+        installer.append("--reinstall" if installer[0] == "uv" else "--force-reinstall")
     words = [*installer, *_requirement(wanted, installed)]
     if sys.platform == "win32":
         return " ".join(f'"{word}"' if " " in word else word for word in words)

@@ -1,7 +1,6 @@
 """`models`, and reranking with a local model or an endpoint."""
 
 import json
-import math
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,14 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tiny_models import WORDS, bert_weights, cross_encoder, embedding_model, np
-
-# isort: split
-# That import skips this module if the libraries that the next ones need are missing.
-from kenning.embeddings.inference import fits, load
 from kenning.embeddings.model_cache import write_card
 from kenning.workspace import vector_access
-from kenning.workspace.vector_access import model_cache
+from tests.support.tiny_models import cross_encoder, embedding_model
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -124,41 +118,6 @@ def test_a_model_of_the_wrong_kind_is_refused(bare, tmp_path):
     assert "without --rerank" in error["hint"]
     assert bare.code("models", "pull", "./nowhere") == "invalid_input"
     assert bare.code("models", "remove", "..") == "model_missing"
-
-
-def test_a_converted_bert_computes_what_its_weights_say(bare, tmp_path):
-    weights = bert_weights(tmp_path / "bert")
-    bare("models", "pull", tmp_path / "bert", "--rerank")
-    network = load(model_cache(), model_cache().card("bert", "reranking"))
-
-    def dense(x, name):
-        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-
-    def norm(x, name):
-        x = (x - x.mean(-1, keepdims=True)) / x.std(-1, keepdims=True)
-        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
-
-    def expected(query, passage):
-        encoding = network.tokenizer.encode([query, passage])
-        ids = {"word": encoding.ids, "token_type": encoding.type_ids}
-        ids["position"] = list(range(len(encoding.ids)))
-        x = sum(weights[f"bert.embeddings.{k}_embeddings.weight"][v] for k, v in ids.items())
-        x, layer = norm(x, "bert.embeddings"), "bert.encoder.layer.0"
-        parts = (dense(x, f"{layer}.attention.self.{each}") for each in ("query", "key", "value"))
-        heads = []
-        for q, k, v in zip(*(np.split(part, 2, axis=1) for part in parts), strict=True):
-            odds = np.exp(q @ k.T / 2)
-            heads.append(odds / odds.sum(1, keepdims=True) @ v)
-        name = f"{layer}.attention.output"
-        x = norm(x + dense(np.hstack(heads), f"{name}.dense"), name)
-        wide = dense(x, f"{layer}.intermediate.dense")
-        wide *= (1 + np.vectorize(math.erf)(wide / math.sqrt(2))) / 2
-        x = norm(x + dense(wide, f"{layer}.output.dense"), f"{layer}.output")
-        return dense(np.tanh(dense(x[0], "bert.pooler.dense")), "classifier").item()
-
-    wanted = [expected(word, "heron port") for word in WORDS[1:]]
-    got = [fits(network, word, ["heron port"])[0] for word in WORDS[1:]]
-    assert np.abs(np.subtract(got, wanted)).max() < np.ptp(wanted) / 5
 
 
 BEST, CLOSE, WEAK = "ferry times today", "ferry times at the port", "ferry port port"

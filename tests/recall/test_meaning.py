@@ -1,7 +1,6 @@
 """Search by meaning, with small real models."""
 
 import errno
-import importlib.util
 import json
 import math
 import shlex
@@ -14,10 +13,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.tiny_models import embedding_model
-
-# isort: split
-# That import skips this module if the libraries that the next ones need are missing.
 from kenning.interfaces import idle_work
 from kenning.mirrors.index.passages import pieces
 from kenning.mirrors.vectors import compaction, table, vector_mirror
@@ -25,6 +20,7 @@ from kenning.model.errors import KenningError
 from kenning.store.sqlite import locked
 from kenning.workspace import vector_access
 from kenning.workspace.caller import Caller
+from tests.support.tiny_models import embedding_model
 
 CAR, DOCTOR = "The sedan needs new tyres.", "A physician comes on Fridays."
 
@@ -422,15 +418,15 @@ def test_without_a_model_it_says_how_to_get_one(project):
     assert "warnings" not in project("recall", "x")
 
 
-def test_without_the_extra_it_says_how_to_get_that(embedded, monkeypatch):
-    find = importlib.util.find_spec
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name != "numpy" and find(name))
-    for command in (["embed"], ["models", "pull"]):
-        assert "kenning[semantic]" in embedded.error(*command)["hint"]
+def test_a_model_that_needs_the_extra_says_how_to_get_that(embedded, monkeypatch):
+    monkeypatch.setattr("kenning.embeddings.inference._warm", {})
+    monkeypatch.delitem(sys.modules, "kenning.embeddings.onnx_graph")
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert "kenning[semantic]" in embedded.error("embed")["hint"]
     reply = embedded("recall", "tyres")
     assert (len(reply["items"]), "kenning[semantic]" in reply["warnings"][0]) == (1, True)
     embedded("erase", "--text", "sedan needs", "--yes")
-    assert not (embedded.store / "vectors").exists()
+    assert rows_on_disk(embedded) == 1
 
 
 def test_it_can_be_turned_off(embedded):

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
-from kenning.embeddings.model_cache import Card, Pooling, Role, check_extra, importing_extra
+from kenning.embeddings.model_cache import Card, Pooling, Role, importing_libraries
 from kenning.model.check import Check
 from kenning.model.errors import InvalidError, ModelError, RefusedError
 from kenning.model.limits import check_not_blank
@@ -68,17 +68,17 @@ def models_pull(
     """Get a model for search by meaning. No other command downloads one.
 
     Args:
-        model: A name on Hugging Face, or a folder, with an ONNX file and a tokenizer.json. By
-            default, a small English model at a pinned revision.
+        model: A name on Hugging Face, or a folder, with a tokenizer.json, and a BERT's
+            weights or an ONNX file. By default, a small English model at a pinned revision.
         rerank: It is a cross-encoder, for `recall --rerank`.
         revision: Its branch, tag or commit on the hub.
-        file: Which of its ONNX files to use.
+        file: Which of its ONNX or safetensors files to use.
         pooling: How its tokens' vectors become one, if its own files don't say.
         query_prefix: What it wants before a question, such as "query: ".
         passage_prefix: What it wants before a passage.
     """
     source = None if model is None else _source(workspace, os.fspath(model))
-    with importing_extra():
+    with importing_libraries():
         from kenning.embeddings.pulling import PullRequest, pull
 
     role: Role = "reranking" if rerank else "embedding"
@@ -163,7 +163,6 @@ def embed(
     """
     if threads is not None and threads < 1:
         raise InvalidError("invalid_input", f"threads must be at least 1, not {threads}")
-    check_extra()
     first, *others = workspace.stores(both_by_default=True)
     if not vectors.is_enabled(first):
         raise RefusedError(

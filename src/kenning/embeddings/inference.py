@@ -1,30 +1,40 @@
-"""Run ONNX models to embed texts, and to score passages with a cross-encoder.
+"""Run models to embed texts, and to score passages with a cross-encoder.
 
-Texts are run one at a time: a quantized model scales each batch as a whole, so a result would
-depend on the rest of its batch. On a CPU, threads make up for batches.
+Texts are run one at a time: ONNX Runtime scales each batch of a quantized model as a whole, so a
+result would depend on the rest of its batch. On a CPU, threads make up for batches.
 """
 
+import json
 import math
 import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
-import onnxruntime
-from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 
-from kenning.embeddings.model_cache import NETWORK, TOKENIZER, Card, ModelCache
+from kenning.embeddings.bert import Bert
+from kenning.embeddings.model_cache import (
+    CONFIG,
+    DEFAULTS,
+    NETWORK,
+    TOKENIZER,
+    WEIGHTS,
+    Card,
+    ModelCache,
+    Pooling,
+    importing_libraries,
+)
+from kenning.embeddings.weights import Floats as Floats
+from kenning.embeddings.weights import read_quantized_onnx, read_safetensors
 from kenning.model.errors import KenningError, ModelError
 from kenning.text.terms import is_stop_word
 
-Floats = NDArray[np.float32]
-
-_FATAL_ONLY = 4
+_DEFAULT_CONFIG = {"num_hidden_layers": 6, "num_attention_heads": 12}
 #: No token is this long, so the rest of a text would only be cut off after it had been split.
 _CHARACTERS_A_TOKEN = 20
 _loading = threading.Lock()
@@ -40,6 +50,14 @@ _SAMPLES = {
 #: For a model that can't tell those apart, as one for another language may not.
 _USUAL_RANGE = (0.05, 0.5)
 _NARROWEST_RANGE = 0.03
+#: The result is scaled to length 1, so a weighted sum serves as a weighted mean.
+_POOLINGS: dict[Pooling, Callable[[Floats], Floats]] = {
+    "mean": lambda states: states.mean(0),
+    "cls": lambda states: states[0],
+    "last": lambda states: states[-1],
+    "max": lambda states: states.max(0),
+    "weighted-mean": lambda states: np.arange(1, len(states) + 1, dtype=np.float32) @ states,
+}
 
 
 class InferenceOutput(NamedTuple):
@@ -48,27 +66,34 @@ class InferenceOutput(NamedTuple):
     outputs: dict[str, Floats]
 
 
+class Runner(Protocol):
+    def run(self, ids: Sequence[int], types: Sequence[int]) -> dict[str, Floats]: ...
+
+
+def _runner(folder: str, card: Card) -> Runner:
+    """Load the default model, and any BERT's weights, into NumPy. The rest need ONNX Runtime."""
+    if WEIGHTS in card.files:
+        with open(os.path.join(folder, CONFIG), "rb") as config:
+            return Bert(read_safetensors(os.path.join(folder, WEIGHTS)), json.load(config))
+    path = os.path.join(folder, NETWORK)
+    if card.files[NETWORK][1] == DEFAULTS["embedding"].digests[0]:
+        return Bert(read_quantized_onnx(path), _DEFAULT_CONFIG)
+    with importing_libraries("semantic"):
+        from kenning.embeddings.onnx_graph import OnnxGraph
+
+    return OnnxGraph(path)
+
+
 class Network:
-    """A loaded ONNX model and its tokenizer. Threads may share one."""
+    """A loaded model and its tokenizer. Threads may share one."""
 
     def __init__(self, folder: str, card: Card) -> None:
         self.card = card
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = _FATAL_ONLY
-        onnxruntime.disable_telemetry_events()
         with self._failing("can't be loaded"):
-            self._session = onnxruntime.InferenceSession(
-                os.path.join(folder, NETWORK), options, ["CPUExecutionProvider"]
-            )
+            self._runner = _runner(folder, card)
             tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER))
             tokenizer.padding, tokenizer.truncation = None, Truncation(card.recipe.max_tokens)
             self.tokenizer = tokenizer.compile()
-        self._inputs = {
-            node.name: np.int32 if "int32" in node.type else np.int64
-            for node in self._session.get_inputs()
-        }
-        self._outputs = [node.name for node in self._session.get_outputs()]
 
     def run(self, *texts: str) -> InferenceOutput:
         """Run the model on one text, or on a pair."""
@@ -76,21 +101,10 @@ class Network:
         with self._failing("can't be run"):
             encoding = self.tokenizer.encode(cut if len(cut) > 1 else cut[0])
             ids = encoding.ids or [0]
-            known = {
-                "input_ids": ids,
-                "attention_mask": [1] * len(ids),
-                "token_type_ids": encoding.type_ids or [0],
-                "position_ids": range(len(ids)),
-            }
-            if unknown := self._inputs.keys() - known.keys():
-                raise ValueError(f"it wants the input {min(unknown)}")
-            feed = {name: np.array([known[name]], kind) for name, kind in self._inputs.items()}
-            outputs = [
-                np.asarray(output[0], np.float32) for output in self._session.run(None, feed)
-            ]
-            if not all(np.isfinite(output).all() for output in outputs):
+            outputs = self._runner.run(ids, encoding.type_ids or [0])
+            if not all(np.isfinite(output).all() for output in outputs.values()):
                 raise ValueError("it gives values that aren't numbers")
-        return InferenceOutput(ids, dict(zip(self._outputs, outputs, strict=True)))
+        return InferenceOutput(ids, outputs)
 
     @contextmanager
     def _failing(self, how: str) -> Iterator[None]:
@@ -98,7 +112,7 @@ class Network:
             yield
         except KenningError:
             raise
-        except Exception as error:  # onnxruntime's errors have no common class
+        except Exception as error:  # the libraries' errors have no common class
             reason = str(error).strip().partition("\n")[0]
             raise ModelError(
                 "model_unusable", f"the model {self.card.name} {how}: {reason}"
@@ -187,8 +201,7 @@ class Embedder:
         states = next((output for output in outputs if output.shape[:-1] == (len(run.ids),)), None)
         vector = run.outputs.get("sentence_embedding")
         if vector is None and states is not None:
-            pooling = self.card.recipe.pooling
-            vector = states.mean(0) if pooling == "mean" else states[0 if pooling == "cls" else -1]
+            vector = _POOLINGS[self.card.recipe.pooling](states)
         if vector is None:
             vector = next((output for output in outputs if output.ndim == 1), None)
         if vector is None or len(vector) < 2:

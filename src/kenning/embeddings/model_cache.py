@@ -2,22 +2,26 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from kenning.model.errors import ModelError
 from kenning.model.identity import sha256
 
 Role = Literal["embedding", "reranking"]
-Pooling = Literal["mean", "cls", "last"]
+Pooling = Literal["mean", "cls", "last", "max", "weighted-mean"]
 
 FOLDER_NAME = "models"
 CARD = "kenning.json"
 NETWORK = "model.onnx"
 TOKENIZER = "tokenizer.json"
+#: A BERT may have these in place of an ONNX file.
+WEIGHTS = "model.safetensors"
+CONFIG = "config.json"
 
-_LIBRARIES = ("numpy", "onnxruntime", "tokenizers")
+_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 class Recipe(NamedTuple):
@@ -53,6 +57,42 @@ class Card(NamedTuple):
     def fingerprint(self) -> str:
         """A hash of the files and recipe. Vectors can be compared only if it is the same."""
         return sha256(json.dumps([sorted(self.files.items()), self.recipe]).encode())[:16]
+
+
+class Pin(NamedTuple):
+    """A default model, fixed by its revision and digests."""
+
+    name: str
+    revision: str
+    #: The file to run, and the SHA-256 of that and of the tokenizer.
+    file: str
+    digests: tuple[str, str]
+    #: The size of the download.
+    megabytes: int
+
+
+DEFAULTS: dict[Role, Pin] = {
+    "embedding": Pin(
+        "Xenova/all-MiniLM-L6-v2",
+        "751bff37182d3f1213fa05d7196b954e230abad9",
+        "onnx/model_quantized.onnx",
+        (
+            "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+            "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
+        ),
+        24,
+    ),
+    "reranking": Pin(
+        "cross-encoder/ms-marco-MiniLM-L6-v2",
+        "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+        WEIGHTS,
+        (
+            "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
+            "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
+        ),
+        92,
+    ),
+}
 
 
 def pull_hint(arguments: Sequence[str]) -> str:
@@ -154,38 +194,47 @@ def _read_card(folder: str) -> Card:
         recipe, pulled_with = Recipe(**fields["recipe"]), tuple(fields.get("pulled_with", ()))
         card = Card(**fields | {"files": files, "recipe": recipe, "pulled_with": pulled_with})
         is_typed = all(isinstance(text, str) for text in (card.name, card.pulled_at, *pulled_with))
-        if not is_typed or not card.related - card.unrelated > 0:
+        if (
+            not is_typed
+            or recipe.pooling not in get_args(Pooling)
+            or not card.related - card.unrelated > 0
+        ):
             raise ValueError(folder)
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError(folder) from error
     return card
 
 
-def check_extra(*further_libraries: str) -> None:
-    from importlib.util import find_spec
-
-    if lacking := [name for name in (*_LIBRARIES, *further_libraries) if not find_spec(name)]:
-        from kenning.installation import command_to_add
-
-        raise ModelError(
-            "semantic_unavailable",
-            f"search by meaning needs the `semantic` extra, and {lacking[0]} isn't installed",
-            hint=f"Run `{command_to_add('semantic')}`.",
-        )
-
-
 @contextmanager
-def importing_extra() -> Iterator[None]:
-    """Explain a failed import of the extra, which may be too old or for another system."""
-    check_extra()
+def importing_libraries(extra: str | None = None) -> Iterator[None]:
+    """Explain a failed import of what runs models, which may be missing, old or broken."""
     try:
-        yield
+        with _one_blas_thread():
+            yield
     except ImportError as error:
         from kenning.installation import command_to_add
 
         reason = str(error).strip().partition("\n")[0]
+        need = f"the `{extra}` extra, which this model needs," if extra else "a library"
         raise ModelError(
             "semantic_unavailable",
-            f"a library of the `semantic` extra can't be loaded: {reason}",
-            hint=f"Install it again with `{command_to_add('semantic')}`.",
+            f"{need} can't be loaded: {reason}",
+            hint=f"Run `{command_to_add(extra)}`.",
         ) from error
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """Have NumPy, if it is imported in the block, start no threads: they spin on every core.
+
+    The variables don't stay, for commands that kenning runs would inherit them. A program that
+    uses kenning as a library keeps NumPy as it would have it.
+    """
+    is_ours = "numpy" not in sys.modules and "kenning.memory" not in sys.modules
+    unset = [name for name in _BLAS_THREADS if is_ours and name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "1"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)

@@ -5,18 +5,23 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import Any, NamedTuple, Protocol
 
+from kenning.embeddings.bert import is_bert
 from kenning.embeddings.inference import Embedder, Network, fits
 from kenning.embeddings.model_cache import (
+    CONFIG,
+    DEFAULTS,
     NETWORK,
     TOKENIZER,
+    WEIGHTS,
     Card,
     ModelCache,
+    Pin,
     Pooling,
     Recipe,
     Role,
-    check_extra,
     measure,
     write_card,
 )
@@ -27,10 +32,24 @@ from kenning.store.sqlite import locked
 
 #: Smallest first.
 _NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_WEIGHTS = "model.safetensors"
 #: A passage seldom has more, and time grows faster than length.
 _MOST_TOKENS = 256
 _LOCK_TIMEOUT_SECONDS = 3600.0
+#: A firewall may drop packets without a word, and `setup` then waits this long.
+_SECONDS_TO_ANSWER = 8.0
+#: By the names in sentence-transformers' `pooling_mode`, and in the flags that came before it.
+_POOLINGS: dict[str, Pooling] = {
+    "mean": "mean",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean",  # which differs only in the vector's length
+    "weightedmean": "weighted-mean",
+    "weightedmean_tokens": "weighted-mean",
+    "cls": "cls",
+    "cls_token": "cls",
+    "max": "max",
+    "max_tokens": "max",
+    "lasttoken": "last",
+}
 
 
 class Origin(Protocol):
@@ -69,7 +88,7 @@ class ModelRepository:
         self.name = name
         self._scratch = scratch
         with self._translating():
-            info = HfApi().model_info(name, revision=revision, timeout=30)
+            info = HfApi().model_info(name, revision=revision, timeout=_SECONDS_TO_ANSWER)
         self.address = info.sha or revision or "main"
         self.files = sorted(sibling.rfilename for sibling in info.siblings or ())
 
@@ -117,38 +136,6 @@ def read_table(origin: Origin, file: str) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise ModelError("model_unusable", f"{file} of the model {origin.name} isn't a JSON object")
     return table
-
-
-class Pin(NamedTuple):
-    """A default model, fixed by its revision and digests."""
-
-    name: str
-    revision: str
-    #: The file to run, and the SHA-256 of that and of the tokenizer.
-    file: str
-    digests: tuple[str, str]
-
-
-DEFAULTS: dict[Role, Pin] = {
-    "embedding": Pin(
-        "Xenova/all-MiniLM-L6-v2",
-        "751bff37182d3f1213fa05d7196b954e230abad9",
-        "onnx/model_quantized.onnx",
-        (
-            "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
-            "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
-        ),
-    ),
-    "reranking": Pin(
-        "cross-encoder/ms-marco-MiniLM-L6-v2",
-        "233902d25c440f23af6f7d6e94d2946bac0bee0a",
-        _WEIGHTS,
-        (
-            "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae",
-            "d241a60d5e8f04cc1b2b3e9ef7a4921b27bf526d9f6050ab90f9267a1f9e5c66",
-        ),
-    ),
-}
 
 
 class PullRequest(NamedTuple):
@@ -208,7 +195,6 @@ def _open(request: PullRequest, scratch: str) -> Origin:
             message = f"{request.source} is a folder, and --revision is for a model on the hub"
             raise InvalidError("invalid_input", message)
         return ModelFolder(request.source)
-    check_extra("huggingface_hub")
     return ModelRepository(request.source, request.revision, os.path.join(scratch, "download"))
 
 
@@ -219,6 +205,10 @@ def _assemble(
     for needed in (file, TOKENIZER):
         if needed not in origin.files:
             raise ModelError("model_unusable", f"the model {origin.name} has no {needed}")
+    if has_only_weights := file.endswith(".safetensors"):
+        _check_is_bert(origin)
+        request = request._replace(file=file)  # with the extra, another might be chosen
+    recipe = _recipe(origin, request)
     progress(0, 2, f"fetching {origin.name}")
     paths = origin.path_of(file), origin.path_of(TOKENIZER)
     if pin and tuple(measure(path)[1] for path in paths) != pin.digests:
@@ -229,15 +219,15 @@ def _assemble(
         )
     progress(1, 2, "trying it out")
     shutil.copyfile(paths[1], os.path.join(folder, TOKENIZER))
-    if file.endswith(".safetensors"):
-        _convert(origin, paths[0], os.path.join(folder, NETWORK))
+    if has_only_weights:
+        shutil.copyfile(paths[0], os.path.join(folder, WEIGHTS))
+        shutil.copyfile(origin.path_of(CONFIG), os.path.join(folder, CONFIG))
     else:
         shutil.copyfile(paths[0], os.path.join(folder, NETWORK))
         # A large model keeps its weights beside it, under names that it holds.
         for data in (name for name in origin.files if name.startswith((f"{file}_", f"{file}."))):
             shutil.copyfile(origin.path_of(data), os.path.join(folder, os.path.basename(data)))
     files = {name: measure(os.path.join(folder, name)) for name in sorted(os.listdir(folder))}
-    recipe = _recipe(origin, request)
     card = Card(origin.name, request.role, origin.address, now(), files, recipe, bool(pin))
     card = _tried_out(Network(folder, card))._replace(pulled_with=_arguments(origin, request, pin))
     write_card(folder, card)
@@ -260,50 +250,63 @@ def _arguments(origin: Origin, request: PullRequest, pin: Pin | None) -> tuple[s
 
 
 def _network_among(origin: Origin) -> str:
+    """Choose an ONNX file, which is smaller and quicker, unless only the weights can be run."""
+    if (
+        WEIGHTS in origin.files
+        and not find_spec("onnxruntime")
+        and is_bert(read_table(origin, CONFIG))
+    ):
+        return WEIGHTS
     others = [name for name in origin.files if name.endswith(".onnx")]
-    for file in (*_NETWORKS, *others[:1], _WEIGHTS):
+    for file in (*_NETWORKS, *others[:1], WEIGHTS):
         if file in origin.files:
             return file
     raise ModelError("model_unusable", f"the model {origin.name} has no .onnx file")
 
 
-def _convert(origin: Origin, weights: str, path: str) -> None:
-    check_extra("onnx", "safetensors")
-    from kenning.embeddings.converting import can_convert, convert
-
-    config = read_table(origin, "config.json")
-    if not can_convert(config):
+def _check_is_bert(origin: Origin) -> None:
+    if not is_bert(read_table(origin, CONFIG)):
         raise ModelError(
             "model_unusable",
-            f"the model {origin.name} has no .onnx file, and kenning can convert only a BERT",
+            f"the model {origin.name} is not a BERT, so kenning needs it as an .onnx file",
             hint="Export it with `optimum-cli export onnx`, and pull that folder.",
         )
-    try:
-        convert(weights, config, path)
-    except Exception as error:  # safetensors' and onnx's errors have no common class
-        raise ModelError(
-            "model_unusable", f"the model {origin.name} can't be converted: {error!r}"
-        ) from error
 
 
 def _recipe(origin: Origin, request: PullRequest) -> Recipe:
     """Read a model's settings from the files in which sentence-transformers keeps them."""
     limits = (
         read_table(origin, "sentence_bert_config.json").get("max_seq_length"),
-        read_table(origin, "config.json").get("max_position_embeddings"),
+        read_table(origin, CONFIG).get("max_position_embeddings"),
         _MOST_TOKENS,
     )
-    modes = read_table(origin, "1_Pooling/config.json")
-    pooling: Pooling = "last" if modes.get("pooling_mode_lasttoken") else "mean"
     prompts = read_table(origin, "config_sentence_transformers.json").get("prompts") or {}
     query_prompt = prompts.get("query") or ""
     passage_prompt = prompts.get("document") or prompts.get("passage") or ""
     return Recipe(
         min(limit for limit in limits if isinstance(limit, int) and limit > 0),
-        request.pooling or ("cls" if modes.get("pooling_mode_cls_token") else pooling),
+        request.pooling or _pooling(origin),
         query_prompt if request.query_prefix is None else request.query_prefix,
         passage_prompt if request.passage_prefix is None else request.passage_prefix,
     )
+
+
+def _pooling(origin: Origin) -> Pooling:
+    """Read `pooling_mode`, a name or a list of names, or else the older flag for each mode."""
+    config = read_table(origin, "1_Pooling/config.json")
+    flags = [name for name, is_set in config.items() if is_set is True]
+    flagged = [
+        name.removeprefix("pooling_mode_") for name in flags if name.startswith("pooling_mode_")
+    ]
+    named = config.get("pooling_mode") or flagged or "mean"
+    modes = [str(mode).lower() for mode in (named if isinstance(named, list) else [named])]
+    if len(modes) > 1 or modes[0] not in _POOLINGS:
+        raise ModelError(
+            "model_unusable",
+            f"the model {origin.name} pools by {' and '.join(modes)}, which kenning can't do",
+            hint="Choose another way with --pooling.",
+        )
+    return _POOLINGS[modes[0]]
 
 
 def _tried_out(network: Network) -> Card:

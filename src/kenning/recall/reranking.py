@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
-from kenning.embeddings.model_cache import importing_extra
+from kenning.embeddings.model_cache import importing_libraries
 from kenning.model.errors import InvalidError, ModelError
 from kenning.recall.items import Item
 from kenning.recall.reasons import Reason
@@ -49,7 +49,7 @@ def _judge(workspace: Workspace) -> Callable[[str, Sequence[str]], list[float]]:
         from kenning.recall.rerank_endpoint import remote_fits
 
         return partial(remote_fits, settings)
-    with importing_extra():
+    with importing_libraries():
         from kenning.embeddings.inference import fits, load
 
     return partial(fits, load(model_cache(), model_cache().card(settings.model, "reranking")))

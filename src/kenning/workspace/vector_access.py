@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from kenning.embeddings.model_cache import Card, ModelCache, check_extra, importing_extra
+from kenning.embeddings.model_cache import Card, ModelCache, importing_libraries
 from kenning.mirrors.index.searcher import Searcher
 from kenning.mirrors.vectors.state import FOLDER_NAME, State, read_state
 from kenning.model.errors import ModelError
@@ -32,12 +32,6 @@ def how_to_turn_on(store: Workspace) -> str:
     if not is_enabled(store):
         return "To search by meaning too, run `kenning config set semantic.enabled true`."
     steps = "" if model_cache().cards("embedding") else "`kenning models pull`, then "
-    try:
-        check_extra()
-    except ModelError:
-        from kenning.installation import command_to_add
-
-        steps = f"`{command_to_add('semantic')}`, then {steps}"
     return f"To search by meaning too, run {steps}`kenning embed`."
 
 
@@ -56,14 +50,14 @@ def card_for(store: Workspace, name: str | None = None) -> Card:
 
 
 def load_embedder(card: Card) -> "Embedder":
-    with importing_extra():
+    with importing_libraries():
         from kenning.embeddings.inference import Embedder, load
 
     return Embedder(load(model_cache(), card))
 
 
 def mirror_of(store: Workspace) -> "VectorMirror":
-    with importing_extra():
+    with importing_libraries():
         from kenning.mirrors.vectors.vector_mirror import VectorMirror
 
     return VectorMirror(store.location.inside(FOLDER_NAME), store.database)
