@@ -299,6 +299,7 @@ def test_a_discarded_commit_is_marked_until_something_reaches_it(repo):
         ["evidence", "source", item["id"]],
     ):
         assert "ON NO BRANCH" in repo.text(*command)
+    assert "ON NO BRANCH" in repo.text("timeline")
     repo.git("update-ref", "refs/remotes/origin/review", made)
     repo("backfill")
     assert "ON NO BRANCH" not in repo.text("recall", "retries")

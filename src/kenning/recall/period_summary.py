@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from kenning.model.citation import RecalledCommit
+from kenning.model.commits import DROPPED_MARK
 from kenning.model.entities import Citation
 from kenning.recall.episodes import SourcedTurn
 from kenning.recall.handles import turn_handle
@@ -63,10 +65,7 @@ def _item(listed: ListedEpisode, outdated_turns: OutdatedTurns, *, has_outcome: 
         outcome = opening_words(episode.outcome, outdated_turns, _LONGEST_OUTCOME)
         lines += [f"Outcome: {outcome}"] if outcome else []
     if listed.made:
-        names = [
-            f"{commit.hash} (REVERTED)" if commit.reverted_by else commit.hash
-            for commit in listed.made[-_COMMITS_NAMED:]
-        ]
+        names = [_named(commit) for commit in listed.made[-_COMMITS_NAMED:]]
         lines.append(f"Commits: {' '.join(names)}")
     opened_in, first = episode.turns[0]
     handle = turn_handle(listed.scope, opened_in.id, first.line)
@@ -87,3 +86,9 @@ def _item(listed: ListedEpisode, outdated_turns: OutdatedTurns, *, has_outcome: 
         handle=listed.commit.hash if listed.commit else handle,
         outdated=outdated.how if outdated else None,
     )
+
+
+def _named(commit: RecalledCommit) -> str:
+    if commit.reverted_by:
+        return f"{commit.hash} (REVERTED)"
+    return f"{commit.hash} ({DROPPED_MARK})" if commit.is_dropped else commit.hash

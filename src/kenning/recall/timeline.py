@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Annotated, Literal, NamedTuple
 
-from kenning.model.commits import ID_LENGTH
+from kenning.model.commits import DROPPED_MARK, ID_LENGTH
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank
 from kenning.operation import CliOption, Path, operation
@@ -50,6 +50,8 @@ class TimelineEntry(NamedTuple):
     author: str | None = None
     #: Those of its commits that were reverted, each with its revert.
     reverted: dict[str, str] | None = None
+    #: Those of the commits that are on no branch any more.
+    dropped: list[str] | None = None
     #: Set if what the title says was since rejected or replaced, with the fact that holds, if any.
     outdated: HowOutdated | None = None
     replaced_by: str | None = None
@@ -73,7 +75,7 @@ def _text(result: TimelineResult, *, limit: int = 50, offset: int = 0) -> str:
 
 
 def _line(entry: TimelineEntry) -> str:
-    reverted = entry.reverted or {}
+    reverted, dropped = entry.reverted or {}, entry.dropped or []
     parts = [f"commit {entry.handle}" if entry.type == "commit" else entry.handle]
     parts += filter(None, [entry.author, entry.branch])
     if len(entry.files) > 1:
@@ -81,12 +83,15 @@ def _line(entry: TimelineEntry) -> str:
     elif entry.files:
         parts.append(entry.files[0].rpartition("/")[2])
     if entry.commits:
-        named = [f"{name} (REVERTED)" if name in reverted else name for name in entry.commits]
+        marks = dict.fromkeys(dropped, DROPPED_MARK) | dict.fromkeys(reverted, "REVERTED")
+        named = [f"{name} ({marks[name]})" if name in marks else name for name in entry.commits]
         if len(named) > _COMMITS_NAMED:
             named[_COMMITS_NAMED:] = [f"and {len(named) - _COMMITS_NAMED} more"]
         parts.append(f"made {' '.join(named)}")
     if entry.handle in reverted:
         parts.append(f"REVERTED by {reverted[entry.handle]}")
+    if entry.handle in dropped:
+        parts.append(DROPPED_MARK)
     if entry.outdated:
         parts.append(outdated_mark(entry.outdated, entry.replaced_by, is_partly=False))
     label = " | ".join(one_line(part, _LONGEST_PART) for part in parts)
@@ -167,6 +172,7 @@ def _entry(listed: ListedEpisode, outdated_turns: OutdatedTurns) -> TimelineEntr
         branch=episode.branch,
         author=first.speaker if own else None,
         reverted=reverted or None,
+        dropped=[commit.hash for commit in commits if commit.is_dropped] or None,
         outdated=outdated.how if outdated else None,
         replaced_by=outdated.fact_id if outdated else None,
     )
