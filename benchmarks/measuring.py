@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import kenning
+from kenning.workspace import worker_address
 from kenning.workspace.discovery import project_location
 
 KENNING = str(Path(sys.executable).with_name("kenning"))
@@ -209,9 +210,19 @@ def serving(project: Path, program: object = KENNING) -> Iterator[None]:
                 answer = next(answer for answer in answers if answer.get("id") == message["id"])
                 assert "result" in answer, answer
         try:
+            if str(program) == KENNING:
+                _wait_for_worker(project)
             yield
         finally:
             server.communicate()  # it ends when its input does
+
+
+def _wait_for_worker(project: Path) -> None:
+    home = environment(project).get("KENNING_HOME") or project.parent / ".kenning"
+    deadline = time.monotonic() + 60
+    while not any(Path(home, worker_address.FOLDER_NAME).glob("*.sock")):
+        assert time.monotonic() < deadline, "the server has started no worker"
+        time.sleep(0.05)
 
 
 def tool_calls(

@@ -20,6 +20,7 @@ BENCHMARKS = [
     "histories",
     "retrieval",
     "speed",
+    "server_memory",
     "scale",
     "peers",
     "injection",

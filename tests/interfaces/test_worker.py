@@ -159,6 +159,7 @@ def test_a_worker_gives_and_records_what_the_hook_itself_would(known):
         ]
         assert finish(begin(known, "recall", DEPLOY)) == (recalled.text, True)
         assert known.process("recall", "x", "--limit", "0").status == 1
+        assert "worker" in [check["name"] for check in known("doctor")["checks"]]
         [path] = sockets()
         assert (path.stat().st_mode | path.parent.stat().st_mode) & 0o077 == 0
     assert VPN in cold[1].text and VPN in recalled.text

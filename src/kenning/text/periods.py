@@ -51,8 +51,13 @@ def period_of_work_question(question: str, today: date) -> Period | None:
     words = set(_words(question).split())
     if words.isdisjoint(_ASKING.split()) or words.isdisjoint(_DOING.split()):
         return None
+    allowed = {*f"{_DOING} {_FILLER} {_ASKING}".split()}
+    # Most questions have a subject, which spares a hook the milliseconds of compiling the forms.
+    spelt = " ".join(["since", *_FORMS])
+    if not all(word[0].isdigit() or word.removesuffix("s") in spelt for word in words - allowed):
+        return None
     period, other_words = named_period(question, today)
-    return period if set(other_words) <= {*f"{_DOING} {_FILLER} {_ASKING}".split()} else None
+    return period if set(other_words) <= allowed else None
 
 
 def named_period(text: str, today: date) -> tuple[Period | None, list[str]]:

@@ -13,6 +13,7 @@ from kenning.interfaces.agents.registration import (
 )
 from kenning.interfaces.agents.settings_files import text_at
 from kenning.interfaces.hooks import journal
+from kenning.interfaces.hooks.handover import has_worker
 from kenning.interfaces.hooks.host_events import Host as HostName
 from kenning.model.check import Check
 from kenning.model.errors import InvalidError
@@ -30,6 +31,8 @@ def check_hooks(workspace: Workspace) -> Iterator[Check]:
     if off := [name for name, is_on in switches.items() if is_on is False]:
         remedy = f"`kenning config set hooks.{off[0]} true` turns it on."
         yield Check("hooks", True, f"Turned off: hooks.{', hooks.'.join(off)}", remedy)
+    if is_here and location.root and has_worker(location.root):
+        yield Check("worker", True, "A running server answers this project's hooks")
     yield Check("last capture", True, _describe(journal.last(location, "capture")))
     yield Check("last injection", True, _describe(journal.last(location, "injection")))
     error = journal.last(location, "error")

@@ -38,8 +38,8 @@ DONE = None
 
 #: Long enough for the hooks of eight agents to take turns.
 _SECONDS_TO_BE_TAKEN = 0.25
-#: From the start of the wait. It leaves a hook most of its deadline to do the work itself.
-_SECONDS_FOR_OUTPUT = 1.0
+#: From the start of the wait. It leaves a hook a second of its deadline to do the work itself.
+_SECONDS_FOR_OUTPUT = 1.5
 #: How long either side waits for a step that takes the other no work.
 SECONDS_FOR_A_STEP = 1.0
 #: In bytes. macOS allows 103, and Linux 107.
@@ -52,19 +52,12 @@ def hand_over(argv: "Sequence[str]", content: bytes = b"") -> "Outcome":
 
     It is "cut short" if the output was printed, but the worker didn't live to record that.
     """
-    if sys.platform == "win32":  # where Python has no Unix sockets
-        return "not done"
     ends_at = time.monotonic() + _SECONDS_FOR_OUTPUT
     outcome: Outcome = "not done"
-    connection = None
+    if (reached := _reach_worker(_folder_named_in(content))) is None:
+        return outcome
+    connection, address = reached
     try:
-        if (address := _find_worker(_folder_named_in(content))) is None:
-            return outcome
-        connection = _socket.socket(_socket.AF_UNIX)
-        connection.settimeout(_SECONDS_TO_BE_TAKEN)
-        _connect(connection, address + SOCKET_SUFFIX)
-        if connection.recv(1) != READY:
-            return outcome
         _send_request(connection, address + LOCK_SUFFIX, argv, content, ends_at)
         connection.settimeout(max(0, ends_at - time.monotonic()))
         while (output := receive(connection)) is not DONE:
@@ -78,8 +71,33 @@ def hand_over(argv: "Sequence[str]", content: bytes = b"") -> "Outcome":
     except (OSError, EOFError, ValueError):
         return outcome
     finally:
-        if connection:
-            connection.close()
+        connection.close()
+
+
+def has_worker(folder: str) -> bool:
+    """Whether a worker would take a hook from this folder now."""
+    if reached := _reach_worker(folder):
+        reached[0].close()
+    return reached is not None
+
+
+def _reach_worker(folder: str) -> "tuple[_socket.socket, str] | None":
+    """Connect to a worker that is ready for a request, and give its address too."""
+    if sys.platform == "win32":  # where Python has no Unix sockets
+        return None
+    connection = None
+    try:
+        if address := _find_worker(folder):
+            connection = _socket.socket(_socket.AF_UNIX)
+            connection.settimeout(_SECONDS_TO_BE_TAKEN)
+            _connect(connection, address + SOCKET_SUFFIX)
+            if connection.recv(1) == READY:
+                return connection, address
+    except (OSError, ValueError):
+        pass
+    if connection:
+        connection.close()
+    return None
 
 
 def _find_worker(folder: str) -> str | None:
@@ -106,6 +124,8 @@ def _connect(connection: _socket.socket, path: str) -> None:
 def _send_request(
     connection: _socket.socket, lock: str, argv: "Sequence[str]", content: bytes, ends_at: float
 ) -> None:
+    if sys.platform == "win32":
+        return
     # A sandbox that keeps a command from writing the stores may still let it connect. The worker
     # runs with the caller's environment, so it wants proof: one of its files, open for writing.
     proof = os.open(lock, os.O_WRONLY)

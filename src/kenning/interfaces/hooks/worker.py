@@ -62,7 +62,7 @@ class Worker:
                     with _deadline(_SECONDS_TO_LOAD):
                         self._warm.load_models()
                     continue
-                with connection, suppress(OSError, EOFError, CallerLeftError):
+                with connection, suppress(OSError, EOFError, ValueError, CallerLeftError):
                     if self._is_current():
                         self._answer(connection)
 
