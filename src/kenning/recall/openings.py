@@ -123,7 +123,7 @@ def _open_conversation(
     turns = _shown_turns(store, series)
     days = [local_day(turn.ts) for _, turn in turns if turn.ts]
     # If the turn itself has been forgotten, reading starts where it stood.
-    start = next((turn.line for _, turn in turns if turn.line >= lines[0]), None)
+    start = min((turn.line for _, turn in turns if turn.line >= lines[0]), default=None)
     rows: list[Row] = []
     day = None
     for source, turn in turns:

@@ -13,8 +13,6 @@ from kenning.recall.work_history import EpisodeFilter, ListedEpisode, latest_epi
 from kenning.text.secrets import mask_said
 from kenning.workspace.searching import Opened
 
-#: Of a longer period, only this many of the latest episodes are weighed.
-_MOST_EPISODES = 300
 #: With no more episodes than this, there is room to say how each ended.
 _MOST_WITH_OUTCOMES = 15
 _LONGEST_OUTCOME = 240
@@ -23,9 +21,11 @@ _MASKED_BEYOND = 400
 _COMMITS_NAMED = 4
 
 
-def episodes_as_items(opened: Sequence[Opened], wanted: EpisodeFilter) -> tuple[list[Item], bool]:
-    """Give an item for each episode, the biggest first, and say whether there are earlier ones."""
-    listed, has_more = latest_episodes(opened, wanted, _MOST_EPISODES)
+def episodes_as_items(
+    opened: Sequence[Opened], wanted: EpisodeFilter, most: int = 300
+) -> tuple[list[Item], bool]:
+    """Give the latest episodes as items, the biggest first, and say whether there are more."""
+    listed, has_more = latest_episodes(opened, wanted, most)
     outdated = {str(store.location.scope): OutdatedTurns.of(store) for store, _ in opened}
     has_outcomes = len(listed) <= _MOST_WITH_OUTCOMES
     found = [_item(entry, outdated[entry.scope], has_outcome=has_outcomes) for entry in listed]

@@ -62,7 +62,7 @@ def add_last_task(briefing: Briefing) -> None:
 
     outcome, last = episode.outcome, episode.turns[-1]
     progress = [words(outcome, _LONGEST_OUTCOME)] if outcome else []
-    if last[1].role == WORK:
+    if last[1].role == WORK and last not in episode.commit_commands:
         progress.append(f"It stopped in mid-work, after: {words(last, _LONGEST_STEP)}")
     elif last[1].role == "user" and last == latest:
         progress.append("That was not answered.")

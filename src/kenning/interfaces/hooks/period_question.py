@@ -7,6 +7,8 @@ from kenning.recall.period_summary import by_date, episodes_as_items
 from kenning.recall.work_history import EpisodeFilter
 from kenning.text.dates import Period, TimeRange
 
+#: A hook has a deadline, so of a long period it reads only the latest episodes.
+_MOST_WEIGHED = 120
 #: For the lines before and after the episodes.
 _RESERVED_BYTES = 400
 
@@ -15,7 +17,8 @@ def list_work_done(briefing: Briefing, presenter: ItemPresenter, days: Period) -
     """Give as many episodes as fit, choosing the biggest, in the order of their dates."""
     found, is_partial = [], False
     for opened in presenter.searchable():
-        listed, has_more = episodes_as_items([opened], EpisodeFilter(TimeRange.of_days(days)))
+        wanted = EpisodeFilter(TimeRange.of_days(days))
+        listed, has_more = episodes_as_items([opened], wanted, _MOST_WEIGHED)
         found += [item for item in listed if presenter.may_show(opened.store, item)]
         is_partial |= has_more
     chosen, room = [], briefing.room - _RESERVED_BYTES
