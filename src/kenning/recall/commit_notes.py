@@ -51,7 +51,7 @@ class CommitNotes:
         A reverted commit never stands for one that is in force, nor the other way round.
         """
         commit_id = excerpt.turn_id or ""
-        if excerpt.text == FATES_TEXT or self._fate_of(commit_id) == REPLACED:
+        if excerpt.text == FATES_TEXT or self.fate_of(commit_id) == REPLACED:
             return True
         identity = (excerpt.speaker, excerpt.said_at, excerpt.text, not self.revert_of(commit_id))
         is_repeat = identity in self._seen or self._is_squashed(commit_id, excerpt)
@@ -63,13 +63,13 @@ class CommitNotes:
     def revert_of(self, commit_id: str) -> str | None:
         """Return the short hash of the commit's revert, if one stands."""
         if commit_id not in self._reverts:
-            revert = standing_revert(commit_id, self._reverts_of, self._fate_of)
+            revert = standing_revert(commit_id, self._reverts_of, self.fate_of)
             self._reverts[commit_id] = revert and revert[:SHORT_LENGTH]
         return self._reverts[commit_id]
 
     def fate(self, commit_id: str) -> RecalledCommit:
         """Say whether a commit was reverted, and whether it has left the branches."""
-        is_dropped = self._fate_of(commit_id) == DROPPED or None
+        is_dropped = self.fate_of(commit_id) == DROPPED or None
         revert = self.revert_of(commit_id)
         return RecalledCommit(commit_id[:SHORT_LENGTH], revert, is_dropped=is_dropped)
 
@@ -82,12 +82,12 @@ class CommitNotes:
         return any(
             subject in copy.text
             and subject != copy.text.partition("\n")[0]
-            and self._fate_of(copy.turn_id or "") == LIVE
+            and self.fate_of(copy.turn_id or "") == LIVE
             and bool(self.revert_of(copy.turn_id or "")) == bool(self.revert_of(commit_id))
             for copy in self._commits_with([commit_term("replaces", commit_id)])
         )
 
-    def _fate_of(self, commit_id: str) -> str:
+    def fate_of(self, commit_id: str) -> str:
         """Find what was last noted of a commit. Later notes are in later sources."""
         noted = [(0, LIVE)]
         for fate in FATES:

@@ -42,6 +42,8 @@ class InjectedItem(NamedTuple):
     #: Of a passage or a turn.
     line: int | None = None
     score: float | None = None
+    #: For a decision about a file, a digest of that file's path.
+    about: str | None = None
 
     @property
     def key(self) -> tuple[str, str, str, int | None]:

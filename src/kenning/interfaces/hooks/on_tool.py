@@ -64,6 +64,10 @@ def _add_what_is_known(briefing: Briefing, command: str, files: list[str]) -> No
         found = _about_command(opened, command) if command else _about_files(opened, files)
         shown = filter(partial(presenter.may_show, opened.store), found)
         _show(briefing, presenter, islice(shown, _MOST_ITEMS), "command" if command else "file")
+        if files and opened.store is briefing.workspace:
+            from kenning.interfaces.hooks.before_edit import add_decisions
+
+            add_decisions(briefing, presenter, opened, files)
 
 
 def _about_command(opened: Opened, command: str) -> list[Item]:
