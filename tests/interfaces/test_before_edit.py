@@ -130,6 +130,9 @@ def test_a_correction_is_found_however_another_machine_named_the_file(project, c
         claude("assistant", "It now doubles without a limit.", cwd),
         claude("user", correction, cwd),
         *claude_tool("c", "Edit", {"file_path": path}, cwd=cwd),
+        claude("assistant", "Shall I stop at 60 seconds?", cwd),
+        claude("user", "Make it 30", cwd),
+        *claude_tool("d", "Edit", {"file_path": path}, cwd=cwd),
         claude("assistant", "It stops at 30 seconds.", cwd),
     ]
     project("add", project.write_rows("old.jsonl", rows))

@@ -26,6 +26,11 @@ _DEFINITION = (
 _COMPOUND = r"[a-z0-9][A-Z_]_*[A-Za-z]|[A-Z]_[A-Z]"
 _SHORTEST_NAME = 4
 _MOST_AT_EDIT = 5
+#: Many files in one project have each of these names, so the name alone says nothing.
+_STOCK_NAMES = """
+    __init__ agents claude config conftest constants helpers index layout lib main mod models
+    package page readme route settings skill tests tsconfig types util utils views
+"""
 _PROSE = (".md", ".mdx", ".rst", ".txt")
 
 
@@ -61,6 +66,8 @@ class EditedFile:
         self.defined |= self.at_edit
         #: The ends of its path that no other file here has from the top, as `b/c.py` and `c.py`.
         self.endings = [form for form in endings(name) if self.lacks_file(form)]
+        if name.rpartition("/")[2].partition(".")[0].lower() in _STOCK_NAMES.split():
+            self.endings = [form for form in self.endings if "/" in form]
 
     def _definitions(self, code: str) -> list[tuple[int, str]]:
         found = () if self.name.endswith(_PROSE) else re.finditer(_DEFINITION, code)

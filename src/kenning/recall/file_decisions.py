@@ -31,6 +31,7 @@ from kenning.workspace.searching import Opened
 
 _MOST_GIVEN = 3
 _MOST_SEQUELS = 2
+_MOST_EXCHANGES = 3
 _ENOUGH_AMONG_MANY = 1.5
 #: A later text is on the same subject if it shares this many terms, and the two are this alike or
 #: this much of it is shared, as with a one-line amendment to a long discussion.
@@ -52,7 +53,7 @@ _SOME_FOCUS = 0.5
 _PARAGRAPH = r"\n\n|\n(?=[-*] )"
 #: An episode with fewer characters has one subject, so all that is said in it bears on the file.
 _SHORT_EPISODE = 6000
-_LONGEST_REMARK = 1500
+LONGEST_REMARK = 1500
 #: What it multiplies a weight by to name the code that is being edited.
 _AT_THE_EDIT = 2.0
 
@@ -335,20 +336,20 @@ class FileHistory:
             return self._weigh_discussion(episode, said)
         best, is_at_edit = 0.0, False
         about: list[SourcedTurn] = []
-        for before, exchange in pairwise([(), *_exchanges(episode)]):
+        exchanges = _exchanges(episode)
+        for at, (before, exchange) in enumerate(pairwise([(), *exchanges])):
             turns = [turn for _, turn in exchange]
             if weight := self._weigh_exchange(turns, before[-1][1] if before else None):
                 words = "\n".join(turn.text for turn in turns if turn.role != WORK)
                 names_edit = bool(symbols_in(words, file.at_edit))
                 if (score := weight * (_AT_THE_EDIT if names_edit else 1)) >= ENOUGH:
                     best, is_at_edit = max(best, score), is_at_edit or names_edit
-                    answers = [pair for pair in exchange if pair[1].role == "assistant"]
-                    about += [exchange[0], *answers[-1:]]
+                    about += [pair for pair in _until_settled(exchanges[at:]) if pair not in about]
         return FileDecision(episode, best, is_at_edit, about) if about else None
 
     def _weigh_exchange(self, turns: list[Turn], before: Turn | None) -> float:
         remark = turns[0].text
-        if turns[0].role != "user" or is_plan(turns[0]) or len(remark) > _LONGEST_REMARK:
+        if turns[0].role != "user" or is_plan(turns[0]) or len(remark) > LONGEST_REMARK:
             return 0
         is_refusal = before is not None and before.text.startswith(REFUSED_CALL)
         if (
@@ -404,6 +405,20 @@ def _exchanges(episode: Episode) -> list[Sequence[SourcedTurn]]:
     """Cut an episode before each turn of the person's."""
     starts = [at for at, (_, turn) in enumerate(episode.turns) if turn.role == "user" or not at]
     return [episode.turns[start:end] for start, end in pairwise([*starts, len(episode.turns)])]
+
+
+def _until_settled(exchanges: list[Sequence[SourcedTurn]]) -> Iterator[SourcedTurn]:
+    """Yield a remark and its answer, and go on while the agent was cut short or asked back."""
+    for exchange in exchanges[:_MOST_EXCHANGES]:
+        answers = [
+            (source, turn)
+            for source, turn in Episode(exchange).dialogue
+            if turn.role == "assistant" and not turn.text.startswith(REFUSED_CALL)
+        ]
+        yield exchange[0]
+        yield from answers[-1:]
+        if answers and not answers[-1][1].text.endswith("?"):
+            return
 
 
 def _is_beside_the_point(path: str) -> bool:

@@ -10,7 +10,7 @@ from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Source
 from kenning.model.identity import sha256
 from kenning.recall.edited_file import EditedFile
-from kenning.recall.file_decisions import FileDecision, FileHistory
+from kenning.recall.file_decisions import LONGEST_REMARK, FileDecision, FileHistory
 from kenning.recall.handles import turn_handle
 from kenning.recall.injections import InjectedItem, in_context
 from kenning.recall.items import Item
@@ -20,7 +20,7 @@ from kenning.sources.projects import Projects
 from kenning.store.redactions import masked_turn
 from kenning.text.dates import local_day
 from kenning.text.fences import fenced
-from kenning.text.printable import both_ends, one_line, printable
+from kenning.text.printable import one_line, printable
 from kenning.text.rationale import without_trailers
 from kenning.text.secrets import mask_live_secrets
 from kenning.workspace.searching import Opened
@@ -30,7 +30,7 @@ _MOST_FILES = 4
 _USUAL_BYTES = 3000
 #: Once a conversation has been told of this many files, it only hears of the code being edited.
 _FILES_TOLD_FREELY = 8
-_END_CHARACTERS = 500
+_LONGEST_ANSWER = 900
 _MOST_PIECES = 40
 _LONGEST_LINE = 200
 
@@ -69,6 +69,14 @@ def _pieces(arguments: object) -> Iterator[str]:
         yield from (line.lstrip("@+-") for line in lines if line.startswith(("@@", "-", "+")))
     elif isinstance(arguments, str):
         yield arguments
+
+
+def _shortened(text: str, most: int) -> str:
+    """Keep the start and the end, where an answer has its gist, and cut between words."""
+    if len(text) <= most:
+        return text
+    start, end = text[: most // 2], text[-most // 2 :]
+    return f"{start.rpartition(' ')[0] or start} […] {end.partition(' ')[2] or end}"
 
 
 class _FileBrief:
@@ -159,8 +167,8 @@ class _FileBrief:
         text = outdated.rest if outdated else turn.text
         if decision.episode.is_commit:
             text, commit = without_trailers(text), self._history.describe(decision)
-        elif decision.about and turn.role == "assistant":
-            text = both_ends(text, _END_CHARACTERS)
+        elif decision.about:
+            text = _shortened(text, _LONGEST_ANSWER if turn.role == "assistant" else LONGEST_REMARK)
         cited = Citation(source.id, source.origin, (turn.line, turn.line), None, turn.id, turn.role)
         return Item(
             type="source",
