@@ -5,19 +5,16 @@ from collections.abc import Sequence
 from kenning.model.citation import RecalledCommit
 from kenning.model.commits import DROPPED_MARK
 from kenning.model.entities import Citation
-from kenning.recall.episodes import SourcedTurn
 from kenning.recall.handles import turn_handle
 from kenning.recall.items import Item
+from kenning.recall.opening_words import opening_words
 from kenning.recall.replaced import OutdatedTurns
 from kenning.recall.work_history import EpisodeFilter, ListedEpisode, latest_episodes
-from kenning.text.secrets import mask_said
 from kenning.workspace.searching import Opened
 
 #: With no more episodes than this, there is room to say how each ended.
 _MOST_WITH_OUTCOMES = 15
 _LONGEST_OUTCOME = 240
-#: Only this much more of a turn than is shown is searched for secrets.
-_MASKED_BEYOND = 400
 _COMMITS_NAMED = 4
 
 
@@ -34,23 +31,6 @@ def episodes_as_items(
 
 def by_date(found: Sequence[Item]) -> list[Item]:
     return sorted(found, key=lambda item: item.date or "")
-
-
-def opening_words(said: SourcedTurn, outdated_turns: OutdatedTurns, longest: int) -> str:
-    """Give the start of a turn on one line, without secrets or what no longer holds."""
-    source, turn = said
-    outdated = outdated_turns.of_turn(source, turn)
-    whole = outdated.rest if outdated else turn.text
-    text = mask_said(_cut(whole, longest + _MASKED_BEYOND), turn.role)
-    return _cut(" ".join(text.split()), longest)
-
-
-def _cut(text: str, longest: int) -> str:
-    """Cut between words, since half a secret would go unrecognised."""
-    if len(text) <= longest:
-        return text
-    start = text[:longest]
-    return f"{start.rpartition(' ')[0] or start}…"
 
 
 def _item(listed: ListedEpisode, outdated_turns: OutdatedTurns, *, has_outcome: bool) -> Item:

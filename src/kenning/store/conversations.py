@@ -58,6 +58,8 @@ def latest_on_branch(view: View, branch: str | None, but: str) -> Iterator[list[
     """
     endings: dict[str, tuple[bool, str]] = {}
     for path, content_hash, created_at in view.rows(sql, but):
+        if path in endings:
+            continue
         last_line = view.content(content_hash).rstrip().rpartition(b"\n")[2]
         for turn in read_turns(last_line):
             if turn.role not in RECORDS and (branch is None or turn.branch in (branch, None)):

@@ -8,7 +8,7 @@ from kenning.model.entities import Task
 from kenning.recall.episodes import PLAN_OPENINGS, Episode, SourcedTurn, cut_into_episodes, is_plan
 from kenning.recall.handles import turn_handle
 from kenning.recall.injections import InjectedItem
-from kenning.recall.period_summary import opening_words
+from kenning.recall.opening_words import opening_words
 from kenning.recall.replaced import OutdatedTurns
 from kenning.recall.vocabulary import subject_terms
 from kenning.store.conversations import latest_on_branch
