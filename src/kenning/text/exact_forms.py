@@ -7,14 +7,16 @@ for each whole, by which `1.2.3` differs from `1.2.30`.
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import filterfalse, pairwise
+from functools import cache, lru_cache
+from itertools import pairwise
+from operator import add
 
-_KEPT = b"-_./\\:#"
+_JOINTS = b"-_./\\"
+_KEPT = _JOINTS + b":#"
 _TOKEN_BYTES = bytes(
     code if code > 127 or code in _KEPT or bytes([code]).isalnum() else ord(" ")
     for code in range(256)
-).lower()
+)
 _WITHOUT_JOINTS = bytes.maketrans(_KEPT, b" " * len(_KEPT))
 #: A longer token is data, such as Base64.
 _LONGEST_TOKEN = 300
@@ -26,13 +28,8 @@ _PREFIXES = {"--": "flag", "-": "flag", ".": "dot", "__": "dunder"}
 
 
 def tokens_of(text: str) -> list[bytes]:
-    """Split a text into lower-case words, keeping the punctuation that names have."""
+    """Split a text into words, keeping the punctuation that names have."""
     return text.encode(errors="replace").translate(_TOKEN_BYTES).split()
-
-
-def exact_forms(tokens: list[bytes]) -> str:
-    """The forms of all the names among these tokens, with spaces between them."""
-    return "".join(map(_forms_of_token, filterfalse(bytes.isalpha, tokens)))
 
 
 def names_in(text: str) -> list[tuple[str, list[str]]]:
@@ -41,26 +38,35 @@ def names_in(text: str) -> list[tuple[str, list[str]]]:
     return [(name, forms) for name, forms in names if forms]
 
 
-@lru_cache(maxsize=1 << 15)
-def _forms_of_token(token: bytes) -> str:
-    if token.rstrip(b".:").isalpha():  # most are only the last word of a sentence
-        return ""
-    return "".join([f" {form}" for _, forms in _names(token) for form in forms])
+def exact_forms(token: bytes) -> list[str]:
+    """The forms of the names in one token."""
+    letters = token.translate(None, _JOINTS)
+    if letters.isalpha() and len(token) == len(letters) + 1 and token.strip(_JOINTS) == token:
+        return [letters.decode().lower()]  # most names are just two words
+    return [form for _, forms in _names(token) for form in forms]
 
 
 def _names(token: bytes) -> list[tuple[str, list[str]]]:
-    if len(token) > _LONGEST_TOKEN or token.rstrip(b".:").isalpha() or token.isdigit():
+    if len(token) > _LONGEST_TOKEN:
         return []
-    text = token.decode().replace("\u2010", "-").replace("\u2011", "-")
-    return [(name, _forms(prefix, name)) for prefix, name in re.findall(_NAME, text)]
+    text = token.decode().lower().replace("\u2010", "-").replace("\u2011", "-")
+    return [(name, _forms(prefix, name)) for prefix, name in _name_pattern().findall(text)]
+
+
+@cache
+def _name_pattern() -> re.Pattern[str]:
+    return re.compile(_NAME)
 
 
 def _forms(prefix: str, name: str) -> list[str]:
     if not prefix and len(name) <= _SHORT_HASH and name.isalnum():
         return []
     parts = _parts(name)
-    forms = [part[:_SHORT_HASH] for part in parts if len(part) > _SHORT_HASH and _is_hash(part)]
-    forms += map(_joined, pairwise(parts))
+    if "".join(parts).isalpha():
+        forms = list(map(add, parts, parts[1:]))
+    else:
+        forms = [part[:_SHORT_HASH] for part in parts if len(part) > _SHORT_HASH and _is_hash(part)]
+        forms += map(_joined, pairwise(parts))
     if len(parts) > 2:
         segments = name.replace("\\", "/").split("/")
         units = [unit for segment in segments if "." in segment for unit in segment.split(".")]

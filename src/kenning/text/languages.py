@@ -12,7 +12,7 @@ from functools import cache
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from kenning.model.records import NamedTuple
-from kenning.text.skimming import unusual_characters
+from kenning.text.skimming import non_ascii_characters
 
 
 class _Language(NamedTuple):
@@ -132,10 +132,9 @@ _LANGUAGES = {
 }
 LANGUAGES = tuple(_LANGUAGES)
 
-_ENGLISH = frozenset(
-    b"""the and of to is are were be that this it with for from not we you have has what how why
-    when which should does can or by if""".split()
-)
+_ENGLISH_WORDS = b"""the and of to is are were be that this it with for from not we you have has
+    what how why when which should does can or by if """
+_ENGLISH = frozenset((_ENGLISH_WORDS + _ENGLISH_WORDS.title()).split())
 #: In a text of more words than this, one function word or accent may be there by chance.
 _SHORT_TEXT = 16
 _WORDS_FOR_EACH_CLUE = 50
@@ -146,20 +145,20 @@ _LONGEST_WORD = 60
 
 def languages_of(text: str, tokens: list[bytes]) -> list[str]:
     """Name the languages other than English that a text is in. `tokens` are its `tokens_of`."""
-    is_ascii = text.isascii()
-    if is_ascii and _speakers().keys().isdisjoint(tokens):
+    words = _clue_words().intersection(tokens)
+    letters: set[str] = set()
+    if not text.isascii():
+        letters = {letter.lower() for letter in non_ascii_characters(text) if letter.isalpha()}
+    if not words and not letters:
         return []
     found = []
-    letters: set[str] = set()
-    if not is_ascii:
-        letters = {letter.lower() for letter in unusual_characters(text) if letter.isalpha()}
     if max(letters, default="") >= "\u0370":
         found = [
             code
             for code, language in _LANGUAGES.items()
             if language.script and re.search(language.script, text.lower())
         ]
-    votes = Counter(code for word in _speakers().keys() & tokens for code in _speakers()[word])
+    votes = Counter(code for word in words for code in _speakers()[word])
     if letters:
         votes.update(code for code in LANGUAGES if letters.intersection(_LANGUAGES[code].letters))
     if not votes:
@@ -218,7 +217,13 @@ def _speakers() -> dict[bytes, list[str]]:
     speakers: dict[bytes, list[str]] = {}
     for code, language in _LANGUAGES.items():
         if not language.script:
-            for word in language.function_words.encode().split():
+            words = language.function_words
+            for word in f"{words} {words.title()}".encode().split():
                 if len(word) > 1:  # a lone ASCII letter is mostly a variable
                     speakers.setdefault(word, []).append(code)
     return speakers
+
+
+@cache
+def _clue_words() -> frozenset[bytes]:
+    return frozenset(_speakers())

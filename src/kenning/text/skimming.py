@@ -27,6 +27,9 @@ class Clues:
         return {clue for rare, clues in groups if rare in text for clue in clues if clue in text}
 
 
+_ASCII = bytes(range(128))
+
+
 def words_ending(ending: re.Pattern[str], text: str) -> str:
     """Each match of `ending`, taken back to the space before it.
 
@@ -41,6 +44,10 @@ def words_ending(ending: re.Pattern[str], text: str) -> str:
 def ascii_words(text: str) -> list[bytes]:
     """The runs of ASCII letters and digits, in lower case."""
     return text.encode("ascii", "replace").translate(_ONLY_WORDS).split()
+
+
+def non_ascii_characters(text: str) -> set[str]:
+    return set(text.encode(errors="replace").translate(None, _ASCII).decode())
 
 
 def unusual_characters(text: str) -> set[str]:

@@ -8,7 +8,7 @@ from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
 from kenning.text.exact_forms import exact_forms, tokens_of
 from kenning.text.languages import languages_of, tag_of, tagged_stems
-from kenning.text.skimming import unusual_characters, words_ending
+from kenning.text.skimming import non_ascii_characters, unusual_characters
 
 #: Left out of a query that has other words. They stay in the index, for one that doesn't.
 STOP_WORDS = """
@@ -26,11 +26,11 @@ _IDENTIFIER = (
     r"|(?:[A-Z]?+[a-z][a-z0-9]*+[A-Z]|[A-Z]{2,}+[a-z]{2})[A-Za-z0-9]*+)"  # camelCase, HTTPServer
 )
 _FLAG = r"--[a-z0-9]++(?:-[a-z0-9]++)++"
-_JOINT = re.compile(r"[A-Z_](?<=[A-Za-z0-9].)[^ ]*")
 _HUMP = r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+"
 _PUNCTUATION = ".,:;!?()[]*`'\""
 #: A word of this many bytes is no term.
 _TOO_LONG = 130
+_MOST_TOKENS_KEPT = 100_000
 _LANGUAGE_NAMES = {"C++": "cplusplus", "c++": "cplusplus", "C#": "csharp", "c#": "csharp"}
 
 # These two are slow to compile, and ASCII text never needs them.
@@ -62,18 +62,45 @@ def searchable(text: str, *, single_characters: bool = True) -> str:
     """
     if not text.isascii():
         text = _fold(text, single_characters)
-    extras = []
-    if "+" in text or "#" in text:
-        extras = [name for symbol, name in _LANGUAGE_NAMES.items() if symbol in text]
-    if "--" in text:
-        extras += [flag.replace("-", "") for flag in re.findall(_FLAG, text)]
-    if jointed := words_ending(_JOINT, text):
-        for identifier in re.findall(_IDENTIFIER, jointed):
+    return " ".join([text, *_language_names(text), *_identifier_terms(text)])
+
+
+def _language_names(text: str) -> list[str]:
+    if "+" not in text and "#" not in text:
+        return []
+    return [name for symbol, name in _LANGUAGE_NAMES.items() if symbol in text]
+
+
+def _identifier_terms(text: str) -> list[str]:
+    """Each flag and snake_case name run together, and the parts of each camelCase one."""
+    terms = [flag.replace("-", "") for flag in re.findall(_FLAG, text)] if "--" in text else []
+    if "_" in text or not text[1:].islower():
+        for identifier in re.findall(_IDENTIFIER, text):
             if "_" in identifier:
-                extras.append(identifier.replace("_", ""))
+                terms.append(identifier.replace("_", "").lower())
             if not identifier.islower() and not identifier.isupper():
-                extras.extend(re.findall(_HUMP, identifier))
-    return " ".join([text, *extras])
+                terms.extend(re.findall(_HUMP, identifier))
+    return terms
+
+
+class _AddedTerms(dict[bytes, str]):
+    """What each token adds to its text. Tokens recur, and a lookup is quicker than any pattern."""
+
+    def __missing__(self, token: bytes) -> str:
+        word = token.rstrip(b".:")
+        if (word.isalpha() and word[1:].islower()) or word.isdigit() or len(word) < 2:
+            added = ""
+        else:
+            terms = dict.fromkeys(_identifier_terms(word.decode()) + exact_forms(word))
+            added = " " + " ".join(terms)
+        if len(self) == _MOST_TOKENS_KEPT:
+            self.clear()
+        if len(token) < _TOO_LONG:
+            self[token] = added
+        return added
+
+
+_ADDED_TERMS = _AddedTerms()
 
 
 def indexed(text: str, languages: Sequence[str] | None = None) -> str:
@@ -82,7 +109,10 @@ def indexed(text: str, languages: Sequence[str] | None = None) -> str:
     The languages are detected unless they are given, as they must be for a word by itself.
     """
     tokens = tokens_of(text)
-    parts = [searchable(text), exact_forms(tokens)]
+    # Most text that isn't ASCII only has dashes, arrows or an ellipsis, and needs no folding.
+    is_plain = text.isascii() or not any(map(_needs_folding, non_ascii_characters(text)))
+    folded = text if is_plain else _fold(text, single_characters=True)
+    parts = [folded, *_language_names(folded), "".join(map(_ADDED_TERMS.__getitem__, tokens))]
     for code in languages_of(text, tokens) if languages is None else languages:
         parts += [tag_of(code), *tagged_stems(text, code)]
     return " ".join(parts)
@@ -107,6 +137,10 @@ def _fold(text: str, single_characters: bool) -> str:
     ]
     text = unicodedata.normalize("NFC", re.sub(_ACCENTS, "", text) if others else text)
     return re.sub(_UNSPACED, pairs, text) if max(others, default="") >= "\u0e01" else text
+
+
+def _needs_folding(character: str) -> bool:
+    return character.isalnum() or not _is_mark(character)
 
 
 def _is_mark(character: str) -> bool:
