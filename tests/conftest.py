@@ -105,6 +105,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(home))
     monkeypatch.setenv("KENNING_DEBUG", "1")
     monkeypatch.setenv("KENNING_BACKUP", "off")
+    monkeypatch.setenv("KENNING_EMBED", "off")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv(
         "PYTHONPATH", str(Path(__file__).with_name("support") / "unhurried"), os.pathsep
     )

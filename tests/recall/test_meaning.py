@@ -1,25 +1,19 @@
 """Search by meaning, with small real models."""
 
-import errno
 import json
 import math
 import shlex
 import shutil
 import subprocess
 import sys
-import time
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from kenning.interfaces import idle_work
 from kenning.mirrors.index.passages import pieces
 from kenning.mirrors.vectors import compaction, table, vector_mirror
 from kenning.model.errors import KenningError
 from kenning.store.sqlite import locked
-from kenning.workspace import vector_access
-from kenning.workspace.caller import Caller
 from tests.support.tiny_models import embedding_model
 
 CAR, DOCTOR = "The sedan needs new tyres.", "A physician comes on Fridays."
@@ -49,13 +43,6 @@ def chat(project, name, *turns):
 
 def rows_on_disk(project):
     return sum(path.stat().st_size for path in project.store.glob("vectors/*/vectors")) // 72
-
-
-def wait_until(is_so):
-    deadline = time.monotonic() + 60
-    while not is_so():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def meaning_check(project):
@@ -461,71 +448,7 @@ def test_a_read_only_store_is_searched_by_meaning(embedded, unprivileged):
     assert (CAR in outcome.out, outcome.err) == (True, "")
 
 
-def test_a_server_embeds_what_is_new_only_while_it_is_idle(embedded, monkeypatch):
-    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
-    idler = idle_work.IdleWorker(Caller(str(embedded.root)))
-    with idler.busy():
-        idler.__enter__()
-        embedded.add("3.md", "a heron")
-        time.sleep(0.2)
-        assert rows_on_disk(embedded) == 2
-    wait_until(lambda: rows_on_disk(embedded) == 3)
-    idler.__exit__()
-    assert embedded("embed") == {"model": "tiny", "embedded": 0, "reused": 0, "vectors": 3}
-
-
-def test_a_server_gives_way_to_embed_and_goes_on_afterwards(embedded, monkeypatch):
-    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
+def test_a_second_embed_is_refused(embedded, monkeypatch):
     monkeypatch.setattr(vector_mirror, "_TURN_SECONDS", 0)
-    embedded.add("3.md", "a heron")
-    refusals, top_up = [], vector_access.top_up_vectors
-
-    def watched(*given):
-        try:
-            top_up(*given)
-        except KenningError as error:
-            refusals.append(error.code)
-            raise
-
-    monkeypatch.setattr(vector_access, "top_up_vectors", watched)
-    with ExitStack() as embedding:
-        embedding.enter_context(locked(str(embedded.store / "vectors-filling.lock"), 0))
+    with locked(str(embedded.store / "vectors-filling.lock"), 0):
         assert embedded.code("embed") == "work_busy"
-        with idle_work.IdleWorker(Caller(str(embedded.root))):
-            wait_until(lambda: refusals)
-            assert (refusals[0], rows_on_disk(embedded)) == ("work_busy", 2)
-            embedding.close()
-            wait_until(lambda: rows_on_disk(embedded) == 3)
-
-
-def test_a_server_does_not_keep_embedding_for_a_full_disk(embedded, monkeypatch):
-    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
-    embedded.add("3.md", "a heron")
-    tries = []
-
-    def failing(*_):
-        tries.append(None)
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(table.VectorTable, "append", failing)
-    with idle_work.IdleWorker(Caller(str(embedded.root))):
-        wait_until(lambda: tries)
-        time.sleep(0.5)
-    assert len(tries) == 1
-
-
-def test_a_waiting_server_does_not_undo_a_change_of_model(embedded, tmp_path, monkeypatch):
-    monkeypatch.setattr(idle_work, "QUIET_SECONDS", 0.02)
-    embedded("models", "pull", embedding_model(tmp_path / "other", 2))
-    models, top_up = [], vector_access.top_up_vectors
-
-    def after_a_change(store, card, progress):
-        if not models:
-            embedded("embed", "--model", "other")
-        models.append(card.name)
-        top_up(store, card, progress)
-
-    monkeypatch.setattr(vector_access, "top_up_vectors", after_a_change)
-    with idle_work.IdleWorker(Caller(str(embedded.root))):
-        wait_until(lambda: len(models) > 1)
-    assert models[:2] == ["tiny", "other"]

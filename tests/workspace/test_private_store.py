@@ -11,7 +11,7 @@ import time
 import pytest
 
 from kenning.admin.init import init
-from kenning.interfaces.idle_work import IdleWorker
+from kenning.interfaces.mirror_upkeep import keeping_mirrors
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 from tests.support.hooks import lay_down, prompt, reply, start
@@ -300,7 +300,7 @@ def test_a_pause_that_began_by_a_fast_clock_still_holds(app, talk, monkeypatch):
 
 def test_a_server_builds_the_index_that_hooks_have_no_time_for(app):
     shutil.rmtree(app.store / "index")
-    with IdleWorker(Caller(str(app.root))):
+    with keeping_mirrors(Caller(str(app.root))):
         deadline = time.monotonic() + 60
         while not (app.store / "index/state.json").exists():
             assert time.monotonic() < deadline

@@ -3,13 +3,22 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated, NamedTuple
 
-from kenning.embeddings.model_cache import Card, Pooling, Role, importing_libraries
+from kenning.embeddings.model_cache import (
+    DEFAULTS,
+    Card,
+    Pooling,
+    Role,
+    check_may_download,
+    importing_libraries,
+)
 from kenning.model.check import Check
-from kenning.model.errors import InvalidError, ModelError, RefusedError
+from kenning.model.errors import InvalidError, KenningError, ModelError, RefusedError
 from kenning.model.limits import check_not_blank
 from kenning.operation import CliOption, Path, operation
+from kenning.operation.background_embedding import due_stamp, record_attempt
 from kenning.workspace import vector_access as vectors
 from kenning.workspace.searching import searching
 from kenning.workspace.workspace import Workspace
@@ -47,7 +56,7 @@ class EmbedResult(NamedTuple):
 
 def _pulled_text(pulled: ModelsPullResult) -> str:
     model = pulled.model
-    use = "kenning embed" if model.role == "embedding" else "kenning recall QUERY --rerank"
+    use = "kenning recall QUERY" if model.role == "embedding" else "kenning recall QUERY --rerank"
     return f"{model.name} ({model.bytes / 1e6:,.0f} MB) is in {model.path}.\nNext: {use}"
 
 
@@ -65,7 +74,7 @@ def models_pull(
     query_prefix: Annotated[str | None, CliOption(metavar="TEXT")] = None,
     passage_prefix: Annotated[str | None, CliOption(metavar="TEXT")] = None,
 ) -> ModelsPullResult:
-    """Get a model for search by meaning. No other command downloads one.
+    """Get a model for search by meaning, which every project without one then uses.
 
     Args:
         model: A name on Hugging Face, or a folder, with a tokenizer.json, and a BERT's
@@ -91,7 +100,54 @@ def models_pull(
             f"this store's vectors were made by {maker}."
             f" To replace them, run `kenning embed --model {card.name}`"
         )
+    if not rerank and workspace.location.exists:
+        with suppress(KenningError):
+            _ = workspace.database  # the command line has each opened store embedded
     return ModelsPullResult(_described(card), fetched)
+
+
+def planned_download(workspace: Workspace) -> list[str]:
+    """Say what `setup` would offer to download."""
+    if not vectors.is_enabled(workspace) or vectors.model_cache().cards("embedding"):
+        return []
+    pin = DEFAULTS["embedding"]
+    return [f"It would offer to download {pin.name} ({pin.megabytes} MB), to search by meaning."]
+
+
+def offer_default_model(workspace: Workspace, *, yes: bool) -> tuple[str | None, str | None]:
+    """Download the default model for `setup`, if it is wanted and there is no other.
+
+    Return the name of the model that will be used, and what to tell the user. It never fails.
+    """
+    if not vectors.is_enabled(workspace):
+        return None, None
+    if vectors.model_cache().cards("embedding"):
+        with suppress(ModelError):
+            return vectors.card_for(workspace).name, None
+        return None, "Recall can't use its model. `kenning doctor` says why."
+    pin, ask = DEFAULTS["embedding"], workspace.caller.ask
+    question = (
+        f"Download a model ({pin.megabytes} MB, from Hugging Face), so that recall finds things"
+        " by meaning too? It runs on this machine."
+    )
+    if not (yes or (ask and ask(question, ("yes", "no")) == "yes")):
+        return None, vectors.how_to_turn_on(workspace)
+    try:
+        check_may_download(pin.name)  # which spares the imports
+        with importing_libraries():
+            from kenning.embeddings.pulling import PullRequest, pull
+
+        pull(vectors.model_cache(), PullRequest("embedding"), workspace.caller.progress)
+    except (KenningError, OSError) as error:
+        reason = error.message if isinstance(error, KenningError) else str(error)
+        return None, (
+            f"Recall searches by words alone, since {reason.rstrip('.')}."
+            f" `kenning models pull` tries again ({pin.megabytes} MB)."
+        )
+    return (
+        pin.name,
+        f"Downloaded {pin.name} ({pin.megabytes} MB), so recall searches by meaning too.",
+    )
 
 
 def _source(workspace: Workspace, model: str) -> str:
@@ -152,7 +208,7 @@ def _described(card: Card) -> Model:
 def embed(
     workspace: Workspace, *, model: str | None = None, threads: int | None = None
 ) -> EmbedResult:
-    """Give a vector to each passage that has none, so that recall finds it by meaning too.
+    """Make the vectors for search by meaning now, and don't leave them to the background.
 
     It may be stopped at any time, and goes on from there. Unless --scope says otherwise, the
     global store is embedded too.
@@ -183,7 +239,10 @@ def embed(
 
 def _embed(store: Workspace, model: str | None, threads: int) -> EmbedResult:
     card, before = vectors.card_for(store, model), vectors.state_of(store)
+    stamp = due_stamp(store)
     filled = vectors.fill_vectors(store, card, store.caller.progress, threads)
+    if stamp:
+        record_attempt(store, stamp)
     if before and before.fingerprint != card.fingerprint:
         store.warnings.append(f"the vectors that were made by {before.model} have been replaced")
     return EmbedResult(card.name, *filled)
@@ -196,8 +255,15 @@ def check_meaning(workspace: Workspace) -> Iterator[Check]:
     vectors.verify_vectors(workspace)
     if loaded := searching([workspace], lambda opened: vectors.open_vectors(opened[0])):
         held, total = vectors.count_vectors(workspace)
-        rest = "; `kenning embed` does the rest" if held < total else ""
+        if held >= total:
+            rest = ""
+        elif vectors.is_embedded_in_background(workspace):
+            rest = "; the rest are being embedded in the background"
+        else:
+            rest = "; `kenning embed` does the rest"
         detail = f"{loaded[0].state.model}, for {held:,} of {total:,} passages{rest}"
         yield Check("meaning", True, detail)
     else:
-        yield Check("meaning", True, f"off. {vectors.how_to_turn_on(workspace)}")
+        if vectors.is_enabled(workspace) and vectors.model_cache().cards("embedding"):
+            vectors.load_embedder(vectors.card_for(workspace))  # or the background fails unseen
+        yield Check("meaning", True, f"by words alone. {vectors.how_to_turn_on(workspace)}")

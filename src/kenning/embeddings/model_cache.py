@@ -95,6 +95,12 @@ DEFAULTS: dict[Role, Pin] = {
 }
 
 
+def check_may_download(name: str) -> None:
+    if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+        message = f"the model {name} couldn't be downloaded: HF_HUB_OFFLINE is set"
+        raise ModelError("model_unavailable", message)
+
+
 def pull_hint(arguments: Sequence[str]) -> str:
     import shlex
 

@@ -5,22 +5,43 @@ import signal
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 
 from kenning.workspace.location import Location
 
+_NICENESS = 10
+
 
 def start_detached(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
     """Run one of kenning's own modules in a background process."""
+    return _start(module, arguments, is_low=False)
+
+
+def start_at_low_priority(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
+    """Run a module in a background process that gives way to others, even while it starts."""
+    process = _start(module, arguments, is_low=True)
+    if sys.platform != "win32":
+        with suppress(OSError):
+            niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+            os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
+    return process
+
+
+def _start(module: str, arguments: Sequence[str], *, is_low: bool) -> "subprocess.Popen[bytes]":
     flags = 0
     if sys.platform == "win32":  # which has no sessions: Ctrl-C must miss it, and no window open
         flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        if is_low:
+            flags |= subprocess.BELOW_NORMAL_PRIORITY_CLASS
     process = subprocess.Popen(
         [sys.executable, "-P", "-X", "utf8", "-m", module, *arguments],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
+        # Linux may share out the processor by session first, so niceness counts only within one.
+        start_new_session=not is_low,
+        process_group=0 if is_low and sys.platform != "win32" else None,
         creationflags=flags,
     )
     threading.Thread(target=process.wait, daemon=True).start()  # or it would stay a zombie

@@ -7,6 +7,7 @@ are recognised by the variables that they set, and among this process's ancestor
 import os
 import sys
 from contextlib import suppress
+from itertools import takewhile
 
 #: What hosts set for the commands that their agent runs, and a person's own shell doesn't have.
 AGENT_VARIABLES = (
@@ -24,6 +25,9 @@ _HOST_PACKAGES = ("/claude-code/", "/gemini-cli/", "/qwen-code/", "/cursor-agent
 _INTERPRETERS = ("node", "bun", "deno", "python", "sh", "bash")
 #: These may stand between a host and the server that it was configured to start.
 _LAUNCHERS = ("kenning", "uv", "uvx", "pipx")
+#: These end when the command that they run does, as does a shell that was given `-c`.
+_WRAPPERS = (*_LAUNCHERS, "cmd", "env", "nice", "sudo", "time", "timeout", "xargs")
+_SHELLS = ("bash", "dash", "fish", "ksh", "powershell", "pwsh", "sh", "zsh")
 
 
 def is_person_at_terminal() -> bool:
@@ -67,6 +71,26 @@ def host_process() -> str | None:
             if _host_run_by(parent.cmdline() or [parent.name()]):
                 return f"process {parent.pid}"
     return None
+
+
+def lasting_ancestor() -> int | None:
+    """Find the process that this command works for: a host, a person's shell or a script."""
+    import psutil
+
+    with suppress(psutil.Error, OSError):  # a sandbox may hide the process table
+        parent = psutil.Process().parent()
+        while parent and _only_runs_a_command(parent.cmdline() or [parent.name()]):
+            parent = parent.parent()
+        return parent.pid if parent else None
+    return None
+
+
+def _only_runs_a_command(command: list[str]) -> bool:
+    if _program_name(command[0]) in _SHELLS:
+        flags = map(str.lower, takewhile(lambda word: word.startswith("-"), command[1:]))
+        if any(flag == "-command" or ("c" in flag and len(flag) <= 4) for flag in flags):
+            return True
+    return any(_program_name(path) in _WRAPPERS for path in _programs(command))
 
 
 def ancestors() -> list[list[str]]:

@@ -2,14 +2,16 @@
 
 import os
 import shutil
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from kenning.embeddings.model_cache import Card, ModelCache, importing_libraries
+from kenning.embeddings.model_cache import DEFAULTS, Card, ModelCache, importing_libraries
 from kenning.mirrors.index.searcher import Searcher
-from kenning.mirrors.vectors.state import FOLDER_NAME, State, read_state
+from kenning.mirrors.vectors.state import FOLDER_NAME, STATE, State, read_state
 from kenning.model.errors import ModelError
 from kenning.model.progress import Progress
+from kenning.store import log
 from kenning.workspace.location import global_location
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from kenning.embeddings.inference import Embedder
     from kenning.mirrors.vectors.table import VectorTable
     from kenning.mirrors.vectors.vector_mirror import VectorCounts, VectorMirror
+
+_SECONDS_FOR_WRITERS = 2.0
 
 
 def model_cache() -> ModelCache:
@@ -28,11 +32,32 @@ def is_enabled(store: Workspace) -> bool:
     return not store.may_set("semantic") or store.settings.semantic.enabled
 
 
+def is_embedded_in_background(store: Workspace) -> bool:
+    """Whether there is a model, and the settings let it be run unasked."""
+    if os.environ.get("KENNING_EMBED", "").lower() in ("off", "0", "false", "no"):
+        return False
+    if store.may_set("semantic"):
+        settings = store.settings.semantic
+        if not (settings.enabled and settings.embed_when_idle):
+            return False
+    return bool(model_cache().cards("embedding"))
+
+
 def how_to_turn_on(store: Workspace) -> str:
     if not is_enabled(store):
         return "To search by meaning too, run `kenning config set semantic.enabled true`."
-    steps = "" if model_cache().cards("embedding") else "`kenning models pull`, then "
-    return f"To search by meaning too, run {steps}`kenning embed`."
+    if not model_cache().cards("embedding"):
+        size = DEFAULTS["embedding"].megabytes
+        return (
+            f"There is no model to search by meaning. `kenning models pull` gets one, of {size} MB."
+        )
+    if not is_embedded_in_background(store):
+        return "To search by meaning too, run `kenning embed`."
+    return "The vectors for search by meaning are being made in the background."
+
+
+def has_vectors(store: Workspace) -> bool:
+    return os.path.exists(os.path.join(store.location.inside(FOLDER_NAME), STATE))
 
 
 def state_of(store: Workspace) -> State | None:
@@ -66,8 +91,7 @@ def mirror_of(store: Workspace) -> "VectorMirror":
 def open_vectors(opened: Opened) -> "tuple[VectorTable, Embedder] | None":
     """Open the vectors and their model. None if absent or turned off; raises if unusable."""
     store, searcher = opened
-    has_any = os.path.isdir(store.location.inside(FOLDER_NAME))
-    table = mirror_of(store).open(searcher) if has_any and is_enabled(store) else None
+    table = mirror_of(store).open(searcher) if has_vectors(store) and is_enabled(store) else None
     if table is None:
         return None
     card = model_cache().card(table.state.model, "embedding", table.state.pulled_with)
@@ -89,13 +113,17 @@ def fill_vectors(store: Workspace, card: Card, progress: Progress, threads: int)
     return mirror.fill(lambda: _searcher(store), embedder, progress, threads)
 
 
-def top_up_vectors(store: Workspace, card: Card, progress: Progress) -> None:
-    mirror_of(store).top_up(lambda: _searcher(store), load_embedder(card), progress)
+def top_up_vectors(store: Workspace, progress: Progress) -> None:
+    """Embed what is missing, with the store's own model, in the background."""
+    card = card_for(store)
+    if state := state_of(store):
+        check_same_model(state, card)
+    mirror_of(store).top_up(lambda: _searcher_after_writers(store), load_embedder(card), progress)
 
 
 def verify_vectors(store: Workspace) -> None:
     """Raise if there are vectors in use, and a byte of them isn't as it was written."""
-    if os.path.isdir(store.location.inside(FOLDER_NAME)) and is_enabled(store):
+    if has_vectors(store) and is_enabled(store):
         mirror_of(store).verify()
 
 
@@ -118,3 +146,11 @@ def discard_vectors(store: Workspace) -> None:
 def _searcher(store: Workspace) -> Searcher:
     """Open a searcher that stays usable without an open transaction."""
     return searching([store], lambda opened: opened[0].searcher)
+
+
+def _searcher_after_writers(store: Workspace) -> Searcher:
+    """Give writers time to index what they wrote. At a low priority, it would hold up hooks."""
+    head, deadline = log.head(store.database)[0], time.monotonic() + _SECONDS_FOR_WRITERS
+    while (store.index.cursor or 0) < head and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return _searcher(store)

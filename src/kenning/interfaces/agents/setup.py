@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.admin.init import init
+from kenning.admin.models import offer_default_model, planned_download
 from kenning.interfaces.agents.hosts import HOSTS, TWICE, Host, has_windows
 from kenning.interfaces.agents.registration import (
     NAME,
@@ -43,6 +44,8 @@ class SetupResult(NamedTuple):
     notes: Sequence[str] = ()
     #: The hosts that this run is about: the one named, or those that were found and not declined.
     hosts: Sequence[HostName] = ()
+    #: The model by which recall searches by meaning, if there is one.
+    model: str | None = None
 
 
 def _described(changes: Sequence[FileChange]) -> str:
@@ -77,6 +80,7 @@ def setup(
     windows: bool = False,
     command: str | None = None,
     backfill: bool = False,
+    no_model: bool = False,
     remove: bool = False,
     dry_run: bool = False,
     yes: Annotated[bool, CliOption(also=("-y",))] = False,
@@ -94,9 +98,10 @@ def setup(
         command: What the host is to run, such as `uvx kenning`. By default, this program by its
             whole path, or with `--project` the `kenning` on each person's PATH.
         backfill: Also add this project's earlier conversations, without asking.
+        no_model: Don't download the model for search by meaning, which is 24 MB.
         remove: Take out what was registered. The store stays.
         dry_run: Only show the changes.
-        yes: Don't ask anything.
+        yes: Don't ask anything: make the changes, and download the model.
     """
     tools_in(tools)
     place = _settings_scope(workspace, project)
@@ -119,7 +124,8 @@ def setup(
     changes = [change for of_host in planned.values() for change in of_host]
     result = SetupResult(host, dry_run, remove, changes, confirmed=must_ask, hosts=list(planned))
     if dry_run:
-        return result
+        is_offered = not (remove or no_model or workspace.server)
+        return result._replace(notes=planned_download(workspace) if is_offered else ())
     files = [file for name in planned for file in offered[name]]
     if workspace.server:
         store = workspace.address if remove else workspace.server.describe()
@@ -142,6 +148,10 @@ def setup(
         notes.append("Start the host with KENNING_URL and KENNING_TOKEN in its environment.")
         turns = run_backfill.function(workspace).turns if backfill else None
         return result._replace(store=store, backfilled=turns, notes=notes)
+    if not no_model:
+        model, note = offer_default_model(workspace, yes=yes)
+        result = result._replace(model=model)
+        notes += filter(None, [note])
     is_project = workspace.location.scope == "project"
     is_wanted = backfill or (is_project and not yes and _wants_backfill(workspace))
     turns = run_backfill(workspace).turns if is_wanted else None

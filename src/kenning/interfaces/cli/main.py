@@ -17,6 +17,7 @@ from kenning.model.codec import plain
 from kenning.model.entities import Actor
 from kenning.model.errors import GuardError, KenningError, StoreError
 from kenning.operation import Operation, Parameter
+from kenning.operation.background_embedding import start_due_embedding
 from kenning.text.printable import printable
 from kenning.workspace.caller import Caller, inherited_handle
 from kenning.workspace.presence import is_person_at_terminal
@@ -77,6 +78,7 @@ def _call(operation: Operation[..., Any], argv: Sequence[str]) -> int:
             with workspace:  # `enter_context` would import `inspect`, since Python 3.15
                 result = carry_out(read_files(operation, arguments))
                 start_due_backups(workspace)
+                start_due_embedding(workspace)
     except Exception as error:
         if isinstance(error, StoreError):
             _advise_on_sandbox(error, operation)

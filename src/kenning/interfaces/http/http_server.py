@@ -28,9 +28,9 @@ from kenning.interfaces.http.messages import HANDLE_HEADER, SESSION_HEADER
 from kenning.interfaces.http.routes import Answer, Routes
 from kenning.interfaces.http.served_operations import check_offered, offered_arguments
 from kenning.interfaces.http_basics import listen
-from kenning.interfaces.idle_work import IdleWorker
 from kenning.interfaces.mcp.mcp_server import Context, Handlers
 from kenning.interfaces.mcp.tool_sets import Tool
+from kenning.interfaces.mirror_upkeep import keeping_mirrors
 from kenning.model.codec import plain
 from kenning.model.errors import InvalidError, KenningError, NotFoundError
 from kenning.model.remote_caller import RemoteCaller, allows
@@ -67,10 +67,8 @@ def _follow(folder: str) -> None:
 class ServedHandlers(Handlers):
     """MCP over HTTP. It keeps no sessions, so any of several servers can take the next request."""
 
-    def __init__(
-        self, folder: str, tools: Mapping[str, Tool], idle_worker: IdleWorker, workers: int
-    ) -> None:
-        super().__init__(lambda context: _caller(folder, context), tools, idle_worker.busy)
+    def __init__(self, folder: str, tools: Mapping[str, Tool], workers: int) -> None:
+        super().__init__(lambda context: _caller(folder, context), tools)
         #: Each call has a thread, and one that is at work has a connection to the database.
         self._workers = threading.Semaphore(workers)
 
@@ -166,9 +164,9 @@ def serve(caller: Caller, tools: Mapping[str, Tool], listening: Listening) -> No
 
 
 def _app(folder: str, tools: Mapping[str, Tool], most_bytes: int) -> ASGIApp:
-    idle_worker = IdleWorker(Caller(folder, "project"))
+    caller = Caller(folder, "project")
     sessions = StreamableHTTPSessionManager(
-        ServedHandlers(folder, tools, idle_worker, _WORKERS).server(),
+        ServedHandlers(folder, tools, _WORKERS).server(),
         json_response=True,
         stateless=True,
         max_request_body_size=most_bytes,
@@ -176,7 +174,7 @@ def _app(folder: str, tools: Mapping[str, Tool], most_bytes: int) -> ASGIApp:
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        with idle_worker, backing_up(Caller(folder, "project")):
+        with keeping_mirrors(caller), backing_up(caller):
             async with sessions.run(), create_task_group() as tasks:
                 tasks.start_soon(keep_following, folder)
                 yield
@@ -195,7 +193,7 @@ def _app(folder: str, tools: Mapping[str, Tool], most_bytes: int) -> ASGIApp:
         Route(messages.OPENAPI, lambda _: Response(_document(), media_type="application/json")),
         Route(messages.MCP, _Mcp(sessions), methods=["POST"]),
         *(
-            _route(path, answer, readers if only_reads else writers, idle_worker)
+            _route(path, answer, readers if only_reads else writers)
             for path, only_reads, answer in Routes(folder)
         ),
     ]
@@ -213,11 +211,10 @@ def _is_healthy(folder: str) -> bool:
     return True
 
 
-def _route(path: str, answer: Answer, workers: CapacityLimiter, idle_worker: IdleWorker) -> Route:
+def _route(path: str, answer: Answer, workers: CapacityLimiter) -> Route:
     def respond(request: Request, body: bytes) -> Response:
         try:
-            with idle_worker.busy():
-                return JSONResponse(plain(answer(request, body)))
+            return JSONResponse(plain(answer(request, body)))
         except Exception as error:
             return failure(error)
 

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -15,11 +14,11 @@ from mcp.server.stdio import stdio_server
 
 from kenning.backups.automatic import backing_up
 from kenning.interfaces.folder_watcher import Watcher
-from kenning.interfaces.idle_work import IdleWorker
 from kenning.interfaces.json_requests import as_kenning_error, failure_of, reply_of
 from kenning.interfaces.mcp import resources
 from kenning.interfaces.mcp.elicitation import Ask, Elicitation, ElicitedQuestion, takes_forms
 from kenning.interfaces.mcp.tool_sets import Tool
+from kenning.interfaces.mirror_upkeep import keeping_mirrors
 from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError
 from kenning.operation.roles import restrict_to_role
 from kenning.workspace.caller import Caller
@@ -38,9 +37,8 @@ _INSTRUCTIONS = (
 
 def serve_stdio(caller: Caller, tools: Mapping[str, Tool]) -> None:
     """Serve MCP on standard input and output until the client closes its end."""
-    idle_worker = IdleWorker(caller)
-    server = Handlers(lambda _: caller, tools, idle_worker.busy).server()
-    with idle_worker, backing_up(caller):
+    server = Handlers(lambda _: caller, tools).server()
+    with keeping_mirrors(caller), backing_up(caller):
         run_on_stdio(server)
 
 
@@ -62,10 +60,8 @@ class Handlers:
         self,
         caller_of: Callable[[Context], Caller],
         tools: Mapping[str, Tool],
-        busy: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         self._caller_of = caller_of
-        self._busy = busy
         self._tools = tools
         self._watcher = Watcher()
         self._elicitations: dict[str, Elicitation[types.CallToolResult]] = {}
@@ -153,8 +149,7 @@ class Handlers:
             # Codex names the conversation in each call, as it does in its shell's environment.
             if isinstance(thread := (request.meta or {}).get("threadId"), str):
                 caller = caller._replace(session=thread)
-            with self._busy():
-                return self.perform(tool, caller, arguments)
+            return self.perform(tool, caller, arguments)
         except Exception as error:
             return types.CallToolResult(
                 content=[_json(failure_of(as_kenning_error(error)))], is_error=True

@@ -7,6 +7,7 @@ change a text without a new version: after those, the rows are compacted before 
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
@@ -19,7 +20,7 @@ from kenning.embeddings.inference import Embedder
 from kenning.embeddings.model_cache import Card
 from kenning.mirrors.cursor import Cursor, can_follow
 from kenning.mirrors.index import index_schema
-from kenning.mirrors.index.searcher import Searcher
+from kenning.mirrors.index.searcher import Searcher, Within
 from kenning.mirrors.vectors.compaction import compacted, touched_by
 from kenning.mirrors.vectors.passage_texts import PassageText, texts_of
 from kenning.mirrors.vectors.state import FORMAT, STATE, State, read_state, write_state
@@ -39,7 +40,11 @@ _MOST_WORDS = 48
 #: The files are rewritten once this share of their rows is of versions that are gone.
 _MOST_DEAD = 0.25
 _LOCK_TIMEOUT_SECONDS = 900.0
-#: An idle server holds the right to fill only while it writes one batch.
+#: While the store is written to, what is newest is worked out again this often.
+_SECONDS_A_PLAN = 10.0
+#: Pages have no date, and are embedded after so many days of conversations.
+_DAYS_AHEAD_OF_PAGES = 30
+#: The background process holds the right to fill only while it writes one batch.
 _TURN_SECONDS = 10.0
 
 
@@ -125,7 +130,7 @@ class VectorMirror:
                 if table is None or table.state.fingerprint != embedder.card.fingerprint:
                     raise ConflictError("work_busy", "another process has replaced the vectors")
                 total, texts = self._missing(table, searcher)
-                total += embedded + reused
+                total, planned_at = total + embedded + reused, time.monotonic()
                 for batch, unfinished in _batches(texts, _BATCH_A_THREAD * threads):
                     progress(embedded + reused, total, "embedding")
                     rows, new = _rows(batch, table, embedder, pool)
@@ -134,6 +139,9 @@ class VectorMirror:
                     if table is None:
                         break
                     embedded, reused = embedded + new, reused + len(rows) - new
+                    is_old_plan = time.monotonic() - planned_at >= _SECONDS_A_PLAN
+                    if is_old_plan and log.head(self._database)[0] > searcher.operation:
+                        break
                 else:
                     return VectorCounts(embedded, reused, self._tidy(opener()))
 
@@ -200,8 +208,9 @@ class VectorMirror:
             try:
                 if may_replace:
                     self.verify()
-                table = self._table()
-            except StoreError:
+                if table := self._table():
+                    table.verify_rows()
+            except (StoreError, ValueError):
                 table = None
             if table and table.state.fingerprint == card.fingerprint:
                 named = table.state._replace(model=card.name, pulled_with=card.pulled_with)
@@ -219,9 +228,10 @@ class VectorMirror:
                 self._compact(table, searcher)
 
     def _missing(self, table: VectorTable, searcher: Searcher) -> tuple[int, Iterator[PassageText]]:
-        """Count and yield unembedded texts, newest first, as the likeliest to be asked about."""
+        """Count and yield unembedded texts, the latest first, as the likeliest to be wanted."""
         held = table.rows["version"]
-        versions = np.setdiff1d(self._view.recallable_versions(), held)[::-1].tolist()
+        lacking = np.setdiff1d(self._view.recallable_versions(), held).tolist()
+        versions = self._by_recency(lacking, searcher)
         unfinished = table.state.unfinished
         begun = int((held == unfinished).sum()) if unfinished else 0
 
@@ -232,6 +242,17 @@ class VectorMirror:
                 yield from texts_of(self._view, searcher, version)
 
         return searcher.count_of([*versions, unfinished or 0]) - begun, texts()
+
+    def _by_recency(self, versions: list[int], searcher: Searcher) -> list[int]:
+        """Order conversations and facts by their day, with pages among them, and files last."""
+        days = dict.fromkeys(versions, 0)
+        if len(versions) > 1:
+            for day, of_day in searcher.versions_by_day(Within(versions=versions)):
+                days |= dict.fromkeys(of_day, day)
+            day_of_pages = max(max(days.values()) - _DAYS_AHEAD_OF_PAGES, 1)
+            undated = self._view.recallable([version for version in versions if not days[version]])
+            days |= {version: day_of_pages for version in undated if undated[version][0] == "page"}
+        return sorted(versions, key=lambda version: (days[version], version), reverse=True)
 
     def _append(
         self,
@@ -253,7 +274,9 @@ class VectorMirror:
         with self._lock():
             table = self._table()
             held, _ = self.count(searcher)
-            if table and held < (1 - _MOST_DEAD) * table.state.rows:
+            # Another worktree's versions are in the index, and would only be embedded again.
+            indexed = searcher.count_of(np.unique(table.rows["version"]).tolist()) if table else 0
+            if table and indexed < (1 - _MOST_DEAD) * table.state.rows:
                 held = self._compact(table, searcher).state.rows
         return held
 
