@@ -129,6 +129,13 @@ def test_recent_work_comes_first_and_new_work_goes_ahead(project, model, starts,
     assert order == ["heron", "sedan", "port", "physician", "otter", "credential"]
 
 
+def test_a_turn_keeps_a_vector_for_each_different_word(project, model, starts):
+    row = {"id": "1", "role": "user", "text": "heron " * 60 + "sedan heron"}
+    project("add", project.write_rows("chat.jsonl", [row]))
+    in_background(project)
+    assert json.loads((project.store / "vectors/state.json").read_text())["words"] == 2
+
+
 def test_a_bad_model_is_tried_once_and_doctor_names_it(project, model, starts, tmp_path):
     (model / "model.safetensors").write_bytes(b"")
     project.add("1.md", CAR)

@@ -173,8 +173,11 @@ class Embedder:
         self._token_weights: dict[int, float] = {}
 
     def passage(self, text: str) -> Embedding:
+        """Embed a passage. A word's later uses add little to its first, so they get no vector."""
         run = self._network.run(self.card.recipe.passage_prefix + text)
-        return self._embedding(run, [self._weight(id) for id in run.ids])
+        firsts = {id: at for at, id in reversed(list(enumerate(run.ids)))}
+        weights = [self._weight(id) if firsts[id] == at else 0.0 for at, id in enumerate(run.ids)]
+        return self._embedding(run, weights)
 
     def query(self, text: str, weights: Mapping[str, float]) -> Embedding:
         """Embed a query. `weights` has the words that count, spelt as in the text."""

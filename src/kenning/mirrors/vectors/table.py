@@ -45,10 +45,10 @@ class Quantised(NamedTuple):
     words: Bytes
 
     @classmethod
-    def of(cls, embedding: Embedding, most_words: int) -> "Quantised":
+    def of(cls, embedding: Embedding, *, keeps_words: bool) -> "Quantised":
         scale = float(np.abs(embedding.vector).max()) / 127 or 1.0
         vector = np.round(embedding.vector / scale).astype(np.int8)
-        return cls(vector, scale, _signs(embedding.words[:most_words]))
+        return cls(vector, scale, _signs(embedding.words if keeps_words else embedding.words[:0]))
 
 
 class VectorRow(NamedTuple):

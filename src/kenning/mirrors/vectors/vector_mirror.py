@@ -35,8 +35,6 @@ from kenning.store.view import View
 
 #: A stop loses at most one batch, and a thread takes about half a second over its part of one.
 _BATCH_A_THREAD = 32
-#: Only turns keep their words' vectors. Other passages are long enough to say things several ways.
-_MOST_WORDS = 48
 #: The files are rewritten once this share of their rows is of versions that are gone.
 _MOST_DEAD = 0.25
 _LOCK_TIMEOUT_SECONDS = 900.0
@@ -339,8 +337,9 @@ def _rows(
     """The batch's rows, and for how many the model had to run."""
 
     def embed(text: PassageText) -> Quantised:
-        most_words = _MOST_WORDS if text.hit.shape == index_schema.Shape.TURN else 0
-        return Quantised.of(embedder.passage(text.text), most_words)
+        # Only turns keep their words' vectors. Other passages say a thing in several ways.
+        is_turn = text.hit.shape == index_schema.Shape.TURN
+        return Quantised.of(embedder.passage(text.text), keeps_words=is_turn)
 
     digests = [text.digest for text in batch]
     stored = {digest: table.stored(at) for digest, at in table.with_digests(digests).items()}
