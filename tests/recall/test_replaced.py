@@ -11,7 +11,7 @@ from kenning.recall.restatements import Replacement, Wording
 from kenning.store.redactions import turns_of
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
-from tests.support.hooks import capture, prompt
+from tests.support.hooks import capture, prompt, start
 from tests.support.hosts import append, claude, claude_tool
 
 FOUR = "Always use 4 spaces for indentation."
@@ -74,6 +74,20 @@ def test_a_later_fact_of_the_persons_replaces_what_still_waits_in_the_inbox(proj
     assert outdated(project) == {}  # an agent's word overrules no one's
     project.person("remember", TWO)
     assert outdated(project) == dict.fromkeys([FOUR, ECHO], ("replaced", [TWO], ""))
+
+
+def test_an_echo_that_forgetting_does_not_hide_is_outdated(project):
+    echo = "Saved: requests to the API time out after 30 seconds."
+    talk(project, "a", "Remember that the API timeout is 30s.", echo)
+    project.person("forget", project("fact", "list")["facts"][0]["id"])
+    assert outdated(project) == {echo: ("rejected", [], "")}
+
+
+def test_an_echo_of_the_value_alone_is_not_handed_over_at_the_start(project):
+    talk(project, "a", "Always use yarn for installing packages.", "Will do. I'll stick to yarn.")
+    assert "yarn" in start(project)
+    project.person("inbox", "reject", proposal(project, "yarn"))
+    assert "yarn" not in start(project, session="next")
 
 
 def test_undoing_a_rejection_or_stating_the_fact_after_all_lifts_it(project):

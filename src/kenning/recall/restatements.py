@@ -25,10 +25,12 @@ _CHANGE = (
     r"\b(?:instead|rather than|no longer|any ?more|used to|previously|not|now(?! on)"
     r"|(?:mov|switch|chang|migrat|replac)\w+|from\b(?! now).+\bto)\b"
 )
+_UNIT = re.compile(r"(?<=\d)(?=(?:[smhdk]|ms|min|px|[KMGkmg][Bb])\b)")
 _EVERYDAY_WORTH = 0.4
 _FEW_TERMS = 4
-#: The share of a statement that a sentence must have anywhere, and in a reply to that statement.
+#: The share of a statement that a sentence must have.
 _LEAST_SHARE = 0.75
+#: In a reply to the statement, it is enough that this share of the sentence comes from it.
 _LEAST_SHARE_IN_REPLY = 0.5
 
 
@@ -120,7 +122,9 @@ class Replacement:
         numbers = set(filter(str.isdecimal, self._gone))
         if not value or not numbers <= shared:
             return False
-        if any(old.beside(number).isdisjoint(sentence.beside(number)) for number in numbers):
+        # A reply may rephrase freely around a number, unless that is one which turns up anywhere.
+        placed = [number for number in numbers if not is_reply or len(number) == 1]
+        if any(old.beside(number).isdisjoint(sentence.beside(number)) for number in placed):
             return False
         if old.denies(value) != sentence.denies(value):
             return False
@@ -135,12 +139,12 @@ class Replacement:
         is_about_it = sentence.share_in(shared) >= _LEAST_SHARE_IN_REPLY
         if has_whole_value:
             return len(shared) > 1 or is_about_it
-        return share >= _LEAST_SHARE or (share >= _LEAST_SHARE_IN_REPLY and is_about_it)
+        return share >= _LEAST_SHARE or (is_about_it and not shared.isdisjoint(old.telling))
 
 
 def _stems(text: str) -> list[str]:
     """One term for each word. The index's extra forms would count some words twice."""
-    return analyzer().analyze(searchable(text))
+    return analyzer().analyze(searchable(_UNIT.sub(" ", text)))
 
 
 @cache

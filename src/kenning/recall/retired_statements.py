@@ -1,4 +1,4 @@
-"""The statements that were rejected, replaced or have expired, and the sentences that say them."""
+"""The statements that no longer hold, and the sentences that still say them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -52,6 +52,9 @@ def _retired(old: list[Fact], *, with_places: bool) -> Iterator[Retired]:
         citations = fact.citations
         if not with_places:
             citations = tuple(cited._replace(source_id=0) for cited in citations if cited.turn_id)
+        if fact.status == "forgotten":  # its turns are hidden, but an echo in other words isn't
+            yield Retired("rejected", fact.statement, citations, fact.updated_at, fact)
+            continue
         if fact.status != "superseded":
             yield Retired("expired", fact.statement, citations, fact.expires_at or "", fact)
             continue

@@ -71,10 +71,13 @@ def citing(view: View, source_id: int) -> list[Fact]:
 
 
 def retired(view: View) -> list[Fact]:
-    """List the facts that were replaced or have expired, less those that are still in force."""
+    """List the facts that were replaced, forgotten or have expired, less any still in force."""
+    # `tidy` forgets unverified trivia and redacts nothing. That isn't a retraction.
     sql = """
-        FROM facts e
-        WHERE (e.status = 'superseded' OR (e.status <> 'forgotten' AND e.expires_at <= ?))
+        FROM facts e WHERE CASE
+            WHEN e.status <> 'forgotten' THEN e.status = 'superseded' OR e.expires_at <= ?
+            ELSE e.verified = 1 OR EXISTS (SELECT 1 FROM veils v WHERE v.entity = e.entity)
+        END
         AND NOT EXISTS (SELECT 1 FROM current_facts f WHERE f.entity = e.entity)
         ORDER BY e.version DESC
     """

@@ -170,6 +170,7 @@ class _FileBrief:
         elif decision.about:
             text = _shortened(text, _LONGEST_ANSWER if turn.role == "assistant" else LONGEST_REMARK)
         cited = Citation(source.id, source.origin, (turn.line, turn.line), None, turn.id, turn.role)
+        teammate = source.shared_by and f"shared by {source.shared_by}"
         return Item(
             type="source",
             id=str(source.id),
@@ -178,7 +179,7 @@ class _FileBrief:
             date=turn.ts or source.created_at,
             citations=(cited,),
             freshness=None,
-            author=turn.speaker or turn.role,
+            author=", ".join(filter(None, [teammate, turn.speaker or turn.role])),
             place=None,
             scope=scope,
             score=decision.score,
