@@ -43,14 +43,6 @@ def worker_names(folder: str) -> list[str]:
     return names
 
 
-def has_worker(project: str | None) -> bool:
-    """Whether a project's worker seems to be listening, and so a server is running."""
-    names = worker_names(project)[:1] if project else []
-    return any(
-        os.path.exists(os.path.join(workers_folder(), name + SOCKET_SUFFIX)) for name in names
-    )
-
-
 def _project_at(folder: str) -> os.stat_result | None:
     """Stat what stands for a project with this top: Git's common folder, or else the top itself."""
     git = os.path.join(folder, ".git")

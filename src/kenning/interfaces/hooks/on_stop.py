@@ -3,6 +3,7 @@
 import time
 
 from kenning.interfaces.hooks import journal
+from kenning.interfaces.hooks.handover import has_worker
 from kenning.interfaces.hooks.host_events import HookEvent
 from kenning.interfaces.hooks.pending_transcripts import Pending
 from kenning.model.errors import InvalidError, StoreError
@@ -12,7 +13,6 @@ from kenning.sources.capture.controls import Controls
 from kenning.sources.capture.following import capture_commits
 from kenning.sources.capture.host_notes import refresh_notes
 from kenning.sources.capture.transcript import capture_transcript
-from kenning.workspace.worker_address import has_worker
 from kenning.workspace.workspace import Workspace
 
 #: The shares of the hook's time by which each step must stop. A commit follows each.
@@ -71,7 +71,7 @@ def _capture(workspace: Workspace, event: HookEvent, controls: Controls, seconds
         read.report(workspace, event, result.proposed + result.admitted, has_extracted=True)
     else:
         read.report(workspace, event, 0)
-    if not has_worker(workspace.location.root):  # whose server sees to it, at no cost to the hook
+    if not has_worker(event.folder):  # whose server sees to it, at no cost to the hook
         start_due_embedding(workspace)
     if workspace.lag:
         raise StoreError("artifact_write_failed", f"a mirror is behind: {workspace.lag}")
