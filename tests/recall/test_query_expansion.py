@@ -19,6 +19,9 @@ NAMES = [
     (".envrc", ".envrc", "envrc"),
     ("pool_size", "MAX_POOL_SIZE", "the size of the pool"),
     ("loadLevel", "loadLevel()", "level load, load a level"),
+    ("get_users", "get_users", "get_user get_user"),
+    ("RETRY_LIMIT", "RETRY_LIMIT", "a retry-limit, or retry.limit"),
+    ("test:unit", "test:unit", "unit test"),
     ("serde::json", "serde::json", "json by serde"),
     ("tide-gauge", "tide\u2011gauge", "gauge the tide"),
     ("9fceb02", "9fceb02d0ae598e95dc970b74767f19372d61af8", "9fceb03"),
@@ -55,6 +58,12 @@ def test_an_exact_name_beats_its_scattered_parts(project, form):
     assert firsts == {query: text for (query, _, _), text in zip(NAMES, exact, strict=True)}
     for query, written, _ in NAMES:
         assert written in project("search", "--", query)["results"][0]["snippet"]
+
+
+def test_a_name_in_a_sentence_beats_its_scattered_parts(project):
+    exact = f"{PADDING}The blue-green rollout is scheduled."
+    add_texts(project, [exact, "The green rollout is scheduled, and is blue."], "files")
+    assert project.texts("when is the blue-green rollout scheduled")[0] == exact
 
 
 def test_a_name_that_is_not_stored_is_still_found_by_its_parts(project):

@@ -17,11 +17,12 @@ from kenning.text.languages import (
 from kenning.text.terms import analyzer, query_terms
 
 #: "Way" and "difference" are rare in a manual, and yet say little about what is asked.
-_EVERYDAY_WORD = 0.5
+_EVERYDAY_WORD = 0.7
 #: Where this share of the passages is conversation, such words are frequent enough to count little.
 _LEAST_TALK = 0.2
 #: If the index has a name as it was typed, its parts share this weight, and its forms the other.
 _PARTS, _FORMS = 0.6, 2.0
+_PARTS_IN_A_SENTENCE = 1.5
 #: "Long-running" is as often written apart, so in a sentence its parts count in full.
 _HYPHENATED_WORD = r"[^\W\d_]+[-/][^\W\d_]+"
 _FORM_OF_A_WORD = 0.3
@@ -46,9 +47,14 @@ def weighted_terms(query: str, searcher: Searcher) -> tuple[list[str], dict[str,
     return list(weights), lesser | weights
 
 
+def is_lookup(query: str) -> bool:
+    """Whether a query is a few keywords, and not a sentence."""
+    return len(query.split(maxsplit=_MOST_WORDS_OF_A_LOOKUP)) <= _MOST_WORDS_OF_A_LOOKUP
+
+
 def _add_names(weights: dict[str, float], query: str, searcher: Searcher) -> None:
     """Add the exact forms that the index has, and move weight to them from their names' parts."""
-    is_lookup = len(query.split()) <= _MOST_WORDS_OF_A_LOOKUP
+    for_parts = _PARTS if is_lookup(query) else _PARTS_IN_A_SENTENCE
     names = names_in(query)
     if not query[1:].islower():
         names += [(name, [name]) for name in re.findall(_HUMPED, query)]
@@ -57,14 +63,14 @@ def _add_names(weights: dict[str, float], query: str, searcher: Searcher) -> Non
         held = [form for form in dict.fromkeys(forms) if _is_held(form, searcher)]
         if not held:
             continue
-        is_word = not is_lookup and re.fullmatch(_HYPHENATED_WORD, name) and len(forms) == 1
+        is_word = not is_lookup(query) and re.fullmatch(_HYPHENATED_WORD, name) and len(forms) == 1
         is_stored = forms[-1] in held or 2 * len(held) > len(forms)
         if is_word or not is_stored:
             weights |= {form: _FORM_OF_A_WORD for form in held if form not in weights}
             continue
         parts = [part for part in query_terms(name) if part in weights and part not in forms]
         for part in parts:
-            weights[part] = min(weights[part], _PARTS / len(parts))
+            weights[part] = min(weights[part], for_parts / len(parts))
         # Half goes to the most complete form, which a name that is only similar lacks.
         weights |= dict.fromkeys(held, _FORMS / 2 / len(held))
         if forms[-1] in held:

@@ -13,19 +13,22 @@ from kenning.mirrors.index.index_schema import Excerpt, Shape
 from kenning.mirrors.index.searcher import Hit, Searcher
 from kenning.recall.boilerplate import Boilerplate
 from kenning.recall.query import RecallQuery, rarity
+from kenning.recall.typed_names import TypedNames
 
 if TYPE_CHECKING:
     from kenning.recall.ranking import Candidate
 
 BOILERPLATE = "it matches in text that many passages repeat"
-CROWDING = "better passages of its section"
+RESPELT = "it has a name's parts, where another passage has the name as typed"
+CROWDING = "better passages of its section or document"
 
-#: Each further passage of one section counts this much less, which leaves room for others. A
-#: file without headings, such as code, is one section.
-SAME_SECTION = 0.8
+#: Each further passage of one section counts this much less, which leaves room for others.
+SAME_SECTION = 0.7
+#: And each of one document: after the first in code, and after the first few in prose.
+_SAME_DOCUMENT, _FIRST_FEW = 0.85, 5
 _MOST_STEPS = 5
 
-_BATCH = 40
+_LARGEST_BATCH = 45
 _DOCUMENTS = (Shape.PAGE, Shape.PROSE, Shape.CODE)
 #: A fact was chosen, and a command or an error that recurs is no less to the point.
 _NEVER_BOILERPLATE = (Shape.FACT, Shape.WORK, Shape.FAILURE)
@@ -40,7 +43,8 @@ def rescored(
     reader = _Reader(searcher, question)
     waiting: list[tuple[float, int, Candidate]] = []
     order = count()
-    while batch := list(islice(candidates, _BATCH)):
+    # The first stage gives this many before it has to search again.
+    while batch := list(islice(candidates, min(question.depth * 3 // 4, _LARGEST_BATCH))):
         for candidate in reader.penalised(batch):
             heapq.heappush(waiting, (-candidate.score, next(order), candidate))
         while waiting and -waiting[0][0] >= batch[-1].score:
@@ -60,14 +64,18 @@ class _Reader:
         self._boilerplate = Boilerplate(rarities)
         #: The boilerplate factor at each place that has words of the query.
         self._matches: dict[int, float] = {}
+        self._names = TypedNames(question.text, searcher)
+        self._documents: Counter[int] = Counter()
         self._sections: Counter[tuple[int, str | None]] = Counter()
 
     def penalised(self, batch: list["Candidate"]) -> Iterator["Candidate"]:
         hits = [candidate.hit for candidate in batch]
         read = [hit for hit in hits if hit.shape not in _NEVER_BOILERPLATE]
-        excerpts = {hit.key: self._searcher.excerpt(hit) for hit in read}
+        excerpts = {hit.key: self._searcher.excerpt(hit) for hit in hits}
         for hit in read:
             self._boilerplate.note(hit.place, excerpts[hit.key].text)
+        for excerpt in excerpts.values():
+            self._names.note(excerpt.text)
         factors = {hit.key: self._boilerplate.factor(excerpts[hit.key].text) for hit in read}
         self._matches |= {hit.place: factors[hit.key] for hit in read if hit.score}
         for candidate in batch:
@@ -78,6 +86,7 @@ class _Reader:
                 penalties[BOILERPLATE] = max(map(self._matches.__getitem__, lenders), default=1.0)
             elif hit.shape in _DOCUMENTS:
                 penalties[CROWDING] = self._crowding(hit, excerpts[hit.key])
+            penalties[RESPELT] = self._names.factor(excerpts[hit.key].text)
             for reason, factor in penalties.items():
                 if factor < 1:
                     candidate = candidate._replace(
@@ -90,4 +99,8 @@ class _Reader:
         section = hit.version, excerpt.heading
         in_section = min(self._sections[section], _MOST_STEPS)
         self._sections[section] += 1
-        return SAME_SECTION**in_section
+        self._documents[hit.version] += 1
+        if hit.shape == Shape.CODE:
+            return _SAME_DOCUMENT**in_section
+        in_document = min(self._documents[hit.version] - _FIRST_FEW, _MOST_STEPS)
+        return min(SAME_SECTION**in_section, _SAME_DOCUMENT**in_document)
