@@ -2,7 +2,6 @@
 
 import re
 
-from kenning.commit.validators import check_kept
 from kenning.model.citation import SourceHandle, parse_source_handle
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Source
@@ -46,7 +45,7 @@ def shown(source: Source) -> ShownSource:
 
 def text_of(view: View, source: Source) -> str:
     """A source's text with redactions applied. Raises if its content has been collected."""
-    check_kept(view, source)
+    _check_kept(view, source)
     return decode(shown_content(view, source)).text
 
 
@@ -99,8 +98,14 @@ def find_by_handle(view: View, scope: str, handle: SourceHandle) -> Source:
             f"there is no source {handle.source_id}",
             hint="Give a handle as it stands at the start of one of recall's labels.",
         )
-    check_kept(view, source)
+    _check_kept(view, source)
     return source
+
+
+def _check_kept(view: View, source: Source) -> None:
+    from kenning.commit.validators import check_kept  # which a hook doesn't need
+
+    check_kept(view, source)
 
 
 def current_series(view: View, source: Source) -> tuple[str, list[Source]]:

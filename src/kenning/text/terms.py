@@ -169,7 +169,7 @@ def terms_of_each(words: Collection[str], languages: Sequence[str] = ()) -> dict
 def query_terms(query: str) -> list[str]:
     """The distinct terms of a query's words, in order, less its stop words."""
     prepared = searchable(query, single_characters=False)
-    words = TextAnalyzerBuilder(Tokenizer.simple()).build().analyze(prepared)
+    words = _splitter().analyze(prepared)
     # Stop words go before stemming, or "using" would go with "us"; capitals such as "CAN" stay.
     kept = [
         word
@@ -177,6 +177,11 @@ def query_terms(query: str) -> list[str]:
         if not is_stop_word(word) or (len(word) > 2 and word.isupper())
     ]
     return list(dict.fromkeys(analyzer().analyze(" ".join(kept or words))))
+
+
+@cache
+def _splitter() -> TextAnalyzer:
+    return TextAnalyzerBuilder(Tokenizer.simple()).build()
 
 
 def is_stop_word(word: str) -> bool:

@@ -16,7 +16,13 @@ from kenning.workspace.worker_address import worker_names
 from kenning.workspace.workspace import Workspace
 
 #: What a rehearsal doesn't reach, if its prompt matches nothing.
-_MODULES = ("interfaces.hooks.on_start", "interfaces.hooks.on_tool", "recall.recall")
+_MODULES = (
+    "interfaces.hooks.before_edit",
+    "interfaces.hooks.on_start",
+    "interfaces.hooks.on_tool",
+    "recall.recall",
+    "text.secrets.context",
+)
 _REHEARSAL = b'{"hook_event_name": "", "prompt": "Why does the build fail after the last change?"}'
 
 

@@ -2,27 +2,29 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from kenning.markdown.frontmatter import read_front_matter
-from kenning.markdown.parser import Heading, headings
 from kenning.model.entities import Format
 from kenning.model.records import NamedTuple
 from kenning.text.encoding import unix_lines
 from kenning.text.fences import without_own_words
 
+# A hook needs only `pieces`, so the parsers are imported, and the patterns compiled, where used.
+if TYPE_CHECKING:
+    from kenning.markdown.parser import Heading
+
 #: Characters in a passage: about 300 tokens, so that a default budget holds several.
 SIZE = 1200
 
 #: Where to cut, best first. For code, that is before an unindented line.
-_PROSE_BREAKS = tuple(map(re.compile, (r"\n[ \t]*\n", r"\n", r"[.!?] |[。！？]", r"\s")))
-_CODE_BREAKS = (re.compile(r"\n[ \t]*\n(?=[^\s})\]])"), *_PROSE_BREAKS)
+_PROSE_BREAKS = (r"\n[ \t]*\n", r"\n", r"[.!?] |[。！？]", r"\s")
+_CODE_BREAKS = (r"\n[ \t]*\n(?=[^\s})\]])", *_PROSE_BREAKS)
 
-_UNDERLINE = re.compile(r"\n([=~^*#+\"-])\1{2,}[ \t]*(?=\n|\Z)")
-_DEFINITION = re.compile(
-    r"^[ \t]*(?:(?:export|default|pub(?:\(\w+\))?|public|private|static|abstract|async) )*"
+_UNDERLINE = r"\n([=~^*#+\"-])\1{2,}[ \t]*(?=\n|\Z)"
+_DEFINITION = (
+    r"(?m)^[ \t]*(?:(?:export|default|pub(?:\(\w+\))?|public|private|static|abstract|async) )*"
     r"(?:def|class|fn|func(?: \([^)\n]*\))?|function|struct|enum|trait|interface|type)"
-    r" (\w+)",
-    re.MULTILINE,
+    r" (\w+)"
 )
 _CONTENT = re.compile(r"\S")
 
@@ -57,21 +59,26 @@ def pieces(text: str) -> list[str]:
 
 def definitions(code: str) -> list[str]:
     """The names that a piece of code defines, which serve it as headings."""
-    return _DEFINITION.findall(code)
+    return re.findall(_DEFINITION, code)
 
 
-def _markdown_headings(text: str) -> list[Heading]:
+def _markdown_headings(text: str) -> list["Heading"]:
+    from kenning.markdown.frontmatter import read_front_matter
+    from kenning.markdown.parser import headings
+
     # Front matter would parse as a heading underlined by its closing dashes.
     body_start = read_front_matter(text).body_start
     return headings("\n" * text.count("\n", 0, body_start) + text[body_start:])
 
 
-def _underlined_headings(text: str) -> list[Heading]:
+def _underlined_headings(text: str) -> list["Heading"]:
     """reStructuredText's titles, which plain text often has too. Levels go by first use."""
+    from kenning.markdown.parser import Heading
+
     found = []
     levels: dict[tuple[str, bool], int] = {}
     line, position = 1, 0
-    for match in _UNDERLINE.finditer(text):
+    for match in re.finditer(_UNDERLINE, text):
         start = text.rfind("\n", 0, match.start()) + 1
         title = text[start : match.start()].strip()
         if not any(map(str.isalnum, title)) or len(title) > len(match[0]) + 2:
@@ -97,9 +104,7 @@ def _html_passages(html: str) -> list[Passage]:
     ]
 
 
-def _sections(
-    text: str, found: Sequence[Heading], breaks: Sequence[re.Pattern[str]]
-) -> Iterator[Passage]:
+def _sections(text: str, found: Sequence["Heading"], breaks: Sequence[str]) -> Iterator[Passage]:
     line, position = 1, 0
     for start, end, titles in _section_ranges(text, found):
         for first, last in _cut(text, start, end, breaks):
@@ -109,7 +114,7 @@ def _sections(
 
 
 def _section_ranges(
-    text: str, found: Sequence[Heading]
+    text: str, found: Sequence["Heading"]
 ) -> Iterator[tuple[int, int, tuple[str, ...]]]:
     line_starts = [0, *(match.end() for match in re.finditer("\n", text))] if found else []
     open_headings: list[Heading] = []
@@ -126,17 +131,17 @@ def _section_ranges(
     yield start, len(text), tuple(outer.title for outer in open_headings)
 
 
-def _has_body(section: str, open_headings: Sequence[Heading]) -> bool:
+def _has_body(section: str, open_headings: Sequence["Heading"]) -> bool:
     if not open_headings:
+        from kenning.markdown.frontmatter import read_front_matter
+
         section = section[read_front_matter(section).body_start :]
         return bool(section.strip())
     title = open_headings[-1].title
     return len(section) > 400 or sum(map(str.isalnum, section)) > sum(map(str.isalnum, title))
 
 
-def _cut(
-    text: str, start: int, end: int, breaks: Sequence[re.Pattern[str]]
-) -> Iterator[tuple[int, int]]:
+def _cut(text: str, start: int, end: int, breaks: Sequence[str]) -> Iterator[tuple[int, int]]:
     while content := _CONTENT.search(text, start, end):
         # Skip blank lines, but keep the first line's indentation.
         start = max(start, text.rfind("\n", start, content.start()) + 1, content.start() - 200)
@@ -146,8 +151,8 @@ def _cut(
         start = stop
 
 
-def _best_break(text: str, start: int, breaks: Sequence[re.Pattern[str]]) -> int:
-    for pattern in breaks:
+def _best_break(text: str, start: int, breaks: Sequence[str]) -> int:
+    for pattern in map(re.compile, breaks):
         ends = [match.end() for match in pattern.finditer(text, start + SIZE // 3, start + SIZE)]
         if ends:
             return ends[-1]
