@@ -93,7 +93,21 @@ class Revision(NamedTuple):
 class Root(NamedTuple):
     """A folder or file that was named to `add`, and that a refresh reads again."""
 
+    #: Its path, or `CHECKOUT//PATH` for a folder in which that worktree shares others' revisions.
     id: str
+
+    @classmethod
+    def shared_by(cls, checkout: int, path: str) -> "Root":
+        return cls(f"{checkout}//{path}")
+
+    @property
+    def sharer(self) -> int | None:
+        checkout, mark, _ = self.id.partition("//")
+        return int(checkout) if mark and checkout.isdecimal() else None
+
+    @property
+    def path(self) -> str:
+        return self.id if self.sharer is None else self.id.partition("//")[2]
 
 
 class Page(NamedTuple):

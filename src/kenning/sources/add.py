@@ -14,6 +14,7 @@ from kenning.sources.batches import AddResult, Batch, BatchedAdd
 from kenning.sources.git.file_dates import FileDates
 from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake
+from kenning.sources.shared_files import SharedFiles, is_under
 from kenning.sources.skipping import left_out_text
 from kenning.sources.transcripts.file import File
 from kenning.store import sources
@@ -48,7 +49,7 @@ def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> AddResult:
     if paths:
         named = [location.tracked(workspace.path(path)) for path in paths]
     else:
-        named = [root.id for root in workspace.view.find(Root)]
+        named = sources.root_paths(workspace.view)
         # What was captured is left to capture, which takes only what its controls allow.
         others = [path for path in tracked if not is_under(path, named)]
         named += [path for path in others if not _is_captured(sources.head(workspace.view, path))]
@@ -57,7 +58,7 @@ def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> AddResult:
     emptied = [
         path for path in tracked if is_under(path, folders) and is_empty(location.on_disk(path))
     ]
-    run = _LocalAdd(workspace, paths, named, emptied)
+    run = _LocalAdd(workspace, paths, named, folders, emptied)
     with indexing_aside(workspace):
         run.run()
         run.correct_dates()
@@ -66,11 +67,6 @@ def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> AddResult:
 
 def _is_captured(head: Revision | None) -> bool:
     return bool(head and head.bookmark and head.bookmark.is_captured)
-
-
-def is_under(path: str, folders: Sequence[str]) -> bool:
-    prefixes = tuple(folder.rstrip("/") + "/" for folder in folders)
-    return path.startswith(prefixes) or ("./" in prefixes and not os.path.isabs(path))
 
 
 def is_empty(path: str) -> bool:
@@ -93,7 +89,12 @@ class _LocalAdd(BatchedAdd):
     """`add` for a local store. Files are read without the write lock, and committed with it."""
 
     def __init__(
-        self, workspace: Workspace, paths: Sequence[str], named: list[str], emptied: list[str]
+        self,
+        workspace: Workspace,
+        paths: Sequence[str],
+        named: list[str],
+        folders: list[str],
+        emptied: list[str],
     ) -> None:
         super().__init__(workspace, paths, named)
         self.removed = 0
@@ -102,9 +103,16 @@ class _LocalAdd(BatchedAdd):
         self._file_dates = FileDates(workspace.location)
         #: The stamps of the files in the batch that have been read to their end.
         self._stamps: dict[str, str] = {}
+        self._shareable = SharedFiles(workspace, folders, self.target)
+        self._shared: set[str] = set()
 
     def is_store_file(self, on_disk: str, path: str) -> bool:
         return self.location.owns(on_disk)
+
+    def is_shared(self, on_disk: str, path: str) -> bool:
+        if self._shareable.has(path, on_disk):
+            self._shared.add(path)
+        return path in self._shared
 
     def new_snapshots(self, file: File) -> Iterator[Snapshot]:
         if self.workspace.folder.holds(file.path):
@@ -145,7 +153,7 @@ class _LocalAdd(BatchedAdd):
     def correct_dates(self) -> None:
         """Give unchanged files the date of their last commit, if they were stored without it."""
         workspace = self.workspace
-        unchanged = sorted(self.read - self.created - self.refused)
+        unchanged = sorted(self.read - self.created - self.refused - self._shared)
         if not (dates := self._file_dates.corrections(workspace.view, unchanged)):
             return
         with workspace.writing():

@@ -106,6 +106,10 @@ class BatchedAdd(ABC):
     @abstractmethod
     def is_store_file(self, on_disk: str, path: str) -> bool: ...
 
+    def is_shared(self, on_disk: str, path: str) -> bool:
+        """Whether another worktree has added this very file, so that there is nothing to read."""
+        return False
+
     @abstractmethod
     def new_snapshots(self, file: File) -> Iterator[Snapshot]:
         """Those of `snapshots(file)` that the store may lack."""
@@ -163,6 +167,9 @@ class BatchedAdd(ABC):
         is_store_file = self.is_store_file(found.path, path)
         if problem := "it is part of the store" if is_store_file else found.problem:
             self._skipped[Skipped(path, f"{path}: {problem}")] = None
+            return
+        if self.is_shared(found.path, path):
+            self.read.add(path)
             return
         with skipping(path, self._skipped) as report:
             folders = [root or self.workspace.caller.folder]

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 
 from kenning.commit.change import Change, change
 from kenning.commit.validators import erased_refusal
@@ -12,6 +13,7 @@ from kenning.model.errors import RefusedError
 from kenning.model.identity import now, sha256
 from kenning.model.limits import MEBIBYTE
 from kenning.model.source_store import Snapshot, Taken
+from kenning.sources.shared_files import Sharers, copies_for_sharers
 from kenning.store import sources
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.view import View
@@ -47,6 +49,8 @@ class Intake:
         self._next_id = view.next_number(Source)
         self._sources: dict[str, Source] = {}
         self._heads: dict[str, tuple[Revision, Source | None]] = {}
+        #: The paths whose shared revision has been copied for the worktrees that rely on it.
+        self._copied: set[str] = set()
 
     def fits(self, snapshot: Snapshot) -> bool:
         """Whether a run follows on from the stored bookmark, which another process may move."""
@@ -119,7 +123,15 @@ class Intake:
         number = max(sources.last_number(self._view, seen.path), head[0].number) + 1 if head else 1
         revision = seen._replace(number=number, base=base or number, observed_at=now())
         self._heads[seen.path] = (revision, source)
+        if head and not head[0].bookmark and seen.path not in self._copied:
+            for copy in copies_for_sharers(self._view, self._sharers, revision):
+                self.changes.append(change(None, copy))
+                self._copied.add(seen.path)
         self.changes.append(change(None, revision))
+
+    @cached_property
+    def _sharers(self) -> Sharers:
+        return Sharers(self._view)
 
     def _checkout_of(self, path: str) -> int:
         """A path outside the project is the same file for every worktree."""

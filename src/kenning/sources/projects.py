@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from kenning.model.errors import KenningError
 from kenning.model.limits import LOCK_TIMEOUT_SECONDS
 from kenning.model.records import NamedTuple
-from kenning.workspace.checkout import find_checkout
+from kenning.workspace.checkout import Checkout, find_checkout
 from kenning.workspace.discovery import project_location
 from kenning.workspace.location import is_inside, registry
 from kenning.workspace.location_refresh import refresh_location
@@ -44,16 +44,22 @@ def project_of(folder: str) -> Project | None:
 def worktrees_of(folder: str) -> list[str]:
     """The linked worktrees that Git has on record, deleted ones too until they are pruned."""
     checkout = find_checkout(folder)
-    if checkout is None or not os.path.isdir(records := os.path.join(checkout.common, "worktrees")):
-        return []
-    tops = []
+    return list(filter(None, linked_worktrees(checkout).values())) if checkout else []
+
+
+def linked_worktrees(checkout: Checkout) -> dict[str, str | None]:
+    """Map Git's name for each linked worktree to its top, or to None if that can't be read."""
+    if not os.path.isdir(records := os.path.join(checkout.common, "worktrees")):
+        return {}
+    tops: dict[str, str | None] = {}
     for name in sorted(os.listdir(records)):
         try:
             with open(os.path.join(records, name, "gitdir"), "rb") as file:
                 marker = os.path.join(records, name, os.fsdecode(file.readline()).strip())
         except OSError:
-            continue
-        tops.append(os.path.dirname(os.path.realpath(marker)))
+            tops[name] = None
+        else:
+            tops[name] = os.path.dirname(os.path.realpath(marker))
     return tops
 
 

@@ -119,6 +119,13 @@ class LocalState:
         with self.database.writing():
             self.database.run_many("INSERT OR REPLACE INTO added_files VALUES (?, ?, ?)", outcomes)
 
+    def forget_outcomes(self, is_unwanted: Callable[[str], bool]) -> None:
+        paths = self.database.rows("SELECT path FROM added_files")
+        if unwanted := [row for row in paths if is_unwanted(row[0])]:
+            with self.database.writing():
+                self.database.run_many("DELETE FROM added_files WHERE path = ?", unwanted)
+            self.database.compact()
+
 
 def drop_rows(path: str, is_unwanted: Callable[[str], bool]) -> None:
     """Remove the rows in which any text is unwanted, and leave no trace of any removed row."""

@@ -1,6 +1,6 @@
 """Queries on sources and the paths that held them."""
 
-from kenning.model.entities import Job, Revision, Source
+from kenning.model.entities import Job, Revision, Root, Source
 from kenning.model.log import LIVE
 from kenning.store.view import View
 
@@ -8,6 +8,8 @@ _HOLDING = """
     e WHERE e.source_id = ?
     ORDER BY (SELECT v.operation FROM versions v WHERE v.id = e.version) DESC, e.path
 """
+
+_OF_OTHERS = "r.checkout <> ? AND r.bookmark IS NULL AND substr(r.path, 1, 1) <> '/'"
 
 _CLAIMED = "e.status IN ('analyzing', 'generating')"
 
@@ -45,6 +47,28 @@ def last_number(view: View, path: str) -> int:
 
 def tracked_paths(view: View) -> list[str]:
     return view.column("SELECT DISTINCT path FROM revisions ORDER BY path")
+
+
+def root_paths(view: View) -> list[str]:
+    return list(dict.fromkeys(root.path for root in view.find(Root)))
+
+
+def has_others_files(view: View) -> bool:
+    """Whether another worktree has added any of the project's files."""
+    return bool(view.rows(f"SELECT 1 FROM revisions r WHERE {_OF_OTHERS} LIMIT 1", view.checkout))
+
+
+def others_files(view: View) -> dict[str, tuple[int, str]]:
+    """Map each path at which the caller sees another worktree's file to its size and hash.
+
+    A file that isn't in the ingest queue is left out, since adding it would put it there.
+    """
+    sql = f"""
+        SELECT r.path, s.bytes, s.content_hash FROM current_revisions r
+        JOIN sources s ON s.id = r.source_id JOIN jobs j ON j.entity = s.entity
+        WHERE {_OF_OTHERS} AND NOT EXISTS (SELECT 1 FROM collected c WHERE c.hash = s.content_hash)
+    """
+    return {path: (size, digest) for path, size, digest in view.rows(sql, view.checkout)}
 
 
 def current_at(view: View, path: str) -> list[Source]:

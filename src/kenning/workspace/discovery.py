@@ -76,6 +76,11 @@ class _Candidate(NamedTuple):
         return location
 
 
+def checkout_number(name: str) -> int:
+    """The number by which a store knows the linked worktree that Git calls `name`."""
+    return int(sha256(os.fsencode(name))[:12], 16)
+
+
 def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
     """Yield possible projects, nearest first. A worktree maps to its main checkout."""
     top = bound or os.path.realpath(os.path.expanduser("~"))
@@ -90,7 +95,7 @@ def _candidates(start: str, bound: str | None) -> Iterator[_Candidate]:
             marker = os.path.join("kenning", name)
             if checkout.name:
                 main = own._replace(
-                    checkout=int(sha256(os.fsencode(checkout.name))[:12], 16),
+                    checkout=checkout_number(checkout.name),
                     home=os.path.normpath(os.path.join(checkout.main, within)),
                     git_marker=os.path.join(checkout.common, marker),
                 )

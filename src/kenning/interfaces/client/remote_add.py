@@ -9,8 +9,9 @@ from kenning.interfaces.http.messages import StoredPath, Upload
 from kenning.model.errors import InvalidError
 from kenning.model.identity import sha256
 from kenning.model.source_store import Snapshot
-from kenning.sources.add import check_any_exists, is_empty, is_under
+from kenning.sources.add import check_any_exists, is_empty
 from kenning.sources.batches import AddResult, Batch, BatchedAdd
+from kenning.sources.shared_files import is_under
 from kenning.sources.transcripts.file import File
 from kenning.text.encoding import storable
 from kenning.workspace.registry import FOLDER_NAME

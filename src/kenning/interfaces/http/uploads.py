@@ -49,7 +49,7 @@ def holdings(workspace: Workspace, places: PathList) -> StoredPaths:
             for path in places.paths
             for head, content_hash in sources.heads_within(view, path)
         }
-        return StoredPaths(list(files.values()), [root.id for root in view.find(Root)])
+        return StoredPaths(list(files.values()), sources.root_paths(view))
 
 
 def commits(workspace: Workspace, _: EmptyRequest) -> StoredCommits:
