@@ -52,7 +52,8 @@ class RemovedWorktrees:
         self._view = view = View(history.live.database)
         self._revisions, self._roots = view.find(Revision), view.find(Root)
         pages = view.find(Page)
-        used = set(map(_checkout_of, [*self._revisions, *self._roots, *pages]))
+        entities: list[Entity] = [*self._revisions, *self._roots, *pages]
+        used = set(map(_checkout_of, entities))
         self.checkouts = used - self._tops.keys() if self._tops else set()
         self.pages = [page for page in pages if _checkout_of(page) in self.checkouts]
         self.attached = {entity for page in self.pages for entity in attached_to(view, page)}
