@@ -227,6 +227,19 @@ def test_a_host_is_what_outlasts_a_command(command, is_brief):
     assert presence._only_runs_a_command(command.split()) == is_brief
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs sh")
+@pytest.mark.parametrize("system", [sys.platform, "darwin"])
+def test_a_command_finds_its_host_behind_a_shell(system):
+    program = f"""
+import sys, psutil
+from kenning.workspace.presence import lasting_ancestor
+sys.platform = {system!r}
+print(lasting_ancestor())
+"""
+    command = ["sh", "-c", '"$@"; exit', "sh", sys.executable, "-c", program]
+    assert int(subprocess.check_output(command)) == os.getpid()
+
+
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     """Stand a folder in for the default model's repository, and list the downloads."""

@@ -75,13 +75,30 @@ def host_process() -> str | None:
 
 def lasting_ancestor() -> int | None:
     """Find the process that this command works for: a host, a person's shell or a script."""
+    pid = os.getppid()
+    while pid and (described := _command_and_parent(pid)):
+        if not _only_runs_a_command(described[0]):
+            return pid
+        pid = described[1]
+    return None
+
+
+def _command_and_parent(pid: int) -> tuple[list[str], int] | None:
+    """Read a process's command line and its parent's id. None if a sandbox hides them."""
+    if sys.platform == "linux":  # importing psutil would add to a hook's time
+        with (
+            suppress(OSError),
+            open(f"/proc/{pid}/cmdline", "rb") as command,
+            open(f"/proc/{pid}/stat", "rb") as status,
+        ):
+            parent = int(status.read().rpartition(b")")[2].split()[1])
+            return os.fsdecode(command.read()).split("\0"), parent
+        return None
     import psutil
 
-    with suppress(psutil.Error, OSError):  # a sandbox may hide the process table
-        parent = psutil.Process().parent()
-        while parent and _only_runs_a_command(parent.cmdline() or [parent.name()]):
-            parent = parent.parent()
-        return parent.pid if parent else None
+    with suppress(psutil.Error, OSError):
+        process = psutil.Process(pid)
+        return process.cmdline() or [process.name()], process.ppid()
     return None
 
 
