@@ -199,14 +199,20 @@ def test_stored_text_cannot_close_its_fence_and_never_returns_as_evidence(projec
 
 
 def test_a_store_of_three_facts_answers_most_prompts_about_them_and_few_others(project):
+    from kenning.mirrors.index.index_schema import Shape
+    from kenning.recall.query import parse_query
     from kenning.recall.relevance import relevant
     from kenning.workspace.caller import Caller
     from kenning.workspace.searching import searching
     from kenning.workspace.workspace import Workspace
 
     def texts(prompt):
+        def facts(opened):
+            question = parse_query(prompt, opened[0].searcher)
+            return relevant(opened[0], question, lambda _: True, [Shape.FACT])
+
         with Workspace(Caller(str(project.root))) as workspace:
-            found = searching([workspace], lambda each: relevant(each[0], prompt, lambda _: True))
+            found = searching([workspace], facts)
         return [item.text for item in found]
 
     store = json.loads((DATA / "small-store.json").read_text("utf-8"))["stores"][0]

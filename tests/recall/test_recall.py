@@ -99,14 +99,6 @@ def test_a_named_date_comes_first(project, when):
     assert project.texts(f"what was shipped {when}")[0] == "we shipped the cart"
 
 
-def test_a_turn_that_tells_a_time_leads_only_if_a_date_is_wanted(notes):
-    rule, report = "The cache will expire if a deploy ends.", "My cache expired last Friday."
-    notes.add("cache.md", rule)
-    chat(notes, "a", [("Ada", report)])
-    assert notes.texts("when does the cache expire on a deploy")[0] == rule
-    assert notes.texts("when did the cache expire on a deploy")[0] == report
-
-
 def test_a_flag_is_found_whole(notes):
     notes.add("a.md", "Verify it, or there is no release. Verify twice.")
     notes.add("b.md", "A commit with --no-verify skips the hooks that lint and format the code.")

@@ -3,6 +3,7 @@
 import pytest
 
 from kenning.text.tokens import count_tokens
+from tests.support.hooks import prompt
 
 NOTE = "The kubernetes ingress drops websockets after a migration; see parseHTTPHeader."
 
@@ -34,6 +35,13 @@ def test_each_kind_of_slip_is_corrected_and_said_to_be(project):
     assert project.run("recall", "kuberntes").out.startswith(said)
     assert project.text("search", "kuberntes").startswith(said + "source 1")
     assert project("search", "kuberntes")["corrections"][0]["searched"] == "kubernetes"
+
+
+def test_the_prompt_hook_corrects_a_slip_and_says_so(project):
+    project.remember("The kubernetes ingress drops websockets after a minute")
+    told = prompt(project, "why does the kuberntes ingress drop websockets")
+    assert "after a minute" in told and "in place of" in told
+    assert prompt(project, "paint the kuberntes logo on a banner", session="other") == ""
 
 
 def test_the_notice_is_inside_the_budget(project):

@@ -14,7 +14,7 @@ from kenning.model.conversation import RECORDS, WORK, Turn
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.vocabulary import subject_terms
-from kenning.text.narration import is_narration
+from kenning.text.narration import is_in_mid_work, is_narration
 from kenning.text.terms import terms_of
 
 SourcedTurn = tuple[Source, Turn]
@@ -23,7 +23,10 @@ SourcedTurn = tuple[Source, Turn]
 PLAN_OPENINGS = ("Approved plan:", "Implement the following plan:")
 _ASKS_FOR_A_REPLY = ("Refused call:", *PLAN_OPENINGS)
 #: A request that starts so takes up what was just said.
-_REPLY = r"(?i)\W*(?:yes|yeah|yep|no|nope|actually|but|then|so|wait|instead|\d+[.):])(?!\w)"
+_REPLY = (
+    r"(?i)\W*(?:yes|yeah|yep|no|nope|not|don['’]?t|do not|actually|but|then|so|wait|instead"
+    r"|\d+[.):])(?!\w)"
+)
 _GIT_COMMIT = r"\bgit (?:-\S+ (?:[^-\s]\S* )?)*commit(?![\w-])"
 
 #: A request with fewer words about a subject only carries on, as "commit and push" does.
@@ -122,14 +125,20 @@ def cut_into_episodes(turns: Iterable[SourcedTurn]) -> list[Episode]:
     return [Episode(shown[start:end]) for start, end in pairwise([*starts, len(shown)])]
 
 
+def carries_on(request: str, earlier: Sequence[Turn]) -> bool:
+    """Whether a request only takes up what its conversation has just been about."""
+    return bool(re.match(_REPLY, request)) or not _changes_subject(
+        request, earlier, _SHARED_WITH_OPEN_WORK
+    )
+
+
 def is_plan(turn: Turn) -> bool:
     return turn.text.startswith(PLAN_OPENINGS)
 
 
 def narrates(turn: Turn, following: Turn | None) -> bool:
     """Whether a turn is the agent's commentary on steps that it went on to take."""
-    is_in_mid_work = following is not None and following.role in (WORK, "assistant")
-    return turn.role == "assistant" and is_in_mid_work and is_narration(turn.text)
+    return is_in_mid_work(turn, following) and is_narration(turn.text)
 
 
 def _starts(turns: Sequence[Turn]) -> Iterator[int]:
@@ -141,7 +150,7 @@ def _starts(turns: Sequence[Turn]) -> Iterator[int]:
             is_closed = is_committed or _is_a_break(turns[position - 1], turn)
             most_shared = _SHARED_WITH_CLOSED_WORK if is_closed else _SHARED_WITH_OPEN_WORK
             is_new = (is_closed or characters > _LONG_EPISODE) and (
-                _changes_subject(turn, turns[start:position], most_shared)
+                _changes_subject(turn.text, turns[start:position], most_shared)
             )
         else:
             is_new = False
@@ -169,8 +178,8 @@ def _is_a_break(before: Turn, turn: Turn) -> bool:
     return datetime.fromisoformat(turn.ts) - datetime.fromisoformat(before.ts) > _PAUSE
 
 
-def _changes_subject(request: Turn, earlier: Sequence[Turn], most_shared: float) -> bool:
-    terms = subject_terms(request.text[:_RECENT_CHARACTERS])
+def _changes_subject(request: str, earlier: Sequence[Turn], most_shared: float) -> bool:
+    terms = subject_terms(request[:_RECENT_CHARACTERS])
     if len(terms) < _FEWEST_SUBJECT_TERMS:
         return False
     recent = ""

@@ -23,6 +23,8 @@ Reason = Literal[
     "policy",
     "left-off",
     "prompt",
+    "episode",
+    "later",
     "command",
     "file",
     "error",

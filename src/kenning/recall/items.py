@@ -2,7 +2,7 @@
 
 import heapq
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Searcher
@@ -23,6 +23,23 @@ STALE = {"changed": 0.5, "missing": 0.4}
 _PLACES_NAMED = 3
 
 HowOutdated = Literal["rejected", "replaced", "expired", "refused", "rewound"]
+
+
+class EpisodeSummary(NamedTuple):
+    """The piece of work that a turn is part of."""
+
+    handle: str
+    title: str
+    started_at: str
+    ended_at: str
+    branch: str | None
+    files: list[str]
+    #: How many turns it has, less commands, edits and narration.
+    turns: int
+    #: Which of all its turns this one is, counting from 1.
+    turn: int = 0
+    #: The commits that it made.
+    commits: list[RecalledCommit] | None = None
 
 
 class Item(NamedTuple):
@@ -57,6 +74,15 @@ class Item(NamedTuple):
     outdated: HowOutdated | None = None
     #: The sentences that no longer hold, if the rest of the passage still does.
     outdated_sentences: list[str] | None = None
+    #: Set on the turns of an episode that is given as one.
+    episode: EpisodeSummary | None = None
+    #: The handle of a later episode or commit on this subject that says that it changes something.
+    changed_by: str | None = None
+
+    @property
+    def is_turn(self) -> bool:
+        """Whether it is part of an episode: something said or done, or a commit."""
+        return self.type == "source" and self.citations[0].turn_id is not None
 
 
 def items(
@@ -65,11 +91,17 @@ def items(
     """Yield items lazily, best first. Staleness only lowers a score, so files are read late."""
     builder = _Builder(workspace)
     commit_notes = None
+    long_commits = set()
     waiting: list[tuple[float, int, Item]] = []
     for order, candidate in enumerate(ranked(workspace.view, searcher, question)):
         while waiting and -waiting[0][0] >= candidate.score:
             yield heapq.heappop(waiting)[2]
         excerpt = searcher.excerpt(candidate.hit)
+        if excerpt.role == "commit" and excerpt.piece:
+            if candidate.hit.place in long_commits:
+                continue
+            long_commits.add(candidate.hit.place)
+            excerpt = _whole_message(searcher, candidate.hit.place)
         item = builder.build(candidate, excerpt)
         if excerpt.role == "commit":
             if commit_notes is None:
@@ -87,6 +119,20 @@ def items(
         heapq.heappush(waiting, (-score, order, item._replace(score=round(score, 4))))
     while waiting:
         yield heapq.heappop(waiting)[2]
+
+
+def _whole_message(searcher: Searcher, place: int) -> Excerpt:
+    """Join the pieces of a long commit message."""
+    parts = sorted(map(searcher.excerpt, searcher.at([place], [])), key=lambda part: part.piece)
+    return parts[0]._replace(text=joined([part.text for part in parts]), piece=0)
+
+
+def joined(pieces: Sequence[str]) -> str:
+    """Join consecutive pieces of one turn, without the ellipses that marked the cuts."""
+    text = pieces[0]
+    for piece in pieces[1:]:
+        text = f"{text.removesuffix('…')}\n{piece.removeprefix('…')}"
+    return text
 
 
 def item_of_fact(workspace: Workspace, fact: Fact) -> Item:

@@ -1,11 +1,12 @@
 """Items as text: a label that says where each is from, and its words in a fence."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 
 from kenning.model.citation import Citation, is_relative
 from kenning.model.commits import DROPPED_MARK
 from kenning.recall.handles import LONGEST_PLACE, citation_handle
-from kenning.recall.items import HowOutdated, Item
+from kenning.recall.items import EpisodeSummary, HowOutdated, Item, joined
 from kenning.text.dates import local_day
 from kenning.text.fences import defuse, fenced
 from kenning.text.printable import one_line, printable
@@ -14,6 +15,7 @@ FLAGS = {"moved": "lines moved", "changed": "EVIDENCE CHANGED", "missing": "EVID
 _LONGEST_LABEL = 1000
 _LONGEST_SPEAKER = 60
 _LONGEST_SENTENCE = 300
+_FILES_NAMED = 3
 
 
 def render_item(item: Item) -> str:
@@ -26,6 +28,8 @@ def render_item(item: Item) -> str:
     if item.outdated:
         is_partly = bool(item.outdated_sentences)
         parts.append(outdated_mark(item.outdated, item.replaced_by, is_partly=is_partly))
+    if item.changed_by:
+        parts.append(_changed_mark(item.changed_by))
     if item.commit and item.commit.reverted_by:
         parts.append(f"REVERTED by {one_line(item.commit.reverted_by, _LONGEST_LABEL)}")
     if item.commit and item.commit.is_dropped:
@@ -39,6 +43,10 @@ def render_item(item: Item) -> str:
     for sentence in item.outdated_sentences or ():
         text += f"\nNo longer holds: {one_line(sentence, _LONGEST_SENTENCE)}"
     return defuse(f"[{' | '.join(parts)}]\n{fenced(printable(text))}\n")
+
+
+def _changed_mark(handle: str) -> str:
+    return f"MAY BE OUTDATED by {handle}"
 
 
 def outdated_mark(how: HowOutdated, fact_id: str | None, *, is_partly: bool) -> str:
@@ -77,14 +85,23 @@ def render_items(items: Sequence[Item]) -> str:
 
 
 def runs_of(items: Sequence[Item]) -> list[list[Item]]:
-    """Group consecutive turns into runs, in spoken order, each ranked where its best turn was."""
+    """Group an episode's turns, and other consecutive ones, into runs in spoken order.
+
+    Each run is ranked where its best turn was. A turn that is marked as outdated stands apart.
+    """
     turns: dict[tuple[object, int], list[Item]] = {}
+    episodes: dict[str, list[Item]] = {}
     for item in items:
-        if item.position:
+        if item.episode and not item.outdated:
+            episodes.setdefault(item.episode.handle, []).append(item)
+        elif item.position:
             turns.setdefault((_label_key(item), item.position), []).append(item)
     runs = []
     for item in items:
-        if not item.position:
+        if item.episode and not item.outdated:
+            if told := episodes.pop(item.episode.handle, None):
+                runs.append(sorted(told, key=_spoken_order))
+        elif not item.position:
             runs.append([item])
         elif (key := _label_key(item), position := item.position) in turns:
             while (key, position - 1) in turns:
@@ -96,6 +113,10 @@ def runs_of(items: Sequence[Item]) -> list[list[Item]]:
     return runs
 
 
+def _spoken_order(item: Item) -> tuple[int, int]:
+    return item.episode.turn if item.episode else 0, item.piece or 0
+
+
 def _label_key(item: Item) -> object:
     """Return what turns must have in common to share one label."""
     marks = item.outdated, item.replaced_by, tuple(item.outdated_sentences or ())
@@ -104,15 +125,48 @@ def _label_key(item: Item) -> object:
 
 def render_run(run: Sequence[Item]) -> str:
     """Render turns under one label. Further lines are indented, so none can fake a speaker."""
+    if run[0].episode and not run[0].outdated:
+        return _render_episode(run[0].episode, run)
     if len(run) == 1:
         return render_item(run[0])
     first, last = run[0].citations[0], run[-1].citations[0]
-    turns = (
-        f"{one_line(item.author or '', _LONGEST_SPEAKER)}: " + "\n  ".join(item.text.splitlines())
-        for item in run
-    )
+    turns = (_spoken(item.author, item.text) for item in run)
     handle = citation_handle(run[0].scope, first._replace(lines=(first.lines[0], last.lines[1])))
     return render_item(run[0]._replace(handle=handle, author=None, text="\n".join(turns)))
+
+
+def _spoken(author: str | None, text: str) -> str:
+    return f"{one_line(author or '', _LONGEST_SPEAKER)}: " + "\n  ".join(text.splitlines())
+
+
+def _render_episode(episode: EpisodeSummary, run: Sequence[Item]) -> str:
+    turns = [list(pieces) for _, pieces in groupby(run, key=lambda item: _spoken_order(item)[0])]
+    days = dict.fromkeys(map(local_day, (episode.started_at, episode.ended_at)))
+    parts = [episode.handle, " to ".join(days), episode.branch and f"on {episode.branch}"]
+    parts.append("global" if run[0].scope == "global" else None)
+    if len(turns) < episode.turns or any(pieces[-1].text.endswith("…") for pieces in turns):
+        parts.append("in part")
+    if changed_by := next((item.changed_by for item in run if item.changed_by), None):
+        parts.append(_changed_mark(changed_by))
+    if episode.files:
+        names = [file.rpartition("/")[2] for file in episode.files[:_FILES_NAMED]]
+        parts.append("changed " + ", ".join(names) + ("…" if episode.files[len(names) :] else ""))
+    for commit in episode.commits or ():
+        fate = f" REVERTED by {commit.reverted_by}" if commit.reverted_by else ""
+        parts.append(f"commit {commit.hash}{fate}")
+    if not any(episode.title.removesuffix("…") in " ".join(item.text.split()) for item in run):
+        parts.append(episode.title)
+    label = " | ".join(one_line(part, _LONGEST_LABEL) for part in parts if part)
+    text = "\n".join(_spoken(pieces[0].author, _text_of_turn(pieces)) for pieces in turns)
+    return defuse(f"[{label}]\n{fenced(printable(text))}\n")
+
+
+def _text_of_turn(pieces: Sequence[Item]) -> str:
+    text = pieces[0].text
+    for before, piece in pairwise(pieces):
+        is_next = (before.piece or 0) + 1 == piece.piece
+        text = joined([text, piece.text]) if is_next else f"{text}\n{piece.text}"
+    return text
 
 
 def render_reasons(items: Sequence[Item]) -> str:

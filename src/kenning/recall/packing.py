@@ -21,6 +21,7 @@ _SHORTEST_CUT = 60
 _MOST_MISSES = 5
 #: While others wait, the first item may take this share of the budget, and each later one this.
 _FIRST_SHARE, _LATER_SHARE = 1 / 3, 1 / 6
+_SHARE_OF_A_COMMIT = 1 / 2
 #: But no share is less than this: a few sentences, with their label.
 _LEAST_SHARE = 150
 
@@ -71,6 +72,8 @@ class _Packer:
         omitted = 0
         for item in ranking:
             share = self._budget * (_LATER_SHARE if self._packed else _FIRST_SHARE)
+            if item.commit:  # its reason is as often at the end as near the match
+                share = self._budget * (_SHARE_OF_A_COMMIT if self._packed else 1)
             most = self._room if item.type == "fact" else max(int(share), _LEAST_SHARE)
             # What a fact has replaced is misleading without that fact.
             is_alone = item.replaced_by and all(
@@ -80,12 +83,13 @@ class _Packer:
             may_cut = not omitted or most <= self._room
             if not is_alone and self._put(len(self._packed), item, most, may_cut=may_cut):
                 wholes.append(item)
-            elif (omitted := omitted + 1) == _MOST_MISSES:
+            elif (item.score or not item.episode) and (omitted := omitted + 1) == _MOST_MISSES:
                 break
         for position, whole in enumerate(wholes):
             if self._packed[position] is not whole and self._room >= _SMALLEST_ITEM:
                 self._put(position, whole, self._room, may_cut=True)
-        return self._packed, omitted
+        # The turns that only complete an episode have no score, and are listed after the matches.
+        return sorted(self._packed, key=lambda item: bool(item.episode and not item.score)), omitted
 
     def _put(self, position: int, item: Item, most: int, *, may_cut: bool) -> bool:
         """Add an item or lengthen one, with at most `most` of the tokens that are left."""
@@ -111,9 +115,16 @@ class _Packer:
 
     def _cost(self, item: Item, others: Sequence[Item]) -> int:
         """Count the tokens that an item adds. A turn that joins its neighbours needs no label."""
-        same = [other for other in others if item.position and other.id == item.id]
-        if not any(abs((other.position or 0) - (item.position or 0)) <= 1 for other in same):
-            return self._count([item])
+        if episode := item.episode:
+            same = [
+                other
+                for other in others
+                if other.episode and other.episode.handle == episode.handle
+            ]
+        else:
+            same = [other for other in others if item.position and other.id == item.id]
+            if not any(abs((other.position or 0) - (item.position or 0)) <= 1 for other in same):
+                return self._count([item])
         return self._count([*same, item]) - self._count(same)
 
     def _count(self, items: Sequence[Item]) -> int:

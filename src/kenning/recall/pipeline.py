@@ -1,10 +1,11 @@
-"""The recall pipeline: query, candidates, ranking and packing, over one store or both.
+"""The recall pipeline: query, candidates, ranking, episodes and packing, over one store or both.
 
 Every stage is lazy, so only as much is retrieved and checked as the budget has room for.
 """
 
 import heapq
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 
 from kenning.mirrors.index.searcher import Within
 from kenning.recall.items import Item, items
@@ -17,6 +18,9 @@ from kenning.recall.replaced import current_first
 from kenning.text.dates import ALL_TIME, TimeRange
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
+
+#: So many of the best matches get their room before the rest of an episode does.
+_LEADERS = 4
 
 
 class Recaller:
@@ -99,6 +103,23 @@ class Recaller:
         *,
         is_explained: bool,
     ) -> RecallResult:
-        # 4. Packing: take items in order while they fit the token budget.
         ranking = self.ranking(query, file, until, is_explained=is_explained)
+        # 4. Episodes: add the rest of the best one, and what changed it. A caller that counts
+        # items, or asks about a file or a time, gets the matches alone.
+        if budget and not (limit or file or until or self._period.is_bounded):
+            ranking = self._with_best_episode(query, ranking, budget)
+        # 5. Packing: take items in order while they fit the token budget.
         return pack(ranking, self._terms(query), budget, limit)
+
+    def _with_best_episode(
+        self, query: str, ranking: Iterator[Item], budget: int
+    ) -> Iterator[Item]:
+        leaders = list(islice(ranking, _LEADERS))
+        best = next((item for item in leaders if item.is_turn), None)
+        if best is None:
+            return chain(leaders, ranking)
+        from kenning.recall.best_episode import with_best_episode
+
+        stores = (parser.opened for parser in self._parsers)
+        opened = next(opened for opened in stores if opened.store.location.scope == best.scope)
+        return with_best_episode(opened, query, leaders, ranking, budget)

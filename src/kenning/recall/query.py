@@ -12,7 +12,7 @@ from kenning.model.errors import KenningError, io_error
 from kenning.model.records import NamedTuple
 from kenning.recall.query_expansion import weighted_terms
 from kenning.recall.vocabulary import forms_of
-from kenning.text.dates import asks_time, periods_in, without_dates
+from kenning.text.dates import periods_in, without_dates
 from kenning.text.languages import languages_among
 from kenning.text.terms import query_terms, symbols_of, terms_of
 from kenning.workspace.searching import Opened
@@ -63,7 +63,6 @@ class RecallQuery(NamedTuple):
     days: list[tuple[int, int]]
     #: It asks about those days, and about nothing in particular.
     is_only_days: bool
-    asks_time: bool
     #: The score of an ordinary passage with each term once. Dividing by it makes scores from
     #: stores of different sizes comparable.
     full_score: float
@@ -80,7 +79,7 @@ def parse_query(query: str, searcher: Searcher) -> RecallQuery:
     if not terms:
         marks = sorted(symbols_of(query))[:_MOST_TERMS]
         return RecallQuery(
-            query, [], [Clause("symbols", mark) for mark in marks], [], [], False, False, 1.0
+            query, [], [Clause("symbols", mark) for mark in marks], [], [], False, 1.0
         )
     counts = {term: searcher.frequency("words", term) for term in weights}
     labels = {
@@ -117,8 +116,7 @@ def parse_query(query: str, searcher: Searcher) -> RecallQuery:
         weight * rarity(max(counts[term], 1), searcher.size) for term, weight in weights.items()
     )
     clauses += _hash_clauses(query, searcher, _HASH_WEIGHT * full_score)
-    wants_date = asks_time(query, is_about_people=bool(speakers))
-    return RecallQuery(query, terms, clauses, speakers, days, is_only_days, wants_date, full_score)
+    return RecallQuery(query, terms, clauses, speakers, days, is_only_days, full_score)
 
 
 def _hash_clauses(query: str, searcher: Searcher, weight: float) -> list[Clause]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import starmap
 
-from kenning.mirrors.index.index_schema import Shape, position_of
+from kenning.mirrors.index.index_schema import CONTINUED, IN_MID_WORK, NARRATION, Shape, position_of
 from kenning.mirrors.index.searcher import Hit, Searcher, Within
 from kenning.model.records import NamedTuple
 from kenning.recall.fusion import CODE_NEIGHBOURS, LEAST_CLOSENESS, MatchSignals, fused
@@ -21,12 +21,13 @@ from kenning.store.view import View
 #: Someone chose to write these down, so they come before the raw material that says the same.
 CURATED: dict[int, float] = {Shape.FACT: 1.6, Shape.PAGE: 1.3}
 #: Commands and edits are many and short, and say less than the dialogue around them.
-ROUTINE_WORK = 0.5
+ROUTINE_WORK = 0.35
 
 NAMED_DAY = 3.3
 _FOR_THE_DAY_ALONE = 0.05
-#: A turn that tells a time mostly reports something. That counts most if the question is "when".
-TELLS_TIME = {False: 1.1, True: 1.85}
+#: What an agent says on the way counts less than its answer, and narration less again. A long
+#: turn, such as a plan, opens with its point.
+TRAITS = {IN_MID_WORK: 0.65, NARRATION: 0.6, CONTINUED: 0.7}
 #: The shortest turns ("Thanks!") keep this share of their score.
 BREVITY = 0.85
 _FULL_TURN_CHARACTERS = 300
@@ -188,13 +189,17 @@ def _code_around(searcher: Searcher, question: RecallQuery, matches: list[Hit]) 
 def _weight(hit: Hit, question: RecallQuery) -> float:
     is_asked = question.clauses or question.embedding
     if hit.shape == Shape.TURN and is_asked:
-        weight = _for_length(hit.length)
-        return weight * TELLS_TIME[question.asks_time] if hit.tells_time else weight
+        return _for_length(hit.length) * _for_traits(hit.traits)
     if hit.shape == Shape.WORK and is_asked:
         return ROUTINE_WORK
     if hit.shape in (Shape.PROSE, Shape.CODE) and question.speakers:
         return NAMED_ABSENT
     return CURATED.get(hit.shape, 1.0)
+
+
+@cache
+def _for_traits(traits: int) -> float:
+    return math.prod(factor for trait, factor in TRAITS.items() if traits & trait)
 
 
 @cache

@@ -73,7 +73,7 @@ def _factors(
         rest /= penalty
         yield reason, penalty
     if candidate.hit.shape == Shape.TURN:
-        yield "who said it, when, and at what length", rest
+        yield "who said it, when, at what length, and at what point of the work", rest
     else:
         yield ("its day" if rest > 1 else "the query names a speaker"), rest
     yield "its weight", WEIGHT_STEP**weight

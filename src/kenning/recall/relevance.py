@@ -6,19 +6,21 @@ Both are measured in nats: a word weighs minus the log of the share of passages 
 """
 
 import math
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice, pairwise
 
+from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Searcher, Within
 from kenning.recall.items import Item, items
-from kenning.recall.query import RecallQuery, parse_query
+from kenning.recall.query import RecallQuery
 from kenning.recall.replaced import current_first
-from kenning.recall.vocabulary import is_common
-from kenning.text.terms import terms_of
+from kenning.recall.vocabulary import is_common, is_routine
+from kenning.text.languages import languages_among
+from kenning.text.terms import analyzer, is_stop_word, terms_of
 from kenning.workspace.searching import Opened
 
 MOST_ITEMS = 6
-#: The first items answer for those after them, which may match only through their neighbours.
+#: The first items answer for those after them.
 _LEADERS = 2
 _SHARE_OF_BEST = 0.5
 _MOST_READ = 60
@@ -30,6 +32,14 @@ _LEAST_SURPRISE = 2.0
 _COVERAGE_A_NAT = 0.02
 #: Facts are few, however many passages lie around them, and so seldom match by chance.
 _MOST_RIVALS = {"fact": 20, "page": 2000}
+
+#: A logistic regression, fitted on questions about real projects against questions about others.
+#: Its terms are the best match's score, and the logs of the nats shared, of those shared in
+#: phrases, and of the number of passages, which is kept within the range that it was fitted on.
+_ODDS_OF_SCORE, _ODDS_OF_NATS, _ODDS_OF_PHRASES, _ODDS_OF_SIZE = 7.7, 3.0, 1.0, 2.1
+_BASE_ODDS = 4.6
+_SIZES = 1000, 10_000
+TURNS_WEIGHED = 3
 
 #: A small store can't tell a rare word from a common one. So it is taken to have this many more
 #: passages, of which these shares hold an everyday word, and any other.
@@ -45,30 +55,18 @@ _PASSAGES_FOR_HALF_WORTH = 30
 
 
 def relevant(
-    opened: Opened, prompt: str, is_wanted: Callable[[Item], bool], within: Within = Within()
+    opened: Opened,
+    question: RecallQuery,
+    is_wanted: Callable[[Item], bool],
+    shapes: Sequence[Shape],
 ) -> list[Item]:
-    """Return the items that bear on a prompt, best first. For most prompts there are none."""
+    """Return the facts, pages or passages of files that bear on a prompt, best first."""
     store, searcher = opened
-    question = parse_query(prompt, searcher)._replace(within=within, depth=_DEPTH)
-    if hashes := [clause for clause in question.clauses if clause.field == "commits"]:
-        # A commit that the prompt names is relevant whatever else it says.
-        by_hash = question._replace(clauses=hashes, days=[])
-        named = list(islice(items(store, searcher, by_hash), MOST_ITEMS))
-        places = {item.place for item in named}
-        others = _by_words(opened, question, is_wanted)
-        return named + [item for item in others if item.place not in places]
-    return _by_words(opened, question, is_wanted)
-
-
-def _by_words(
-    opened: Opened, question: RecallQuery, is_wanted: Callable[[Item], bool]
-) -> list[Item]:
-    store, searcher = opened
-    question = question._replace(
-        clauses=[clause for clause in question.clauses if clause.field != "commits"]
-    )
+    shapes = [shape for shape in shapes if searcher.frequency("shape", int(shape))]
+    clauses = [clause for clause in question.clauses if clause.field != "commits"]
+    question = question._replace(clauses=clauses, within=Within(shapes), depth=_DEPTH)
     test = _RelevanceTest(question, searcher)
-    if not test.may_be_enough:
+    if not (shapes and test.may_be_enough):
         return []
     ranking = filter(is_wanted, islice(items(store, searcher, question), _MOST_READ))
     first = list(islice(ranking, MOST_ITEMS))
@@ -80,9 +78,38 @@ def _by_words(
         if (item.type == "fact" and test.is_enough(item))
         or (item.score >= _SHARE_OF_BEST * first[0].score and test.is_related(item))
     )
-    # Nobody asked for history, so a turn that has been replaced only brings the fact that holds.
-    current = current_first(opened, question, chosen)
-    return [item for item in current if not (item.replaced_by and item.citations[0].turn_id)]
+    return list(current_first(opened, question, chosen))
+
+
+def odds_of_episode(question: RecallQuery, searcher: Searcher, matches: Sequence[Item]) -> float:
+    """Estimate the log odds that a prompt is about what its best matching turns are about."""
+    test = _RelevanceTest(question, searcher)
+    shared = list(map(test.shared, matches[:TURNS_WEIGHED]))
+    if all(is_common(term) for terms in shared for term in terms):
+        return -math.inf
+    nats = max(map(test.weight_of, shared))
+    phrases = _phrases(question.text)
+    in_phrases = max(
+        sum(
+            min(test.weight_of({term}) for term in phrase)
+            for phrase in phrases & _phrases(item.text)
+        )
+        for item in matches[:TURNS_WEIGHED]
+    )
+    size = min(max(searcher.size, _SIZES[0]), _SIZES[1])
+    return (
+        _ODDS_OF_SCORE * max(matches[0].score, nats / test.weight_of(question.terms))
+        + _ODDS_OF_NATS * math.log1p(nats)
+        + _ODDS_OF_PHRASES * math.log1p(in_phrases)
+        - _ODDS_OF_SIZE * math.log(size)
+        + _BASE_ODDS
+    )
+
+
+def _phrases(text: str) -> set[frozenset[str]]:
+    """The pairs of terms that stand side by side, or with only stop words between them."""
+    terms = [term for term in analyzer().analyze(text) if not is_stop_word(term)]
+    return {frozenset(pair) for pair in pairwise(terms) if pair[0] != pair[1]}
 
 
 class _RelevanceTest:
@@ -99,9 +126,10 @@ class _RelevanceTest:
     def _weight(self, term: str, count: int) -> float:
         if term in self._speakers:  # a name fills a conversation, and yet says that it is meant
             return _HEAVIEST
-        prior = _COMMON_SHARE if is_common(term) else _OTHER_SHARE
+        is_everyday = is_common(term) or is_routine(term)
+        prior = _COMMON_SHARE if is_everyday else _OTHER_SHARE
         share = (count + prior * _PRIOR_PASSAGES) / (self._size + _PRIOR_PASSAGES)
-        weight = min(-math.log(share), _HEAVIEST) * (_COMMON_WORTH if is_common(term) else 1)
+        weight = min(-math.log(share), _HEAVIEST) * (_COMMON_WORTH if is_everyday else 1)
         if term in self._present:
             return weight
         absent_worth = self._size / (self._size + _PASSAGES_FOR_HALF_WORTH)
@@ -113,15 +141,18 @@ class _RelevanceTest:
         return self._are_enough(self._present & self._weights.keys(), "fact")
 
     def is_enough(self, item: Item) -> bool:
-        return self._are_enough(self._shared(item), item.type)
+        return self._are_enough(self.shared(item), item.type)
 
     def is_related(self, item: Item) -> bool:
-        """Whether an item shares an uncommon word. A turn needn't, as it may be an answer."""
-        is_turn = item.type == "source" and item.citations[0].turn_id is not None
-        return is_turn or not all(map(is_common, self._shared(item)))
+        return not all(map(is_common, self.shared(item)))
 
-    def _shared(self, item: Item) -> set[str]:
-        words = terms_of(item.text if item.type == "fact" else f"{item.title} {item.text}")
+    def weight_of(self, terms: Iterable[str]) -> float:
+        return sum(self._weights.get(term, 0.0) for term in terms)
+
+    def shared(self, item: Item) -> set[str]:
+        is_titled = item.type == "page" or (item.type == "source" and not item.citations[0].turn_id)
+        text = f"{item.title} {item.text}" if is_titled else item.text
+        words = terms_of(text, languages_among(self._weights))
         names = set(terms_of(item.author or "")).intersection(self._speakers)
         return names.union(words).intersection(self._weights)
 

@@ -20,7 +20,7 @@ from kenning.recall.vocabulary import forms_of
 
 #: What a word is worth if the turn at this offset says it, weightiest first. The words of a
 #: question count in full for its answer.
-NEIGHBOURS = {-1: 0.65, -2: 0.65, 1: 0.55, 2: 0.5, -3: 0.25, 3: 0.25, -4: 0.25, 4: 0.25}
+NEIGHBOURS = {-1: 0.65, -2: 0.65, 1: 0.55, 2: 0.5}
 #: A turn with none of the words is weighed only if it is this near to one that has some.
 _REACH = 2
 
@@ -30,20 +30,18 @@ _BY_WORDS = (1.65, 0.35)
 #: The same, for a turn that has a vector, and so gets points for its meaning too.
 _BESIDE_MEANING = (0.56, 0.05)
 #: BM25's share of the first. It knows how often a word is said, and how long the turn is.
-_OWN_SCORE = 0.1
+_OWN_SCORE = 0.4
 #: A turn is short, so its conversation lends it this much beside a passage with the same words.
 _BEST_TURN = 1.3
 _LEADERS = 20
 
-#: The query names its speaker; names them before anyone else; and they speak of themselves.
-NAMED_SPEAKER = 1.4
-NAMED_FIRST = 1.4
-OF_THEMSELVES = 1.1
+#: The query names its speaker.
+NAMED_SPEAKER = 1.9
 #: It names speakers, and this is a file, or a conversation in which none of them takes part.
 NAMED_ABSENT = 0.6
 
-_ASKS, _BY_NAMED, _BY_FIRST_NAMED, _SAYS_I, _SAYS_YOU = (1 << bit for bit in range(5))
-_FIRST_TERM_BIT = 5
+_ASKS, _BY_NAMED = 1, 2
+_FIRST_TERM_BIT = 2
 _TRAITS = (1 << _FIRST_TERM_BIT) - 1
 
 
@@ -62,14 +60,8 @@ def turns_around(
     for hit in matches:
         first = hit.place - min(_REACH, position_of(hit.place))
         places.update(range(first, hit.place + _REACH + 1))
-    speakers = [Clause("speaker", name) for name in question.speakers]
-    traits = [
-        [Clause("symbols", "?"), Clause("symbols", "？")],
-        speakers,
-        speakers[:1],
-        [Clause("words", word) for word in ("i", "my", "me", "we", "our") if speakers],
-        [Clause("words", word) for word in ("you", "your") if speakers],
-    ]
+    speakers = [Clause("speaker", name) for name in question.speakers[:1]]
+    traits = [[Clause("symbols", "?"), Clause("symbols", "？")], speakers]
     words = ([Clause("words", term) for term in forms] for forms in _words_of(question))
     return list(starmap(RankedTurn, searcher.marked(sorted(places), [*traits, *words])))
 
@@ -216,14 +208,10 @@ def _speaker_factors(turns: Sequence[RankedTurn]) -> list[float]:
     if not attended:
         return [1.0] * len(turns)
     return [
-        _speaker_factor(marks & _TRAITS) if whole_of(hit.place) in attended else NAMED_ABSENT
+        NAMED_SPEAKER
+        if marks & _BY_NAMED
+        else 1
+        if whole_of(hit.place) in attended
+        else NAMED_ABSENT
         for hit, marks in turns
     ]
-
-
-@cache
-def _speaker_factor(marks: int) -> float:
-    if not marks & _BY_NAMED:
-        return 1.0
-    leaning = bool(marks & _SAYS_I) - bool(marks & _SAYS_YOU)
-    return NAMED_SPEAKER * (NAMED_FIRST if marks & _BY_FIRST_NAMED else 1) * OF_THEMSELVES**leaning

@@ -74,8 +74,11 @@ def _terms() -> frozenset[str]:
 
 def subject_terms(text: str) -> list[str]:
     """The terms that say what a request is about: not everyday words, or "commit and push"."""
-    routine = _routine_terms()
-    return [term for term in query_terms(text) if not is_common(term) and term not in routine]
+    return [term for term in query_terms(text) if not (is_common(term) or is_routine(term))]
+
+
+def is_routine(term: str) -> bool:
+    return term in _routine_terms()
 
 
 @cache

@@ -1,5 +1,6 @@
 """`why`: what the hooks put into a conversation, and the reason for each item."""
 
+from itertools import groupby
 from typing import NamedTuple
 
 from kenning.model.entities import Fact, Page, Source
@@ -20,6 +21,8 @@ _REASONS: dict[Reason, str] = {
     "policy": "a slice of the memory policy lists it",
     "left-off": "the last conversation on this branch ended here",
     "prompt": "it matches the prompt",
+    "episode": "it is part of an episode that matches the prompt",
+    "later": "it came later, on the subject of an episode that matches the prompt",
     "command": "it is about the command",
     "file": "it is about the file being edited",
     "error": "it is about the error that a command gave",
@@ -64,17 +67,21 @@ def _text(reply: WhyResult) -> str:
     for injection in reply.injections:
         agent = f", to subagent {injection.agent}" if injection.agent else ""
         lines.append(f"\n{injection.at[:19]}Z {injection.host}, {injection.moment}{agent}")
-        lines += map(_line, injection.items) if injection.items else ["  nothing stored"]
+        # An episode's turns are given for one reason, so they share a line.
+        alike = groupby(injection.items, key=lambda item: (*item[:4], item.score))
+        lines += [_line(list(items)) for _, items in alike] or ["  nothing stored"]
     if reply.others:
         lines.append(f"\nOthers: {', '.join(reply.others)}")
     return "\n".join(lines)
 
 
-def _line(item: ExplainedItem) -> str:
+def _line(items: list[ExplainedItem]) -> str:
+    item = items[0]
     label = one_line(item.label, _LONGEST_LABEL) if item.label else "(no longer held)"
     name = item.id if item.id.startswith(item.type) else f"{item.type} {item.id}"
     score = "" if item.score is None else f" (score {item.score:.2f})"
-    line = f":{item.line}" if item.line else ""
+    numbers = [str(part.line) for part in items if part.line]
+    line = f":{','.join(numbers)}" if numbers else ""
     return f"  {name}  {label}{line}\n    {item.explanation}{score}"
 
 

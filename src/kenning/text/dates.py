@@ -7,7 +7,6 @@ from datetime import UTC, date, datetime, time, timedelta
 from kenning.model.errors import InvalidError
 from kenning.model.identity import timestamp
 from kenning.model.records import NamedTuple
-from kenning.text.skimming import ascii_words
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -23,8 +22,6 @@ _TIME_WORDS = frozenset(
     | {"weekend", *WEEKDAYS, *_UNIT_DAYS, *(unit + "s" for unit in _UNIT_DAYS)}
     | set(MONTHS) - {"may"}
 )
-_ASCII_TIME_WORDS = frozenset(map(str.encode, _TIME_WORDS))
-_ABOUT_EVENTS = frozenset(["did", "was", "were", "had", "will", "ago", "date", "day"])
 _AS_KEPT = r"\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d\.\d{3}Z"
 _NO_TIME = "T00:00:00.000Z"
 _COUNT = r"\d{9,}(\.\d+)?|\d\.\d+e\+\d+"
@@ -190,19 +187,6 @@ def local_clock(stored: str) -> str:
         return local_time(stored).isoformat(" ")[:19]
     except ValueError:
         return stored
-
-
-def tells_time(text: str) -> bool:
-    """Whether the text says when something happened."""
-    return not _ASCII_TIME_WORDS.isdisjoint(ascii_words(text))
-
-
-def asks_time(question: str, *, is_about_people: bool) -> bool:
-    """Whether a question asks for a date. "When does the cache expire" asks for a condition."""
-    opening = " ".join(question.lower().split()[:3])
-    if not opening.startswith(("when ", "how long ", "what date ", "what day ")):
-        return False
-    return is_about_people or not _ABOUT_EVENTS.isdisjoint(opening.split()[1:])
 
 
 def without_dates(question: str) -> str:

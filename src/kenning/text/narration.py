@@ -3,8 +3,12 @@
 import re
 from functools import cache
 
+from kenning.model.conversation import WORK, Turn
+
 #: Commentary is brief. A longer turn has something to say, however it starts.
 _LONGEST_NARRATION = 600
+#: What is longer than this is a report or a plan, whatever follows it.
+_SHORTEST_REPORT = 800
 #: A finding takes about this many words. "All tests pass" and "Found it" take fewer.
 _FEWEST_WORDS_OF_A_FINDING = 9
 
@@ -21,6 +25,12 @@ _REASON = r"(?i)\b(?:because|since|so that|instead of|rather than|otherwise|due 
 @cache
 def _patterns() -> tuple[re.Pattern[str], ...]:
     return tuple(map(re.compile, (_SENTENCE_END, _ANNOUNCEMENT, _REASON)))
+
+
+def is_in_mid_work(turn: Turn, following: Turn | None) -> bool:
+    """Whether an agent said this and then went on working, unlike an answer or a plan."""
+    goes_on = following is not None and following.role in (WORK, "assistant")
+    return goes_on and turn.role == "assistant" and len(turn.text) < _SHORTEST_REPORT
 
 
 def is_narration(text: str) -> bool:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-_SPACE = ord(" ")
-_ONLY_WORDS = bytes(code if bytes([code]).isalnum() else _SPACE for code in range(256)).lower()
 _ORDINARY = bytes(code for code in range(128) if chr(code).isalnum() or chr(code).isspace())
 #: Lower-case letters from the commonest in English and code. Any other character is rarer.
 _BY_FREQUENCY = " etaoinsrlcdhpumfgbwyvkxjqz"
@@ -39,11 +37,6 @@ def words_ending(ending: re.Pattern[str], text: str) -> str:
     for match in ending.finditer(text):
         words += f" {text[text.rfind(' ', 0, match.start()) + 1 : match.end()]}"
     return words
-
-
-def ascii_words(text: str) -> list[bytes]:
-    """The runs of ASCII letters and digits, in lower case."""
-    return text.encode("ascii", "replace").translate(_ONLY_WORDS).split()
 
 
 def non_ascii_characters(text: str) -> set[str]:

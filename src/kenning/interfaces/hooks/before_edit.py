@@ -156,8 +156,6 @@ class _FileBrief:
     def _is_known(self, item: Item) -> bool:
         if (item.id, item.citations[0].lines[0]) in self._known:
             return True
-        if item.commit and (made_at := item.commit.command):
-            item = item._replace(id=str(made_at.source_id))
         return not self._presenter.may_show(self._store, item)
 
     def _item(self, decision: FileDecision, source: Source, turn: Turn) -> Item:

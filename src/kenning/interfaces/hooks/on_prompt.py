@@ -1,4 +1,4 @@
-"""Answer a prompt with the few items that bear on it, and that the conversation lacks."""
+"""Answer a prompt with the facts, pages and earlier work that bear on it, or mostly nothing."""
 
 import re
 from datetime import date
@@ -7,13 +7,21 @@ from functools import partial
 from kenning.interfaces.hooks.briefing import Briefing
 from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date
+from kenning.mirrors.index.index_schema import Shape
+from kenning.recall.items import Item
+from kenning.recall.occasions import names_a_subject, subject_of_prompt
+from kenning.recall.query import QueryParser
 from kenning.recall.relevance import MOST_ITEMS, relevant
+from kenning.recall.spelling import Correction, corrected, render_corrections
 from kenning.text.fences import without_own_words
 from kenning.text.periods import period_of_work_question
 from kenning.text.printable import both_ends
 
 #: Of a pasted log only the two ends are read, since that is where a person writes.
 _END_CHARACTERS = 1500
+_WRITTEN = (Shape.FACT, Shape.PAGE, Shape.PROSE, Shape.CODE)
+#: All of a project's links start alike, which says nothing of their subject.
+_SITE_AND_REPOSITORY = r"https?://(?:(?:github|gitlab)\.com/[\w.-]+/[\w.-]+(?=/\w)|[\w.:-]+(?=/\w))"
 #: Claude Code sends these as prompts too, though nobody typed them.
 _MACHINE_OPENINGS = ("<task-notification>", "<command-", "<local-command-", "<bash-")
 
@@ -29,14 +37,31 @@ def answer_prompt(briefing: Briefing) -> None:
 
         list_work_done(briefing, presenter, days)
         return
-    found = [
-        item
-        for opened in presenter.searchable()
-        for item in relevant(opened, prompt, partial(presenter.may_show, opened.store))
-    ]
+    if not names_a_subject(prompt):
+        return
+    written: list[Item] = []
+    subject = None
+    corrections: list[Correction] = []
+    for opened in presenter.searchable():
+        searched, slips = corrected([opened], prompt, is_unasked=True)
+        corrections += [slip for slip in slips if slip not in corrections]
+        question = QueryParser(opened, by_meaning=opened.store.caller.has_model).parse(searched)
+        may_show = partial(presenter.may_show, opened.store)
+        written += relevant(opened, question, may_show, _WRITTEN)
+        if subject is None:  # the project's own comes first
+            earlier = partial(presenter.own_turns, opened.store)
+            subject = subject_of_prompt(opened, question, may_show, earlier)
     # What has been given keeps its place among the best, so weaker items don't follow it in.
-    best = sorted(found, key=lambda item: -item.score)[:MOST_ITEMS]
-    presenter.show(best, "prompt", briefing.earlier)
+    best = sorted(written, key=lambda item: -item.score)[:MOST_ITEMS]
+    given_before = len(briefing.given)
+    presenter.show([item for item in best if item.type != "source"], "prompt", briefing.earlier)
+    if subject:
+        from kenning.interfaces.hooks.episode_brief import add_brief
+
+        add_brief(briefing, presenter, subject)
+    presenter.show([item for item in best if item.type == "source"], "prompt", briefing.earlier)
+    if corrections and len(briefing.given) > given_before:
+        briefing.add(render_corrections(corrections))
 
 
 def _typed(prompt: str) -> str:
@@ -49,4 +74,4 @@ def _typed(prompt: str) -> str:
     first = next(iter(prompt[:_END_CHARACTERS].split()), "")
     if first.startswith("/") and first.count("/") == 1:  # the name of one of the host's commands
         prompt = prompt.removeprefix(first).strip()
-    return both_ends(prompt, _END_CHARACTERS)
+    return re.sub(_SITE_AND_REPOSITORY, " ", both_ends(prompt, _END_CHARACTERS))

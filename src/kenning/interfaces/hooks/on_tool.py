@@ -14,7 +14,6 @@ from kenning.interfaces.hooks.host_events import HookEvent, can_speak_before_too
 from kenning.interfaces.hooks.page_files import text_at
 from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.mirrors.index.index_schema import Shape
-from kenning.mirrors.index.searcher import Within
 from kenning.model.codec import dig
 from kenning.model.entities import Page
 from kenning.model.identity import now
@@ -116,6 +115,7 @@ def _error_of(event: HookEvent) -> str | None:
 
 def _add_past_fixes(briefing: Briefing, error: str) -> None:
     from kenning.recall.past_failures import what_followed
+    from kenning.recall.query import parse_query
     from kenning.recall.relevance import relevant
     from kenning.sources.error_output import error_lines
 
@@ -125,7 +125,8 @@ def _add_past_fixes(briefing: Briefing, error: str) -> None:
         precedents = (
             precedent.item for precedent in what_followed(opened, error, 3 * _MOST_PRECEDENTS)
         )
-        written = relevant(opened, "\n".join(error_lines(error)), may_show, Within(_WRITTEN_DOWN))
+        question = parse_query("\n".join(error_lines(error)), opened.searcher)
+        written = relevant(opened, question, may_show, _WRITTEN_DOWN)
         found = [*written[:_MOST_ITEMS], *islice(filter(may_show, precedents), _MOST_PRECEDENTS)]
         _show(briefing, presenter, found, "error")
 

@@ -4,19 +4,22 @@ from collections.abc import Iterable, Iterator
 
 from kenning.interfaces.hooks.briefing import Briefing
 from kenning.mirrors.index.searcher import Searcher
-from kenning.model.entities import Fact, Page
+from kenning.model.conversation import Turn
+from kenning.model.entities import Fact, Page, Source
 from kenning.model.errors import InvalidError, StoreError
 from kenning.recall.injections import InjectedItem, Injection, Reason, in_context
 from kenning.recall.items import Item
 from kenning.recall.labels import render_item
-from kenning.recall.replaced import OutdatedTurns
+from kenning.recall.replaced import OutdatedTurns, current_item
 from kenning.store import log, sources
 from kenning.store.facts import STANDING_KINDS
+from kenning.store.redactions import unmasked_turns_of
 from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
 
 _LONGEST_PASSAGE = 900
+_RECENT_SOURCES = 3
 
 
 class ItemPresenter:
@@ -44,18 +47,35 @@ class ItemPresenter:
     def may_show(self, store: Workspace, item: Item) -> bool:
         if item.type == "page":
             return _is_still_in_file(store, item)
+        if item.commit and (made_at := item.commit.command):
+            item = item._replace(id=str(made_at.source_id))  # its conversation knows it
         return item.type == "fact" or not self._is_in_context(store, item)
 
-    def _is_in_context(self, store: Workspace, item: Item) -> bool:
-        """Whether an item is one of this conversation's own turns, and not yet compacted away."""
+    def own_turns(self, store: Workspace) -> list[Turn]:
+        """The last turns of this conversation that have been captured, and not compacted away."""
+        last = (store.view.get(Source, id) for id in sorted(self._own(store))[-_RECENT_SOURCES:])
+        return [
+            turn
+            for source in filter(None, last)
+            for turn in unmasked_turns_of(store.view, source)
+            if not self._is_compacted_away(turn.ts or source.created_at)
+        ]
+
+    def _own(self, store: Workspace) -> set[int]:
         event, scope = self._briefing.event, store.location.scope
         if scope not in self._own_sources:
             path = store.location.tracked(event.transcript) if event.transcript else ""
             own = sources.of_conversation(store.view, event.conversation, path)
             self._own_sources[scope] = set() if event.agent else own
+        return self._own_sources[scope]
+
+    def _is_in_context(self, store: Workspace, item: Item) -> bool:
+        """Whether an item is one of this conversation's own turns, and not yet compacted away."""
+        return int(item.id) in self._own(store) and not self._is_compacted_away(item.date or "")
+
+    def _is_compacted_away(self, said_at: str) -> bool:
         earlier = self._briefing.earlier
-        is_dropped = earlier and earlier[0].is_compacted and (item.date or "") <= earlier[0].at
-        return int(item.id) in self._own_sources[scope] and not is_dropped
+        return bool(earlier) and earlier[0].is_compacted and said_at <= earlier[0].at
 
     def show(self, items: Iterable[Item], reason: Reason, earlier: Iterable[Injection]) -> None:
         """Add those of `items` that neither `earlier` nor this briefing has given."""
@@ -74,11 +94,14 @@ class ItemPresenter:
             fact = store.view.get(Fact, item.id) if item.type == "fact" else None
             if fact and fact.verified and fact.kind in STANDING_KINDS:
                 briefing.add_rule(store, fact, given)
-            elif standing := self._still_standing(store, item):
+            elif standing := self.still_standing(store, item):
                 briefing.add_masked(render_item(self._cut(standing, reason)), given)
 
-    def _still_standing(self, store: Workspace, item: Item) -> Item | None:
-        """Take what is outdated out of a turn. A file's passage stays whole, with its mark."""
+    def still_standing(self, store: Workspace, item: Item) -> Item | None:
+        """Take what is outdated out of a turn, and give the facts that hold in its place.
+
+        A file's passage stays whole, with its mark.
+        """
         if item.type != "source" or item.citations[0].turn_id is None:
             return item
         if item.scope not in self._outdated:
@@ -86,6 +109,9 @@ class ItemPresenter:
         outdated = self._outdated[item.scope].of_item(item)
         if outdated is None:
             return item
+        self.show(
+            [current_item(store, fact) for fact in outdated.facts], "later", self._briefing.earlier
+        )
         rest = item._replace(
             text=outdated.rest, outdated=None, outdated_sentences=None, replaced_by=None
         )

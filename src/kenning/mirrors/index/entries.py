@@ -11,6 +11,9 @@ import tantivy
 
 from kenning.markdown.frontmatter import read_front_matter
 from kenning.mirrors.index.index_schema import (
+    CONTINUED,
+    IN_MID_WORK,
+    NARRATION,
     Excerpt,
     Shape,
     commit_term,
@@ -24,8 +27,8 @@ from kenning.model.entities import Document, Fact, Page, Source
 from kenning.store import pages, sources
 from kenning.store.redactions import shown_content, turns_of
 from kenning.store.view import View
-from kenning.text.dates import tells_time
 from kenning.text.encoding import decode, storable
+from kenning.text.narration import is_in_mid_work, is_narration
 from kenning.text.paths import paths_in, with_folders
 from kenning.text.secrets import mask_live_secrets, mask_result, mask_statement
 from kenning.text.terms import indexed, symbols_of
@@ -49,6 +52,7 @@ class _Entry(NamedTuple):
     files: Collection[str] = ()
     mentions: Collection[str] = ()
     commits: Collection[str] = ()
+    traits: int = 0
 
 
 def entries(view: View, document: Document, version: int, owner: str) -> Iterator[tantivy.Document]:
@@ -61,7 +65,7 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
     else:
         found = _file_entries(view, document, version)
     is_page, is_source = isinstance(document, Page), isinstance(document, Source)
-    for excerpt, place, shape, title, path, files, mentions, commits in found:
+    for excerpt, place, shape, title, path, files, mentions, commits, traits in found:
         text = excerpt.text
         entry = tantivy.Document()
         entry.add_text("owner", owner)
@@ -83,7 +87,7 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
         entry.add_integer("shape", shape)
         entry.add_integer("day", _day(excerpt.said_at))
         entry.add_integer("length", len(text))
-        entry.add_integer("tells_time", shape is Shape.TURN and tells_time(text))
+        entry.add_integer("traits", traits)
         entry.add_bytes("excerpt", excerpt.to_bytes())
         yield entry
 
@@ -150,13 +154,21 @@ def _turn_entries(view: View, source: Source, version: int) -> Iterator[_Entry]:
         if not turn.text:
             continue
         texts = [turn.text] if turn.role == WORK and turn.command else pieces(turn.text)
+        traits = _traits(turn, turns[number] if number < len(turns) else None)
         for position, text in enumerate(texts):
             files = () if position else turn.files or edited.get(number - 1, ())
             mentions = () if turn.files and turn.role == WORK else paths_in(text, turn.cwd)
             piece = position + 1 if len(texts) > 1 else 0
             commits = _commit_terms(turn) if turn.role == COMMIT and not position else ()
             excerpt = Excerpt(text, *said, piece)
-            yield _Entry(excerpt, place, shape, files=files, mentions=mentions, commits=commits)
+            yield _Entry(excerpt, place, shape, "", "", files, mentions, commits, traits)
+            traits |= CONTINUED
+
+
+def _traits(turn: Turn, following: Turn | None) -> int:
+    if not is_in_mid_work(turn, following):
+        return 0
+    return IN_MID_WORK | NARRATION if is_narration(turn.text) else IN_MID_WORK
 
 
 def _commit_terms(commit: Turn) -> list[str]:

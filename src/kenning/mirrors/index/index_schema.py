@@ -10,7 +10,7 @@ from kenning.text.terms import analyzer
 
 #: Raise this when passages, terms, fields or the masking of secrets change. An index of another
 #: format is rebuilt.
-FORMAT = 10
+FORMAT = 11
 
 _POSITION_BITS = 28
 _NOT_UTF8 = b"\xff"
@@ -29,6 +29,11 @@ class Shape(IntEnum):
     #: An edit, or a command that isn't known to have failed.
     WORK = 6
     FAILURE = 7
+
+
+#: The bits of a spoken turn's `traits`: an agent said it in the middle of its work; it is only
+#: narration; and this passage is not the turn's first.
+IN_MID_WORK, NARRATION, CONTINUED = 1, 2, 4
 
 
 class Excerpt(NamedTuple):
@@ -102,7 +107,7 @@ def schema() -> Schema:
         builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
     for name in ("layer", "place", "shape", "version"):
         builder.add_integer_field(name, indexed=True, fast=True)
-    for name in ("day", "length", "tells_time"):
+    for name in ("day", "length", "traits"):
         builder.add_integer_field(name, fast=True)
     builder.add_bytes_field("excerpt", stored=True)
     return builder.build()

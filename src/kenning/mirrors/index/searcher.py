@@ -28,7 +28,7 @@ class Hit(NamedTuple):
     shape: int
     day: int
     length: int
-    tells_time: int
+    traits: int
 
 
 class Clause(NamedTuple):
@@ -51,6 +51,9 @@ class Within(NamedTuple):
     speakers: Sequence[str] = ()
     #: The first and last UTC day. Unlike `days`, it leaves in facts and what has no date.
     period: tuple[int, int] | None = None
+    places: Sequence[int] = ()
+    #: One of these must match too, which adds nothing to the score.
+    also: Sequence[Clause] = ()
 
 
 class Searcher:
@@ -244,6 +247,10 @@ def _restrictions(within: Within) -> Iterator[Query]:
         yield Query.term_set_query(schema(), "shape", [int(shape) for shape in within.shapes])
     if within.versions:
         yield Query.term_set_query(schema(), "version", list(within.versions))
+    if within.also:
+        yield _any_of(within.also)
+    if within.places:
+        yield Query.term_set_query(schema(), "place", list(within.places))
     if within.speakers:
         yield _any_of([Clause("speaker", name) for name in within.speakers])
     if within.days:

@@ -1,0 +1,67 @@
+"""Complete `recall`'s best match with the rest of its episode, and with what changed it later."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from kenning.recall.brief import gather, latest_rival
+from kenning.recall.episode_items import MatchedEpisode, item_key
+from kenning.recall.items import Item
+from kenning.recall.query import parse_query
+from kenning.recall.replaced import current_first
+from kenning.workspace.searching import Opened
+
+_CHARACTERS_A_TOKEN = 4
+#: An episode is given whole if it takes at most this share of the budget.
+_WHOLE = 0.4
+#: Of a longer one, this share goes to its conclusion and the person's words.
+_ESSENTIALS = 0.15
+#: The newest good match is looked for among the leaders and so many more.
+_RUNNERS_UP = 12
+
+
+def with_best_episode(
+    opened: Opened, query: str, leaders: Sequence[Item], rest: Iterator[Item], budget: int
+) -> Iterator[Item]:
+    """Yield the leading matches, the parts that complete the best episode, and then the rest."""
+    question = parse_query(query, opened.searcher)
+    best = next(item for item in leaders if item.is_turn)
+    subject = gather(opened, question, [best], lambda _: True, 1)
+    characters = budget * _CHARACTERS_A_TOKEN
+    amendments = [
+        part
+        for sequel in subject.sequels
+        for part in (sequel.found()[0], *_completion(sequel, characters))
+    ]
+    completion = [part for matched in subject.episodes for part in _completion(matched, characters)]
+    at = leaders.index(best) + 1
+    runners_up = list(islice(rest, _RUNNERS_UP))
+    ordered = chain(
+        leaders[:at],
+        current_first(opened, question, amendments),
+        leaders[at:],
+        latest_rival([best, *leaders[at:], *runners_up]),
+        subject.facts,
+        current_first(opened, question, completion),
+        runners_up,
+        rest,
+    )
+    given: set[object] = set()
+    for item in ordered:
+        key = item_key(item) if item.is_turn else (item.scope, item.handle, item.text)
+        words = item.scope, item.id, item.author, item.text
+        if key not in given and (item.score or words not in given):
+            given.update([key, words])
+            for matched in (*subject.episodes, *subject.sequels):
+                item = matched.as_part(item)
+            yield item
+
+
+def _completion(matched: MatchedEpisode, characters: int) -> Iterator[Item]:
+    if matched.characters <= _WHOLE * characters:
+        yield from matched.whole()
+        return
+    room = _ESSENTIALS * characters
+    for part in chain(matched.conclusion(), islice(matched.persons_words(), 8)):
+        if len(part.text) <= room:
+            room -= len(part.text)
+            yield part

@@ -1,0 +1,141 @@
+"""Put a brief together: the best episode, whole if it fits, and what later changed it.
+
+matching turns --> their episodes --> later work on each subject --> the parts that fit
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+from kenning.model.records import NamedTuple
+from kenning.recall.episode_items import EpisodeReader, MatchedEpisode, item_key
+from kenning.recall.items import Item
+from kenning.recall.labels import render_run, runs_of
+from kenning.recall.later_work import later_work
+from kenning.recall.query import RecallQuery
+from kenning.workspace.searching import Opened
+
+#: The best episode is given whole if it takes at most this share of the room; any other, this.
+_WHOLE_BEST, _WHOLE_OTHER = 0.7, 0.25
+#: Of a longer one, so many of the person's turns come before the other episodes.
+_FIRST_REMARKS = 4
+#: So many matches come before the rest of the best episode, if they have this share of its score.
+_FIRST_MATCHES, _RIVAL = 4, 0.6
+_LATE_RIVAL = 0.55
+
+
+class Subject(NamedTuple):
+    """What the store has on one subject."""
+
+    #: The best match first.
+    episodes: list[MatchedEpisode]
+    #: Later work that takes up one of those, and may be among them too.
+    sequels: list[MatchedEpisode]
+    #: Facts that have been recorded about it since.
+    facts: list[Item]
+
+
+def gather(
+    opened: Opened,
+    question: RecallQuery,
+    matches: Iterable[Item],
+    is_wanted: Callable[[Item], bool],
+    most: int,
+) -> Subject:
+    """Group matching turns and commits into episodes, and look for what came after each."""
+    reader = EpisodeReader(opened.store)
+    episodes: list[MatchedEpisode] = []
+    for item in matches:
+        # Once there are enough, no further conversation is read.
+        if len(episodes) < most or reader.has_read(item):
+            matched = reader.add(item)
+            if matched and matched not in episodes and len(episodes) < most:
+                episodes.append(matched)
+    sequels: list[MatchedEpisode] = []
+    facts: dict[str, Item] = {}
+    for matched in episodes:
+        later = later_work(opened, reader, matched, question, is_wanted)
+        # Of a lesser episode's sequels, only the one that outdates it is worth the room.
+        sequels += [
+            sequel
+            for sequel in later.episodes
+            if sequel not in sequels
+            and (
+                matched is episodes[0] or sequel.handle == matched.changed_by or sequel.best.commit
+            )
+        ]
+        facts |= {fact.id: fact for fact in later.facts}
+    return Subject(episodes, sequels, list(facts.values()))
+
+
+def latest_rival(matches: Sequence[Item]) -> list[Item]:
+    """Pick the newest of the good matches, if it is newer than the best: it may be what holds."""
+    best = matches[0]
+    rivals = [item for item in matches if item.is_turn and item.score >= _LATE_RIVAL * best.score]
+    latest = max(rivals, key=lambda item: (item.date or "")[:13], default=best)
+    return [latest] if (latest.date or "") > (best.date or "") else []
+
+
+def parts_by_worth(subject: Subject, characters: int) -> Iterator[Item]:
+    """Yield the turns of a subject in the order in which they deserve room. Some come twice."""
+    best, *others = subject.episodes
+    found = chain.from_iterable(episode.found() for episode in subject.episodes)
+    matches = sorted(found, key=lambda item: -item.score)
+    yield matches[0]
+    for sequel in subject.sequels:
+        is_amendment = any(sequel.handle == episode.changed_by for episode in subject.episodes)
+        if sequel.characters <= characters * _WHOLE_OTHER * (2 if is_amendment else 1):
+            yield from _essentials(sequel, characters)
+        yield sequel.found()[0]
+    rivals = [item for item in matches[:_FIRST_MATCHES] if item.score >= _RIVAL * matches[0].score]
+    yield from (*rivals, *latest_rival(matches))
+    yield from _essentials(best, characters * _WHOLE_BEST)
+    yield from matches
+    for other in (*subject.sequels, *others):
+        yield from _essentials(other, characters * _WHOLE_OTHER)
+    yield from best.persons_words()
+
+
+def _essentials(matched: MatchedEpisode, most_if_whole: float) -> Iterator[Item]:
+    """A short episode whole. Of a long one the matching part, the conclusion and the request."""
+    yield matched.found()[0]
+    if matched.characters <= most_if_whole:
+        yield from matched.persons_words()
+        yield from matched.whole()
+    else:
+        yield from matched.conclusion()
+        yield from islice(matched.persons_words(), _FIRST_REMARKS)
+
+
+def fitted(parts: Iterable[Item], room: int, size_of: Callable[[str], int]) -> list[list[Item]]:
+    """Take the parts that fit in `room`, as runs to render, the oldest episode first."""
+    chosen: dict[object, Item] = {}
+    sizes: dict[str, int] = {}
+    for part in parts:
+        if (key := item_key(part)) in chosen:
+            continue
+        name = _episode_of(part)
+        left = room - sum(sizes.values())
+        if len(part.text) > left and not chosen:  # only a commit's message can be so long
+            part = _cut(part, room, size_of)
+        if len(part.text) > left:
+            continue
+        run = [*(item for item in chosen.values() if _episode_of(item) == name), part]
+        size = sum(map(size_of, map(render_run, runs_of(run))))
+        if size - sizes.get(name, 0) <= left:
+            chosen[key], sizes[name] = part, size
+    return sorted(runs_of(list(chosen.values())), key=_started_at)
+
+
+def _cut(part: Item, room: int, size_of: Callable[[str], int]) -> Item:
+    text = part.text[:room]
+    while text and size_of(render_run([part._replace(text=f"{text}…")])) > room:
+        text = text[: len(text) * 9 // 10]
+    return part._replace(text=f"{text}…")
+
+
+def _episode_of(item: Item) -> str:
+    return item.episode.handle if item.episode else item.handle
+
+
+def _started_at(run: Sequence[Item]) -> str:
+    return run[0].episode.started_at if run[0].episode else run[0].date or ""

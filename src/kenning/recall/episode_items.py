@@ -1,0 +1,216 @@
+"""Open the episode around a matching turn, and give its turns as items, the most telling first."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from kenning.mirrors.index.passages import pieces
+from kenning.model.citation import RecalledCommit
+from kenning.model.conversation import Turn
+from kenning.model.entities import Citation, Source
+from kenning.recall.episodes import Episode, SourcedTurn, cut_into_episodes
+from kenning.recall.handles import citation_handle, turn_handle
+from kenning.recall.items import EpisodeSummary, Item
+from kenning.recall.replaced import OutdatedTurns
+from kenning.recall.vocabulary import subject_terms
+from kenning.sources.source_lookup import current_series
+from kenning.store.redactions import masked_turn, unmasked_turns_of
+from kenning.text.secrets import mask_label
+from kenning.workspace.workspace import Workspace
+
+#: A turn's source, id and line.
+_TurnKey = tuple[int, str | None, int]
+
+_MOST_FILES = 20
+#: A turn with one of these, and no subject, only steers the routine.
+_ROUTINE = ("commit", "comit", "push", "continue", "thank")
+
+
+class MatchedEpisode:
+    """An episode, and the passages of it that a search has found, best first."""
+
+    def __init__(self, episode: Episode, best: Item, outdated: OutdatedTurns) -> None:
+        self.episode = episode
+        self._outdated = outdated
+        self.matches = [best]
+        #: The handle of a sequel that says that it changes something.
+        self.changed_by: str | None = None
+        self.commits: list[RecalledCommit] = []
+        self._masked: dict[_TurnKey, Turn] = {}
+
+    @property
+    def best(self) -> Item:
+        return self.matches[0]
+
+    @cached_property
+    def handle(self) -> str:
+        if self.best.commit:
+            return self.best.commit.hash
+        source, first = self.episode.turns[0]
+        last = max(turn.line for part, turn in self.episode.turns if part.id == source.id)
+        cited = self.best.citations[0]._replace(source_id=source.id, lines=(first.line, last))
+        is_short = citation_handle(self.best.scope, cited) == cited.place
+        return cited.place if is_short else turn_handle(self.best.scope, source.id, first.line)
+
+    @cached_property
+    def dialogue(self) -> list[SourcedTurn]:
+        return self.episode.dialogue
+
+    @cached_property
+    def characters(self) -> int:
+        return sum(len(turn.text) for _, turn in self.dialogue)
+
+    @cached_property
+    def _summary(self) -> EpisodeSummary:
+        episode = self.episode
+        source, request = self._shown(episode.request or episode.turns[0])
+        if outdated := self._outdated.of_turn(source, request):
+            request = request._replace(text=outdated.rest)
+        title = Episode([(source, request)]).title
+        return EpisodeSummary(
+            self.handle,
+            title,
+            episode.started_at,
+            episode.ended_at,
+            episode.branch and mask_label(episode.branch),
+            episode.files[:_MOST_FILES],
+            len(self.dialogue),
+        )
+
+    def found(self) -> list[Item]:
+        """The passages that matched."""
+        return list(map(self.as_part, self.matches))
+
+    def as_part(self, item: Item) -> Item:
+        """Mark an item as part of this episode, if it is one of its turns."""
+        if not item.is_turn or item.scope != self.best.scope:
+            return item
+        if (key := _key_of_item(item)) not in self._numbers:
+            return item
+        summary = None if item.commit else self._summary_at(key)
+        return item._replace(episode=summary, changed_by=self.changed_by)
+
+    def persons_words(self) -> Iterator[Item]:
+        """The request, then what else the person said, latest first. Of a long turn, its start."""
+        request = self.episode.request
+        said = [pair for pair in self.dialogue if pair[1].role == "user" and _matters(pair[1])]
+        if request and request not in said[:1]:
+            yield self._items(request)[0]
+        for pair in [*said[:1], *reversed(said[1:])]:
+            yield self._items(pair)[0]
+
+    def conclusion(self) -> list[Item]:
+        outcome = self.episode.outcome
+        return self._items(outcome)[:1] if outcome else []
+
+    def whole(self) -> Iterator[Item]:
+        """All of its dialogue, in order."""
+        if self.episode.is_commit:
+            yield from self.found()
+            return
+        for pair in self.dialogue:
+            if pair[1].role != "user" or _matters(pair[1]):
+                yield from self._items(pair)
+
+    @cached_property
+    def _numbers(self) -> dict[_TurnKey, int]:
+        return {_key(pair): number for number, pair in enumerate(self.episode.turns, 1)}
+
+    def _summary_at(self, key: _TurnKey) -> EpisodeSummary:
+        return self._summary._replace(turn=self._numbers[key], commits=self.commits or None)
+
+    def _shown(self, pair: SourcedTurn) -> SourcedTurn:
+        if (key := _key(pair)) not in self._masked:
+            self._masked[key] = masked_turn(pair[1])
+        return pair[0], self._masked[key]
+
+    def _items(self, pair: SourcedTurn) -> list[Item]:
+        """Cut a turn as the index does, so that a piece that also matched is the same item."""
+        source, turn = self._shown(pair)
+        best = self.best
+        lines = turn.line, turn.line
+        cited = Citation(source.id, best.citations[0].path, lines, None, turn.id, turn.role)
+        teammate = source.shared_by and f"shared by {source.shared_by}"
+        whole = Item(
+            "source",
+            str(source.id),
+            best.title,
+            turn.text,
+            turn.ts or source.created_at,
+            (cited,),
+            best.freshness,
+            ", ".join(filter(None, [teammate, turn.speaker or turn.role])),
+            cited.place,
+            best.scope,
+            0.0,
+            handle=citation_handle(best.scope, cited),
+            episode=self._summary_at(_key(pair)),
+            changed_by=self.changed_by,
+        )
+        texts = pieces(turn.text)
+        if len(texts) == 1:
+            return [whole]
+        return [whole._replace(text=text, piece=number) for number, text in enumerate(texts, 1)]
+
+
+class EpisodeReader:
+    """Groups one store's matches by episode. It reads each conversation once."""
+
+    def __init__(self, store: Workspace) -> None:
+        self._view = store.view
+        self._outdated = OutdatedTurns.of(store)
+        self._episodes: dict[_TurnKey, Episode] = {}
+        self._read: set[int] = set()
+        self._matched: dict[_TurnKey, MatchedEpisode] = {}
+
+    def add(self, item: Item) -> MatchedEpisode | None:
+        """Add a matching turn or commit to its episode, and return that."""
+        episode = self._holding(item)
+        if episode is None:
+            return None
+        matched = self._matched.get(first := _key(episode.turns[0]))
+        if matched is None:
+            matched = self._matched[first] = MatchedEpisode(episode, item, self._outdated)
+        elif item_key(item) not in map(item_key, matched.matches):
+            matched.matches.append(item)
+        return matched
+
+    def has_read(self, item: Item) -> bool:
+        return item.citations[0].source_id in self._read
+
+    def _holding(self, item: Item) -> Episode | None:
+        cited = item.citations[0]
+        source = self._view.get(Source, cited.source_id)
+        if source is None or cited.turn_id is None:
+            return None
+        if item.commit:  # it needs none of the thousand commits that are stored beside it
+            turn = Turn(cited.turn_id, "commit", item.text, cited.lines[0], item.date)
+            return Episode([(source, turn)])
+        if source.id not in self._read:
+            series = current_series(self._view, source)[1]
+            self._read.update([source.id, *(part.id for part in series)])
+            turns = (
+                (part, turn) for part in series for turn in unmasked_turns_of(self._view, part)
+            )
+            for episode in cut_into_episodes(turns):
+                self._episodes |= dict.fromkeys(map(_key, episode.turns), episode)
+        return self._episodes.get(_key_of_item(item))
+
+
+def item_key(item: Item) -> tuple[object, ...]:
+    """What is the same for two items that are the same piece of the same turn."""
+    return item.scope, *_key_of_item(item), item.piece
+
+
+def _key_of_item(item: Item) -> _TurnKey:
+    cited = item.citations[0]
+    return cited.source_id, cited.turn_id, cited.lines[0]
+
+
+def _key(pair: SourcedTurn) -> _TurnKey:
+    return pair[0].id, pair[1].id, pair[1].line
+
+
+def _matters(turn: Turn) -> bool:
+    """Whether a person's turn is more than "commit this"."""
+    lowered = turn.text.lower()
+    return not any(word in lowered for word in _ROUTINE) or bool(subject_terms(turn.text))

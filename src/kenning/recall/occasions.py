@@ -1,0 +1,144 @@
+"""Decide whether a prompt gets a brief, and on what. Most prompts get none."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING
+
+from kenning.mirrors.index.index_schema import Shape
+from kenning.mirrors.index.searcher import Within
+from kenning.model.conversation import Turn
+from kenning.model.records import NamedTuple
+from kenning.recall.items import Item, items
+from kenning.recall.query import RecallQuery
+from kenning.recall.relevance import TURNS_WEIGHED, odds_of_episode
+from kenning.recall.repeats import without_repeats
+from kenning.recall.vocabulary import subject_terms
+from kenning.workspace.searching import Opened
+
+if TYPE_CHECKING:
+    from kenning.recall.brief import Subject
+    from kenning.recall.episode_items import MatchedEpisode
+
+
+class Occasion(NamedTuple):
+    """How readily a kind of prompt is answered."""
+
+    #: It gets a brief if the log odds that it is about the best match reach this...
+    least_odds: float
+    #: ...with this much added for each factor of e by which that conversation leads the third best.
+    worth_of_lead: float
+    #: The share of the best match's score that another needs.
+    least_share: float
+    most_episodes: int
+
+
+#: Someone who asks wants to know, and the answer may be in any of several episodes.
+QUESTION = Occasion(1.3, 0.0, 0.45, 5)
+#: A task needs the one decision that binds it. Many episodes that match alike are only its setting.
+TASK = Occasion(6.0, 8.0, 0.6, 3)
+#: A plan has been researched, and shares many words with any other.
+PLAN = Occasion(10.0, 0.0, 0.75, 2)
+#: In the middle of a conversation the agent has its bearings, and more words match by chance.
+LOOK_BACK = Occasion(2.5, 0.0, 0.6, 3)
+CHANGE_OF_SUBJECT = Occasion(8.5, 8.0, 0.75, 2)
+
+_SHAPES = (Shape.TURN, Shape.RECORD, Shape.WORK, Shape.FAILURE)
+_DEPTH = 40
+_MOST_READ = 60
+_MOST_MATCHES = 12
+_LONGEST_LEAD = 1.5
+#: No lead makes up for less than this.
+_LEAST_ODDS = -0.5
+_LONGEST_QUESTION = 300
+#: With fewer words about a subject, a prompt in the middle of a conversation is a mere chore.
+_FEWEST_TERMS_OF_A_TASK = 4
+#: An answer that is shorter than this, to the same words as the prompt, settled nothing.
+_SHORTEST_FINDING = 300
+_ASKS = r"(?i)[?？؟]|^\W*(?:why|what|how|where|when|which|who)\b"
+_ONLY_POLITE = r"(?i)\W*(?:can|could|would|will) you\b"
+_LOOKS_BACK = (
+    r"(?i)\b(?:why (?:did|do|does|is|are|was|were)(?:n['’]?t)? (?!you\b|i\b|it\b|this\b|that\b)"
+    r"|(?:did|have|had)(?:n['’]?t)? we\b|previously|last (?:time|week|month)|remind me"
+    r"|we (?:recently|once|used to|decided|agreed|discussed)\b)"
+)
+
+
+def names_a_subject(prompt: str) -> bool:
+    """Whether a prompt is about anything, unlike "yes, go ahead" or "commit and push"."""
+    return bool(subject_terms(prompt))
+
+
+def subject_of_prompt(
+    opened: Opened,
+    question: RecallQuery,
+    is_wanted: Callable[[Item], bool],
+    earlier_turns: Callable[[], Sequence[Turn]],
+) -> "Subject | None":
+    """Find the episodes that a prompt should be given. `earlier_turns` are its conversation's."""
+    store, searcher = opened
+    shapes = [shape for shape in _SHAPES if searcher.frequency("shape", int(shape))]
+    if not (shapes and question.clauses):
+        return None
+    # A commit that the prompt names is relevant whatever else it says.
+    names_commit = any(clause.field == "commits" for clause in question.clauses)
+    occasion = TASK if names_commit else _occasion(question.text, earlier_turns())
+    if occasion is None:
+        return None
+    question = question._replace(within=Within(shapes), depth=_DEPTH)
+    ranking = filter(is_wanted, islice(items(store, searcher, question), _MOST_READ))
+    first = list(islice(ranking, TURNS_WEIGHED))
+    if not first:
+        return None
+    odds = math.inf if names_commit else odds_of_episode(question, searcher, first)
+    if odds < max(_LEAST_ODDS, occasion.least_odds - occasion.worth_of_lead * _LONGEST_LEAD):
+        return None
+    matches = list(islice(without_repeats(chain(first, ranking), question.terms), _MOST_MATCHES))
+    if odds + occasion.worth_of_lead * _lead(matches) < occasion.least_odds:
+        return None
+    from kenning.recall.brief import gather
+
+    matches = [item for item in matches if item.score >= occasion.least_share * first[0].score]
+    subject = gather(opened, question, matches, is_wanted, occasion.most_episodes)
+    is_worth_it = subject.episodes and not _only_repeats(subject.episodes[0], question.text)
+    return subject if is_worth_it else None
+
+
+def _occasion(prompt: str, earlier: Sequence[Turn]) -> Occasion | None:
+    from kenning.recall.episodes import PLAN_OPENINGS, carries_on
+
+    if prompt.startswith(PLAN_OPENINGS):
+        return PLAN
+    is_short = len(prompt) <= _LONGEST_QUESTION
+    is_question = is_short and re.search(_ASKS, prompt) and not re.match(_ONLY_POLITE, prompt)
+    if not earlier:
+        return QUESTION if is_question else TASK
+    if is_short and re.search(_LOOKS_BACK, prompt):
+        return LOOK_BACK
+    is_a_chore = not is_question and len(subject_terms(prompt)) < _FEWEST_TERMS_OF_A_TASK
+    return None if is_a_chore or carries_on(prompt, earlier) else CHANGE_OF_SUBJECT
+
+
+def _lead(matches: Sequence[Item]) -> float:
+    """The log of the best score over that of the third best conversation or commit.
+
+    The second best may well be an amendment, or the commit that the best one made.
+    """
+    best: dict[str, float] = {}
+    for item in matches:
+        best.setdefault(item.handle if item.commit else item.citations[0].path, item.score)
+    third = list(best.values())[2:3] or [item.score for item in matches[_MOST_MATCHES - 1 :]]
+    if not (third and third[0]):
+        return _LONGEST_LEAD
+    return min(math.log(matches[0].score / third[0]), _LONGEST_LEAD)
+
+
+def _only_repeats(matched: "MatchedEpisode", prompt: str) -> bool:
+    """Whether an episode is just this prompt sent before, as a test is, with nothing come of it."""
+    episode = matched.episode
+    if episode.is_commit or episode.files or not episode.request or len(matched.dialogue) > 2:
+        return False
+    own, earlier = set(subject_terms(prompt)), set(subject_terms(episode.request[1].text))
+    answer = episode.outcome[1].text if episode.outcome else ""
+    return own == earlier and len(answer) < _SHORTEST_FINDING and not re.search(_ASKS, prompt)
