@@ -95,7 +95,9 @@ class Block:
     @property
     def level(self) -> int:
         """A heading's level, or else that of the section that the block is in."""
-        headers = (block for block in (self, *self.ancestors()) if block.type == "header")
+        if self.type == "header":
+            return int(self.detail)
+        headers = (block for block in self.ancestors() if block.type == "header")
         return next((int(header.detail) for header in headers), 0)
 
     @property
@@ -179,6 +181,9 @@ def parse_blocks(text: str, start: int = 0) -> Block:
     links: list[tuple[MarkdownEvent, int]] = []
     for event in _events(text, start):
         top = stack[-1]
+        if event.step == "Text":  # the commonest by far
+            _holder(top, event).inlines.append(event)
+            continue
         type = _TYPES.get(event.name) if event.step in ("Start", "End") else None
         if top.type in CONTAINERS and (type or event.step == "Rule"):
             if event.step == "End":
@@ -195,7 +200,8 @@ def parse_blocks(text: str, start: int = 0) -> Block:
         elif type and event.step == "End" and not depth:
             stack.pop()
         else:
-            depth += {"Start": 1, "End": -1}.get(event.step, 0) if type else 0
+            if type:
+                depth += 1 if event.step == "Start" else -1
             _add_inline(_holder(top, event), event, links)
     _add_definitions(document)
     _close(document)

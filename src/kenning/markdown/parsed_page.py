@@ -17,6 +17,7 @@ from kenning.model.records import NamedTuple
 HASH_PREFIX = "sha256:"
 
 CITATION = re.compile(HASH_PREFIX + "([0-9a-f]{64})")
+_PROVENANCES = get_args(Declared)
 #: Each group is atomic, so that markers which lead nowhere cost one pass.
 _CONFLICT = re.compile(r"(?ms)(?>(.*?)^<{7} )(?>.*?^={7}\r?\n).*?^>{7} ")
 
@@ -47,7 +48,7 @@ def parse_page(text: str, parse: Callable[[str, int], Block] = parse_blocks) -> 
         front=front,
         title=front.text("title") or heading or None,
         heading=heading or None,
-        provenance=tuple(name for name in get_args(Declared) if name in declared),
+        provenance=tuple(name for name in _PROVENANCES if name in declared),
         source_hashes=tuple(dict.fromkeys(match[1] for match in citations if match)),
         aliases=front.texts("aliases") + front.texts("alias"),
         links=tuple(link for _, link in _links(document)),
@@ -91,7 +92,9 @@ def is_listed_link(block: Block) -> bool:
 def _links(document: Block) -> Iterator[tuple[Block, Link]]:
     line, position = 1, 0
     for block in document:
-        section = "".join(f"{title}\n" for title in block.path) if block.anchors else ""
+        if not block.anchors:
+            continue
+        section = "".join(f"{title}\n" for title in block.path)
         for anchor in block.anchors:
             if link := anchor.link:
                 line += document.source.count("\n", position, anchor.start)

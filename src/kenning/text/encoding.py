@@ -60,6 +60,8 @@ def sniff_encoding(content: bytes) -> tuple[str, bytes]:
     for mark, encoding in _MARKS:
         if content.startswith(mark):
             return encoding, mark
+    if 0 not in content[:_SAMPLE]:
+        return "utf-8", b""
     even, odd = content[0:_SAMPLE:2], content[1:_SAMPLE:2]
     for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
         if len(high) >= 4 and high.count(0) > 0.7 * len(high) and 0 not in low:
