@@ -2,7 +2,7 @@
 
 Queries and an edit on 20,000 made-up, linked pages of some 200 words: whole processes, in medians
 of 7. IWE takes turns with kenning on a copy. The first adoption is run once, beside `iwe init`.
-Most of kenning's time is the scan for outside edits, which takes one `stat` a file.
+The queries scan for outside edits, which takes one `stat` a file. `update` checks only its page.
 """
 
 import itertools

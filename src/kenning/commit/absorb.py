@@ -1,7 +1,7 @@
 """Take edits made in the Markdown folder into the store, as one log entry."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
@@ -12,12 +12,13 @@ from kenning.mirrors.folder import Folder, ScannedFile
 from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.log import LIVE, Intent
-from kenning.model.progress import Progress
-from kenning.store import log
+from kenning.model.progress import Progress, unwatched
+from kenning.store import log, pages
 from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.view import View
 
+_BATCH_FILES = 1000
 _KEYS_IN_LOG = 20
 _KEYS_IN_WARNING = 5
 
@@ -76,9 +77,7 @@ def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress
                         new.key for old, new in zip(allowed, edited, strict=True) if old != new
                     ]
                 loss = _commit_edits(live, edited, progress)
-        for scanned in files:
-            if scanned.key not in banned:
-                folder.record(scanned)
+        folder.record([scanned for scanned in files if scanned.key not in banned])
         if filtered:
             folder.rewrite()
     unreadable = [
@@ -87,6 +86,29 @@ def absorb(live: View, folder: Folder, keys: dict[str, bool], progress: Progress
         if file.problem and not (file.record and file.record.problem == file.problem)
     ]
     return AbsorbResult(loss, filtered, unreadable)
+
+
+def absorb_in_batches(
+    live: View,
+    folder: Folder,
+    keys: dict[str, bool],
+    progress: Progress,
+    after_batch: Callable[[], None],
+) -> AbsorbResult:
+    """Absorb a folder's first pages, so that each batch can be indexed while the next is read.
+
+    It is only for a store without pages: a move's two halves could fall into different batches.
+    """
+    ordered, result = sorted(keys), AbsorbResult(None, [], [])
+    for start in range(0, len(ordered), _BATCH_FILES):
+        progress(start, len(ordered), "reading")
+        batch = {key: keys[key] for key in ordered[start : start + _BATCH_FILES]}
+        loss, filtered, unreadable = absorb(live, folder, batch, unwatched)
+        result = AbsorbResult(
+            loss or result.loss, result.filtered + filtered, result.unreadable + unreadable
+        )
+        after_batch()
+    return result
 
 
 def _is_erased_page(live: View, erasure_filter: ErasureFilter, scanned: ScannedFile) -> bool:
@@ -117,8 +139,9 @@ def _commit_edits(live: View, edited: Sequence[ScannedFile], progress: Progress)
 def _plan(live: View, files: Sequence[ScannedFile]) -> Iterator[tuple[str, Change]]:
     gone: list[Page] = []
     arrived: dict[str, bytes] = {}
+    stored = {page.key: page for page in pages.at_keys(live, [file.key for file in files])}
     for key, record, _, content, _ in files:
-        page = live.first(Page, key=key)
+        page = stored.get(key)
         # The store moved on, but a crash or this very edit kept the file from following.
         is_behind = bool(page and record and record.content_hash not in (None, page.content_hash))
         if content is None:

@@ -1,20 +1,34 @@
 """The Markdown folder: a working copy of the pages, which people may edit."""
 
 import os
+import stat
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, suppress
 
 from kenning.mirrors.cursor import is_on_log
 from kenning.mirrors.files import discard, read_file, settled_stamp, temporary_beside
-from kenning.mirrors.scanning import GENERATED_KEYS, is_left_out, scan_adopted, scan_wiki
+from kenning.mirrors.scanning import (
+    GENERATED_KEYS,
+    LARGE_FOLDER,
+    Listings,
+    Stamps,
+    compare_with_records,
+    is_left_out,
+    is_listed,
+    is_still_kept,
+    scan_adopted,
+    scan_wiki,
+    stamps_in,
+)
 from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.errors import ConflictError, InvalidError, RefusedError
 from kenning.model.identity import sha256
 from kenning.model.log import LIVE, Version
 from kenning.model.progress import Progress
 from kenning.model.records import NamedTuple
-from kenning.store import log
+from kenning.store import log, pages
 from kenning.store.erasures import erased_after
+from kenning.store.folder_digests import count_page_files
 from kenning.store.local_state import LocalState, PageFile
 from kenning.store.view import View
 from kenning.text.encoding import decode, storable
@@ -86,7 +100,6 @@ class Folder:
         """Refuse a key whose file couldn't be written, or would replace one that isn't a page."""
         from kenning.markdown.keys import key_problem
         from kenning.markdown.links import fold_key
-        from kenning.store import pages
 
         namesakes = pages.namesakes(self._live, key.rpartition("/")[2])
         if key_problem(key) or any(fold_key(page.key) == fold_key(key) for page in namesakes):
@@ -129,19 +142,35 @@ class Folder:
             return {}  # the mirror is lost, which is not a wish to remove every page
         if self._is_another:
             self.catch_up()
-        if self.cursor is not None:
-            if touched is not None and (edited := self._edited_in_place(touched)) is not None:
-                return edited
-            recorded = self._local.page_stamps()
-        else:
-            # Records made against another log say nothing about this one, so every file is read.
-            recorded = {page.key: "" for page in self._live.find(Page)} if self._is_adopted else {}
+        is_watched = touched is not None and self.cursor is not None
+        if is_watched and (edited := self._edited_in_place(touched or ())) is not None:
+            return edited
         if self._is_adopted:
-            found = scan_adopted(self.path, self._local, recorded)
-        else:
-            found, self.attachments = scan_wiki(self.path)
-        changed = [key for key, stamp in found.items() if recorded.pop(key, None) != stamp]
-        return dict.fromkeys(changed, True) | dict.fromkeys(recorded, False)
+            return scan_adopted(self.path, self._local, self._compare).changed_keys()
+        listings, self.attachments = scan_wiki(self.path)
+        return self._compare(listings).changed_keys()
+
+    def _compare(self, listings: Listings) -> Stamps:
+        if self.cursor is not None:
+            return compare_with_records(listings, self._local)
+        # Records made against another log say nothing about this one, so every file is read.
+        presumed = {page.key: "" for page in self._live.find(Page)} if self._is_adopted else {}
+        return Stamps(stamps_in(listings), presumed)
+
+    @property
+    def is_large(self) -> bool:
+        return count_page_files(self._local) >= LARGE_FOLDER
+
+    def is_unedited(self, key: str) -> bool:
+        """Whether a scan would find this page's file as the store has it. No other is read."""
+        page, record = self._live.first(Page, key=key), self._local.page_file(key)
+        if page is None or record is None or self.cursor is None or self._is_another:
+            return False
+        return (
+            is_listed(self.path, key)
+            and (not self._is_adopted or is_still_kept(self.path, key, self._local))
+            and _hash_at(self.path_of(key)) == record.content_hash == page.content_hash
+        )
 
     def _edited_in_place(self, paths: Collection[str]) -> dict[str, bool] | None:
         """List edits without a scan, or return None if a page may have come or gone."""
@@ -165,10 +194,11 @@ class Folder:
 
         has_records = self.cursor is not None
         found = {fold_key(key) for key, is_found in keys.items() if is_found}
+        presumed = {} if has_records else self._presumed_records(keys)
         files = []
         for done, key in enumerate(sorted(keys)):
             progress(done, len(keys), "reading")
-            record = self._local.page_file(key) if has_records else self._presumed_record(key)
+            record = self._local.page_file(key) if has_records else presumed.get(key)
             scanned = _look_at(self.path_of(key), key, record)
             # A file that is there, and that the scan passed over, has come to be ignored.
             is_ignored = not keys[key] and self._is_adopted and is_left_out(key, self._local)
@@ -177,15 +207,21 @@ class Folder:
             files.append(ScannedFile(key, record) if is_ignored or is_recased else scanned)
         return files
 
-    def _presumed_record(self, key: str) -> PageFile | None:
-        """Assume a record in an adopted folder, where a missing file means a deleted page."""
-        page = self._live.first(Page, key=key) if self._is_adopted else None
-        return PageFile(key, "", page.id, page.content_hash) if page else None
+    def _presumed_records(self, keys: Collection[str]) -> dict[str, PageFile]:
+        """Assume records in an adopted folder, where a missing file means a deleted page."""
+        found = pages.at_keys(self._live, list(keys)) if self._is_adopted else []
+        return {page.key: PageFile(page.key, "", page.id, page.content_hash) for page in found}
 
-    def record(self, scanned: ScannedFile) -> None:
-        """Record that the store has absorbed this state of a file."""
+    def record(self, files: Collection[ScannedFile]) -> None:
+        """Record that the store has absorbed these states of files."""
+        stored = {
+            page.key: page for page in pages.at_keys(self._live, [file.key for file in files])
+        }
+        for scanned in files:
+            self._record(scanned, stored.get(scanned.key))
+
+    def _record(self, scanned: ScannedFile, page: Page | None) -> None:
         key, record, stamp, content, problem = scanned
-        page = self._live.first(Page, key=key)
         if problem:
             known = record or PageFile(key, stamp, None, None)
             self._local.set_page_file(known._replace(stamp=stamp, problem=problem))
@@ -248,7 +284,7 @@ class Folder:
         """Adopt a wiki that the records aren't for. Its missing or outdated files are no edits."""
         from kenning.markdown.links import fold_key
 
-        for key in scan_wiki(self.path)[0]:
+        for key in stamps_in(scan_wiki(self.path)[0]):
             found = _hash_at(self.path_of(key))
             name = fold_key(key.rpartition("/")[2])
             for version in log.versions_named(self._live.database, LIVE, name):
@@ -363,8 +399,9 @@ def check_marker(marker: str | None) -> None:
 def _look_at(path: str, key: str, record: PageFile | None) -> ScannedFile:
     stamp = ""
     try:
-        stamp = settled_stamp(os.lstat(path))
-        if os.path.islink(path):
+        status = os.lstat(path)
+        stamp = settled_stamp(status)
+        if stat.S_ISLNK(status.st_mode):
             return ScannedFile(key, record, stamp, problem="it is a symbolic link")
         content = read_file(path, "it")
         decode(content, "it")

@@ -1,23 +1,51 @@
 """List a folder's page files with their stamps, fast enough to do before every command."""
 
 import json
+import marshal
 import os
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from kenning.mirrors.files import stamp_of
+from kenning.model.errors import StoreError
+from kenning.model.identity import sha256
 from kenning.model.records import NamedTuple
+from kenning.store.folder_digests import (
+    count_page_files,
+    save_digests,
+    saved_digests,
+    stamps_outside,
+)
 from kenning.store.local_state import LocalState
 from kenning.text.encoding import storable
 
 #: Files that kenning generates at the top of its own wiki. They are not pages.
 GENERATED_KEYS = ("index", "log", "overview")
 
+#: Below this many pages a scan takes a few milliseconds, and no shortcut is worth taking.
+LARGE_FOLDER = 500
+
 _NOTE = "ignored"
+
+#: For each folder, the parts of each page file's stamp, by the file's name less `.md`.
+Listings = dict[str, dict[str, tuple[int, int, int]]]
+
+
+class Stamps(NamedTuple):
+    """Stamps by key. Both may leave out the same pages, which are known to be unchanged."""
+
+    found: dict[str, str]
+    recorded: dict[str, str]
+
+    def changed_keys(self) -> dict[str, bool]:
+        """Map each changed file's key to whether it was found."""
+        changed = [key for key, stamp in self.found.items() if self.recorded.get(key) != stamp]
+        gone = self.recorded.keys() - self.found.keys()
+        return dict.fromkeys(changed, True) | dict.fromkeys(sorted(gone), False)
 
 
 class _Scan(NamedTuple):
-    stamps: dict[str, str]
+    listings: Listings
     #: Each with a slash at its end.
     folders: list[str]
     #: The stamps of the files that say what Git ignores.
@@ -28,29 +56,64 @@ class _Scan(NamedTuple):
     attachments: list[str]
 
 
-def scan_wiki(folder: str) -> tuple[dict[str, str], list[str]]:
-    """The pages' stamps by their keys, and the names of the other files."""
+def scan_wiki(folder: str) -> tuple[Listings, list[str]]:
+    """The pages' files, and the names of the other files."""
     scan = _scan(folder, lambda _: False)
-    stamps = {key: stamp for key, stamp in scan.stamps.items() if key not in GENERATED_KEYS}
-    return stamps, scan.attachments
+    for key in GENERATED_KEYS:
+        scan.listings[""].pop(key, None)
+    return scan.listings, scan.attachments
 
 
-def scan_adopted(folder: str, local: LocalState, known_keys: Collection[str]) -> dict[str, str]:
+def scan_adopted(folder: str, local: LocalState, compare: Callable[[Listings], Stamps]) -> Stamps:
     """Stamp the pages that Git doesn't ignore. Its rules are rerun only if they or names change."""
     note = json.loads(local.note(_NOTE) or '{"left_out": [], "folders": [], "rules": null}')
-    scan = _scan(folder, set(note["left_out"]).__contains__)
-    has_new_names = not (
-        scan.stamps.keys() <= set(known_keys) and set(scan.folders) <= set(note["folders"])
-    )
-    if not has_new_names and scan.rules == note["rules"]:
-        return scan.stamps
+    if note["rules"] is not None:
+        scan = _scan(folder, set(note["left_out"]).__contains__)
+        if scan.rules == note["rules"] and set(scan.folders) <= set(note["folders"]):
+            stamps = compare(scan.listings)
+            if stamps.found.keys() <= stamps.recorded.keys():
+                return stamps
     from kenning.mirrors.walk import walk_names
 
     kept = set(walk_names(folder))
     scan = _scan(folder, lambda name: name not in kept)
     note = {"left_out": scan.left_out, "folders": scan.folders, "rules": scan.rules}
     local.set_note(_NOTE, json.dumps(note))
-    return scan.stamps
+    return compare(scan.listings)
+
+
+def stamps_in(listings: Listings) -> dict[str, str]:
+    """Each file's stamp by its key, in the form that `stamp_of` gives."""
+    return {
+        prefix + name: f"{size}:{modified}:{changed}"
+        for prefix, listing in listings.items()
+        for name, (size, modified, changed) in listing.items()
+    }
+
+
+def compare_with_records(listings: Listings, local: LocalState) -> Stamps:
+    """Pair the files' stamps with those on record.
+
+    Among many pages, that would cost nearly as much as listing them. So a folder that matches its
+    records has its listing's digest saved, and is left out for as long as neither changes.
+    """
+    if sum(map(len, listings.values())) < LARGE_FOLDER:
+        return Stamps(stamps_in(listings), local.page_stamps())
+    # From version 3 on, equal values may be marshalled differently.
+    digests = {prefix: sha256(marshal.dumps(files, 2)) for prefix, files in listings.items()}
+    with local.database.reading():
+        saved = saved_digests(local)
+        same = [prefix for prefix, digest in digests.items() if saved.get(prefix) == digest]
+        has_others = count_page_files(local) != sum(len(listings[prefix]) for prefix in same)
+        recorded = stamps_outside(local, same) if has_others else {}
+    others = {prefix: listings[prefix] for prefix in listings.keys() - same if listings[prefix]}
+    stamps = Stamps(stamps_in(others), recorded)
+    changed = {key[: key.rfind("/") + 1] for key in stamps.changed_keys()}
+    if matching := others.keys() - changed:
+        with suppress(StoreError), local.database.writing():  # on a full disk, do without
+            if stamps_outside(local, same) == recorded:
+                save_digests(local, {prefix: digests[prefix] for prefix in matching})
+    return stamps
 
 
 def is_left_out(key: str, local: LocalState) -> bool:
@@ -58,34 +121,80 @@ def is_left_out(key: str, local: LocalState) -> bool:
     return any(f"{key}.md" == name or key.startswith(f"{name}/") for name in left_out)
 
 
+def is_listed(folder: str, key: str) -> bool:
+    """Whether a page's file is there under exactly that name, and behind no symbolic link."""
+    with suppress(OSError):
+        for name in f"{key}.md".split("/"):
+            if name not in os.listdir(folder) or os.path.islink(os.path.join(folder, name)):
+                return False
+            folder = os.path.join(folder, name)
+        return True
+    return False
+
+
+def is_still_kept(folder: str, key: str, local: LocalState) -> bool:
+    """Whether the last scan of an adopted folder kept a page, by rules that haven't changed."""
+    recorded = json.loads(local.note(_NOTE) or '{"rules": null}')["rules"]
+    if recorded is None or is_left_out(key, local):
+        return False
+    around = {path: stamp for path, stamp in recorded.items() if os.path.isabs(path)}
+    prefixes = ["", *(key[: end + 1] for end, character in enumerate(key) if character == "/")]
+    for name in (f"{prefix}.gitignore" for prefix in prefixes):
+        stamp = None
+        with suppress(OSError):
+            stamp = stamp_of(os.stat(os.path.join(folder, name)))
+        if stamp != recorded.get(name):
+            return False
+    return around == dict(_rules_around(folder))
+
+
 def _scan(folder: str, is_ignored: Callable[[str], bool]) -> _Scan:
     scan = _Scan({}, [""], dict(_rules_around(folder)), [], [])
     for prefix in scan.folders:  # which grows as folders are found
-        try:
-            entries = list(os.scandir(os.path.join(folder, prefix)))
-        except OSError:
-            continue  # its files are then looked at one by one, and their problems recorded
-        for entry in entries:
-            name = prefix + entry.name
-            try:
-                if entry.name == ".gitignore":
-                    scan.rules[name] = stamp_of(entry.stat())
-                if entry.name[0] == "." or not (name.isascii() or storable(name) == name):
-                    continue
-                is_folder = entry.is_dir(follow_symlinks=False)
-                if not is_folder and not name.endswith((".md", ".MD")):
-                    if entry.is_file(follow_symlinks=False):
-                        scan.attachments.append(name)
-                    continue
-                if is_ignored(name):
-                    scan.left_out.append(name)
-                elif is_folder:
-                    scan.folders.append(name + "/")
-                elif name.endswith(".md") or name[:-3] not in scan.stamps:
-                    scan.stamps[name[:-3]] = stamp_of(entry.stat(follow_symlinks=False))
-            except OSError:
-                continue
+        scan.listings[prefix] = {}
+        # If it can't be read, its files are looked at one by one, and their problems recorded.
+        with suppress(OSError), _entries_of(os.path.join(folder, prefix)) as entries:
+            _add_entries(scan, prefix, entries, is_ignored)
     return scan
+
+
+@contextmanager
+def _entries_of(folder: str) -> Iterator[list[os.DirEntry[str]]]:
+    """List a folder through a descriptor if possible, so that no `stat` walks its path again."""
+    if os.scandir not in os.supports_fd:
+        yield list(os.scandir(folder))
+        return
+    descriptor = os.open(folder, os.O_RDONLY)  # the slash at its end demands a folder
+    try:
+        yield list(os.scandir(descriptor))
+    finally:
+        os.close(descriptor)
+
+
+def _add_entries(
+    scan: _Scan, prefix: str, entries: list[os.DirEntry[str]], is_ignored: Callable[[str], bool]
+) -> None:
+    listing = scan.listings[prefix]
+    for entry in entries:
+        name = entry.name
+        try:
+            if name[0] == "." or not (name.isascii() or storable(name) == name):
+                if name == ".gitignore":
+                    scan.rules[prefix + name] = stamp_of(entry.stat())
+                continue
+            is_folder, ending = entry.is_dir(follow_symlinks=False), name[-3:]
+            if not is_folder and ending not in (".md", ".MD"):
+                if entry.is_file(follow_symlinks=False):
+                    scan.attachments.append(prefix + name)
+            elif is_ignored(prefix + name):
+                scan.left_out.append(prefix + name)
+            elif is_folder:
+                scan.folders.append(f"{prefix}{name}/")
+            elif ending == ".md" or name[:-3] not in listing:
+                status = entry.stat(follow_symlinks=False)
+                listing[name[:-3]] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except OSError:
+            continue
 
 
 def _rules_around(folder: str) -> Iterator[tuple[str, str]]:

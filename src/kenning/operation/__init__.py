@@ -80,6 +80,9 @@ if TYPE_CHECKING:
         bare_output: bool
         #: In an IWE workspace that has no store yet, it makes one from the notes.
         adopts: bool
+        #: Given a write's arguments, the keys of the only pages that it needs, if it can tell. If
+        #: their files are unedited, a large folder isn't scanned. See `Workspace.require_scan`.
+        only_pages: Callable[[Mapping[str, Any]], Sequence[str]]
         #: It can run in a changeset. True by default.
         takes_draft: bool
         #: The error code with which it refuses a changeset, if not the usual one.
@@ -126,6 +129,7 @@ class Operation(Generic[Parameters, Result]):
         self.prints_text = traits.get("prints_text", is_bare)
         self.is_located = traits.get("is_located", not is_bare) and mode != "window"
         self.adopts = traits.get("adopts", False)
+        self.only_pages = traits.get("only_pages")
         self.takes_draft = traits.get("takes_draft", True) and mode != "window"
         self.draft_error = traits.get("draft_error", "changeset_command_unsupported")
         usual_effect: Effect = "reads" if mode in ("read", "multi-store") else "changes"
@@ -207,10 +211,19 @@ class Operation(Generic[Parameters, Result]):
                 workspace.absorb_to_read()
                 with workspace.database.reading():
                     return self._call(workspace, arguments)
+            if self._may_skip_scan(workspace, arguments):
+                with workspace.skipping_scan():
+                    return self._write(workspace, arguments)
             workspace.absorb()
             return self._write(workspace, arguments)
         except OSError as error:
             raise io_error(error) from error
+
+    def _may_skip_scan(self, workspace: Workspace, arguments: dict[str, Any]) -> bool:
+        keys = self.only_pages(arguments) if self.only_pages else ()
+        if not keys or workspace.caller.changeset is not None or not workspace.database.writable:
+            return False
+        return workspace.folder.is_large and all(map(workspace.folder.is_unedited, keys))
 
     def _write(self, workspace: Workspace, arguments: dict[str, Any]) -> Result:
         """Run a write. If the store requires review, run it again as a proposal."""

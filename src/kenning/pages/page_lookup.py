@@ -6,7 +6,6 @@ from kenning.markdown.links import fold_key
 from kenning.model.entities import Page, Provenance, Source
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.model.records import NamedTuple
-from kenning.sources.source_lookup import find_source, source_named
 from kenning.store import log, pages
 from kenning.store.attachments import attached_at
 from kenning.store.links import LinkFollower
@@ -100,6 +99,8 @@ def find_page(view: View, slug: str) -> Page:
 
 
 def find_document(view: View, type: DocumentType, identifier: str) -> Page | Source:
+    from kenning.sources.source_lookup import find_source
+
     return find_page(view, identifier) if type == "page" else find_source(view, identifier)
 
 
@@ -107,6 +108,8 @@ def document_named(view: View, node: str) -> Page | Source | None:
     """Find the page or source that `page:SLUG` or `source:ID` names."""
     type, _, identifier = node.partition(":")
     if type == "source":
+        from kenning.sources.source_lookup import source_named
+
         return source_named(view, identifier)
     return page_named(view, identifier) if type == "page" else None
 

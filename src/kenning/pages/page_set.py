@@ -151,6 +151,7 @@ class PageSet:
 
     def target(self, origin: str, link: Link) -> str:
         """Return the key that a link leads to, or would lead to if that page existed."""
+        self.workspace.require_scan()
         return _target(self.follower.follow(origin, link))
 
     def link_candidates(self, origin: str, link: Link) -> list[str]:

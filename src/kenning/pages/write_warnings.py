@@ -7,7 +7,7 @@ from kenning.commit.change import Change
 from kenning.model.entities import Page
 from kenning.pages.similarity import Similarity, is_comparable, term_counts
 from kenning.store import pages
-from kenning.store.links import LinkFollower
+from kenning.store.links import LinkFollower, ResolvedLink
 from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.workspace.searching import Opened, searching
@@ -34,6 +34,8 @@ def warning_about(workspace: Workspace, changes: Sequence[Change]) -> Iterator[N
     follower = LinkFollower(view)
     origins = {page.key for page in after.values()} | {link.origin for link in old_links}
     new_links = follower.leaving(origins)
+    if similar or _as_written(old_links) != _as_written(new_links):
+        workspace.require_scan()
     known = {link.name for _, link, candidates in old_links if not candidates}
     dangling = [
         f"{origin} links to {link.target}, which doesn't exist"
@@ -54,6 +56,10 @@ def warning_about(workspace: Workspace, changes: Sequence[Change]) -> Iterator[N
     workspace.warnings += _warnings("dangling link", dangling)
     workspace.warnings += _warnings("ambiguous link", ambiguous)
     workspace.warnings += _warnings("orphan", orphans)
+
+
+def _as_written(links: list[ResolvedLink]) -> set[tuple[str, str, str, str | None]]:
+    return {(found.origin, found.link.style, found.link.target, found.target) for found in links}
 
 
 def _warnings(kind: str, found: list[str]) -> list[str]:

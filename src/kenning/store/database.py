@@ -98,6 +98,11 @@ class Database(ABC):
     def fold_wal(self, *, truncate: bool = False) -> bool:
         """Copy the write-ahead log into the database. False if a reader kept that from ending."""
 
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        """Let the engine take more memory while very many rows are written."""
+        yield
+
     def check_writable(self) -> None:
         if not self.writable:
             raise self._read_only()

@@ -20,6 +20,7 @@ _POLL_SECONDS = 0.002
 _SLOWEST_POLL_SECONDS = 0.02
 _LONGEST_QUEUE_SECONDS = 120.0
 _LIST_STEP = 16
+_LOADING_CACHE_KIBIBYTES = 64 * 1024
 _LARGEST_IDLE_WAL = 16 * 1024 * 1024
 
 _turns: dict[str, "Lock"] = {}
@@ -94,16 +95,20 @@ class Sqlite(Database):
         self._connection.close()
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        if any(isinstance(parameter, (list, tuple)) for parameter in parameters):
-            sql, parameters = _expand(sql, parameters)
+        for parameter in parameters:
+            if isinstance(parameter, (list, tuple)):
+                sql, parameters = _expand(sql, parameters)
+                break
         try:
             return self._connection.execute(sql, parameters).fetchall()
         except apsw.Error as error:
             raise self._translate(error) from error
 
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
-        with self._translating():
+        try:
             self._connection.executemany(sql, rows)
+        except apsw.Error as error:
+            raise self._translate(error) from error
 
     def stream(self, sql: str) -> Iterator[Row]:
         with self._translating():
@@ -132,6 +137,16 @@ class Sqlite(Database):
 
     def run_script(self, script: str) -> None:
         self.rows(script)
+
+    @contextmanager
+    def loading(self) -> Iterator[None]:
+        # Rows that are keyed by a hash land all over their indexes, which outgrow the usual 2 MB.
+        usual = self.value("PRAGMA cache_size")
+        self.rows(f"PRAGMA cache_size = -{_LOADING_CACHE_KIBIBYTES}")
+        try:
+            yield
+        finally:
+            self.rows(f"PRAGMA cache_size = {usual:d}")
 
     def zero_what_is_deleted(self) -> None:
         self.rows("PRAGMA secure_delete = ON")

@@ -143,7 +143,8 @@ def adopt(workspace: Workspace, folder: str) -> None:
             intent = Intent("adopt", adoption.path, {}, workspace.caller.actor, "absorbed")
             commit(live, intent, [change(old, adoption)])
     workspace.reopen()
-    workspace.absorb()
+    with workspace.database.loading():
+        workspace.absorb()
     workspace.index.catch_up(workspace.caller.progress)
 
 

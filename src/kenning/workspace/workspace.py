@@ -52,6 +52,10 @@ UNCONFIRMED = (
 )
 
 
+class _ScanNeededError(Exception):
+    """A write that skipped the scan for outside edits turned out to depend on other pages."""
+
+
 class Workspace:
     """What an operation works on. The store is opened when it is first used."""
 
@@ -67,6 +71,7 @@ class Workspace:
         self.held: str | None = None
         #: While set, commits call this instead of waiting for the index.
         self.index_later: Callable[[], None] | None = None
+        self._has_skipped_scan = False
         self._command: int | None = None
         self._others: list[Workspace] = []
 
@@ -316,15 +321,40 @@ class Workspace:
 
             restore_quotes(self.live)
         if self.caller.scans and (keys := self.folder.changed_keys(touched)):
-            from kenning.commit.absorb import absorb
+            from kenning.commit.absorb import absorb, absorb_in_batches
 
-            absorbed = absorb(self.live, self.folder, keys, self.caller.progress)
+            progress = self.caller.progress
+            if self.index_later and not self.live.count(Page):
+                absorbed = absorb_in_batches(
+                    self.live, self.folder, keys, progress, self.index_later
+                )
+            else:
+                absorbed = absorb(self.live, self.folder, keys, progress)
             self.warnings += absorbed.warnings(self.location.program)
         elif self._leaves_mirrors:
             return
         if self.caller.scans and self.folder.attachments is not None:
             save_attachment_copies(self.location, self.folder.attachments)
         self._follow(self.folder.catch_up, self.generated.catch_up, self.instructions.catch_up)
+
+    @contextmanager
+    def skipping_scan(self) -> Iterator[None]:
+        """Try a write without a scan for outside edits. `require_scan` abandons the block."""
+        warned, command = len(self.warnings), self._command
+        self.absorb(touched=())
+        self._has_skipped_scan = True
+        try:
+            yield
+        except _ScanNeededError:
+            del self.warnings[warned:]
+            self._command = command
+        finally:
+            self._has_skipped_scan = False
+
+    def require_scan(self) -> None:
+        """Call this before relying on other pages. If they weren't checked, the write is rerun."""
+        if self._has_skipped_scan:
+            raise _ScanNeededError
 
     @contextmanager
     def writing(self) -> Iterator[None]:

@@ -9,7 +9,6 @@ from kenning.markdown.yaml_values import to_yaml
 from kenning.operation import CliOption
 from kenning.pages.page_set import REVERSE
 from kenning.pages.query.projection import Document
-from kenning.pages.refactor.linking import markdown_link
 
 FormatName = Literal["markdown", "keys", "json", "yaml"]
 Format = Annotated[FormatName, CliOption(also=("-f",))]
@@ -41,6 +40,8 @@ def as_data(data: Any, format: FormatName) -> str:
 
 
 def _index_lines(key: str, document: Document, sources: Mapping[str, str]) -> Iterator[str]:
+    from kenning.pages.refactor.linking import markdown_link
+
     title, edges, notes, hits = key, [], [], []
     for name, value in document.items():
         source = sources.get(name)

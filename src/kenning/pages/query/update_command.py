@@ -1,7 +1,7 @@
 """`update`: change pages' fields, blocks or whole bodies, under guards on what is matched."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from kenning.markdown.frontmatter import read_front_matter
 from kenning.markdown.yaml_values import Value
@@ -86,7 +86,19 @@ def updated_text(result: UpdateResult, *, content: str | None = None, quiet: boo
     return "\n  ".join([summary, *(changed if dry_run else ())])
 
 
-@operation("update", "write", text=updated_text, bare_output=True, adopts=True, served="write")
+def _only_pages(arguments: Mapping[str, Any]) -> Sequence[str]:
+    return arguments["keys"] if arguments["filter"] is None else ()
+
+
+@operation(
+    "update",
+    "write",
+    text=updated_text,
+    bare_output=True,
+    adopts=True,
+    only_pages=_only_pages,
+    served="write",
+)
 def update(
     workspace: Workspace,
     *,
