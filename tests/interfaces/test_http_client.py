@@ -146,6 +146,15 @@ def test_a_client_says_nothing_of_files_outside_its_project(laptop, home):
     assert laptop("add")["created"] == 0
 
 
+def test_a_server_goes_by_its_clients_days(served, laptop):
+    row = {"id": "1", "role": "user", "ts": "2026-03-03T02:30:00Z", "text": "The heron shipped"}
+    laptop("add", laptop.write_rows("chat.jsonl", [row]))
+    for minutes, count in ((-480, 1), (None, 0), (540, 0)):
+        client = {"utc_offset_minutes": minutes}
+        assert len(served("timeline", until="2026-03-02", client=client)["episodes"]) == count
+    assert served.fault("timeline", client={"utc_offset_minutes": 1440})[1] == "invalid_input"
+
+
 def test_commands_print_what_they_would_on_the_server(laptop, project):
     laptop.put("vpn", "# VPN\n\n[Keys](keys)\n\nStaging needs it.\n", "--kind", "concept")
     laptop.put(

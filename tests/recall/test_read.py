@@ -65,7 +65,7 @@ def test_pages_hold_a_growing_conversation_once_and_start_near_the_handle(projec
     pattern = r"(?:turn|long)\d+"
     assert re.findall(pattern, " ".join(pages)) == re.findall(pattern, " ".join(texts))
     assert "assistant: (continued)" in "".join(pages)
-    assert "long2000 " in project("read", "t2.42p14")["text"]
+    assert "long2000 " in project("read", project.recall("long2000")[0]["handle"])["text"]
     assert project.code("read", "t2.31", "--page", len(pages) + 1) == "invalid_offset"
     for unknown in ("t9.1", "gt1.1", "0123abc", "fact_0", "page none", "../b.jsonl"):
         assert project.code("read", unknown) == "source_not_found"

@@ -1,6 +1,7 @@
 """Handles: the short names in labels, which `kenning read` opens.
 
     t12.345           the turn at line 345 of source 12, which is part of a conversation
+    t12.345p6         its sixth piece, if it is a long one
     s12.40            line 40 of source 12, which is a snapshot of a file
     gt12.345, gs12.40 the same in the global store
     docs/db.md:40-52  lines of a file in the project, where that is short enough
@@ -16,6 +17,8 @@ from kenning.model.citation import Citation, is_relative
 LONGEST_PLACE = 40
 #: A passage that starts by this line is on the first page of `read`, so its handle needs no line.
 _NEAR_THE_TOP = 30
+#: Likewise this many pieces of a long turn.
+_FIRST_PIECES = 3
 
 
 def turn_handle(scope: str, source_id: int, line: int) -> str:
@@ -32,8 +35,12 @@ def page_handle(scope: str, slug: str, line: int = 1) -> str:
     return f"global {name}" if scope == "global" else name
 
 
-def citation_handle(scope: str, citation: Citation, *, has_moved: bool = False) -> str:
+def citation_handle(
+    scope: str, citation: Citation, *, has_moved: bool = False, piece: int = 0
+) -> str:
     """Name cited lines or turns: by their place if that is short and still right."""
+    if piece > _FIRST_PIECES:
+        return f"{turn_handle(scope, citation.source_id, citation.lines[0])}p{piece}"
     is_short = len(citation.place) <= LONGEST_PLACE and is_relative(citation.path)
     if is_short and scope == "project" and not has_moved and citation.role != "commit":
         return citation.place

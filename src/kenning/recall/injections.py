@@ -23,6 +23,7 @@ Reason = Literal[
     "policy",
     "left-off",
     "prompt",
+    "period",
     "episode",
     "later",
     "command",

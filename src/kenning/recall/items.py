@@ -231,7 +231,9 @@ class _Builder:
             freshness=freshness,
             author=_author(excerpt.speaker or excerpt.role, source.shared_by),
             place=citation.place,
-            handle=citation_handle(item.scope, opened, has_moved=opened != citation),
+            handle=citation_handle(
+                item.scope, opened, has_moved=opened != citation, piece=excerpt.piece
+            ),
         )
 
     def _check_whole(self, source: Source) -> CheckedCitation:

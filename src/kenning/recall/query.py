@@ -3,7 +3,6 @@
 import math
 import os
 import re
-from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from kenning.mirrors.index.index_schema import Shape, commit_term
@@ -12,7 +11,7 @@ from kenning.model.errors import KenningError, io_error
 from kenning.model.records import NamedTuple
 from kenning.recall.query_expansion import weighted_terms
 from kenning.recall.vocabulary import forms_of
-from kenning.text.dates import periods_in, without_dates
+from kenning.text.dates import local_today, periods_in, without_dates
 from kenning.text.languages import languages_among
 from kenning.text.terms import query_terms, symbols_of, terms_of
 from kenning.workspace.searching import Opened
@@ -109,7 +108,7 @@ def parse_query(query: str, searcher: Searcher) -> RecallQuery:
         ]
     days = [
         (period.first.toordinal() - _DAYS_BEFORE, period.last.toordinal() + _DAYS_AFTER)
-        for period in periods_in(query, date.today())[:_MOST_PERIODS]
+        for period in periods_in(query, local_today())[:_MOST_PERIODS]
     ]
     is_only_days = bool(days) and set(query_terms(without_dates(query))) <= set(terms_of(_VAGUE))
     full_score = sum(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from datetime import date
 from typing import Annotated
 
 from kenning.model.errors import InvalidError
@@ -12,7 +11,14 @@ from kenning.recall.items import Item
 from kenning.recall.packing import RecallResult, pack, render
 from kenning.recall.pipeline import Recaller
 from kenning.recall.spelling import corrected, render_corrections
-from kenning.text.dates import TimeRange, local_day, local_time, read_moment, read_range
+from kenning.text.dates import (
+    TimeRange,
+    local_day,
+    local_time,
+    local_today,
+    read_moment,
+    read_range,
+)
 from kenning.text.periods import period_of_work_question
 from kenning.text.secrets import mask_result
 from kenning.text.tokens import count_tokens
@@ -86,7 +92,7 @@ def recall(
         for store in stores:
             store.view = store.view.as_of(moment)
 
-    days = period_of_work_question(query, local_time(moment).date() if moment else date.today())
+    days = period_of_work_question(query, local_time(moment).date() if moment else local_today())
     if days:
         period = period.within(TimeRange.of_days(days))
     lists_work = days is not None or (file is None and not query.strip())

@@ -8,6 +8,7 @@ from kenning.model.errors import NotFoundError
 from kenning.operation import operation
 from kenning.recall.injections import KEPT_DAYS, InjectedItem, Injections, Reason
 from kenning.store import pages
+from kenning.text.dates import local_clock
 from kenning.text.printable import one_line
 from kenning.text.private import without_private
 from kenning.workspace.workspace import Workspace
@@ -23,6 +24,7 @@ _REASONS: dict[Reason, str] = {
     "prompt": "it matches the prompt",
     "episode": "it is part of an episode that matches the prompt",
     "later": "it came later, on the subject of an episode that matches the prompt",
+    "period": "it was done in the days that the prompt asks about",
     "command": "it is about the command",
     "file": "it is about the file being edited",
     "error": "it is about the error that a command gave",
@@ -66,7 +68,7 @@ def _text(reply: WhyResult) -> str:
     lines = [f"Conversation {reply.conversation}"]
     for injection in reply.injections:
         agent = f", to subagent {injection.agent}" if injection.agent else ""
-        lines.append(f"\n{injection.at[:19]}Z {injection.host}, {injection.moment}{agent}")
+        lines.append(f"\n{local_clock(injection.at)} {injection.host}, {injection.moment}{agent}")
         # An episode's turns are given for one reason, so they share a line.
         alike = groupby(injection.items, key=lambda item: (*item[:4], item.score))
         lines += [_line(list(items)) for _, items in alike] or ["  nothing stored"]

@@ -1,8 +1,10 @@
 """Dates in questions and in transcripts."""
 
 import re
-from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 from kenning.model.errors import InvalidError
 from kenning.model.identity import timestamp
@@ -28,6 +30,9 @@ _COUNT = r"\d{9,}(\.\d+)?|\d\.\d+e\+\d+"
 #: The mail parser takes far more, but ignores what it doesn't know, such as PM or CET.
 _MAIL_DATE = r"(\w{3}, )?\d\d? [A-Za-z]+ \d{4} \d\d:\d\d(:\d\d)? ([-+]\d{4}|GMT|UTC)"
 _WORD = re.compile(r"\d{4}-\d\d-\d\d|[a-z0-9]+")
+
+#: The zone of the client that a server is answering. None stands for this process's own.
+_ZONE: ContextVar[timezone | None] = ContextVar("zone", default=None)
 
 
 class Period(NamedTuple):
@@ -141,7 +146,7 @@ def _range_end(text: str, name: str, *, is_end: bool) -> str | None:
         return read_moment(text, name, is_end=is_end)
     from kenning.text.periods import named_period
 
-    period, other_words = named_period(f"in {text}", date.today())
+    period, other_words = named_period(f"in {text}", local_today())
     if period is None or set(other_words) - {"in"}:
         message = f"{name} must be like 2031-04-09, 2031-04-09T14:00, 7d or yesterday, not {text!r}"
         raise InvalidError("invalid_input", message)
@@ -157,9 +162,28 @@ def _duration(text: str) -> timedelta | None:
 def _stored(moment: datetime) -> str:
     """Write a time as it is stored. One without a zone is local."""
     try:
-        return timestamp(moment)
+        return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=_ZONE.get()))
     except (OverflowError, OSError, ValueError):  # at the calendar's ends, or before 1970
         return timestamp(moment.replace(tzinfo=UTC))
+
+
+@contextmanager
+def in_zone(utc_offset_minutes: int | None) -> Iterator[None]:
+    """Take local time to be this far ahead of UTC, while answering a client."""
+    zone = None
+    if utc_offset_minutes is not None:
+        if abs(utc_offset_minutes) >= 24 * 60:
+            raise InvalidError("invalid_input", "a time zone is less than 24 hours from UTC")
+        zone = timezone(timedelta(minutes=utc_offset_minutes))
+    token = _ZONE.set(zone)
+    try:
+        yield
+    finally:
+        _ZONE.reset(token)
+
+
+def local_today() -> date:
+    return datetime.now(_ZONE.get()).date()
 
 
 def local_time(stored: str) -> datetime:
@@ -170,8 +194,8 @@ def local_time(stored: str) -> datetime:
     moment = datetime.fromisoformat(stored)
     try:
         if stored.endswith(_NO_TIME):
-            return moment.replace(tzinfo=None).astimezone()
-        return moment.astimezone()
+            return moment.replace(tzinfo=_ZONE.get()).astimezone(_ZONE.get())
+        return moment.astimezone(_ZONE.get())
     except (OverflowError, OSError, ValueError):  # at the calendar's ends, or before 1970
         return moment
 

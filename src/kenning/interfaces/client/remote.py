@@ -1,6 +1,7 @@
 """The client of a server's store, for a project whose files are on this machine."""
 
 import os
+import time
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -136,7 +137,9 @@ class RemoteStore:
             for part in (self.location.root or "", os.path.realpath(self.workspace.caller.folder))
         )
         checkout = RemoteCheckout(root, folder, current_branch(self.location))
-        return Client(checkout, at_terminal=self.workspace.caller.actor == "person")
+        is_person = self.workspace.caller.actor == "person"
+        offset = time.localtime().tm_gmtoff // 60
+        return Client(checkout, at_terminal=is_person, utc_offset_minutes=offset)
 
     def _post(
         self,

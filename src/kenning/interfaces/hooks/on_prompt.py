@@ -1,7 +1,6 @@
 """Answer a prompt with the facts, pages and earlier work that bear on it, or mostly nothing."""
 
 import re
-from datetime import date
 from functools import partial
 
 from kenning.interfaces.hooks.briefing import Briefing
@@ -13,6 +12,7 @@ from kenning.recall.occasions import names_a_subject, subject_of_prompt
 from kenning.recall.query import QueryParser
 from kenning.recall.relevance import MOST_ITEMS, relevant
 from kenning.recall.spelling import Correction, corrected, render_corrections
+from kenning.text.dates import local_today
 from kenning.text.fences import without_own_words
 from kenning.text.periods import period_of_work_question
 from kenning.text.printable import both_ends
@@ -32,7 +32,7 @@ def answer_prompt(briefing: Briefing) -> None:
     if not prompt:
         return
     presenter = ItemPresenter(briefing, prompt)
-    if days := period_of_work_question(prompt, date.today()):
+    if days := period_of_work_question(prompt, local_today()):
         from kenning.interfaces.hooks.period_question import list_work_done
 
         list_work_done(briefing, presenter, days)

@@ -28,7 +28,7 @@ def list_work_done(briefing: Briefing, presenter: ItemPresenter, days: Period) -
             break
         chosen.append(item)
     given_before = len(briefing.given)
-    presenter.show(by_date(chosen), "prompt", briefing.earlier)
+    presenter.show(by_date(chosen), "period", briefing.earlier)
     if len(briefing.given) > given_before:
         note = f"those are the episodes of work from {days.first} to {days.last}"
         if is_partial:

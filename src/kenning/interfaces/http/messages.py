@@ -39,6 +39,8 @@ class Client(NamedTuple):
     files: dict[str, str] | None = None
     #: A person typed the command. Only an admin's token is believed.
     at_terminal: bool = False
+    #: How far its clock is ahead of UTC. Without it, days are those of the server's zone.
+    utc_offset_minutes: int | None = None
 
 
 class OperationReply(NamedTuple):

@@ -34,6 +34,7 @@ from kenning.model.remote_caller import Access, RemoteCaller
 from kenning.operation import Operation
 from kenning.operation.roles import restrict_to_role
 from kenning.store.tokens import Token
+from kenning.text.dates import in_zone
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -109,25 +110,32 @@ class Routes:
     ) -> OperationReply:
         check_offered(operation)
         assert operation.served
-        caller, given = self._read(request, body, operation.served, operation.name)
+        caller, given, utc_offset = self._read(request, body, operation.served, operation.name)
         check_offered(operation, given)
         arguments = checked_arguments(operation, offered_arguments(operation), given)
         only_reads = operation.served == "read"
         caller = caller._replace(request_id=None if only_reads else _request_id(request))
-        with self._watcher.workspace(caller, only_reads=only_reads) as workspace:
+        with (
+            in_zone(utc_offset),
+            self._watcher.workspace(caller, only_reads=only_reads) as workspace,
+        ):
             return _reply(workspace, operation(workspace, **arguments))
 
     def _run(self, route: ClientRoute, request: Request, body: bytes) -> OperationReply:
-        caller, given = self._read(request, body, route.access, route.path)
+        caller, given, utc_offset = self._read(request, body, route.access, route.path)
         message = read_as(route.request_type, given, "request")
-        with self._watcher.workspace(caller, only_reads=route.access == "read") as workspace:
+        with (
+            in_zone(utc_offset),
+            self._watcher.workspace(caller, only_reads=route.access == "read") as workspace,
+        ):
             if caller.handle is not None and not route.for_roles:
                 restrict_to_role(workspace, route.path, is_allowed=False)
             return _reply(workspace, route.function(workspace, message))
 
     def _read(
         self, request: Request, body: bytes, access: Access, what: str
-    ) -> tuple[Caller, dict[str, Any]]:
+    ) -> tuple[Caller, dict[str, Any], int | None]:
+        """Give a request's caller, its arguments, and its minutes ahead of UTC if it says."""
         token: Token = request.state.token
         RemoteCaller(token.access).require(access, what)
         if unknown := sorted(request.query_params.keys() - {"changeset"}):
@@ -149,7 +157,7 @@ class Routes:
             ),
             session=request.headers.get(messages.SESSION_HEADER) or None,
         )
-        return caller, given
+        return caller, given, client.utc_offset_minutes
 
 
 def _cited(path: str, encoded: str) -> bytes:
