@@ -1,8 +1,8 @@
 """What running servers cost.
 
-Each agent has a `kenning serve`, and one of those has the project's worker. The store has 10,000
+Each agent has a `kenning serve`, and one of those has the project's worker. The store has 1,000
 turns like those of [Speed](#speed). Each server has answered one `recall`, and each agent has sent
-12 prompts, all agents at once and with no pause. Memory is read after that, and is proportional
+10 prompts, all agents at once and with no pause. Memory is read after that, and is proportional
 (PSS), so a page that processes share counts once. It includes the mapped parts of the index and the
 vectors. A hook that a busy worker doesn't take within 250 ms does the work itself.
 """
@@ -21,8 +21,8 @@ from measuring import HOOK, KENNING, Inputs, MissingInputError, Run, measure, pr
 from reporting import duration, table
 
 AGENTS = (1, 8)
-CONVERSATIONS = 100
-PROMPTS = 12
+#: There is one prompt about each.
+CONVERSATIONS = 10
 IDLE_SECONDS = 10
 #: A hook that opens the store itself has more than this, and one that hands over far less.
 MEGABYTES_OF_A_HANDOVER = 18
@@ -37,9 +37,8 @@ def megabytes(processes: list[psutil.Process]) -> str:
 
 
 def measured(project: Path, agents: int, questions: list[str]) -> list[object]:
-    def converse(agent: int) -> list[Run]:
-        own = questions[agent * PROMPTS : (agent + 1) * PROMPTS]
-        return [measure(HOOK, project, prompt_event(question, project)) for question in own]
+    def converse(_: int) -> list[Run]:
+        return [measure(HOOK, project, prompt_event(question, project)) for question in questions]
 
     with ExitStack() as stack:
         for _ in range(agents):
