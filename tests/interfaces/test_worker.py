@@ -24,6 +24,7 @@ from kenning.workspace.worker_address import workers_folder
 from tests.support.hooks import lay_down
 from tests.support.hosts import RULE, append, claude
 from tests.support.review import Review
+from tests.support.tiny_berts import embedding_bert
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs Unix sockets")
 
@@ -175,6 +176,23 @@ def test_a_hook_imports_almost_nothing_before_it_hands_over():
     loaded = subprocess.check_output([sys.executable, "-E", "-c", script], text=True).split()
     assert {name for name in loaded if not name.startswith("kenning")} <= {"_json", "_socket", "gc"}
     assert len(loaded) < 13
+
+
+def test_only_a_worker_searches_by_meaning_and_it_loads_a_model_that_comes_later(project, tmp_path):
+    project.remember("The sedan needs new tyres before the harbour run.")
+    project.remember("A physician comes on Fridays.")
+    asked = {"prompt": "what does the automobile need before the harbour run?"}
+
+    def scores(session):
+        assert "sedan" in hook(project, session, **asked).text
+        return [given.score for record in records(project, session) for given in record.given]
+
+    with worker_for(project):
+        by_words = scores("before")
+        project("models", "pull", embedding_bert(tmp_path / "tiny"))
+        project("embed")
+        wait_until(lambda: time.sleep(1.1) or scores(os.urandom(4).hex()) != by_words)
+    assert scores("after") == by_words
 
 
 def test_what_was_forgotten_or_erased_a_moment_ago_is_not_given(project):

@@ -7,7 +7,7 @@ from kenning.mirrors.index.passages import pieces
 from kenning.model.citation import RecalledCommit
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Source
-from kenning.recall.episodes import Episode, SourcedTurn, cut_into_episodes
+from kenning.recall.episodes import Episode, SourcedTurn, episodes_in_turn
 from kenning.recall.handles import citation_handle, turn_handle
 from kenning.recall.items import EpisodeSummary, Item
 from kenning.recall.replaced import OutdatedTurns
@@ -159,7 +159,8 @@ class EpisodeReader:
         self._view = store.view
         self._outdated = OutdatedTurns.of(store)
         self._episodes: dict[_TurnKey, Episode] = {}
-        self._read: set[int] = set()
+        #: For each source that has been read, the episodes of its conversation still to be cut.
+        self._read: dict[int, Iterator[Episode]] = {}
         self._matched: dict[_TurnKey, MatchedEpisode] = {}
 
     def add(self, item: Item) -> MatchedEpisode | None:
@@ -187,13 +188,15 @@ class EpisodeReader:
             return Episode([(source, turn)])
         if source.id not in self._read:
             series = current_series(self._view, source)[1]
-            self._read.update([source.id, *(part.id for part in series)])
             turns = (
                 (part, turn) for part in series for turn in unmasked_turns_of(self._view, part)
             )
-            for episode in cut_into_episodes(turns):
-                self._episodes |= dict.fromkeys(map(_key, episode.turns), episode)
-        return self._episodes.get(_key_of_item(item))
+            ids = [source.id, *(part.id for part in series)]
+            self._read |= dict.fromkeys(ids, episodes_in_turn(turns))
+        key = _key_of_item(item)
+        while key not in self._episodes and (episode := next(self._read[source.id], None)):
+            self._episodes |= dict.fromkeys(map(_key, episode.turns), episode)
+        return self._episodes.get(key)
 
 
 def item_key(item: Item) -> tuple[object, ...]:

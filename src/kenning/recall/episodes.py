@@ -8,7 +8,7 @@ with that its handle, while its conversation grows.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from kenning.model.conversation import RECORDS, WORK, Turn
 from kenning.model.entities import Source
@@ -55,10 +55,9 @@ class Episode(NamedTuple):
     @property
     def dialogue(self) -> list[SourcedTurn]:
         """What was said, less commands, edits and the agent's narration."""
-        following = [*(turn for _, turn in self.turns[1:]), None]
         return [
             (source, turn)
-            for (source, turn), after in zip(self.turns, following, strict=True)
+            for source, turn, after in self._with_following()
             if turn.role != WORK and not narrates(turn, after)
         ]
 
@@ -71,13 +70,20 @@ class Episode(NamedTuple):
     @property
     def outcome(self) -> SourcedTurn | None:
         """The agent's last answer about the work itself, rather than to "commit this"."""
-        answer, is_answering_a_request = None, True
-        for source, turn in self.dialogue:
+        first = last = None  # the earliest answer so far, and the last one to the request at hand
+        for source, turn, after in reversed(self._with_following()):
             if turn.role == "user":
-                is_answering_a_request = _names_a_subject(turn) or not _is_housekeeping(turn)
-            elif turn.role == "assistant" and not is_plan(turn):
-                answer = (source, turn) if is_answering_a_request or not answer else answer
-        return answer
+                if last and (not _is_housekeeping(turn) or _names_a_subject(turn)):
+                    return last
+                last = None
+            elif turn.role == "assistant" and not (is_plan(turn) or narrates(turn, after)):
+                first = source, turn
+                last = last or first
+        return last or first
+
+    def _with_following(self) -> list[tuple[Source, Turn, Turn | None]]:
+        following = [*(turn for _, turn in self.turns[1:]), None]
+        return [(*pair, after) for pair, after in zip(self.turns, following, strict=True)]
 
     @property
     def title(self) -> str:
@@ -120,9 +126,14 @@ class Episode(NamedTuple):
 
 def cut_into_episodes(turns: Iterable[SourcedTurn]) -> list[Episode]:
     """Cut one conversation's turns, or a run of commits. Withdrawn turns are left out."""
+    return list(episodes_in_turn(turns))
+
+
+def episodes_in_turn(turns: Iterable[SourcedTurn]) -> Iterator[Episode]:
+    """Cut lazily, for a caller that may not need the later episodes."""
     shown = [(source, turn) for source, turn in turns if turn.text]
-    starts = list(_starts([turn for _, turn in shown]))
-    return [Episode(shown[start:end]) for start, end in pairwise([*starts, len(shown)])]
+    bounds = chain(_starts([turn for _, turn in shown]), [len(shown)])
+    return (Episode(shown[start:end]) for start, end in pairwise(bounds))
 
 
 def carries_on(request: str, earlier: Sequence[Turn]) -> bool:

@@ -141,8 +141,10 @@ def _own_terms(matched: MatchedEpisode) -> Counter[str]:
     """Count the words of the parts of an episode that say what it settled."""
     parts = [*matched.matches[:2], *matched.conclusion(), *islice(matched.persons_words(), 8)]
     text = " ".join(dict.fromkeys(without_trailers(part.text) for part in parts))
-    terms = terms_of(text[:_CHARACTERS_READ])
-    return Counter(term for term in terms if not (is_common(term) or is_routine(term)))
+    counts = Counter(terms_of(text[:_CHARACTERS_READ]))
+    for term in [term for term in counts if is_common(term) or is_routine(term)]:
+        counts.pop(term)
+    return counts
 
 
 def _key_terms(own: Counter[str], question: RecallQuery, searcher: Searcher) -> dict[str, float]:
@@ -172,7 +174,7 @@ def _sequels(
     for group in groups.values():
         passages = group[:_PASSAGES_JUDGED]
         text = "\n".join(excerpt.text for _, excerpt in passages)
-        terms = {term for term in terms_of(text) if not is_common(term)}
+        terms = {term for term in set(terms_of(text)) if not is_common(term)}
         shared = weights.keys() & terms
         similarity = sum(map(weights.__getitem__, shared)) / sum(weights.values())
         similarity *= math.sqrt(_USUAL_TERMS / max(len(terms), _USUAL_TERMS))

@@ -18,6 +18,7 @@ from kenning.workspace.workspace import Workspace
 #: What a rehearsal doesn't reach, if its prompt matches nothing.
 _MODULES = (
     "interfaces.hooks.before_edit",
+    "interfaces.hooks.episode_brief",
     "interfaces.hooks.on_start",
     "interfaces.hooks.on_tool",
     "recall.recall",
