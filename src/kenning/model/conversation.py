@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from json.encoder import encode_basestring
 
 from kenning.model.records import NamedTuple
 
@@ -67,19 +68,37 @@ class Turn(NamedTuple):
         return "\n".join(self.text.split("\n")[2:]) if self.has_failed else None
 
 
+_KEYS = [f'"{field}": ' for field in Turn._fields]
+
+
 def _cut(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def write_turns(turns: Iterable[Turn]) -> bytes:
     """Encode turns as chat JSON Lines, the stored form for every host."""
-    rows = [
-        {name: value for name, value in zip(Turn._fields, turn, strict=True) if value is not None}
-        for turn in turns
+    return "".join(map(_line_of, turns)).encode()
+
+
+def _line_of(turn: Turn) -> str:
+    """Write what `json.dumps` would, less the fields that are None, in half the time."""
+    fields = [
+        key + (encode_basestring(value) if type(value) is str else _encode(value))
+        for key, value in zip(_KEYS, turn, strict=True)
+        if value is not None
     ]
-    # One call is far quicker than one a row. Within a string, these quotes would be escaped.
-    lines = json.dumps(rows, ensure_ascii=False)[1:-1].replace('}, {"id": ', '}\n{"id": ')
-    return f"{lines}\n".encode() if rows else b""
+    return f"{{{', '.join(fields)}}}\n"
+
+
+def _encode(value: object) -> str:
+    if value is True:
+        return "true"
+    return str(value) if type(value) is int else json.dumps(value, ensure_ascii=False)
+
+
+def without_typed_marks(content: bytes) -> bytes:
+    """Drop `is_typed` from encoded turns. Within a string, these quotes would be escaped."""
+    return content.replace(b', "is_typed": true', b"")
 
 
 def read_turns(content: bytes) -> Iterator[Turn]:

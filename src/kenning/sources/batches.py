@@ -18,7 +18,7 @@ from kenning.sources.transcripts.chat import messages_in_array
 from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.runs import Reader
 from kenning.text.encoding import decode
-from kenning.workspace.checkout import find_checkout
+from kenning.workspace.checkout import ancestors, find_checkout
 from kenning.workspace.location import is_inside
 from kenning.workspace.presence import agent_sign
 from kenning.workspace.workspace import Workspace
@@ -37,6 +37,7 @@ class TranscriptTrust:
     def __init__(self, workspace: Workspace, named: Collection[str]) -> None:
         self._workspace = workspace
         self._named = {os.path.realpath(path) for path in named}
+        self._is_in_repository = cache(_is_in_repository)
 
     def believes(self, path: str) -> bool:
         if self._is_run_by_agent:
@@ -45,26 +46,26 @@ class TranscriptTrust:
         is_projects = self._workspace.location.scope == "project" and root and is_inside(path, root)
         if is_projects and path not in self._named:
             return False
-        return not _is_tracked_by_git(path)
+        return not (self._is_in_repository(os.path.dirname(path)) and _is_tracked_by_git(path))
 
     @cached_property
     def _is_run_by_agent(self) -> bool:
         return self._workspace.caller.interface == "mcp" or agent_sign() is not None
 
 
+def _is_in_repository(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(above, ".git")) for above in ancestors(folder))
+
+
 def _is_tracked_by_git(path: str) -> bool:
     """Whether Git tracks a file, which may then have come from anyone who can commit."""
-    from pathlib import Path
-
     from kenning.mirrors.git_process import run_git
 
-    file = Path(path)
-    if not any((folder / ".git").exists() for folder in file.parents):
-        return False
-    arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--", file.name]
+    folder, name = os.path.split(path)
+    arguments = ["--literal-pathspecs", "ls-files", "--error-unmatch", "--", name]
     with suppress(OSError):
         # Status 1 says that it isn't tracked. Any other failure leaves that unknown.
-        return run_git(str(file.parent), *arguments).returncode != 1
+        return run_git(folder, *arguments).returncode != 1
     return True
 
 

@@ -142,7 +142,7 @@ class _Session:
             )
         content = dig(row, "message", "content")
         if (text := text_in(content, "text")) and not any(map(row.get, _HOST_FLAGS)):
-            yield Said(row.get("uuid"), "assistant", text)
+            yield _said(row, "assistant", text)
         for block in rows_in(content):
             if "name" in block:
                 self._calls[block.get("id")] = (block, row)
@@ -178,6 +178,8 @@ class _Session:
 
     def _unqueue(self, text: str) -> bool:
         """Drop a queued message that has turned up in a row of its own. True if it had left."""
+        if not (self._queued or self._absorbed):
+            return False
         has_left = any(_queued_text(queued) == text for queued in self._absorbed)
         self._queued = [queued for queued in self._queued if _queued_text(queued) != text]
         self._absorbed = [queued for queued in self._absorbed if _queued_text(queued) != text]
@@ -233,6 +235,12 @@ def events_of_prompt(id: str, text: str) -> Iterator[Said]:
     return (event._replace(is_typed=False) for event in events)
 
 
+def _said(row: Row, role: str, text: str, is_typed: bool = False) -> Said:
+    """A row's own message, already placed: most events are these, and copying one takes time."""
+    id, time, cwd, branch = map(row.get, ("uuid", "timestamp", "cwd", "gitBranch"))
+    return Said(id, role, text, time, None, cwd, branch, (), None, is_typed)
+
+
 def _placed(event: Said | Did, row: Row) -> Said | Did:
     time = event.time or row.get("timestamp")
     return event._replace(time=time, cwd=row.get("cwd"), branch=row.get("gitBranch"))
@@ -259,7 +267,7 @@ def _prompt_events(row: Row, text: str) -> Iterator[Said]:
     id = row.get("uuid")
     plan = string(row.get("planContent"))
     if not plan and not (text.startswith(_PLAN_PROMPT) and _AFTER_PLAN in text):
-        yield Said(id, "user", text, is_typed=_is_typed(row))
+        yield _said(row, "user", text, _is_typed(row))
         return
     yield approved_plan(id, plan or text.removeprefix(_PLAN_PROMPT).rpartition(_AFTER_PLAN)[0])
     after = text.replace(plan.strip(), "") if plan else text.rpartition(_AFTER_PLAN)[2]
@@ -299,14 +307,24 @@ def _is_typed(row: Row) -> bool:
 
 
 def _prompt(row: Row, content: object) -> str:
-    is_prompt = (
-        not any(map(row.get, (*_HOST_FLAGS, "isSidechain")))
-        and row.get("promptSource") != "system"
-        and dig(row, "origin", "kind") in (None, "human")
+    is_hosts = (
+        any(map(row.get, _HOST_FLAGS))
+        or row.get("isSidechain")
+        or row.get("promptSource") == "system"
+        or dig(row, "origin", "kind") not in (None, "human")
     )
-    texts = [without_tags(text, *_HOST_TAGS) for text in texts_in(content, "text") if is_prompt]
-    texts = [_command(text) if text.startswith("<command-") else text for text in texts]
-    return "\n\n".join(text for text in texts if text and not text.startswith(_HOST_OPENINGS))
+    if is_hosts:
+        return ""
+    if isinstance(content, str):
+        return _typed_part(content)
+    return "\n\n".join(filter(None, map(_typed_part, texts_in(content, "text"))))
+
+
+def _typed_part(text: str) -> str:
+    text = without_tags(text, *_HOST_TAGS)
+    if text.startswith("<command-"):
+        text = _command(text)
+    return "" if text.startswith(_HOST_OPENINGS) else text
 
 
 def _result(call: Did, block: Row) -> list[Did]:

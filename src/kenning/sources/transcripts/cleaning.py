@@ -14,6 +14,7 @@ from kenning.text.fences import without_own_words
 from kenning.text.private import without_private
 from kenning.text.secrets import mask_label, mask_secrets
 
+_HEXADECIMAL = re.compile("[0-9a-f-]+")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 #: Its arguments may be what was to be forgotten, and its output is the store's own content.
 _OWN_COMMAND = re.compile(r"""(?<![\w.-])kenning(?:\.exe)?["']?[ \t]+[-a-z]|\.kenning[/\\]""")
@@ -26,9 +27,12 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
     folder = clean(event.cwd or cwd)
     files = _names(event.files, folder, projects) if event.files else []
     role, speaker, text, has_failed, status = WORK, None, "", None, None
+    is_typed = rewinds_to = None
     if isinstance(event, Said):
         role, speaker = clean(event.role) or "unknown", clean(event.speaker)
         text = _words(without_private(event.text, is_prompt=role == "user"))
+        is_typed = True if event.is_typed and role == "user" else None
+        rewinds_to = parse_time(event.rewinds_to) if event.rewinds_to else None
     elif event.refused_tool:
         role, text, files = "assistant", _refused_text(event, files), []
     elif event.command is None:
@@ -37,14 +41,18 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
         text, has_failed, status = _command_text(event), event.has_failed, event.exit_status
     if not text:
         return None
-    id, time, branch = clean(event.id) or id, parse_time(event.time), clean(event.branch)
-    turn = Turn(
-        id, role, text, line, time, speaker, folder, branch, files or None, has_failed, status
+    id, time, branch = _id(event.id) or id, parse_time(event.time), clean(event.branch)
+    # fmt: off
+    return Turn(
+        id, role, text, line, time, speaker, folder, branch, files or None, has_failed, status,
+        is_typed, rewinds_to,
     )
-    if isinstance(event, Said) and event.rewinds_to:
-        turn = turn._replace(rewinds_to=parse_time(event.rewinds_to))
-    is_typed = isinstance(event, Said) and event.is_typed and role == "user"
-    return turn._replace(is_typed=True) if is_typed else turn
+    # fmt: on
+
+
+def _id(value: object) -> str | None:
+    """Like `clean`, but quick for the usual UUID. No secret is known by hexadecimal digits alone."""
+    return value if isinstance(value, str) and _HEXADECIMAL.fullmatch(value) else clean(value)
 
 
 def _names(files: Sequence[object], folder: str | None, projects: Projects) -> list[str]:

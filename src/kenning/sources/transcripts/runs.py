@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
-from kenning.model.conversation import Turn, write_turns
+from kenning.model.conversation import Turn, without_typed_marks, write_turns
 from kenning.model.entities import IMPORTERS_EDITION, Bookmark
 from kenning.model.limits import MEBIBYTE
 from kenning.model.source_store import Snapshot
@@ -179,13 +179,9 @@ def grouped(turns: Iterable[Turn]) -> Iterator[list[Turn]]:
 
 def _filled(run: Snapshot, turns: list[Turn], is_trusted: bool) -> Snapshot:
     marked = write_turns(turns)
-    if not any(turn.is_typed for turn in turns):
+    unmarked = without_typed_marks(marked)
+    if unmarked == marked:
         return run._replace(content=marked)
-    lines = zip(turns, marked.split(b"\n"), strict=False)
-    unmarked = b"".join(
-        write_turns([turn._replace(is_typed=None)]) if turn.is_typed else line + b"\n"
-        for turn, line in lines
-    )
     content, twin = (marked, unmarked) if is_trusted else (unmarked, marked)
     return run._replace(content=content, twin_hash=hashlib.sha256(twin).hexdigest())
 

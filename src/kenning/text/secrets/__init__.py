@@ -14,7 +14,8 @@ from typing import Any, TypeVar
 
 from kenning.model.citation import Citation
 from kenning.text.private import without_private
-from kenning.text.secrets.tokens import HANDLE, TOKEN, certain_tokens, likely_tokens
+from kenning.text.secrets.screening import Screen, any_of
+from kenning.text.secrets.tokens import HANDLE, TOKEN, certain_tokens, likely_tokens, token_signs
 from kenning.text.secrets.values import Secret, has_context
 
 __all__ = [
@@ -56,9 +57,19 @@ _NOT_ONLY_WORDS = (
 )
 
 
+def _any_sign() -> str:
+    """A pattern that every text with a secret matches. An escaped line end may complete a clue."""
+    from kenning.text.secrets.context import CONTEXT_CLUES
+
+    return rf"{token_signs()}|(?i:{any_of(sorted(CONTEXT_CLUES))})|\\n"
+
+
+_SCREEN = Screen(_any_sign)
+
+
 def all_secrets(text: str) -> list[Secret]:
     """Find live and weak secrets. They come in no order, and may overlap."""
-    if len(text) < _SHORTEST_TEXT or hash(text) in _clean:
+    if len(text) < _SHORTEST_TEXT or not _SCREEN.lets_through(text) or hash(text) in _clean:
         return []
     found = list(certain_tokens(text))
     searched = text.replace("\\n", " \n")  # inside JSON, a line's end is two characters

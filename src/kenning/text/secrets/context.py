@@ -183,9 +183,9 @@ _RULES = (
 )
 #: What follows `user:password` in the connection strings of Go's MySQL driver.
 _GO_ADDRESSES = ("@tcp(", "@unix(")
-_CLUES = Clues(
-    {"cookie", *_NAME_CLUES, *_GO_ADDRESSES, *(clue for rule in _RULES for clue in rule.clues)}
-)
+#: No secret is found by its context in a text that, in lower case, has none of these.
+CONTEXT_CLUES = {"cookie", *_NAME_CLUES, *_GO_ADDRESSES}.union(*(rule.clues for rule in _RULES))
+_CLUES = Clues(CONTEXT_CLUES)
 
 
 def secrets_in_context(text: str, lowered: str) -> Iterator[Secret]:

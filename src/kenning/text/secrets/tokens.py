@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from kenning.model.records import NamedTuple
+from kenning.text.secrets.screening import Screen, any_of
 from kenning.text.secrets.values import UUID, Secret, is_placeholder, is_random
 from kenning.text.skimming import Clues
 
@@ -58,7 +59,9 @@ _CERTAIN = (
     _Shape("a PyPI token", ("pypi-AgE",), r"pypi-AgE[\w-]{40,}"),
     _Shape("a Hugging Face token", ("hf_",), _START + r"hf_[A-Za-z0-9]{34,}"),
 )
-_CLUES = Clues(clue for shape in _CERTAIN for clue in shape.clues)
+_CERTAIN_CLUES = [clue for shape in _CERTAIN for clue in shape.clues]
+_CLUES = Clues(_CERTAIN_CLUES)
+_SCREEN = Screen(lambda: any_of(_CERTAIN_CLUES))
 
 #: The library's detectors that go by context, which `context.py` covers, or match any key's header.
 _UNUSED_DETECTORS = (
@@ -103,8 +106,13 @@ _PLACED = (
 )
 
 
+def token_signs() -> str:
+    """A pattern that matches in every text that has a certain or a likely token."""
+    return f"{any_of(_CERTAIN_CLUES)}|[A-Za-z0-9_-]{{{_SHORTEST_RUN}}}"
+
+
 def certain_tokens(text: str) -> Iterator[Secret]:
-    if not (clues := _CLUES.within(text)):
+    if not (_SCREEN.lets_through(text) and (clues := _CLUES.within(text))):
         return
     for shape in _CERTAIN:
         if not clues.isdisjoint(shape.clues):
