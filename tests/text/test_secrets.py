@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kenning.mirrors.index import index_mirror
 from kenning.text import secrets
-from kenning.text.secrets import context, describe_secret, mask_live_secrets, mask_secrets
+from kenning.text.secrets import context, describe_secret, mask_live_secrets, mask_secrets, tokens
 from tests.support.hooks import prompt, told
 from tests.support.team import every_object
 
@@ -18,6 +18,23 @@ RANDOM = "q7ZkP2xv" + "Lm9TbR4w" + "Yh3NcJ8d" + "Fs6GtV1e"
 HEX = "3f9a1c7e" + "5b2d8046" + "a1c9e7f3" + "0b5d2468"
 UUID = "0b5d2468-3f9a-4c7e-9b2d-8046a1c9e7f3"
 SAID = f"the password for the staging db is {PASSWORD}"
+
+
+@pytest.fixture(params=["few texts", "many texts"])
+def screens(request, monkeypatch):
+    """A process that has read many texts screens them first, which must hide no secret."""
+    for screen in (secrets._SCREEN, tokens._SCREEN):
+        monkeypatch.setattr(screen, "_asked", 0)
+        monkeypatch.setattr(screen, "_search", None)
+        if request.param == "many texts":
+            screen.compile()
+
+
+def test_the_screen_passes_over_plain_words_but_no_secret_among_odd_characters(screens, request):
+    is_compiled = "many" in request.node.name.rpartition("[")[2]
+    assert secrets._SCREEN.lets_through("The heron nests in May.") != is_compiled
+    for text in (f"\ud800 é {SAID.upper()}", f"\0 ghp_{RANDOM[:16]}", f"zq_{RANDOM}\udfff"):
+        assert secrets.MASK in mask_secrets(text)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +83,7 @@ SAID = f"the password for the staging db is {PASSWORD}"
         ("sqlplus -s app/{}@db", PASSWORD),
     ],
 )
-def test_only_the_value_is_masked(template, value):
+def test_only_the_value_is_masked(template, value, screens):
     text, masked = template.format(value), template.format("[secret]")
     assert mask_secrets(text) == mask_live_secrets(text) == mask_secrets(masked) == masked
     assert value not in describe_secret(text)

@@ -81,19 +81,18 @@ def write_turns(turns: Iterable[Turn]) -> bytes:
 
 
 def _line_of(turn: Turn) -> str:
-    """Write what `json.dumps` would, less the fields that are None, in half the time."""
-    fields = [
-        key + (encode_basestring(value) if type(value) is str else _encode(value))
-        for key, value in zip(_KEYS, turn, strict=True)
-        if value is not None
-    ]
+    """Write what `json.dumps` would, less the fields that are None, but more quickly."""
+    fields = []
+    for key, value in zip(_KEYS, turn, strict=True):
+        if value is None:
+            continue
+        if type(value) is str:
+            fields.append(key + encode_basestring(value))
+        elif type(value) in (int, bool):
+            fields.append(key + str(value).lower())
+        else:
+            fields.append(key + json.dumps(value, ensure_ascii=False))
     return f"{{{', '.join(fields)}}}\n"
-
-
-def _encode(value: object) -> str:
-    if value is True:
-        return "true"
-    return str(value) if type(value) is int else json.dumps(value, ensure_ascii=False)
 
 
 def without_typed_marks(content: bytes) -> bytes:

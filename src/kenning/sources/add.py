@@ -59,8 +59,8 @@ def add(workspace: Workspace, paths: Sequence[Path] | Path = ()) -> AddResult:
         path for path in tracked if is_under(path, folders) and is_empty(location.on_disk(path))
     ]
     run = _LocalAdd(workspace, paths, named, folders, emptied)
-    with indexing_aside(workspace):
-        run.run()
+    with indexing_aside(workspace) as start_indexer:
+        run.run(when_long=start_indexer)
         run.correct_dates()
     return run.result(run.removed)
 

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import NamedTuple
@@ -119,7 +119,8 @@ class BatchedAdd(ABC):
     def store(self, batch: Batch) -> None:
         """Store a batch, and note each snapshot's outcome. The last batch may be empty."""
 
-    def run(self) -> None:
+    def run(self, when_long: Callable[[], None] = lambda: None) -> None:
+        """Read and store everything. `when_long` is called before each batch that is full."""
         files = list(dict.fromkeys(found for place in self._places for found in _files_at(place)))
         while True:
             batch: Batch = []
@@ -130,6 +131,7 @@ class BatchedAdd(ABC):
                     batch.append((path, snapshot))
                     size += len(snapshot.content)
                     if size >= BATCH_BYTES or len(batch) >= BATCH_SNAPSHOTS:
+                        when_long()
                         self.store(batch)
                         batch, size = [], 0
             self.store(batch)

@@ -7,7 +7,7 @@ be started, or dies, nothing is lost but time.
 import gc
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -20,12 +20,15 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def indexing_aside(workspace: Workspace) -> Iterator[None]:
-    """Index the block's commits in the background, up to two behind, and catch up at its end."""
+def indexing_aside(workspace: Workspace) -> Iterator[Callable[[], None]]:
+    """Index the block's commits in the background, up to two behind, and catch up at its end.
+
+    That begins at the second commit, or sooner if the block calls what it is given.
+    """
     indexer = _Indexer(workspace)
     workspace.index_later = indexer.hand_over
     try:
-        yield
+        yield indexer.start
     finally:
         workspace.index_later = None
         indexer.stop()
@@ -38,19 +41,23 @@ class _Indexer:
         self._workspace = workspace
         self.batches = 0
         self._is_at_work = False
+        self._may_start = (os.cpu_count() or 1) > 1
         self._process: Popen[bytes] | None = None
 
     def hand_over(self) -> None:
         """Have one batch indexed. One at a time, the index's lock is never held for long."""
         self.batches += 1
-        if self.batches == 1:
+        if self.batches == 1 and not self._process:
             return  # if it is the only one, no second process could help
-        if self.batches == 2 and (os.cpu_count() or 1) > 1:
-            self._start()
+        self.start()
         if not self._ask():
             self._workspace.index.catch_up()
 
-    def _start(self) -> None:
+    def start(self) -> None:
+        """Start the second process, unless that has been tried or there is no core for it."""
+        if not self._may_start:
+            return
+        self._may_start = False
         from subprocess import DEVNULL, PIPE, Popen
 
         location = self._workspace.location

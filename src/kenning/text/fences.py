@@ -44,6 +44,8 @@ def fenced(text: str) -> str:
 
 def without_own_words(text: str) -> str:
     """Blank out recalled text and instruction blocks, keeping every other line's number."""
+    if "<" not in text and '"' not in text:  # every clue has one of them
+        return text
     for clue, pattern in _OWN_WORDS.items():
         if clue in text:
             text = re.sub(pattern, lambda match: "\n" * match[0].count("\n"), text)

@@ -1,6 +1,7 @@
 """Find the file paths that a text mentions."""
 
 import re
+from functools import lru_cache
 
 from kenning.text.skimming import words_ending
 
@@ -18,13 +19,15 @@ def paths_in(text: str, cwd: str | None = None) -> set[str]:
         likely += words_ending(_BUILD_FILE, text)
     if not likely:
         return set()
-    paths = (word.strip("@").rstrip(".") for word in _WORD.findall(likely.replace("\\", "/")))
     prefix = (cwd or ".").replace("\\", "/").rstrip("/") + "/"
-    return {
-        path.removeprefix(prefix).removeprefix("./")
-        for path in paths
-        if len(path) <= _LONGEST_PATH and _FILE.search(path)
-    }
+    paths = filter(None, map(_as_path, _WORD.findall(likely.replace("\\", "/"))))
+    return {path.removeprefix(prefix).removeprefix("./") for path in paths}
+
+
+@lru_cache(maxsize=1 << 12)  # a project's conversations name the same files again and again
+def _as_path(word: str) -> str | None:
+    path = word.strip("@").rstrip(".")
+    return path if len(path) <= _LONGEST_PATH and _FILE.search(path) else None
 
 
 def with_folders(path: str) -> list[str]:

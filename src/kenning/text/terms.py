@@ -112,7 +112,9 @@ def indexed(text: str, languages: Sequence[str] | None = None) -> str:
     # Most text that isn't ASCII only has dashes, arrows or an ellipsis, and needs no folding.
     is_plain = text.isascii() or not any(map(_needs_folding, non_ascii_characters(text)))
     folded = text if is_plain else _fold(text, single_characters=True)
-    parts = [folded, *_language_names(folded), "".join(map(_ADDED_TERMS.__getitem__, tokens))]
+    # Leaving out the plain words, which add nothing, keeps the table small enough to be quick.
+    added = [_ADDED_TERMS[token] for token in tokens if not (token.isalpha() and token.islower())]
+    parts = [folded, *_language_names(folded), "".join(added)]
     for code in languages_of(text, tokens) if languages is None else languages:
         parts += [tag_of(code), *tagged_stems(text, code)]
     return " ".join(parts)

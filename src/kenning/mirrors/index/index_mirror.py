@@ -258,7 +258,8 @@ class IndexMirror:
                     version = view.recallable_version(owner.kind, owner.entity)
                     if version is not None and owner.layer not in closed_layers:
                         document = view.document(owner.kind, owner.entity)
-                        for entry in entries(view, document, version, name):
+                        # Handed over one by one, each would have to wake tantivy's thread.
+                        for entry in list(entries(view, document, version, name)):
                             writer.add_document(entry)
                 writer.commit()
             finally:

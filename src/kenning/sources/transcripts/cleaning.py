@@ -51,7 +51,7 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
 
 
 def _id(value: object) -> str | None:
-    """Like `clean`, but quick for the usual UUID. No secret is known by hexadecimal digits alone."""
+    """Like `clean`, but quick for a UUID: no rule finds a secret in hexadecimal digits alone."""
     return value if isinstance(value, str) and _HEXADECIMAL.fullmatch(value) else clean(value)
 
 

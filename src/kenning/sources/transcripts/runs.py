@@ -121,7 +121,7 @@ class Reader:
                 open_call = None
             elif open_call is None:
                 open_call = start
-            if events and (turns := list(self._turns(events, log, number, f"line-{number}"))):
+            if events and (turns := self._turns(events, log, number, f"line-{number}")):
                 if turns[0].ts is None and (written := _unread_time(events)):
                     file.report(number, f"is kept without its time: {written} is not ISO 8601")
                 count += len(turns)
@@ -132,7 +132,8 @@ class Reader:
 
     def _turns(
         self, events: Iterable[Event], conversation: Log | Dialogue, line: int, id: str
-    ) -> Iterator[Turn]:
+    ) -> list[Turn]:
+        turns = []
         for position, event in enumerate(events):
             if isinstance(event, Unknown):
                 self.unknown_rows[f"{conversation.host} {clean(event.type) or 'untyped'}"[:80]] += 1
@@ -140,7 +141,8 @@ class Reader:
             own_id = f"{id}.{position}" if position else id
             turn = turn_of(event, own_id, line, conversation.cwd, self.projects)
             if turn and self.keeps(turn):
-                yield turn
+                turns.append(turn)
+        return turns
 
     def _runs(
         self, empty: Snapshot, follows: Bookmark | None, marked: _BookmarkedTurns, is_trusted: bool
