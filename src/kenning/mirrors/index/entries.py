@@ -65,18 +65,22 @@ def entries(view: View, document: Document, version: int, owner: str) -> Iterato
     else:
         found = _file_entries(view, document, version)
     is_page, is_source = isinstance(document, Page), isinstance(document, Source)
-    for excerpt, place, shape, title, path, files, mentions, commits, traits in found:
+    for excerpt, place, shape, title, path, files, mentions, commits, traits in list(found):
         text = excerpt.text
         entry = tantivy.Document()
         entry.add_text("owner", owner)
         # A page should match its links' text, and not the paths behind them.
         entry.add_text("words", indexed(_LOCAL_DESTINATION.sub("]", text) if is_page else text))
-        for field, label in (("title", title), ("path", path), ("speaker", excerpt.speaker)):
-            if label:
-                entry.add_text(field, _indexed_label(label))
+        if title:
+            entry.add_text("title", _indexed_label(title))
+        if path:
+            entry.add_text("path", _indexed_label(path))
+        if excerpt.speaker:
+            entry.add_text("speaker", _indexed_label(excerpt.speaker))
         entry.add_text("symbols", " ".join(symbols_of(text)))
-        for name in {name for file in files for name in with_folders(file)}:
-            entry.add_text("files", name)
+        if files:
+            for name in {name for file in files for name in with_folders(file)}:
+                entry.add_text("files", name)
         for name in mentions if is_source else paths_in(text):
             entry.add_text("mentions", name)
         for term in commits:
@@ -190,6 +194,8 @@ def _shape_of(turn: Turn) -> Shape:
 
 def _edited_for(turns: list[Turn]) -> dict[int, list[str]]:
     """Map each request, and its last answer, to the files that were edited between them."""
+    if not any(turn.files for turn in turns):
+        return {}
     starts = [position for position, turn in enumerate(turns) if turn.role == "user"]
     edited = {}
     for start, end in pairwise([0, *starts, len(turns)]):

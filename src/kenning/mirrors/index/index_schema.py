@@ -54,9 +54,10 @@ class Excerpt(NamedTuple):
 
     def to_bytes(self) -> bytes:
         """Serialise without JSON, which would take a tenth of the time of indexing."""
-        numbers = f"{self.first_line} {self.last_line} {self.turn_number} {self.piece}"
-        labels = self.heading, self.turn_id, self.role, self.speaker, self.said_at
-        fields = [numbers, self.text, *[label or "" for label in labels]]
+        text, first_line, last_line, heading, turn_id, role, speaker, said_at, number, piece = self
+        numbers = f"{first_line} {last_line} {number} {piece}"
+        labels = heading or "", turn_id or "", role or "", speaker or "", said_at or ""
+        fields = numbers, text, *labels
         return _NOT_UTF8.join(map(str.encode, fields))
 
     @classmethod
