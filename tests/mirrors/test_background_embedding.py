@@ -136,6 +136,19 @@ def test_a_turn_keeps_a_vector_for_each_different_word(project, model, starts):
     assert json.loads((project.store / "vectors/state.json").read_text())["words"] == 2
 
 
+def test_only_a_command_that_failed_is_embedded(project, model, starts):
+    rows = [
+        hosts.claude("user", CAR),
+        *hosts.claude_tool("a", "Bash", {"command": "make heron"}),
+        *hosts.claude_tool("b", "Bash", {"command": "make otter"}, error="no rule"),
+    ]
+    project("add", project.write("s1.jsonl", hosts.lines(rows)))
+    in_background(project)
+    assert meaning_check(project)["detail"].endswith("for 2 of 2 passages")
+    assert any("make otter" in text for text in project.texts("mammal"))
+    assert any("make heron" in text for text in project.texts("heron"))
+
+
 def test_a_bad_model_is_tried_once_and_doctor_names_it(project, model, starts, tmp_path):
     (model / "model.safetensors").write_bytes(b"")
     project.add("1.md", CAR)

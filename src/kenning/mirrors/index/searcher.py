@@ -90,9 +90,11 @@ class Searcher:
             self._frequencies[shape.name, term] = self._count(both)
         return self._frequencies[shape.name, term], size
 
-    def count_of(self, versions: Sequence[int]) -> int:
-        """How many passages these documents have."""
-        return self._count(Query.term_set_query(schema(), "version", list(versions)))
+    def count_of(self, versions: Sequence[int], shapes: Sequence[int]) -> int:
+        """How many passages of these shapes these documents have."""
+        parts = _restrictions(Within(shapes, versions))
+        query = Query.boolean_query([(Occur.Must, part) for part in parts])
+        return self._count(query) if versions else 0
 
     def _count(self, query: Query) -> int:
         with watching_for_damage():

@@ -14,6 +14,9 @@ from kenning.model.entities import Page, Source
 from kenning.store import pages
 from kenning.store.view import View
 
+#: Edits, and commands that worked, are found by their words. They would take a third of the time.
+EMBEDDED_SHAPES = tuple(shape for shape in Shape if shape != Shape.WORK)
+
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 
 
@@ -47,6 +50,8 @@ def texts_of(view: View, searcher: Searcher, version: int) -> Iterator[PassageTe
         title = end_of_path if document.title == document.origin else document.title
     earlier: PassageText | None = None
     for hit in searcher.passages_of(version):
+        if hit.shape not in EMBEDDED_SHAPES:
+            continue
         excerpt = searcher.excerpt(hit)
         if hit.shape == Shape.TURN:
             earlier = earlier or _turn_before(view, searcher, hit)

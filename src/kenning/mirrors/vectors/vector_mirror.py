@@ -15,6 +15,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kenning.embeddings.inference import Embedder
 from kenning.embeddings.model_cache import Card
@@ -22,7 +23,7 @@ from kenning.mirrors.cursor import Cursor, can_follow
 from kenning.mirrors.index import index_schema
 from kenning.mirrors.index.searcher import Searcher, Within
 from kenning.mirrors.vectors.compaction import compacted, touched_by
-from kenning.mirrors.vectors.passage_texts import PassageText, texts_of
+from kenning.mirrors.vectors.passage_texts import EMBEDDED_SHAPES, PassageText, texts_of
 from kenning.mirrors.vectors.state import FORMAT, STATE, State, read_state, write_state
 from kenning.mirrors.vectors.table import Quantised, VectorRow, VectorTable
 from kenning.model.entities import Redaction
@@ -144,11 +145,11 @@ class VectorMirror:
                     return VectorCounts(embedded, reused, self._tidy(opener()))
 
     def count(self, searcher: Searcher) -> tuple[int, int]:
-        """How many passages have a vector, and how many there are."""
+        """How many passages have a vector, and how many should."""
         versions = self._view.recallable_versions()
         table = self._table()
-        held = int(np.isin(table.rows["version"], versions).sum()) if table else 0
-        return held, searcher.count_of(versions)
+        held = int(np.isin(_versions_held(table), versions).sum()) if table else 0
+        return held, searcher.count_of(versions, EMBEDDED_SHAPES)
 
     def _table(self) -> VectorTable | None:
         def read() -> VectorTable | None:
@@ -227,7 +228,7 @@ class VectorMirror:
 
     def _missing(self, table: VectorTable, searcher: Searcher) -> tuple[int, Iterator[PassageText]]:
         """Count and yield unembedded texts, the latest first, as the likeliest to be wanted."""
-        held = table.rows["version"]
+        held = _versions_held(table)
         lacking = np.setdiff1d(self._view.recallable_versions(), held).tolist()
         versions = self._by_recency(lacking, searcher)
         unfinished = table.state.unfinished
@@ -239,18 +240,19 @@ class VectorMirror:
             for version in versions:
                 yield from texts_of(self._view, searcher, version)
 
-        return searcher.count_of([*versions, unfinished or 0]) - begun, texts()
+        return searcher.count_of([*versions, unfinished or 0], EMBEDDED_SHAPES) - begun, texts()
 
     def _by_recency(self, versions: list[int], searcher: Searcher) -> list[int]:
         """Order conversations and facts by their day, with pages among them, and files last."""
-        days = dict.fromkeys(versions, 0)
-        if len(versions) > 1:
-            for day, of_day in searcher.versions_by_day(Within(versions=versions)):
-                days |= dict.fromkeys(of_day, day)
-            day_of_pages = max(max(days.values()) - _DAYS_AHEAD_OF_PAGES, 1)
-            undated = self._view.recallable([version for version in versions if not days[version]])
-            days |= {version: day_of_pages for version in undated if undated[version][0] == "page"}
-        return sorted(versions, key=lambda version: (days[version], version), reverse=True)
+        if not versions:
+            return []
+        days: dict[int, int] = {}
+        for day, of_day in searcher.versions_by_day(Within(EMBEDDED_SHAPES, versions)):
+            days |= dict.fromkeys(of_day, day)
+        day_of_pages = max(max(days.values(), default=0) - _DAYS_AHEAD_OF_PAGES, 1)
+        undated = self._view.recallable([version for version in days if not days[version]])
+        days |= {version: day_of_pages for version in undated if undated[version][0] == "page"}
+        return sorted(days, key=lambda version: (days[version], version), reverse=True)
 
     def _append(
         self,
@@ -271,12 +273,13 @@ class VectorMirror:
     def _tidy(self, searcher: Searcher) -> int:
         with self._lock():
             table = self._table()
-            held, _ = self.count(searcher)
-            # Another worktree's versions are in the index, and would only be embedded again.
-            indexed = searcher.count_of(np.unique(table.rows["version"]).tolist()) if table else 0
-            if table and indexed < (1 - _MOST_DEAD) * table.state.rows:
-                held = self._compact(table, searcher).state.rows
-        return held
+            if table and table.state.rows:
+                # Another worktree's versions are in the index, and would only be embedded again.
+                versions = _versions_held(table)
+                indexed = searcher.count_of(np.unique(versions).tolist(), EMBEDDED_SHAPES)
+                if indexed < (1 - _MOST_DEAD) * len(versions):
+                    self._compact(table, searcher)
+            return self.count(searcher)[0]
 
     def _compact(
         self, table: VectorTable, searcher: Searcher, *, doubts_all: bool = False
@@ -317,6 +320,11 @@ class VectorMirror:
         write_state(self._path, state)
         for name in set(os.listdir(self._path)) - {state.folder, STATE}:
             shutil.rmtree(os.path.join(self._path, name), ignore_errors=True)
+
+
+def _versions_held(table: VectorTable) -> NDArray[np.int64]:
+    """List each row's version, but for rows of shapes that are no longer embedded."""
+    return table.rows["version"][np.isin(table.rows["shape"], EMBEDDED_SHAPES)]
 
 
 def _batches(
