@@ -193,7 +193,7 @@ def _check(result: int) -> None:
 
 if __name__ == "__main__":  # `add`'s second process, doomed once it has started up
     import kenning.mirrors.index.entries  # noqa: F401
-    from kenning.sources import indexer
+    from kenning.workspace import indexer
     from kenning.workspace.caller import Caller
 
     die_after(float(sys.argv[1]))

@@ -8,7 +8,6 @@ from kenning.model.entities import Page
 from kenning.model.errors import InvalidError
 from kenning.model.settings_schema import LinkFormat
 from kenning.operation import CliOption, Path, operation
-from kenning.sources.indexer import indexing_aside
 from kenning.store.links import LinkFollower
 from kenning.text.encoding import decode
 from kenning.workspace.creation import (
@@ -109,8 +108,7 @@ def init(
     created, status = ensure_store(workspace, exclude=not no_git_exclude)
     if folder:
         is_new = workspace.adopted is None
-        with indexing_aside(workspace):
-            adopt(workspace, folder)
+        adopt(workspace, folder)
         is_open = is_new and not defaults and len(workspace.config_folders) == 1
         write_settings(workspace.location, _style(workspace) if is_open else {}, keep=True)
         write_settings(workspace.location, chosen)

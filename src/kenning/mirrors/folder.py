@@ -214,9 +214,8 @@ class Folder:
 
     def record(self, files: Collection[ScannedFile]) -> None:
         """Record that the store has absorbed these states of files."""
-        stored = {
-            page.key: page for page in pages.at_keys(self._live, [file.key for file in files])
-        }
+        keys = [scanned.key for scanned in files]
+        stored = {page.key: page for page in pages.at_keys(self._live, keys)}
         for scanned in files:
             self._record(scanned, stored.get(scanned.key))
 

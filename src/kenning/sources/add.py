@@ -12,12 +12,12 @@ from kenning.model.source_store import Snapshot
 from kenning.operation import Path, operation
 from kenning.sources.batches import AddResult, Batch, BatchedAdd
 from kenning.sources.git.file_dates import FileDates
-from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake
 from kenning.sources.shared_files import SharedFiles, is_under
 from kenning.sources.skipping import left_out_text
 from kenning.sources.transcripts.file import File
 from kenning.store import sources
+from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.workspace import Workspace
 
 

@@ -12,12 +12,12 @@ from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot, Taken
 from kenning.operation import Path, operation
 from kenning.sources.consent import Consent
-from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import in_batches
 from kenning.sources.local_store import source_store
 from kenning.sources.source_lookup import ShownSource, shown
 from kenning.text.encoding import decode, storable
 from kenning.workspace.graph_engine import GraphState, graph_state
+from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.workspace import Workspace
 
 _EXTENSIONS = (

@@ -15,6 +15,7 @@ from kenning.store.schema import create_store, open_shared
 from kenning.store.view import View
 from kenning.workspace.checkout import ancestors, find_checkout
 from kenning.workspace.discovery import project_location
+from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.location import Location, is_inside
 from kenning.workspace.orphaned_stores import lost_store_hint
 from kenning.workspace.own_files import ensure_private_config
@@ -143,7 +144,7 @@ def adopt(workspace: Workspace, folder: str) -> None:
             intent = Intent("adopt", adoption.path, {}, workspace.caller.actor, "absorbed")
             commit(live, intent, [change(old, adoption)])
     workspace.reopen()
-    with workspace.database.loading():
+    with indexing_aside(workspace), workspace.database.loading():
         workspace.absorb()
     workspace.index.catch_up(workspace.caller.progress)
 

@@ -108,7 +108,8 @@ def _fact_entries(fact: Fact, version: int) -> Iterator[_Entry]:
 
 
 def _page_entries(view: View, page: Page, version: int) -> Iterator[_Entry]:
-    described = mask_result(pages.describe(view, page.id))
+    described = pages.describe(view, page.id)
+    own_title, summary = mask_result((described.title, described.summary))
     text = storable(decode(shown_content(view, page)).text)
     front = read_front_matter(text)
     labels = [
@@ -118,10 +119,10 @@ def _page_entries(view: View, page: Page, version: int) -> Iterator[_Entry]:
         for label in front.texts(field)
     ]
     body = "\n" * text.count("\n", 0, front.body_start) + text[front.body_start :]
-    found = passages(body, "markdown") or [Passage(described.summary or described.title, 1, 1)]
+    found = passages(body, "markdown") or [Passage(summary or own_title, 1, 1)]
     for position, passage in enumerate(found):
-        about = [described.summary, *labels] if position == 0 else []
-        title = " ".join(dict.fromkeys([described.title, *passage.headings]))
+        about = [summary, *labels] if position == 0 else []
+        title = " ".join(dict.fromkeys([own_title, *passage.headings]))
         place = place_in_document(version, position)
         yield _Entry(_excerpt(passage), place, Shape.PAGE, title, " ".join([page.name, *about]))
 

@@ -18,7 +18,6 @@ from kenning.sources.capture.places import HOSTS, transcripts_of
 from kenning.sources.capture.repository_transcripts import RepositoryTranscripts, retire_copies
 from kenning.sources.capture.rereading import reread
 from kenning.sources.capture.transcript import known_transcript
-from kenning.sources.indexer import indexing_aside
 from kenning.sources.intake import Intake, in_batches
 from kenning.sources.local_store import new_among, source_store, turns_in_run
 from kenning.sources.projects import Projects, home_of, worktrees_of
@@ -30,6 +29,7 @@ from kenning.sources.transcripts.events import Dialogue, Log, Recognised
 from kenning.sources.transcripts.file import File, Report
 from kenning.sources.transcripts.rows import row_of
 from kenning.workspace.checkout import find_checkout
+from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.location import is_inside, registry
 from kenning.workspace.workspace import Workspace
 

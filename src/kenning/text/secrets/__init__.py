@@ -90,10 +90,15 @@ def live_secrets(text: str) -> Iterator[Secret]:
     """Find the secrets that look real, skipping the slow rules where none could match."""
     if has_context(text):  # without any, the rules cost less than compiling these patterns
         long_words = (word for word in text.split() if len(word) >= _SHORTEST_TEXT)
-        has_hard_word = any(re.search(_NOT_ONLY_WORDS, word) for word in long_words)
+        has_hard_word = any(map(_is_hard_word, long_words))
         if not has_hard_word and not re.search(_NUMBER_OR_PHRASE, text):
             return certain_tokens(text)
     return (secret for secret in all_secrets(text) if secret.strength == "live")
+
+
+def _is_hard_word(word: str) -> bool:
+    is_ordinary = word.isalpha() and word[1:].islower() and len(word) < 16  # as most are
+    return not is_ordinary and re.search(_NOT_ONLY_WORDS, word) is not None
 
 
 def describe_secret(text: str, known: str = "", *, only_certain: bool = False) -> str | None:
