@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
-from kenning.recall.brief import gather, latest_rival
+from kenning.recall.brief import gather
 from kenning.recall.episode_items import MatchedEpisode, item_key
 from kenning.recall.items import Item
 from kenning.recall.query import parse_query
@@ -15,8 +15,8 @@ _CHARACTERS_A_TOKEN = 4
 _WHOLE = 0.4
 #: Of a longer one, this share goes to its conclusion and the person's words.
 _ESSENTIALS = 0.15
-#: The newest good match is looked for among the leaders and so many more.
-_RUNNERS_UP = 12
+#: Those wait for so many more matches.
+_RUNNERS_UP = 3
 
 
 def with_best_episode(
@@ -27,22 +27,24 @@ def with_best_episode(
     best = next(item for item in leaders if item.is_turn)
     subject = gather(opened, question, [best], lambda _: True, 1)
     characters = budget * _CHARACTERS_A_TOKEN
+    whole = _WHOLE * characters
     amendments = [
         part
-        for sequel in subject.sequels
-        for part in (sequel.found()[0], *_completion(sequel, characters))
+        for sequel in filter(subject.is_amendment, subject.sequels)
+        for part in (sequel.found()[0], *(sequel.whole() if sequel.characters <= whole else ()))
     ]
+    is_short = bool(subject.episodes) and subject.episodes[0].characters <= whole
     completion = [part for matched in subject.episodes for part in _completion(matched, characters)]
     at = leaders.index(best) + 1
-    runners_up = list(islice(rest, _RUNNERS_UP))
+    runners_up = list(islice(rest, 0 if is_short else _RUNNERS_UP))
     ordered = chain(
         leaders[:at],
         current_first(opened, question, amendments),
         leaders[at:],
-        latest_rival([best, *leaders[at:], *runners_up]),
         subject.facts,
-        current_first(opened, question, completion),
         runners_up,
+        current_first(opened, question, (sequel.best for sequel in subject.sequels)),
+        current_first(opened, question, completion),
         rest,
     )
     given: set[object] = set()

@@ -18,6 +18,7 @@ from kenning.workspace.searching import Opened
 _WHOLE_BEST, _WHOLE_OTHER = 0.7, 0.25
 #: Of a longer one, so many of the person's turns come before the other episodes.
 _FIRST_REMARKS = 4
+_SEQUELS_FOLLOWED = 2
 #: So many matches come before the rest of the best episode, if they have this share of its score.
 _FIRST_MATCHES, _RIVAL = 4, 0.6
 _LATE_RIVAL = 0.55
@@ -32,6 +33,9 @@ class Subject(NamedTuple):
     sequels: list[MatchedEpisode]
     #: Facts that have been recorded about it since.
     facts: list[Item]
+
+    def is_amendment(self, sequel: MatchedEpisode) -> bool:
+        return any(_outdates(sequel, earlier) for earlier in (*self.episodes, *self.sequels))
 
 
 def gather(
@@ -52,19 +56,22 @@ def gather(
                 episodes.append(matched)
     sequels: list[MatchedEpisode] = []
     facts: dict[str, Item] = {}
-    for matched in episodes:
+    # What changed an episode may have been changed in its turn.
+    for matched in chain(episodes, islice(sequels, _SEQUELS_FOLLOWED)):
         later = later_work(opened, reader, matched, question, is_wanted)
         # Of a lesser episode's sequels, only the one that outdates it is worth the room.
         sequels += [
             sequel
             for sequel in later.episodes
-            if sequel not in sequels
-            and (
-                matched is episodes[0] or sequel.handle == matched.changed_by or sequel.best.commit
-            )
+            if sequel not in sequels and (matched is episodes[0] or _outdates(sequel, matched))
         ]
         facts |= {fact.id: fact for fact in later.facts}
     return Subject(episodes, sequels, list(facts.values()))
+
+
+def _outdates(sequel: MatchedEpisode, matched: MatchedEpisode) -> bool:
+    commits = [matched.best.commit] if matched.best.commit else matched.commits
+    return sequel.handle in (matched.changed_by, *(commit.reverted_by for commit in commits))
 
 
 def latest_rival(matches: Sequence[Item]) -> list[Item]:
@@ -82,8 +89,9 @@ def parts_by_worth(subject: Subject, characters: int) -> Iterator[Item]:
     matches = sorted(found, key=lambda item: -item.score)
     yield matches[0]
     for sequel in subject.sequels:
-        is_amendment = any(sequel.handle == episode.changed_by for episode in subject.episodes)
-        if sequel.characters <= characters * _WHOLE_OTHER * (2 if is_amendment else 1):
+        if sequel.characters <= characters * _WHOLE_OTHER * (
+            2 if subject.is_amendment(sequel) else 1
+        ):
             yield from _essentials(sequel, characters)
         yield sequel.found()[0]
     rivals = [item for item in matches[:_FIRST_MATCHES] if item.score >= _RIVAL * matches[0].score]

@@ -21,6 +21,7 @@ from kenning.workspace.workspace import Workspace
 _TurnKey = tuple[int, str | None, int]
 
 _MOST_FILES = 20
+_OPENING = 500
 #: A turn with one of these, and no subject, only steers the routine.
 _ROUTINE = ("commit", "comit", "push", "continue", "thank")
 
@@ -92,7 +93,9 @@ class MatchedEpisode:
     def persons_words(self) -> Iterator[Item]:
         """The request, then what else the person said, latest first. Of a long turn, its start."""
         request = self.episode.request
-        said = [pair for pair in self.dialogue if pair[1].role == "user" and _matters(pair[1])]
+        # Apart from what they answer, "yes" and "do both" mean nothing.
+        said = [pair for pair in self.dialogue if pair[1].role == "user"]
+        said = [pair for pair in said if subject_terms(pair[1].text[:_OPENING])]
         if request and request not in said[:1]:
             yield self._items(request)[0]
         for pair in [*said[:1], *reversed(said[1:])]:

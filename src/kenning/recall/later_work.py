@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date
-from itertools import islice
+from itertools import count, islice
 
 from kenning.mirrors.index.index_schema import NARRATION, Excerpt, Shape, whole_of
 from kenning.mirrors.index.searcher import Clause, Hit, Searcher, Within
@@ -40,6 +40,8 @@ _IF_IT_AMENDS, _IF_IT_CHANGES, _OTHERWISE = 0.2, 0.33, 0.5
 _SHARE_OF_A_FACT = 0.5
 _FEWEST_SHARED = 2
 _MOST_SEQUELS = 2
+#: A sequel's best passage scores as the episode's does, and each further one this much less.
+_NEXT_PASSAGE = 0.7
 _MOST_COMMANDS = 3
 _MOST_NAMES = 4
 
@@ -84,21 +86,27 @@ def later_work(
         Clause("words", term, weight / rarity(searcher.frequency("words", term), searcher.size))
         for term, weight in weights.items()
     ]
-    ended_at = matched.episode.ended_at
-    since = date.fromisoformat(ended_at[:10]).toordinal(), date.max.toordinal()
+    said_at = matched.best.date or matched.episode.ended_at
+    since = date.fromisoformat(said_at[:10]).toordinal(), date.max.toordinal()
     within = Within([Shape.TURN, Shape.RECORD, Shape.FACT], period=since)
-    later = _said_after(opened, clauses, within, ended_at)
-    like_this = question._replace(
-        terms=list(weights), clauses=clauses, speakers=[], days=[], embedding=None
-    )
+    own_turns = {(turn.id, turn.ts) for _, turn in matched.episode.turns}
+    later = [
+        (hit, excerpt)
+        for hit, excerpt in _said_after(opened, clauses, within, said_at)
+        if (excerpt.turn_id, excerpt.said_at) not in own_turns
+    ]
+    asked = [clause for clause in question.clauses if clause.field == "words"]
+    like_this = question._replace(clauses=clauses + asked, speakers=[], days=[], embedding=None)
 
     def items_at(hits: list[Hit]) -> Iterator[Item]:
         there = Within(places=[hit.place for hit in hits])
         found = islice(items(store, searcher, like_this._replace(within=there)), len(hits))
-        return (item._replace(score=matched.best.score) for item in found if is_wanted(item))
+        scores = (matched.best.score * _NEXT_PASSAGE**rank for rank in count())
+        wanted = zip(filter(is_wanted, found), scores, strict=False)
+        return (item._replace(score=round(score, 4)) for item, score in wanted)
 
     episodes = [reader.add(item) for item in reverts if is_wanted(item)]
-    for sequel in _sequels(later, weights, matched) + _renaming(opened, matched, within):
+    for sequel in _sequels(later, weights, matched) + _renaming(opened, matched, within, said_at):
         found = [reader.add(item) for item in items_at(sequel.hits)]
         if first := next((episode for episode in found if episode not in (None, matched)), None):
             episodes.append(first)
@@ -118,7 +126,7 @@ def _said_after(
     return [(hit, excerpt) for hit, excerpt in passages if (excerpt.said_at or "") > time]
 
 
-def _renaming(opened: Opened, matched: MatchedEpisode, within: Within) -> list[_Sequel]:
+def _renaming(opened: Opened, matched: MatchedEpisode, within: Within, since: str) -> list[_Sequel]:
     """Find where a name that the episode dwells on was renamed, in whatever other work."""
     texts = (without_trailers(item.text) for item in (matched.best, *matched.conclusion()))
     counts = Counter(re.findall(_NAME, " ".join(texts)))
@@ -131,7 +139,7 @@ def _renaming(opened: Opened, matched: MatchedEpisode, within: Within) -> list[_
     clauses = [Clause("words", term) for term in wholes]
     name = "|".join(names)
     renames = rf"[Rr]enam\w+\W+(?:\w+\W+)?(?:{name})\b|\b(?:{name})\W+(?:\w+\W+){{0,3}}renamed"
-    for hit, excerpt in _said_after(opened, clauses, within, matched.episode.ended_at):
+    for hit, excerpt in _said_after(opened, clauses, within, since):
         if re.search(renames, excerpt.text):
             return [_Sequel(0.0, True, excerpt.said_at or "", [hit])]
     return []
