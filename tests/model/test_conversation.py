@@ -13,7 +13,9 @@ TURNS = st.builds(
     id=TEXTS,
     role=TEXTS,
     text=TEXTS,
-    line=st.integers(),
+    line=st.integers() | st.none() | TEXTS,  # a teammate's file may hold anything
+    ts=st.none() | TEXTS,
+    exit_status=st.none() | st.integers(0, 1),
     files=st.none() | st.lists(TEXTS, max_size=2),
     has_failed=st.none() | st.booleans(),
     is_typed=st.sampled_from([None, True]),

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from json.encoder import encode_basestring
+from functools import lru_cache
+from json.encoder import encode_basestring as _quoted
 
 from kenning.model.records import NamedTuple
 
@@ -12,6 +13,8 @@ WORK = "tool"
 RECORDS = ("commit", "event")
 _LONGEST_CALL = 200
 _LONGEST_ERROR = 600
+#: A turn's first fields are its own. The rest are mostly those of the turns around it.
+_OWN_FIELDS = 5
 
 
 class Turn(NamedTuple):
@@ -68,9 +71,6 @@ class Turn(NamedTuple):
         return "\n".join(self.text.split("\n")[2:]) if self.has_failed else None
 
 
-_KEYS = [f'"{field}": ' for field in Turn._fields]
-
-
 def _cut(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
@@ -81,18 +81,27 @@ def write_turns(turns: Iterable[Turn]) -> bytes:
 
 
 def _line_of(turn: Turn) -> str:
-    """Write what `json.dumps` would, less the fields that are None, but more quickly."""
-    fields = []
-    for key, value in zip(_KEYS, turn, strict=True):
-        if value is None:
-            continue
-        if type(value) is str:
-            fields.append(key + encode_basestring(value))
-        elif type(value) in (int, bool):
-            fields.append(key + str(value).lower())
-        else:
-            fields.append(key + json.dumps(value, ensure_ascii=False))
-    return f"{{{', '.join(fields)}}}\n"
+    """Write what `_as_json` would, in a third of the time if the turn is of the usual shape."""
+    id, role, text, line, ts = turn.id, turn.role, turn.text, turn.line, turn.ts
+    try:
+        time = "" if ts is None else f', "ts": {_quoted(ts)}'
+        return (
+            f'{{"id": {_quoted(id)}, "role": {_quoted(role)}, "text": {_quoted(text)},'
+            f' "line": {line:d}{time}{_ending(*turn[_OWN_FIELDS:])}\n'
+        )
+    except (TypeError, ValueError):  # as for a list, which can't be looked up
+        return _as_json(Turn._fields, turn) + "\n"
+
+
+@lru_cache(maxsize=64, typed=True)
+def _ending(*values: object) -> str:
+    written = _as_json(Turn._fields[_OWN_FIELDS:], values)
+    return "}" if written == "{}" else f", {written[1:]}"
+
+
+def _as_json(names: Iterable[str], values: Iterable[object]) -> str:
+    row = {name: value for name, value in zip(names, values, strict=True) if value is not None}
+    return json.dumps(row, ensure_ascii=False)
 
 
 def without_typed_marks(content: bytes) -> bytes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import cache
 
 from kenning.model.errors import InvalidError
 from kenning.model.identity import timestamp
@@ -81,10 +82,10 @@ ALL_TIME = TimeRange()
 
 def parse_time(value: object) -> str | None:
     """Read ISO 8601, a mail's date, or a count since 1970. A time without a zone is UTC."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if isinstance(value, bool) or not isinstance(value, (str, int, float)):
         return None
     try:
-        if isinstance(value, str) and re.fullmatch(_AS_KEPT, value):
+        if isinstance(value, str) and _as_kept().fullmatch(value):
             datetime.fromisoformat(value)  # which raises if there is no such day
             return value
         text = str(value).strip()
@@ -92,6 +93,11 @@ def parse_time(value: object) -> str | None:
         return timestamp(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
     except (ValueError, OverflowError, OSError):
         return None
+
+
+@cache
+def _as_kept() -> re.Pattern[str]:
+    return re.compile(_AS_KEPT, re.ASCII)
 
 
 def _counted_time(count: float) -> datetime:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from kenning.model.codec import dig
 from kenning.sources.transcripts.events import Did, Event, Log, Said, Unknown, session_of
@@ -118,8 +119,10 @@ class _Session:
         return events
 
     def _user(self, row: Row) -> Iterator[Said | Did]:
-        content = dig(row, "message", "content")
-        results = [block for block in rows_in(content) if "tool_use_id" in block]
+        content = _content(row)
+        results = []
+        if isinstance(content, list):
+            results = [block for block in rows_in(content) if "tool_use_id" in block]
         for block in results:
             yield from self._outcome(row, block)
         if results and len(results) == len(content):
@@ -140,7 +143,7 @@ class _Session:
             yield Said(
                 f"queued-{time}", "user", _queued_text(queued), time, is_typed=_is_typed(row)
             )
-        content = dig(row, "message", "content")
+        content = _content(row)
         if (text := text_in(content, "text")) and not any(map(row.get, _HOST_FLAGS)):
             yield _said(row, "assistant", text)
         for block in rows_in(content):
@@ -235,10 +238,15 @@ def events_of_prompt(id: str, text: str) -> Iterator[Said]:
     return (event._replace(is_typed=False) for event in events)
 
 
+def _content(row: Row) -> Any:
+    message = row.get("message")
+    return message.get("content") if isinstance(message, dict) else None
+
+
 def _said(row: Row, role: str, text: str, is_typed: bool = False) -> Said:
     """A row's own message, already placed: most events are these, and copying one takes time."""
-    id, time, cwd, branch = map(row.get, ("uuid", "timestamp", "cwd", "gitBranch"))
-    return Said(id, role, text, time, None, cwd, branch, (), None, is_typed)
+    time, cwd, branch = row.get("timestamp"), row.get("cwd"), row.get("gitBranch")
+    return Said(row.get("uuid"), role, text, time, None, cwd, branch, (), None, is_typed)
 
 
 def _placed(event: Said | Did, row: Row) -> Said | Did:
@@ -248,7 +256,7 @@ def _placed(event: Said | Did, row: Row) -> Said | Did:
 
 def _starts_branch(row: Row) -> bool:
     """Whether a row is a prompt, which is the only place that a conversation is rewound to."""
-    content = dig(row, "message", "content")
+    content = _content(row)
     is_result = any("tool_use_id" in block for block in rows_in(content))
     is_linked = row.get("type") == "user" and "parentUuid" in row
     return is_linked and not is_result and bool(_prompt(row, content))
@@ -302,8 +310,8 @@ def _is_typed(row: Row) -> bool:
     """Whether a person typed this prompt. Older versions write neither of the fields."""
     if row.get("entrypoint") not in (None, *_INTERACTIVE):
         return False
-    is_human = dig(row, "origin", "kind") == "human"
-    return is_human or row.get("promptSource") in (None, "typed", "queued")
+    is_from_keyboard = row.get("promptSource") in (None, "typed", "queued")
+    return is_from_keyboard or dig(row, "origin", "kind") == "human"
 
 
 def _prompt(row: Row, content: object) -> str:
@@ -311,7 +319,7 @@ def _prompt(row: Row, content: object) -> str:
         any(map(row.get, _HOST_FLAGS))
         or row.get("isSidechain")
         or row.get("promptSource") == "system"
-        or dig(row, "origin", "kind") not in (None, "human")
+        or ("origin" in row and dig(row, "origin", "kind") not in (None, "human"))
     )
     if is_hosts:
         return ""

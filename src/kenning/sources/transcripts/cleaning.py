@@ -14,10 +14,10 @@ from kenning.text.fences import without_own_words
 from kenning.text.private import without_private
 from kenning.text.secrets import mask_label, mask_secrets
 
-_HEXADECIMAL = re.compile("[0-9a-f-]+")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 #: Its arguments may be what was to be forgotten, and its output is the store's own content.
 _OWN_COMMAND = re.compile(r"""(?<![\w.-])kenning(?:\.exe)?["']?[ \t]+[-a-z]|\.kenning[/\\]""")
+_USUAL_ROLES = ("user", "assistant")
 _LONGEST_COMMAND = 400
 _MOST_FILES = 100
 
@@ -29,7 +29,8 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
     role, speaker, text, has_failed, status = WORK, None, "", None, None
     is_typed = rewinds_to = None
     if isinstance(event, Said):
-        role, speaker = clean(event.role) or "unknown", clean(event.speaker)
+        role = event.role if event.role in _USUAL_ROLES else clean(event.role) or "unknown"
+        speaker = None if event.speaker is None else clean(event.speaker)
         text = _words(without_private(event.text, is_prompt=role == "user"))
         is_typed = True if event.is_typed and role == "user" else None
         rewinds_to = parse_time(event.rewinds_to) if event.rewinds_to else None
@@ -52,7 +53,9 @@ def turn_of(event: Said | Did, id: str, line: int, cwd: object, projects: Projec
 
 def _id(value: object) -> str | None:
     """Like `clean`, but quick for a UUID: no rule finds a secret in hexadecimal digits alone."""
-    return value if isinstance(value, str) and _HEXADECIMAL.fullmatch(value) else clean(value)
+    if isinstance(value, str) and not value.strip("0123456789abcdef-"):
+        return value
+    return clean(value)
 
 
 def _names(files: Sequence[object], folder: str | None, projects: Projects) -> list[str]:
@@ -89,6 +92,8 @@ def _words(text: str) -> str:
 
 def clean(value: object) -> str | None:
     """Convert an id, name or path to storable text with secrets masked. None if it is blank."""
+    if type(value) is str:
+        return _label(value)
     return _label(str(value)) if isinstance(value, (str, int)) else None
 
 

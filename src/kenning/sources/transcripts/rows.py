@@ -46,8 +46,14 @@ def texts_in(content: object, *block_types: str | None) -> list[str]:
     """The texts in a message's content, which is a string or a list of typed blocks."""
     if isinstance(content, str):
         return [content]
-    texts = [block.get("text") for block in rows_in(content) if block.get("type") in block_types]
-    return [text for text in texts if isinstance(text, str)]
+    if not isinstance(content, list):
+        return []
+    texts = []
+    for block in content:
+        is_wanted = isinstance(block, dict) and block.get("type") in block_types
+        if is_wanted and isinstance(text := block.get("text"), str):
+            texts.append(text)
+    return texts
 
 
 def text_in(content: object, *block_types: str | None) -> str:
