@@ -65,11 +65,24 @@ def test_a_commit_with_a_reason_comes_whole_and_once_with_the_changes_since(repo
     assert edit(repository, RETRY) == ""
     assert edit(repository, "net/log.py") == ""
     assert "about the file being edited" in repository.text("why")
+    [explained] = repository("why")["injections"][0]["items"]
+    assert f"[commit {explained['handle']} |" in given
     assert CAPPED in edit(repository, RETRY, agent_id="helper")
 
     patch = {"command": f"*** Begin Patch\n*** Update File: {RETRY}\n-x\n*** End Patch"}
     fields = {"tool_name": "apply_patch", "tool_input": patch, "session": "other"}
     assert CAPPED in told(repository, "PreToolUse", host="codex", **fields)
+
+
+def test_a_later_commit_that_says_what_was_since_replaced_is_not_listed(repository):
+    commit(repository, CAPPED, RETRY)
+    commit(repository, "Indent with 4 spaces", RETRY, "net/log.py")
+    simplified = commit(repository, "Simplify", RETRY, "net/log.py")
+    repository("add", ".git")
+    old = repository.person("remember", "Indent with 4 spaces")["fact"]["id"]
+    repository.person("remember", "Indent with 2 spaces", "--replaces", old)
+    given = edit(repository, RETRY)
+    assert (simplified in given, "4 spaces" in given) == (True, False)
 
 
 def test_what_a_prompt_was_given_is_not_given_again(repository):

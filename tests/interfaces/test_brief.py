@@ -1,10 +1,24 @@
 """A prompt that starts a task is given the whole, current decision, and most others nothing."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from tests.interfaces.test_before_edit import AMENDED, CAPPED, MERGING, RETRY, commit, store, talk
+from kenning.model.conversation import Turn
+from kenning.recall.brief import fitted
+from kenning.recall.items import EpisodeSummary, item_of_turn
+from tests.interfaces.test_before_edit import (
+    AMENDED,
+    CAPPED,
+    MERGING,
+    RETRY,
+    commit,
+    edit,
+    store,
+    talk,
+)
 from tests.support.hooks import prompt
-from tests.support.hosts import claude
+from tests.support.hosts import claude, claude_tool
 
 REPORT = "After a sync the same contact is duplicated when the email differs in case. Fix it."
 SIDEBAR = ("Make the sidebar icons sharper on retina screens.", "They are SVG now.")
@@ -86,3 +100,53 @@ def test_a_long_commit_message_is_whole_and_its_revert_follows(project):
     for reply in (prompt(project, question), project.text("recall", question)):
         assert " ".join(message.split()) in " ".join(reply.split())
         assert in_order(reply, ["REVERTED by", "This reverts commit"])
+
+
+def test_a_chat_without_times_is_amended_by_one_that_was_stored_later(project):
+    project.write("crm/dedupe.py", "def merge_records(rows):\n    return rows\n")
+    for name, texts in (("first.jsonl", MERGING), ("second.jsonl", AMENDED)):
+        said = zip(("user", "assistant") * 2, texts, strict=True)
+        rows = [{"role": role, "content": text} for role, text in said]
+        project("add", project.write_rows(name, rows))
+    assert in_order(prompt(project, REPORT), ["MAY BE OUTDATED", *MERGING, *AMENDED])
+    assert AMENDED[-1] in edit(project, "crm/dedupe.py", "return rows", session="other")
+
+
+@pytest.mark.parametrize(("day", "is_outdated"), [("01", False), ("09", True)])
+def test_the_commit_of_an_episodes_own_edits_does_not_outdate_it(project, day, is_outdated):
+    where = {"cwd": project.root, "session": "a", "time": "2024-03-01T10:00:00Z"}
+    rows = [claude("user", "Give the heron importer exponential backoff.", **where)]
+    rows += claude_tool("e", "Edit", {"file_path": str(project.root / RETRY)}, **where)
+    rows.append(claude("assistant", "The heron importer has exponential backoff.", **where))
+    store(project, "a", rows)
+    project.git("init", "--quiet")
+    project.git("add", project.write(RETRY, "pass"))
+    subject = "Switch the heron importer to exponential backoff"
+    project.git("commit", "--message", subject, "--date", f"2024-03-{day}T10:05:00Z")
+    project("add", ".git")
+    given = prompt(project, "Does the heron importer have exponential backoff?")
+    assert (subject in given, "MAY BE OUTDATED" in given) == (True, is_outdated)
+
+
+def test_a_commit_is_not_outdated_by_a_quotation_of_its_subject(project):
+    subject = "Replace the heron semaphore with a bounded queue"
+    project.git("init", "--quiet")
+    project.git("add", project.write(RETRY, "pass"))
+    project.git("commit", "--message", subject, "--date", "2024-01-01T10:00:00Z")
+    project("add", ".git")
+    talk(project, "log", ("What is on this branch?", f"One commit: {subject}"))
+    found = project.recall("heron semaphore")
+    assert [item.get("changed_by") for item in found if item.get("commit")] == [None]
+
+
+def test_an_episode_whose_match_does_not_fit_is_left_out_altogether():
+    def part(episode, line, text, score):
+        source = SimpleNamespace(id=1, origin="a.jsonl", title="", shared_by=None)
+        turn = Turn(str(line), "user", text, line, "2024-03-01T10:00:00Z")
+        summary = EpisodeSummary(episode, "", turn.ts, turn.ts, None, [], 2, line)
+        return item_of_turn("project", source, turn)._replace(episode=summary, score=score)
+
+    parts = [part("best", 1, "Cap it.", 1), part("other", 3, "long " * 99, 0.9)]
+    parts += [part("best", 2, "At seven.", 0), part("other", 4, "Now push.", 0)]
+    [run] = fitted(parts, 300, len)
+    assert [item.text for item in run] == ["Cap it.", "At seven."]

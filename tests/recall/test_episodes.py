@@ -21,7 +21,7 @@ def episodes(*rows):
         Turn(str(line), role, text, line, **{"ts": "2026-03-02T10:00:00Z", **(more or [{}])[0]})
         for line, (role, text, *more) in enumerate(rows, 1)
     ]
-    return cut_into_episodes((None, turn) for turn in turns)
+    return list(cut_into_episodes((None, turn) for turn in turns))
 
 
 def test_an_episode_has_a_title_a_request_an_outcome_files_and_commits():

@@ -1,6 +1,7 @@
 """What was rejected, replaced, refused or rewound is found, and nothing else is."""
 
 import re
+from datetime import date, timedelta
 
 import httpx
 import pytest
@@ -88,6 +89,16 @@ def test_an_echo_of_the_value_alone_is_not_handed_over_at_the_start(project):
     assert "yarn" in start(project)
     project.person("inbox", "reject", proposal(project, "yarn"))
     assert "yarn" not in start(project, session="next")
+
+
+def test_a_rejected_sentence_is_in_no_title_even_where_the_title_would_cut_it(project):
+    request = "The formatter makes a mess of deeply nested blocks in the billing module."
+    rule = "Always use 4 spaces for indentation in every source file of this repository."
+    yesterday = date.today() - timedelta(1)
+    talk(project, "a", f"{request} {rule}", "The blocks are tidy now.", day=yesterday)
+    project.person("inbox", "reject", proposal(project, "4"))
+    for reply in (prompt(project, "What did I do yesterday?"), project.text("timeline")):
+        assert (request in reply, "4 spaces" in reply) == (True, False)
 
 
 def test_undoing_a_rejection_or_stating_the_fact_after_all_lifts_it(project):

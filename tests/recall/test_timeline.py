@@ -128,3 +128,15 @@ def test_the_start_introduces_memory_and_hands_over_the_last_task(project):
     context = start(project, session="later")
     assert ("stopped in mid-work" in context, "ran no commit" in context) == (True, True)
     assert project.code("remember", context.partition("<kenning-recall>")[0]) == "invalid_input"
+
+
+def test_titles_without_spaces_are_cut_and_a_page_of_them_fits_a_hosts_limit(project):
+    request = "数据库连接池在高负载下会泄漏许可" * 10
+    for number in range(40):
+        rows = work(project, f"c{number}", f"2026-03-02T10:{number:02}:00Z", f"{number} {request}")
+        project.write_rows(f"chats/{number}.jsonl", rows)
+    project("add", "chats")
+    first, page = titles(project), project.text("timeline")
+    assert first[0] == f"39 {request}"[:100] + "…"
+    assert (len(page.encode()) < 10_000, f"from offset {len(first)}." in page) == (True, True)
+    assert first + titles(project, "--offset", len(first)) == titles(project, "--limit", 40)

@@ -84,7 +84,7 @@ from kenning.pages.wiki.tags import AutoloadPolicy, LoadTagResult, ShownTag, Tag
 from kenning.pages.wiki.weights import Adjustment, WeightClearResult, WeightFeedbackResult, WeightListResult, WeightSetResult, weight_clear, weight_feedback, weight_feedback_clear, weight_list, weight_set
 from kenning.recall.evaluation import Evaluation, ExpectedEvidence, Graded, Miss, RubricVerdict, Score, evaluate
 from kenning.recall.evidence import EvidenceLine, EvidenceResult, Exhibit, evidence
-from kenning.recall.items import Item
+from kenning.recall.items import EpisodeSummary, Item
 from kenning.recall.packing import RecallResult
 from kenning.recall.read import ReadResult, read
 from kenning.recall.reasons import Reason
@@ -170,7 +170,7 @@ __all__ = [  # noqa: RUF022, RUF100
     "Contributions", "Copy", "Correction", "Cost", "CountResult", "CreateResult", "CriterionResult",
     "CrosswindowStatusResult", "Decision", "DiffSide", "DiffText", "DoctorResult",
     "DocumentFigures", "DocumentName", "DrawnNode", "Duplicate", "EmbedResult", "EnableResult",
-    "EntryShown", "EraseResult", "Erasure", "ErasureListResult", "Evaluation",
+    "EntryShown", "EpisodeSummary", "EraseResult", "Erasure", "ErasureListResult", "Evaluation",
     "EvidenceAttestResult", "EvidenceLine", "EvidenceResult", "Exhibit", "ExpectedEvidence",
     "ExplainedInjection", "ExplainedItem", "ExportResult", "Fact", "FactListResult", "FactResult",
     "FieldCoverage", "Figures", "FileChange", "FindResult", "ForgetResult", "FormationBuildResult",

@@ -118,10 +118,15 @@ def fitted(parts: Iterable[Item], room: int, size_of: Callable[[str], int]) -> l
     """Take the parts that fit in `room`, as runs to render, the oldest episode first."""
     chosen: dict[object, Item] = {}
     sizes: dict[str, int] = {}
+    matches_tried: set[str] = set()
     for part in parts:
         if (key := item_key(part)) in chosen:
             continue
         name = _episode_of(part)
+        if part.score:
+            matches_tried.add(name)
+        elif name in matches_tried and name not in sizes:
+            continue  # its match didn't fit, and without that the rest is beside the point
         left = room - sum(sizes.values())
         if len(part.text) > left and not chosen:  # only a commit's message can be so long
             part = _cut(part, room, size_of)

@@ -6,14 +6,15 @@ from functools import cached_property
 from kenning.mirrors.index.passages import pieces
 from kenning.model.citation import RecalledCommit
 from kenning.model.conversation import Turn
-from kenning.model.entities import Citation, Source
-from kenning.recall.episodes import Episode, SourcedTurn, episodes_in_turn
+from kenning.model.entities import Source
+from kenning.recall.episodes import Episode, SourcedTurn, read_episodes
 from kenning.recall.handles import citation_handle, turn_handle
-from kenning.recall.items import EpisodeSummary, Item
+from kenning.recall.items import EpisodeSummary, Item, item_of_turn
+from kenning.recall.opening_words import standing_title
 from kenning.recall.replaced import OutdatedTurns
 from kenning.recall.vocabulary import subject_terms
 from kenning.sources.source_lookup import current_series
-from kenning.store.redactions import masked_turn, unmasked_turns_of
+from kenning.store.redactions import masked_turn
 from kenning.text.secrets import mask_label
 from kenning.workspace.workspace import Workspace
 
@@ -63,13 +64,10 @@ class MatchedEpisode:
     @cached_property
     def _summary(self) -> EpisodeSummary:
         episode = self.episode
-        source, request = self._shown(episode.request or episode.turns[0])
-        if outdated := self._outdated.of_turn(source, request):
-            request = request._replace(text=outdated.rest)
-        title = Episode([(source, request)]).title
+        title, outdated = standing_title(episode, self._outdated)
         return EpisodeSummary(
             self.handle,
-            title,
+            title if outdated is None else "",
             episode.started_at,
             episode.ended_at,
             episode.branch and mask_label(episode.branch),
@@ -130,21 +128,13 @@ class MatchedEpisode:
         """Cut a turn as the index does, so that a piece that also matched is the same item."""
         source, turn = self._shown(pair)
         best = self.best
-        lines = turn.line, turn.line
-        cited = Citation(source.id, best.citations[0].path, lines, None, turn.id, turn.role)
-        teammate = source.shared_by and f"shared by {source.shared_by}"
-        whole = Item(
-            "source",
-            str(source.id),
-            best.title,
-            turn.text,
-            turn.ts or source.created_at,
-            (cited,),
-            best.freshness,
-            ", ".join(filter(None, [teammate, turn.speaker or turn.role])),
-            cited.place,
-            best.scope,
-            0.0,
+        whole = item_of_turn(best.scope, source, turn)
+        cited = whole.citations[0]._replace(path=best.citations[0].path)
+        whole = whole._replace(
+            title=best.title,
+            citations=(cited,),
+            freshness=best.freshness,
+            place=cited.place,
             handle=citation_handle(best.scope, cited),
             episode=self._summary_at(_key(pair)),
             changed_by=self.changed_by,
@@ -191,11 +181,8 @@ class EpisodeReader:
             return Episode([(source, turn)])
         if source.id not in self._read:
             series = current_series(self._view, source)[1]
-            turns = (
-                (part, turn) for part in series for turn in unmasked_turns_of(self._view, part)
-            )
             ids = [source.id, *(part.id for part in series)]
-            self._read |= dict.fromkeys(ids, episodes_in_turn(turns))
+            self._read |= dict.fromkeys(ids, read_episodes(self._view, series))
         key = _key_of_item(item)
         while key not in self._episodes and (episode := next(self._read[source.id], None)):
             self._episodes |= dict.fromkeys(map(_key, episode.turns), episode)

@@ -14,7 +14,10 @@ from kenning.model.conversation import RECORDS, WORK, Turn
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.vocabulary import subject_terms
+from kenning.store.redactions import unmasked_turns_of
+from kenning.store.view import View
 from kenning.text.narration import is_in_mid_work, is_narration
+from kenning.text.printable import cut_short
 from kenning.text.terms import terms_of
 
 SourcedTurn = tuple[Source, Turn]
@@ -95,10 +98,7 @@ class Episode(NamedTuple):
         if line.endswith(":"):  # it only introduces what follows
             line += " " + rest.strip().partition("\n")[0]
         line = line.lstrip("# ").removeprefix("Plan:")
-        line = " ".join(line.split())
-        if len(line) > _LONGEST_TITLE:  # cut between words, so that a secret is whole or absent
-            line = line[:_LONGEST_TITLE].rpartition(" ")[0] + "…"
-        return line
+        return cut_short(" ".join(line.split()), _LONGEST_TITLE)
 
     @property
     def started_at(self) -> str:
@@ -124,13 +124,15 @@ class Episode(NamedTuple):
         return [(source, turn) for source, turn in self.turns if _commits(turn)]
 
 
-def cut_into_episodes(turns: Iterable[SourcedTurn]) -> list[Episode]:
-    """Cut one conversation's turns, or a run of commits. Withdrawn turns are left out."""
-    return list(episodes_in_turn(turns))
+def read_episodes(view: View, series: Iterable[Source]) -> Iterator[Episode]:
+    """Read a conversation's sources as episodes. The caller masks the turns that it shows."""
+    return cut_into_episodes(
+        (source, turn) for source in series for turn in unmasked_turns_of(view, source)
+    )
 
 
-def episodes_in_turn(turns: Iterable[SourcedTurn]) -> Iterator[Episode]:
-    """Cut lazily, for a caller that may not need the later episodes."""
+def cut_into_episodes(turns: Iterable[SourcedTurn]) -> Iterator[Episode]:
+    """Lazily cut one conversation's turns, or a run of commits. Withdrawn turns are left out."""
     shown = [(source, turn) for source, turn in turns if turn.text]
     bounds = chain(_starts([turn for _, turn in shown]), [len(shown)])
     return (Episode(shown[start:end]) for start, end in pairwise(bounds))

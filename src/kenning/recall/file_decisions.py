@@ -19,12 +19,12 @@ from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.commit_notes import CommitNotes
 from kenning.recall.edited_file import EditedFile, compounds_in, symbols_in, term_of
-from kenning.recall.episodes import Episode, SourcedTurn, cut_into_episodes, is_plan
+from kenning.recall.episodes import Episode, SourcedTurn, is_plan, read_episodes
 from kenning.recall.query import parse_query
 from kenning.recall.replaced import REFUSED_CALL
 from kenning.recall.vocabulary import subject_terms
-from kenning.store import sources
-from kenning.store.redactions import recallable_hits, remembered_content, unmasked_turns_of
+from kenning.sources.source_lookup import current_series
+from kenning.store.redactions import recallable_hits, remembered_content
 from kenning.text.rationale import ENOUGH, weight_of_message, weight_of_remark, without_trailers
 from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened
@@ -158,7 +158,7 @@ class FileHistory:
         latest = sorted(found.values(), key=lambda later: _place(later.episode))[-_MOST_SEQUELS:]
         return list({later.key: later for later in (*reverts, *latest)}.values())
 
-    def changes_since(self, given: Sequence[FileDecision]) -> list[Turn]:
+    def changes_since(self, given: Sequence[FileDecision]) -> list[SourcedTurn]:
         """List a few of the file's other commits after the first of these, in order.
 
         One may have lost what was decided. Those that share its words go first, then the latest.
@@ -166,13 +166,13 @@ class FileHistory:
         keys, since = {known.key for known in given}, min(_place(known.episode) for known in given)
         terms = set(subject_terms("\n".join(map(_words_of, given))))
         later = [
-            commit
+            (source, commit)
             for source, commit in self.commits
             if _place(Episode([(source, commit)])) > since and (source.id, commit.line) not in keys
         ]
 
-        def shared(commit: Turn) -> int:
-            subject = commit.text.partition("\n")[0]
+        def shared(commit: SourcedTurn) -> int:
+            subject = commit[1].text.partition("\n")[0]
             return len(terms.intersection(subject_terms(subject.partition(": ")[2] or subject)))
 
         chosen = [*later[:1], *sorted(later[1:], key=shared, reverse=True)][:_MOST_GIVEN]
@@ -184,10 +184,10 @@ class FileHistory:
     def _talks_after(self, episode: Episode, subject: "_Subject") -> Iterator[FileDecision]:
         """Search for short talks on a subject. An amendment seldom names the file again."""
         day = date.fromisoformat(episode.ended_at[:10]).toordinal()
-        within = Within([Shape.TURN], days=[(day, date.max.toordinal())])
+        within = Within([Shape.TURN], period=(day, date.max.toordinal()))
         clauses = [Clause("words", term) for term in subject.rarest]
         own = episode.turns[0][0]
-        hits = [hit for hit in self._searcher.best(clauses, within, _MOST_COMMITS) if hit.score]
+        hits = self._searcher.best(clauses, within, _MOST_COMMITS) if clauses else []
         others = {
             source.thread or source.id: source
             for source, _ in self._visible(hits)
@@ -288,10 +288,8 @@ class FileHistory:
         """Cut a source's conversation into episodes."""
         thread = source.thread or source.id
         if thread not in self._episodes:
-            paths = sources.paths_holding(self._view, source.id)
-            runs = sources.current_at(self._view, paths[0]) if paths else [source]
-            turns = [(run, turn) for run in runs for turn in unmasked_turns_of(self._view, run)]
-            self._episodes[thread] = cut_into_episodes(turns)
+            series = current_series(self._view, source)[1]
+            self._episodes[thread] = list(read_episodes(self._view, series))
         return self._episodes[thread]
 
     def _conversations(self) -> list[Source]:

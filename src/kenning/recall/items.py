@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Searcher
 from kenning.model.citation import RecalledCommit
+from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Fact, Page, Source
 from kenning.model.records import Literal, NamedTuple
-from kenning.recall.handles import citation_handle, page_handle
+from kenning.recall.handles import citation_handle, page_handle, turn_handle
 from kenning.recall.query import RecallQuery
 from kenning.recall.ranking import Candidate, ranked
 from kenning.recall.reasons import Reason, reasons_for
@@ -139,6 +140,25 @@ def item_of_fact(workspace: Workspace, fact: Fact) -> Item:
     scope, statement = workspace.location.scope, _masked(fact.statement)
     item = Item("fact", fact.id, "", statement, None, (), None, None, None, scope, 0)
     return _Builder(workspace).fact(item, fact)
+
+
+def item_of_turn(scope: str, source: Source, turn: Turn) -> Item:
+    """Make an item of a turn that no search has found. Its text must be masked already."""
+    cited = Citation(source.id, source.origin, (turn.line, turn.line), None, turn.id, turn.role)
+    return Item(
+        type="source",
+        id=str(source.id),
+        title=source.title,
+        text=turn.text,
+        date=turn.ts or source.created_at,
+        citations=(cited,),
+        freshness=None,
+        author=_author(turn.speaker or turn.role, source.shared_by),
+        place=cited.place,
+        scope=scope,
+        score=0.0,
+        handle=turn_handle(scope, source.id, turn.line),
+    )
 
 
 def _masked(text: str) -> str:

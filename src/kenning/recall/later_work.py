@@ -8,13 +8,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import date
+from datetime import date, datetime, timedelta
 from itertools import count, islice
 
 from kenning.mirrors.index.index_schema import NARRATION, Excerpt, Shape, whole_of
 from kenning.mirrors.index.searcher import Clause, Hit, Searcher, Within
+from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.episode_items import EpisodeReader, MatchedEpisode
+from kenning.recall.episodes import Episode
 from kenning.recall.items import Item, items
 from kenning.recall.query import RecallQuery, parse_query, rarity
 from kenning.recall.vocabulary import is_common, is_routine
@@ -44,6 +46,7 @@ _MOST_SEQUELS = 2
 _NEXT_PASSAGE = 0.7
 _MOST_COMMANDS = 3
 _MOST_NAMES = 4
+_TIME_TO_COMMIT = timedelta(hours=1)
 
 _AMENDS = (
     r"(?i)\b(?:amendment|amend\w* (?:the |our )?(?:\w+ )?(?:rule|policy|decision)|supersed\w+"
@@ -55,6 +58,7 @@ _CHANGE = (
     r"|switch(?:ed|ing)?|revis\w+|scrap\w*|deprecat\w+|drop(?:ped)?|remov\w+|chang\w+|now)\b"
 )
 _NAME = r"\b(?:[A-Za-z][a-z0-9]+[A-Z][A-Za-z0-9]*|[A-Za-z][A-Za-z0-9]*_\w+)\b"
+_LINK = r"https?://\S+"
 _SENTENCE_END = r"(?<=[.!?])\s+|\n+"
 
 
@@ -110,7 +114,8 @@ def later_work(
         found = [reader.add(item) for item in items_at(sequel.hits)]
         if first := next((episode for episode in found if episode not in (None, matched)), None):
             episodes.append(first)
-            if sequel.says_changed:
+            is_own_work = _commits_its_work(searcher, sequel.hits[0], matched.episode)
+            if sequel.says_changed and not is_own_work:
                 matched.changed_by = first.handle
     facts = [hit for hit, excerpt in later if hit.shape == Shape.FACT and _is_about(excerpt, own)]
     return LaterWork(list(filter(None, episodes)), list(items_at(facts)) if facts else [])
@@ -122,8 +127,28 @@ def _said_after(
     store, searcher = opened
     hits = searcher.best(clauses, within, _MOST_HITS) if clauses else []
     visible = recallable_hits(store.view, list({hit.version for hit in hits}), searcher.operation)
-    passages = [(hit, searcher.excerpt(hit)) for hit in hits if hit.version in visible]
-    return [(hit, excerpt) for hit, excerpt in passages if (excerpt.said_at or "") > time]
+    later = []
+    for hit in hits:
+        if hit.version not in visible:
+            continue
+        excerpt = searcher.excerpt(hit)
+        if excerpt.said_at is None and (source := store.view.get(Source, visible[hit.version][1])):
+            excerpt = excerpt._replace(said_at=source.created_at)  # a chat may have no times
+        if (excerpt.said_at or "") > time:
+            later.append((hit, excerpt))
+    return later
+
+
+def _commits_its_work(searcher: Searcher, commit: Hit, episode: Episode) -> bool:
+    """Whether a commit only records an episode's edits, as one that a person made by hand does."""
+    if commit.shape != Shape.RECORD or not episode.files:
+        return False
+    excerpt = searcher.excerpt(commit)
+    if excerpt.said_at is None or excerpt.text.startswith("Revert"):
+        return False
+    wait = datetime.fromisoformat(excerpt.said_at) - datetime.fromisoformat(episode.ended_at)
+    files = [Clause("files", file) for file in episode.files]
+    return wait <= _TIME_TO_COMMIT and bool(searcher.best(files, Within(places=[commit.place]), 1))
 
 
 def _renaming(opened: Opened, matched: MatchedEpisode, within: Within, since: str) -> list[_Sequel]:
@@ -189,7 +214,7 @@ def _sequels(
         if similarity < _IF_IT_AMENDS or len(shared) < _FEWEST_SHARED:
             continue
         says_changed = bool(re.search(_AMENDS, text)) or (
-            similarity >= _IF_IT_CHANGES and _says_changed(text, shared)
+            similarity >= _IF_IT_CHANGES and _says_changed(text, shared, matched.episode)
         )
         if says_changed or similarity >= _OTHERWISE:
             said_at = max(excerpt.said_at or "" for _, excerpt in passages)
@@ -198,8 +223,11 @@ def _sequels(
     return sorted(best, key=lambda sequel: sequel.said_at)
 
 
-def _says_changed(text: str, subject: set[str]) -> bool:
-    """Whether one sentence speaks both of a change and of the subject."""
+def _says_changed(text: str, subject: set[str], earlier: Episode) -> bool:
+    """Whether one sentence speaks both of a change and of the subject, in words of its own."""
+    text = re.sub(_LINK, "", text)
+    if earlier.is_commit and not text.startswith("Revert"):
+        text = text.replace(earlier.title, "")  # a log or a review quotes it
     sentences = (part for part in re.split(_SENTENCE_END, text) if re.search(_CHANGE, part))
     return any(not subject.isdisjoint(terms_of(sentence)) for sentence in sentences)
 

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 
 from kenning.model.citation import RecalledCommit
 from kenning.model.commits import DROPPED_MARK
-from kenning.model.entities import Citation
 from kenning.recall.handles import turn_handle
-from kenning.recall.items import Item
-from kenning.recall.opening_words import opening_words
+from kenning.recall.items import Item, item_of_turn
+from kenning.recall.opening_words import opening_words, standing_title
 from kenning.recall.replaced import OutdatedTurns
 from kenning.recall.work_history import EpisodeFilter, ListedEpisode, latest_episodes
 from kenning.workspace.searching import Opened
@@ -34,12 +33,9 @@ def by_date(found: Sequence[Item]) -> list[Item]:
 
 
 def _item(listed: ListedEpisode, outdated_turns: OutdatedTurns, *, has_outcome: bool) -> Item:
-    episode, title = listed.episode, listed.title
+    episode = listed.episode
+    title, outdated = standing_title(episode, outdated_turns)
     source, turn = episode.request or episode.turns[0]
-    cited = Citation(source.id, source.origin, (turn.line, turn.line), None, turn.id, turn.role)
-    outdated = outdated_turns.check(
-        source.id, turn.line, turn.role, title, turn.ts or source.created_at
-    )
     lines = [title]
     if has_outcome and episode.outcome:
         outcome = opening_words(episode.outcome, outdated_turns, _LONGEST_OUTCOME)
@@ -50,17 +46,11 @@ def _item(listed: ListedEpisode, outdated_turns: OutdatedTurns, *, has_outcome: 
     opened_in, first = episode.turns[0]
     handle = turn_handle(listed.scope, opened_in.id, first.line)
     size = len(episode.turns)
-    return Item(
-        type="source",
-        id=str(source.id),
+    return item_of_turn(listed.scope, source, turn)._replace(
         title=title,
         text="\n".join(lines),
         date=listed.at,
-        citations=(cited,),
-        freshness=None,
         author=turn.speaker,
-        place=cited.place,
-        scope=listed.scope,
         score=round(size / (size + 1), 4),
         commit=listed.commit,
         handle=listed.commit.hash if listed.commit else handle,

@@ -4,8 +4,10 @@ Hooks leave such words out. Recall marks them, and puts the current fact ahead o
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from kenning.model.conversation import WORK, Turn, read_turns
@@ -66,6 +68,7 @@ class OutdatedTurns:
         self._sources: dict[int, Source | None] = {}
         self._contents: dict[int, bytes] = {}
         self._turns: dict[int, list[Turn]] = {}
+        self._steps: dict[int, list[Turn]] = {}
         self._rewinds: dict[str, list[tuple[int, str, str]]] = {}
 
     @classmethod
@@ -136,18 +139,25 @@ class OutdatedTurns:
             return None
         if text.startswith(REFUSED_CALL):
             return Outdated("refused", (), whole, "")
-        if REFUSED_CALL.encode() not in self._content(source):
-            return None
-        # A plan is written to a file between being told and being put to the person.
-        later = [turn for turn in self._turns_of(source) if turn.line > line]
-        following = next((turn for turn in later if not _edits_plan(turn)), None)
-        if following is None or following.role != "assistant":
-            return None
-        if following.text.startswith(_REFUSED_PLAN):
+        refusal = self._refusal_after(source, line)
+        if refusal and refusal.text.startswith(_REFUSED_PLAN):
             return Outdated("refused", (), whole, "")
-        if following.text.startswith(REFUSED_CALL) and (found := re.search(_ANNOUNCEMENT, text)):
+        if refusal and (found := re.search(_ANNOUNCEMENT, text)):
             return Outdated("refused", (), (found.span(),), _without(text, [found.span()]))
         return None
+
+    def _refusal_after(self, source: Source, line: int) -> Turn | None:
+        """Find the refused call that directly follows a turn, if one does."""
+        if source.id not in self._steps:
+            has_refusal = REFUSED_CALL.encode() in self._content(source)
+            turns = self._turns_of(source) if has_refusal else []
+            # A plan is written to a file between being told and being put to the person.
+            self._steps[source.id] = [turn for turn in turns if not _edits_plan(turn)]
+        steps = self._steps[source.id]
+        position = bisect_right(steps, line, key=attrgetter("line"))
+        if position == len(steps) or steps[position].role != "assistant":
+            return None
+        return steps[position] if steps[position].text.startswith(REFUSED_CALL) else None
 
     def _rewound(self, source: Source) -> list[tuple[int, str, str]]:
         """List a conversation's rewinds: the source that records each, and the times it undid."""

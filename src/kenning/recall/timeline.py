@@ -12,6 +12,7 @@ from kenning.operation import CliOption, Path, operation
 from kenning.recall.handles import turn_handle
 from kenning.recall.items import HowOutdated
 from kenning.recall.labels import outdated_mark
+from kenning.recall.opening_words import standing_title
 from kenning.recall.replaced import OutdatedTurns
 from kenning.recall.work_history import (
     EpisodeFilter,
@@ -27,6 +28,9 @@ from kenning.workspace.workspace import Workspace
 
 _TRUNKS = ("main", "master", "trunk")
 _MOST_BRANCH_COMMITS = 50_000
+_USUAL_LIMIT = 50
+#: Hosts cut a tool's reply at about 10,000 bytes.
+_USUAL_BYTES = 9500
 _LONGEST_PART = 200
 _COMMITS_NAMED = 4
 
@@ -63,14 +67,14 @@ class TimelineResult(NamedTuple):
     has_more: bool
 
 
-def _text(result: TimelineResult, *, limit: int = 50, offset: int = 0) -> str:
+def _text(result: TimelineResult, *, offset: int = 0) -> str:
     if not result.episodes:
         return "No episode matches.\n"
     lines = []
     for day, entries in groupby(result.episodes, lambda entry: local_time(entry.date).date()):
         lines += [f"{day} {day:%A}", *map(_line, entries)]
     if result.has_more:
-        lines.append(f"There are earlier ones, from offset {offset + limit}.")
+        lines.append(f"There are earlier ones, from offset {offset + len(result.episodes)}.")
     return "\n".join([OPEN, defuse("\n".join(lines)), CLOSE, ""])
 
 
@@ -114,7 +118,7 @@ def timeline(
     until: Annotated[str | None, CliOption(metavar="DATE")] = None,
     file: Annotated[Path | None, CliOption(metavar="PATH", only_names=True)] = None,
     branch: str | None = None,
-    limit: int = 50,
+    limit: int | None = None,
     offset: int = 0,
 ) -> TimelineResult:
     """List the work that was done, latest first: episodes of conversations, and commits.
@@ -127,10 +131,10 @@ def timeline(
         until: Only up to this date.
         file: Only the episodes that changed this file, or any in this folder.
         branch: Only those on this Git branch.
-        limit: The most episodes to give.
+        limit: The most episodes to give. By default 50, or as many as fit in 10,000 bytes.
         offset: How many to pass over first.
     """
-    if limit < 1:
+    if limit is not None and limit < 1:
         raise InvalidError("invalid_limit", f"limit must be at least 1, not {limit}")
     if offset < 0:
         raise InvalidError("invalid_offset", f"offset can't be negative, and is {offset}")
@@ -143,20 +147,21 @@ def timeline(
         wanted = wanted._replace(branch=branch, branch_commits=_commits_on(workspace, branch))
 
     def answer(opened: Sequence[Opened]) -> TimelineResult:
-        listed, has_more = latest_episodes(opened, wanted, limit, offset)
+        listed, has_more = latest_episodes(opened, wanted, limit or _USUAL_LIMIT, offset)
         outdated = {str(store.location.scope): OutdatedTurns.of(store) for store, _ in opened}
         entries = [_entry(found, outdated[found.scope]) for found in listed]
-        return TimelineResult(entries, has_more)
+        result = TimelineResult(entries, has_more)
+        while limit is None and len(_text(result).encode(errors="replace")) > _USUAL_BYTES:
+            result = TimelineResult(result.episodes[:-1], has_more=True)
+        return result
 
     return searching(workspace.stores(both_by_default=True), answer)
 
 
 def _entry(listed: ListedEpisode, outdated_turns: OutdatedTurns) -> TimelineEntry:
-    episode, own, title = listed.episode, listed.commit, listed.title
+    episode, own = listed.episode, listed.commit
     source, first = episode.turns[0]
-    asked_in, request = episode.request or episode.turns[0]
-    said_at = request.ts or asked_in.created_at
-    outdated = outdated_turns.check(asked_in.id, request.line, request.role, title, said_at)
+    title, outdated = standing_title(episode, outdated_turns)
     commits = [own] if own else listed.made
     reverted = {commit.hash: commit.reverted_by for commit in commits if commit.reverted_by}
     return TimelineEntry(

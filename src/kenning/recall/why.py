@@ -3,11 +3,14 @@
 from itertools import groupby
 from typing import NamedTuple
 
+from kenning.model.commits import SHORT_LENGTH
 from kenning.model.entities import Fact, Page, Source
 from kenning.model.errors import NotFoundError
 from kenning.operation import operation
+from kenning.recall.handles import passage_handle, turn_handle
 from kenning.recall.injections import KEPT_DAYS, InjectedItem, Injections, Reason
 from kenning.store import pages
+from kenning.store.redactions import unmasked_turns_of
 from kenning.text.dates import local_clock
 from kenning.text.printable import one_line
 from kenning.text.private import without_private
@@ -44,6 +47,8 @@ class ExplainedItem(NamedTuple):
     label: str | None
     line: int | None = None
     score: float | None = None
+    #: For a turn, a commit or a file's passage, what `read` takes to open it.
+    handle: str | None = None
 
 
 class ExplainedInjection(NamedTuple):
@@ -69,12 +74,16 @@ def _text(reply: WhyResult) -> str:
     for injection in reply.injections:
         agent = f", to subagent {injection.agent}" if injection.agent else ""
         lines.append(f"\n{local_clock(injection.at)} {injection.host}, {injection.moment}{agent}")
-        # An episode's turns are given for one reason, so they share a line.
-        alike = groupby(injection.items, key=lambda item: (*item[:4], item.score))
+        alike = groupby(injection.items, key=_line_key)
         lines += [_line(list(items)) for _, items in alike] or ["  nothing stored"]
     if reply.others:
         lines.append(f"\nOthers: {', '.join(reply.others)}")
     return "\n".join(lines)
+
+
+def _line_key(item: ExplainedItem) -> object:
+    """A conversation's turns share a line if they were given for one reason."""
+    return item.type, item.scope, item.label if item.handle else item.id, item.reason, item.score
 
 
 def _line(items: list[ExplainedItem]) -> str:
@@ -82,6 +91,9 @@ def _line(items: list[ExplainedItem]) -> str:
     label = one_line(item.label, _LONGEST_LABEL) if item.label else "(no longer held)"
     name = item.id if item.id.startswith(item.type) else f"{item.type} {item.id}"
     score = "" if item.score is None else f" (score {item.score:.2f})"
+    if item.handle:
+        handles = " ".join(dict.fromkeys(part.handle or "" for part in items))
+        return f"  {handles}  {label.rpartition('/')[2]}\n    {item.explanation}{score}"
     numbers = [str(part.line) for part in items if part.line]
     line = f":{','.join(numbers)}" if numbers else ""
     return f"  {name}  {label}{line}\n    {item.explanation}{score}"
@@ -118,7 +130,22 @@ def why(workspace: Workspace, conversation: str | None = None) -> WhyResult:
 def _explained(workspace: Workspace, given: InjectedItem) -> ExplainedItem:
     store = workspace.personal() if given.scope == "global" else workspace
     label = _label(store, given) if store.location.exists else None
-    return ExplainedItem(*given[:4], _REASONS[given.reason], label, given.line, given.score)
+    handle = _handle(store, given) if label else None
+    return ExplainedItem(*given[:4], _REASONS[given.reason], label, given.line, given.score, handle)
+
+
+def _handle(store: Workspace, given: InjectedItem) -> str | None:
+    """Name a source's passage as the hook's label did."""
+    source = store.view.get(Source, given.id) if given.type == "source" else None
+    if source is None or given.line is None:
+        return None
+    if source.format != "conversation":
+        return passage_handle(given.scope, source.id, given.line)
+    if source.host == "git" and not store.view.is_collected(source.content_hash):
+        for turn in unmasked_turns_of(store.view, source):
+            if turn.line == given.line:
+                return turn.id[:SHORT_LENGTH]
+    return turn_handle(given.scope, source.id, given.line)
 
 
 def _label(store: Workspace, given: InjectedItem) -> str | None:

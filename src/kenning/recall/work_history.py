@@ -21,12 +21,11 @@ from kenning.model.conversation import read_turns
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.commit_notes import CommitNotes
-from kenning.recall.episodes import Episode, cut_into_episodes
+from kenning.recall.episodes import Episode, read_episodes
 from kenning.recall.query import parse_query
 from kenning.sources.source_lookup import current_series
-from kenning.store.redactions import recallable_hits, unmasked_turns_of
+from kenning.store.redactions import recallable_hits
 from kenning.text.dates import ALL_TIME, TimeRange
-from kenning.text.secrets import mask_said
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
 
@@ -54,11 +53,6 @@ class ListedEpisode(NamedTuple):
     commit: RecalledCommit | None = None
     #: The commits that it made, oldest first.
     made: Sequence[RecalledCommit] = ()
-
-    @property
-    def title(self) -> str:
-        request = self.episode.request or self.episode.turns[0]
-        return mask_said(self.episode.title, request[1].role)
 
 
 def latest_episodes(
@@ -200,9 +194,7 @@ class _WorkHistory:
         """Cut the conversation that a source is part of. A run of commits stands by itself."""
         if source.id not in self._episodes:
             series = [source] if source.host == "git" else current_series(self._view, source)[1]
-            episodes = cut_into_episodes(
-                (part, turn) for part in series for turn in unmasked_turns_of(self._view, part)
-            )
+            episodes = list(read_episodes(self._view, series))
             self._episodes |= {part.id: episodes for part in (source, *series)}
         return self._episodes[source.id]
 

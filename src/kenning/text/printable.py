@@ -3,6 +3,8 @@
 import re
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+#: From here on, Unicode has the scripts of East Asia.
+_FIRST_UNSPACED = "\u2e80"
 
 
 def printable(text: str) -> str:
@@ -17,6 +19,19 @@ def one_line(text: str, longest: int) -> str:
     if len(line) <= longest:
         return line
     return f"{line[: longest // 2]}…{line[1 - longest // 2 :]}"
+
+
+def cut_short(text: str, longest: int) -> str:
+    """Keep the start of a text, and end between words, since half a secret isn't recognised.
+
+    Chinese and Japanese have no spaces, and are cut between any two characters.
+    """
+    if len(text) <= longest:
+        return text
+    end = longest
+    while end and not text[end].isspace() and text[end - 1] < _FIRST_UNSPACED:
+        end -= 1
+    return f"{text[:end].rstrip() or text[:longest]}…"
 
 
 def both_ends(text: str, characters: int) -> str:

@@ -7,14 +7,15 @@ from kenning.interfaces.hooks.briefing import Briefing, size_of
 from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.model.commits import SHORT_LENGTH
 from kenning.model.conversation import Turn
-from kenning.model.entities import Citation, Source
+from kenning.model.entities import Source
 from kenning.model.identity import sha256
 from kenning.recall.edited_file import EditedFile
+from kenning.recall.episodes import Episode
 from kenning.recall.file_decisions import LONGEST_REMARK, FileDecision, FileHistory
-from kenning.recall.handles import turn_handle
 from kenning.recall.injections import InjectedItem, in_context
-from kenning.recall.items import Item
+from kenning.recall.items import Item, item_of_turn
 from kenning.recall.labels import render_run
+from kenning.recall.opening_words import standing_title
 from kenning.recall.replaced import OutdatedTurns, current_item
 from kenning.sources.projects import Projects
 from kenning.store.redactions import masked_turn
@@ -22,7 +23,6 @@ from kenning.text.dates import local_day
 from kenning.text.fences import fenced
 from kenning.text.printable import one_line, printable
 from kenning.text.rationale import without_trailers
-from kenning.text.secrets import mask_live_secrets
 from kenning.workspace.searching import Opened
 
 _MOST_FILES = 4
@@ -121,25 +121,25 @@ class _FileBrief:
 
     def _add(self, decision: FileDecision, text: str, about: str) -> None:
         scope, score = self._store.location.scope, round(decision.score, 2) or None
-        given = [
-            InjectedItem("source", str(source.id), scope, "file", turn.line, score, about)
-            for source, turn in decision.telling
-        ]
+        given, current = [], []
+        for source, turn in decision.telling:
+            outdated = self._outdated.of_turn(source, masked_turn(turn))
+            if outdated:
+                current += [current_item(self._store, fact) for fact in outdated.facts]
+            if outdated is None or outdated.rest:
+                id = str(source.id)
+                given.append(InjectedItem("source", id, scope, "file", turn.line, score, about))
         if self._briefing.add_masked(text, given[0]):
             self._briefing.given += given[1:]
-        for source, turn in decision.telling:
-            outdated = self._outdated.of_turn(source, turn)
-            current = (
-                [current_item(self._store, fact) for fact in outdated.facts] if outdated else []
-            )
-            self._presenter.show(current, "file", self._briefing.earlier)
+        self._presenter.show(current, "file", self._briefing.earlier)
 
     def _add_later_commits(self, given: list[FileDecision]) -> None:
-        lines = [
-            f"{commit.id[:SHORT_LENGTH]} {local_day(commit.ts) if commit.ts else ''} "
-            + one_line(mask_live_secrets(commit.text).partition("\n")[0], _LONGEST_LINE)
-            for commit in self._history.changes_since(given)
-        ]
+        lines = []
+        for source, commit in self._history.changes_since(given):
+            title, outdated = standing_title(Episode([(source, commit)]), self._outdated)
+            if not outdated:
+                day = local_day(commit.ts or source.created_at)
+                lines.append(f"{commit.id[:SHORT_LENGTH]} {day} {title}")
         if lines:
             listed = fenced(printable("\n".join(lines)))
             self._briefing.add(f"[among the file's later commits]\n{listed}")
@@ -159,28 +159,12 @@ class _FileBrief:
         return not self._presenter.may_show(self._store, item)
 
     def _item(self, decision: FileDecision, source: Source, turn: Turn) -> Item:
-        scope, commit = self._store.location.scope, None
-        turn = masked_turn(turn)
+        turn, commit = masked_turn(turn), None
         outdated = self._outdated.of_turn(source, turn)
         text = outdated.rest if outdated else turn.text
         if decision.episode.is_commit:
             text, commit = without_trailers(text), self._history.describe(decision)
         elif decision.about:
             text = _shortened(text, _LONGEST_ANSWER if turn.role == "assistant" else LONGEST_REMARK)
-        cited = Citation(source.id, source.origin, (turn.line, turn.line), None, turn.id, turn.role)
-        teammate = source.shared_by and f"shared by {source.shared_by}"
-        return Item(
-            type="source",
-            id=str(source.id),
-            title="",
-            text=text,
-            date=turn.ts or source.created_at,
-            citations=(cited,),
-            freshness=None,
-            author=", ".join(filter(None, [teammate, turn.speaker or turn.role])),
-            place=None,
-            scope=scope,
-            score=decision.score,
-            commit=commit,
-            handle=turn_handle(scope, source.id, turn.line),
-        )
+        item = item_of_turn(self._store.location.scope, source, turn)
+        return item._replace(text=text, score=decision.score, commit=commit)

@@ -5,14 +5,13 @@ import re
 from kenning.interfaces.hooks.briefing import Briefing
 from kenning.model.conversation import WORK
 from kenning.model.entities import Task
-from kenning.recall.episodes import PLAN_OPENINGS, Episode, SourcedTurn, cut_into_episodes, is_plan
+from kenning.recall.episodes import PLAN_OPENINGS, Episode, SourcedTurn, is_plan, read_episodes
 from kenning.recall.handles import turn_handle
 from kenning.recall.injections import InjectedItem
 from kenning.recall.opening_words import opening_words
 from kenning.recall.replaced import OutdatedTurns
 from kenning.recall.vocabulary import subject_terms
 from kenning.store.conversations import latest_on_branch
-from kenning.store.redactions import unmasked_turns_of
 from kenning.text.dates import local_day
 from kenning.text.fences import fenced
 from kenning.text.printable import one_line, printable
@@ -85,10 +84,9 @@ def _last_tasks(briefing: Briefing) -> list[tuple[Episode, SourcedTurn]]:
     """List the episodes, with their requests, of this branch's last conversation about anything."""
     view, branch = briefing.workspace.view, current_branch(briefing.workspace.location)
     for series in latest_on_branch(view, branch, briefing.event.conversation):
-        turns = ((source, turn) for source in series for turn in unmasked_turns_of(view, source))
         tasks = [
             (episode, episode.request if episode.request in requests else requests[0])
-            for episode in cut_into_episodes(turns)
+            for episode in read_episodes(view, series)
             if episode.request and (requests := _requests(episode))
         ]
         if tasks:

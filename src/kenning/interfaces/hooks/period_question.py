@@ -19,7 +19,8 @@ def list_work_done(briefing: Briefing, presenter: ItemPresenter, days: Period) -
     for opened in presenter.searchable():
         wanted = EpisodeFilter(TimeRange.of_days(days))
         listed, has_more = episodes_as_items([opened], wanted, _MOST_WEIGHED)
-        found += [item for item in listed if presenter.may_show(opened.store, item)]
+        standing = (item for item in listed if not item.outdated)
+        found += [item for item in standing if presenter.may_show(opened.store, item)]
         is_partial |= has_more
     chosen, room = [], briefing.room - _RESERVED_BYTES
     for item in sorted(found, key=lambda item: -item.score):
