@@ -4,7 +4,7 @@ Each agent has a `kenning serve`, and one of those has the project's worker. The
 turns like those of [Speed](#speed). Each server has answered one `recall`, and each agent has sent
 10 prompts, all agents at once and with no pause. Memory is read after that, and is proportional
 (PSS), so a page that processes share counts once. It includes the mapped parts of the index and the
-vectors. A hook that a busy worker doesn't take within 250 ms does the work itself.
+vectors. A hook that a busy worker doesn't take within 750 ms does the work itself.
 """
 
 import statistics

@@ -17,6 +17,7 @@ import pytest
 
 import kenning
 from kenning.interfaces.hooks import handover, journal, worker_supervisor
+from kenning.interfaces.hooks.host_events import REGISTRATIONS
 from kenning.recall.injections import Injections
 from kenning.workspace import worker_address
 from kenning.workspace.discovery import project_location
@@ -129,12 +130,12 @@ def last_error(project):
 
 
 @contextmanager
-def in_mid_hook(project, session, variables=None):
+def in_mid_hook(project, session, variables=None, **fields):
     """Start a hook, and hold the worker where it reads that conversation's record."""
     record = project.store / "hooks" / "injections" / f"{session}.jsonl"
     record.parent.mkdir(parents=True, exist_ok=True)
     os.mkfifo(record)
-    process = begin_hook(project, session, variables)
+    process = begin_hook(project, session, variables, **fields)
     with open(record, "wb"):
         record.unlink()
         yield process
@@ -249,6 +250,8 @@ def test_a_capture_runs_in_the_hooks_own_process(project):
         assert not hook(project, "t", hook_event_name="Stop", transcript_path=transcript).is_warm
         assert hook(project, "later", hook_event_name="SessionStart").is_warm
     assert project.texts("VPN") == [VPN]
+    hooks = [registered for of_host in REGISTRATIONS.values() for registered in of_host]
+    assert set(handover.CAPTURES) == {event for event, moment, *_ in hooks if moment == "capture"}
 
 
 def test_killing_a_server_in_mid_hook_ends_its_worker_and_another_server_takes_over(known):
@@ -279,12 +282,17 @@ def test_a_server_that_is_frozen_in_mid_hook_is_given_up_and_records_nothing_lat
         text, is_warm = hook(known, "next", {"KEEP_DEADLINE": "greeting"})
         assert (VPN in text, is_warm) == (True, False)
         worker.resume()
-        wait_until(lambda: has_ended(worker))
         server.resume()
-        wait_until(lambda: workers_of(server) and sockets())
         assert hook(known, "last").is_warm
     assert [len(records(known, name)) for name in ("s", "next", "last")] == [1, 1, 1]
     assert last_error(known) is None
+
+
+def test_a_worker_that_hangs_is_ended(known, monkeypatch):
+    monkeypatch.setenv("KEEP_DEADLINE", "output")
+    with worker_for(known) as worker, in_mid_hook(known, "s") as process:
+        assert finish(process).text.count(VPN) == 1
+        wait_until(lambda: has_ended(worker))
 
 
 def test_a_killed_worker_is_replaced_and_a_reply_that_was_not_printed_is_not_recorded(known):
@@ -293,9 +301,10 @@ def test_a_killed_worker_is_replaced_and_a_reply_that_was_not_printed_is_not_rec
             worker.kill()
         assert finish(process).text.count(VPN) == 1
         wait_until(lambda: has_ended(worker) and workers_of(psutil.Process()) and sockets())
-        with in_mid_hook(known, "gone") as process:
-            process.send_signal(signal.SIGKILL)
-            process.communicate()
+        for event in ("UserPromptSubmit", "SessionStart"):  # the start has nothing to say
+            with in_mid_hook(known, "gone", hook_event_name=event, source="resume") as process:
+                process.send_signal(signal.SIGKILL)
+                process.communicate()
         assert hook(known, "next").is_warm
     assert [len(records(known, name)) for name in ("killed", "gone", "next")] == [1, 0, 1]
 

@@ -30,6 +30,7 @@ if os.environ.get("KEEP_WORKER"):
     handover.SECONDS_FOR_A_STEP = SECONDS
     if os.environ.get("KEEP_DEADLINE") != "greeting":
         handover._SECONDS_TO_BE_TAKEN = SECONDS
+    handover.SECONDS_OF_GRACE = 0 if os.environ.get("KEEP_DEADLINE") == "output" else SECONDS
     # A test that waits for this to pass needs the worker to have begun by then.
     handover._SECONDS_FOR_OUTPUT = 3 if os.environ.get("KEEP_DEADLINE") == "output" else SECONDS
 

@@ -68,6 +68,8 @@ def respond(
                 say(text)
                 summary = f"{len(briefing.given)} item(s), {len(text.encode())} bytes"
                 journal.note(workspace.location, "injection", event[:3], summary)
+            elif briefing.injection(moment):
+                say("")  # which fails in a worker whose hook has given up, and records for itself
             briefing.record(moment)
         if briefing.fault:
             raise briefing.fault

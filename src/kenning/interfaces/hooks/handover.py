@@ -36,10 +36,19 @@ READY = b"R"
 PRINTED = b"P"
 DONE = None
 
+#: The events that a worker would refuse, and that so needn't wait their turn.
+CAPTURES = (
+    *("Stop", "PreCompact", "SessionEnd", "AfterAgent", "PreCompress"),
+    *("stop", "preCompact", "sessionEnd"),
+)
+
 #: Long enough for the hooks of eight agents to take turns.
-_SECONDS_TO_BE_TAKEN = 0.25
+_SECONDS_TO_BE_TAKEN = 0.75
 #: From the start of the wait. It leaves a hook a second of its deadline to do the work itself.
 _SECONDS_FOR_OUTPUT = 1.5
+#: A worker that is still at work this long after its caller gave up is ended as hung. Any sooner,
+#: and a busy machine would lose its worker just when it can least afford to load another.
+SECONDS_OF_GRACE = 5.0
 #: How long either side waits for a step that takes the other no work.
 SECONDS_FOR_A_STEP = 1.0
 #: In bytes. macOS allows 103, and Linux 107.
@@ -54,7 +63,8 @@ def hand_over(argv: "Sequence[str]", content: bytes = b"") -> "Outcome":
     """
     ends_at = time.monotonic() + _SECONDS_FOR_OUTPUT
     outcome: Outcome = "not done"
-    if (reached := _reach_worker(_folder_named_in(content))) is None:
+    event, folder = _event_and_folder(content)
+    if event in CAPTURES or (reached := _reach_worker(folder, _SECONDS_TO_BE_TAKEN)) is None:
         return outcome
     connection, address = reached
     try:
@@ -76,12 +86,12 @@ def hand_over(argv: "Sequence[str]", content: bytes = b"") -> "Outcome":
 
 def has_worker(folder: str) -> bool:
     """Whether a worker would take a hook from this folder now."""
-    if reached := _reach_worker(folder):
+    if reached := _reach_worker(folder, _SECONDS_TO_BE_TAKEN / 3):
         reached[0].close()
     return reached is not None
 
 
-def _reach_worker(folder: str) -> "tuple[_socket.socket, str] | None":
+def _reach_worker(folder: str, seconds: float) -> "tuple[_socket.socket, str] | None":
     """Connect to a worker that is ready for a request, and give its address too."""
     if sys.platform == "win32":  # where Python has no Unix sockets
         return None
@@ -89,7 +99,7 @@ def _reach_worker(folder: str) -> "tuple[_socket.socket, str] | None":
     try:
         if address := _find_worker(folder):
             connection = _socket.socket(_socket.AF_UNIX)
-            connection.settimeout(_SECONDS_TO_BE_TAKEN)
+            connection.settimeout(seconds)
             _connect(connection, address + SOCKET_SUFFIX)
             if connection.recv(1) == READY:
                 return connection, address
@@ -165,12 +175,13 @@ class _JsonOptions:
     parse_float = parse_int = parse_constant = str
 
 
-def _folder_named_in(content: bytes) -> str:
-    """Guess where an event's agent works. The worker refuses an event of another project."""
+def _event_and_folder(content: bytes) -> tuple[object, str]:
+    """Guess an event's name and where its agent works. The worker checks both."""
     try:
         text = content.decode(errors="replace")
         scan = _json.make_scanner(_JsonOptions)  # type: ignore[arg-type]
-        event = scan(text, text.index("{"))[0]
-        return os.fspath(event.get("cwd") or event["workspace_roots"][0])  # type: ignore[no-any-return]
+        fields = scan(text, text.index("{"))[0]
+        folder = fields.get("cwd") or (fields.get("workspace_roots") or [os.curdir])[0]
+        return fields.get("hook_event_name"), os.fspath(folder)
     except Exception:  # the hook itself says what is wrong with its input
-        return os.curdir
+        return None, os.curdir

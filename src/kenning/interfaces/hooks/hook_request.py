@@ -129,7 +129,11 @@ def _speak(
 ) -> None:
     if event.host == "gemini" and registration.moment in ("prompt", "after-tool"):
         _notice_compression(location, event)
-    _respond(location, event, registration, lambda text: write(context_reply(event, text)), warm)
+
+    def say(context: str) -> None:
+        write(context_reply(event, context) if context else "")
+
+    _respond(location, event, registration, say, warm)
     journal.note_success(location, event.host, registration.moment)
 
 

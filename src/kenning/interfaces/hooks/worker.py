@@ -26,7 +26,7 @@ from kenning.workspace.worker_address import LOCK_SUFFIX, SOCKET_SUFFIX
 assert sys.platform != "win32"
 
 #: Once so many callers have given up on a frozen worker, the next are refused without a wait.
-_BACKLOG = 32
+_BACKLOG = 16
 _SECONDS_BETWEEN_CHECKS = 1.0
 _SECONDS_TO_LOAD = 120.0
 
@@ -113,15 +113,14 @@ class Worker:
             return
 
         def write(output: str, errors: str = "") -> None:
-            set_deadline(3 * handover.SECONDS_FOR_A_STEP)
+            set_deadline(handover.SECONDS_OF_GRACE + handover.SECONDS_FOR_A_STEP)
             with suppress(OSError):
                 handover.send(connection, (output, errors))
                 if connection.recv(1) == handover.PRINTED:
                     return
             raise CallerLeftError
 
-        # The kernel ends this process as the caller gives up, so the two never work side by side.
-        with _deadline(seconds), _standing_in(request):
+        with _deadline(seconds + handover.SECONDS_OF_GRACE), _standing_in(request):
             if request.argv[0] == "recall":
                 is_done = recall_warm(request.argv, self._warm, write)
             else:

@@ -246,7 +246,9 @@ def _unscored(query: Query) -> Query:
 
 def _restrictions(within: Within) -> Iterator[Query]:
     if within.shapes:
-        yield Query.term_set_query(schema(), "shape", [int(shape) for shape in within.shapes])
+        # A set query would first list every passage of these shapes. This one skips along them.
+        kinds = [Query.term_query(schema(), "shape", int(kind), "basic") for kind in within.shapes]
+        yield Query.boolean_query([(Occur.Should, kind) for kind in kinds])
     if within.versions:
         yield Query.term_set_query(schema(), "version", list(within.versions))
     if within.also:
