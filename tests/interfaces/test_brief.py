@@ -5,8 +5,13 @@ from types import SimpleNamespace
 import pytest
 
 from kenning.model.conversation import Turn
+from kenning.model.entities import Source
 from kenning.recall.brief import fitted
+from kenning.recall.episode_items import EpisodeReader
 from kenning.recall.items import EpisodeSummary, item_of_turn
+from kenning.store.redactions import turns_of
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
 from tests.interfaces.test_before_edit import (
     AMENDED,
     CAPPED,
@@ -17,6 +22,7 @@ from tests.interfaces.test_before_edit import (
     store,
     talk,
 )
+from tests.recall.test_replaced import REFUSAL
 from tests.support.hooks import prompt
 from tests.support.hosts import claude, claude_tool
 
@@ -79,6 +85,20 @@ def test_a_long_episode_gives_the_persons_words_the_match_and_the_conclusion(pro
     brief = prompt(project, "Why does the heron semaphore leak permits?")
     assert in_order(brief, ["in part", "Uploads stall", finding, "Don't add a lock", "finally"])
     assert ("Let me read" in brief, len(brief.encode()) < 10_000) == (False, True)
+
+
+def test_a_refused_call_that_matches_brings_the_persons_reason(project):
+    where = {"cwd": project.root, "session": "a", "time": "2024-03-01T10:00:00Z"}
+    reason = "Never do that here: production shares the volume."
+    command = {"command": "docker volume prune --force heron-cache"}
+    rows = [claude("user", "The disk is full.", **where)]
+    rows += claude_tool("c", "Bash", command, REFUSAL.format(reason), **where)
+    store(project, "a", rows)
+    with Workspace(Caller(str(project.root))) as workspace:
+        [source] = workspace.view.find(Source)
+        refused = item_of_turn("project", source, turns_of(workspace.view, source)[1])
+        found = EpisodeReader(workspace).add(refused._replace(score=0.5)).found()
+    assert [(item.text, item.score) for item in found] == [(reason, 0.5), (refused.text, 0.5)]
 
 
 def test_a_later_renaming_is_given_with_the_old_name(project):

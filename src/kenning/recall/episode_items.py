@@ -11,7 +11,7 @@ from kenning.recall.episodes import Episode, SourcedTurn, read_episodes
 from kenning.recall.handles import citation_handle, turn_handle
 from kenning.recall.items import EpisodeSummary, Item, item_of_turn
 from kenning.recall.opening_words import standing_title
-from kenning.recall.replaced import OutdatedTurns
+from kenning.recall.replaced import REFUSED_CALL, OutdatedTurns
 from kenning.recall.vocabulary import subject_terms
 from kenning.sources.source_lookup import current_series
 from kenning.store.redactions import masked_turn
@@ -76,8 +76,16 @@ class MatchedEpisode:
         )
 
     def found(self) -> list[Item]:
-        """The passages that matched."""
-        return list(map(self.as_part, self.matches))
+        """The passages that matched. A refused call gives way to the person's reason."""
+        parts = map(self.as_part, self.matches)
+        return [item for part in parts for item in (*self._reason_for(part), part)]
+
+    def _reason_for(self, part: Item) -> list[Item]:
+        if not (part.episode and part.text.startswith(REFUSED_CALL)):
+            return []
+        following = self.episode.turns[part.episode.turn :][:1]
+        reasons = [self._items(pair)[0] for pair in following if pair[1].role == "user"]
+        return [reason._replace(score=part.score) for reason in reasons]
 
     def as_part(self, item: Item) -> Item:
         """Mark an item as part of this episode, if it is one of its turns."""
