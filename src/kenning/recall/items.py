@@ -2,19 +2,22 @@
 
 import heapq
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
-from kenning.mirrors.index.searcher import Searcher
+from kenning.mirrors.index.searcher import Hit, Searcher
 from kenning.model.citation import RecalledCommit
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Fact, Page, Source
 from kenning.model.records import Literal, NamedTuple
+from kenning.recall.fusion import MatchSignals
 from kenning.recall.handles import citation_handle, page_handle, turn_handle
 from kenning.recall.query import RecallQuery
 from kenning.recall.ranking import Candidate, ranked
 from kenning.recall.reasons import Reason, reasons_for
 from kenning.sources.freshness import CheckedCitation, Freshness, FreshnessChecker, worst
+from kenning.store.attachments import Judgment
+from kenning.store.redactions import recallable_hits
 from kenning.text.encoding import decode, split_lines
 from kenning.workspace.workspace import Workspace
 
@@ -79,6 +82,8 @@ class Item(NamedTuple):
     episode: EpisodeSummary | None = None
     #: The handle of a later episode or commit on this subject that says that it changes something.
     changed_by: str | None = None
+    #: How near it is to the query in meaning, if a model was asked. An answer has about 0.8.
+    similarity: float | None = None
 
     @property
     def is_turn(self) -> bool:
@@ -89,12 +94,37 @@ class Item(NamedTuple):
 def items(
     workspace: Workspace, searcher: Searcher, question: RecallQuery, *, is_explained: bool = False
 ) -> Iterator[Item]:
-    """Yield items lazily, best first. Staleness only lowers a score, so files are read late."""
+    """Yield the items that match a query, lazily and best first."""
+    candidates = ranked(workspace.view, searcher, question)
+    return _items_of(workspace, searcher, question, candidates, is_explained)
+
+
+def items_of_hits(
+    workspace: Workspace, searcher: Searcher, question: RecallQuery, hits: Sequence[Hit]
+) -> Iterator[Item]:
+    """Make items of those hits that may be shown, with the index's own scores."""
+    owners = recallable_hits(workspace.view, [hit.version for hit in hits], searcher.operation)
+    candidates = (
+        Candidate(hit.score, hit, *owners[hit.version], MatchSignals(hit.score), Judgment())
+        for hit in hits
+        if hit.version in owners
+    )
+    return _items_of(workspace, searcher, question._replace(embedding=None), candidates, False)
+
+
+def _items_of(
+    workspace: Workspace,
+    searcher: Searcher,
+    question: RecallQuery,
+    candidates: Iterable[Candidate],
+    is_explained: bool,
+) -> Iterator[Item]:
+    """Staleness only lowers a score, so cited files are read as late as can be."""
     builder = _Builder(workspace)
     commit_notes = None
     long_commits = set()
     waiting: list[tuple[float, int, Item]] = []
-    for order, candidate in enumerate(ranked(workspace.view, searcher, question)):
+    for order, candidate in enumerate(candidates):
         while waiting and -waiting[0][0] >= candidate.score:
             yield heapq.heappop(waiting)[2]
         excerpt = searcher.excerpt(candidate.hit)
@@ -115,6 +145,8 @@ def items(
             item = item._replace(commit=commit, handle=commit.hash)
         staleness = STALE.get(item.freshness or "", 1)
         score = candidate.score * staleness
+        if question.embedding:
+            item = item._replace(similarity=question.embedding.similarity(candidate.hit))
         if is_explained:
             item = item._replace(reasons=reasons_for(searcher, question, candidate, staleness))
         heapq.heappush(waiting, (-score, order, item._replace(score=round(score, 4))))

@@ -17,7 +17,7 @@ from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.episode_items import EpisodeReader, MatchedEpisode
 from kenning.recall.episodes import Episode
-from kenning.recall.items import Item, items
+from kenning.recall.items import Item, items_of_hits
 from kenning.recall.query import RecallQuery, parse_query, rarity
 from kenning.recall.vocabulary import is_common, is_routine
 from kenning.store.redactions import recallable_hits
@@ -31,6 +31,7 @@ _CHARACTERS_READ = 5000
 #: A word of the episode counts this many times if the question has it too.
 _ASKED = 2.0
 _MOST_HITS = 24
+_MOST_JUDGED = 5
 #: A conversation is judged by this many of its passages, or a long one would match anything.
 _PASSAGES_JUDGED = 3
 #: With more distinct words than this, they share some by chance, and their similarity is lowered.
@@ -45,6 +46,7 @@ _MOST_SEQUELS = 2
 #: A sequel's best passage scores as the episode's does, and each further one this much less.
 _NEXT_PASSAGE = 0.7
 _MOST_COMMANDS = 3
+_COPIES_OF_A_COMMIT = 3
 _MOST_NAMES = 4
 _TIME_TO_COMMIT = timedelta(hours=1)
 
@@ -99,12 +101,9 @@ def later_work(
         for hit, excerpt in _said_after(opened, clauses, within, said_at)
         if (excerpt.turn_id, excerpt.said_at) not in own_turns
     ]
-    asked = [clause for clause in question.clauses if clause.field == "words"]
-    like_this = question._replace(clauses=clauses + asked, speakers=[], days=[], embedding=None)
 
     def items_at(hits: list[Hit]) -> Iterator[Item]:
-        there = Within(places=[hit.place for hit in hits])
-        found = islice(items(store, searcher, like_this._replace(within=there)), len(hits))
+        found = items_of_hits(store, searcher, question, hits)
         scores = (matched.best.score * _NEXT_PASSAGE**rank for rank in count())
         wanted = zip(filter(is_wanted, found), scores, strict=False)
         return (item._replace(score=round(score, 4)) for item, score in wanted)
@@ -204,7 +203,7 @@ def _sequels(
             whole = whole_of(hit.place) if hit.shape == Shape.TURN else -hit.place
             groups.setdefault(whole, []).append((hit, excerpt))
     found = []
-    for group in groups.values():
+    for group in islice(groups.values(), _MOST_JUDGED):
         passages = group[:_PASSAGES_JUDGED]
         text = "\n".join(excerpt.text for _, excerpt in passages)
         terms = {term for term in set(terms_of(text)) if not is_common(term)}
@@ -248,7 +247,8 @@ def _reverts(opened: Opened, matched: MatchedEpisode) -> list[Item]:
         day = date.fromisoformat((command.ts or matched.episode.ended_at)[:10]).toordinal()
         message = parse_query(command.text.rpartition("git commit")[2], searcher)
         within = Within([Shape.RECORD], period=(day - 1, day + 1))
-        for item in islice(items(store, searcher, message._replace(within=within, depth=4)), 1):
+        hits = searcher.best(message.clauses, within, _COPIES_OF_A_COMMIT)
+        for item in islice(items_of_hits(store, searcher, message, hits), 1):
             cited = item.commit.command if item.commit else None
             if item.commit and cited and (cited.source_id, cited.lines[0]) in commands:
                 made[item.commit.hash] = item.commit
@@ -259,5 +259,6 @@ def _reverts(opened: Opened, matched: MatchedEpisode) -> list[Item]:
         if commit.reverted_by:
             by_hash = parse_query(commit.reverted_by, searcher)
             named = [clause for clause in by_hash.clauses if clause.field == "commits"]
-            reverts += islice(items(store, searcher, by_hash._replace(clauses=named)), 1)
+            hits = searcher.best(named, Within(), _COPIES_OF_A_COMMIT)
+            reverts += islice(items_of_hits(store, searcher, by_hash, hits), 1)
     return [revert._replace(score=matched.best.score) for revert in reverts]

@@ -12,9 +12,10 @@ from kenning.model.conversation import Turn
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item, items
 from kenning.recall.query import RecallQuery
-from kenning.recall.relevance import TURNS_WEIGHED, odds_of_episode
+from kenning.recall.relevance import TURNS_WEIGHED, odds_of_episode, odds_with_meaning
 from kenning.recall.repeats import without_repeats
 from kenning.recall.vocabulary import subject_terms
+from kenning.text.rationale import without_trailers
 from kenning.workspace.searching import Opened
 
 if TYPE_CHECKING:
@@ -38,8 +39,6 @@ class Occasion(NamedTuple):
 QUESTION = Occasion(1.3, 0.0, 0.45, 5)
 #: A task needs the one decision that binds it. Many episodes that match alike are only its setting.
 TASK = Occasion(6.0, 8.0, 0.6, 3)
-#: A plan has been researched, and shares many words with any other.
-PLAN = Occasion(10.0, 0.0, 0.75, 2)
 #: In the middle of a conversation the agent has its bearings, and more words match by chance.
 LOOK_BACK = Occasion(2.5, 0.0, 0.6, 3)
 CHANGE_OF_SUBJECT = Occasion(8.5, 8.0, 0.75, 2)
@@ -52,12 +51,15 @@ _LONGEST_LEAD = 1.5
 #: No lead makes up for less than this.
 _LEAST_ODDS = -0.5
 _LONGEST_QUESTION = 300
+#: A few words are easily matched in full, by all the work on one part of a project.
+_SHORTEST_REPORT, _BEST_ODDS_OF_FEW_WORDS = 120, 3.0
 #: With fewer words about a subject, a prompt in the middle of a conversation is a mere chore.
 _FEWEST_TERMS_OF_A_TASK = 4
 #: An answer that is shorter than this, to the same words as the prompt, settled nothing.
 _SHORTEST_FINDING = 300
+_SHORTEST_REASON = 60
 _ASKS = r"(?i)[?？؟]|^\W*(?:why|what|how|where|when|which|who)\b"
-_ONLY_POLITE = r"(?i)\W*(?:can|could|would|will) you\b"
+_ONLY_POLITE = r"(?i)\W*(?:can|could|would|will) (?:you|we)\b"
 _LOOKS_BACK = (
     r"(?i)\b(?:why (?:did|do|does|is|are|was|were)(?:n['’]?t)? (?!you\b|i\b|it\b|this\b|that\b)"
     r"|(?:did|have|had)(?:n['’]?t)? we\b|previously|last (?:time|week|month)|remind me"
@@ -92,24 +94,32 @@ def subject_of_prompt(
     if not first:
         return None
     odds = math.inf if names_commit else odds_of_episode(question, searcher, first)
+    if not names_commit:
+        # A task says much that no answer has, so its similarity can only count for it.
+        meant = odds_with_meaning(odds, first)
+        odds = meant if occasion in (QUESTION, LOOK_BACK) else max(odds, meant)
     if odds < max(_LEAST_ODDS, occasion.least_odds - occasion.worth_of_lead * _LONGEST_LEAD):
         return None
     matches = list(islice(without_repeats(chain(first, ranking), question.terms), _MOST_MATCHES))
+    if occasion.worth_of_lead and len(question.text) < _SHORTEST_REPORT and not names_commit:
+        odds = min(odds, _BEST_ODDS_OF_FEW_WORDS)  # it must have a lead too
     if odds + occasion.worth_of_lead * _lead(matches) < occasion.least_odds:
         return None
     from kenning.recall.brief import gather
 
     matches = [item for item in matches if item.score >= occasion.least_share * first[0].score]
     subject = gather(opened, question, matches, is_wanted, occasion.most_episodes)
-    is_worth_it = subject.episodes and not _only_repeats(subject.episodes[0], question.text)
-    return subject if is_worth_it else None
+    if not subject.episodes or _only_repeats(subject.episodes[0], question.text):
+        return None
+    is_asked_for = names_commit or occasion in (QUESTION, LOOK_BACK)
+    return subject if is_asked_for or not all(map(_is_a_bare_commit, subject.episodes)) else None
 
 
 def _occasion(prompt: str, earlier: Sequence[Turn]) -> Occasion | None:
     from kenning.recall.episodes import PLAN_OPENINGS, carries_on
 
     if prompt.startswith(PLAN_OPENINGS):
-        return PLAN
+        return None  # it has been researched, so what matches it is what it already says
     is_short = len(prompt) <= _LONGEST_QUESTION
     is_question = is_short and re.search(_ASKS, prompt) and not re.match(_ONLY_POLITE, prompt)
     if not earlier:
@@ -132,6 +142,11 @@ def _lead(matches: Sequence[Item]) -> float:
     if not (third and third[0]):
         return _LONGEST_LEAD
     return min(math.log(matches[0].score / third[0]), _LONGEST_LEAD)
+
+
+def _is_a_bare_commit(matched: "MatchedEpisode") -> bool:
+    """Whether it only says in a few words what was done, which is of no use to a task."""
+    return matched.episode.is_commit and len(without_trailers(matched.best.text)) < _SHORTEST_REASON
 
 
 def _only_repeats(matched: "MatchedEpisode", prompt: str) -> bool:

@@ -21,7 +21,8 @@ _CLOSENESS_BESIDE = {-2: 0.2, -1: 0.2, 1: 0.17}
 #: The same for its words. One from the turn at each offset is worth this much of one of its own.
 _LIKE_WORDS = 1.05
 _WORDS_BESIDE = {-1: 0.75, -2: 0.75, 1: 0.65, 2: 0.55}
-_LIKEST_IN_CONVERSATION = 0.48
+_LIKEST_IN_CONVERSATION = 0.8
+_SHARE_OF_WORDS = 0.75
 
 
 class QueryEmbedding:
@@ -49,6 +50,22 @@ class QueryEmbedding:
         numbers = self._table.numbers_of(hits)
         return _spread(self._closeness(numbers[numbers >= 0]), numbers >= 0)
 
+    def similarity(self, hit: Hit) -> float | None:
+        """Say how well a passage answers, on a scale that doesn't depend on the other passages.
+
+        For a turn that is mostly how closely each of the query's words is matched by one of its own.
+        """
+        numbers = self._table.numbers_of([hit])
+        if numbers[0] < 0:
+            return None
+        close = float(self._closeness(numbers)[0])
+        if hit.shape != Shape.TURN or not len(self._query.weights):
+            return round(close, 3)
+        words, weights = self._heaviest_words()
+        matched = self._scaled(self._table.word_cosines(numbers, words)).clip(min=0)[0]
+        like = float((matched * weights).sum() / (weights.sum() or 1))
+        return round(_SHARE_OF_WORDS * like + (1 - _SHARE_OF_WORDS) * close, 3)
+
     def of_turns(self, hits: Sequence[Hit]) -> tuple[list[float | None], list[float | None]]:
         """Each turn's closeness, and its points for meaning, which take in those around it."""
         numbers = self._table.numbers_of(hits)
@@ -72,16 +89,18 @@ class QueryEmbedding:
 
         The best turn has 1.
         """
-        heaviest = np.argsort(-self._query.weights, kind="stable")[:_MOST_WORDS]
-        cosines = self._table.word_cosines(numbers, self._query.words[heaviest])
-        best = self._scaled(cosines).clip(min=0)
+        words, weights = self._heaviest_words()
+        best = self._scaled(self._table.word_cosines(numbers, words)).clip(min=0)
         at_places = layout.greatest_at_places(best)
         for offset, weight in _WORDS_BESIDE.items():
             theirs, is_there = layout.neighbours(offset)
             best = np.maximum(best, weight * at_places[theirs] * is_there[:, None])
-        weights = self._query.weights[heaviest]
         similarity = (best * weights).sum(1)
         return np.asarray(similarity / (similarity.max(initial=0) or 1), np.float32)
+
+    def _heaviest_words(self) -> tuple[Floats, Floats]:
+        heaviest = np.argsort(-self._query.weights, kind="stable")[:_MOST_WORDS]
+        return self._query.words[heaviest], self._query.weights[heaviest]
 
     def _scaled(self, cosines: Floats) -> Floats:
         return (cosines - np.float32(self._floor)) / np.float32(self._range)

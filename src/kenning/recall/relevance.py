@@ -40,6 +40,11 @@ _ODDS_OF_SCORE, _ODDS_OF_NATS, _ODDS_OF_PHRASES, _ODDS_OF_SIZE = 7.7, 3.0, 1.0, 
 _BASE_ODDS = 4.6
 _SIZES = 1000, 10_000
 TURNS_WEIGHED = 3
+#: The same with meaning, fitted on those odds and the best similarity.
+_SHARE_OF_WORDS, _LOWEST_ODDS = 0.43, -4.0
+_ODDS_OF_SIMILARITY, _EVEN_SIMILARITY = 15.3, 0.64
+#: A fact or a passage that is this similar is relevant, whatever its words.
+_SURE_SIMILARITY = {"fact": 0.55, "page": 0.75, "source": 0.9}
 
 #: A small store can't tell a rare word from a common one. So it is taken to have this many more
 #: passages, of which these shares hold an everyday word, and any other.
@@ -66,7 +71,7 @@ def relevant(
     clauses = [clause for clause in question.clauses if clause.field != "commits"]
     question = question._replace(clauses=clauses, within=Within(shapes), depth=_DEPTH)
     test = _RelevanceTest(question, searcher)
-    if not (shapes and test.may_be_enough):
+    if not (shapes and (question.embedding or test.may_be_enough)):
         return []
     ranking = filter(is_wanted, islice(items(store, searcher, question), _MOST_READ))
     first = list(islice(ranking, MOST_ITEMS))
@@ -106,6 +111,15 @@ def odds_of_episode(question: RecallQuery, searcher: Searcher, matches: Sequence
     )
 
 
+def odds_with_meaning(odds_by_words: float, matches: Sequence[Item]) -> float:
+    """Revise the odds by how similar the best matches are. Without vectors they stand."""
+    known = [item.similarity for item in matches[:TURNS_WEIGHED] if item.similarity is not None]
+    if not known or matches[0].similarity is None:
+        return odds_by_words
+    kept = _SHARE_OF_WORDS * max(odds_by_words, _LOWEST_ODDS)
+    return kept + _ODDS_OF_SIMILARITY * (max(known) - _EVEN_SIMILARITY)
+
+
 def _phrases(text: str) -> set[frozenset[str]]:
     """The pairs of terms that stand side by side, or with only stop words between them."""
     terms = [term for term in analyzer().analyze(text) if not is_stop_word(term)]
@@ -141,10 +155,11 @@ class _RelevanceTest:
         return self._are_enough(self._present & self._weights.keys(), "fact")
 
     def is_enough(self, item: Item) -> bool:
-        return self._are_enough(self.shared(item), item.type)
+        is_meant = (item.similarity or 0) >= _SURE_SIMILARITY[item.type]
+        return is_meant or self._are_enough(self.shared(item), item.type)
 
     def is_related(self, item: Item) -> bool:
-        return not all(map(is_common, self.shared(item)))
+        return self.is_enough(item) or not all(map(is_common, self.shared(item)))
 
     def weight_of(self, terms: Iterable[str]) -> float:
         return sum(self._weights.get(term, 0.0) for term in terms)

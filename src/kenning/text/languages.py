@@ -186,7 +186,10 @@ def tag_of(code: str) -> str:
 
 def languages_among(terms: Collection[str]) -> list[str]:
     """The languages whose stems are among these terms."""
-    return [code for code in LANGUAGES if any(term.endswith(tag_of(code)) for term in terms)]
+    endings = tuple(term for term in terms if term.endswith("0"))
+    if not endings:
+        return []
+    return [code for code in LANGUAGES if any(term.endswith(tag_of(code)) for term in endings)]
 
 
 def tagged_stems(text: str, code: str) -> list[str]:
