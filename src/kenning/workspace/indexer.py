@@ -18,10 +18,14 @@ from kenning.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from subprocess import Popen
 
+#: In lockstep, each process would often wait for the other. With more slack than this, the index's
+#: lock would be held for long, and the write-ahead log would grow large.
+_MOST_UNANSWERED = 4
+
 
 @contextmanager
 def indexing_aside(workspace: Workspace) -> Iterator[Callable[[], None]]:
-    """Index the block's commits in the background, up to two behind, and catch up at its end.
+    """Index the block's commits in the background, up to a few behind, and catch up at its end.
 
     That begins at the second commit, or sooner if the block calls what it is given.
     """
@@ -40,12 +44,12 @@ class _Indexer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self.batches = 0
-        self._is_at_work = False
+        self._unanswered = 0
         self._may_start = (os.cpu_count() or 1) > 1
         self._process: Popen[bytes] | None = None
 
     def hand_over(self) -> None:
-        """Have one batch indexed. One at a time, the index's lock is never held for long."""
+        """Have the batch that was just committed indexed."""
         self.batches += 1
         if self.batches == 1 and not self._process:
             return  # if it is the only one, no second process could help
@@ -72,17 +76,19 @@ class _Indexer:
             )
 
     def _ask(self) -> bool:
-        """Wait until the process is idle, and signal a new batch. False if it isn't running."""
+        """Signal a new batch, and now and then wait for the process. False if it isn't running."""
         process = self._process
         with suppress(OSError):
             if process and process.stdin and process.stdout:
-                if self._is_at_work and not process.stdout.readline():
-                    return False
-                self._is_at_work = True
-                # Only now is nobody reading, without which the write-ahead log would only grow.
-                # If that fails, as on a full disk, it must still be answered, or both would wait.
-                with suppress(StoreError):
-                    self._workspace.database.fold_wal()
+                if self._unanswered == _MOST_UNANSWERED:
+                    if not all(process.stdout.readline() for _ in range(self._unanswered)):
+                        return False
+                    self._unanswered = 0
+                    # Only now is nobody reading, without which the write-ahead log would only grow.
+                    # If that fails, as on a full disk, the signal must still be sent.
+                    with suppress(StoreError):
+                        self._workspace.database.fold_wal()
+                self._unanswered += 1
                 return bool(process.stdin.write(b"\n"))
         return False
 
