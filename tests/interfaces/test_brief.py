@@ -60,8 +60,11 @@ def test_recall_gives_the_amendment_too_and_marks_what_it_changed(amended):
     assert AMENDED[2] in amended.text("read", later["episode"]["handle"])
 
 
-@pytest.mark.parametrize("words", ["yes, go ahead", "commit and push", "Book a table for dinner"])
+@pytest.mark.parametrize(
+    "words", ["yes, go ahead", "commit and push", "好的，继续", "Book a table for dinner"]
+)
 def test_a_prompt_about_nothing_stored_gets_nothing(amended, words):
+    talk(amended, "third", ("好的，继续", "已经完成了。"), day="2024-04-02")
     assert prompt(amended, words) == ""
 
 

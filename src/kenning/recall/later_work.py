@@ -41,7 +41,8 @@ _USUAL_TERMS = 70
 _IF_IT_AMENDS, _IF_IT_CHANGES, _OTHERWISE = 0.2, 0.33, 0.5
 #: A fact is about the episode if that has this share of its uncommon words.
 _SHARE_OF_A_FACT = 0.5
-_FEWEST_SHARED = 2
+#: A short commit has so few key terms that two are a good share of them.
+_FEWEST_SHARED = 3
 _MOST_SEQUELS = 2
 #: A sequel's best passage scores as the episode's does, and each further one this much less.
 _NEXT_PASSAGE = 0.7

@@ -53,7 +53,7 @@ class QueryEmbedding:
     def similarity(self, hit: Hit) -> float | None:
         """Say how well a passage answers, on a scale that doesn't depend on the other passages.
 
-        For a turn that is mostly how closely each of the query's words is matched by one of its own.
+        For a turn that is mostly how closely its own words match each of the query's.
         """
         numbers = self._table.numbers_of([hit])
         if numbers[0] < 0:

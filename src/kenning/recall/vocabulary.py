@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from kenning.text.terms import STOP_WORDS, analyzer, query_terms
+from kenning.text.terms import STOP_WORDS, analyzer, query_terms, searchable
 
 #: Forms that are mostly other words, as "left" and "rose" are, are left out.
 _FAMILIES = """
@@ -47,6 +47,11 @@ _ROUTINE = """
     amend approve awesome branch comment commit confirm conflict cool draft feedback finish git lgtm
     lint merge nope oh oops origin perfect pr proceed pull push rebase remote retry review ship
     sound suggest undo wait yep yup
+    bitte danke ja weiter adelante continua continuar gracias si sim obrigado vale merci oui
+"""
+#: These are slow to analyse, so they wait for a term that isn't ASCII.
+_ROUTINE_IN_OTHER_SCRIPTS = """
+    да давай дальше продолжай спасибо хорошо 好 好的 可以 继续 提交 谢谢 はい 続けて お願いします 계속 네
 """
 
 
@@ -78,9 +83,9 @@ def subject_terms(text: str) -> list[str]:
 
 
 def is_routine(term: str) -> bool:
-    return term in _routine_terms()
+    return term in _routine_terms(_ROUTINE if term.isascii() else _ROUTINE_IN_OTHER_SCRIPTS)
 
 
 @cache
-def _routine_terms() -> frozenset[str]:
-    return frozenset(analyzer().analyze(_ROUTINE))
+def _routine_terms(words: str) -> frozenset[str]:
+    return frozenset(analyzer().analyze(searchable(words)))
