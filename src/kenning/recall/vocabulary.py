@@ -51,7 +51,8 @@ _ROUTINE = """
 """
 #: These are slow to analyse, so they wait for a term that isn't ASCII.
 _ROUTINE_IN_OTHER_SCRIPTS = """
-    да давай дальше продолжай спасибо хорошо 好 好的 可以 继续 提交 谢谢 はい 続けて お願いします 계속 네
+    да давай дальше продолжай спасибо хорошо
+    好 好的 可以 继续 提交 谢谢 はい 続けて お願いします 계속 네
 """
 
 
