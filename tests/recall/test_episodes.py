@@ -74,3 +74,12 @@ def test_a_plan_gives_its_heading_and_each_commit_stands_alone():
 )
 def test_narration_announces_steps_and_a_finding_does_not(text, expected):
     assert is_narration(text) is expected
+
+
+def test_many_matching_files_leave_room_for_the_reason(project):
+    for number in range(70):
+        project.write(f"src/retry_limit_{number}.py", f"RETRY_LIMIT_{number} = {number * 7}\n")
+    reason = "We keep the retry limit low since the gateway bans clients after eight attempts."
+    project.write("chat.jsonl", f'{{"id": "1", "role": "user", "text": "{reason}"}}\n')
+    project("add", "src", "chat.jsonl")
+    assert reason in project.texts("why that retry limit", "--limit", "5")

@@ -32,6 +32,10 @@ TRAITS = {IN_MID_WORK: 0.65, NARRATION: 0.6, CONTINUED: 0.7}
 BREVITY = 0.85
 _FULL_TURN_CHARACTERS = 300
 
+#: Where turns match too, each further passage of a file counts this much less, down to this.
+_NEXT_FILE_PASSAGE, _LAST_FILE_PASSAGES = 0.75, 0.4
+_FILES, _HISTORY = (Shape.PROSE, Shape.CODE), (Shape.TURN, Shape.RECORD)
+
 #: The factor for each step of a document's weight, and for feedback on this very query.
 WEIGHT_STEP = 1.6
 FEEDBACK = 2.0
@@ -95,6 +99,8 @@ def _retrieve(
     if question.speakers and not is_complete:  # documents that share a word mustn't crowd them out
         spoken = within._replace(speakers=question.speakers)
         hits += searcher.best(question.clauses, spoken, max(depth * 2 // 3, _DEPTH_FOR_A_SPEAKER))
+    elif not is_complete and _are_crowded_out(searcher, within, hits):
+        hits += searcher.best(question.clauses, within._replace(shapes=_HISTORY), depth // 2)
     if question.embedding:
         wanted = depth // 2
         places = question.embedding.nearest(wanted, LEAST_CLOSENESS)
@@ -103,6 +109,28 @@ def _retrieve(
             places += question.embedding.nearest(wanted, LEAST_CLOSENESS, only_turns=True)
         hits += searcher.at(places, question.clauses, within)
     return list({hit.key: hit for hit in hits}.values()), is_complete
+
+
+def _are_crowded_out(searcher: Searcher, within: Within, hits: list[Hit]) -> bool:
+    """Whether files have taken most of the places in a store that has conversations too."""
+    in_files = sum(hit.shape in _FILES for hit in hits)
+    has_turns = not within.shapes and bool(searcher.frequency("shape", int(Shape.TURN)))
+    return has_turns and 2 * in_files > len(hits)
+
+
+def _beside_history(candidates: list[Candidate]) -> list[Candidate]:
+    """Lower each further passage of a file, so that they leave room for what was said.
+
+    A project has many files on any subject, and an agent can read them for itself.
+    """
+    lowered, factor = [], 1.0
+    for candidate in candidates:
+        if candidate.hit.shape in _FILES:
+            penalties = (("better passages of files, beside conversations", factor),)
+            candidate = candidate._replace(score=candidate.score * factor, penalties=penalties)
+            factor = max(factor * _NEXT_FILE_PASSAGE, _LAST_FILE_PASSAGES)
+        lowered.append(candidate)
+    return sorted(lowered, key=_best_first)
 
 
 def _scored(
@@ -141,7 +169,7 @@ def _scored(
         for score, _, _, at in ranks
         if score
     )
-    return heapq.merge(found, said, key=_best_first)
+    return heapq.merge(_beside_history(found), said, key=_best_first)
 
 
 class _Scorer:

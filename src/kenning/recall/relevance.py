@@ -27,6 +27,8 @@ _MOST_READ = 60
 _DEPTH = 24
 
 _LEAST_COVERAGE = 0.55
+#: An agent that works in a project reads its files anyway, so there one must match more closely.
+_LEAST_OF_A_FILE = 0.8
 _LEAST_SURPRISE = 2.0
 #: No item covers a long prompt, so each nat of surprise stands in for this much coverage.
 _COVERAGE_A_NAT = 0.02
@@ -101,7 +103,10 @@ def odds_of_episode(question: RecallQuery, searcher: Searcher, matches: Sequence
         )
         for item in matches[:TURNS_WEIGHED]
     )
-    size = min(max(searcher.size, _SIZES[0]), _SIZES[1])
+    in_files = sum(searcher.frequency("shape", int(shape)) for shape in (Shape.PROSE, Shape.CODE))
+    # Files are no rivals of a turn, but they make its words seem rarer.
+    size = math.sqrt(searcher.size * max(searcher.size - in_files, 0))
+    size = min(max(size, _SIZES[0]), _SIZES[1])
     return (
         _ODDS_OF_SCORE * max(matches[0].score, nats / test.weight_of(question.terms))
         + _ODDS_OF_NATS * math.log1p(nats)
@@ -131,6 +136,7 @@ class _RelevanceTest:
 
     def __init__(self, question: RecallQuery, searcher: Searcher) -> None:
         self._size = searcher.size
+        self._has_turns = bool(searcher.frequency("shape", int(Shape.TURN)))
         self._speakers = question.speakers
         self._present = {clause.term for clause in question.clauses}
         self._weights = {
@@ -175,8 +181,7 @@ class _RelevanceTest:
         if all(map(is_common, terms)):
             return False
         evidence = sum(self._weights[term] for term in terms)
+        least = _LEAST_OF_A_FILE if type == "source" and self._has_turns else _LEAST_COVERAGE
         coverage = evidence / sum(self._weights.values())
         surprise = evidence - math.log(max(1, min(self._size, _MOST_RIVALS.get(type, self._size))))
-        return (
-            surprise >= _LEAST_SURPRISE and coverage + _COVERAGE_A_NAT * surprise >= _LEAST_COVERAGE
-        )
+        return surprise >= _LEAST_SURPRISE and coverage + _COVERAGE_A_NAT * surprise >= least
