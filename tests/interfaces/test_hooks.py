@@ -638,6 +638,23 @@ def test_a_hook_that_blocks_ends_by_itself_and_leaves_no_process(project, monkey
 
 
 @posix_only
+@pytest.mark.parametrize("step", ["on_start.add_last_task", "briefing.Briefing.record"])
+def test_a_start_that_runs_late_gives_the_rules_once(project, step):
+    lay_down(project, RULE)
+    script = f"""if True:
+        import time
+        from kenning.interfaces.hooks import briefing, deadline, hook_command, on_start
+        {step} = lambda *_: (deadline.set_deadline(0.01), time.sleep(60))
+        hook_command.main(["hook", "--host", "claude"])
+    """
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(project.root)})
+    command = [sys.executable, "-c", script]
+    reply = subprocess.check_output(command, input=event, text=True, cwd=project.root)
+    assert RULE in json.loads(reply)["hookSpecificOutput"]["additionalContext"]
+    assert last(project, "error").summary == "the hook ran out of time"
+
+
+@posix_only
 @pytest.mark.parametrize(
     ("work", "seconds", "fault"),
     [("sum(itertools.repeat(1))", 1, "out of time"), ("os.abort()", 300, "crashed")],

@@ -140,3 +140,26 @@ def test_titles_without_spaces_are_cut_and_a_page_of_them_fits_a_hosts_limit(pro
     assert first[0] == f"39 {request}"[:100] + "…"
     assert (len(page.encode()) < 10_000, f"from offset {len(first)}." in page) == (True, True)
     assert first + titles(project, "--offset", len(first)) == titles(project, "--limit", 40)
+
+
+def test_the_last_task_is_the_last_said_in_whatever_order_it_was_stored(project, monkeypatch):
+    project.git("init", "-b", "main")
+    latest = work(project, "z", "2026-03-09T10:00:00Z", STOAT)
+    long_answer = "It spins on the lock. " * 300
+    common = {"cwd": project.root, "session": "z", "gitBranch": "main"}
+    talk(
+        project,
+        "z",
+        *latest,
+        claude("assistant", long_answer, time="2026-03-09T10:01:00Z", **common),
+    )
+    older = [
+        project.write_rows(
+            project.root.parent / f"old{number}.jsonl",
+            work(project, f"old{number}", f"2026-03-02T10:{number:02}:00Z", f"{HERON} {number}"),
+        )
+        for number in range(20)
+    ]
+    project("add", *older)
+    given = start(project)
+    assert STOAT in given and HERON not in given

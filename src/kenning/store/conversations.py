@@ -1,6 +1,9 @@
 """Queries on conversations. Each is the series of sources stored from one transcript."""
 
+import sys
+from bisect import insort
 from collections.abc import Iterator
+from itertools import islice
 from operator import attrgetter
 
 from kenning.model.conversation import RECORDS, WORK, Turn, read_turns
@@ -12,7 +15,9 @@ from kenning.store.view import View
 
 _HELD = "FROM current_revisions r JOIN current_sources s ON s.id = r.source_id"
 _PATHS = f"SELECT DISTINCT r.path {_HELD} WHERE s.format = 'conversation'"
-_MOST_EXAMINED = 2000
+_FIRST_BATCH, _LARGEST_BATCH = 16, 1024
+#: Most turns are shorter than this.
+_TAIL_BYTES = 4000
 _MOST_OPENED = 5
 
 
@@ -50,22 +55,44 @@ def conversation_named(view: View, id_or_path: str) -> Conversation | None:
 
 def latest_on_branch(view: View, branch: str | None, but: str) -> Iterator[list[Source]]:
     """Yield the sources of the last main conversations on a branch, then of those with none."""
-    sql = f"""
-        SELECT r.path, s.content_hash, s.created_at {_HELD}
-        WHERE s.format = 'conversation' AND coalesce(s.session, r.path) <> ?
-            AND coalesce(s.session, '') NOT LIKE '%/%'
-        ORDER BY s.id DESC LIMIT {_MOST_EXAMINED}
+    paths = islice(_latest_paths(view, branch, but), _MOST_OPENED)
+    return (sources.current_at(view, path) for path in paths)
+
+
+def _latest_paths(view: View, branch: str | None, but: str) -> Iterator[str]:
+    """Order conversations by their last turns, reading no further back than is needed.
+
+    A backfill stores them in any order, but nothing is stored before it has been said.
     """
-    endings: dict[str, tuple[bool, str]] = {}
-    for path, content_hash, created_at in view.rows(sql, but):
-        if path in endings:
-            continue
-        last_line = view.content(content_hash).rstrip().rpartition(b"\n")[2]
-        for turn in read_turns(last_line):
-            if turn.role not in RECORDS and (branch is None or turn.branch in (branch, None)):
-                endings.setdefault(path, (turn.branch == branch, turn.ts or created_at))
-    latest = sorted(endings, key=endings.__getitem__, reverse=True)[:_MOST_OPENED]
-    return (sources.current_at(view, path) for path in latest)
+    seen: set[str] = set()
+    waiting: list[tuple[bool, str, int, str]] = []
+    for path, stored_at, turn in _last_turns(view, but):
+        while waiting and waiting[-1][:2] >= (True, stored_at):
+            yield waiting.pop()[-1]
+        is_on_branch = branch is None or turn.branch in (branch, None)
+        if is_on_branch and path not in seen and turn.role not in RECORDS:
+            seen.add(path)
+            insort(waiting, (turn.branch == branch, turn.ts or stored_at, -len(seen), path))
+    yield from (path for *_, path in reversed(waiting))
+
+
+def _last_turns(view: View, but: str) -> Iterator[tuple[str, str, Turn]]:
+    """Yield the path, time of storing and last turn of each source, the last stored first."""
+    sql = f"""
+        SELECT s.id, r.path, s.created_at, s.content_hash,
+            (SELECT substr(content, -{_TAIL_BYTES}) FROM blobs WHERE hash = s.content_hash) {_HELD}
+        WHERE s.format = 'conversation' AND coalesce(s.session, r.path) <> ?
+            AND coalesce(s.session, '') NOT LIKE '%/%' AND s.id < ?
+        ORDER BY s.id DESC LIMIT ?
+    """
+    before, batch = sys.maxsize, _FIRST_BATCH
+    while rows := view.rows(sql, but, before, batch):
+        for _, path, stored_at, content_hash, tail in rows:
+            is_enough = tail and (len(tail) < _TAIL_BYTES or b"\n" in tail.rstrip())
+            content = tail if is_enough else view.content(content_hash)
+            for turn in read_turns(content.rstrip().rpartition(b"\n")[2]):
+                yield path, stored_at, turn
+        before, batch = rows[-1][0], min(4 * batch, _LARGEST_BATCH)
 
 
 def turns_in(view: View, conversation: Conversation) -> list[tuple[Source, Turn]]:

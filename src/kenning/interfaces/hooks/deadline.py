@@ -19,6 +19,8 @@ _LATE = "the hook ran out of time"
 
 #: Windows has neither a fork nor that timer, so there a thread is watched against this.
 _ends_at = 0.0
+#: Supervised work passes each `print_if_cut_short` to this, which reaches its supervisor.
+_leave_output: "Callable[[bytes], object] | None" = None
 
 
 def supervised(work: "Callable[[], None]", seconds: float) -> str | None:
@@ -26,21 +28,51 @@ def supervised(work: "Callable[[], None]", seconds: float) -> str | None:
 
     `work` must handle its own exceptions.
     """
+    global _leave_output
     if sys.platform == "win32":
-        return None if _in_thread(work, seconds) else _LATE
+        left: list[bytes] = []
+        outer, _leave_output = _leave_output, left.append
+        is_done = _in_thread(work, seconds)
+        _leave_output = outer
+        if not is_done:
+            _print_last(b"".join(left))
+        return None if is_done else _LATE
     _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # if it were ignored, there'd be no status
+    reader, writer = os.pipe()
     child = os.fork()
     if child == 0:
         try:
+            _leave_output = lambda output: os.write(writer, output)  # noqa: E731
+            os.close(reader)
             _signal.signal(_signal.SIGALRM, _signal.SIG_DFL)
             set_deadline(seconds)
             work()
         finally:
             os._exit(0)
+    os.close(writer)
+    with open(reader, "rb", buffering=0) as pipe:
+        outputs = pipe.readall()
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status:
+        _print_last(outputs)
     if status == -_signal.SIGALRM:
         return _LATE
     return f"the hook crashed, with status {status}" if status else None
+
+
+def print_if_cut_short(output: str) -> None:
+    """Have the supervisor print this, in place of any earlier one, if the work is late or crashes.
+
+    Work that is about to print for itself first passes "". Without a supervisor it does nothing.
+    """
+    if _leave_output:
+        _leave_output(output.encode() + b"\0")
+
+
+def _print_last(outputs: bytes) -> None:
+    if whole := outputs.split(b"\0")[:-1]:
+        sys.stdout.buffer.write(whole[-1])
+        sys.stdout.buffer.flush()
 
 
 def set_deadline(seconds: float) -> None:

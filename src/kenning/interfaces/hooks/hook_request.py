@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from kenning.interfaces.client import URL_VARIABLE
 from kenning.interfaces.hooks import journal
-from kenning.interfaces.hooks.deadline import set_deadline, supervised
+from kenning.interfaces.hooks.deadline import print_if_cut_short, set_deadline, supervised
 from kenning.interfaces.hooks.host_events import (
     REGISTRATIONS,
     HookEvent,
@@ -197,6 +197,7 @@ def _arguments(argv: Sequence[str]) -> tuple[Host, str | None]:
 
 
 def _write(reply: str) -> None:
+    print_if_cut_short("")
     sys.stdout.write(reply)
     sys.stdout.flush()
 

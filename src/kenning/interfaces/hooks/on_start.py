@@ -5,7 +5,9 @@ remains.
 """
 
 from kenning.interfaces.hooks.briefing import Briefing, size_of
+from kenning.interfaces.hooks.deadline import print_if_cut_short
 from kenning.interfaces.hooks.handoff import add_last_task, add_open_tasks
+from kenning.interfaces.hooks.host_events import context_reply
 from kenning.interfaces.hooks.introduction import introduce_memory
 from kenning.interfaces.hooks.page_files import text_now
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date, has_started
@@ -40,6 +42,8 @@ def open_conversation(briefing: Briefing) -> None:
     briefing.add_rules(
         [(store, fact) for store in briefing.stores() for fact in standing_rules(store.view)]
     )
+    if briefing.text:
+        print_if_cut_short(context_reply(event, briefing.text))
     with briefing.workspace.database.reading():
         is_role = briefing.workspace.caller.role is not None
         if briefing.workspace.location.scope == "project" and not is_role:
