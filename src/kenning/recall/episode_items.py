@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from kenning.mirrors.index.passages import pieces
 from kenning.model.citation import RecalledCommit
@@ -12,7 +13,7 @@ from kenning.recall.handles import citation_handle, turn_handle
 from kenning.recall.items import EpisodeSummary, Item, item_of_turn
 from kenning.recall.opening_words import standing_title
 from kenning.recall.replaced import REFUSED_CALL, OutdatedTurns
-from kenning.recall.vocabulary import subject_terms
+from kenning.recall.vocabulary import has_subject_terms
 from kenning.sources.source_lookup import current_series
 from kenning.store.redactions import masked_turn
 from kenning.text.secrets import mask_label
@@ -38,6 +39,8 @@ class MatchedEpisode:
         self.changed_by: str | None = None
         self.commits: list[RecalledCommit] = []
         self._masked: dict[_TurnKey, Turn] = {}
+        self._pieces: dict[_TurnKey, list[Item]] = {}
+        self._has_subject: dict[_TurnKey, bool] = {}
 
     @property
     def best(self) -> Item:
@@ -98,18 +101,38 @@ class MatchedEpisode:
 
     def persons_words(self) -> Iterator[Item]:
         """The request, then what else the person said, latest first. Of a long turn, its start."""
-        request = self.episode.request
-        # Apart from what they answer, "yes" and "do both" mean nothing.
-        said = [pair for pair in self.dialogue if pair[1].role == "user"]
-        said = [pair for pair in said if subject_terms(pair[1].text[:_OPENING])]
-        if request and request not in said[:1]:
-            yield self._items(request)[0]
-        for pair in [*said[:1], *reversed(said[1:])]:
-            yield self._items(pair)[0]
+        return (self._items(pair)[0] for pair in self._persons_turns())
 
     def conclusion(self) -> list[Item]:
-        outcome = self.episode.outcome
-        return self._items(outcome)[:1] if outcome else []
+        return self._items(self._outcome)[:1] if self._outcome else []
+
+    def settling_words(self, most_remarks: int) -> list[str]:
+        """The texts of `conclusion` and `persons_words`, which are quicker to get than items."""
+        turns = [*filter(None, [self._outcome]), *islice(self._persons_turns(), most_remarks)]
+        return [pieces(self._shown(pair)[1].text)[0] for pair in turns]
+
+    @cached_property
+    def _outcome(self) -> SourcedTurn | None:
+        return self.episode.outcome
+
+    @cached_property
+    def _request(self) -> SourcedTurn | None:
+        return self.episode.request
+
+    def _persons_turns(self) -> Iterator[SourcedTurn]:
+        said = [pair for pair in self.dialogue if pair[1].role == "user"]
+        first = next(filter(self._stands_alone, said), None)
+        if self._request and self._request != first:
+            yield self._request
+        if first:
+            yield first
+            yield from filter(self._stands_alone, said[: said.index(first) : -1])
+
+    def _stands_alone(self, pair: SourcedTurn) -> bool:
+        """Apart from what they answer, "yes" and "do both" mean nothing."""
+        if (key := _key(pair)) not in self._has_subject:
+            self._has_subject[key] = has_subject_terms(pair[1].text[:_OPENING])
+        return self._has_subject[key]
 
     def whole(self) -> Iterator[Item]:
         """All of its dialogue, in order."""
@@ -133,6 +156,14 @@ class MatchedEpisode:
         return pair[0], self._masked[key]
 
     def _items(self, pair: SourcedTurn) -> list[Item]:
+        if (key := _key(pair)) not in self._pieces:
+            self._pieces[key] = self._cut(pair)
+        summary = self._summary_at(key)
+        return [
+            item._replace(episode=summary, changed_by=self.changed_by) for item in self._pieces[key]
+        ]
+
+    def _cut(self, pair: SourcedTurn) -> list[Item]:
         """Cut a turn as the index does, so that a piece that also matched is the same item."""
         source, turn = self._shown(pair)
         best = self.best
@@ -144,8 +175,6 @@ class MatchedEpisode:
             freshness=best.freshness,
             place=cited.place,
             handle=citation_handle(best.scope, cited),
-            episode=self._summary_at(_key(pair)),
-            changed_by=self.changed_by,
         )
         texts = pieces(turn.text)
         if len(texts) == 1:
@@ -214,4 +243,4 @@ def _key(pair: SourcedTurn) -> _TurnKey:
 def _matters(turn: Turn) -> bool:
     """Whether a person's turn is more than "commit this"."""
     lowered = turn.text.lower()
-    return not any(word in lowered for word in _ROUTINE) or bool(subject_terms(turn.text))
+    return not any(word in lowered for word in _ROUTINE) or has_subject_terms(turn.text)

@@ -13,7 +13,7 @@ from itertools import chain, pairwise
 from kenning.model.conversation import RECORDS, WORK, Turn
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
-from kenning.recall.vocabulary import subject_terms
+from kenning.recall.vocabulary import has_subject_terms, subject_terms
 from kenning.store.redactions import unmasked_turns_of
 from kenning.store.view import View
 from kenning.text.narration import is_in_mid_work, is_narration
@@ -204,7 +204,7 @@ def _changes_subject(request: str, earlier: Sequence[Turn], most_shared: float) 
 
 
 def _names_a_subject(turn: Turn) -> bool:
-    return len(subject_terms(turn.text[:_RECENT_CHARACTERS])) >= _FEWEST_SUBJECT_TERMS
+    return has_subject_terms(turn.text[:_RECENT_CHARACTERS], _FEWEST_SUBJECT_TERMS)
 
 
 def _is_housekeeping(turn: Turn) -> bool:

@@ -153,11 +153,12 @@ def _commits_its_work(searcher: Searcher, commit: Hit, episode: Episode) -> bool
 
 def _renaming(opened: Opened, matched: MatchedEpisode, within: Within, since: str) -> list[_Sequel]:
     """Find where a name that the episode dwells on was renamed, in whatever other work."""
-    texts = (without_trailers(item.text) for item in (matched.best, *matched.conclusion()))
-    counts = Counter(re.findall(_NAME, " ".join(texts)))
-    names = [name for name, _ in counts.most_common(_MOST_NAMES)]
     verbs = [Clause("words", term) for term in terms_of("rename")]
-    if not (names and opened.searcher.frequency("words", verbs[0].term)):
+    if not opened.searcher.frequency("words", verbs[0].term):
+        return []
+    texts = map(without_trailers, (matched.best.text, *matched.settling_words(0)))
+    counts = Counter(re.findall(_NAME, " ".join(texts)))
+    if not (names := [name for name, _ in counts.most_common(_MOST_NAMES)]):
         return []
     wholes = terms_of(" ".join(name.replace("_", "").lower() for name in names))
     within = within._replace(shapes=[Shape.TURN, Shape.RECORD], also=verbs)
@@ -172,8 +173,8 @@ def _renaming(opened: Opened, matched: MatchedEpisode, within: Within, since: st
 
 def _own_terms(matched: MatchedEpisode) -> Counter[str]:
     """Count the words of the parts of an episode that say what it settled."""
-    parts = [*matched.matches[:2], *matched.conclusion(), *islice(matched.persons_words(), 8)]
-    text = " ".join(dict.fromkeys(without_trailers(part.text) for part in parts))
+    parts = [*(item.text for item in matched.matches[:2]), *matched.settling_words(8)]
+    text = " ".join(dict.fromkeys(map(without_trailers, parts)))
     counts = Counter(terms_of(text[:_CHARACTERS_READ]))
     for term in [term for term in counts if is_common(term) or is_routine(term)]:
         counts.pop(term)

@@ -36,6 +36,8 @@ class QueryEmbedding:
         self._floor, self._range = card.unrelated, _FULL_CLOSENESS * (card.related - card.unrelated)
         self._query = embedder.query(text, rarities)
         self._distances = table.distances(self._query.vector)
+        #: Those that have been worked out along with a batch's other scores.
+        self._similarities: dict[tuple[int, int], float | None] = {}
 
     def nearest(self, count: int, least: float, *, only_turns: bool = False) -> list[int]:
         """The places of the closest passages. Some may no longer be there."""
@@ -47,32 +49,39 @@ class QueryEmbedding:
 
     def closeness(self, hits: Sequence[Hit]) -> list[float | None]:
         """Return each passage's closeness, or None if it has no vector yet."""
+        if not hits:
+            return []
         numbers = self._table.numbers_of(hits)
-        return _spread(self._closeness(numbers[numbers >= 0]), numbers >= 0)
+        found = _spread(self._closeness(numbers[numbers >= 0]), numbers >= 0)
+        pairs = zip(hits, found, strict=True)
+        self._similarities |= {hit.key: close for hit, close in pairs if hit.shape != Shape.TURN}
+        return found
 
     def similarity(self, hit: Hit) -> float | None:
         """Say how well a passage answers, on a scale that doesn't depend on the other passages.
 
         For a turn that is mostly how closely its own words match each of the query's.
         """
-        numbers = self._table.numbers_of([hit])
-        if numbers[0] < 0:
-            return None
-        close = float(self._closeness(numbers)[0])
-        if hit.shape != Shape.TURN or not len(self._query.weights):
-            return round(close, 3)
-        words, weights = self._heaviest_words()
-        matched = self._scaled(self._table.word_cosines(numbers, words)).clip(min=0)[0]
-        like = float((matched * weights).sum() / (weights.sum() or 1))
-        return round(_SHARE_OF_WORDS * like + (1 - _SHARE_OF_WORDS) * close, 3)
+        if hit.key not in self._similarities:
+            (self.of_turns if hit.shape == Shape.TURN else self.closeness)([hit])
+        similarity = self._similarities[hit.key]
+        return similarity and round(similarity, 3)
 
     def of_turns(self, hits: Sequence[Hit]) -> tuple[list[float | None], list[float | None]]:
         """Each turn's closeness, and its points for meaning, which take in those around it."""
         numbers = self._table.numbers_of(hits)
         is_known = numbers >= 0
         layout = _Layout(np.array([hit.place for hit in hits], np.int64)[is_known])
-        close = self._closeness(numbers[is_known]).clip(min=0)
-        like = self._like_words(numbers[is_known], layout) if len(self._query.weights) else close
+        similarities = self._closeness(numbers[is_known])
+        like = close = similarities.clip(min=0)
+        if len(self._query.weights):
+            words, weights = self._heaviest_words()
+            matched = self._scaled(self._table.word_cosines(numbers[is_known], words)).clip(min=0)
+            like = _like_words(matched, weights, layout)
+            own = (matched * weights).sum(1) / (weights.sum() or 1)
+            similarities = _SHARE_OF_WORDS * own + (1 - _SHARE_OF_WORDS) * similarities
+        pairs = zip(hits, _spread(similarities, is_known), strict=True)
+        self._similarities |= {hit.key: value for hit, value in pairs if hit.shape == Shape.TURN}
         closest = layout.greatest_at_places(close)
         points = _CLOSENESS * close + _LIKE_WORDS * like
         for offset, weight in _CLOSENESS_BESIDE.items():
@@ -83,20 +92,6 @@ class QueryEmbedding:
 
     def _closeness(self, numbers: Numbers) -> Floats:
         return self._scaled(self._table.cosines(numbers, self._query.vector))
-
-    def _like_words(self, numbers: Numbers, layout: "_Layout") -> Floats:
-        """How well the query's words are matched, each by the closest in or around each turn.
-
-        The best turn has 1.
-        """
-        words, weights = self._heaviest_words()
-        best = self._scaled(self._table.word_cosines(numbers, words)).clip(min=0)
-        at_places = layout.greatest_at_places(best)
-        for offset, weight in _WORDS_BESIDE.items():
-            theirs, is_there = layout.neighbours(offset)
-            best = np.maximum(best, weight * at_places[theirs] * is_there[:, None])
-        similarity = (best * weights).sum(1)
-        return np.asarray(similarity / (similarity.max(initial=0) or 1), np.float32)
 
     def _heaviest_words(self) -> tuple[Floats, Floats]:
         heaviest = np.argsort(-self._query.weights, kind="stable")[:_MOST_WORDS]
@@ -125,6 +120,19 @@ class _Layout:
 
     def greatest_in_conversation(self, values: Floats) -> Floats:
         return _greatest(values, self._conversations)[self._conversations]
+
+
+def _like_words(best: Floats, weights: Floats, layout: _Layout) -> Floats:
+    """How well the query's words are matched, each by the closest in or around each turn.
+
+    `best` has how closely each turn itself matches each word. The best turn gets 1.
+    """
+    at_places = layout.greatest_at_places(best)
+    for offset, weight in _WORDS_BESIDE.items():
+        theirs, is_there = layout.neighbours(offset)
+        best = np.maximum(best, weight * at_places[theirs] * is_there[:, None])
+    similarity = (best * weights).sum(1)
+    return np.asarray(similarity / (similarity.max(initial=0) or 1), np.float32)
 
 
 def _greatest(values: Floats, groups: Numbers) -> Floats:

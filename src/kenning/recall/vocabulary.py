@@ -54,6 +54,8 @@ _ROUTINE_IN_OTHER_SCRIPTS = """
     да давай дальше продолжай спасибо хорошо
     好 好的 可以 继续 提交 谢谢 はい 続けて お願いします 계속 네
 """
+#: So many words of a request nearly always have a term of its subject.
+_FIRST_WORDS = 5
 
 
 def forms_of(term: str) -> tuple[str, ...]:
@@ -81,6 +83,14 @@ def _terms() -> frozenset[str]:
 def subject_terms(text: str) -> list[str]:
     """The terms that say what a request is about: not everyday words, or "commit and push"."""
     return [term for term in query_terms(text) if not (is_common(term) or is_routine(term))]
+
+
+def has_subject_terms(text: str, least: int = 1) -> bool:
+    """Whether it has so many `subject_terms`. Its first words usually settle that, and sooner."""
+    words = text.split(" ", _FIRST_WORDS * least)
+    if len(words) > _FIRST_WORDS * least and len(subject_terms(" ".join(words[:-1]))) >= least:
+        return True
+    return len(subject_terms(text)) >= least
 
 
 def is_routine(term: str) -> bool:

@@ -16,6 +16,8 @@ from kenning.model.records import NamedTuple
 #: A score is a 32-bit float, which holds whole numbers of this many bits exactly.
 _EXACT_BITS = 24
 _FIRST_DEPTH_BY_DAY = 4000
+#: Several stages of a search read the same passages.
+_MOST_EXCERPTS_KEPT = 500
 _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 
 
@@ -67,6 +69,7 @@ class Searcher:
         self._searcher = index.searcher()
         self._hidden_layers = [other for other in other_layers if other not in (LIVE, layer)]
         self._frequencies: dict[tuple[str, str | int], int] = {}
+        self._excerpts: dict[tuple[int, int], Excerpt] = {}
         self.size = self._searcher.num_docs
 
     def frequency(self, field: str, term: str | int) -> int:
@@ -201,8 +204,13 @@ class Searcher:
         return {(name.split(":")[1], name.split(":")[2]) for name, count in owners if count}
 
     def excerpt(self, hit: Hit) -> Excerpt:
-        with watching_for_damage():
-            return Excerpt.from_bytes(self._searcher.doc(DocAddress(*hit.key))["excerpt"][0])
+        if (excerpt := self._excerpts.get(hit.key)) is None:
+            with watching_for_damage():
+                excerpt = Excerpt.from_bytes(self._searcher.doc(DocAddress(*hit.key))["excerpt"][0])
+            if len(self._excerpts) >= _MOST_EXCERPTS_KEPT:
+                self._excerpts.clear()
+            self._excerpts[hit.key] = excerpt
+        return excerpt
 
     def _hits(self, parts: list[tuple[Occur, Query]], limit: int) -> list[Hit]:
         if self._hidden_layers:

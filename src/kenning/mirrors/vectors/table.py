@@ -226,8 +226,9 @@ def _tell_twins_apart(found: Numbers, hits: Sequence[Hit], lasts: list[int], row
 
 def _signs(vectors: NDArray[Any]) -> Bytes:
     """A bit for each dimension, in a whole number of 64-bit words."""
-    padding = [(0, 0)] * (vectors.ndim - 1) + [(0, -vectors.shape[-1] % 64)]
-    return np.packbits(np.pad(vectors > 0, padding), axis=-1)
+    bits = np.zeros((*vectors.shape[:-1], -(-vectors.shape[-1] // 64) * 64), np.bool_)
+    bits[..., : vectors.shape[-1]] = vectors > 0
+    return np.packbits(bits, axis=-1)
 
 
 def _where_among(column: NDArray[np.int64], values: Sequence[int]) -> Numbers:
