@@ -128,6 +128,40 @@ def test_gc_keeps_what_another_worktree_shares_and_a_file_that_was_added_by_name
 
 
 @pytest.mark.sqlite
+def test_gc_frees_a_file_that_other_worktrees_only_knew_to_be_missing(main):
+    side = worktree(main, "side")
+    side.write("src/scratch.py", "stoat = 'quillback'\n")
+    side.write("src/cited.py", "otter = 1\n")
+    side("add", ".")
+    side.remember("There is one swimmer", "--cite", "src/cited.py:1")
+    assert main("add", ".")["removed"] == 2
+    remove(main, "side")
+    assert main("gc")["old_versions"] == 1
+    assert b"quillback" not in main.stored_bytes()
+    assert main.recall("swimmer")[0]["freshness"] == "missing"
+    assert (main.texts("pool"), main.texts("otter")) == (["pool = 3"], [])
+    assert main("doctor")["ok"]
+    main.write("src/scratch.py", "stoat = 'quillback'\n")
+    main("add")
+    assert main.texts("stoat") == ["stoat = 'quillback'"]
+
+
+@pytest.mark.sqlite
+def test_gc_keeps_what_a_worktree_shares_while_only_its_mount_point_is_there(main):
+    side, mounted = worktree(main, "side"), worktree(main, "mounted")
+    for project in (side, mounted):
+        project.write("src/new.py", "plover = 1\n")
+        project("add", ".")
+    remove(main, "side")
+    disk = mounted.root.rename(mounted.root.with_name("disk"))
+    mounted.root.mkdir()
+    assert main("gc")["bytes"] == 0
+    mounted.root.rmdir()
+    disk.rename(mounted.root)
+    assert mounted.texts("plover") == ["plover = 1"]
+
+
+@pytest.mark.sqlite
 def test_gc_frees_the_pages_of_a_removed_worktree(main):
     main("init", "--pages", "docs")
     side = worktree(main, "side")

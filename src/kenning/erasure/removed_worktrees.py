@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from glob import escape, glob
 
@@ -21,18 +21,28 @@ from kenning.workspace.workspace import Workspace
 def _living_checkouts(location: Location) -> dict[int, str]:
     """Map each checkout that Git has on record to the project's top in it.
 
-    A worktree whose folder is missing counts until it is pruned: it may only have been moved. The
-    result is empty if the store may have checkouts that Git doesn't know here.
+    A worktree that is missing counts until it is pruned, with an empty top: it may have been moved,
+    or be on a disk that isn't mounted. The result is empty if the store may have checkouts that Git
+    doesn't know here.
     """
     checkout = find_checkout(location.root) if location.root else None
     if not (checkout and location.root and location.home) or checkout.is_orphaned or location.url:
         return {}
     within = os.path.relpath(location.root, checkout.top)
     linked = {
-        checkout_number(name): os.path.join(top, within) if top else ""
+        checkout_number(name): os.path.join(top, within) if top and _is_present(top) else ""
         for name, top in linked_worktrees(checkout).items()
     }
     return linked | {MAIN_CHECKOUT: location.home, location.checkout: location.root}
+
+
+def _is_present(top: str) -> bool:
+    return os.path.lexists(os.path.join(top, ".git"))
+
+
+def _sources_held_by(revisions: Iterable[Revision]) -> set[int]:
+    """A record that a file is missing may name a source which only another worktree ever had."""
+    return {revision.source_id for revision in revisions if not revision.is_gone}
 
 
 def _checkout_of(entity: Entity) -> int:
@@ -68,8 +78,7 @@ class RemovedWorktrees:
 
     def sources_held_only_by(self, leftovers: Collection[Entity]) -> set[int]:
         leaving = {entity for entity in leftovers if isinstance(entity, Revision)}
-        staying = {revision.source_id for revision in self._revisions if revision not in leaving}
-        return {revision.source_id for revision in leaving} - staying
+        return _sources_held_by(leaving) - _sources_held_by(set(self._revisions) - leaving)
 
     def texts_held_only_by(self, source_ids: Collection[int]) -> set[str]:
         """The hashes of these sources and of the removed pages, unless anything else had them."""
@@ -86,11 +95,11 @@ class RemovedWorktrees:
     def _unused_revisions(self, cited: Collection[str]) -> Iterator[Revision]:
         """A worktree's revisions of a path go together, or an older one would become current."""
         by_path: dict[str, list[Revision]] = defaultdict(list)
-        held = set()
         for revision in self._revisions:
             by_path[revision.path].append(revision)
-            if revision.checkout not in self.checkouts:
-                held.add(revision.source_id)
+        held = _sources_held_by(
+            revision for revision in self._revisions if revision.checkout not in self.checkouts
+        )
         sharers = Sharers(self._view)
         for revisions in by_path.values():
             left = [revision for revision in revisions if revision.checkout in self.checkouts]
