@@ -199,7 +199,7 @@ def test_only_a_worker_searches_by_meaning_and_it_loads_a_model_that_comes_later
 def test_what_was_forgotten_or_erased_a_moment_ago_is_not_given(project):
     fact = project.remember(VPN)["id"]
     project("--scope", "global", "init")
-    with worker_for(project):
+    with worker_for(project) as worker:
         assert VPN in hook(project, "1").text
         project("forget", fact)
         assert hook(project, "2") == ("", True)
@@ -208,6 +208,7 @@ def test_what_was_forgotten_or_erased_a_moment_ago_is_not_given(project):
         assert "heronbridge" in hook(project, "3").text
         project.person("erase", "--text", "heronbridge", "--yes")
         project.person("--scope", "global", "erase", "--text", "otterford", "--yes")
+        wait_until(lambda: has_ended(worker) and sockets())  # its memory held the text
         text, is_warm = hook(project, "4")
         assert ("heronbridge" in text, "otterford" in text, is_warm) == (False, False, True)
 

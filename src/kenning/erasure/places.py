@@ -137,6 +137,14 @@ def _clear_local(store: Workspace, erasure_filter: ErasureFilter) -> None:
         drop_rows(path, erasure_filter.holds_string)
 
 
+def _end_workers(store: Workspace, _: ErasureFilter) -> None:
+    """End the hook workers, whose caches may hold the text, by removing their sockets.
+
+    Servers start new ones. All go, since any may have read the global store.
+    """
+    _remove(_matching(store, f"*{worker_address.SOCKET_SUFFIX}", worker_address.workers_folder()))
+
+
 def _clear_damaged(store: Workspace, _: ErasureFilter) -> None:
     """Delete the damaged databases that `restore` set aside, which can't be rewritten."""
     _remove(_matching(store, f"{DAMAGED_NAME}/*/*"))
@@ -165,6 +173,7 @@ PLACES = (
     TextPlace("temporary files", (_TEMPORARY,), _clear_temporary, _temporary_files),
     TextPlace("local databases", ("local-*.db*",), _clear_local),
     TextPlace("memory branch", (), clear_branch),
+    TextPlace("hook workers", (), _end_workers),
 )
 
 #: People's own files in the store's folder. One that holds the text is listed and left alone.

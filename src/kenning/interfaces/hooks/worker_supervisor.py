@@ -90,9 +90,8 @@ class _Supervisor:
         try:
             self._worker = _start(address, project, lock)
         finally:
-            os.close(
-                lock
-            )  # the worker has it, so it is free when that ends, even if this is frozen
+            # The worker has it, so it is free when that ends, even if this server is frozen.
+            os.close(lock)
         with self._worker:
             if self.stop.is_set():
                 self.kill_worker()
