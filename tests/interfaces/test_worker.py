@@ -20,8 +20,11 @@ from kenning.interfaces.hooks import handover, journal, worker_supervisor
 from kenning.interfaces.hooks.host_events import REGISTRATIONS
 from kenning.recall.injections import Injections
 from kenning.workspace import worker_address
+from kenning.workspace.caller import Caller
+from kenning.workspace.connection_cache import ConnectionCache
 from kenning.workspace.discovery import project_location
 from kenning.workspace.worker_address import workers_folder
+from kenning.workspace.workspace import Workspace
 from tests.support.hooks import lay_down
 from tests.support.hosts import RULE, append, claude
 from tests.support.review import Review
@@ -243,6 +246,23 @@ def test_one_worker_serves_every_worktree_and_no_other_project(bare, tmp_path, m
         assert hook(inner, "3") == ("", False)
 
 
+def test_a_worktree_is_not_lent_anothers_records_of_page_files(bare):
+    bare.git("init")
+    bare.write("docs/a.md", "Herons nest.\n")
+    bare.git("add", ".")
+    bare.git("commit", "-m", "first")
+    bare("init", "--pages", "docs")
+    bare.git("worktree", "add", "../side")
+    side = bare.at("../side")
+    side.put("b", "Plovers migrate.\n")
+    connections, keys = ConnectionCache(), []
+    for project in (bare, bare, side, bare):
+        with Workspace(Caller(str(project.root))) as workspace, connections.lent_to(workspace):
+            keys.append(sorted(workspace.local.page_stamps()))
+    connections.close()
+    assert keys == [["a"], ["a"], ["a", "b"], ["a"]]
+
+
 def test_a_capture_runs_in_the_hooks_own_process(project):
     transcript = append(project.root.parent / "t.jsonl", [claude("user", VPN, project.root, "t")])
     with worker_for(project):
@@ -344,8 +364,11 @@ def test_a_worker_answers_no_caller_that_may_not_write_its_files(known, monkeypa
 
 
 def test_stale_files_are_passed_over_and_the_setting_turns_the_worker_off(known):
-    with worker_for(known):
+    with worker_for(known) as worker:
         [path] = sockets()
+        known.person("config", "set", "hooks.worker", "false")
+        wait_until(lambda: has_ended(worker))
+    known.person("config", "set", "hooks.worker", "true")
     for stale in (path, path.with_suffix(".lock"), path.with_name("older.lock")):
         stale.touch()
     assert VPN in hook(known).text

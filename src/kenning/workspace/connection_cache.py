@@ -15,13 +15,14 @@ from kenning.workspace.location import Location
 from kenning.workspace.workspace import Workspace
 
 _KEPT_SECONDS = 20.0
-#: The parts of a workspace that know nothing of its caller.
+#: The parts of a workspace that know nothing of its caller, but that `local` is one worktree's.
 _PARTS = ("database", "local", "index")
 
 
 class _Cached(NamedTuple):
     owner: Workspace
     stamps: dict[str, str]
+    checkout: int
 
 
 class ConnectionCache:
@@ -41,9 +42,11 @@ class ConnectionCache:
 
     @contextmanager
     def _lent_to(self, store: Workspace) -> Iterator[None]:
-        stamps = _stamps(store.location)
+        stamps, checkout = _stamps(store.location), store.location.checkout
         if cached := self._take(store.location.folder):
             with cached.owner:
+                if cached.checkout != checkout:
+                    cached.owner.reopen()
                 if stamps and cached.stamps == stamps:
                     _move(cached.owner, store)
         yield
@@ -51,7 +54,7 @@ class ConnectionCache:
         with self._lock:
             if store.location.folder not in self._connections:  # another read may have ended first
                 _move(store, owner)
-                self._connections[store.location.folder] = _Cached(owner, stamps)
+                self._connections[store.location.folder] = _Cached(owner, stamps, checkout)
             if self._timer is None:
                 self._timer = threading.Timer(_KEPT_SECONDS, self.close)
                 self._timer.daemon = True
