@@ -7,6 +7,7 @@ from importlib import import_module
 from kenning.interfaces.hooks.briefing import Briefing
 from kenning.interfaces.hooks.handlers import compose
 from kenning.interfaces.hooks.host_events import read_event
+from kenning.interfaces.hooks.worker_supervisor import is_wanted
 from kenning.model.errors import KenningError
 from kenning.workspace import vector_access
 from kenning.workspace.caller import Caller
@@ -46,6 +47,11 @@ class WarmState:
         if location.root is None or location.is_unmoved:
             return False
         return worker_names(location.root)[:1] == [self._worker_name]
+
+    def is_turned_off(self) -> bool:
+        with suppress(KenningError, OSError), Workspace(self._caller) as workspace:
+            return not is_wanted(workspace)
+        return False
 
     def rehearse(self) -> None:
         """Load the model and answer a prompt to nobody, so that the first real one is quick."""

@@ -50,7 +50,7 @@ class Worker:
         self._checked_at = 0.0
 
     def run(self) -> None:
-        """Answer callers until kenning's code changes, or the worker's files are removed."""
+        """Answer callers until the code changes, the worker is turned off, or its files go."""
         with _deadline(_SECONDS_TO_LOAD):
             self._warm.rehearse()
         gc.freeze()
@@ -60,6 +60,8 @@ class Worker:
                     connection, _ = listener.accept()
                 except TimeoutError:
                     with _deadline(_SECONDS_TO_LOAD):
+                        if self._warm.is_turned_off():
+                            return
                         self._warm.load_models()
                     continue
                 with connection, suppress(OSError, EOFError, ValueError, CallerLeftError):

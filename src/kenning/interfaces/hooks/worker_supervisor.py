@@ -75,7 +75,7 @@ class _Supervisor:
                 return False
             folder = os.path.abspath(workers_folder())
             addresses = [os.path.join(folder, name) for name in worker_names(location.root)]
-            if not addresses or not _clear_if_free(addresses[0]) or not _is_wanted(workspace):
+            if not addresses or not _clear_if_free(addresses[0]) or not is_wanted(workspace):
                 return False
         os.makedirs(folder, mode=0o700, exist_ok=True)
         make_private(folder)
@@ -100,7 +100,8 @@ class _Supervisor:
         return True
 
 
-def _is_wanted(workspace: Workspace) -> bool:
+def is_wanted(workspace: Workspace) -> bool:
+    """Whether the settings allow a worker."""
     if not workspace.may_set("hooks"):
         return True
     return workspace.settings.hooks.enabled and workspace.settings.hooks.worker
