@@ -147,6 +147,23 @@ def test_gc_frees_a_file_that_other_worktrees_only_knew_to_be_missing(main):
 
 
 @pytest.mark.sqlite
+def test_gc_keeps_the_old_versions_that_another_worktree_once_shared(main):
+    side = worktree(main, "side")
+    side.write("src/db.py", "pool = 'zebracorn'\n")
+    side("add", ".")
+    main("add", ".")
+    main.write("src/net.py", "retries = 9\n")
+    (main.root / "docs/a.md").unlink()
+    main("add")
+    remove(main, "side")
+    assert main("gc")["old_versions"] == 1
+    assert b"zebracorn" not in main.stored_bytes()
+    assert (main.texts("retries"), main.texts("herons")) == (["retries = 9"], [])
+    main("undo")
+    assert (main.texts("retries"), main.texts("herons")) == (["retries = 5"], ["Herons nest."])
+
+
+@pytest.mark.sqlite
 def test_gc_keeps_what_a_worktree_shares_while_only_its_mount_point_is_there(main):
     side, mounted = worktree(main, "side"), worktree(main, "mounted")
     for project in (side, mounted):

@@ -2,14 +2,16 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from glob import escape, glob
 
 from kenning.erasure.store_history import StoreHistory
 from kenning.model.entities import MAIN_CHECKOUT, OWN_WIKI, Entity, Page, Revision, Root
 from kenning.sources.projects import linked_worktrees
 from kenning.sources.shared_files import Sharers, is_under, newest
+from kenning.store import log
 from kenning.store.attachments import attached_to
 from kenning.store.view import View
 from kenning.workspace.checkout import find_checkout
@@ -111,11 +113,45 @@ class RemovedWorktrees:
                 if revision.source_id not in held
                 and self._history.sources[revision.source_id].content_hash in cited
             }
+            kept.update(revision.checkout for revision in self._once_shared(revisions))
             last = newest(revisions)
             relying = set(sharers.relying_on(revisions)) - self.checkouts
             if self._is_wanted(last, relying, is_alone=left == revisions):
                 kept.add(last.checkout)
             yield from (revision for revision in left if revision.checkout not in kept)
+
+    def _once_shared(self, revisions: Sequence[Revision]) -> Iterator[Revision]:
+        """Yield the revisions of a path that a living checkout shared until its own file changed.
+
+        Each is an old version of that checkout's too, and `undo` goes back to it.
+        """
+        for checkout in {revision.checkout for revision in revisions} - self.checkouts:
+            own = (revision for revision in revisions if revision.checkout == checkout)
+            first = min(own, key=lambda revision: revision.number)
+            if sum(revision.number == first.number for revision in revisions) > 1:
+                continue  # it is a copy of what was shared
+            earlier = [revision for revision in revisions if revision.number < first.number]
+            began = [
+                self._commands[root]
+                for root in self._roots
+                if root.sharer == checkout and is_under(first.path, [root.path])
+            ]
+            # The command that began the sharing recorded the files that differed from the start.
+            if earlier and began and min(began) < self._commands[first]:
+                shared = newest(earlier)
+                # A file that came later, and was then found missing, may never have been there.
+                if not first.is_gone or self._commands[shared] < min(began):
+                    yield shared
+
+    @cached_property
+    def _commands(self) -> dict[Entity, int]:
+        """For each root and revision, the command that recorded it."""
+        commands = {entry.id: entry.command for entry in log.every_entry(self._view.database)}
+        return {
+            version.state: commands[version.operation]
+            for version in self._history.versions
+            if isinstance(version.state, Root | Revision)
+        }
 
     def _is_wanted(self, last: Revision, relying: Collection[int], *, is_alone: bool) -> bool:
         """Whether a path's newest revision still serves a checkout that has none of its own.
