@@ -131,6 +131,8 @@ def figures(inputs: Inputs) -> Iterator[str]:
     searches, hooks, notes = [], [], []
     for contender in contenders(inputs):
         holdings = [TRANSCRIPTS, COMMITS, FILES] if contender.reads_repository else [TRANSCRIPTS]
+        if contender.name.endswith("meaning"):
+            holdings = [TRANSCRIPTS]  # embedding four repositories would take hours
         for holding in holdings:
             name = f"{contender.name}: {holding}"
             if not inputs.wants(name):
