@@ -61,12 +61,9 @@ def test_the_everyday_tools_are_enough_to_write_a_cited_page(project):
         assert "PATH:FIRST-LAST" in schemas["remember"]["properties"]["cite"]["description"]
         await call(client, "add", paths=["chat.jsonl", "ferry.md"])
         places = re.findall(r"(?m)^\[(\S+)", await call(client, "recall", query="ferry"))
-        places = [each for each in places if each != "chat.jsonl:1"]
         page = {"slug": "trip", "body": "Go at nine.", "kind": "query"}
-        assert (await call(client, "page_put", **page, sources=places))["page"]["source_ids"] == [
-            2,
-            3,
-        ]
+        put = await call(client, "page_put", **page, sources=places)
+        assert put["page"]["source_ids"] == [1, 2, 3]
         error = await failure(client, "page_put", **page, sources=["chat.jsonl:9"])
         assert error["code"] == "source_not_found"
         version = re.search(r"version (\w+)", await call(client, "read", label="page trip"))[1]

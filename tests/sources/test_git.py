@@ -130,7 +130,9 @@ def test_a_squash_stands_for_its_commits_but_not_for_older_namesakes(repo, messa
 
 
 def reverts(project, query):
-    commits = [item["commit"] for item in project.recall(query) if item.get("commit")]
+    commits = [
+        item["commit"] for item in project.recall(query, "--limit", "20") if item.get("commit")
+    ]
     return {found["hash"]: found.get("reverted_by") for found in commits}
 
 

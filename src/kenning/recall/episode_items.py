@@ -51,7 +51,7 @@ class MatchedEpisode:
         if self.best.commit:
             return self.best.commit.hash
         source, first = self.episode.turns[0]
-        last = max(turn.line for part, turn in self.episode.turns if part.id == source.id)
+        last = max(turn.line for _, turn in self.episode.turns)
         cited = self.best.citations[0]._replace(source_id=source.id, lines=(first.line, last))
         is_short = citation_handle(self.best.scope, cited) == cited.place
         return cited.place if is_short else turn_handle(self.best.scope, source.id, first.line)

@@ -157,8 +157,17 @@ def _render_episode(episode: EpisodeSummary, run: Sequence[Item]) -> str:
     if not any(episode.title.removesuffix("…") in " ".join(item.text.split()) for item in run):
         parts.append(episode.title)
     label = " | ".join(one_line(part, _LONGEST_LABEL) for part in parts if part)
-    text = "\n".join(_spoken(pieces[0].author, _text_of_turn(pieces)) for pieces in turns)
+    text = "\n".join(_spoken(_speaker(pieces, episode), _text_of_turn(pieces)) for pieces in turns)
     return defuse(f"[{label}]\n{fenced(printable(text))}\n")
+
+
+def _speaker(pieces: Sequence[Item], episode: EpisodeSummary) -> str | None:
+    """Add a matching turn's own handle, to cite it by, unless the label's covers it."""
+    first = pieces[0]
+    is_covered = first.handle in (episode.handle, first.place)
+    if is_covered or not any(piece.score for piece in pieces):
+        return first.author
+    return f"{first.author} ({first.handle})"
 
 
 def _text_of_turn(pieces: Sequence[Item]) -> str:

@@ -13,6 +13,7 @@ from kenning.recall.packing import RecallResult, pack
 from kenning.recall.past_failures import with_sequels
 from kenning.recall.query import QueryParser
 from kenning.recall.query_expansion import weighted_terms
+from kenning.recall.reasons import Reason
 from kenning.recall.repeats import without_repeats
 from kenning.recall.replaced import current_first
 from kenning.text.dates import ALL_TIME, TimeRange
@@ -21,6 +22,12 @@ from kenning.workspace.workspace import Workspace
 
 #: So many of the best matches get their room before the rest of an episode does.
 _LEADERS = 4
+
+
+def _explained(item: Item) -> Item:
+    """Give a reason to an item that the search itself didn't find."""
+    text = "it came later, on this subject" if item.score else "it completes an episode"
+    return item if item.reasons else item._replace(reasons=[Reason(text, "adds", item.score)])
 
 
 class Recaller:
@@ -108,6 +115,7 @@ class Recaller:
         # items, or asks about a file or a time, gets the matches alone.
         if budget and not (limit or file or until or self._period.is_bounded):
             ranking = self._with_best_episode(query, ranking, budget)
+            ranking = map(_explained, ranking) if is_explained else ranking
         # 5. Packing: take items in order while they fit the token budget.
         return pack(ranking, self._terms(query), budget, limit)
 
