@@ -4,7 +4,7 @@ matching turns --> their episodes --> later work on each subject --> the parts t
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 
 from kenning.model.records import NamedTuple
 from kenning.recall.episode_items import EpisodeReader, MatchedEpisode, item_key
@@ -22,6 +22,8 @@ _SEQUELS_FOLLOWED = 2
 #: So many matches come before the rest of the best episode, if they have this share of its score.
 _FIRST_MATCHES, _RIVAL = 4, 0.6
 _LATE_RIVAL = 0.55
+#: Texts that take this share of the room nearly always fit, with their labels and speakers.
+_LIKELY_TO_FIT = 0.8
 
 
 class Subject(NamedTuple):
@@ -116,8 +118,8 @@ def _essentials(matched: MatchedEpisode, most_if_whole: float) -> Iterator[Item]
 
 def fitted(parts: Iterable[Item], room: int, size_of: Callable[[str], int]) -> list[list[Item]]:
     """Take the parts that fit in `room`, as runs to render, the oldest episode first."""
-    chosen: dict[object, Item] = {}
-    sizes: dict[str, int] = {}
+    parts = list(parts)
+    chosen, sizes = _first_that_fit(parts, room, size_of)
     matches_tried: set[str] = set()
     for part in parts:
         if (key := item_key(part)) in chosen:
@@ -137,6 +139,25 @@ def fitted(parts: Iterable[Item], room: int, size_of: Callable[[str], int]) -> l
         if size - sizes.get(name, 0) <= left:
             chosen[key], sizes[name] = part, size
     return sorted(runs_of(list(chosen.values())), key=_started_at)
+
+
+def _first_that_fit(
+    parts: Sequence[Item], room: int, size_of: Callable[[str], int]
+) -> tuple[dict[object, Item], dict[str, int]]:
+    """Try the first parts together, which saves rendering an episode again for each of them.
+
+    Return them by their keys, with the size of each episode, or nothing if they don't all fit.
+    """
+    totals = accumulate(size_of(part.text) for part in parts)
+    count = sum(total <= _LIKELY_TO_FIT * room for total in totals)
+    chosen: dict[object, Item] = {}
+    for part in parts[:count]:
+        chosen.setdefault(item_key(part), part)
+    sizes: dict[str, int] = {}
+    for name in set(map(_episode_of, chosen.values())):
+        run = [item for item in chosen.values() if _episode_of(item) == name]
+        sizes[name] = sum(map(size_of, map(render_run, runs_of(run))))
+    return (chosen, sizes) if sum(sizes.values()) <= room else ({}, {})
 
 
 def _cut(part: Item, room: int, size_of: Callable[[str], int]) -> Item:

@@ -18,7 +18,7 @@ from kenning.store.redactions import unmasked_turns_of
 from kenning.store.view import View
 from kenning.text.narration import is_in_mid_work, is_narration
 from kenning.text.printable import cut_short
-from kenning.text.terms import terms_of
+from kenning.text.terms import terms_among
 
 SourcedTurn = tuple[Source, Turn]
 
@@ -199,7 +199,7 @@ def _changes_subject(request: str, earlier: Sequence[Turn], most_shared: float) 
     for turn in reversed(earlier):
         if turn.role != WORK and len(recent := f"{turn.text} {recent}") > _RECENT_CHARACTERS:
             break
-    shared = set(terms).intersection(terms_of(recent[-_RECENT_CHARACTERS:]))
+    shared = terms_among(terms, recent[-_RECENT_CHARACTERS:])
     return len(shared) <= most_shared * len(terms)
 
 

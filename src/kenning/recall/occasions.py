@@ -58,7 +58,7 @@ _FEWEST_TERMS_OF_A_TASK = 4
 #: An answer that is shorter than this, to the same words as the prompt, settled nothing.
 _SHORTEST_FINDING = 300
 _SHORTEST_REASON = 60
-_ASKS = r"(?i)[?？؟]|^\W*(?:why|what|how|where|when|which|who)\b"
+_ASKS = r"(?i)\W*(?:why|what|how|where|when|which|who)\b"
 _ONLY_POLITE = r"(?i)\W*(?:can|could|would|will) (?:you|we)\b"
 _LOOKS_BACK = (
     r"(?i)\b(?:why (?:did|do|does|is|are|was|were)(?:n['’]?t)? (?!you\b|i\b|it\b|this\b|that\b)"
@@ -121,13 +121,17 @@ def _occasion(prompt: str, earlier: Sequence[Turn]) -> Occasion | None:
     if prompt.startswith(PLAN_OPENINGS):
         return None  # it has been researched, so what matches it is what it already says
     is_short = len(prompt) <= _LONGEST_QUESTION
-    is_question = is_short and re.search(_ASKS, prompt) and not re.match(_ONLY_POLITE, prompt)
+    is_question = is_short and _asks(prompt) and not re.match(_ONLY_POLITE, prompt)
     if not earlier:
         return QUESTION if is_question else TASK
     if is_short and re.search(_LOOKS_BACK, prompt):
         return LOOK_BACK
     is_a_chore = not is_question and len(subject_terms(prompt)) < _FEWEST_TERMS_OF_A_TASK
     return None if is_a_chore or carries_on(prompt, earlier) else CHANGE_OF_SUBJECT
+
+
+def _asks(prompt: str) -> bool:
+    return any(mark in prompt for mark in "?？؟") or bool(re.match(_ASKS, prompt))
 
 
 def _lead(matches: Sequence[Item]) -> float:
@@ -156,4 +160,4 @@ def _only_repeats(matched: "MatchedEpisode", prompt: str) -> bool:
         return False
     own, earlier = set(subject_terms(prompt)), set(subject_terms(episode.request[1].text))
     answer = episode.outcome[1].text if episode.outcome else ""
-    return own == earlier and len(answer) < _SHORTEST_FINDING and not re.search(_ASKS, prompt)
+    return own == earlier and len(answer) < _SHORTEST_FINDING and not _asks(prompt)

@@ -47,7 +47,7 @@ _SHORTEST_EXPLANATION = 80
 
 def without_trailers(message: str) -> str:
     """Drop `Co-Authored-By` and its like from a commit's message. A squash has them throughout."""
-    return re.sub(_TRAILER, "", message)
+    return re.sub(_TRAILER, "", message) if "\n" in message else message
 
 
 def weight_of_message(message: str) -> float:

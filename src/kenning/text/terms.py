@@ -154,6 +154,22 @@ def terms_of(text: str, languages: Sequence[str] | None = None) -> list[str]:
     return analyzer().analyze(indexed(text, languages))
 
 
+def terms_among(terms: Collection[str], text: str) -> set[str]:
+    """Pick out those of a query's terms that a text has, analysing only the words that may match.
+
+    An ordinary word's one term starts as the word does, unless it is like "dying".
+    """
+    starts = {term[:2] for term in terms} | {term[0] + "y" for term in terms if term[1:] == "ie"}
+    words = [
+        word
+        for word in set(text.split())
+        if word[:2] in starts
+        or not ((bare := word.rstrip(".,")).isalpha() and bare.isascii() and bare.islower())
+        or len(bare) < 2
+    ]
+    return set(terms).intersection(terms_of(" ".join(words), ()))
+
+
 def terms_of_each(words: Collection[str], languages: Sequence[str] = ()) -> dict[str, list[str]]:
     """`terms_of` each word. An ordinary one has one term, so those take one call between them."""
     bare = {word: word.strip(_PUNCTUATION) for word in words}

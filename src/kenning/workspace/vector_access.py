@@ -1,7 +1,6 @@
 """Open, fill and check a store's vectors. The libraries are loaded only when needed."""
 
 import os
-import shutil
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -140,7 +139,9 @@ def compact_vectors(store: Workspace) -> None:
 
 def discard_vectors(store: Workspace) -> None:
     with suppress(FileNotFoundError):
-        shutil.rmtree(store.location.inside(FOLDER_NAME))
+        from shutil import rmtree
+
+        rmtree(store.location.inside(FOLDER_NAME))
 
 
 def _searcher(store: Workspace) -> Searcher:

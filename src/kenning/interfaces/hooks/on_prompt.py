@@ -74,4 +74,5 @@ def _typed(prompt: str) -> str:
     first = next(iter(prompt[:_END_CHARACTERS].split()), "")
     if first.startswith("/") and first.count("/") == 1:  # the name of one of the host's commands
         prompt = prompt.removeprefix(first).strip()
-    return re.sub(_SITE_AND_REPOSITORY, " ", both_ends(prompt, _END_CHARACTERS))
+    prompt = both_ends(prompt, _END_CHARACTERS)
+    return re.sub(_SITE_AND_REPOSITORY, " ", prompt) if "://" in prompt else prompt
