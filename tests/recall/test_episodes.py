@@ -5,6 +5,7 @@ import pytest
 from kenning.model.conversation import Turn
 from kenning.recall.episodes import cut_into_episodes
 from kenning.text.narration import is_narration
+from kenning.text.terms import query_terms, terms_among, terms_of
 
 COMMIT = ("tool", '$ git commit -m "Cap the backoff"')
 BACKOFF = [
@@ -22,6 +23,17 @@ def episodes(*rows):
         for line, (role, text, *more) in enumerate(rows, 1)
     ]
     return list(cut_into_episodes((None, turn) for turn in turns))
+
+
+@pytest.mark.parametrize(
+    "asked",
+    ["die tie lying skies", "retry policies cafe", "max retries backoff", "noverify 東京 c++ 429"],
+)
+def test_picking_terms_out_of_a_text_agrees_with_analysing_all_of_it(asked):
+    text = "dying, tying sky. (Retried) policy café maxRetries back_off --no-verify 東京 C++ 429"
+    terms = query_terms(asked)
+    assert terms_among(terms, text) == set(terms) & set(terms_of(text)) != set()
+    assert terms_among(terms, "dig the reeds") == set()
 
 
 def test_an_episode_has_a_title_a_request_an_outcome_files_and_commits():

@@ -10,10 +10,16 @@ from pathlib import Path
 
 import pytest
 
+from kenning.embeddings.inference import Network
+from kenning.interfaces.hooks.briefing import Briefing
+from kenning.interfaces.hooks.host_events import read_event
+from kenning.interfaces.hooks.on_prompt import answer_prompt
 from kenning.mirrors.index.passages import pieces
 from kenning.mirrors.vectors import compaction, table, vector_mirror
 from kenning.model.errors import KenningError
 from kenning.store.sqlite import locked
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
 from tests.support.tiny_models import embedding_model
 
 CAR, DOCTOR = "The sedan needs new tyres.", "A physician comes on Fridays."
@@ -48,6 +54,19 @@ def rows_on_disk(project):
 def meaning_check(project):
     checks = json.loads(project.run("doctor").out)["checks"]
     return next(each for each in checks if each["name"] == "meaning")
+
+
+def test_a_hook_runs_the_model_once_and_only_if_it_may_answer(project, model, monkeypatch):
+    chat(project, "chat", ("Ann", CAR))
+    project("embed")
+    texts, run = [], Network.run
+    monkeypatch.setattr(Network, "run", lambda self, text: texts.append(text) or run(self, text))
+    question = "What does the sedan need?"
+    for prompt in (f"Implement the following plan: {CAR}", question, question):
+        content = json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": prompt}).encode()
+        with Workspace(Caller(str(project.root), interface="hook", has_model=True)) as workspace:
+            answer_prompt(Briefing(workspace, read_event("claude", content)))
+    assert texts == [question]
 
 
 def test_a_passage_is_found_by_a_word_that_it_lacks(embedded):

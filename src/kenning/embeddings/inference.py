@@ -89,11 +89,19 @@ class Network:
 
     def __init__(self, folder: str, card: Card) -> None:
         self.card = card
+        self._last_query: tuple[str, InferenceOutput] | None = None
         with self._failing("can't be loaded"):
             self._runner = _runner(folder, card)
             tokenizer = Tokenizer.from_file(os.path.join(folder, TOKENIZER))
             tokenizer.padding, tokenizer.truncation = None, Truncation(card.recipe.max_tokens)
             self.tokenizer = tokenizer.compile()
+
+    def run_query(self, text: str) -> InferenceOutput:
+        """Like `run`, but keep the last output: the global store asks for the same one next."""
+        last = self._last_query
+        if last is None or last[0] != text:
+            last = self._last_query = text, self.run(text)
+        return last[1]
 
     def run(self, *texts: str) -> InferenceOutput:
         """Run the model on one text, or on a pair."""
@@ -186,7 +194,7 @@ class Embedder:
             for form in (word, f" {word}"):  # some tokenizers keep the space
                 ids = self._network.tokenizer.encode(form, add_special_tokens=False).ids
                 by_token |= dict.fromkeys(ids, weight / math.sqrt(len(ids) or 1))
-        run = self._network.run(self.card.recipe.query_prefix + text)
+        run = self._network.run_query(self.card.recipe.query_prefix + text)
         return self._embedding(run, [by_token.get(id, 0) * self._weight(id) for id in run.ids])
 
     def cosine_range(self) -> tuple[float, float]:

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from kenning.mirrors.index.index_schema import Shape
-from kenning.mirrors.index.searcher import Within
+from kenning.mirrors.index.searcher import Searcher, Within
 from kenning.model.conversation import Turn
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item, items
@@ -72,23 +72,30 @@ def names_a_subject(prompt: str) -> bool:
     return bool(subject_terms(prompt))
 
 
+def occasion_of(
+    searcher: Searcher, question: RecallQuery, earlier_turns: Callable[[], Sequence[Turn]]
+) -> Occasion | None:
+    """Say what kind of prompt it is, or None if it gets no brief whatever may match it.
+
+    `earlier_turns` are its conversation's.
+    """
+    if not (question.clauses and searcher.shapes_among(_SHAPES)):
+        return None
+    return TASK if _names_commit(question) else _occasion(question.text, earlier_turns())
+
+
+def _names_commit(question: RecallQuery) -> bool:
+    return any(clause.field == "commits" for clause in question.clauses)
+
+
 def subject_of_prompt(
-    opened: Opened,
-    question: RecallQuery,
-    is_wanted: Callable[[Item], bool],
-    earlier_turns: Callable[[], Sequence[Turn]],
+    opened: Opened, question: RecallQuery, occasion: Occasion, is_wanted: Callable[[Item], bool]
 ) -> "Subject | None":
-    """Find the episodes that a prompt should be given. `earlier_turns` are its conversation's."""
+    """Find the episodes that a prompt should be given."""
     store, searcher = opened
-    shapes = [shape for shape in _SHAPES if searcher.frequency("shape", int(shape))]
-    if not (shapes and question.clauses):
-        return None
     # A commit that the prompt names is relevant whatever else it says.
-    names_commit = any(clause.field == "commits" for clause in question.clauses)
-    occasion = TASK if names_commit else _occasion(question.text, earlier_turns())
-    if occasion is None:
-        return None
-    question = question._replace(within=Within(shapes), depth=_DEPTH)
+    names_commit = _names_commit(question)
+    question = question._replace(within=Within(searcher.shapes_among(_SHAPES)), depth=_DEPTH)
     ranking = filter(is_wanted, islice(items(store, searcher, question), _MOST_READ))
     first = list(islice(ranking, TURNS_WEIGHED))
     if not first:

@@ -68,7 +68,7 @@ class RecallQuery(NamedTuple):
     within: Within = Within()
     #: How many matches are weighed at first. Fewer are quicker, and order the first few as well.
     depth: int = 150
-    #: What it means, if a model has read it. Hooks never ask one.
+    #: What it means, if a model has read it.
     embedding: "QueryEmbedding | None" = None
 
 
@@ -180,7 +180,10 @@ class QueryParser:
         return self._loaded is not None
 
     def parse(self, query: str) -> RecallQuery:
-        question = parse_query(query, self._searcher)
+        return self.with_meaning(parse_query(query, self._searcher))
+
+    def with_meaning(self, question: RecallQuery) -> RecallQuery:
+        """Add the embedding to a query that has been parsed by its words."""
         if not self._loaded or not question.terms or question.is_only_days:
             return question._replace(depth=_DEPTH_BY_WORDS)
         from kenning.recall.query_embedding import QueryEmbedding

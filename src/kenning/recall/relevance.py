@@ -69,7 +69,7 @@ def relevant(
 ) -> list[Item]:
     """Return the facts, pages or passages of files that bear on a prompt, best first."""
     store, searcher = opened
-    shapes = [shape for shape in shapes if searcher.frequency("shape", int(shape))]
+    shapes = searcher.shapes_among(shapes)
     clauses = [clause for clause in question.clauses if clause.field != "commits"]
     question = question._replace(clauses=clauses, within=Within(shapes), depth=_DEPTH)
     test = _RelevanceTest(question, searcher)

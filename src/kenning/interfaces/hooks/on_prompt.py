@@ -8,8 +8,8 @@ from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date
 from kenning.mirrors.index.index_schema import Shape
 from kenning.recall.items import Item
-from kenning.recall.occasions import names_a_subject, subject_of_prompt
-from kenning.recall.query import QueryParser
+from kenning.recall.occasions import names_a_subject, occasion_of, subject_of_prompt
+from kenning.recall.query import QueryParser, parse_query
 from kenning.recall.relevance import MOST_ITEMS, relevant
 from kenning.recall.spelling import Correction, corrected, render_corrections
 from kenning.text.dates import local_today
@@ -45,12 +45,18 @@ def answer_prompt(briefing: Briefing) -> None:
     for opened in presenter.searchable():
         searched, slips = corrected([opened], prompt, is_unasked=True)
         corrections += [slip for slip in slips if slip not in corrections]
-        question = QueryParser(opened, by_meaning=opened.store.caller.has_model).parse(searched)
+        question = parse_query(searched, opened.searcher)
+        earlier = partial(presenter.own_turns, opened.store)
+        # The project's own subject comes first.
+        occasion = None if subject else occasion_of(opened.searcher, question, earlier)
+        if not (occasion or opened.searcher.shapes_among(_WRITTEN)):
+            continue  # before the model runs, which takes longer than all the rest
+        parser = QueryParser(opened, by_meaning=opened.store.caller.has_model)
+        question = parser.with_meaning(question)
         may_show = partial(presenter.may_show, opened.store)
         written += relevant(opened, question, may_show, _WRITTEN)
-        if subject is None:  # the project's own comes first
-            earlier = partial(presenter.own_turns, opened.store)
-            subject = subject_of_prompt(opened, question, may_show, earlier)
+        if occasion:
+            subject = subject_of_prompt(opened, question, occasion, may_show)
     # What has been given keeps its place among the best, so weaker items don't follow it in.
     best = sorted(written, key=lambda item: -item.score)[:MOST_ITEMS]
     given_before = len(briefing.given)

@@ -78,6 +78,10 @@ class Searcher:
                 self._frequencies[field, term] = self._searcher.doc_freq(field, term)
         return self._frequencies[field, term]
 
+    def shapes_among(self, shapes: Sequence[Shape]) -> list[Shape]:
+        """Pick out the shapes that some passage has."""
+        return [shape for shape in shapes if self.frequency("shape", int(shape))]
+
     def frequency_in(self, shape: Shape, term: str) -> tuple[int, int]:
         """Count the passages of one shape that have a term, and all passages of that shape.
 

@@ -180,11 +180,12 @@ class VectorTable:
         self, query: Floats, distances: NDArray[np.uint16], count: int, shape: int | None
     ) -> tuple[Numbers, Floats]:
         """The closest rows and their cosines, closest first."""
-        numbers = np.arange(len(distances))
-        if shape is not None:
+        shortlist = max(_SHORTLIST, 4 * count)
+        if shape is None:
+            numbers = _smallest(distances, shortlist)
+        else:
             numbers = np.flatnonzero(self.rows["shape"] == shape)
-        if len(numbers) > (shortlist := max(_SHORTLIST, 4 * count)):
-            numbers = np.sort(numbers[np.argpartition(distances[numbers], shortlist)[:shortlist]])
+            numbers = numbers[_smallest(distances[numbers], shortlist)]
         cosines = self.cosines(numbers, query)
         best = np.argsort(-cosines, kind="stable")[:count]
         return numbers[best], cosines[best]
@@ -211,6 +212,17 @@ class VectorTable:
             least = np.minimum.reduceat(counts.sum(0, np.uint16), starts)
             found[has_words, column] = 1 - 2.0 * least / (dimensions + _LARGE * large)
         return found
+
+
+def _smallest(distances: NDArray[np.uint16], count: int) -> Numbers:
+    """List the positions of the smallest distances, in order. Of a tie, the last ones stay.
+
+    They have few values, so counting those is several times quicker than `np.argpartition`.
+    """
+    limit = int(np.searchsorted(np.bincount(distances).cumsum(), count))
+    near = np.flatnonzero(distances <= limit)
+    ties = np.flatnonzero(distances[near] == limit)
+    return np.delete(near, ties[: max(0, len(near) - count)])
 
 
 def _tell_twins_apart(found: Numbers, hits: Sequence[Hit], lasts: list[int], rows: Numbers) -> None:
