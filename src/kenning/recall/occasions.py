@@ -114,7 +114,10 @@ def subject_of_prompt(
         return None
     from kenning.recall.brief import gather
 
-    matches = [item for item in matches if item.score >= occasion.least_share * first[0].score]
+    share = occasion.least_share
+    if question.embedding and occasion.worth_of_lead:  # with meaning, scores lie closer together
+        share = math.sqrt(share)
+    matches = [item for item in matches if item.score >= share * first[0].score]
     subject = gather(opened, question, matches, is_wanted, occasion.most_episodes)
     if not subject.episodes or _only_repeats(subject.episodes[0], question.text):
         return None

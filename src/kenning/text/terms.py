@@ -177,7 +177,7 @@ def terms_of_each(words: Collection[str], languages: Sequence[str] = ()) -> dict
         word: letters
         for word, letters in bare.items()
         if letters.isascii() and letters.isalpha() and letters[1:].islower()
-        if len(letters) < _TOO_LONG and not languages
+        if len(letters) < _TOO_LONG and not languages and f".{letters}" not in word
     }
     stems = analyzer().analyze(" ".join(ordinary.values()))
     terms = {word: [stem] for word, stem in zip(ordinary, stems, strict=True)}
