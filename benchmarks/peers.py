@@ -26,10 +26,10 @@ import apsw
 from corpora import claude_folder, keywords, write_session
 from measuring import Inputs, empty_project, measure, tool_calls
 from reporting import table
-from retrieval import FITTED_ON
 
 from kenning import Memory
 
+FITTED_ON = ("conv-26", "conv-41", "conv-42")
 DEPTHS = (1, 5)
 #: What kept a peer from doing its best in this run.
 CAVEATS: set[str] = set()
