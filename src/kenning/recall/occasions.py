@@ -15,7 +15,7 @@ from kenning.recall.query import RecallQuery
 from kenning.recall.relevance import TURNS_WEIGHED, odds_of_episode, odds_with_meaning
 from kenning.recall.repeats import without_repeats
 from kenning.recall.vocabulary import subject_terms
-from kenning.text.rationale import without_trailers
+from kenning.text.rationale import ENOUGH, weight_of_message, weight_of_remark
 from kenning.workspace.searching import Opened
 
 if TYPE_CHECKING:
@@ -57,7 +57,11 @@ _SHORTEST_REPORT, _BEST_ODDS_OF_FEW_WORDS = 120, 3.0
 _FEWEST_TERMS_OF_A_TASK = 4
 #: An answer that is shorter than this, to the same words as the prompt, settled nothing.
 _SHORTEST_FINDING = 300
-_SHORTEST_REASON = 60
+#: A match's score is about the share of the prompt that it has. A long prompt shares a little with
+#: everything, so a small share needs sure odds and a clear lead.
+_SMALL_SHARE, _LARGE_SHARE = 0.15, 0.4
+_SURE_ODDS, _CLEAR_LEAD = 4.0, 0.9
+_MOST_REMARKS = 20
 _ASKS = r"(?i)\W*(?:why|what|how|where|when|which|who)\b"
 _ONLY_POLITE = r"(?i)\W*(?:can|could|would|will) (?:you|we)\b"
 _LOOKS_BACK = (
@@ -110,7 +114,12 @@ def subject_of_prompt(
     matches = list(islice(without_repeats(chain(first, ranking), question.terms), _MOST_MATCHES))
     if occasion.worth_of_lead and len(question.text) < _SHORTEST_REPORT and not names_commit:
         odds = min(odds, _BEST_ODDS_OF_FEW_WORDS)  # it must have a lead too
-    if odds + occasion.worth_of_lead * _lead(matches) < occasion.least_odds:
+    lead, score = _lead(matches), first[0].score
+    if odds + occasion.worth_of_lead * lead < occasion.least_odds:
+        return None
+    is_asked_for = names_commit or occasion in (QUESTION, LOOK_BACK)
+    is_borne_out = odds >= _SURE_ODDS and lead >= _CLEAR_LEAD
+    if not (is_asked_for or score >= _SMALL_SHARE or is_borne_out):
         return None
     from kenning.recall.brief import gather
 
@@ -121,8 +130,10 @@ def subject_of_prompt(
     subject = gather(opened, question, matches, is_wanted, occasion.most_episodes)
     if not subject.episodes or _only_repeats(subject.episodes[0], question.text):
         return None
-    is_asked_for = names_commit or occasion in (QUESTION, LOOK_BACK)
-    return subject if is_asked_for or not all(map(_is_a_bare_commit, subject.episodes)) else None
+    # Earlier work near a task is mostly routine, and the code tells as much.
+    is_the_same_task = score >= _LARGE_SHARE and lead >= _CLEAR_LEAD
+    is_of_use = is_asked_for or is_the_same_task or _lays_something_down(subject.episodes[0])
+    return subject if is_of_use else None
 
 
 def _occasion(prompt: str, earlier: Sequence[Turn]) -> Occasion | None:
@@ -158,9 +169,13 @@ def _lead(matches: Sequence[Item]) -> float:
     return min(math.log(matches[0].score / third[0]), _LONGEST_LEAD)
 
 
-def _is_a_bare_commit(matched: "MatchedEpisode") -> bool:
-    """Whether it only says in a few words what was done, which is of no use to a task."""
-    return matched.episode.is_commit and len(without_trailers(matched.best.text)) < _SHORTEST_REASON
+def _lays_something_down(matched: "MatchedEpisode") -> bool:
+    """Whether an episode states a constraint or a reason, and doesn't only tell what was done."""
+    if matched.episode.is_commit:
+        return weight_of_message(matched.best.text) >= ENOUGH
+    said = (turn.text for _, turn in matched.dialogue if turn.role == "user")
+    texts = chain((item.text for item in matched.matches[:TURNS_WEIGHED]), said)
+    return any(weight_of_remark(text) >= ENOUGH for text in islice(texts, _MOST_REMARKS))
 
 
 def _only_repeats(matched: "MatchedEpisode", prompt: str) -> bool:
