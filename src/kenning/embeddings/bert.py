@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kenning.embeddings.weights import Floats, Weight
+from kenning.embeddings.weights import Floats, StoredTensor
 
 #: An exponential is cut off here. Beyond lie overflow, and denormal numbers, which are very slow.
 _LARGEST_EXPONENT = 30
@@ -23,7 +23,7 @@ def is_bert(config: Mapping[str, Any]) -> bool:
 class Bert:
     """An encoder, perhaps with a classifier on top. Threads may share one."""
 
-    def __init__(self, weights: Mapping[str, Weight], config: Mapping[str, Any]) -> None:
+    def __init__(self, weights: Mapping[str, StoredTensor], config: Mapping[str, Any]) -> None:
         self._weights = weights
         self._heads: int = config["num_attention_heads"]
         self._epsilon: float = config.get("layer_norm_eps", 1e-12)

@@ -31,7 +31,7 @@ _VARINT, _DELIMITED = 0, 2
 _UNNAMED_MATRIX = "onnx::MatMul_"
 
 
-class Weight(NamedTuple):
+class StoredTensor(NamedTuple):
     """A tensor as it is stored. One in 8 bits stays so, which saves both memory and time."""
 
     values: NDArray[Any]
@@ -54,7 +54,7 @@ class Weight(NamedTuple):
         return outputs
 
 
-def read_safetensors(path: str) -> dict[str, Weight]:
+def read_safetensors(path: str) -> dict[str, StoredTensor]:
     content = np.fromfile(path, np.uint8)
     start = 8 + int.from_bytes(content[:8].tobytes(), "little")
     weights = {}
@@ -64,11 +64,11 @@ def read_safetensors(path: str) -> dict[str, Weight]:
             values = content[start + first : start + last].view(kind).reshape(entry["shape"])
             if entry["dtype"] == "BF16":  # the upper half of a 32-bit float
                 values = (values.astype("<u4") << 16).view("<f4")
-            weights[name.removeprefix("bert.")] = Weight(np.require(values, np.float32, "A"))
+            weights[name.removeprefix("bert.")] = StoredTensor(np.require(values, np.float32, "A"))
     return weights
 
 
-def read_quantized_onnx(path: str) -> dict[str, Weight]:
+def read_quantized_onnx(path: str) -> dict[str, StoredTensor]:
     """Read a BERT as PyTorch exports it and ONNX Runtime quantizes it, as the default model is.
 
     Its matrices have lost their names, and are numbered in the order of their use.
@@ -81,9 +81,9 @@ def read_quantized_onnx(path: str) -> dict[str, Weight]:
         if name.endswith("_quantized"):
             name = name.removesuffix("_quantized")
             zero = int(tensors[f"{name}_zero_point"].flat[0])
-            weights[name] = Weight(values, tensors[f"{name}_scale"], zero)
+            weights[name] = StoredTensor(values, tensors[f"{name}_scale"], zero)
         elif not name.endswith(("_scale", "_zero_point")):
-            weights[name] = Weight(values)
+            weights[name] = StoredTensor(values)
     unnamed = [name for name in weights if name.startswith(_UNNAMED_MATRIX)]
     unnamed.sort(key=lambda name: int(name.removeprefix(_UNNAMED_MATRIX)))
     for position, name in enumerate(unnamed):

@@ -33,7 +33,7 @@ _FILE_NOTES = {
 }
 
 
-class Opening(NamedTuple):
+class OpenedHandle(NamedTuple):
     type: OpeningType
     about: list[str]
     rows: list[Row]
@@ -48,7 +48,7 @@ def open_source(
     lines: tuple[int, int],
     piece: int = 1,
     commit: RecalledCommit | None = None,
-) -> Opening:
+) -> OpenedHandle:
     """Open a file's snapshot or a conversation's sources at these lines."""
     if series[0].format != "conversation":
         opening = _open_file(store, path, series[0], lines)
@@ -61,7 +61,7 @@ def open_source(
     return opening
 
 
-def open_page(store: Workspace, page: Page, line: int) -> Opening:
+def open_page(store: Workspace, page: Page, line: int) -> OpenedHandle:
     """Give a page's text as its file has it, so that it can be edited and put back."""
     text = decode(shown_content(store.view, page)).text
     rows = [
@@ -73,10 +73,10 @@ def open_page(store: Workspace, page: Page, line: int) -> Opening:
     about.append(f"version {page.content_hash[:_VERSION_LENGTH]}")
     if teammate := teammate_of(store.view, page):
         about.append(f"shared by {teammate}")
-    return Opening("page", about, rows, page)
+    return OpenedHandle("page", about, rows, page)
 
 
-def open_fact(store: Workspace, fact: Fact) -> Opening:
+def open_fact(store: Workspace, fact: Fact) -> OpenedHandle:
     item = item_of_fact(store, fact)
     about = [fact.kind, item.author or "", local_day(item.date or fact.created_at)]
     if fact.replaced_by:
@@ -100,10 +100,10 @@ def open_fact(store: Workspace, fact: Fact) -> Opening:
         for line in exhibit.lines:
             if line.text or not is_turn:
                 rows += _numbered(line, is_marked=bool(line.quoted))
-    return Opening("fact", about, [row._replace(is_wanted=False) for row in rows])
+    return OpenedHandle("fact", about, [row._replace(is_wanted=False) for row in rows])
 
 
-def _open_file(store: Workspace, path: str, source: Source, lines: tuple[int, int]) -> Opening:
+def _open_file(store: Workspace, path: str, source: Source, lines: tuple[int, int]) -> OpenedHandle:
     builder = ExhibitBuilder.of(store)
     held = builder.lines_of(source)
     first = min(lines[0], len(held))
@@ -113,12 +113,12 @@ def _open_file(store: Workspace, path: str, source: Source, lines: tuple[int, in
     about = [path, f"stored {local_day(source.created_at)}"]
     if note := _FILE_NOTES.get(builder.checker.compare(source, path) or ""):
         about.append(note)
-    return Opening("file", about, rows)
+    return OpenedHandle("file", about, rows)
 
 
 def _open_conversation(
     store: Workspace, path: str, series: Sequence[Source], lines: tuple[int, int], piece: int
-) -> Opening:
+) -> OpenedHandle:
     builder = ExhibitBuilder.of(store)
     turns = _shown_turns(store, series)
     days = [local_day(turn.ts) for _, turn in turns if turn.ts]
@@ -145,7 +145,7 @@ def _open_conversation(
     dates = " to ".join(dict.fromkeys([min(days), max(days)])) if days else None
     branch = next((f"branch {turn.branch}" for _, turn in reversed(turns) if turn.branch), None)
     name = f"{first.host} conversation {first.session}" if first.host and first.session else path
-    return Opening("conversation", list(filter(None, [name, title, dates, branch])), rows)
+    return OpenedHandle("conversation", list(filter(None, [name, title, dates, branch])), rows)
 
 
 def _open_commits(
@@ -153,7 +153,7 @@ def _open_commits(
     series: Sequence[Source],
     lines: tuple[int, int],
     commit: RecalledCommit | None,
-) -> Opening:
+) -> OpenedHandle:
     """Give a commit's message and files, between the subjects of its neighbours."""
     builder = ExhibitBuilder.of(store)
     turns = _shown_turns(store, series)
@@ -174,7 +174,7 @@ def _open_commits(
         about.append(
             f"made in conversation {citation_handle(store.location.scope, commit.command)}"
         )
-    return Opening("commit", about, rows)
+    return OpenedHandle("commit", about, rows)
 
 
 def _shown_turns(store: Workspace, series: Iterable[Source]) -> list[tuple[Source, Turn]]:

@@ -13,7 +13,7 @@ from kenning.operation import CliOption, operation
 from kenning.pages.lost_updates import note_shown
 from kenning.pages.page_lookup import page_named
 from kenning.recall.items import items
-from kenning.recall.openings import Opening, OpeningType, open_fact, open_page, open_source
+from kenning.recall.openings import OpenedHandle, OpeningType, open_fact, open_page, open_source
 from kenning.recall.paging import page_text, paginate
 from kenning.recall.query import parse_query
 from kenning.sources.source_lookup import current_series, find_by_handle
@@ -100,7 +100,7 @@ def _handle_in(label: str) -> str:
     return label.partition(" | ")[0].strip()
 
 
-def _find(stores: Sequence[Workspace], handle: str) -> tuple[Workspace, Opening]:
+def _find(stores: Sequence[Workspace], handle: str) -> tuple[Workspace, OpenedHandle]:
     if named := parse_source_handle(handle):
         store = next((store for store in stores if store.location.scope == named.scope), stores[0])
         with store.database.reading():
@@ -125,7 +125,7 @@ def _find(stores: Sequence[Workspace], handle: str) -> tuple[Workspace, Opening]
     raise _not_found(f"memory holds nothing called {handle}")
 
 
-def _commit(opened: list[Opened], commit_hash: str) -> tuple[Workspace, Opening] | None:
+def _commit(opened: list[Opened], commit_hash: str) -> tuple[Workspace, OpenedHandle] | None:
     """Open a commit or, if it was rebased or amended, the copy that stands for it."""
     for store, searcher in opened:
         question = parse_query(commit_hash, searcher)
@@ -139,7 +139,7 @@ def _commit(opened: list[Opened], commit_hash: str) -> tuple[Workspace, Opening]
     return None
 
 
-def _named(store: Workspace, handle: str) -> Iterator[Opening]:
+def _named(store: Workspace, handle: str) -> Iterator[OpenedHandle]:
     """Yield what a name may stand for in one store, the likeliest first."""
     view = store.view
     if (fact := view.get(Fact, handle)) and fact.status != "forgotten":

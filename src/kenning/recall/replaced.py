@@ -22,7 +22,7 @@ from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from kenning.recall.retired_statements import Passage, RetiredStatements
+    from kenning.recall.retired_statements import CheckedPassage, RetiredStatements
 
 REFUSED_CALL = "Refused call: "
 _REFUSED_PLAN = f"{REFUSED_CALL}ExitPlanMode"
@@ -102,9 +102,9 @@ class OutdatedTurns:
             return taken_back
         if role == WORK or self._retired is None:
             return None
-        from kenning.recall.retired_statements import Passage
+        from kenning.recall.retired_statements import CheckedPassage
 
-        passage = Passage(source_id, (line, last_line or line), role, text, date or "")
+        passage = CheckedPassage(source_id, (line, last_line or line), role, text, date or "")
         matches = list(self._retired.matches(passage, cache(lambda: self._asked(source_id, line))))
         if not matches:
             return None
@@ -173,9 +173,9 @@ class OutdatedTurns:
             ]
         return self._rewinds[source.session]
 
-    def _asked(self, source_id: int, line: int) -> "Passage | None":
+    def _asked(self, source_id: int, line: int) -> "CheckedPassage | None":
         """Find the prompt that a turn answers, which may be in an earlier source."""
-        from kenning.recall.retired_statements import Passage
+        from kenning.recall.retired_statements import CheckedPassage
 
         source = self._source(source_id)
         if source is None:
@@ -184,7 +184,7 @@ class OutdatedTurns:
             for turn in reversed(self._turns_of(run)):
                 if turn.role == "user" and (run.id != source_id or turn.line < line):
                     date = turn.ts or run.created_at
-                    return Passage(run.id, (turn.line, turn.line), "user", turn.text, date)
+                    return CheckedPassage(run.id, (turn.line, turn.line), "user", turn.text, date)
         return None
 
     def _back_from(self, source: Source) -> Iterator[Source]:

@@ -29,7 +29,7 @@ class Retired(NamedTuple):
     is_edited: bool = False
 
 
-class Passage(NamedTuple):
+class CheckedPassage(NamedTuple):
     """A turn, a piece of one, or some lines of a file, which have no role."""
 
     source_id: int
@@ -82,7 +82,7 @@ class RetiredStatements:
         self._by_term: dict[str, list[int]] = defaultdict(list)
         self._by_source: dict[int, list[int]] = defaultdict(list)
         self._outcomes: dict[int, tuple[Replacement, Fact | None] | None] = {}
-        self._weighed: set[Passage] = set()
+        self._weighed: set[CheckedPassage] = set()
         for view, own in zip(views, old, strict=True):
             for retired in _retired(own, with_places=view is views[0]):
                 self._add(retired)
@@ -103,7 +103,7 @@ class RetiredStatements:
         for cited in retired.citations:
             self._by_source[cited.source_id].append(number)
 
-    def _add_overruled(self, prompt: Passage | None) -> None:
+    def _add_overruled(self, prompt: CheckedPassage | None) -> None:
         """Retire what a person said before they stood behind a fact that says otherwise.
 
         No record ties the two if the earlier words never became a fact, or still wait in the inbox.
@@ -128,7 +128,9 @@ class RetiredStatements:
                     since = _said_at(fact)
                     self._add(Retired("replaced", sentence.text, (cited,), since, None, (fact.id,)))
 
-    def matches(self, passage: Passage, asked: Callable[[], Passage | None]) -> Iterator[Match]:
+    def matches(
+        self, passage: CheckedPassage, asked: Callable[[], CheckedPassage | None]
+    ) -> Iterator[Match]:
         """Find what a passage says that is retired. `asked` gives the prompt that it answers."""
         if self._verified and passage.role in ("user", "assistant"):
             self._add_overruled(passage if passage.role == "user" else asked())
@@ -241,7 +243,7 @@ def _sentences(text: str) -> list[tuple[Stretch, Wording]]:
     return [(found.span(), Wording(found[0])) for found in SENTENCE.finditer(text)]
 
 
-def _quotes_in(retired: Retired, passage: Passage) -> list[str]:
+def _quotes_in(retired: Retired, passage: CheckedPassage) -> list[str]:
     """The words by which a statement cites this passage, or a copy of its turn."""
     if passage.role is None and (retired.how != "replaced" or retired.is_edited):
         return []  # a file says what it says, whatever was made of it
@@ -253,12 +255,12 @@ def _quotes_in(retired: Retired, passage: Passage) -> list[str]:
     ]
 
 
-def _is_cited(cited: Citation, passage: Passage) -> bool:
+def _is_cited(cited: Citation, passage: CheckedPassage) -> bool:
     shares_lines = cited.lines[0] <= passage.lines[1] and passage.lines[0] <= cited.lines[1]
     return cited.source_id == passage.source_id and shares_lines and cited.role == passage.role
 
 
-def _is_copy(cited: Citation, passage: Passage, since: str) -> bool:
+def _is_copy(cited: Citation, passage: CheckedPassage, since: str) -> bool:
     return passage.date <= since and " " in (quote := cited.quote or "") and quote in passage.text
 
 
@@ -268,7 +270,7 @@ def _cited_spans(
     sentences: list[tuple[Stretch, Wording]],
     quotes: list[str],
     current: Fact | None,
-    passage: Passage,
+    passage: CheckedPassage,
 ) -> list[Stretch]:
     """Find the cited sentences that say a statement. Whoever cited them may have misread them."""
     quoted = [
@@ -294,7 +296,10 @@ def _cited_spans(
 
 
 def _may_restate(
-    retired: Retired, replacement: Replacement, passage: Passage, prompt: Passage | None
+    retired: Retired,
+    replacement: Replacement,
+    passage: CheckedPassage,
+    prompt: CheckedPassage | None,
 ) -> bool:
     """Whether a passage is from before the decision, or is an agent's own later repetition."""
     if passage.role is None and retired.how != "replaced":

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from kenning.model.citation import Citation
 from kenning.text.private import without_private
-from kenning.text.secrets.screening import Screen, any_of
+from kenning.text.secrets.screening import Prefilter, any_of
 from kenning.text.secrets.tokens import HANDLE, TOKEN, certain_tokens, likely_tokens, token_signs
 from kenning.text.secrets.values import Secret, has_context
 
@@ -64,7 +64,7 @@ def _any_sign() -> str:
     return rf"{token_signs()}|(?i:{any_of(sorted(CONTEXT_CLUES))})|\\n"
 
 
-_SCREEN = Screen(_any_sign)
+_SCREEN = Prefilter(_any_sign)
 
 
 def all_secrets(text: str) -> list[Secret]:

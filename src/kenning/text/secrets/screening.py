@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 _TEXTS_BEFORE_COMPILING = 2000
 
 
-class Screen:
+class Prefilter:
     """A quick test for a pattern, in Rust's `regex`, for a process that reads many texts.
 
     Until it has been asked often enough to repay loading that, it lets every text through.

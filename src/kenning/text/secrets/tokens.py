@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from kenning.model.records import NamedTuple
-from kenning.text.secrets.screening import Screen, any_of
+from kenning.text.secrets.screening import Prefilter, any_of
 from kenning.text.secrets.values import UUID, Secret, is_placeholder, is_random
 from kenning.text.skimming import Clues
 
@@ -61,7 +61,7 @@ _CERTAIN = (
 )
 _CERTAIN_CLUES = [clue for shape in _CERTAIN for clue in shape.clues]
 _CLUES = Clues(_CERTAIN_CLUES)
-_SCREEN = Screen(lambda: any_of(_CERTAIN_CLUES))
+_SCREEN = Prefilter(lambda: any_of(_CERTAIN_CLUES))
 
 #: The library's detectors that go by context, which `context.py` covers, or match any key's header.
 _UNUSED_DETECTORS = (
