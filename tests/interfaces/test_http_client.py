@@ -273,7 +273,7 @@ def test_hooks_follow_each_clones_commits_and_link_their_copies(laptop, project)
     teammate = project.at("../teammate")
     teammate.aim = laptop.aim
     teammate.git("clone", "-q", str(laptop.root), ".")
-    commit(teammate, "Log retries")
+    commit(teammate, "Log retries", "--author=Sam <sam@example.org>")
     commit(laptop, "Drop retries")
     laptop.git("reset", "--hard", "HEAD~")
     assert laptop("backfill")["turns"] == 1  # the note that one was dropped
