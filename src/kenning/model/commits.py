@@ -19,6 +19,8 @@ FATES_TEXT = "…"
 
 #: As `git revert` writes it. A squash indents the messages that it quotes.
 _REVERTS = r"(?m)^\s*This reverts commit ([0-9a-f]{7,64})\b"
+#: A pattern for `git` and its own options, as in `git -C docs `.
+BEFORE_SUBCOMMAND = r"\bgit (?:-\S+ (?:[^-\s]\S* )?)*"
 
 
 def reverted_ids(commit: Turn) -> list[str]:

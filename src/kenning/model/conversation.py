@@ -11,6 +11,8 @@ from kenning.model.records import NamedTuple
 WORK = "tool"
 #: The roles of what is no part of a dialogue, and stands by itself.
 RECORDS = ("commit", "event")
+#: How the importers begin a call that the person refused, and a plan that they approved.
+REFUSED_CALL, APPROVED_PLAN = "Refused call: ", "Approved plan:"
 _LONGEST_CALL = 200
 _LONGEST_ERROR = 600
 #: A turn's first fields are its own. The rest are mostly those of the turns around it.

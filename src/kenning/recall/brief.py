@@ -76,7 +76,7 @@ def _outdates(sequel: MatchedEpisode, matched: MatchedEpisode) -> bool:
     return sequel.handle in (matched.changed_by, *(commit.reverted_by for commit in commits))
 
 
-def latest_rival(matches: Sequence[Item]) -> list[Item]:
+def _latest_rival(matches: Sequence[Item]) -> list[Item]:
     """Pick the newest of the good matches, if it is newer than the best: it may be what holds."""
     best = matches[0]
     rivals = [item for item in matches if item.is_turn and item.score >= _LATE_RIVAL * best.score]
@@ -97,7 +97,7 @@ def parts_by_worth(subject: Subject, characters: int) -> Iterator[Item]:
             yield from _essentials(sequel, characters)
         yield sequel.found()[0]
     rivals = [item for item in matches[:_FIRST_MATCHES] if item.score >= _RIVAL * matches[0].score]
-    yield from (*rivals, *latest_rival(matches))
+    yield from (*rivals, *_latest_rival(matches))
     yield from _essentials(best, characters * _WHOLE_BEST)
     yield from matches
     for other in (*subject.sequels, *others):
@@ -134,8 +134,7 @@ def fitted(parts: Iterable[Item], room: int, size_of: Callable[[str], int]) -> l
             part = _cut(part, room, size_of)
         if len(part.text) > left:
             continue
-        run = [*(item for item in chosen.values() if _episode_of(item) == name), part]
-        size = sum(map(size_of, map(render_run, runs_of(run))))
+        size = _size_of_episode(name, [*chosen.values(), part], size_of)
         if size - sizes.get(name, 0) <= left:
             chosen[key], sizes[name] = part, size
     return sorted(runs_of(list(chosen.values())), key=_started_at)
@@ -153,11 +152,14 @@ def _first_that_fit(
     chosen: dict[object, Item] = {}
     for part in parts[:count]:
         chosen.setdefault(item_key(part), part)
-    sizes: dict[str, int] = {}
-    for name in set(map(_episode_of, chosen.values())):
-        run = [item for item in chosen.values() if _episode_of(item) == name]
-        sizes[name] = sum(map(size_of, map(render_run, runs_of(run))))
+    names = set(map(_episode_of, chosen.values()))
+    sizes = {name: _size_of_episode(name, chosen.values(), size_of) for name in names}
     return (chosen, sizes) if sum(sizes.values()) <= room else ({}, {})
+
+
+def _size_of_episode(name: str, parts: Iterable[Item], size_of: Callable[[str], int]) -> int:
+    own = [part for part in parts if _episode_of(part) == name]
+    return sum(map(size_of, map(render_run, runs_of(own))))
 
 
 def _cut(part: Item, room: int, size_of: Callable[[str], int]) -> Item:

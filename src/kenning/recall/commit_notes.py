@@ -10,6 +10,7 @@ from kenning.mirrors.index.index_schema import Excerpt, Shape, commit_term
 from kenning.mirrors.index.searcher import Clause, Searcher, Within
 from kenning.model.citation import RecalledCommit
 from kenning.model.commits import (
+    BEFORE_SUBCOMMAND,
     DROPPED,
     FATES,
     FATES_TEXT,
@@ -29,7 +30,7 @@ _COMMANDS = (Shape.WORK, Shape.FAILURE)
 _MOST_LISTED = 500
 _MOST_WEIGHED = 12
 _SUBJECT_WORDS = 8
-_COMMITS = r"\bgit (?:-\S+ (?:[^-\s]\S* )?)*(?:commit|revert)(?![\w-])"
+_COMMITS = rf"{BEFORE_SUBCOMMAND}(?:commit|revert)(?![\w-])"
 _GIVES_MESSAGE = r" -[a-z]*m| --message"
 #: How far a command's time may be from its commit's, with and without the subject in it. A command
 #: can wait long for approval, and some hosts note its end rather than its start.

@@ -6,13 +6,13 @@ from itertools import islice
 
 from kenning.mirrors.index.passages import pieces
 from kenning.model.citation import RecalledCommit
-from kenning.model.conversation import Turn
+from kenning.model.conversation import REFUSED_CALL, Turn
 from kenning.model.entities import Source
 from kenning.recall.episodes import Episode, SourcedTurn, read_episodes
 from kenning.recall.handles import citation_handle, turn_handle
 from kenning.recall.items import EpisodeSummary, Item, item_of_turn
 from kenning.recall.opening_words import standing_title
-from kenning.recall.replaced import REFUSED_CALL, OutdatedTurns
+from kenning.recall.replaced import OutdatedTurns
 from kenning.recall.vocabulary import has_subject_terms
 from kenning.sources.source_lookup import current_series
 from kenning.store.redactions import masked_turn

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from itertools import chain, pairwise
 
-from kenning.model.conversation import RECORDS, WORK, Turn
+from kenning.model.commits import BEFORE_SUBCOMMAND
+from kenning.model.conversation import APPROVED_PLAN, RECORDS, REFUSED_CALL, WORK, Turn
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.vocabulary import has_subject_terms, subject_terms
@@ -23,14 +24,14 @@ from kenning.text.terms import terms_among
 SourcedTurn = tuple[Source, Turn]
 
 #: How the importers, and Claude Code itself, begin a plan that the person has approved.
-PLAN_OPENINGS = ("Approved plan:", "Implement the following plan:")
-_ASKS_FOR_A_REPLY = ("Refused call:", *PLAN_OPENINGS)
+PLAN_OPENINGS = (APPROVED_PLAN, "Implement the following plan:")
+_ASKS_FOR_A_REPLY = (REFUSED_CALL, *PLAN_OPENINGS)
 #: A request that starts so takes up what was just said.
 _REPLY = (
     r"(?i)\W*(?:yes|yeah|yep|no|nope|not|don['’]?t|do not|actually|but|then|so|wait|instead"
     r"|\d+[.):])(?!\w)"
 )
-_GIT_COMMIT = r"\bgit (?:-\S+ (?:[^-\s]\S* )?)*commit(?![\w-])"
+_GIT_COMMIT = rf"{BEFORE_SUBCOMMAND}commit(?![\w-])"
 
 #: A request with fewer words about a subject only carries on, as "commit and push" does.
 _FEWEST_SUBJECT_TERMS = 2

@@ -14,14 +14,13 @@ from kenning.mirrors.index.index_schema import Excerpt, Shape
 from kenning.mirrors.index.searcher import Clause, Hit, Searcher, Within
 from kenning.model.citation import RecalledCommit
 from kenning.model.commits import COMMIT, DROPPED, reverted_ids
-from kenning.model.conversation import WORK, Turn, read_turns
+from kenning.model.conversation import REFUSED_CALL, WORK, Turn, read_turns
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.recall.commit_notes import CommitNotes
 from kenning.recall.edited_file import EditedFile, compounds_in, symbols_in, term_of
 from kenning.recall.episodes import Episode, SourcedTurn, is_plan, read_episodes
 from kenning.recall.query import parse_query
-from kenning.recall.replaced import REFUSED_CALL
 from kenning.recall.vocabulary import subject_terms
 from kenning.sources.source_lookup import current_series
 from kenning.store.redactions import recallable_hits, remembered_content

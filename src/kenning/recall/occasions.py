@@ -71,11 +71,6 @@ _LOOKS_BACK = (
 )
 
 
-def names_a_subject(prompt: str) -> bool:
-    """Whether a prompt is about anything, unlike "yes, go ahead" or "commit and push"."""
-    return bool(subject_terms(prompt))
-
-
 def occasion_of(
     searcher: Searcher, question: RecallQuery, earlier_turns: Callable[[], Sequence[Turn]]
 ) -> Occasion | None:

@@ -10,7 +10,7 @@ from functools import cache, cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from kenning.model.conversation import WORK, Turn, read_turns
+from kenning.model.conversation import REFUSED_CALL, WORK, Turn, read_turns
 from kenning.model.entities import Fact, Source
 from kenning.model.records import NamedTuple
 from kenning.recall.items import HowOutdated, Item, item_of_fact
@@ -24,7 +24,6 @@ from kenning.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from kenning.recall.retired_statements import CheckedPassage, RetiredStatements
 
-REFUSED_CALL = "Refused call: "
 _REFUSED_PLAN = f"{REFUSED_CALL}ExitPlanMode"
 #: The last sentence before a call, if it says that the call is coming.
 _ANNOUNCEMENT = (

@@ -8,10 +8,11 @@ from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date
 from kenning.mirrors.index.index_schema import Shape
 from kenning.recall.items import Item
-from kenning.recall.occasions import names_a_subject, occasion_of, subject_of_prompt
+from kenning.recall.occasions import occasion_of, subject_of_prompt
 from kenning.recall.query import QueryParser, parse_query
 from kenning.recall.relevance import MOST_ITEMS, relevant
 from kenning.recall.spelling import Correction, corrected, render_corrections
+from kenning.recall.vocabulary import has_subject_terms
 from kenning.text.dates import local_today
 from kenning.text.fences import without_own_words
 from kenning.text.periods import period_of_work_question
@@ -37,7 +38,7 @@ def answer_prompt(briefing: Briefing) -> None:
 
         list_work_done(briefing, presenter, days)
         return
-    if not names_a_subject(prompt):
+    if not has_subject_terms(prompt):
         return
     written: list[Item] = []
     subject = None

@@ -102,7 +102,7 @@ class ItemPresenter:
 
         A file's passage stays whole, with its mark.
         """
-        if item.type != "source" or item.citations[0].turn_id is None:
+        if not item.is_turn:
             return item
         if item.scope not in self._outdated:
             self._outdated[item.scope] = OutdatedTurns.of(store)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from kenning.model.conversation import WORK, Turn
+from kenning.model.conversation import REFUSED_CALL, WORK, Turn
 from kenning.sources.error_output import error_lines
 from kenning.sources.projects import Projects
 from kenning.sources.transcripts.events import Did, Said
@@ -65,8 +65,8 @@ def _names(files: Sequence[object], folder: str | None, projects: Projects) -> l
 
 def _refused_text(did: Did, files: list[str]) -> str:
     if did.command and not _OWN_COMMAND.search(did.command):
-        return f"Refused call: {_command_text(did)}"
-    return f"Refused call: {clean(did.refused_tool)} {', '.join(files)}".rstrip()
+        return f"{REFUSED_CALL}{_command_text(did)}"
+    return f"{REFUSED_CALL}{clean(did.refused_tool)} {', '.join(files)}".rstrip()
 
 
 def _command_text(did: Did) -> str:

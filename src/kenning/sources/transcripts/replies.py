@@ -7,6 +7,7 @@ their own. So nothing that the agent wrote can be quoted as theirs.
 import re
 from collections.abc import Iterable, Iterator
 
+from kenning.model.conversation import APPROVED_PLAN
 from kenning.sources.transcripts.events import Did, Said
 from kenning.sources.transcripts.rows import Row, rows_in, string
 from kenning.sources.transcripts.tools import call_of
@@ -52,7 +53,7 @@ def answer(
 
 
 def approved_plan(id: object, plan: str) -> Said:
-    return Said(id, "assistant", f"Approved plan:\n\n{plan.strip()}")
+    return Said(id, "assistant", f"{APPROVED_PLAN}\n\n{plan.strip()}")
 
 
 def is_bare_command(text: str) -> bool:
