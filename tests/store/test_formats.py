@@ -1,16 +1,29 @@
 """Stores of other versions. tests/fixtures/make_format_1.py wrote the old one."""
 
 import json
+import os
 import shutil
 import sqlite3
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
 
+from kenning.commit.chain import first_damage
+from kenning.model.entities import Proposal
+from kenning.model.errors import StoreError
+from kenning.model.progress import unwatched
 from kenning.store import schema
+from kenning.store.auditing import row_problems
+from kenning.store.copying import replace_rows
+from kenning.store.sqlite import Sqlite
+from kenning.store.view import View
+from kenning.workspace.caller import Caller
+from kenning.workspace.registration import update_record
+from kenning.workspace.workspace import Workspace
 from tests.support.checks import within
+from tests.support.hooks import start
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/format-1.zip"
 
@@ -70,6 +83,74 @@ def test_an_older_backup_goes_through_later_migrations(old, tmp_path, monkeypatc
     old("restore", "../backup.zip")
     assert old("status")["format"] == len(list((tmp_path / "migrations").iterdir()))
     assert "VPN" in old.texts("staging")[0]
+
+
+@pytest.fixture
+def moved(old, monkeypatch):
+    """A store of format 1 that has left the work tree."""
+    first = schema._migrations()[:1]
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "_migrations", lambda: first)
+        with Workspace(Caller(str(old.root))) as workspace:
+            assert workspace.database.format == 1
+            update_record(workspace.location, is_confirmed=True)
+    return old
+
+
+def stored_format(project):
+    with closing(Sqlite(str(project.store / "kenning.db"))) as database:
+        return database.format
+
+
+@pytest.mark.sqlite
+def test_a_read_only_store_of_format_1_is_read_and_backed_up_as_it_is(moved, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(schema.os, "access", lambda path, mode: mode != os.W_OK)
+        waiting = moved("inbox", "list")["proposals"]
+        assert "VPN" in moved.texts("staging")[0]
+        assert moved.code("remember", "Use uv") == "store_read_only"
+        moved("backup", "../copy.zip")
+    assert waiting
+    assert stored_format(moved) == 1
+    moved("restore", "../copy.zip", "--replace")
+    assert moved("inbox", "list")["proposals"] == waiting
+    assert moved("doctor")["ok"]
+
+
+@pytest.mark.sqlite
+def test_a_busy_store_of_format_1_is_read_at_once_and_migrated_by_the_first_write(moved):
+    path = str(moved.store / "kenning.db")
+    with closing(Sqlite(path)) as other, ExitStack() as stack:
+        with other.writing():
+            database = stack.enter_context(closing(schema.open_store(path, lock_timeout=0)))
+            with pytest.raises(StoreError, match="has held"), database.writing():
+                pass
+            waiting = View(database).find(Proposal)
+            assert "[inbox" in start(moved)
+        assert (stored_format(moved), bool(waiting)) == (1, True)
+        with database.writing():
+            database.rows("UPDATE proposal_rows SET confidence = NULL")
+        assert (stored_format(moved), View(database).find(Proposal)) == (2, waiting)
+    check_whole(moved)
+
+
+@pytest.mark.sqlite
+def test_a_store_of_format_1_in_postgresql_opens_whole(old, cluster, monkeypatch):
+    url = f"{cluster.url}?schema=format_1"
+    first = schema._migrations()[:1]
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "_migrations", lambda: first)
+        with (
+            closing(schema.open_store(str(old.in_tree / "kenning.db"))) as source,
+            closing(schema.open_shared(url, create=True)) as target,
+            source.reading(),
+            target.writing(),
+        ):
+            replace_rows(source, target, unwatched)
+    with closing(schema.open_shared(url)) as database, database.reading():
+        assert (database.format, first_damage(database)) == (2, None)
+        assert list(row_problems(database)) == []
+        assert View(database).find(Proposal)
 
 
 @pytest.mark.sqlite

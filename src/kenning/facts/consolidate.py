@@ -316,7 +316,8 @@ class Consolidation:
         # A server has no global store, so what is personal waits to be placed.
         if self._workspace.caller.remote_caller and finding.is_personal:
             return deduplicator.weigh(proposal, is_explicit=False, admits=False)
-        admits = self._workspace.settings.admission.mode == "auto"
+        is_unsure = proposal.confidence is not None and not proposal.is_confident
+        admits = self._workspace.settings.admission.mode == "auto" and not is_unsure
         is_explicit = finding.is_explicit and proposal.author == "person"
         return deduplicator.weigh(proposal, is_explicit=is_explicit, admits=admits)
 
@@ -338,6 +339,7 @@ class Consolidation:
             valid_from=min(turn.ts or source.created_at, now()),
             branch=turn.branch,
             model=self._extractor.model,
+            confidence=finding.confidence,
         )
 
 

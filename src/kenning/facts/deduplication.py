@@ -215,13 +215,23 @@ class Deduplicator:
         for waiting in self._proposals.related(statement, "same", "pending"):
             if waiting.is_fact:
                 citations = distinct(waiting.citations, proposal.citations)
+                # A confidence holds only for its author's words.
+                scored = (
+                    known.confidence
+                    for known in (waiting, proposal)
+                    if known.confidence is not None
+                    if known.author == "person" or "person" not in (waiting.author, proposal.author)
+                )
+                confidence = max(scored, default=None)
                 if is_persons and (is_explicit or waiting.author != "person"):
                     # Their words take the place of others that are merely alike.
                     proposal = proposal._replace(id=waiting.id, created_at=waiting.created_at)
                 else:
                     proposal = waiting
                 proposal = proposal._replace(
-                    citations=citations, valid_from=max(said_at, waiting.valid_from or "")
+                    citations=citations,
+                    valid_from=max(said_at, waiting.valid_from or ""),
+                    confidence=confidence,
                 )
                 if not (admits or is_explicit):
                     self._proposals.put(proposal)

@@ -197,6 +197,10 @@ class Plan(NamedTuple):
     type: str | None = None
 
 
+#: From this confidence on, a proposal is of use before anyone has reviewed it.
+CONFIDENT = 0.7
+
+
 class Proposal(NamedTuple):
     """A fact, or a change to pages or facts, that waits in the inbox or has left it."""
 
@@ -229,6 +233,12 @@ class Proposal(NamedTuple):
     reason: str | None = None
     fact_id: str | None = None
     plan: Plan | None = None
+    #: How likely it is to be worth keeping, from 0 to 1, if its extractor can tell.
+    confidence: float | None = None
+
+    @property
+    def is_confident(self) -> bool:
+        return self.confidence is not None and self.confidence >= CONFIDENT
 
     @property
     def is_fact(self) -> bool:

@@ -19,6 +19,8 @@ class Finding(NamedTuple):
     is_explicit: bool = False
     #: It is about the person, in whatever project.
     is_personal: bool = False
+    #: How likely it is to be worth keeping, from 0 to 1, if the extractor can tell.
+    confidence: float | None = None
 
 
 class Extracted(NamedTuple):

@@ -1,6 +1,7 @@
 """Make a store, and bring an older one up to date through the numbered migrations."""
 
 import os
+from contextlib import closing
 
 from kenning.model.errors import NotFoundError, RefusedError, StoreError
 from kenning.model.limits import LOCK_TIMEOUT_SECONDS
@@ -87,8 +88,26 @@ def _bring_up_to_date(database: Database, if_empty: _IfEmpty) -> None:
         problem = f"{database.path} is empty, or is not a kenning store"
         raise StoreError("corrupt_store", problem, hint=IF_DAMAGED)
     check_format(database.path, found)
-    if found < len(_migrations()):
+    if found == len(_migrations()):
+        return
+    if not isinstance(database, Sqlite):
         migrate(database)
+    elif not (database.writable and _migrate_unless_busy(database.path)):
+        with closing(Sqlite(":memory:")) as newest:
+            migrate(newest)
+            database.read_as(newest, migrate)
+
+
+def _migrate_unless_busy(path: str) -> bool:
+    """Migrate without waiting for the write lock, since the caller may only want to read."""
+    try:
+        with closing(Sqlite(path, lock_timeout=0)) as database:
+            migrate(database)
+    except StoreError as error:
+        if error.code != "database_busy":
+            raise
+        return False
+    return True
 
 
 def check_format(path: str, found: int) -> None:
@@ -107,6 +126,7 @@ def _migrations() -> list[str]:
 def migrate(database: Database, up_to: int | None = None) -> None:
     migrations = _migrations()[:up_to]
     with database.writing():
+        check_format(database.path, database.format)  # a newer kenning may have got there first
         for name in migrations[database.format :]:
             with open(os.path.join(MIGRATIONS, name), encoding="utf-8") as script:
                 database.run_script(script.read())

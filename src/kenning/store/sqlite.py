@@ -3,7 +3,7 @@
 import os
 import time
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import apsw
 
 from kenning.model.errors import StoreError
 from kenning.model.limits import LOCK_TIMEOUT_SECONDS
+from kenning.model.records import NamedTuple
 from kenning.store.database import IF_DAMAGED, Database, Row
 
 if TYPE_CHECKING:
@@ -26,6 +27,12 @@ _LARGEST_IDLE_WAL = 16 * 1024 * 1024
 _turns: dict[str, "Lock"] = {}
 
 
+class _Overlay(NamedTuple):
+    format: int
+    tables: dict[str, str]
+    migrate: Callable[[Database], None]
+
+
 class Sqlite(Database):
     def __init__(
         self,
@@ -39,6 +46,8 @@ class Sqlite(Database):
         super().__init__(path, writable, lock_timeout)
         self._obstacle = obstacle
         self._waiting_since = 0.0
+        #: Set while an older store is read as one of a newer format.
+        self._overlay: _Overlay | None = None
         with self._translating():
             self._connection = self._connect() if writable else self._connect_to_read()
             self._connection.set_busy_handler(self._keep_waiting)
@@ -114,7 +123,40 @@ class Sqlite(Database):
         with self._translating():
             yield from self._connection.execute(sql)
 
+    def read_as(self, newer: "Sqlite", migrate: Callable[[Database], None]) -> None:
+        """Read this store as if it had the tables and columns of an empty one of a newer format.
+
+        Temporary views supply what it lacks, so nothing is written. `migrate` replaces them before
+        the first write.
+        """
+        self.rows("PRAGMA temp_store = MEMORY")
+        tables = newer.tables()
+        for table in tables:
+            own = self.columns(table)
+            wanted = newer.rows("SELECT name, dflt_value FROM pragma_table_info(?)", table)
+            if len(own) < len(wanted):
+                columns = ", ".join(
+                    name if name in own else f"{default or 'NULL'} AS {name}"
+                    for name, default in wanted
+                )
+                rows = f"FROM main.{table}" if own else "WHERE 0"
+                self.rows(f"CREATE TEMP VIEW {table} AS SELECT {columns} {rows}")
+        self._overlay = _Overlay(newer.format, tables, migrate)
+
+    def _migrate_at_last(self, overlay: _Overlay) -> None:
+        self._overlay = None
+        try:
+            with self.writing():  # a failure brings the views back
+                for (view,) in self.rows("SELECT name FROM temp.sqlite_schema"):
+                    self.rows(f"DROP VIEW temp.{view}")
+                overlay.migrate(self)
+        except BaseException:
+            self._overlay = overlay
+            raise
+
     def tables(self) -> dict[str, str]:
+        if self._overlay:
+            return self._overlay.tables
         return dict(
             self.rows("SELECT name, sql FROM sqlite_schema WHERE type = 'table' ORDER BY rowid")
         )
@@ -157,7 +199,7 @@ class Sqlite(Database):
 
     @property
     def format(self) -> int:
-        return int(self.value("PRAGMA user_version"))
+        return self._overlay.format if self._overlay else int(self.value("PRAGMA user_version"))
 
     @format.setter
     def format(self, number: int) -> None:
@@ -183,6 +225,8 @@ class Sqlite(Database):
 
     def _begin(self, *, writes: bool) -> None:
         if not self._in_transaction:
+            if writes and self._overlay:
+                self._migrate_at_last(self._overlay)
             self.rows("BEGIN IMMEDIATE" if writes else "BEGIN")
 
     @contextmanager

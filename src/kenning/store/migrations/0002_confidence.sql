@@ -1,0 +1,4 @@
+-- A store that can't be written is read as if this had run (see `Sqlite.read_as`), which holds only
+-- while it adds tables, indexes, and columns at the end of a table.
+
+ALTER TABLE proposal_rows ADD COLUMN confidence DOUBLE PRECISION;
