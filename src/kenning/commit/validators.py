@@ -213,7 +213,9 @@ def _text(view: View, entity: Entity | None) -> str:
         return f"{decode(view.content(entity.content_hash)).text}\n{entity.key}"
     # A quote is left out: it comes from a source, which has been judged already.
     plan = entity.plan if isinstance(entity, Proposal) else None
-    return "\n".join(field for field in (*(entity or ()), *(plan or ())) if isinstance(field, str))
+    rationale = entity.rationale if isinstance(entity, Fact | Proposal) else None
+    fields = (*(entity or ()), *(plan or ()), *(rationale or ()))
+    return "\n".join(field for field in fields if isinstance(field, str))
 
 
 def _label(entity: Entity | None) -> str:

@@ -313,6 +313,7 @@ class Deduplicator:
             branch=proposal.branch,
             model=proposal.model,
             admitted=decision,
+            rationale=proposal.rationale,
         )
 
     def _add_evidence(self, scope: str, fact: Fact, proposal: Proposal) -> Fact:

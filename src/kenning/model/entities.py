@@ -147,6 +147,21 @@ class Decision(NamedTuple):
     at: str
 
 
+class Rationale(NamedTuple):
+    """What was recorded with a decision. No person vouches for it, even in a verified fact."""
+
+    reason: str | None = None
+    #: The alternative that was turned down.
+    rejected: str | None = None
+    #: The person's words as the caller gave them. Once a turn bears them out, they are a citation.
+    unchecked_quote: str | None = None
+
+    @property
+    def lines(self) -> list[str]:
+        parts = {"Reason": self.reason, "Rejected": self.rejected}
+        return [f"{label}: {text}" for label, text in parts.items() if text]
+
+
 class Fact(NamedTuple):
     """One statement, with who made it and what it rests on."""
 
@@ -177,6 +192,7 @@ class Fact(NamedTuple):
     disputed_by: str | None = None
     #: The teammate whose words these are, if they came by the memory branch.
     shared_by: str | None = None
+    rationale: Rationale | None = None
 
 
 class Plan(NamedTuple):
@@ -235,6 +251,7 @@ class Proposal(NamedTuple):
     plan: Plan | None = None
     #: How likely it is to be worth keeping, from 0 to 1, if its extractor can tell.
     confidence: float | None = None
+    rationale: Rationale | None = None
 
     @property
     def is_confident(self) -> bool:

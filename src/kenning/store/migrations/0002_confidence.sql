@@ -2,3 +2,5 @@
 -- while it adds tables, indexes, and columns at the end of a table.
 
 ALTER TABLE proposal_rows ADD COLUMN confidence DOUBLE PRECISION;
+ALTER TABLE proposal_rows ADD COLUMN rationale TEXT;
+ALTER TABLE fact_rows ADD COLUMN rationale TEXT;
