@@ -105,7 +105,7 @@ def consolidate(
     workspace: Workspace,
     only: Annotated[Sequence[str], CliOption(metavar="SOURCE")] = (),
     *,
-    extractor: Literal["rules", "llm"] = "rules",
+    extractor: Literal["rules", "llm", "host"] = "rules",
     **options: Unpack[ModelOptions],
 ) -> ConsolidateResult:
     """Propose facts from what people said in the conversations that haven't been read yet.
@@ -115,24 +115,25 @@ def consolidate(
 
     Args:
         only: Read only this source, or the sources at or under this path.
-        extractor: How to find the facts. Only llm sends what people typed to a model.
+        extractor: How to find the facts. llm sends what people typed to a model's endpoint, and
+            host to your own Claude Code or Codex.
     """
     workspace.database.check_writable()
     chosen = _named(workspace, only) if only else None
-    if extractor == "llm":
-        return _with_model(workspace, chosen, options)
+    if extractor != "rules":
+        return _with_model(workspace, chosen, options, by_host=extractor == "host")
     if given := [name.replace("_", "-") for name, value in options.items() if value is not None]:
-        raise InvalidError("invalid_input", f"--{given[0]} is for --extractor llm")
+        raise InvalidError("invalid_input", f"--{given[0]} is for --extractor llm or host")
     return Consolidation(workspace, RuleExtractor()).run(chosen)
 
 
 def _with_model(
-    workspace: Workspace, chosen: Sequence[Source] | None, options: ModelOptions
+    workspace: Workspace, chosen: Sequence[Source] | None, options: ModelOptions, *, by_host: bool
 ) -> ConsolidateResult:
     """Consolidate with a language model. Reaching its cap is an error only if nothing was read."""
     from kenning.facts.extraction.llm_extractor import ModelExtractor
 
-    extractor = ModelExtractor(workspace, options)
+    extractor = ModelExtractor(workspace, options, by_host=by_host)
     consolidation = Consolidation(workspace, extractor)
     try:
         result = consolidation.run(chosen)._replace(is_capped=False)

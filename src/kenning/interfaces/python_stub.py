@@ -44,7 +44,7 @@ from kenning.llm.spending import Spent
 from kenning.markdown.schema_violations import Violation
 from kenning.model.check import Check
 from kenning.model.citation import Citation, RecalledCommit
-from kenning.model.entities import Bookmark, Completion, Decision, Fact, Page, Plan, Proposal, Revision
+from kenning.model.entities import Bookmark, Completion, Decision, Fact, Page, Plan, Proposal, Rationale, Revision
 from kenning.model.erasure import Copy, Erasure
 from kenning.model.errors import AccessError, ConflictError, GuardError, InvalidError, KenningError, ModelError, NotFoundError, RefusedError, StoreError, WindowError
 from kenning.model.gate import GateGrant
@@ -196,13 +196,13 @@ __all__ = [  # noqa: RUF022, RUF100
     "PagePutResult", "PageRemoveResult", "PageShowResult", "PageSummary", "Pair", "PastVersion",
     "Paths", "Pause", "Plan", "PolicyResult", "Position", "Probe", "ProbeResult",
     "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult", "RankExplanation",
-    "ReadResult", "Reason", "RecallResult", "RecalledCommit", "RefactorResult", "ReflectResult",
-    "Refusal", "RefusedError", "RegionCloseResult", "RegionCreateResult", "RegionFillResult",
-    "RegionPolicy", "RegionReadResult", "RegionShown", "RegionWriteResult", "Rejection",
-    "RelatedPage", "Relay", "RenderedSegment", "ReportedCall", "RestoreResult", "RetentionSettings",
-    "Revision", "RoleActivity", "RoleShown", "RoleTrace", "RouteBindResult", "RoutedRole",
-    "RubricVerdict", "SchemaCoverage", "SchemaExplanation", "SchemaGuideResult", "SchemaReport",
-    "SchemaResult", "SchemaValidateResult", "ScopeBindResult", "ScopeClosureResult",
+    "Rationale", "ReadResult", "Reason", "RecallResult", "RecalledCommit", "RefactorResult",
+    "ReflectResult", "Refusal", "RefusedError", "RegionCloseResult", "RegionCreateResult",
+    "RegionFillResult", "RegionPolicy", "RegionReadResult", "RegionShown", "RegionWriteResult",
+    "Rejection", "RelatedPage", "Relay", "RenderedSegment", "ReportedCall", "RestoreResult",
+    "RetentionSettings", "Revision", "RoleActivity", "RoleShown", "RoleTrace", "RouteBindResult",
+    "RoutedRole", "RubricVerdict", "SchemaCoverage", "SchemaExplanation", "SchemaGuideResult",
+    "SchemaReport", "SchemaResult", "SchemaValidateResult", "ScopeBindResult", "ScopeClosureResult",
     "ScopeTickResult", "ScopeUnbindResult", "Score", "SearchEntry", "SearchMatch", "SearchResult",
     "SectionChoice", "SectionListResult", "SectionMoveResult", "Seed", "SessionBriefResult",
     "SessionChunkResult", "SessionCompleteResult", "SessionInboxResult", "SessionListResult",

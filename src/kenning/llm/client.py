@@ -26,6 +26,7 @@ class Endpoint:
 
     def __init__(self, settings: LlmSettings) -> None:
         self.meter = Meter(settings)
+        self.model = settings.model
         self._settings = settings
         self._protocol = PROTOCOLS[settings.provider or "openai"]
         self._address = address_of(self._protocol, settings.base_url)

@@ -3,13 +3,15 @@
 import math
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, TypedDict, get_args
+from typing import Annotated, Any, Literal, TypedDict, get_args
 
 from kenning.model.errors import InvalidError
 from kenning.model.settings_schema import LlmSettings, Provider
 from kenning.operation import CliOption, ToolOption
 
 KEY_VARIABLE = "KENNING_LLM_API_KEY"
+
+HostName = Literal["claude", "codex"]
 
 _TYPES = {
     "provider": str,
@@ -31,7 +33,8 @@ class ModelOptions(TypedDict, total=False):
     Args:
         provider: The endpoint's protocol. Ollama and llama.cpp speak openai's.
         base_url: The endpoint, such as http://localhost:11434/v1, if it isn't the provider's own.
-        model: The model's name at that endpoint.
+        host: The client for --extractor host. By default, the one that you used here last.
+        model: The model's name at that endpoint, or in that client.
         max_tokens: The most tokens that this run may spend on the model, sent and received.
         max_cost: The most money that this run may spend. It needs both prices.
         input_price: What a million tokens sent cost.
@@ -41,6 +44,7 @@ class ModelOptions(TypedDict, total=False):
     # With these two, an agent could send the user's key to any address.
     provider: Annotated[Provider | None, ToolOption(withheld=True)]
     base_url: Annotated[str | None, CliOption(metavar="URL"), ToolOption(withheld=True)]
+    host: Annotated[HostName | None, ToolOption(withheld=True)]
     model: Annotated[str | None, CliOption(metavar="NAME")]
     max_tokens: int | None
     max_cost: Annotated[float | None, CliOption(metavar="AMOUNT")]
@@ -50,8 +54,7 @@ class ModelOptions(TypedDict, total=False):
 
 def configure(table: LlmSettings, options: Mapping[str, Any]) -> LlmSettings:
     """Merge flags, environment and `table`, and check the result."""
-    flags = {name: value for name, value in options.items() if value is not None}
-    settings = table._replace(**_from_environment() | flags)
+    settings = table._replace(**_from_environment() | _flags(options, "host", "host"))
     if settings.provider is None and not settings.base_url:
         raise InvalidError(
             "invalid_config",
@@ -64,6 +67,27 @@ def configure(table: LlmSettings, options: Mapping[str, Any]) -> LlmSettings:
         raise InvalidError(
             "invalid_config", "no model is named", hint="Give --model, or set KENNING_LLM_MODEL."
         )
+    return _with_checked_limits(settings)
+
+
+def configure_host(table: LlmSettings, options: Mapping[str, Any]) -> LlmSettings:
+    """As `configure`, for a host's client. A configured model is an endpoint's, so is ignored."""
+    flags = _flags(options, "llm", "provider", "base_url")
+    flags.pop("host", None)
+    flags.setdefault("model", None)
+    return _with_checked_limits(table._replace(**_from_environment() | flags))
+
+
+def _flags(options: Mapping[str, Any], other_extractor: str, *its_own: str) -> dict[str, Any]:
+    """The options that were given. Those that only the other extractor takes are refused."""
+    flags = {name: value for name, value in options.items() if value is not None}
+    for name in flags.keys() & its_own:
+        problem = f"--{name.replace('_', '-')} is for --extractor {other_extractor}"
+        raise InvalidError("invalid_input", problem)
+    return flags
+
+
+def _with_checked_limits(settings: LlmSettings) -> LlmSettings:
     for name, value in settings._asdict().items():
         if isinstance(value, int | float) and not 0 <= value < math.inf:
             raise _invalid(f"{name} must be a number, not below 0, and is {value}")

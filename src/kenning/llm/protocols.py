@@ -62,7 +62,7 @@ def _openai_request(settings: LlmSettings, prompt: ModelPrompt) -> Json:
 def _openai_reply(body: Json) -> ModelReply:
     choice = body["choices"][0]
     message, reason = choice["message"], choice.get("finish_reason")
-    usage = _usage(body, ("prompt_tokens",), "completion_tokens")
+    usage = usage_in(body, ("prompt_tokens",), "completion_tokens")
     if message.get("refusal") or reason == "content_filter":
         return ModelReply("", "refused", usage)
     return ModelReply(
@@ -86,7 +86,7 @@ def _anthropic_request(settings: LlmSettings, prompt: ModelPrompt) -> Json:
 
 def _anthropic_reply(body: Json) -> ModelReply:
     sent = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    reason, usage = body.get("stop_reason"), _usage(body, sent, "output_tokens")
+    reason, usage = body.get("stop_reason"), usage_in(body, sent, "output_tokens")
     if reason == "refusal":
         return ModelReply("", "refused", usage)
     is_cut = reason in ("max_tokens", "model_context_window_exceeded")
@@ -99,7 +99,7 @@ def _text(content: str | list[Json] | None) -> str:
     return "".join(block["text"] for block in content or () if block["type"] == "text")
 
 
-def _usage(body: Json, sent: tuple[str, ...], received: str) -> Usage | None:
+def usage_in(body: Json, sent: tuple[str, ...], received: str) -> Usage | None:
     """Read the token counts, or None: some servers leave them out, or fill them with zeros."""
     usage = body.get("usage")
     if not isinstance(usage, dict):

@@ -10,12 +10,13 @@ from kenning.facts.comparison.compare import agrees, drops_condition, drops_subj
 from kenning.facts.extraction.objections import objection
 from kenning.facts.extraction.trivia import is_chatter
 from kenning.llm.client import Endpoint
-from kenning.llm.model_options import ModelOptions, configure
+from kenning.llm.host_clients import HostClient, find_client
+from kenning.llm.model_options import ModelOptions, configure, configure_host
 from kenning.llm.protocols import ModelPrompt
 from kenning.llm.spending import Spent
 from kenning.model.conversation import Turn
-from kenning.model.entities import Proposal
-from kenning.model.errors import ModelError
+from kenning.model.entities import Proposal, Source
+from kenning.model.errors import AccessError, ModelError
 from kenning.model.extraction import Extracted, Finding, FindingKind
 from kenning.text.encoding import storable
 from kenning.workspace.settings import read_table
@@ -182,14 +183,18 @@ class _Passage(NamedTuple):
 class ModelExtractor:
     """Extracts facts with a language model, for one run. Only `extract` sends anything."""
 
+    #: Also through a host's client, so that no turn is paid for twice.
     name = "llm"
 
-    def __init__(self, workspace: Workspace, options: ModelOptions) -> None:
+    def __init__(self, workspace: Workspace, options: ModelOptions, *, by_host: bool) -> None:
         _warn_of_project_tables(workspace)
-        settings = configure(workspace.settings.llm, options)
-        self.model = settings.model
+        self._endpoint: Endpoint | HostClient
+        if by_host:
+            self._endpoint = _host_client(workspace, options)
+        else:
+            self._endpoint = Endpoint(configure(workspace.settings.llm, options))
+        self.model = self._endpoint.model
         self.batches_read = 0
-        self._endpoint = Endpoint(settings)
         self._has_answered = False
         #: The quotes that have been proposed already, by their turn, and whether to no avail.
         self._proposed: dict[tuple[str | None, int], list[tuple[str, bool]]] = defaultdict(list)
@@ -284,6 +289,19 @@ class ModelExtractor:
             )
         if ending != "complete" or not is_readable:
             extracted.dropped[f"reply {'unreadable' if ending == 'complete' else ending}"] += 1
+
+
+def _host_client(workspace: Workspace, options: ModelOptions) -> HostClient:
+    caller = workspace.caller
+    if caller.interface not in ("cli", "python") or caller.remote_caller:
+        raise AccessError(
+            "not_served",
+            "--extractor host spends the user's own account, so no server or tool offers it",
+            hint="The user can run `kenning consolidate --extractor host`.",
+        )
+    sql = "FROM sources e WHERE e.host IN ('claude', 'codex') ORDER BY e.id DESC LIMIT 1"
+    usual = next((source.host for source in workspace.view.select(Source, sql)), None)
+    return find_client(options.get("host"), usual, configure_host(workspace.settings.llm, options))
 
 
 def _is_quotable(turn: Turn) -> bool:
