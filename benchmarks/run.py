@@ -24,6 +24,7 @@ BENCHMARKS = [
     "scale",
     "peers",
     "injection",
+    "lessons",
     "typed_words",
     "extraction",
     "masking",

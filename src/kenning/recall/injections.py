@@ -29,6 +29,8 @@ Reason = Literal[
     "command",
     "file",
     "error",
+    "lesson",
+    "works",
     "problem",
 ]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import islice
 
 from kenning.mirrors.index.index_schema import Shape
@@ -82,7 +83,7 @@ class _Sequels:
     def __init__(self, view: View, until: str | None = None) -> None:
         self._view = view
         self._until = until
-        self._turns: dict[int, list[Turn]] = {}
+        self._read = cache(unmasked_turns_of)
 
     def of(self, item: Item) -> Precedent:
         turns = map(masked_turn, self._turns_from(item))
@@ -95,19 +96,13 @@ class _Sequels:
         return Precedent(item._replace(text="\n".join([item.text, *told])), steps, was_mended)
 
     def _turns_from(self, item: Item) -> Iterator[Turn]:
-        from kenning.store.conversations import following
+        from kenning.store.conversations import turns_from
 
         cited = item.citations[0]
         source = self._view.get(Source, cited.source_id)
-        has_begun = False
-        while source:
-            if source.id not in self._turns:
-                self._turns[source.id] = unmasked_turns_of(self._view, source)
-            for turn in self._turns[source.id]:
-                has_begun = has_begun or (turn.id, turn.line) == (cited.turn_id, cited.lines[0])
-                if has_begun and not (self._until and turn.ts and turn.ts > self._until):
-                    yield turn
-            source = following(self._view, source) if has_begun else None
+        for _, turn in turns_from(self._view, source, cited.turn_id, cited.lines[0], self._read):
+            if not (self._until and turn.ts and turn.ts > self._until):
+                yield turn
 
 
 def _steps(failed: Turn, later: Iterable[Turn]) -> Iterator[Turn]:

@@ -31,6 +31,8 @@ _REASONS: dict[Reason, str] = {
     "command": "it is about the command",
     "file": "it is about the file being edited",
     "error": "it is about the error that a command gave",
+    "lesson": "this command keeps failing, and there is a way round",
+    "works": "this command has reliably built, tested, checked or released the project",
     "problem": "an edit left it with a schema or link problem",
 }
 _MOST_OTHERS = 20

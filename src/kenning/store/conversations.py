@@ -2,7 +2,7 @@
 
 import sys
 from bisect import insort
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from operator import attrgetter
 
@@ -10,7 +10,7 @@ from kenning.model.conversation import RECORDS, WORK, Turn, read_turns
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
 from kenning.store import sources
-from kenning.store.redactions import turns_of
+from kenning.store.redactions import turns_of, unmasked_turns_of
 from kenning.store.view import View
 
 _HELD = "FROM current_revisions r JOIN current_sources s ON s.id = r.source_id"
@@ -107,6 +107,23 @@ def following(view: View, source: Source) -> Source | None:
         for later in view.select(Source, sql, revision.path, revision.base, revision.number):
             return later
     return None
+
+
+def turns_from(
+    view: View,
+    source: Source | None,
+    turn_id: str | None,
+    line: int,
+    read: Callable[[View, Source], list[Turn]] = unmasked_turns_of,
+) -> Iterator[tuple[Source, Turn]]:
+    """Yield a turn and the rest of its conversation, unmasked."""
+    has_begun = False
+    while source:
+        for turn in read(view, source):
+            has_begun = has_begun or (turn.id, turn.line) == (turn_id, line)
+            if has_begun:
+                yield source, turn
+        source = following(view, source) if has_begun else None
 
 
 def _at(view: View, paths: list[str]) -> list[Conversation]:

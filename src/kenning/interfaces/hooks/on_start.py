@@ -5,6 +5,7 @@ remains.
 """
 
 from kenning.interfaces.hooks.briefing import Briefing, size_of
+from kenning.interfaces.hooks.command_lessons import add_lessons_and_commands
 from kenning.interfaces.hooks.deadline import print_if_cut_short
 from kenning.interfaces.hooks.handoff import add_last_task, add_open_tasks
 from kenning.interfaces.hooks.host_events import context_reply
@@ -49,6 +50,7 @@ def open_conversation(briefing: Briefing) -> None:
         if briefing.workspace.location.scope == "project" and not is_role:
             _add_purpose(briefing)
             _add_inbox(briefing)
+            add_lessons_and_commands(briefing)
             add_last_task(briefing)
             add_open_tasks(briefing)
             _add_policy(briefing)

@@ -60,6 +60,8 @@ def advise_on_tool(briefing: Briefing, *, is_done: bool) -> None:
 def _add_what_is_known(briefing: Briefing, command: str, files: list[str]) -> None:
     presenter = ItemPresenter(briefing, command or " ".join(files))
     for opened in presenter.searchable():
+        if command and opened.store is briefing.workspace:
+            _add_lessons(briefing, opened, command)
         found = _about_command(opened, command) if command else _about_files(opened, files)
         shown = filter(partial(presenter.may_show, opened.store), found)
         _show(briefing, presenter, islice(shown, _MOST_ITEMS), "command" if command else "file")
@@ -67,6 +69,13 @@ def _add_what_is_known(briefing: Briefing, command: str, files: list[str]) -> No
             from kenning.interfaces.hooks.before_edit import add_decisions
 
             add_decisions(briefing, presenter, opened, files)
+
+
+def _add_lessons(briefing: Briefing, opened: Opened, command: str) -> None:
+    if opened.searcher.frequency("shape", int(Shape.FAILURE)) > 1:
+        from kenning.interfaces.hooks.command_lessons import add_lessons_about
+
+        add_lessons_about(briefing, opened, command)
 
 
 def _about_command(opened: Opened, command: str) -> list[Item]:

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -122,6 +122,11 @@ class Searcher:
         groups = [clauses, also] if also else [clauses]
         return self._hits([(Occur.Must, _any_of(group)) for group in groups], limit)
 
+    def latest(self, within: Within, groups: Iterable[Sequence[Clause]], limit: int) -> list[Hit]:
+        """Find the passages of the latest days that match a clause of every group."""
+        queries = [*_restrictions(within), *map(_any_of, groups)]
+        return self._hits([(Occur.Must, query) for query in queries], limit, order="day")
+
     def held_among(self, fields: Sequence[str], terms: Collection[str]) -> list[str]:
         """Pick out the terms that any of these fields has. It is quickest if there are none."""
         sets = [Query.term_set_query(schema(), field, list(terms)) for field in fields]
@@ -216,14 +221,17 @@ class Searcher:
             self._excerpts[hit.key] = excerpt
         return excerpt
 
-    def _hits(self, parts: list[tuple[Occur, Query]], limit: int) -> list[Hit]:
+    def _hits(
+        self, parts: list[tuple[Occur, Query]], limit: int, order: str | None = None
+    ) -> list[Hit]:
         if self._hidden_layers:
             hidden = Query.term_set_query(schema(), "layer", self._hidden_layers)
             parts = [*parts, (Occur.MustNot, hidden)]
         # A bare disjunction lets tantivy skip the blocks that can't reach the top.
         query = parts[0][1] if len(parts) == 1 else Query.boolean_query(parts)
         with watching_for_damage():
-            found = self._searcher.search(query, max(1, min(limit, self.size)), count=False).hits
+            limit = max(1, min(limit, self.size))
+            found = self._searcher.search(query, limit, count=False, order_by_field=order).hits
             addresses = [address for _, address in found]
             columns = [
                 self._searcher.fast_field_values(name, addresses) for name in Hit._fields[2:]

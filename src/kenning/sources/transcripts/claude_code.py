@@ -337,7 +337,7 @@ def _typed_part(text: str) -> str:
 
 def _result(call: Did, block: Row) -> list[Did]:
     if not block.get("is_error"):
-        return ended(call, "", 0)
+        return ended(call, text_in(block.get("content"), "text") if call.command else "", 0)
     output = without_tags(text_in(block.get("content"), "text"), *_HOST_TAGS)
     output = re.sub(r"^Error: (?=Exit code)", "", output)
     opening = output.partition("\n")[0]

@@ -67,5 +67,9 @@ def ended(call: Did, output: str, status: int | None, has_failed: bool | None = 
     has_failed = has_failed if status is None else status != 0
     if call.command is None:
         return [] if has_failed else [call]
+    if has_failed is False and ("|" in call.command or ";" in call.command):
+        from kenning.sources.failed_calls import hides_failure
+
+        has_failed = hides_failure(call.command, output)
     output = without_status(output) if has_failed or call.keeps_output else ""
     return [call._replace(has_failed=has_failed, exit_status=status, output=output)]

@@ -1,0 +1,325 @@
+"""Lessons: commands that keep failing in the same way, and what has worked instead.
+
+They are worked out from the stored runs whenever they are asked for. So there is nothing to keep up
+to date, and a run that was forgotten or erased teaches nothing.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from kenning.mirrors.index.index_schema import Shape
+from kenning.model.conversation import Turn
+from kenning.model.records import NamedTuple
+from kenning.recall.command_runs import Run, RunHistory, any_of
+from kenning.recall.handles import turn_handle
+from kenning.sources.error_output import signature
+from kenning.sources.failed_calls import Refusal, refusal_in
+from kenning.store.conversations import turns_from
+from kenning.text.shell_calls import Call, calls_in
+
+_FAILURES_READ = 250
+_SUCCESSES_READ = 200
+_RECENT_SUCCESSES = 30
+_FEWEST_CONVERSATIONS = 2
+#: Unless the error names a word of the command, which leaves no doubt that it is at fault.
+_FEWEST_FAILURES = 3
+_SEQUELS_READ = 6
+_TURNS_READ = 20
+_COMMANDS_TRIED = 4
+_FAILED_TEST = r"(?m)^\W*FAIL(?:ED)?\b|\(fail\)|\b[1-9]\d* (?:tests? )?fail(?:ed|ing)?\b"
+
+
+class Pattern(NamedTuple):
+    """What counts as the same command."""
+
+    #: The words with which it starts.
+    name: tuple[str, ...]
+    #: It has all of these arguments and settings,
+    needs: frozenset[str] = frozenset()
+    #: and none of these,
+    unless: frozenset[str] = frozenset()
+    #: and, if they are given, none but these.
+    only: frozenset[str] | None = None
+
+    def matches(self, call: Call) -> bool:
+        if call.words[: len(self.name)] != self.name or not all(map(call.has, self.needs)):
+            return False
+        if self.only is not None and not self.only.issuperset(self.extras(call)):
+            return False
+        return not any(map(call.has, self.unless))
+
+    def extras(self, call: Call) -> tuple[str, ...]:
+        return call.words[len(self.name) :] + call.settings
+
+
+class Failure(NamedTuple):
+    run: Run
+    call: Call
+    #: The line of output that it has in common with the others.
+    message: str
+
+
+class WayRound(NamedTuple):
+    """What succeeded after a failure. Its call is as it was stored: mask it before showing it."""
+
+    after: Failure
+    call: Call
+    handle: str
+    #: It was run first, and then the failed command itself succeeded.
+    is_preparation: bool
+
+
+class Lesson(NamedTuple):
+    pattern: Pattern
+    #: Since the command last worked, oldest first.
+    failures: list[Failure]
+    way_round: WayRound
+
+    @property
+    def conversations(self) -> int:
+        return len(_conversations(self.failures))
+
+    def applies_to(self, calls: Sequence[Call]) -> bool:
+        if self.way_round.is_preparation:
+            calls = _before(calls, self.way_round.call)
+        return any(map(self.pattern.matches, calls))
+
+
+def lessons(history: RunHistory, command: str | None = None) -> list[Lesson]:
+    """Find the lessons that still hold, the most repeated first: all, or those about a command."""
+    calls = calls_in(command or "")
+    programs = any_of(call.words[0] for call in calls)
+    if command is not None and not programs:
+        return []
+    runs, _ = history.latest([Shape.FAILURE], [programs] if programs else [], _FAILURES_READ)
+    if len({run.conversation for run in runs}) < _FEWEST_CONVERSATIONS:
+        return []
+    found: list[Lesson] = []
+    for pattern, failures, fewest in _recurring(history, runs, calls):
+        if calls and not any(map(pattern.matches, calls)):
+            continue
+        is_known = any(lesson.pattern.matches(failures[-1].call) for lesson in found)
+        if not is_known and (lesson := _Learner(history, pattern, failures, fewest).lesson()):
+            found.append(lesson)
+    found.sort(key=lambda lesson: -len(lesson.failures))
+    return [lesson for lesson in found if command is None or lesson.applies_to(calls)]
+
+
+def _recurring(
+    history: RunHistory, runs: list[Run], about: Sequence[Call]
+) -> list[tuple[Pattern, list[Failure], int]]:
+    """Group failures by command and error, each group with how many a lesson takes."""
+    refused: dict[Pattern, list[Failure]] = defaultdict(list)
+    others: dict[tuple[str, ...], list[Failure]] = defaultdict(list)
+    for run in runs:
+        if not run.error or _is_verdict(run.error):
+            continue
+        if refusal := refusal_in(run.command, run.error):
+            refused[_pattern_of(refusal)].append(Failure(run, refusal.call, refusal.message))
+        else:  # any of its calls may be at fault, and one that isn't will have worked since
+            named = {call.name: call for call in run.calls if not call.only_looks}
+            for name, call in named.items():
+                others[name].append(Failure(run, call, ""))
+    groups = [(pattern, failures, 1) for pattern, failures in refused.items()]
+    for name, failures in others.items():
+        is_wanted = not about or any(map(Pattern(name).matches, about))
+        if is_wanted and _recurs(failures, _FEWEST_FAILURES):
+            for alike in _by_error(_not_since_repeated(history, failures)):
+                shared = frozenset.intersection(*(failure.call.details for failure in alike))
+                groups.append((Pattern(name, shared), alike, _FEWEST_FAILURES))
+    recurring = [group for group in groups if _recurs(*group[1:])]
+    return sorted(recurring, key=lambda group: -len(group[1]))
+
+
+def _is_verdict(error: str) -> bool:
+    """Whether the command did its job, which was to judge or merge the work."""
+    lowered = error.lower()
+    if "assert" in lowered or "conflict" in lowered:
+        return True
+    return "fail" in lowered and bool(re.search(_FAILED_TEST, error))
+
+
+def _pattern_of(refusal: Refusal) -> Pattern:
+    name, word = refusal.call.name, refusal.word
+    if word in name:
+        return Pattern(name[: name.index(word) + 1])
+    return Pattern(name, frozenset([word]))
+
+
+def _not_since_repeated(history: RunHistory, failures: list[Failure]) -> list[Failure]:
+    """Drop the failures of calls that have just worked elsewhere, which is most, and is quick."""
+    groups = [[clause] for clause in any_of(failures[0].call.name)]
+    successes, _ = history.latest([Shape.WORK], groups, _RECENT_SUCCESSES)
+    troubled = _conversations(failures)
+    worked = {
+        (call.words, call.settings): run.at
+        for run in successes
+        if run.conversation not in troubled
+        for call in run.calls
+        if call.is_checked
+    }
+    return [
+        failure
+        for failure in failures
+        if failure.run.at > worked.get((failure.call.words, failure.call.settings), "")
+    ]
+
+
+def _by_error(failures: list[Failure]) -> Iterable[list[Failure]]:
+    """Group failures by each line of their errors, and give each distinct group once."""
+    by_line = defaultdict(list)
+    for failure in failures:
+        for line in sorted(signature(failure.run.error or "")):
+            by_line[line].append(failure._replace(message=line))
+    return {
+        tuple(failure.run.order for failure in alike): alike for alike in by_line.values()
+    }.values()
+
+
+def _conversations(failures: Iterable[Failure]) -> set[str]:
+    return {failure.run.conversation for failure in failures}
+
+
+def _recurs(failures: list[Failure], fewest: int) -> bool:
+    return len(failures) >= fewest and len(_conversations(failures)) >= _FEWEST_CONVERSATIONS
+
+
+def _before(calls: Sequence[Call], step: Call) -> Sequence[Call]:
+    return calls[: next((at for at, call in enumerate(calls) if call.words == step.words), None)]
+
+
+class _Learner:
+    """Decides whether one recurring failure is a lesson."""
+
+    def __init__(
+        self, history: RunHistory, pattern: Pattern, failures: list[Failure], fewest: int
+    ) -> None:
+        self._view = history.view
+        self._pattern = pattern
+        self._failures = failures
+        self._fewest = fewest
+        self._seen = frozenset(
+            word for failure in failures for word in pattern.extras(failure.call)
+        )
+        # A short option may be part of a longer word, and a setting is no word of the line.
+        words = [word for word in pattern.needs if len(word) > 2 and " " not in word]
+        groups = [[clause] for clause in any_of([*pattern.name, *words])]
+        since = failures[0].run.at
+        self._successes, self._has_all = history.latest(
+            [Shape.WORK], groups, _SUCCESSES_READ, since
+        )
+
+    def lesson(self) -> Lesson | None:
+        if not self._has_all and all(run.at > self._failures[-1].run.at for run in self._successes):
+            return None  # it is too long ago to tell that it hasn't worked since
+        # This much is known without opening a conversation.
+        exact = self._pattern._replace(only=self._seen)
+        unmended = self._since_it_worked(exact, counts_reruns=False)
+        if not _recurs(unmended, self._fewest):
+            return None
+        last = {failure.run.conversation: failure for failure in unmended}
+        latest = sorted(last.values(), key=lambda failure: failure.run.order)[-_SEQUELS_READ:]
+        ways = [way for failure in latest for way in self._ways_after(failure)]
+        if not (way := _best(ways)):
+            return None
+        pattern = self._without([way for way in ways if not way.is_preparation])
+        failures = self._since_it_worked(pattern, counts_reruns=not way.is_preparation)
+        return Lesson(pattern, failures, way) if _recurs(failures, self._fewest) else None
+
+    def _since_it_worked(self, pattern: Pattern, *, counts_reruns: bool) -> list[Failure]:
+        """List the failures after the last success. A rerun follows one in its conversation."""
+        first = {failure.run.conversation: failure.run.order for failure in self._failures[::-1]}
+        for run in reversed(self._successes):
+            if run.order < self._failures[0].run.order:
+                break
+            is_rerun = first.get(run.conversation, run.order) < run.order
+            if is_rerun and not counts_reruns:
+                continue
+            if any(call.is_checked and pattern.matches(call) for call in run.calls):
+                return [failure for failure in self._failures if failure.run.order > run.order]
+        return self._failures
+
+    def _without(self, ways: list[WayRound]) -> Pattern:
+        """Narrow the pattern until it matches no way round, such as one that adds an option."""
+        pattern = self._pattern
+        for way in ways:
+            if not pattern.matches(way.call):
+                continue
+            added = set(pattern.extras(way.call)) - self._seen
+            telling = {word for word in added if word[0] == "-" or word in way.call.settings}
+            if telling:
+                pattern = pattern._replace(unless=pattern.unless | telling)
+            elif all(map(way.call.has, way.after.call.words)):
+                pattern = pattern._replace(only=self._seen)
+            # Otherwise only an argument was wrong, and this success shows that the command works.
+        return pattern
+
+    def _ways_after(self, failure: Failure) -> Iterator[WayRound]:
+        """Yield what succeeded next, up to the first call that is much like the failed one."""
+        steps: list[WayRound] = []
+        for handle, turn in self._commands_after(failure.run):
+            calls = calls_in(turn.command or "") if turn.has_failed is False else ()
+            for call in calls:
+                way = WayRound(failure, call, handle, False)
+                if self._pattern._replace(only=self._seen).matches(call):
+                    if call.is_checked:
+                        yield from (step._replace(is_preparation=True) for step in steps)
+                        return
+                elif call.is_checked and _is_like(call, failure.call):
+                    yield way
+                    return
+                elif call.is_checked and _may_help(call):
+                    steps.append(way)
+        yield from steps[:1]
+
+    def _commands_after(self, run: Run) -> Iterator[tuple[str, Turn]]:
+        """Yield the next few commands. After an edit, a success may be the edit's doing."""
+        tried = 0
+        later = turns_from(self._view, run.source, run.turn_id, run.line)
+        for source, turn in islice(later, 1, _TURNS_READ):
+            if turn.files or tried == _COMMANDS_TRIED:
+                return
+            if turn.command:
+                tried += not all(call.only_looks for call in calls_in(turn.command))
+                yield turn_handle("project", source.id, turn.line), turn
+
+
+def _is_like(call: Call, failed: Call) -> bool:
+    """Whether a call does the same job: it keeps half the words, and more than a runner's name."""
+    if call.only_looks != failed.only_looks or call.has("--help") or call.has("--version"):
+        return False
+    if call.name[0] == failed.name[0] and len(failed.name) > 1 and call.name != failed.name:
+        return failed.name[-1] in re.split(r"[ :/-]", " ".join(call.words))
+    own, wanted = (
+        {word.rpartition("/")[2].rstrip("0123456789.") for word in one.words if word[0] != "-"}
+        for one in (call, failed)
+    )
+    return 2 * len(own & wanted) >= max(len(wanted), 1)
+
+
+def _may_help(call: Call) -> bool:
+    """Rule out what follows any failure: looking around, Git, and scripts on standard input."""
+    return not call.only_looks and call.words[0] != "git" and call.words[-1] != "-"
+
+
+def _best(ways: list[WayRound]) -> WayRound | None:
+    """Choose the commonest way round. One unlike the failed call must have been taken twice."""
+    alike = defaultdict(list)
+    for way in reversed(ways):
+        is_variant = not way.is_preparation and _is_like(way.call, way.after.call)
+        name = way.call.name if is_variant else way.call.words
+        alike[is_variant, way.is_preparation, name].append(way)
+    proven = [
+        taken
+        for (is_variant, *_), taken in alike.items()
+        if is_variant or len(_conversations(way.after for way in taken)) > 1
+    ]
+    commonest = max(proven, key=len, default=[])
+    return min(commonest, key=_clutter, default=None)
+
+
+def _clutter(way: WayRound) -> tuple[int, int]:
+    """The clearest example changes the fewest words, in the shortest command."""
+    return len({*way.call.words} ^ {*way.after.call.words}), len(way.after.call.text)
