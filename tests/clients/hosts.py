@@ -87,7 +87,14 @@ class Client:
     def _do_without(self, need):
         (pytest.fail if os.environ.get("REQUIRE_PROGRAMS") else pytest.skip)(f"needs {need}")
 
-    def run(self, *argv, script=None):
+    def kenning(self, *argv, script=None, status=0):
+        """Run kenning where the client would run, with the client on its PATH."""
+        self.path.append(str(PROGRAMS))
+        return self.run(
+            "-m", "kenning", *argv, script=script, program=sys.executable, status=status
+        )
+
+    def run(self, *argv, script=None, program=None, status=0):
         ours, theirs = socket.socketpair()
         inside = [sys.executable, "-I", HERE / "isolate.py", theirs.fileno(), PORT]
         environment = {
@@ -98,7 +105,7 @@ class Client:
         }
         with ours, theirs:
             process = subprocess.Popen(
-                [*isolation(), *map(str, [*inside, PROGRAMS / self.name, *argv])],
+                [*isolation(), *map(str, [*inside, program or PROGRAMS / self.name, *argv])],
                 cwd=self.folder,
                 env=environment | self.variables,
                 stdin=subprocess.DEVNULL,
@@ -117,7 +124,7 @@ class Client:
             finally:
                 with suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
-        assert process.returncode == 0, out + err
+        assert process.returncode == status, out + err
         return Run(out, err, requests)
 
 

@@ -16,6 +16,12 @@ class Call(NamedTuple):
     namespace: str | None = None
 
 
+class Refusal(NamedTuple):
+    """An HTTP error in place of a reply."""
+
+    status: int
+
+
 class Crowded(NamedTuple):
     """A reply with which Gemini CLI is told that its context is nearly full."""
 
@@ -168,6 +174,8 @@ class Handler(BaseHTTPRequestHandler):
         except Exception as error:  # or the client would retry until its time is up
             self.server.failures.append(error)
             reply = "The script failed."
+        if isinstance(reply, Refusal):
+            return self.send_error(reply.status)
         self.send_response(200)
         if method == "generateContent":
             self.send_header("Content-Type", "application/json")
