@@ -107,7 +107,7 @@ def test_rules_come_before_pages_and_those_that_do_not_fit_are_counted(project):
 
 
 def test_the_start_gives_purpose_slices_and_tagged_pages_as_their_files_are_now(project):
-    assert start(project) == ""
+    assert start(project).count("\n") == 0  # only when to call `remember`
     project("purpose", "set", "-", stdin="Track the herons.")
     for name in ("ferry", "gone"):
         project.put(name, f"---\ncreated: 2031-04-09\n---\n# The {name}\n\nIt leaves at nine.\n")

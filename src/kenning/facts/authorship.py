@@ -7,13 +7,19 @@ whoever cites a transcript may have written it.
 import re
 from collections.abc import Iterable, Iterator
 
-from kenning.facts.comparison.compare import agrees, compare, drops_condition
+from kenning.facts.comparison.compare import agrees, compare, drops_condition, drops_subject
 from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Fact, Proposal, Source
 from kenning.store import facts
 from kenning.store.redactions import turns_of
 from kenning.store.view import View
+from kenning.text.terms import analyzer
+
+#: All that a rewording may add to the person's words.
+_JOINING = "a an the we is are be do use for to of in on with not instead rather than"
+#: Without one of these, what was only allowed would be ordered.
+_PERMITTING = "can could may might allowed permitted acceptable fine optional try"
 
 
 def is_own_quote(turn: Turn, quote: str) -> bool:
@@ -37,14 +43,20 @@ def is_typed_proposal(view: View, proposal: Proposal) -> bool:
 
 
 def is_typed_statement(
-    view: View, statement: str, kind: str, citations: Iterable[Citation]
+    view: View,
+    statement: str,
+    kind: str,
+    citations: Iterable[Citation],
+    *,
+    may_reword: bool = False,
 ) -> bool:
     """Whether a person typed what an agent says they did, and hasn't taken it back since.
 
     It is a standing rule only if they worded it as one: an agent can't promote a passing remark.
+    With `may_reword`, the statement may have their words in another order or form.
     """
     for turn, _ in _cited_turns(view, citations):
-        sentence = sentence_stating(statement, turn.text)
+        sentence = sentence_stating(statement, turn.text, may_reword=may_reword)
         if sentence is None:
             continue
         if not is_own_quote(turn, statement if statement in sentence else sentence):
@@ -54,20 +66,34 @@ def is_typed_statement(
     return False
 
 
-def sentence_stating(statement: str, text: str) -> str | None:
+def sentence_stating(statement: str, text: str, *, may_reword: bool = False) -> str | None:
     """Find the sentence of a turn that asserts a statement in the same words."""
     from kenning.facts.extraction.objections import objection
 
     wanted = _words(statement)
     for sentence in re.split(r"(?<=[.!?])\s+|\n", text):
         if (
-            wanted in _words(sentence)
+            (_rewords(statement, sentence) if may_reword else wanted in _words(sentence))
             and agrees(statement, sentence)
             and not drops_condition(statement, sentence)
             and not objection(text, sentence)
         ):
             return sentence
     return None
+
+
+def _rewords(statement: str, sentence: str) -> bool:
+    stated, said = _stems(statement), _stems(sentence)
+    return (
+        stated <= said | _stems(_JOINING)
+        and said & _stems(_PERMITTING) <= stated
+        and compare(sentence, statement) == "same"
+        and not drops_subject(statement, sentence)
+    )
+
+
+def _stems(text: str) -> set[str]:
+    return set(analyzer().analyze(re.sub("n['’]t", " not", text)))
 
 
 def _cited_turns(view: View, citations: Iterable[Citation]) -> Iterator[tuple[Turn, str]]:

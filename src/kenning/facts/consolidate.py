@@ -10,6 +10,7 @@ from kenning.commit.validators import is_erased
 from kenning.facts.authorship import is_own_quote
 from kenning.facts.comparison import subject_of
 from kenning.facts.deduplication import Deduplicator, Outcome
+from kenning.facts.quoting import cite_waiting_quotes
 from kenning.facts.rewinds import HOSTS_THAT_DELETE, Rewinds
 from kenning.llm.model_options import ModelOptions
 from kenning.llm.spending import CapReached, Spent
@@ -198,9 +199,12 @@ class Consolidation:
 
     def run(self, chosen: Sequence[Source] | None = None) -> ConsolidateResult:
         steps: list[_Step] = []
+        chosen = self._unread() if chosen is None else chosen
+        # First, so that what an agent has recorded isn't proposed again.
+        cite_waiting_quotes(self._workspace, chosen, self._deadline)
         committed = time.monotonic()
         try:
-            for step in self._steps(self._unread() if chosen is None else chosen):
+            for step in self._steps(chosen):
                 steps.append(step)
                 if self._extractor.model or time.monotonic() - committed > _SECONDS_A_COMMIT:
                     steps, finished = [], steps

@@ -15,6 +15,12 @@ from kenning.facts.fact_lookup import (
     find_fact,
     superseded,
 )
+from kenning.facts.quoting import (
+    displaced_proposals,
+    is_at_odds,
+    is_same_decision,
+    with_quote_cited,
+)
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
 from kenning.model.entities import (
@@ -24,6 +30,7 @@ from kenning.model.entities import (
     Fact,
     FactStatus,
     Provenance,
+    Rationale,
     Source,
 )
 from kenning.model.errors import RefusedError
@@ -46,6 +53,8 @@ _CANDIDATES = 10
 _MOST_TERMS = 32
 References = Annotated[Sequence[str], CliOption(metavar="PATH:FIRST-LAST", cites=True)]
 _DEFAULT_KIND = "note"
+#: A quote is looked for in this many of the latest conversations, since "yes" isn't indexed.
+_LATEST_SOURCES = 30
 
 
 class _Related(NamedTuple):
@@ -88,6 +97,44 @@ def _find_related(workspace: Workspace, statement: str) -> _Related:
     return searching([workspace], look) if clauses else _Related([], [])
 
 
+def _where_quoted(workspace: Workspace, quote: str) -> list[Source]:
+    """Find the captured conversations that are likeliest to hold a quote."""
+    view = workspace.view
+    clauses = [Clause("words", term) for term in query_terms(quote)[:_MOST_TERMS]]
+
+    def look(opened: list[Opened]) -> list[Source]:
+        searcher = opened[0].searcher
+        hits = searcher.best(clauses, Within([Shape.TURN]), 2 * _CANDIDATES)
+        owners = recallable_hits(view, [hit.version for hit in hits], searcher.operation)
+        return [found for found in view.documents(owners).values() if isinstance(found, Source)]
+
+    sql = "FROM current_sources e WHERE e.format = 'conversation' ORDER BY e.id DESC LIMIT ?"
+    latest = view.select(Source, sql, _LATEST_SOURCES)
+    return list({*latest, *(searching([workspace], look) if clauses else ())})
+
+
+def _rationale(workspace: Workspace, *texts: str | None) -> Rationale | None:
+    """Check the reason, the rejected alternative and the quote. A blank one is left out."""
+    given = [(text or "").strip() for text in texts]
+    public = [without_private(text).strip() for text in given]
+    if public != given:
+        workspace.warn("text between <private> tags was left out")
+    parts = [" ".join(checked_statement(text).split()) if text else None for text in public]
+    return Rationale(*parts) if any(parts) else None
+
+
+def _warn_of_quote(workspace: Workspace, fact: Fact) -> None:
+    quote = fact.rationale.unchecked_quote if fact.rationale else None
+    if quote and is_at_odds(fact, quote):
+        workspace.warnings.append(
+            f"the quote seems to say otherwise, so it is no evidence. Correct {fact.id} if need be"
+        )
+    elif quote:
+        workspace.warnings.append(
+            "the quote will be cited once its turn is captured, if that bears the statement out"
+        )
+
+
 class FactResult(NamedTuple):
     fact: Fact
     #: How its evidence stands today.
@@ -114,6 +161,10 @@ def _reply_text(reply: FactResult) -> str:
     about += [f"replaces {fact.replaces}"] if fact.replaces else []
     about += [f"replaced by {fact.replaced_by}"] if fact.replaced_by else []
     lines = [_fact_line(fact), "  " + ", ".join(about)]
+    if rationale := fact.rationale:
+        lines += [f"  {line}" for line in rationale.lines]
+        if rationale.unchecked_quote:
+            lines.append(f"  Quote, borne out by no turn yet: {rationale.unchecked_quote}")
     lines += [f"  said since: {fact.disputed_by}"] if fact.disputed_by else []
     for citation in fact.citations:
         lines += citation_lines(citation)
@@ -129,6 +180,9 @@ def remember(
     workspace: Workspace,
     text: Words,
     *,
+    reason: Annotated[str | None, CliOption(metavar="TEXT")] = None,
+    rejected: Annotated[str | None, CliOption(metavar="TEXT")] = None,
+    quote: Annotated[str | None, CliOption(metavar="TEXT")] = None,
     cite: References = (),
     replaces: Annotated[str | None, CliOption(metavar="ID")] = None,
     kind: str = _DEFAULT_KIND,
@@ -137,12 +191,15 @@ def remember(
     valid_from: Annotated[str | None, CliOption(metavar="DATE")] = None,
     expires: Annotated[str | None, CliOption(metavar="WHEN")] = None,
 ) -> FactResult:
-    """Keep one statement as a fact.
+    """Keep one statement as a fact. Do so whenever the user settles a decision.
 
     A statement that is already a fact isn't stored twice: new citations join the old ones.
 
     Args:
-        text: The statement.
+        text: The statement, to make sense alone. For a decision, keep to the user's words.
+        reason: Why it was decided.
+        rejected: The alternative that was turned down.
+        quote: The user's exact words, even "yes, do that". They are checked, and cited.
         cite: Lines that show it to be true, or a turn's handle. Recall checks them.
         replaces: A fact that this one corrects. That fact is no longer recalled.
         kind: A word for what it is, such as rule, decision or preference.
@@ -157,6 +214,7 @@ def remember(
     if statement != text.strip() or public_subject != subject:
         workspace.warn("text between <private> tags was left out")
     check_not_blank("kind", kind)
+    rationale = _rationale(workspace, reason, rejected, quote)
     view = workspace.view
     citer = Citer(workspace)
     citations = [citation for reference in cite for citation in citer.cite(reference)]
@@ -167,7 +225,8 @@ def remember(
     related = _find_related(workspace, statement)
     kind = kind.strip()
     is_typed = is_typed_statement(view, statement, kind, citations)
-    if provenance == "user-provided" and not is_typed:
+    unchecked = rationale.unchecked_quote if rationale else None
+    if provenance == "user-provided" and not (is_typed or unchecked):
         for prompt in related.prompts:
             if is_typed_statement(view, statement, kind, [prompt]):
                 citations, is_typed = [*citations, prompt], True
@@ -189,11 +248,18 @@ def remember(
         expires_at=read_moment(expires, "--expires") if expires else None,
         branch=current_branch(workspace.location),
         admitted=Decision(workspace.caller.actor, workspace.caller.interface, time),
+        rationale=rationale,
     )
     known = facts.worded_like(view, statement)
+    if rationale and kind == _DEFAULT_KIND and not known:
+        fact = fact._replace(kind="decision")
+    if unchecked:
+        fact = with_quote_cited(view, fact, _where_quoted(workspace, unchecked))
+        known = known or _drawn_from_same_words(view, fact)
     if known == replaced:
         known = None
-    if workspace.must_wait([change(None, fact)]) and not (known and not citations and not replaced):
+    adds_nothing = known and not (citations or replaced or rationale)
+    if workspace.must_wait([change(None, fact)]) and not adds_nothing:
         return _propose(workspace, fact, citer)
     workspace.warnings += [
         f"{old.id} says otherwise: {without_private(old.statement)!r}."
@@ -222,13 +288,25 @@ def remember(
             workspace.warnings.append(
                 f"{fact.id} is verified, so only a person can change its kind"
             )
-    if fact.kind in facts.STANDING_KINDS and not fact.verified and not is_person:
+    if unchecked:
+        _warn_of_quote(workspace, fact)
+    is_waiting = unchecked and fact.rationale and fact.rationale.unchecked_quote
+    if fact.kind in facts.STANDING_KINDS and not (fact.verified or is_person or is_waiting):
         warn_of_unverified(workspace, fact)
     changes = [change(known, fact)] if fact != known else []
+    if unchecked:
+        changes += displaced_proposals(view, [fact])
     if replaced:
         since = fact.valid_from if valid_from else time
         changes.append(change(replaced, superseded(replaced, fact.id, since, time)))
     return _commit(workspace, "remember", fact, citer, changes)
+
+
+def _drawn_from_same_words(view: View, fact: Fact) -> Fact | None:
+    """Find the current fact that an extractor made of the words which a new fact quotes."""
+    citing = (old for cited in fact.citations for old in facts.citing(view, cited.source_id))
+    current = (old for old in citing if facts.as_it_stands(old).status in ("active", "disputed"))
+    return next((old for old in current if not old.rationale and is_same_decision(fact, old)), None)
 
 
 def _propose(workspace: Workspace, fact: Fact, citer: Citer) -> FactResult:
@@ -244,8 +322,13 @@ def _propose(workspace: Workspace, fact: Fact, citer: Citer) -> FactResult:
         valid_from=fact.valid_from,
         expires_at=fact.expires_at,
         branch=fact.branch,
+        rationale=_joined(old.rationale if old else None, fact.rationale),
     )
-    workspace.commit("propose", proposal.id, [*citer.intake.changes, change(old, proposal)])
+    changes = [*citer.intake.changes, change(old, proposal)]
+    if proposal.rationale:
+        others = displaced_proposals(workspace.view, [proposal])
+        changes += [dropped for dropped in others if dropped.id != proposal.id]
+    workspace.commit("propose", proposal.id, changes)
     workspace.held = proposal.id
     warn_of_waiting(workspace)
     return _reply(workspace, fact._replace(id=proposal.id, status="pending", admitted=None))
@@ -330,8 +413,15 @@ def _with_repeat(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:
         provenance=known.provenance if known.verified or not places else repeat.provenance,
         replaces=repeat.replaces or known.replaces,
         expires_at=expires_at,
+        rationale=_joined(known.rationale, repeat.rationale),
     )
     return known if joined == known else joined._replace(updated_at=repeat.updated_at)
+
+
+def _joined(old: Rationale | None, new: Rationale | None) -> Rationale | None:
+    if not (old and new):
+        return old or new
+    return Rationale(*(later or earlier for earlier, later in zip(old, new, strict=True)))
 
 
 def _check_teammates_quotes(view: View, fact: Fact, checker: FreshnessChecker) -> None:

@@ -4,6 +4,7 @@ These are named tuples because importing `dataclasses` alone would take a fifth 
 a whole `recall` process may use.
 """
 
+import re
 from typing import TypeVar
 
 from kenning.model.citation import Citation as Citation
@@ -161,6 +162,13 @@ class Rationale(NamedTuple):
         parts = {"Reason": self.reason, "Rejected": self.rejected}
         return [f"{label}: {text}" for label, text in parts.items() if text]
 
+    @property
+    def alternatives(self) -> list[str]:
+        """The name of each thing that was rejected, in lower case and without why it lost."""
+        explanation = r"(?:[(:—]|\s-\s|\b(?:because|since|which)\b)[^;]*"
+        names = re.split(r"[,;]| or ", re.sub(explanation, "", (self.rejected or "").lower()))
+        return [name.strip() for name in names if name.strip()]
+
 
 class Fact(NamedTuple):
     """One statement, with who made it and what it rests on."""
@@ -193,6 +201,11 @@ class Fact(NamedTuple):
     #: The teammate whose words these are, if they came by the memory branch.
     shared_by: str | None = None
     rationale: Rationale | None = None
+
+    @property
+    def text(self) -> str:
+        """The statement with its rationale, as it is indexed and recalled."""
+        return "\n".join([self.statement, *(self.rationale.lines if self.rationale else ())])
 
 
 class Plan(NamedTuple):

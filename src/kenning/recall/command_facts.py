@@ -6,10 +6,10 @@ from itertools import islice, pairwise
 
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Within
-from kenning.recall.items import Item, items
+from kenning.recall.items import Item, item_of_fact, items
 from kenning.recall.query import parse_query
 from kenning.recall.vocabulary import is_common
-from kenning.store.facts import STANDING_KINDS
+from kenning.store.facts import STANDING_KINDS, with_rejected_alternatives
 from kenning.text.terms import query_terms, terms_of
 from kenning.workspace.searching import Opened
 
@@ -20,6 +20,8 @@ _DATA = r"""(?s)<<.*|"[^"]*\s[^"]*"|'[^']*\s[^']*'"""
 #: These run the program that follows them.
 _WRAPPERS = ("sudo", "env", "time", "nohup", "exec", "xargs", "npx", "uvx", "bash", "sh", "-m")
 _WITH_SUBCOMMANDS = ("cargo", "docker", "gh", "git", "kubectl")
+#: With these a command may bring in something that a decision turned down.
+_ADDING = frozenset(["add", "get", "i", "install", "pull", "require"])
 #: Naming one of these isn't yet to be about a given use of it.
 _GENERAL = """
     awk bash cargo cat cd cp docker echo gh git grep head kubectl ls mkdir mv node python python3
@@ -49,7 +51,14 @@ def facts_about_command(opened: Opened, command: str) -> list[Item]:
         return bool(shared & enough_alone) or (len(shared) > 1 and is_specific)
 
     question = parse_query(text, searcher)._replace(within=Within([Shape.FACT]))
-    return list(filter(is_about, islice(items(store, searcher, question), _MOST_READ)))
+    found = list(filter(is_about, islice(items(store, searcher, question), _MOST_READ)))
+    if not _ADDING.isdisjoint(text.split()) and (
+        decisions := with_rejected_alternatives(store.view)
+    ):
+        from kenning.recall.rejected_alternatives import rejecting
+
+        return [item_of_fact(store, fact) for fact in rejecting(decisions, text)] + found
+    return found
 
 
 def _name(word: str) -> str:

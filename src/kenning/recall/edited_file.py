@@ -48,7 +48,7 @@ class EditedFile:
             if path and os.path.isfile(path):
                 with open(path, "rb") as file:
                     text = file.read(_MOST_BYTES).decode(errors="replace").replace("\r\n", "\n")
-        self._text = text
+        self.text = text
         defined = self._definitions(text)
         #: What it defines, less names that any file might.
         self.defined = {symbol for _, symbol in defined if _is_distinctive(symbol)}
@@ -92,7 +92,7 @@ class EditedFile:
 
     def has_most_of(self, terms: Sequence[str]) -> bool:
         """Whether half of a remark's terms are in the file, so it wasn't only said in passing."""
-        text = f"{self.name} {self._text}".lower()
+        text = f"{self.name} {self.text}".lower()
         # Stemming may respell a last letter.
         return 2 * sum(term[: max(4, len(term) - 1)] in text for term in terms) >= max(
             1, len(terms)
@@ -102,7 +102,7 @@ class EditedFile:
         """Whether a text names code, and none of it is in this file, or is there any longer."""
         names = compounds_in(text)
         return (
-            len(names) > 1 and bool(self.defined) and not any(name in self._text for name in names)
+            len(names) > 1 and bool(self.defined) and not any(name in self.text for name in names)
         )
 
     def lacks_file(self, name: str) -> bool:

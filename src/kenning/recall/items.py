@@ -19,12 +19,15 @@ from kenning.sources.freshness import CheckedCitation, Freshness, FreshnessCheck
 from kenning.store.attachments import Judgment
 from kenning.store.redactions import recallable_hits
 from kenning.text.encoding import decode, split_lines
+from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
 
 #: What is left of an item's score once its evidence no longer stands.
 STALE = {"changed": 0.5, "missing": 0.4}
 
 _PLACES_NAMED = 3
+_LONGEST_QUOTE = 600
+_SPEAKERS = ("user", "assistant")
 
 HowOutdated = Literal["rejected", "replaced", "expired", "refused", "rewound"]
 
@@ -169,7 +172,7 @@ def joined(pieces: Sequence[str]) -> str:
 
 
 def item_of_fact(workspace: Workspace, fact: Fact) -> Item:
-    scope, statement = workspace.location.scope, _masked(fact.statement)
+    scope, statement = workspace.location.scope, _masked(fact.text)
     item = Item("fact", fact.id, "", statement, None, (), None, None, None, scope, 0)
     return _Builder(workspace).fact(item, fact)
 
@@ -198,6 +201,15 @@ def _masked(text: str) -> str:
     from kenning.text.secrets import mask_statement
 
     return mask_statement(text)
+
+
+def _quoted(fact: Fact) -> Iterator[str]:
+    """Give the words behind a decision that an agent put in its own, so a reader can judge it."""
+    if fact.rationale and not fact.verified:
+        said = [cited for cited in fact.citations if cited.role in _SPEAKERS and cited.quote]
+        for cited in said[-_PLACES_NAMED:]:
+            words = one_line(_masked(cited.quote or ""), _LONGEST_QUOTE)
+            yield f'The {cited.role} said: "{words}"'
 
 
 class _Builder:
@@ -234,6 +246,7 @@ class _Builder:
         return item._replace(
             type="fact",
             title=fact.kind,
+            text="\n".join([item.text, *_quoted(fact)]),
             date=fact.valid_from or fact.updated_at,
             status="disputed" if fact.status == "disputed" else None,
             disputed_by=_masked(fact.disputed_by) if fact.disputed_by else None,

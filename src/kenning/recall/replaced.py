@@ -118,11 +118,16 @@ class OutdatedTurns:
         rejected = [known for known in facts.proposals(self._view, "rejected") if known.is_fact]
         reworded = facts.reworded(self._view)
         verified = [fact for view in self._views for fact in facts.verified(view)]
-        if not (any(old) or rejected or reworded or verified):
+        decisions = [
+            fact
+            for fact in facts.with_rejected_alternatives(self._view)
+            if fact.verified or any(cited.role == "user" for cited in fact.citations)
+        ]
+        if not (any(old) or rejected or reworded or verified or decisions):
             return None
         from kenning.recall.retired_statements import RetiredStatements
 
-        return RetiredStatements(self._views, old, rejected, reworded, verified)
+        return RetiredStatements(self._views, old, rejected, reworded, verified, decisions)
 
     def _taken_back(
         self, source_id: int, line: int, role: str, text: str, date: str

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from kenning.model.entities import Citation, Fact, Proposal
 from kenning.model.records import Literal, NamedTuple
+from kenning.recall.rejected_alternatives import proposes_rejected
 from kenning.recall.restatements import Replacement, Wording, wording_of
 from kenning.store import facts
 from kenning.store.view import View
@@ -74,7 +75,9 @@ class RetiredStatements:
         rejected: list[Proposal],
         reworded: list[tuple[Proposal, Proposal]],
         verified: list[Fact],
+        decisions: list[Fact],
     ) -> None:
+        self._decisions = decisions
         self._views = views
         self._verified = verified
         self._all: list[Retired] = []
@@ -134,6 +137,8 @@ class RetiredStatements:
         """Find what a passage says that is retired. `asked` gives the prompt that it answers."""
         if self._verified and passage.role in ("user", "assistant"):
             self._add_overruled(passage if passage.role == "user" else asked())
+        if passage.role == "assistant":
+            yield from self._rejected_alternatives(passage)
         if not self._all:
             return
         whole = Wording(passage.text)
@@ -159,6 +164,27 @@ class RetiredStatements:
                     spans = _restating(replacement, sentences, is_reply=is_reply)
                 if spans:
                     yield Match(retired, current, spans)
+
+    def _rejected_alternatives(self, passage: CheckedPassage) -> Iterator[Match]:
+        """Find where an agent proposed what a later decision turned down.
+
+        The alternative is in an agent's words, so it never retires a person's.
+        """
+        later = [fact for fact in self._decisions if _is_before(passage, fact)]
+        said = Wording(passage.text).terms if later else frozenset()
+        for fact in later:
+            rejected = (fact.rationale.rejected if fact.rationale else None) or ""
+            if said.isdisjoint(wording_of(rejected).terms):
+                continue
+            agreed = [cited.quote or "" for cited in fact.citations if _is_cited(cited, passage)]
+            spans = [
+                span
+                for span, sentence in _sentences(passage.text)
+                if proposes_rejected(fact, sentence)
+                and not any(sentence.text in quote for quote in agreed)
+            ]
+            if spans:
+                yield Match(Retired("rejected", rejected, (), _said_at(fact)), fact, spans)
 
     def _outcome(self, number: int) -> tuple[Replacement, Fact | None] | None:
         """Work out what took a statement's place. None if the statement holds after all."""
@@ -233,6 +259,15 @@ def _is_near(statement: Wording, terms: frozenset[str]) -> bool:
 
 def _said_at(fact: Fact) -> str:
     return fact.valid_from or fact.created_at
+
+
+def _is_before(passage: CheckedPassage, fact: Fact) -> bool:
+    """Whether a passage came before a fact, by the clock or by the order in which it was stored."""
+    place = (passage.source_id, passage.lines)
+    prompts = (cited for cited in fact.citations if cited.role == "user")
+    return passage.date <= _said_at(fact) or any(
+        place < (cited.source_id, cited.lines) for cited in prompts
+    )
 
 
 def _decided_at(proposal: Proposal) -> str:

@@ -1,6 +1,7 @@
 """Queries on facts."""
 
 import json
+from collections.abc import Collection
 
 from kenning.model.codec import typed
 from kenning.model.entities import Fact, Proposal, ProposalStatus, Source
@@ -42,6 +43,22 @@ def verified(view: View) -> list[Fact]:
     return view.select(Fact, "FROM current_facts e WHERE e.verified = 1 ORDER BY e.version DESC")
 
 
+def with_unchecked_quotes(view: View) -> list[Fact | Proposal]:
+    """List the current facts and pending proposals whose quote no turn has borne out yet."""
+    pattern = '%"unchecked_quote":%'
+    pending = "FROM proposals e WHERE e.status = 'pending' AND e.rationale LIKE ?"
+    own = "FROM current_facts e WHERE e.shared_by IS NULL AND e.rationale LIKE ?"
+    order = " ORDER BY e.version DESC"
+    found = view.select(Proposal, pending + order, pattern)
+    return [*view.select(Fact, own + order, pattern), *found]
+
+
+def with_rejected_alternatives(view: View) -> list[Fact]:
+    """List the current facts that name a rejected alternative, newest first."""
+    sql = "FROM current_facts e WHERE e.rationale LIKE ? ORDER BY e.version DESC"
+    return view.select(Fact, sql, '%"rejected":%')
+
+
 def as_it_stands(fact: Fact) -> Fact:
     """Mark a fact as expired if its time has passed, which no commit records."""
     is_over = fact.status in ("active", "disputed") and (fact.expires_at or "9") <= now()
@@ -68,6 +85,20 @@ def unread(view: View, extractor: str) -> list[Source]:
 def citing(view: View, source_id: int) -> list[Fact]:
     sql = "FROM fact_sources c JOIN facts e ON e.entity = c.entity WHERE c.source_id = ?"
     return view.select(Fact, f"{sql} ORDER BY {FIRST_STORED.format('fact')}", source_id)
+
+
+def recorded_from(view: View, turns: Collection[tuple[int, int]]) -> list[Fact]:
+    """List the current facts with a rationale that cite any of these sources' lines."""
+    sql = """
+        FROM current_facts e WHERE e.rationale IS NOT NULL
+        AND e.entity IN (SELECT entity FROM fact_sources WHERE source_id IN ?) ORDER BY e.version
+    """
+    found = view.select(Fact, sql, sorted({source_id for source_id, _ in turns})) if turns else []
+    return [
+        fact
+        for fact in found
+        if any((cited.source_id, cited.lines[0]) in turns for cited in fact.citations)
+    ]
 
 
 def retired(view: View) -> list[Fact]:

@@ -9,6 +9,7 @@ from typing import NamedTuple, cast
 from kenning.facts.comparison.compare import agrees, drops_condition, drops_subject, share_in
 from kenning.facts.extraction.objections import objection
 from kenning.facts.extraction.trivia import is_chatter
+from kenning.facts.quoting import locate
 from kenning.llm.client import Endpoint
 from kenning.llm.host_clients import HostClient, find_client
 from kenning.llm.model_options import ModelOptions, configure, configure_host
@@ -54,8 +55,6 @@ _FIELDS = {
 _SHORTEST, _LONGEST = 8, 600
 #: The share of a statement's words that must be its quote's.
 _SUBSTANCE = 0.75
-#: Models tidy these as they copy.
-_LOOSE = "\\s*_`'\"‘’“”"
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|\n")
 _FIRST_PERSON = re.compile(r"\b(?:i|im|me|my)\b", re.IGNORECASE)
 _QUOTABLE = ("user", "note")
@@ -125,18 +124,6 @@ def _suggestion(entry: dict[str, object]) -> Suggestion:
     )
     is_personal = entry.get("personal") is True
     return Suggestion(number if type(number) is int else None, quote, statement, kind, is_personal)
-
-
-def locate(quote: str, text: str) -> tuple[int, int] | None:
-    """Find a quote as whole words, ignoring case, spacing, emphasis and quotation marks."""
-    runs = re.findall(f"[^{_LOOSE}]+", quote.strip().rstrip(".,;!"))
-    if not runs or len(quote) > 2 * _LONGEST:
-        return None
-    words = f"[{_LOOSE}]+".join(map(re.escape, runs))
-    # Neither "8080" nor "3.12" may be quoted in part.
-    pattern = rf"(?<![A-Za-z0-9])`?{words}`?(?![A-Za-z0-9]|\.[0-9]|['’]t)"
-    match = re.search(pattern, text, re.IGNORECASE)
-    return match.span() if match else None
 
 
 def checked(suggestion: Suggestion, text: str, span: tuple[int, int]) -> Finding | str:

@@ -7,23 +7,25 @@ from kenning.interfaces.hooks.briefing import Briefing, size_of
 from kenning.interfaces.hooks.recalled_items import ItemPresenter
 from kenning.model.commits import SHORT_LENGTH
 from kenning.model.conversation import Turn
-from kenning.model.entities import Source
+from kenning.model.entities import Fact, Source
 from kenning.model.identity import sha256
 from kenning.recall.edited_file import EditedFile
 from kenning.recall.episodes import Episode
 from kenning.recall.file_decisions import LONGEST_REMARK, FileDecision, FileHistory
 from kenning.recall.injections import InjectedItem, in_context
-from kenning.recall.items import Item, item_of_turn
+from kenning.recall.items import Item, item_of_fact, item_of_turn
 from kenning.recall.labels import render_run
 from kenning.recall.opening_words import standing_title
 from kenning.recall.replaced import OutdatedTurns, current_item
 from kenning.sources.projects import Projects
+from kenning.store import facts
 from kenning.store.redactions import masked_turn
 from kenning.text.dates import local_day
 from kenning.text.fences import fenced
 from kenning.text.printable import one_line, printable
 from kenning.text.rationale import without_trailers
 from kenning.workspace.searching import Opened
+from kenning.workspace.workspace import Workspace
 
 _MOST_FILES = 4
 #: The best decision may fill the reply. Others are added while the file has had less than this.
@@ -32,6 +34,7 @@ _USUAL_BYTES = 3000
 _FILES_TOLD_FREELY = 8
 _LONGEST_ANSWER = 900
 _MOST_PIECES = 40
+_MOST_REJECTED = 2
 _LONGEST_LINE = 200
 
 
@@ -39,6 +42,8 @@ def add_decisions(
     briefing: Briefing, presenter: ItemPresenter, opened: Opened, paths: Sequence[str]
 ) -> None:
     store = opened.store
+    if rejecting := facts.with_rejected_alternatives(store.view):
+        _add_rejecting(briefing, presenter, store, rejecting, paths[:_MOST_FILES])
     for path in map(os.path.realpath, paths[:_MOST_FILES]):
         name = Projects().name_of(path, os.path.realpath(store.caller.folder))
         about = sha256(name.encode(errors="replace"))[:12]
@@ -53,6 +58,28 @@ def add_decisions(
             decisions = [decision for decision in decisions if decision.is_at_edit]
         if decisions:
             _FileBrief(briefing, presenter, opened, history).give(decisions, name, about)
+
+
+def _add_rejecting(
+    briefing: Briefing,
+    presenter: ItemPresenter,
+    store: Workspace,
+    decisions: list[Fact],
+    paths: Sequence[str],
+) -> None:
+    """Give the decisions against what an edit brings in, at any edit and not only the first."""
+    from kenning.recall.rejected_alternatives import rejecting
+
+    def old_code() -> str:
+        if store.caller.remote_caller:
+            return ""
+        return "\n".join(EditedFile(path, path).text for path in paths)
+
+    new_code = "\n".join(_pieces(briefing.event.arguments))
+    found = rejecting(decisions, new_code, old_code)[:_MOST_REJECTED]
+    # What a prompt or the start gave is repeated where it applies.
+    earlier = (injection for injection in briefing.earlier if injection.moment.endswith("-tool"))
+    presenter.show([item_of_fact(store, fact) for fact in found], "file", earlier)
 
 
 def _pieces(arguments: object) -> Iterator[str]:
@@ -117,6 +144,7 @@ class _FileBrief:
         parts = sorted(chosen.values(), key=lambda part: (part[0].episode.ended_at, part[0].key))
         for decision, text in parts:
             self._add(decision, text, about)
+        self._presenter.show_recorded(self._store, "file")
         self._add_later_commits([decision for decision, _ in parts])
 
     def _add(self, decision: FileDecision, text: str, about: str) -> None:

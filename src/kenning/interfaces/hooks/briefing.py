@@ -10,7 +10,7 @@ from kenning.model.identity import now
 from kenning.recall.injections import InjectedItem, Injection, Injections, still_held
 from kenning.text import fences
 from kenning.text.dates import local_day
-from kenning.text.printable import one_line
+from kenning.text.printable import one_line, printable
 from kenning.workspace.workspace import Workspace
 
 #: Hosts cut what is over 10,000 bytes. The rest is for the fences and the reply's own JSON.
@@ -82,6 +82,16 @@ class Briefing:
             is_global = any(given.scope == "global" for given in left_out)
             line = notice.format(len(left_out), for_global if is_global else "")
             self._add(self._rules, line, None)
+        given_ids = {given.id for given in self.given if given.reason == "rule"}
+        for _, fact in rules:
+            if fact.id in given_ids and self.room > _ROOM // 2:  # the rest of a start needs room
+                self.add_rationale(fact)
+
+    def add_rationale(self, rule: Fact) -> None:
+        """Add a rule's reason as data, since the person doesn't vouch for it."""
+        if lines := rule.rationale.lines if rule.rationale else None:
+            text = fences.fenced(printable("\n".join(lines)))
+            self.add(f"[recorded with {rule.id}]\n{text}")
 
     def take_back(self, given: InjectedItem) -> None:
         """Tell the model that a fact no longer stands, by its id alone: its words may be secret."""

@@ -48,6 +48,8 @@ def add_brief(briefing: Briefing, presenter: ItemPresenter, subject: Subject) ->
         ]
         if briefing.add_masked(render_run(run), given[0]):
             briefing.given += dict.fromkeys(given[1:])
+    with store.database.reading():
+        presenter.show_recorded(store, "later")
 
 
 def _given(item: Item, reason: Reason) -> InjectedItem:

@@ -1,4 +1,4 @@
-"""The two lines that open a conversation: what memory holds, and when to ask it."""
+"""The lines that open a conversation: what memory holds, when to ask it, and when to add to it."""
 
 from collections import Counter
 
@@ -10,10 +10,14 @@ _ADVICE = (
     ' `recall` tool (or run `kenning recall "QUESTION"`) with the subject, file or error: it may'
     " be settled already. `read` opens the handle in any label."
 )
+_RECORDING = (
+    "When the user settles a decision that outlasts this task, call kenning's `remember` tool once,"
+    " with its `reason`, what was `rejected`, and their exact words as `quote`."
+)
 
 
 def introduce_memory(briefing: Briefing) -> None:
-    """Say nothing of an empty memory, since asking it would waste a call."""
+    """Give no advice to ask an empty memory, since that would waste a call."""
     held: Counter[str] = Counter()
     for store in briefing.stores():
         held.update(inventory(store.view, briefing.event.conversation)._asdict())
@@ -30,9 +34,16 @@ def introduce_memory(briefing: Briefing) -> None:
     ]
     if held["has_commits"]:
         parts.append("the commit history")
+    lines = []
     if parts:
         listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-        briefing.introduce(
+        lines.append(
             f"This project's memory holds {listed}: decisions, their reasons and failed attempts"
             f" that the code doesn't show.\n{_ADVICE}"
         )
+    workspace = briefing.workspace
+    hears_user = not (briefing.event.agent or workspace.caller.role)
+    if hears_user and workspace.location.scope == "project":
+        lines.append(_RECORDING)
+    if lines:
+        briefing.introduce("\n".join(lines))

@@ -8,11 +8,11 @@ from kenning.model.conversation import Turn
 from kenning.model.entities import Fact, Page, Source
 from kenning.model.errors import InvalidError, StoreError
 from kenning.recall.injections import InjectedItem, Injection, Reason, in_context
-from kenning.recall.items import Item
+from kenning.recall.items import Item, item_of_fact
 from kenning.recall.labels import render_item
 from kenning.recall.replaced import OutdatedTurns, current_item
 from kenning.store import log, sources
-from kenning.store.facts import STANDING_KINDS
+from kenning.store.facts import STANDING_KINDS, recorded_from
 from kenning.store.redactions import unmasked_turns_of
 from kenning.text.terms import query_terms
 from kenning.workspace.searching import Opened
@@ -93,9 +93,20 @@ class ItemPresenter:
                 continue
             fact = store.view.get(Fact, item.id) if item.type == "fact" else None
             if fact and fact.verified and fact.kind in STANDING_KINDS:
-                briefing.add_rule(store, fact, given)
+                if briefing.add_rule(store, fact, given):
+                    briefing.add_rationale(fact)
             elif standing := self.still_standing(store, item):
                 briefing.add_masked(render_item(self._cut(standing, reason)), given)
+
+    def show_recorded(self, store: Workspace, reason: Reason) -> None:
+        """Add the decisions that were recorded from the turns which this briefing gives."""
+        turns = {
+            (int(given.id), given.line)
+            for given in self._briefing.given
+            if given.type == "source" and given.line and given.scope == store.location.scope
+        }
+        recorded = [item_of_fact(store, fact) for fact in recorded_from(store.view, turns)]
+        self.show(recorded, reason, self._briefing.earlier)
 
     def still_standing(self, store: Workspace, item: Item) -> Item | None:
         """Take what is outdated out of a turn, and give the facts that hold in its place.

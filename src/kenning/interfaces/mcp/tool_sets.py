@@ -21,7 +21,7 @@ OFFERED = frozenset(listed_operations(only_tools=True))
 _EVERYDAY = {
     "recall": "query budget file as_of since until",
     "read": "label page",
-    "remember": "text cite replaces kind",
+    "remember": "text reason rejected quote cite replaces kind",
     "forget": "id",
     "add": "paths",
     "query": "operation document dry_run",

@@ -102,7 +102,7 @@ def _day(time: str | None) -> int:
 
 def _fact_entries(fact: Fact, version: int) -> Iterator[_Entry]:
     paths = dict.fromkeys(citation.path for citation in fact.citations if citation.turn_id is None)
-    excerpt = Excerpt(mask_statement(fact.statement), 1, 1, said_at=fact.created_at)
+    excerpt = Excerpt(mask_statement(fact.text), 1, 1, said_at=fact.created_at)
     path = " ".join(map(_path_words, paths))
     yield _Entry(excerpt, place_in_document(version, 0), Shape.FACT, path=path, files=paths)
 
