@@ -309,6 +309,186 @@ the build fails because the disk is full | the build fails because the token exp
 """
 
 
+#: Each second statement takes back or alters the first, in the loose way in which people type.
+NO_REPEAT = """
+ok lets rename foo to bar | ok lets rename bar to foo
+rename the evaluator to judge | actually rename the judge to evaluator
+lets rename it to heron | lets rename it to egret
+rename agent_id to session_id | rename session_id to agent_id
+the cli should call the sdk | the sdk should call the cli
+core depends on utils | utils depends on core
+core should import utils | utils should import core
+env vars override the config file | the config file overrides env vars
+flags win over env vars | env vars win over flags
+merge main into the feature branch | merge the feature branch into main
+rebase feature onto main | rebase main onto feature
+convert yaml to json | convert json to yaml
+use tabs in go and spaces in python | use spaces in go and tabs in python
+use tabs for go and spaces for python | use spaces for go and tabs for python
+width is 80 and height is 24 | width is 24 and height is 80
+retry 3 times with 5 seconds between | retry 5 times with 3 seconds between
+timeout should be 30s | timeout should be 60s
+timeout should be 30s | timeout should be 30ms
+min 2 max 8 workers | min 8 max 2 workers
+lint first then test | test first then lint
+run lint then tests | run tests then lint
+build and then deploy | deploy and then build
+we should be using the strong types | we shouldnt be using the strong types
+we should be using the strong types | we can do without the strong types
+keep the legacy flag | drop the legacy flag
+keep the legacy flag | let the legacy flag go
+keep the legacy flag | the legacy flag can go
+keep the retry logic | the retry logic has to go
+add the retry logic | take the retry logic out
+we need the cache | we dont need the cache
+we need the cache | we never really needed the cache
+tests are required | tests are allowed
+comments are allowed | comments are required
+docstrings are mandatory | docstrings are fine
+you can push to main | you must push to main
+you must ask before committing | you may ask before committing
+turn logging on | turn logging off
+logging should be on | logging should be off
+telemetry on by default | telemetry off by default
+opt in to telemetry | opt out of telemetry
+opt-in telemetry | opt-out telemetry
+log in on start | log out on start
+use the flag --force | use the flag --no-force
+set strict = true | set strict = false
+use x == y | use x != y
+count > limit is an error | count < limit is an error
+count >= 5 | count > 5
+use -v for it | use -V for it
+call it userId | call it userID
+name it Config | name it config
+use foo-bar as the name | use foo_bar as the name
+use ^1.2.0 for the dependency | use ~1.2.0 for the dependency
+use === in comparisons | use == in comparisons
+use ?? for defaults | use || for defaults
+use "/" as the separator | use ":" as the separator
+bullets use - | bullets use *
+add 5% | add 5
+offset is +1 | offset is -1
+use uv instead of pip | use pip instead of uv
+use uv instead of pip | use pip instead
+prefer composition over inheritance | prefer inheritance over composition
+use zod rather than yup | use yup rather than zod
+go with sqlite not postgres | go with postgres not sqlite
+sqlite, not postgres | postgres, not sqlite
+replace moment with dayjs | replace dayjs with moment
+move it from src to lib | move it from lib to src
+copy staging to prod | copy prod to staging
+we use redis | we used to use redis
+we use redis | we used redis
+we use redis | we were using redis
+use redis | use redis? no
+use redis | use redis. actually no
+use redis | use redis, just kidding
+use redis | forget about using redis
+use redis | scratch redis
+use redis | no redis
+use redis | no, no redis
+use redis | nope not redis
+use mocks in tests | use fewer mocks in tests
+always squash | only squash
+run all the tests | run only the tests
+squash all commits | squash just this commit
+commit everything | commit nothing
+use our logger | use their logger
+use this one for parsing | use that one for parsing
+I will write the tests | you write the tests
+you commit the changes | I commit the changes
+let me run the migrations | you run the migrations
+the user sets the timeout | we set the timeout
+read from the cache | write to the cache
+get the value from the env | put the value in the env
+send logs to the server | send logs from the server
+get the token | set the token
+deploy with docker | deploy without docker
+vote for the change | vote against the change
+the button goes above the form | the button goes below the form
+the button goes left of the input | the input goes left of the button
+parent owns child | child owns parent
+the server pings the client every minute | the client pings the server every minute
+admins can delete users but editors cannot | editors can delete users but admins cannot
+dev uses sqlite and prod uses postgres | dev uses postgres and prod uses sqlite
+use sqlite in dev, postgres in prod | use postgres in dev, sqlite in prod
+errors go to stderr, results to stdout | results go to stderr, errors to stdout
+sort by date then name | sort by name then date
+arguments are (source, target) | arguments are (target, source)
+map string to int | map int to string
+the format is day/month | the format is month/day
+one to many | many to one
+dont commit unless I ask | commit unless I ask
+only commit when I ask | commit when I ask
+dont use any | use any
+never skip the tests | skip the tests
+it's ok to skip the tests | it's not ok to skip the tests
+anything in the next tag can be dropped | nothing in the next tag can be dropped
+anything in the next tag can be dropped | anything in the next tag cant be dropped
+backwards compat matters | backwards compat hardly matters
+use semicolons | semicolons aint needed
+make it public | make it non-public
+use blocking io | use non blocking io
+use the safe api | use the unsafe api
+pin the version | unpin the version
+use the organization id | use the organ id
+use a generator | use a generic
+use the general handler | use the generic handler
+enable the cache | keep the cache disabled
+the cache is enabled | the cache was enabled
+use pnpm because npm is slow | use pnpm because of ci, no wait use npm
+use pnpm | use pnpm since yesterday but switch back to npm now
+we have 2 replicas | we have 2k replicas
+version 1.10 | version 1.1
+python 3.12+ | python 3.12
+do it for windows and mac | do it for windows
+support node 18 and 20 | support node 20
+support windows, support mac | just support mac
+use ruff. use black. | only use ruff
+the cli calls the sdk | the cli is called by the sdk
+the worker process owns the db connection | the db connection owns the worker process
+put the header inside the nav | put the nav inside the header
+wrap the provider in the router | wrap the router in the provider
+base the release branch on develop | base develop on the release branch
+yeah lets keep both | yeah lets keep either
+lets keep the old api for now | lets not keep the old api
+lets keep the old api | lets keep the new api
+we want more logging | we want less logging
+bump the limit up | bump the limit down
+fail on warnings | warn on failures
+i like the dark sidebar | i liked the dark sidebar
+i want retries | i wanted retries but not anymore
+squash the commits | why would you squash the commits
+use barrel files | I said no barrel files
+use barrel files | quit it with the barrel files
+use barrel files | enough with the barrel files
+add comments | too many comments
+add comments | you keep adding comments
+make the field required | make the field optional
+include the tests in the package | leave the tests out of the package
+keep it in the repo | keep it out of the repo
+show errors in the ui | show errors in the ui no more
+default to 5 and cap at 10 | default to 10 and cap at 5
+2 retries per 10 requests | 10 retries per 2 requests
+from 3 to 5 | from 5 to 3
+use v1 | use v2
+gpt-4o for the judge | gpt-4 for the judge
+call it eval-set | call it set-eval
+name it run_id | name it id_run
+use .yml | use .yaml
+name it users | name it user
+call the table orders | call the table order
+rename it to evaluators | rename it to evaluator
+use plural names | use singular names
+go ahead and delete it | dont go ahead and delete it
+tests before code | code before tests
+ask before pushing | push before asking
+we can break the api | we can't break the api
+we can break the api | we can never break the api
+"""
+
+
 def pairs(table):
     return [tuple(line.split(" | ")) for line in table.strip().splitlines()]
 
@@ -325,6 +505,10 @@ def test_pairs(table, relation):
 
 def test_changing_back_is_no_repeat_either():
     assert [(old, new) for old, new in pairs(CHANGED) if compare(new, old) == "same"] == []
+
+
+def test_what_may_be_a_reversal_is_no_repeat():
+    assert [pair for pair in pairs(NO_REPEAT) if compare(*pair) == "same"] == []
 
 
 def test_related_statements_share_a_keyword():

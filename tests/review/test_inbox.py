@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from kenning.facts import consolidate
+from kenning.model.identity import now
 from kenning.review.inbox import inbox_review
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -106,6 +107,41 @@ def test_of_two_waiting_statements_the_later_stands(project, order):
     assert [
         each["statement"] for each in project("fact", "list", "--status", "active")["facts"]
     ] == [proposals[1]["statement"]]
+
+
+TABS, NO_TABS = "always use tabs for indentation", "never use tabs for indentation"
+
+
+@pytest.mark.parametrize("where", ["", "in all my projects "])
+@pytest.mark.parametrize("days", [("02", "03"), ("03", "02")], ids=["in order", "newest first"])
+def test_going_back_to_a_fact_ends_its_dispute(project, days, where):
+    hear(project, where + TABS)
+    [fact] = accept_all(project)
+    for day in days:
+        hear(project, where + {"02": NO_TABS, "03": TABS}[day], day=f"2026-{day}-01")
+    hear(project, "never squash commits in this repo")
+    [recalled] = recalled_facts(project, "tabs")
+    assert (recalled["id"], recalled.get("status")) == (fact["id"], None)
+    hear(project, where + NO_TABS, day="2026-04-01")
+    assert recalled_facts(project, "tabs")[0]["status"] == "disputed"
+
+
+def test_going_back_to_what_was_replaced_is_proposed(project):
+    for month, words in enumerate((TABS, NO_TABS, TABS), 1):
+        assert hear(project, words, day=f"2026-0{month}-01", id="1")["proposed"] == 1
+        [fact] = accept_all(project)
+    assert [each["id"] for each in recalled_facts(project, "tabs")] == [fact["id"]]
+
+
+def test_going_back_to_what_was_rejected_is_proposed_if_it_reverses_a_fact(project):
+    hear(project, TABS)
+    project("inbox", "reject", inbox(project)[0]["id"])
+    hear(project, NO_TABS, day="2026-02-01")
+    [fact] = accept_all(project)
+    assert hear(project, TABS, day="2026-03-01")["dropped"] == {"rejected before": 1}
+    project("config", "set", "admission.mode", "auto")
+    assert hear(project, TABS, ts=now())["proposed"] == 1
+    assert inbox(project)[0]["conflicts_with"] == [fact["id"]]
 
 
 def test_what_was_rejected_does_not_come_back(project):

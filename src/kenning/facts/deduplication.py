@@ -13,8 +13,9 @@ from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.chronology import Chronology, is_dated_ahead
 from kenning.facts.comparison import compare, keywords, subject_of
 from kenning.facts.fact_lookup import distinct, superseded
+from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import Turn, write_turns
-from kenning.model.entities import Citation, Decision, Fact, FactStatus, Plan, Proposal
+from kenning.model.entities import Citation, Decision, Fact, FactStatus, Plan, Proposal, Source
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot
@@ -22,6 +23,7 @@ from kenning.operation.linked_operations import link_detail
 from kenning.operation.review_queue import new_decision
 from kenning.sources.intake import Intake
 from kenning.store import facts
+from kenning.store.redactions import unmasked_turns_of
 from kenning.workspace.workspace import Workspace
 
 Stated = TypeVar("Stated", Fact, Proposal)
@@ -100,6 +102,9 @@ class Deduplicator:
         self._indexes: dict[str, _StatementIndex[Fact]] = {}
         self._chronologies: dict[Workspace, Chronology] = {}
         self._copies: Intake | None = None
+        #: By a fact's id, the proposals that have just repeated it.
+        self._repeats: dict[str, list[Proposal]] = defaultdict(list)
+        self._ends_dispute = False
 
     @cached_property
     def _proposals(self) -> _StatementIndex[Proposal]:
@@ -126,6 +131,8 @@ class Deduplicator:
 
     def _is_newer(self, scope: str, fact: Fact, proposal: Proposal) -> bool:
         """Whether a fact was said after a proposal, which then can't replace or dispute it."""
+        if proposal.valid_from and self._was_said_again(scope, fact, proposal):
+            return True
         if not (fact.valid_from and proposal.valid_from):
             return False
         own, store = self._chronology(self._workspace), self._store(scope)
@@ -134,6 +141,30 @@ class Deduplicator:
         # It is on its way to the global store, so the proposal that it came from stands for it.
         origin = next(known for known in self._proposals.now.values() if known.fact_id == fact.id)
         return own.is_later(origin, proposal, own)
+
+    def _was_said_again(self, scope: str, fact: Fact, proposal: Proposal) -> bool:
+        """Whether the person went back to a fact after they had said otherwise."""
+        own, store = self._chronology(self._workspace), self._store(scope)
+        must_be_typed = proposal.author == "person"
+        for repeat in self._repeats[fact.id]:
+            is_heard = repeat.author == "person" or not must_be_typed
+            if is_heard and own.is_later(repeat, proposal, own):
+                return True
+        if not store.location.exists or proposal.origin in ("remember", "sync"):
+            return False
+        for citation in fact.citations:
+            source = store.view.get(Source, citation.source_id) if citation.role == "user" else None
+            if not source or compare(fact.statement, citation.quote or "") != "same":
+                continue
+            for turn in unmasked_turns_of(store.view, source):
+                # The global store's copy of a quote doesn't say whether it was typed.
+                is_heard = turn.is_typed or not must_be_typed or store is not self._workspace
+                if turn.id != citation.turn_id or not (is_heard and turn.ts):
+                    continue
+                repeat = proposal._replace(citations=(citation,), valid_from=turn.ts)
+                if self._chronology(store).is_later(repeat, proposal, own):
+                    return not Rewinds(store.view).took_back(source, turn)
+        return False
 
     def earlier_refusal(
         self, proposal: Proposal, *, is_explicit: bool = False
@@ -203,10 +234,16 @@ class Deduplicator:
             if is_explicit and not fact.verified:
                 break  # the person now stands behind it
             self._add_evidence(scope, fact, proposal)
+            self._repeats[fact.id].append(proposal)
+            self._ends_dispute |= fact.status == "disputed"
             return "repeat"
-        if refused := self.earlier_refusal(proposal, is_explicit=is_explicit):
-            return "forgotten before" if isinstance(refused, Fact) else "rejected before"
         differing = list(self._current(proposal, "changed"))
+        if refused := self.earlier_refusal(proposal, is_explicit=is_explicit):
+            # Going back to what they once turned down is a reversal, which the person must see.
+            is_reversal = is_persons and differing and isinstance(refused, Proposal)
+            if not is_reversal or self.earlier_refusal(proposal, is_explicit=True):
+                return "forgotten before" if isinstance(refused, Fact) else "rejected before"
+            admits = False
         if not is_persons and any(fact.verified for _, fact in differing):
             admits = False  # no policy lets other words overturn a person's
         is_outdated = any(self._is_newer(scope, fact, proposal) for scope, fact in differing)
@@ -248,8 +285,19 @@ class Deduplicator:
         """Whether the same quote was accepted once, and so has been replaced since."""
         # A copy of a transcript has another path, but the same turn ids and words.
         said = {(citation.turn_id, citation.quote) for citation in proposal.citations}
-        earlier = self._proposals.related(proposal.statement, "same", "accepted")
-        return any((old.turn_id, old.quote) in said for known in earlier for old in known.citations)
+        return any(
+            (old.turn_id, old.quote) in said
+            for known in self._proposals.related(proposal.statement, "same", "accepted")
+            # Plain chats number their turns, so another one may have the same id.
+            if (proposal.valid_from or "") <= (known.valid_from or "")
+            or not self._is_dated(proposal)
+            for old in known.citations
+        )
+
+    def _is_dated(self, proposal: Proposal) -> bool:
+        """Whether its time is a turn's own, and not just when its source was stored."""
+        cited = (self._workspace.view.get(Source, old.source_id) for old in proposal.citations)
+        return all(source.created_at != proposal.valid_from for source in cited if source)
 
     def admit(self, proposal: Proposal, decision: Decision, *, is_verified: bool) -> Fact:
         """Make a proposal a fact, replacing those it contradicts unless they were said later."""
@@ -334,7 +382,7 @@ class Deduplicator:
         self, action: str, target: str, more: Iterable[Change] = (), *, is_staged: bool = False
     ) -> None:
         """Commit the changes, global store first, so a retry after a crash finds its fact there."""
-        has_proposals = "_proposals" in vars(self)  # they are loaded on first use
+        has_proposals = self._ends_dispute or "_proposals" in vars(self)  # loaded on first use
         if has_proposals:
             self._mark_disputes()
         ours = list(more)
@@ -360,7 +408,13 @@ class Deduplicator:
         proposals = list(self._proposals.now.values())
         for proposal in proposals:
             ours.update(proposal.conflicts_with)
-        for proposal in self.in_order(known for known in proposals if known.status == "pending"):
+        opposed = (
+            known
+            for known in proposals
+            if known.status == "pending"
+            if known.conflicts_with or any(self._current(known, "changed"))
+        )
+        for proposal in self.in_order(opposed):
             is_persons = proposal.author == "person" and proposal.origin != "sync"
             is_heard = is_persons or proposal.is_from_doubtful_prompt
             if proposal.is_fact and is_heard:

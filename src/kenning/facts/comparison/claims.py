@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from kenning.facts.comparison import english
@@ -59,8 +60,8 @@ class Claim(NamedTuple):
     is_denied: bool = False
     #: It names what lost to another choice, as in "pnpm, not npm".
     is_passed_over: bool = False
-    #: For each kind in `SHADES`, the one that it has, or "".
-    shades: tuple[str, ...] = ("",) * len(SHADES)
+    #: For each kind in `SHADES`, the one that it has, or "". Then its force, and who is to act.
+    shades: tuple[str, ...] = ("",) * (len(SHADES) + 2)
 
     @property
     def terms(self) -> frozenset[str]:
@@ -77,7 +78,9 @@ def claims_of(statement: str, *, with_reasons: bool = False) -> tuple[Claim, ...
     text = statement.lower().replace("’", "'")
     for sentence in re.split(_SENTENCE_END, text[:_LONGEST_STATEMENT]):
         parts = re.split(_REASON, sentence)
-        for part in parts if with_reasons or not parts[0].strip() else parts[:1]:
+        if parts[0].strip() and not with_reasons:  # a "but" ends a reason
+            parts[1:] = [after for reason in parts[1:] for after in reason.split(" but ")[1:]]
+        for part in parts:
             tokens = re.findall(_TOKEN, _plainly(part))
             read = (_claim(clause) for clause in _clauses(tokens))
             claims.extend(_share_scope([claim for claim in read if claim.words]))
@@ -190,6 +193,8 @@ def _claim(clause: list[str]) -> Claim:
             continue
         elif token in PREPOSITIONS:
             role = token if words or token != "to" else role
+        elif token == "then" and words:
+            role = token
         elif token in CHOOSING:
             role = "use"
         elif token in ("is", "are", "be") and words:
@@ -197,7 +202,18 @@ def _claim(clause: list[str]) -> Claim:
         elif _has_meaning(token):
             words.append(ClaimWord(term_of(token), token, role, is_negated))
     shades = (next((kind[token] for token in clause if token in kind), "") for kind in SHADES)
-    return Claim(tuple(words), is_denied, is_passed_over, tuple(shades))
+    forces = (english.FORCES[token] for token in clause if token in english.FORCES)
+    force = "" if is_denied else next(forces, "")
+    return Claim(tuple(words), is_denied, is_passed_over, (*shades, force, _doer(clause)))
+
+
+def _doer(clause: list[str]) -> str:
+    """Who a clause says is to act. Someone who only wants or likes something isn't."""
+    doer = ""
+    for token in takewhile(lambda token: not _has_meaning(token), clause):
+        is_wish = token in CHOOSING or token in ("like", "love", "need", "hate", "dislike")
+        doer = "" if is_wish else english.DOERS.get(token, doer)
+    return doer
 
 
 def _is_name(previous: str, token: str, following: str) -> bool:

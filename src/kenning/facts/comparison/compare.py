@@ -5,8 +5,9 @@ person a needless question, and a wrong `unrelated` leaves two facts. So `same` 
 that carries meaning to be accounted for.
 """
 
+import re
 from functools import cache
-from itertools import product, takewhile
+from itertools import combinations, pairwise, product, takewhile
 from typing import Literal
 
 from kenning.facts.comparison import english
@@ -24,6 +25,24 @@ _CONDITIONS = {
     "until": "until",
     "from": "origin",
 }
+#: What claims leave out and yet may be the whole point: operators, signs and quoted punctuation.
+_SYMBOL = (
+    r"[=!]==?|&&|\|\||(?<!\S)(?:\?\?|[<>]=?(?! ?\d|=)|[*+/|^~])(?!\S)|(?<=\d)[%+]|[~^](?=\d)"
+    r"|(?<=[\"'`])[^\w\s]{1,3}(?=[\"'`])|(?<=\s)-$"
+)
+#: Words whose case matters: flags, and names in camel case or in backticks.
+_CASED = r"(?<![\w-])-[A-Za-z]\b|\b[a-z]+[A-Z]\w*|(?<=`)\w+(?=`)"
+#: A name that is being given counts letter for letter.
+_GIVEN_NAME = (
+    r"(?i)\b(?:renamed? (?:\S+ ){0,4}?to|(?:call|name) (?:it|them|the \w+)) \W?(\w+(?:[./-]\w+)*)"
+)
+_RETRACTION = (
+    r"(?i)\w.*(?:[.?!,;-] *(?:(?:actually|wait|hm+),? )?(?:no|nope|nah|not)\W*$"
+    r"|\b(?:no,? wait|never ?mind|scratch that|or not)\b)"
+)
+_LONGEST_READ = 2000
+#: No more of a claim's words than this are checked for having changed places.
+_MOST_ORDERED = 24
 
 
 def compare(old: str, new: str) -> Relation:
@@ -39,7 +58,28 @@ def compare(old: str, new: str) -> Relation:
     if any(_replaces(known, claim, before, after) for known, claim in product(left, added)):
         return "changed"
     says_more = len(added) == len(after) or not all(claim.is_passed_over for claim in added)
-    return "unrelated" if says_more or _have_other_causes(old, new) else "same"
+    if says_more or _have_other_causes(old, new) or _differ_in_form(old, new):
+        return "unrelated"
+    is_narrowed = any(not known.is_denied for known in left) and re.search(
+        r"(?i)\b(?:only|just)\b", new
+    )
+    return "unrelated" if is_narrowed else "same"
+
+
+def _differ_in_form(old: str, new: str) -> bool:
+    """Whether statements with the same claims differ in a symbol, a name or a retraction."""
+    old, new = old[:_LONGEST_READ], new[:_LONGEST_READ]
+    if set(re.findall(_SYMBOL, old)) != set(re.findall(_SYMBOL, new)):
+        return True
+    before, after = (set(re.findall(_CASED, text)) for text in (old, new))
+    if {word.lower() for word in before - after} & {word.lower() for word in after - before}:
+        return True
+    names = [re.findall(_GIVEN_NAME, text) for text in (old, new)]
+    return (all(names) and names[0] != names[1]) or _retracts(old) != _retracts(new)
+
+
+def _retracts(statement: str) -> bool:
+    return bool(re.match(_RETRACTION, statement.lstrip("\"'`*( ")))
 
 
 def keywords(statement: str) -> frozenset[str]:
@@ -125,12 +165,42 @@ def _is_rearranged(old: Claim, new: Claim) -> bool:
         objects = [{word.term for word in claim.words if word.role == role} for claim in (old, new)]
         if all(objects) and objects[0].isdisjoint(objects[1]):
             return True
-    if len(old.words) != len(new.words) or _conditions(old) == {"order"}:
+    if _conditions(old) == {"order"}:
+        return False
+    if _swaps_operands(old, new):
+        return True
+    if len(old.words) != len(new.words):
         return False
     pairs = list(zip(old.words, new.words, strict=True))
     moved = [place for place, (first, second) in enumerate(pairs) if first.term != second.term]
     is_alike = all(first.role == second.role for first, second in pairs)
     return len(moved) == 2 and is_alike and moved[1] - moved[0] > 1
+
+
+def _swaps_operands(old: Claim, new: Claim) -> bool:
+    """Whether two words have traded places, around a verb or a preposition."""
+    before, after = (
+        {word.term: (place, word.role) for place, word in enumerate(claim.words[:_MOST_ORDERED])}
+        for claim in (old, new)
+    )
+    shared = sorted(before.keys() & after.keys(), key=before.__getitem__)
+    if _is_passive(old) != _is_passive(new):  # so the same order means the opposite
+        return len(shared) > 2 and shared == sorted(shared, key=after.__getitem__)
+    for (start, first), (end, second) in combinations(enumerate(shared), 2):
+        roles = before[first][1], before[second][1]
+        if after[first] < after[second] or roles != (after[second][1], after[first][1]):
+            continue
+        if roles[0] != roles[1] and (roles[1] in english.PREPOSITIONS or roles[1] == "then"):
+            return True
+        is_list = "or" in old.shades or "is" in roles
+        between = shared[start + 1 : end]
+        if not is_list and any(after[second] < after[term] < after[first] for term in between):
+            return True
+    return False
+
+
+def _is_passive(claim: Claim) -> bool:
+    return any(pair[0].role == "is" and pair[1].role == "by" for pair in pairwise(claim.words))
 
 
 def _replaces(old: Claim, new: Claim, before: tuple[Claim, ...], after: tuple[Claim, ...]) -> bool:

@@ -61,9 +61,19 @@ SHADES = (
         **dict.fromkeys(_words("write writes writing written add adds adding"), "write"),
         **dict.fromkeys(_words("keep keeps kept"), "keep"),
     },
-    {"my": "my", "your": "your", "their": "their"},
+    {"my": "my", "our": "my", "your": "your", "their": "their"},
     {"and": "and", "or": "or"},
+    {"get": "get", "set": "set", "put": "set"},
+    {"for": "for", "against": "against"},
+    {"is": "is", "are": "is", "was": "was", "were": "was"},
 )
+#: Whether an affirmed claim demands or only permits.
+FORCES = {
+    **dict.fromkeys(_words("must always need needs required requires mandatory"), "must"),
+    **dict.fromkeys(_words("can may allow allows allowed permitted acceptable fine"), "may"),
+}
+#: Who is to act.
+DOERS = {"i": "i", "me": "i", "you": "you"}
 
 #: Spellings of one thing. The first stands for the rest.
 SYNONYMS = """
@@ -160,6 +170,10 @@ IDIOMS = (
     (r"\bnot (?:think|believe)\b", "not"),
     (r"(?<=\d) ?mins?\b", " minutes"),
     (r"\bcall me\b", "name is"),
+    (r"\b(we|i|you|they) (?:used(?: to)?|(?:was|were) using)\b", r"\1 formerly use"),
+    (r"\b(?:can|must|should|has to|have to|needs? to) go$|^let (?=.* go$)", "avoid "),
+    (r"\b(this|that) one\b", r"\1_one"),
+    (r"\bjust (?=th(?:is|at|ese|ose)\b)", "only "),
     (
         r"\b(is|are|be|was|were|been)( not| never| now| strictly)? (?:forbidden|prohibited|banned"
         r"|disallowed|discouraged|deprecated|disabled|avoided|skipped|excluded|omitted)\b",
