@@ -205,6 +205,20 @@ def test_the_visitor_is_a_person(project, remote_caller):
     assert (fact["admitted"]["by"], fact["admitted"]["door"]) == ("person", "ui")
 
 
+def test_the_inbox_shows_one_item_for_a_fact_and_its_page(project, remote_caller):
+    words = "I told you, never squash commits here."
+    say(project, "talk.jsonl", 1, words)
+    page = {
+        "title": "History",
+        "key": "history",
+        "body": "Never squash commits.",
+        "evidence": words,
+    }
+    project("session", "stage", "talk.jsonl", "--content", json.dumps(page))
+    inbox = seen(remote_caller, "/inbox")
+    assert "1 of 1" in inbox and "the page history" in inbox and 'class="added"' in inbox
+
+
 def test_a_page_that_waits_for_review_is_shown_as_a_diff_to_edit(project, remote_caller):
     project("config", "set", "admission.mode", "review")
     project.put("ferry", "It sails at nine.\n")

@@ -101,7 +101,7 @@ def test_a_reversal_disputes_the_fact_until_it_is_decided(project, old, new):
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
 def test_of_two_waiting_statements_the_later_stands(project, order):
     hear(project, "always use tabs for indentation", "never use tabs for indentation")
-    proposals = inbox(project)
+    proposals = inbox(project)[::-1]  # the later one is listed first
     for position in order:
         project("inbox", "accept", proposals[position]["id"])
     assert [

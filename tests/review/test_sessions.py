@@ -325,12 +325,10 @@ def test_a_candidate_isnt_taken_for_a_fact_of_the_same_words(project, talk):
     words = "never squash commits in this repo"
     staged(project, "s2", title=words, body=words, evidence=words)
     project("consolidate")
-    kinds = [
-        each["kind"]
-        for each in project("inbox", "list")["proposals"]
-        if "squash" in each["statement"]
-    ]
-    assert len(set(kinds)) == 2
+    listed = project("inbox", "list")
+    [fact] = [each for each in listed["proposals"] if "squash" in each["statement"]]
+    [page] = listed["companions"][fact["id"]]
+    assert ("plan" in fact, page["kind"]) == (False, "page")
 
 
 def test_a_candidate_with_a_secret_in_its_body_is_not_staged(project, talk):

@@ -3,8 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from kenning.model.entities import Fact, Page, Proposal, Reading, Source
+from kenning.model.entities import Fact, Page, Reading, Source
 from kenning.operation import operation
+from kenning.review.inbox_items import grouped
 from kenning.sources.capture.controls import controls_path
 from kenning.store import facts, log
 from kenning.workspace.location import backups_of
@@ -72,7 +73,7 @@ def status(workspace: Workspace) -> StatusResult:
         pages=view.count(Page),
         facts=sum(by_status.values()),
         facts_by_status={state: count for state, count in by_status.items() if count},
-        inbox=view.count(Proposal, status="pending"),
+        inbox=len(grouped(facts.proposals(view, "pending"))),
         backlog=len(facts.unread(view, "rules")),
         dropped=dict(dropped.most_common()),
         operations=operations,

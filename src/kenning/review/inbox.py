@@ -23,6 +23,8 @@ from kenning.model.identity import sha256
 from kenning.model.limits import check_limit
 from kenning.operation import CliOption, operation
 from kenning.operation.review_queue import new_decision, warn_of_unverified
+from kenning.review.grounding import is_ungrounded, why_ungrounded, with_grounding
+from kenning.review.inbox_items import by_worth, companions_of, grouped
 from kenning.review.plans import WORDED, carry_out, rewrites_of
 from kenning.store import facts, log, pages
 from kenning.store.view import View
@@ -34,7 +36,20 @@ Ids = Annotated[Sequence[str], CliOption(metavar="ID")]
 
 
 class InboxListResult(NamedTuple):
+    #: Of those that wait, one for each statement.
     proposals: list[Proposal]
+    #: By a listed proposal's id, the others from the same words, which are decided with it.
+    companions: dict[str, list[Proposal]] | None = None
+    #: By id, how often the person said it, if that was more than once.
+    times_said: dict[str, int] | None = None
+    #: By id, the waiting proposal in which the person later said otherwise.
+    overtaken_by: dict[str, str] | None = None
+
+    def notes_on(self, id: str) -> list[str]:
+        """Say why a proposal stands where it does."""
+        times, later = (self.times_said or {}).get(id), (self.overtaken_by or {}).get(id)
+        notes = [f"said {times} times"] if times else []
+        return [*notes, f"later said otherwise in {later}"] if later else notes
 
 
 class InboxShowResult(NamedTuple):
@@ -45,6 +60,8 @@ class InboxShowResult(NamedTuple):
     diff: str | None = None
     #: The words that `inbox accept` would let a person change, if there are any.
     wording: str | None = None
+    #: The other proposals from the same words, which are decided with it.
+    companions: list[Proposal] | None = None
 
 
 class InboxDecisionResult(NamedTuple):
@@ -52,26 +69,33 @@ class InboxDecisionResult(NamedTuple):
     facts: list[Fact]
 
 
-def _line(proposal: Proposal) -> str:
-    notes = [proposal.kind, *(["global"] if proposal.scope == "global" else [])]
+def _line(proposal: Proposal, more: Sequence[str] = ()) -> str:
+    notes = [proposal.kind, *more, *(["global"] if proposal.scope == "global" else [])]
     notes += [proposal.plan.key] if proposal.plan and proposal.session else []
     notes += [f"replaces {id}" for id in proposal.conflicts_with]
     notes += ["may not be your own words"] if proposal.is_from_doubtful_prompt else []
+    notes += ["doesn't follow from its quote"] if is_ungrounded(proposal) else []
     notes += [proposal.status] if proposal.status != "pending" else []
     return f"{proposal.id}  {proposal.statement}  ({', '.join(notes)})"
 
 
 def _inbox_text(inbox: InboxListResult) -> str:
-    lines = map(_line, inbox.proposals)
+    lines = []
+    for proposal in inbox.proposals:
+        lines.append(_line(proposal, inbox.notes_on(proposal.id)))
+        lines += [
+            f"  with {_line(other)}" for other in (inbox.companions or {}).get(proposal.id, ())
+        ]
     return "\n".join(lines) or "The inbox is empty. `kenning consolidate` fills it."
 
 
-def detail_text(detail: InboxShowResult) -> str:
+def detail_text(detail: InboxShowResult, notes: Sequence[str] = ()) -> str:
     proposal = detail.proposal
-    lines = [_line(proposal)]
+    lines = [_line(proposal, notes)]
     for citation in proposal.citations[:3]:
         lines += citation_lines(citation)
     lines += [f"  in place of: {fact.statement}" for fact in detail.conflicts]
+    lines += [f"  with {_line(other)}" for other in detail.companions or ()]
     return "\n".join([*lines, *filter(None, [detail.diff])])
 
 
@@ -86,14 +110,25 @@ def _decided_text(decided: InboxDecisionResult) -> str:
 def inbox_list(
     workspace: Workspace, *, status: ProposalStatus = "pending", limit: int = 0
 ) -> InboxListResult:
-    """List proposals, oldest first.
+    """List what waits, one item for each statement, with those most worth deciding first.
+
+    Proposals that have been decided are listed oldest first.
 
     Args:
         status: Those that wait, or those that were decided this way.
         limit: At most this many. 0 has no limit.
     """
     check_limit(limit)
-    return InboxListResult(facts.proposals(workspace.view, status)[: limit or None])
+    proposals = facts.proposals(workspace.view, status)
+    if status != "pending":
+        return InboxListResult(proposals[: limit or None])
+    items = {item.proposal.id: item for item in by_worth(proposals)[: limit or None]}
+    return InboxListResult(
+        [item.proposal for item in items.values()],
+        {id: item.companions for id, item in items.items() if item.companions} or None,
+        {id: item.times_said for id, item in items.items() if item.times_said > 1} or None,
+        {id: item.overtaken_by for id, item in items.items() if item.overtaken_by} or None,
+    )
 
 
 @operation("inbox show", "read", text=detail_text, is_located=False, served="read")
@@ -104,16 +139,17 @@ def inbox_show(workspace: Workspace, id: str) -> InboxShowResult:
         id: The proposal's id.
     """
     proposal = find_proposal(workspace.view, id)
-    found = (
-        _fact_anywhere(workspace, fact_id) for fact_id in dict.fromkeys(proposal.conflicts_with)
-    )
+    members = _with_companions(workspace.view, [proposal])
+    opposed = dict.fromkeys(id for member in members for id in member.conflicts_with)
+    found = (_fact_anywhere(workspace, fact_id) for fact_id in opposed)
     replaced = [fact for fact in found if fact]
     diff = "\n".join(
         line for edit in staged(workspace, proposal) for line in diff_of(workspace.view, edit)
     )
-    if proposal.plan and proposal.status == "pending":
-        diff = "\n".join(_planned_diff(workspace, proposal))
-    return InboxShowResult(proposal, replaced, diff or None, _wording(workspace, proposal))
+    if planned := [member for member in members if member.plan and member.status == "pending"]:
+        diff = "\n".join(line for member in planned for line in _planned_diff(workspace, member))
+    wording = _wording(workspace, proposal)
+    return InboxShowResult(proposal, replaced, diff or None, wording, members[1:] or None)
 
 
 def _wording(workspace: Workspace, proposal: Proposal) -> str | None:
@@ -146,10 +182,12 @@ def inbox_accept(
     kind: str | None = None,
     expires: Annotated[str | None, CliOption(metavar="WHEN")] = None,
     to: Literal["project", "global"] | None = None,
+    alone: bool = False,
 ) -> InboxDecisionResult:
     """Let proposals in. A fact that is accepted replaces those that it reverses.
 
-    It is verified if a person accepts it, or if it is what a person typed, unchanged.
+    It is verified if a person accepts it, or if it is what a person typed, unchanged. The fact and
+    the pages that were drawn from the same words are accepted together.
 
     Args:
         ids: The proposals.
@@ -157,9 +195,11 @@ def inbox_accept(
         kind: Another kind, such as rule or decision.
         expires: A date, or a while such as 30d, after which the facts aren't recalled.
         to: The store for the facts, in place of the one proposed.
+        alone: Leave the other proposals from the same words waiting.
     """
-    proposals = _pending(workspace.view, ids)
-    if statement is not None and len(proposals) > 1:
+    is_plain = (statement, kind, expires, to) == (None,) * 4
+    named, settled = _pending(workspace.view, ids, "accepted" if is_plain else None)
+    if statement is not None and len(named) > 1:
         raise InvalidError("invalid_input", "--statement rewords one proposal at a time")
     if to == "project" and workspace.location.scope == "global":
         raise InvalidError(
@@ -169,19 +209,29 @@ def inbox_accept(
     admitted: list[str] = []
     published: list[Change] = []
     planned: list[Proposal] = []
+    proposals = named if alone else _with_companions(workspace.view, named)
     for proposal in deduplicator.in_order(proposals):
+        words = statement if proposal in named else None
+        if (
+            statement
+            and not words
+            and why_ungrounded(workspace.view, "", statement, proposal.citations)
+        ):
+            reason = f"{named[0].id} was accepted in words that say something else"
+            deduplicator.put(proposal._replace(status="dropped", reason=reason))
+            continue
         if proposal.draft is not None:
-            published += _publishing(workspace, proposal, statement, published)
+            published += _publishing(workspace, proposal, words, published)
             deduplicator.put(proposal._replace(status="accepted", decided=new_decision(workspace)))
             continue
         if proposal.plan:
-            planned.append(_reworded(proposal, proposal.plan, statement))
+            planned.append(_reworded(workspace, proposal, proposal.plan, words))
             deduplicator.put(
                 planned[-1]._replace(status="accepted", decided=new_decision(workspace))
             )
             continue
         edited = proposal._replace(
-            statement=proposal.statement if statement is None else checked_statement(statement),
+            statement=proposal.statement if words is None else checked_statement(words),
             kind=kind or proposal.kind,
             expires_at=read_moment(expires, "--expires") if expires else proposal.expires_at,
             scope=to or proposal.scope,
@@ -191,9 +241,23 @@ def inbox_accept(
     deduplicator.commit("inbox_accept", _target(proposals), published, is_staged=is_staged)
     for proposal in planned:
         carry_out(workspace, proposal, "inbox_accept")
-    decided = [find_proposal(workspace.view, proposal.id) for proposal in proposals]
+    decided = [find_proposal(workspace.view, proposal.id) for proposal in proposals] + settled
     admitted_facts = (_fact_anywhere(workspace, id) for id in admitted)
     return InboxDecisionResult(decided, [fact for fact in admitted_facts if fact])
+
+
+def decide_fact_of(workspace: Workspace, page: Proposal) -> None:
+    """Give the fact that waited in one item with a page the decision that the page has had."""
+    for fact in companions_of(page, [page, *facts.proposals(workspace.view, "pending")]):
+        if fact.is_fact:
+            deduplicator = Deduplicator(workspace)
+            if page.status == "accepted":
+                _admit(workspace, deduplicator, fact, fact)
+            else:
+                deduplicator.put(
+                    fact._replace(status=page.status, decided=page.decided, reason=page.reason)
+                )
+            deduplicator.commit("session_complete", fact.id)
 
 
 def _admit(
@@ -228,23 +292,27 @@ def _fact_anywhere(workspace: Workspace, id: str) -> Fact | None:
     "inbox reject", "write", text=_decided_text, is_located=False, takes_draft=False, served="write"
 )
 def inbox_reject(
-    workspace: Workspace, ids: Ids, *, reason: str | None = None
+    workspace: Workspace, ids: Ids, *, reason: str | None = None, alone: bool = False
 ) -> InboxDecisionResult:
     """Turn proposals down. They aren't proposed again, in these words or others.
+
+    The fact and the pages that were drawn from the same words are rejected together.
 
     Args:
         ids: The proposals.
         reason: Why. `kenning reflect` looks for patterns in these.
+        alone: Leave the other proposals from the same words waiting.
     """
-    deduplicator = Deduplicator(workspace)
+    named, settled = _pending(workspace.view, ids, "rejected")
+    deduplicator, decision = Deduplicator(workspace), new_decision(workspace)
     rejected = [
-        proposal._replace(status="rejected", decided=new_decision(workspace), reason=reason)
-        for proposal in _pending(workspace.view, ids)
+        proposal._replace(status="rejected", decided=decision, reason=reason)
+        for proposal in (named if alone else _with_companions(workspace.view, named))
     ]
     for proposal in rejected:
         deduplicator.put(proposal)
     deduplicator.commit("inbox_reject", _target(rejected))
-    return InboxDecisionResult(rejected, [])
+    return InboxDecisionResult(rejected + settled, [])
 
 
 @operation(
@@ -265,14 +333,16 @@ def inbox_review(workspace: Workspace) -> InboxDecisionResult:
             hint="Run it at a terminal, or use `kenning inbox accept` and `reject`.",
         )
     decided = InboxDecisionResult([], [])
-    waiting = facts.proposals(workspace.view, "pending")
+    listed = inbox_list(workspace)
+    waiting = listed.proposals
     for number, proposal in enumerate(waiting, start=1):
         # Each answer is a command of its own for `undo`, and it is the person's.
         workspace.act_as(workspace.caller._replace(actor="person", request_id=None))
         detail = inbox_show(workspace, proposal.id)
         has_words = proposal.is_fact or (proposal.plan and proposal.plan.action in WORDED)
         choices = ["accept", *(["edit"] if has_words else []), "reject", "skip", "quit"]
-        answer = ask(f"\n{number} of {len(waiting)}: {detail_text(detail)}\n", choices)
+        text = detail_text(detail, listed.notes_on(proposal.id))
+        answer = ask(f"\n{number} of {len(waiting)}: {text}\n", choices)
         if answer == "quit":
             break
         try:
@@ -300,16 +370,33 @@ def find_proposal(view: View, id: str) -> Proposal:
     return proposal
 
 
-def _pending(view: View, ids: Sequence[str]) -> list[Proposal]:
-    proposals = [find_proposal(view, id) for id in dict.fromkeys(ids)]
-    for proposal in proposals:
-        if proposal.status != "pending":
+def _with_companions(view: View, named: Sequence[Proposal]) -> list[Proposal]:
+    """These proposals, and then the others that wait in one item with any of them."""
+    proposals = {proposal.id: proposal for proposal in named}
+    for item in grouped(facts.proposals(view, "pending")):
+        members = {member.id: member for member in (item.proposal, *item.companions)}
+        if not members.keys().isdisjoint(proposals):
+            proposals |= members
+    return list(proposals.values())
+
+
+def _pending(
+    view: View, ids: Sequence[str], wanted: ProposalStatus | None
+) -> tuple[list[Proposal], list[Proposal]]:
+    """Find the proposals that wait, and those that a companion's decision has left as `wanted`."""
+    waiting, settled = [], []
+    for proposal in (find_proposal(view, id) for id in dict.fromkeys(ids)):
+        if proposal.status == "pending":
+            waiting.append(proposal)
+        elif proposal.status == wanted and companions_of(proposal, facts.proposals(view, wanted)):
+            settled.append(proposal)
+        else:
             raise RefusedError(
                 "proposal_decided",
                 f"{proposal.id} has been {proposal.status} already",
                 hint="`kenning undo` takes a decision back.",
             )
-    return proposals
+    return waiting, settled
 
 
 def _target(proposals: Sequence[Proposal]) -> str:
@@ -354,14 +441,15 @@ def _publishing(
     return [edited if other.id == page.id else other for other in changes]
 
 
-def _reworded(proposal: Proposal, plan: Plan, text: str | None) -> Proposal:
+def _reworded(workspace: Workspace, proposal: Proposal, plan: Plan, text: str | None) -> Proposal:
     if text is None:
         return proposal
     if plan.action not in WORDED:
         raise InvalidError("invalid_input", f"{proposal.id} adds no words, so it takes no text")
     if plan.action != "replace":  # a whole page may be longer than a statement
         text = checked_statement(text)
-    return proposal._replace(plan=plan._replace(text=text))
+    reworded = proposal._replace(plan=plan._replace(text=text))
+    return with_grounding(workspace, reworded) if proposal.session else reworded
 
 
 def _planned_diff(workspace: Workspace, proposal: Proposal) -> Iterator[str]:

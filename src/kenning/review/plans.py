@@ -17,6 +17,7 @@ from kenning.pages.refactor.linking import Linker, escaped
 from kenning.pages.refactor.templates import is_taken
 from kenning.pages.rewrites import PageRewrite, page_changes
 from kenning.review.distill.backlog import local_minute
+from kenning.review.grounding import is_ungrounded
 from kenning.review.page_additions import (
     body_text,
     hub_links,
@@ -116,7 +117,7 @@ def rewrites_of(workspace: Workspace, proposal: Proposal) -> list[PageRewrite]:
         raise ConflictError(
             "entity_conflict",
             f"{proposal.id} needs the page {gone[0]}, which is no longer there",
-            hint="Reject it, and have it proposed again.",
+            hint=f"Run `kenning inbox reject --alone {proposal.id}`, and have it proposed again.",
         )
     return list(_PLANNERS[plan.action](page_set, plan, proposal))
 
@@ -150,6 +151,11 @@ def with_provenance(view: View, key: str, text: str, proposal: Proposal, *, is_n
     fields |= {"session": proposal.session} if proposal.session else {}
     known = read_front_matter(text).fields
     lacking = {name: value for name, value in fields.items() if is_new and name not in known}
+    if is_ungrounded(proposal):  # citing a source is what makes a page source-grounded
+        declared = dict.fromkeys(
+            [*read_front_matter(text).texts("provenance"), proposal.provenance]
+        )
+        return set_fields(text, lacking | {"provenance": list(declared)}, f"{key}.md")
     sources = (view.get(Source, citation.source_id) for citation in proposal.citations)
     hashes = [source.content_hash for source in sources if source]
     return with_sources(key, set_fields(text, lacking, f"{key}.md"), hashes)

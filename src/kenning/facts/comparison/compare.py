@@ -121,6 +121,11 @@ def _rivalries() -> list[tuple[str, frozenset[str]]]:
     ]
 
 
+def is_known_name(word: str) -> bool:
+    """Whether a word names one of the products that compete with each other, such as a database."""
+    return not _implied(term_of(word)).isdisjoint(map(term_of, english.PRODUCTS.split()))
+
+
 @cache
 def _attributes() -> frozenset[str]:
     return frozenset(map(term_of, english.ATTRIBUTES.split()))

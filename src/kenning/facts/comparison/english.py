@@ -137,6 +137,9 @@ RIVALS = """
     unit: kb mb gb
 """
 
+#: Those of the topics above whose answers are names.
+PRODUCTS = "package database test lint format type bundler framework language cloud host container"
+
 #: A thing has one of each of these, so a second value replaces the first.
 ATTRIBUTES = """
     name branch port url host address email domain endpoint region zone timezone version manager

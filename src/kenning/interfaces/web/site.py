@@ -26,7 +26,8 @@ from kenning.interfaces.web import document_views, store_views, window_views
 from kenning.interfaces.web.templating import STATIC, Screen, SiteRequest, View, render
 from kenning.model.errors import InvalidError, KenningError, NotFoundError
 from kenning.operation import Operation
-from kenning.review.inbox import inbox_list
+from kenning.review.inbox_items import grouped
+from kenning.store import facts
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -112,7 +113,7 @@ class _Handlers:
                 top = workspace.location.root
                 is_global = workspace.location.scope == "global"
                 frame["store"] = os.path.basename(top) if top and not is_global else "global"
-                frame["waiting"] = len(inbox_list(workspace).proposals)
+                frame["waiting"] = len(grouped(facts.proposals(workspace.view, "pending")))
                 if path not in VIEWS:
                     raise NotFoundError("not_found", f"there is nothing at {path}")
                 screen = VIEWS[path](SiteRequest(workspace, query, root))

@@ -17,6 +17,7 @@ from kenning.recall.recall import recall
 from kenning.recall.search import search
 from kenning.recall.spelling import Correction, render_corrections
 from kenning.recall.why import why
+from kenning.review.grounding import is_ungrounded
 from kenning.review.inbox import inbox_list, inbox_show
 from kenning.text.terms import query_terms
 
@@ -53,11 +54,14 @@ def _corrected(question: str, corrections: list[Correction] | None) -> dict[str,
 def inbox(request: SiteRequest) -> Screen:
     workspace = request.workspace
     state = request.choice("status", _STATES) or "pending"
-    proposals = inbox_list(workspace, status=state).proposals[:: 1 if state == "pending" else -1]
+    listed = inbox_list(workspace, status=state)
+    proposals = listed.proposals[:: 1 if state == "pending" else -1]
     if not proposals:
         return Screen("inbox.html", state=state, proposals=[], backlog=status(workspace).backlog)
     ids = [proposal.id for proposal in proposals]
-    position = ids.index(request.text("id")) if request.text("id") in ids else 0
+    leads = {other.id: id for id, others in (listed.companions or {}).items() for other in others}
+    wanted = leads.get(request.text("id"), request.text("id"))
+    position = ids.index(wanted) if wanted in ids else 0
     detail = inbox_show(workspace, ids[position])
     # A fact that it conflicts with may be in the global store, where this one has no evidence.
     local_ids = {fact.id for fact in fact_list(workspace).facts} if detail.conflicts else set()
@@ -67,8 +71,10 @@ def inbox(request: SiteRequest) -> Screen:
         state=state,
         proposals=proposals[first : first + PAGE_SIZE],
         ids=ids,
+        notes_on=listed.notes_on,
         position=position,
         detail=detail,
+        is_ungrounded=is_ungrounded(detail.proposal),
         exhibits=evidence(workspace, "proposal", ids[position], context=2).exhibits,
         opposed={
             fact.id: evidence(workspace, "fact", fact.id, context=2).exhibits

@@ -19,6 +19,7 @@ from kenning.review.distill.backlog import DistillProgress, progress_of
 from kenning.review.distill.conversation_lookup import SessionId, Transcripts, find_conversation
 from kenning.review.distill.sessions import SessionRecord, drop_candidates, record_line, record_of
 from kenning.review.distill.staging import ORIGIN, candidates_of
+from kenning.review.inbox import decide_fact_of
 from kenning.review.page_additions import area_of, hub_links, not_included
 from kenning.review.plans import with_provenance
 from kenning.store import log
@@ -90,10 +91,16 @@ def session_complete(
                 workspace.commit("session_complete", session, changes)
             return bool(changes)
 
+        waited = {old.id for old in candidates_of(view, session) if old.status == "pending"}
         has_rejected = [commit(_rejection(workspace, session, text)) for text in rejected]
         for proposal in candidates_of(view, session):
             if proposal.status == "pending" and plan_of(proposal).key in keys:
                 commit(_accept_written(workspace, proposal))
+        for proposal in candidates_of(view, session):
+            is_decided = proposal.id in waited and proposal.status != "pending"
+            may_admit = workspace.settings.admission.mode != "review"
+            if is_decided and (may_admit or proposal.status == "rejected"):
+                decide_fact_of(workspace, proposal)
         if drop_pending:
             commit(drop_candidates(workspace, session, "it was left undecided"))
         linked, changes = _link_into_hubs(workspace, keys)

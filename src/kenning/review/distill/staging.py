@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from kenning.commit.change import change
-from kenning.facts.comparison import compare
 from kenning.facts.deduplication import Deduplicator, plan_of
 from kenning.facts.fact_lookup import checked_statement, distinct
 from kenning.model.conversation import WORK, Turn
@@ -22,6 +21,7 @@ from kenning.pages.rewrites import page_changes
 from kenning.pages.write_warnings import similar_pages
 from kenning.review.distill.backlog import DistillProgress, progress_of
 from kenning.review.distill.conversation_lookup import SessionId, Transcripts, find_conversation
+from kenning.review.grounding import is_ungrounded, with_grounding
 from kenning.review.page_additions import body_text
 from kenning.review.plans import carry_out, rehearse, rewrites_of
 from kenning.store import facts
@@ -246,7 +246,6 @@ def _proposal(workspace: Workspace, progress: DistillProgress, fields: dict[str,
     turn = cited[0][1]
     return new_proposal(workspace, plan.title, "page", ORIGIN)._replace(
         citations=distinct(citation for citation, _ in cited),
-        provenance="source-grounded",
         valid_from=min(turn.ts or progress.conversation.sources[0].created_at, now()),
         branch=turn.branch,
         session=progress.conversation.id,
@@ -275,6 +274,7 @@ def _stage(workspace: Workspace, proposal: Proposal) -> tuple[Outcome, Proposal 
     if old:
         citations = distinct(old.citations, proposal.citations)
         proposal = old._replace(statement=proposal.statement, plan=plan, citations=citations)
+    proposal = with_grounding(workspace, proposal)
     return ("repeat", old) if proposal == old else _commit(workspace, old, proposal)
 
 
@@ -288,11 +288,7 @@ def _commit(
             f"similar page: {similar}" for similar in similar_pages(workspace, page, {})
         ]
     rehearse(workspace, proposal)
-    quotes = (citation.quote or "" for citation in proposal.citations)
-    is_contrary = any(compare(quote, plan.text) == "changed" for quote in quotes)
-    if is_contrary:
-        workspace.warnings.append("the body seems to say otherwise than its evidence")
-    is_admitted = workspace.settings.admission.mode == "auto" and not is_contrary
+    is_admitted = workspace.settings.admission.mode == "auto" and not is_ungrounded(proposal)
     if is_admitted:
         decision = new_decision(workspace, "policy")
         proposal = proposal._replace(status="accepted", decided=decision)
