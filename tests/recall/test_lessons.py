@@ -105,6 +105,7 @@ def test_a_lesson_is_given_at_the_start_and_once_at_its_command_until_that_works
         ("pytest", NO_MODULE, "PYTHONPATH=src pytest", "pytest -x", "PYTHONPATH=. pytest -x"),
         ("tox", "sh: 1: tox: not found", ". env/bin/activate && tox", "tox -p", "ls tox"),
         ("npm test", 'npm error Missing script: "test"', "npx vitest run", "npm test", "npm ci"),
+        ("npm i", "npm error Fix the dependency conflict", "npm i --force", "npm i x", "npm ci"),
         ("dotnet build", "error MSB1011: two", "dotnet build a.sln", "dotnet build", "dotnet b"),
     ],
 )

@@ -28,7 +28,10 @@ _FEWEST_FAILURES = 3
 _SEQUELS_READ = 6
 _TURNS_READ = 20
 _COMMANDS_TRIED = 4
-_FAILED_TEST = r"(?m)^\W*FAIL(?:ED)?\b|\(fail\)|\b[1-9]\d* (?:tests? )?fail(?:ed|ing)?\b"
+_VERDICT = (
+    r"(?m)^\W*FAIL(?:ED)?\b|\(fail\)|\b[1-9]\d* (?:tests? )?fail(?:ed|ing)?\b"
+    r"|\bassert\b|[Aa]ssertion ?(?:Error|[Ff]ailed)|CONFLICT|(?:[Mm]erge|fix) conflict"
+)
 
 
 class Pattern(NamedTuple):
@@ -136,9 +139,8 @@ def _recurring(
 def _is_verdict(error: str) -> bool:
     """Whether the command did its job, which was to judge or merge the work."""
     lowered = error.lower()
-    if "assert" in lowered or "conflict" in lowered:
-        return True
-    return "fail" in lowered and bool(re.search(_FAILED_TEST, error))
+    has_cue = "fail" in lowered or "assert" in lowered or "conflict" in lowered
+    return has_cue and bool(re.search(_VERDICT, error))
 
 
 def _pattern_of(refusal: Refusal) -> Pattern:
@@ -154,7 +156,7 @@ def _not_since_repeated(history: RunHistory, failures: list[Failure]) -> list[Fa
     successes, _ = history.latest([Shape.WORK], groups, _RECENT_SUCCESSES)
     troubled = _conversations(failures)
     worked = {
-        (call.words, call.settings): run.at
+        (call.words, call.settings): run.order
         for run in successes
         if run.conversation not in troubled
         for call in run.calls
@@ -163,7 +165,7 @@ def _not_since_repeated(history: RunHistory, failures: list[Failure]) -> list[Fa
     return [
         failure
         for failure in failures
-        if failure.run.at > worked.get((failure.call.words, failure.call.settings), "")
+        if failure.run.order > worked.get((failure.call.words, failure.call.settings), ())
     ]
 
 
