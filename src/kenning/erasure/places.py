@@ -22,6 +22,7 @@ from kenning.mirrors.renditions import raw_path
 from kenning.model.entities import Page, Source, Writeback
 from kenning.model.erasure import Copy, Erasure
 from kenning.model.errors import KenningError, StoreError
+from kenning.sources.tracking import cache as tracking_cache
 from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.local_state import drop_rows
@@ -111,6 +112,11 @@ def _clear_work(store: Workspace, _: ErasureFilter) -> None:
     _remove(_matching(store, "work/*.json"))
 
 
+def _clear_tracking(store: Workspace, _: ErasureFilter) -> None:
+    """Delete what is known of where citations lead, which names files and has their digests."""
+    _remove(_matching(store, f"{tracking_cache.FOLDER_NAME}/*"))
+
+
 def _clear_hook_records(store: Workspace, erasure_filter: ErasureFilter) -> None:
     """Delete the hook records that hold the text, as a fault's message may."""
     for path in filter(os.path.isfile, _matching(store, "hooks/**")):
@@ -169,6 +175,7 @@ PLACES = (
     TextPlace("graph engines", ("graph-*",), _clear_engines),
     TextPlace("checkpoints", ("checkpoints",), _clear_checkpoints),
     TextPlace("work records", ("work",), _clear_work),
+    TextPlace("citation trails", (tracking_cache.FOLDER_NAME,), _clear_tracking),
     TextPlace("hook records", ("hooks", "reminded"), _clear_hook_records),
     TextPlace("temporary files", (_TEMPORARY,), _clear_temporary, _temporary_files),
     TextPlace("local databases", ("local-*.db*",), _clear_local),

@@ -2,7 +2,9 @@
 
 import re
 
-from kenning.model.records import NamedTuple
+from kenning.model.records import Literal, NamedTuple
+
+Freshness = Literal["current", "moved", "changed", "missing"]
 
 #: The `turn_id` of a quote whose lines are not in any file that a teammate has.
 UNPLACED = "quote"
@@ -23,6 +25,29 @@ class Citation(NamedTuple):
     def place(self) -> str:
         first, last = self.lines
         return f"{self.path}:{first}" if first == last else f"{self.path}:{first}-{last}"
+
+
+class Trail(NamedTuple):
+    """What has become of cited lines."""
+
+    freshness: Freshness
+    #: The file that holds the lines today, or else the cited file's present name.
+    path: str | None = None
+    #: Where they stand, edited or not. None if nothing is clearly their heir.
+    lines: tuple[int, int] | None = None
+    #: If they have no heir, the unrelated lines that took their place.
+    usurpers: tuple[int, int] | None = None
+
+
+class PresentText(NamedTuple):
+    """What stands today where changed evidence stood."""
+
+    path: str
+    lines: tuple[int, int]
+    #: A few of those lines, each after its number: all of them, or those that differ.
+    text: str
+    #: The cited lines are gone, and these unrelated ones have their place.
+    is_unrelated: bool = False
 
 
 class SourceHandle(NamedTuple):

@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from typing import get_args
 
+from kenning.model.citation import Freshness
 from kenning.model.errors import AccessError
 from kenning.model.records import Literal, NamedTuple
 
 #: Each allows all that those before it do.
 Access = Literal["read", "write", "admin"]
-Freshness = Literal["current", "moved", "changed", "missing"]
 
 
 def allows(held: Access, needed: Access) -> bool:
@@ -28,8 +28,10 @@ class FreshnessAnswer(NamedTuple):
     question: FreshnessQuestion
     #: None if the client won't say.
     freshness: Freshness | None
-    #: Where the lines stand today, if they moved.
+    #: Where the lines stand today, if they moved or were edited.
     lines: tuple[int, int] | None = None
+    #: The file that holds them, if it is another.
+    path: str | None = None
 
 
 class RemoteCheckout(NamedTuple):

@@ -1,12 +1,15 @@
 """Check cited lines against the files as they are now, in the caller's own checkout."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from kenning.mirrors.files import read_file
+from kenning.model.citation import Freshness, PresentText, Trail
 from kenning.model.entities import Citation, Source
 from kenning.model.errors import InvalidError
 from kenning.model.records import NamedTuple
-from kenning.model.remote_caller import Freshness, FreshnessQuestion
+from kenning.model.remote_caller import FreshnessQuestion
 from kenning.sources.private_notes import public_content
 from kenning.store import sources
 from kenning.store.erasures import as_admitted
@@ -14,24 +17,53 @@ from kenning.store.view import View
 from kenning.text.encoding import as_source, decode, split_lines
 from kenning.workspace.location import Location
 
-__all__ = ["CheckedCitation", "Freshness", "FreshnessChecker", "worst"]
+if TYPE_CHECKING:
+    from kenning.sources.tracking.excerpts import Excerpter
+    from kenning.sources.tracking.tracker import Tracker
+
+__all__ = [
+    "CheckedCitation",
+    "FollowedCitation",
+    "Freshness",
+    "FreshnessChecker",
+    "PresentText",
+    "worst",
+]
 
 _BEST_FIRST: tuple[Freshness, ...] = ("current", "moved", "changed", "missing")
 _MOST_PATHS = 8
 
 
 class CheckedCitation(NamedTuple):
-    #: With today's lines, if they moved.
+    #: With today's path and lines, if they moved unchanged.
     citation: Citation
     #: None for a turn: what was said stays said, whatever becomes of the transcript. None too
     #: if the file is on a remote caller's machine, which hasn't answered.
     freshness: Freshness | None
 
 
+class FollowedCitation(NamedTuple):
+    """A citation's state, and the place and text that it has today."""
+
+    freshness: Freshness | None
+    #: The file that holds the lines, or else the cited file's present name. None if it is gone.
+    path: str | None
+    #: For changed lines, the ones that they have become. None if none clearly are.
+    lines: tuple[int, int] | None
+    #: Those lines, with secrets masked. None if they may not be shown to the caller.
+    text: str | None
+
+
 def worst(checks: Iterable[CheckedCitation]) -> Freshness | None:
     """The least fresh state among the checks, or None if none has a state."""
     states = [check.freshness for check in checks if check.freshness]
     return max(states, key=_BEST_FIRST.index, default=None)
+
+
+def _checked(citation: Citation, trail: Trail | None) -> CheckedCitation:
+    if trail and trail.freshness == "moved" and trail.path and trail.lines:
+        citation = citation._replace(path=trail.path, lines=trail.lines)
+    return CheckedCitation(citation, trail.freshness if trail else None)
 
 
 class FreshnessChecker:
@@ -41,6 +73,7 @@ class FreshnessChecker:
         self._view = view
         self._location = location
         self._files: dict[str, bytes | None] = {}
+        self._trails: dict[tuple[int, str, tuple[int, int]], Trail | None] = {}
         self._paths: dict[int, list[str]] = {}
         self._sources: dict[int, Source | None] = {}
         self._lines: dict[Source | bytes, list[str]] = {}
@@ -52,15 +85,30 @@ class FreshnessChecker:
         return self._sources[id]
 
     def check(self, citation: Citation) -> CheckedCitation:
-        """Check a citation. If its file is gone but was added elsewhere, it has moved."""
+        """Check a citation, following its lines through renames, moves and changes of layout."""
         if citation.turn_id is not None:
             return CheckedCitation(citation, None)
-        checked = self._check_in_place(citation)
-        if checked.freshness == "missing":
-            elsewhere = self.check_where_held(citation)
-            if elsewhere.freshness in ("current", "moved"):
-                return elsewhere._replace(freshness="moved")
-        return checked
+        return _checked(citation, self._trail(citation))
+
+    def follow(self, citation: Citation) -> FollowedCitation:
+        """Say where a citation's lines stand today, edited or not, and what they say."""
+        trail = self._trail(citation) if citation.turn_id is None else None
+        if trail is None:
+            return FollowedCitation(None, None, None, None)
+        lines = None
+        if trail.path and trail.lines and self._view.role is None:
+            lines = self._excerpter.lines(trail.path, trail.lines)
+        text = None if lines is None else "\n".join(lines)
+        return FollowedCitation(trail.freshness, trail.path, trail.lines, text)
+
+    def present_text(self, citation: Citation) -> PresentText | None:
+        """Show briefly what stands in place of changed lines. A window's role is shown nothing."""
+        trail = self._trail(citation) if citation.turn_id is None else None
+        source = self.source(citation.source_id)
+        if not (trail and source) or trail.freshness != "changed" or self._view.role is not None:
+            return None
+        first, last = citation.lines
+        return self._excerpter.brief(trail, lambda: self._lines_of(source)[first - 1 : last])
 
     def check_where_held(self, citation: Citation) -> CheckedCitation:
         """Check at whichever of the source's paths does best, whatever path the citation has."""
@@ -70,41 +118,70 @@ class FreshnessChecker:
         placed = [citation._replace(path=path) for path in paths]
         if citation.turn_id is not None or not placed:
             return CheckedCitation(next(iter(placed), citation), None)
-        checks = map(self._check_in_place, placed)
-        return min(checks, key=lambda check: _BEST_FIRST.index(check.freshness or "current"))
+        checks = [_checked(there, self._trail_from(there)) for there in placed]
+        # A path that still holds the file comes before one from which it was followed.
+        return min(
+            checks,
+            key=lambda check: (
+                _BEST_FIRST.index(check.freshness or "current"),
+                check.citation.path not in paths,
+            ),
+        )
 
-    def _check_in_place(self, citation: Citation) -> CheckedCitation:
-        live = self._live(citation.path)
+    def _trail(self, citation: Citation) -> Trail | None:
+        """Follow a citation. If its file is gone but was added elsewhere, it has moved."""
+        trail = self._trail_from(citation)
+        if trail and trail.freshness == "missing":
+            elsewhere, freshness = self.check_where_held(citation)
+            if freshness in ("current", "moved"):
+                return Trail("moved", elsewhere.path, elsewhere.lines)
+        return trail
+
+    def _trail_from(self, citation: Citation) -> Trail | None:
+        key = citation[:3]
+        if key not in self._trails:
+            self._trails[key] = self._find_trail(*key)
+        return self._trails[key]
+
+    def _find_trail(self, source_id: int, path: str, lines: tuple[int, int]) -> Trail | None:
+        live = self._live(path)
         # Only in a draft can a cited source be gone: live data may move on beneath it.
-        source = self.source(citation.source_id)
-        if source and live is None and (remote_caller := self._location.remote_caller):
-            question = FreshnessQuestion(citation.path, source.content_hash, citation.lines)
-            verdict = remote_caller.ask(question)
-            moved = citation._replace(lines=verdict.lines or citation.lines)
-            return CheckedCitation(moved, verdict.freshness)
-        if live is None or source is None:
-            return CheckedCitation(citation, "missing")
-        if self._is_same(live, source):
-            return CheckedCitation(citation, "current")
-        from kenning.sources.line_tracking import find_unchanged
+        if (source := self.source(source_id)) is None:
+            return Trail("missing")
+        if live is not None and self._is_same(live, source):
+            return Trail("current", path, lines)
+        remote_caller = self._location.remote_caller
+        if remote_caller and live is None:
+            answer = remote_caller.ask(FreshnessQuestion(path, source.content_hash, lines))
+            if answer.freshness in ("current", "moved"):
+                return Trail(answer.freshness, answer.path or path, answer.lines or lines)
+            if answer.freshness == "changed":
+                return Trail("changed", answer.path or path, answer.lines)
+            if answer.freshness or not remote_caller.files:
+                return Trail("missing") if answer.freshness else None
+        stored = source.content_hash
+        if live is None and self._view.is_collected(stored):
+            return Trail("missing")
+        trail = self._tracker.follow(path, lines, stored, lambda: self._view.content(stored))
+        # The files that a client sent may hold the lines, but can't show that they are gone.
+        return None if remote_caller and trail.freshness == "missing" else trail
 
-        lines = find_unchanged(self._lines_of(source), citation.lines, self._today(source, live))
-        if lines is None:
-            return CheckedCitation(citation, "changed")
-        freshness: Freshness = "current" if lines == citation.lines else "moved"
-        return CheckedCitation(citation._replace(lines=lines), freshness)
+    @cached_property
+    def _tracker(self) -> "Tracker":
+        from kenning.sources.tracking.tracker import Tracker
+
+        return Tracker(self._location, self._live)
+
+    @cached_property
+    def _excerpter(self) -> "Excerpter":
+        from kenning.sources.tracking.excerpts import Excerpter
+
+        return Excerpter(self._location, self._tracker, self._live)
 
     def place_today(self, citation: Citation) -> tuple[str, tuple[int, int]] | None:
         """The path and lines that the cited ones have become, edited or not."""
-        checked, freshness = self.check(citation)
-        live = self._live(citation.path)
-        source = self.source(citation.source_id)
-        if freshness != "changed" or live is None or source is None:
-            return None if freshness in ("missing", None) else (checked.path, checked.lines)
-        from kenning.sources.line_tracking import find_edited
-
-        lines = find_edited(self._lines_of(source), citation.lines, self._today(source, live))
-        return (citation.path, lines) if lines else None
+        trail = self._trail(citation) if citation.turn_id is None else None
+        return (trail.path, trail.lines) if trail and trail.path and trail.lines else None
 
     def compare(self, source: Source, path: str) -> Freshness | None:
         """Whether the file at `path` still has exactly the source's content."""

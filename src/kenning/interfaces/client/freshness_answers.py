@@ -2,13 +2,18 @@
 
 import os
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from kenning.mirrors.files import read_file
+from kenning.model.citation import Freshness
 from kenning.model.errors import InvalidError, KenningError
 from kenning.model.identity import sha256
-from kenning.model.remote_caller import Freshness, FreshnessAnswer, FreshnessQuestion
-from kenning.text.encoding import decode, split_lines
+from kenning.model.remote_caller import FreshnessAnswer, FreshnessQuestion
 from kenning.workspace.location import Location
+
+if TYPE_CHECKING:
+    from kenning.sources.tracking.tracker import Tracker
 
 
 def own_file(location: Location, path: str) -> str | None:
@@ -27,33 +32,44 @@ class FreshnessResponder:
         self._location = location
         self._text_of = text_of
         self._files: dict[str, tuple[str, bytes] | Freshness | None] = {}
-        self._sources: dict[str, list[str] | None] = {}
+        self._sources: dict[str, bytes] = {}
 
     def answer(self, question: FreshnessQuestion) -> FreshnessAnswer:
-        if question.path not in self._files:
-            self._files[question.path] = self._read(question.path)
-        file = self._files[question.path]
-        if not isinstance(file, tuple):
-            return FreshnessAnswer(question, file)
-        content_hash, content = file
-        if content_hash == question.content_hash:
-            return FreshnessAnswer(question, "current")
-        if question.lines is None:
-            is_same = question.content_hash == self._hash_when_masked(question.path, content)
-            return FreshnessAnswer(question, "current" if is_same else "changed")
-        if (old := self._lines_of(question.content_hash)) is None:
+        path, content_hash, lines = question
+        if (file := self._file(path)) is None:
             return FreshnessAnswer(question, None)
-        from kenning.sources.line_tracking import find_unchanged
-        from kenning.text.secrets.unmasking import masked_like
-
-        try:
-            today = masked_like(old, split_lines(decode(content).text))
-            lines = find_unchanged(old, question.lines, today)
-        except InvalidError:
-            lines = None
+        if isinstance(file, tuple) and file[0] == content_hash:
+            return FreshnessAnswer(question, "current")
         if lines is None:
-            return FreshnessAnswer(question, "changed")
-        return FreshnessAnswer(question, "current" if lines == question.lines else "moved", lines)
+            if not isinstance(file, tuple):
+                return FreshnessAnswer(question, file)
+            is_same = content_hash == self._hash_when_masked(path, file[1])
+            return FreshnessAnswer(question, "current" if is_same else "changed")
+        try:
+            trail = self._tracker.follow(
+                path, lines, content_hash, lambda: self._stored(content_hash)
+            )
+        except KenningError:  # the source has been collected, say, or a role may not read it
+            return FreshnessAnswer(question, None if isinstance(file, tuple) else file)
+        elsewhere = None if trail.path == path else trail.path
+        return FreshnessAnswer(question, trail.freshness, trail.lines, elsewhere)
+
+    @cached_property
+    def _tracker(self) -> "Tracker":
+        from kenning.sources.tracking.tracker import Tracker
+
+        return Tracker(self._location, self._content)
+
+    def _file(self, path: str) -> tuple[str, bytes] | Freshness | None:
+        if path not in self._files:
+            self._files[path] = self._read(path)
+        return self._files[path]
+
+    def _content(self, path: str) -> bytes | None:
+        file = self._file(path)
+        if isinstance(file, tuple):
+            return file[1]
+        return b"" if file == "changed" else None
 
     def _hash_when_masked(self, path: str, content: bytes) -> str | None:
         from kenning.mirrors.walk import is_ignored
@@ -76,10 +92,7 @@ class FreshnessResponder:
             return "changed"
         return sha256(content), content
 
-    def _lines_of(self, content_hash: str) -> list[str] | None:
+    def _stored(self, content_hash: str) -> bytes:
         if content_hash not in self._sources:
-            try:
-                self._sources[content_hash] = split_lines(self._text_of(content_hash))
-            except KenningError:  # it has been collected, say, or a role may not read it
-                self._sources[content_hash] = None
+            self._sources[content_hash] = self._text_of(content_hash).encode(errors="replace")
         return self._sources[content_hash]

@@ -1,0 +1,1 @@
+"""Follow cited lines through edits, renames and moves to other files."""

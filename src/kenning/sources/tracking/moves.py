@@ -1,0 +1,178 @@
+"""Find cited text that has left its file, and tell a move from a copy that was there before."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable
+
+from kenning.model.errors import InvalidError
+from kenning.sources.tracking.languages import family_of
+from kenning.sources.tracking.matching import CitedText, Match, Version
+from kenning.sources.tracking.work_tree import LOG, WorkTree, line_set, similarity
+from kenning.text.encoding import decode, split_lines
+from kenning.text.secrets import MASK
+from kenning.text.secrets.files import describe_secret_file
+from kenning.text.secrets.unmasking import masked_like
+
+_MOST_SEARCHED = 5000
+_MOST_CLUES = 16
+_MOST_CANDIDATES = 8
+_MOST_VERSIONS = 40
+#: Where copies of a project's code are kept.
+_ASIDE = re.compile(
+    r"(?:^|/)[._]*(vendor|third_?party|external|node_modules|test|spec|fixture|mock|example|sample"
+    r"|dist|build|generated|backup|archive|legacy|old|tmp)(?:e?d|s|data)?_*(?=/)"
+    r"|(?:^|/)(test)_|[._](test|spec|old|backup|orig|copy)s?\.",
+    re.I,
+)
+
+
+class MoveFinder:
+    """Looks through a work tree for cited text. It parses each version of a file only once."""
+
+    def __init__(self, tree: WorkTree, read: Callable[[str], bytes | None]) -> None:
+        self._tree = tree
+        self._read = read
+        self._versions: dict[tuple[str, bytes, bytes], Version] = {}
+        self._searched: dict[str, bytes] = {}
+        self._origins: dict[tuple[str, bytes], tuple[str, str, bytes] | None] = {}
+        self._past: dict[tuple[str, str], bytes | None] = {}
+
+    def version(self, path: str, content: bytes, stored: bytes = b"") -> Version:
+        """Read a file, with masks where the stored file that it is compared with has them."""
+        key = (path, content, stored if MASK.encode() in stored else b"")
+        if key not in self._versions:
+            try:
+                lines = split_lines(decode(content).text)
+            except InvalidError:
+                lines = []
+            if key[2]:
+                lines = masked_like(self.version(path, stored).lines, lines)
+            self._versions[key] = Version(path, lines)
+        return self._versions[key]
+
+    def candidates(self, cited: CitedText, renamed: str | None, files: Iterable[str]) -> list[str]:
+        """Select the few files that have most of the cited words, and the file's new name."""
+        origin = cited.old.path
+        names = [name.encode() for name in cited.subject.name[-2:]] if cited.subject else []
+        words = {word.encode() for line in cited.text for word in re.findall(r"\w{3,}", line)}
+        clues = [*names, *sorted(words, key=lambda word: (-len(word), word))[:_MOST_CLUES]]
+        is_named = cited.span is not None and cited.span.whole is not None
+        family = family_of(origin)
+        ranked: list[tuple[bool, int, int, str]] = []
+        related = [path for path in files if path != origin and family_of(path) == family]
+        for path in sorted(related, key=lambda path: distance(origin, path))[:_MOST_SEARCHED]:
+            if path not in self._searched:
+                is_secret = describe_secret_file(os.path.basename(path))
+                self._searched[path] = b"" if is_secret else self._tree.peek(path)
+            content = self._searched[path]
+            if not any(clue in content for clue in (names[-1:] if is_named else clues[:3])):
+                continue
+            if (count := sum(clue in content for clue in clues)) * 2 >= len(clues):
+                ranked.append((not _areas(path) <= _areas(origin), -count, len(ranked), path))
+        likeliest = [path for *_, path in sorted(ranked)[:_MOST_CANDIDATES]]
+        return list(
+            dict.fromkeys([renamed, *likeliest] if renamed and renamed != origin else likeliest)
+        )
+
+    def find(
+        self, cited: CitedText, stored: bytes, candidates: Iterable[str], renamed: str | None
+    ) -> tuple[str, Match] | None:
+        """Choose the candidate that the text went to. `renamed` is its file's name by Git."""
+        origin = cited.old.path
+        is_gone = renamed is None
+        found = []
+        for path in candidates:
+            if (content := self._read(path)) is None:
+                continue
+            is_like = similarity(line_set(stored), line_set(content)) >= 0.5
+            is_heir = path == renamed or (is_gone and is_like)
+            is_aside = not _areas(path) <= _areas(origin)
+            if is_aside and path != renamed:
+                continue
+            new = self.version(path, content, stored)
+            match = cited.find_in(new, is_same_file=is_heir)
+            if match is None or not (match.is_same or is_heir or cited.resembles(new, match.lines)):
+                continue
+            if path == renamed or self._is_arrival(cited, stored, path, match, is_heir):
+                is_named = match.is_namesake or (match.is_same and cited.subject is None)
+                rank = is_aside, not is_named, path != renamed, distance(origin, path)
+                found.append((rank, match.is_same, path, match))
+        # Of two with an equal claim, the edited one is taken: the other may be a copy.
+        return min(found)[2:] if found else None
+
+    def _is_arrival(
+        self, cited: CitedText, stored: bytes, path: str, match: Match, is_heir: bool
+    ) -> bool:
+        """Whether a file has gained the text since it was cited."""
+        base = self._base(cited, stored)
+        if base is None:  # there is no history to ask, so only the whole file is proof
+            return is_heir
+        names = [path, *self._tree.former_names(path)]
+        names = [name for name in names if name != cited.old.path]
+        unread = [name for name in names if (base, name) not in self._past]
+        contents = self._tree.contents([f"{base}:./{name}" for name in unread])
+        self._past |= {(base, name): past for name, past in zip(unread, contents, strict=True)}
+        for past in filter(None, (self._past[base, name] for name in names)):
+            before = cited.find_in(self.version(path, past, stored), is_same_file=is_heir)
+            if before and (before.is_same or not match.is_same):
+                return False
+        return not self._tree.is_incomplete
+
+    def _base(self, cited: CitedText, stored: bytes) -> str | None:
+        """The commit that the stored file was taken from or, if it was edited first, based on."""
+        key = cited.old.path, stored
+        if key not in self._origins:
+            self._origins[key] = self._origin(*key)
+        if (origin := self._origins[key]) is None:
+            return None
+        commit, parent, content = origin
+        # A version that lacks the text may come from the very commit that moved it out.
+        held = cited.find_in(self.version(cited.old.path, content, stored), is_same_file=True)
+        return commit if held or not parent else parent
+
+    def _origin(self, path: str, stored: bytes) -> tuple[str, str, bytes] | None:
+        """Find the committed version that is most like a stored file, with commit and parent."""
+        blob = b"blob %d\0%b" % (len(stored), stored)
+        ids = {hashlib.new(name, blob).hexdigest() for name in ("sha1", "sha256")}
+        versions = self._versions_of(path, "HEAD")
+        exact = [version for version in versions if version[2] in ids]
+        if not exact:  # it may be on another branch, or have been rebased or squashed away
+            others = self._versions_of(path, "--reflog", "--branches", "--remotes", "--not", "HEAD")
+            exact = [version for version in others if version[2] in ids]
+        if exact:
+            return exact[0][0], exact[0][1], stored
+        versions = versions[:_MOST_VERSIONS]
+        contents = self._tree.contents([blob_id for _, _, blob_id in versions])
+        own = line_set(stored)
+        scored = [
+            (similarity(own, line_set(content)), age, content)
+            for age, content in enumerate(contents)
+            if content
+        ]
+        if not scored:
+            return None
+        _, age, content = max(scored)
+        return versions[age][0], versions[age][1], content
+
+    def _versions_of(self, path: str, *revisions: str) -> list[tuple[str, str, str]]:
+        """List the commits that wrote a file, newest first, each with its parent and the blob."""
+        log = self._tree.git(
+            *(*LOG, "--format=%H %P", "--raw", "--no-abbrev", "--no-renames", "--no-color"),
+            *("--full-history", *revisions, "--", path),
+        )
+        entry = r"(?m)^(\w{40,}) ?(\w*).*\n+:\d+ \d+ \w+ (\w+) [AMT]"
+        return re.findall(entry, log.decode(errors="replace"))
+
+
+def distance(one: str, other: str) -> tuple[bool, int]:
+    """How far apart two paths are: whether their names differ, and how many folders between."""
+    (*here, name), (*there, other_name) = one.split("/"), other.split("/")
+    shared = 0
+    while shared < min(len(here), len(there)) and here[shared] == there[shared]:
+        shared += 1
+    return name != other_name, len(here) + len(there) - 2 * shared
+
+
+def _areas(path: str) -> set[str]:
+    return {"".join(groups).lower().replace("spec", "test") for groups in _ASIDE.findall(path)}

@@ -1,0 +1,159 @@
+"""Follow a citation to where its lines stand today, and keep the answer.
+
+This module is on the path of `recall`. Parsing and Git are imported only for a new answer.
+"""
+
+import os
+import re
+import time
+from collections.abc import Callable, Collection
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from kenning.model.citation import Freshness, Trail
+from kenning.model.records import NamedTuple
+from kenning.sources.tracking.cache import digest
+from kenning.sources.tracking.work_tree import WorkTree
+from kenning.workspace.location import Location
+
+if TYPE_CHECKING:
+    from kenning.sources.tracking.matching import CitedText
+    from kenning.sources.tracking.moves import MoveFinder
+
+Lines = tuple[int, int]
+
+#: Text that wasn't found is looked for again when one of these files or folders changes,
+_MOST_WATCHED = 2000
+#: and after this long in any case.
+_SEARCH_SECONDS = 600
+
+
+class _Answer(NamedTuple):
+    """A trail, and what it depends on besides the cited file."""
+
+    trail: Trail
+    #: A digest of the file that it leads to.
+    target: str | None = None
+    #: If the text wasn't found: digests of the work tree's stamps, and of the likeliest files.
+    stamps: str | None = None
+    candidates: str | None = None
+
+
+class Tracker:
+    def __init__(self, location: Location, read: Callable[[str], bytes | None]) -> None:
+        """`read` gives a file's content today, or None if there is no such file."""
+        self.tree = WorkTree(location)
+        self._read = read
+        self._sent: Collection[str] = location.remote_caller.files if location.remote_caller else ()
+        self._digests: dict[str, str] = {}
+        self._stamps: dict[tuple[str, bool], str] = {}
+
+    def follow(
+        self, path: str, lines: Lines, content_hash: str, stored: Callable[[], bytes]
+    ) -> Trail:
+        """Follow lines of a stored file, which `stored` reads only if it is needed."""
+        question, inputs = ("citation", path, lines, content_hash), self.digest_of(path)
+        kept = self.tree.cache.get(question, inputs)
+        known = _Answer(_trail_from(*kept[0]), *kept[1:]) if kept else None
+        if known and known.target != self._target_of(known.trail):
+            known = None
+        if known and (known.stamps is None or known.stamps == self._stamps_for(path)):
+            return known.trail
+        answer = self._work_out(path, lines, stored(), known)
+        self.tree.keep(question, inputs, answer)
+        return answer.trail
+
+    def digest_of(self, path: str) -> str:
+        if path not in self._digests:
+            self._digests[path] = digest(self._read(path))
+        return self._digests[path]
+
+    def _work_out(self, path: str, lines: Lines, stored: bytes, known: _Answer | None) -> _Answer:
+        from kenning.sources.tracking.matching import CitedText
+
+        cited = CitedText(self._finder.version(path, stored), lines)
+        here = None
+        if known is None and self._read(path) is not None:
+            here, is_settled = self._within(cited, stored, path)
+            if is_settled:
+                return _Answer(here, self._target_of(here))
+        if os.path.isabs(path) or not (self.tree.has_git or self._sent):
+            trail = here or (known.trail if known else Trail("missing"))
+            return _Answer(trail, self._target_of(trail), self._stamps_for(path))
+
+        stamps = self._stamps_for(path, is_listed_anew=True)
+        renamed = path if self._read(path) is not None else None
+        if renamed is None and self.tree.has_git:
+            renamed = self.tree.present_name(path)
+        paths = self._finder.candidates(cited, renamed, self._sent or self.tree.files)
+        candidates = digest(renamed, [(other, self.digest_of(other)) for other in paths])
+        if known and known.candidates == candidates:
+            return known._replace(stamps=stamps)
+        if found := self._finder.find(cited, stored, paths, renamed):
+            trail = Trail("moved" if found[1].is_same else "changed", found[0], found[1].lines)
+            if found[1].is_same:
+                return _Answer(trail, self._target_of(trail))
+        elif renamed:
+            trail = here or self._within(cited, stored, renamed)[0]
+        else:
+            trail = Trail("missing")
+        return _Answer(trail, self._target_of(trail), stamps, candidates)
+
+    def _within(self, cited: "CitedText", stored: bytes, path: str) -> tuple[Trail, bool]:
+        """Look in one file. Also say whether that settles it, whatever other files hold."""
+        from kenning.sources.line_tracking import usurpers
+
+        new = self._finder.version(path, self._read(path) or b"", stored)
+        match = cited.find_in(new, is_same_file=True)
+        if match is None:
+            others = usurpers(cited.old.lines, cited.lines, new.lines)
+            return Trail("changed", path, None, others), False
+        if not match.is_same:
+            return Trail("changed", path, match.lines), match.is_namesake or not cited.subject
+        is_in_place = (path, match.lines) == (cited.old.path, cited.lines)
+        return Trail("current" if is_in_place else "moved", path, match.lines), True
+
+    @cached_property
+    def _finder(self) -> "MoveFinder":
+        from kenning.sources.tracking.moves import MoveFinder
+
+        return MoveFinder(self.tree, self._read)
+
+    def _target_of(self, trail: Trail) -> str | None:
+        return self.digest_of(trail.path) if trail.path else None
+
+    def _stamps_for(self, path: str, *, is_listed_anew: bool = False) -> str:
+        """A digest that changes whenever text from `path` may have appeared in another file."""
+        from kenning.sources.tracking.languages import family_of
+
+        if not self.tree.has_git:
+            return digest([(sent, self.digest_of(sent)) for sent in self._sent])
+        family = family_of(path)
+        if (family, is_listed_anew) not in self._stamps:
+            if is_listed_anew:
+                watched = _watched(self.tree.files, family)
+                self.tree.keep(("watched", family), "", watched)
+            else:
+                watched = self.tree.cache.get(("watched", family), "") or []
+            period = time.time() // _SEARCH_SECONDS
+            stamps = digest(self.tree.state, period, self.tree.stamps(watched))
+            self._stamps[family, is_listed_anew] = self._stamps[family, False] = stamps
+        return self._stamps[family, is_listed_anew]
+
+
+def _watched(files: list[str], family: str) -> list[str]:
+    """Every folder, since a new file changes its stamp, and the files of one family."""
+    from kenning.sources.tracking.languages import family_of
+
+    related = [path for path in files if family_of(path) == family]
+    watched = dict.fromkeys([""])
+    for paths in (related, files):
+        folders = {path.rpartition("/")[0] + "/" for path in paths}
+        steps = {folder[: at.start()] for folder in folders for at in re.finditer("/", folder)}
+        watched |= dict.fromkeys([*sorted(steps), *related])
+    return list(watched)[:_MOST_WATCHED]
+
+
+def _trail_from(freshness: Freshness, path: str | None, *ranges: list[int] | None) -> Trail:
+    lines, usurpers = ((found[0], found[1]) if found else None for found in ranges)
+    return Trail(freshness, path, lines, usurpers)
