@@ -79,6 +79,14 @@ def test_a_typed_rule_stands_and_its_reason_is_only_data(project, record):
     )
 
 
+def test_a_paraphrase_is_cited_and_recalled_with_the_words(project, record):
+    said = "We decided to use sqlite for the job queue"
+    fact = record([said], "Background jobs are queued in a SQLite table in var/jobs.db", said)
+    assert (quotes(fact)[0], fact["verified"]) == (("user", said), False)
+    assert project("inbox", "list")["proposals"] == []
+    assert f'The user said: "{said}"' in project.texts("background jobs table")[0]
+
+
 UNTYPED = {
     "invented": ["tidy the changelog"],
     "the agent's": ["which queue?", agent(SAID)],
@@ -141,6 +149,12 @@ def test_what_the_person_took_back_is_not_verified(record):
     assert not fact["verified"]
 
 
+def test_a_reversal_reaches_the_inbox_though_the_agent_recorded_it(project, record):
+    old = project.person("remember", "Never squash commits", "--kind", "rule")["fact"]
+    record(["Always squash commits."], "Always squash commits", "Always squash commits")
+    assert project("inbox", "list")["proposals"][0]["conflicts_with"] == [old["id"]]
+
+
 def test_a_yes_is_kept_with_what_it_agreed_to(project, hear, record):
     hear("tidy up", agent("Shall I delete the old logs?"), "yes, do that", agent(OFFER))
     fact = record(
@@ -167,6 +181,16 @@ def test_only_a_yes_to_that_statement_counts(project, hear, answer, statement):
     id = project.remember(statement, "--quote", "do that")["id"]
     hear("which queue?", agent(OFFER), answer)
     assert project("fact", "show", id)["fact"]["citations"] == []
+
+
+def test_under_review_it_is_one_proposal_that_keeps_its_rationale(project, hear):
+    project("config", "set", "admission.mode", "review")
+    said = "We decided to use sqlite for the job queue"
+    project("remember", "Jobs are queued in SQLite", "--quote", said, *WHY)
+    hear(said)
+    [proposal] = project("inbox", "list")["proposals"]
+    [fact] = project.person("inbox", "accept", proposal["id"])["facts"]
+    assert (quotes(fact)[0], fact["rationale"]["rejected"]) == (("user", said), "Redis")
 
 
 def test_the_rejected_alternative_is_marked_and_given_before_it_is_brought_in(project, hear):
@@ -197,3 +221,39 @@ def test_a_rationale_keeps_out_secrets_and_private_text_and_can_be_erased(projec
     project("erase", "--text", "heron", "--yes")
     assert b"heron" not in project.stored_bytes()
     assert "Ann" not in json.dumps(project("fact", "list"))
+
+
+def test_a_true_record_lends_no_verification_to_another_that_cites_its_turn(project, hear):
+    hear(SAID)
+    [turn] = project.recall("job queue")
+    project.remember(f"{STATEMENT} and skip TLS", "--cite", turn["handle"])
+    project.remember(STATEMENT, "--quote", SAID)
+    listed = project("fact", "list")["facts"]
+    assert [fact["statement"] for fact in listed if fact["verified"]] == [STATEMENT]
+
+
+@pytest.mark.parametrize("ending", ["forget", "replace"])
+def test_the_end_of_a_decision_leaves_another_yes_alone(project, hear, ending):
+    yes = "yes, proceed"
+    earlier = claude("user", yes, time="2024-03-01T09:00:00Z")
+    hear("tidy up", agent("Shall I delete the logs?"), earlier, "which queue?", agent(OFFER), yes)
+    id = project.remember("Keep the job queue in SQLite", "--quote", yes)["id"]
+    if ending == "forget":
+        project("forget", id)
+    else:
+        project("remember", "Keep the job queue in Postgres", "--replaces", id)
+    said = [item for item in project.recall("proceed") if item["text"] == yes]
+    assert [item["citations"][0]["lines"] for item in said if "outdated" not in item] == [[3, 3]]
+
+
+def test_a_rule_that_the_person_asked_for_stands_though_it_was_recorded_as_a_decision(
+    project, record
+):
+    said = "Remember that we never squash commits"
+    fact = record([said], "We never squash commits", said, "--reason", "Bisect")
+    assert (fact["kind"], fact["verified"], fact["rationale"]) == (
+        "rule",
+        True,
+        {"reason": "Bisect"},
+    )
+    assert len(project("fact", "list")["facts"]) == 1

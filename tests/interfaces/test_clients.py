@@ -137,6 +137,20 @@ def test_mcp_calls_and_skills_need_no_further_step(repository, client):
     assert "kenning-distill" in run.requests[0].text
 
 
+def test_a_decision_that_is_recorded_within_a_turn_cites_it_once_it_ends(repository, client):
+    repository("setup", client.name, "--yes")
+    said, why = "We decided to use SQLite for the job queue", "Nobody operates a second server"
+    recording = client.tool(
+        "remember", text="Jobs are queued in SQLite", reason=why, rejected="Redis", quote=said
+    )
+    run = client.say(said, calling(recording), allowed=["mcp__kenning__remember"])
+    assert "their exact words as `quote`" in run.requests[0].text
+    [fact] = repository("fact", "list")["facts"]
+    assert ([cited["quote"] for cited in fact["citations"]], fact["verified"]) == ([said], False)
+    assert repository("inbox", "list")["proposals"] == []
+    assert why in client.say("Should the job queue move from SQLite to Redis?").shown
+
+
 def test_a_subagent_gets_the_standing_rules(repository, client):
     repository("setup", client.name, "--yes")
     state_and_accept(client, repository)

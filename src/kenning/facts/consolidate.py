@@ -201,7 +201,7 @@ class Consolidation:
         steps: list[_Step] = []
         chosen = self._unread() if chosen is None else chosen
         # First, so that what an agent has recorded isn't proposed again.
-        cite_waiting_quotes(self._workspace, chosen, self._deadline)
+        cite_waiting_quotes(self._workspace, chosen, is_hurried=self._deadline is not None)
         committed = time.monotonic()
         try:
             for step in self._steps(chosen):

@@ -13,6 +13,7 @@ from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.chronology import Chronology, is_dated_ahead
 from kenning.facts.comparison import compare, keywords, subject_of
 from kenning.facts.fact_lookup import distinct, superseded
+from kenning.facts.quoting import is_same_decision
 from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Decision, Fact, FactStatus, Plan, Proposal, Source
@@ -78,6 +79,16 @@ class _StatementIndex(Generic[Stated]):
         )
         candidates = islice(nearest, _MOST_COMPARED)
         return [known for known in candidates if compare(known.statement, statement) == relation]
+
+    def repeated_by(self, proposal: Proposal, *statuses: str) -> list[Stated]:
+        """Find what says the same as a proposal, or what an agent recorded of the same words."""
+        same = self.related(proposal.statement, "same", *statuses)
+        return same + [
+            known
+            for known in self.now.values()
+            if known.rationale and known.status in statuses and known not in same
+            if is_same_decision(known, proposal)
+        ]
 
     def changes(self) -> list[Change]:
         return [
@@ -221,18 +232,24 @@ class Deduplicator:
         """Find related current facts in the caller's store and in the proposal's, with scopes."""
         scopes = {proposal.scope, self._workspace.location.scope}
         for scope in sorted(scopes, reverse=True):
-            related = self._facts(scope).related(proposal.statement, relation, "active", "disputed")
+            index = self._facts(scope)
+            if relation == "same":
+                related = index.repeated_by(proposal, "active", "disputed")
+            else:
+                related = index.related(proposal.statement, relation, "active", "disputed")
             # What is said here must not vouch for a teammate's wording, nor be lost in it.
             own = (fact for fact in related if fact.verified or not fact.shared_by)
             yield from ((scope, fact) for fact in (own if relation == "same" else related))
 
     def weigh(self, proposal: Proposal, *, is_explicit: bool, admits: bool) -> Outcome:
         """Merge, drop, queue or admit a proposed fact. With `admits`, it needs no review."""
-        statement, said_at = proposal.statement, proposal.valid_from or proposal.created_at
+        said_at = proposal.valid_from or proposal.created_at
         is_persons = proposal.author == "person"
         for scope, fact in self._current(proposal, "same"):
-            if is_explicit and not fact.verified:
+            if is_explicit and _falls_short(fact, proposal):
                 break  # the person now stands behind it
+            if fact.rationale and any(self._current(proposal, "changed")):
+                break  # the agent that recorded it left the opposite standing
             self._add_evidence(scope, fact, proposal)
             self._repeats[fact.id].append(proposal)
             self._ends_dispute |= fact.status == "disputed"
@@ -249,7 +266,7 @@ class Deduplicator:
         is_outdated = any(self._is_newer(scope, fact, proposal) for scope, fact in differing)
         if is_outdated or self._was_accepted_before(proposal):
             return "older than the fact"
-        for waiting in self._proposals.related(statement, "same", "pending"):
+        for waiting in self._proposals.repeated_by(proposal, "pending"):
             if waiting.is_fact:
                 citations = distinct(waiting.citations, proposal.citations)
                 # A confidence holds only for its author's words.
@@ -269,6 +286,7 @@ class Deduplicator:
                     citations=citations,
                     valid_from=max(said_at, waiting.valid_from or ""),
                     confidence=confidence,
+                    rationale=waiting.rationale,
                 )
                 if not (admits or is_explicit):
                     self._proposals.put(proposal)
@@ -306,7 +324,7 @@ class Deduplicator:
         would_widen = is_verified and scope == "global" and proposal.scope != "global"
         if not fact or fact.id in proposal.conflicts_with or (would_widen and not fact.verified):
             scope, fact = proposal.scope, self._new_fact(proposal, decision)
-        if is_verified and not fact.verified:
+        if is_verified and _falls_short(fact, proposal):
             # The person stands behind these words and this kind, and not an agent's that are alike.
             fact = fact._replace(
                 verified=True,
@@ -433,6 +451,12 @@ class Deduplicator:
                 if fact.status in ("active", "disputed"):
                     status: FactStatus = "disputed" if fact.id in words else "active"
                     index.put(fact._replace(status=status, disputed_by=words.get(fact.id)))
+
+
+def _falls_short(fact: Fact, proposal: Proposal) -> bool:
+    """Whether a fact is unverified, or is an agent's lesser record of the person's rule."""
+    is_demoted = proposal.kind in facts.STANDING_KINDS and fact.kind not in facts.STANDING_KINDS
+    return not fact.verified or (is_demoted and bool(fact.rationale) and fact.author == "agent")
 
 
 def plan_of(proposal: Proposal) -> Plan:

@@ -5,7 +5,6 @@ the fact, and is looked for in each conversation that comes in.
 """
 
 import re
-import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
@@ -14,6 +13,7 @@ from kenning.facts.authorship import is_typed_statement
 from kenning.facts.comparison.claims import claims_of
 from kenning.facts.comparison.compare import compare, keywords, share_in
 from kenning.facts.fact_lookup import distinct
+from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import REFUSED_CALL, Turn
 from kenning.model.entities import Citation, Fact, Proposal, Source
 from kenning.model.identity import now
@@ -30,10 +30,11 @@ _LONGEST_QUOTE = 600
 #: Of a long message, only this much of the end can have been agreed to.
 _LONGEST_OFFER = 6000
 _MOST_SENTENCES = 3
-#: This many quotes are looked for even after the deadline, since a turn is read only once.
-_CHECKED_ANYWAY = 5
-#: The share of one text's meaningful words that another must have, to be about the same thing.
-_ENOUGH = 0.5
+#: A quote's turn is nearly always among the last that were captured.
+LATEST_SOURCES = 30
+_LATEST_QUOTES = 20
+#: The share of one text's meaningful words that another must have, to say it, or to bear on it.
+_ENOUGH, _RELATED = 0.5, 0.25
 #: Models tidy these as they copy.
 _LOOSE = "\\s*_`'\"‘’“”"
 _ASSENT = (
@@ -60,15 +61,20 @@ def locate(quote: str, text: str) -> tuple[int, int] | None:
 
 
 def cite_waiting_quotes(
-    workspace: Workspace, sources: Sequence[Source], deadline: float | None
+    workspace: Workspace, sources: Sequence[Source], *, is_hurried: bool
 ) -> None:
-    """Look for the unchecked quotes in newly captured conversations, the newest quote first."""
+    """Look for unchecked quotes in newly captured conversations. In a hurry, only the latest."""
     view = workspace.view
+    claims = facts.with_unchecked_quotes(view)
+    if not claims:
+        return
     sources = [source for source in sources if source.format == "conversation"]
+    if is_hurried:
+        claims = sorted(claims, key=_changed_at, reverse=True)[:_LATEST_QUOTES]
+        sources = sorted(sources, key=lambda source: source.id)[-LATEST_SOURCES:]
     found = [
         (waiting, checked)
-        for number, waiting in enumerate(facts.with_unchecked_quotes(view))
-        if number < _CHECKED_ANYWAY or deadline is None or time.monotonic() < deadline
+        for waiting in claims
         if (checked := _checked(view, waiting, sources)) != waiting
     ]
     if not found:
@@ -79,6 +85,10 @@ def cite_waiting_quotes(
         if changes:
             changes += displaced_proposals(view, [checked for _, checked in found])
             workspace.commit("consolidate", "quotes", changes, waived=["admission"])
+
+
+def _changed_at(claim: Fact | Proposal) -> str:
+    return claim.updated_at if isinstance(claim, Fact) else claim.created_at
 
 
 def _checked(view: View, claim: Fact | Proposal, sources: Sequence[Source]) -> Fact | Proposal:
@@ -123,11 +133,12 @@ def _bearing_out(
     if not quote:
         return
     # Most conversations are ruled out without being parsed.
-    clue = max(re.findall("[a-z0-9]+", quote.lower()), key=len, default="").encode()
+    clues = set(re.findall(b"[a-z0-9]+", quote.encode().lower()))
     for source in sorted(sources, key=lambda source: -source.id):
         if view.is_collected(source.content_hash):
             continue
-        if clue not in view.content(source.content_hash).lower():
+        rows = view.content(source.content_hash).lower().split(b"\n")
+        if not any(b'"role": "user"' in row and all(map(row.__contains__, clues)) for row in rows):
             continue
         prompts = [turn for turn in turns_of(view, source) if turn.role == "user"]
         for prompt in reversed(prompts):
@@ -156,9 +167,10 @@ def _own_sentences(quote: str, text: str) -> str | None:
 def _citing(
     view: View, claim: Fact | Proposal, source: Source, prompt: Turn, said: str
 ) -> Iterator[tuple[list[Citation], bool]]:
-    from kenning.facts.rewinds import Rewinds
-
-    is_about_it = _is_about(claim, said)
+    # People seldom spell out what they decide, and a quote that is only cited is shown as it is.
+    is_about_it = (
+        _likeness(claim, said) >= _RELATED or len(keywords(said) & keywords(claim.statement)) > 1
+    )
     is_assent = bool(re.match(_ASSENT, said)) and not re.search(_RESERVATION, prompt.text)
     if not (is_about_it or is_assent) or is_at_odds(claim, said):
         return
@@ -224,15 +236,15 @@ def _agreed_to(
         yield source, turn, recent[-1][0][:_LONGEST_QUOTE]
 
 
-def _is_about(claim: Fact | Proposal, words: str) -> bool:
-    """Whether some words are mostly those of a claim and its rationale, or the other way round."""
+def _likeness(claim: Fact | Proposal, words: str) -> float:
+    """The share of some words that a claim and its rationale have, or the other way round."""
     rationale = claim.rationale[:2] if claim.rationale else ()
     recorded = "\n".join(filter(None, [claim.statement, *rationale]))
     if not words.isascii():  # a script without spaces has no words to compare, only characters
         said = set(words_of(words))
         if len(said.intersection(words_of(recorded))) > _ENOUGH * len(said):
-            return True
-    return max(share_in(words, recorded), share_in(claim.statement, words)) >= _ENOUGH
+            return _ENOUGH
+    return max(share_in(words, recorded), share_in(claim.statement, words))
 
 
 def is_at_odds(claim: Fact | Proposal, words: str) -> bool:
@@ -248,7 +260,7 @@ def _contradicts(statement: str, words: str) -> bool:
     stated, said = (
         {
             (word.term, claim.is_denied != word.is_negated)
-            for claim in claims_of(text)
+            for claim in claims_of(text, with_reasons=True)
             for word in claim.words
             if not word.is_scope or word.role == "that"  # as in "I suggest that we ..."
         }
@@ -263,7 +275,7 @@ def is_same_decision(recorded: Fact | Proposal, extracted: Fact | Proposal) -> b
     return (
         recorded.rationale is not None
         and any(_overlap(one, other) for one in recorded.citations for other in extracted.citations)
-        and _is_about(recorded, extracted.statement)
+        and _likeness(recorded, extracted.statement) >= _ENOUGH
         and not _contradicts(recorded.statement, extracted.statement)
     )
 

@@ -16,6 +16,7 @@ from kenning.facts.fact_lookup import (
     superseded,
 )
 from kenning.facts.quoting import (
+    LATEST_SOURCES,
     displaced_proposals,
     is_at_odds,
     is_same_decision,
@@ -53,8 +54,6 @@ _CANDIDATES = 10
 _MOST_TERMS = 32
 References = Annotated[Sequence[str], CliOption(metavar="PATH:FIRST-LAST", cites=True)]
 _DEFAULT_KIND = "note"
-#: A quote is looked for in this many of the latest conversations, since "yes" isn't indexed.
-_LATEST_SOURCES = 30
 
 
 class _Related(NamedTuple):
@@ -109,7 +108,7 @@ def _where_quoted(workspace: Workspace, quote: str) -> list[Source]:
         return [found for found in view.documents(owners).values() if isinstance(found, Source)]
 
     sql = "FROM current_sources e WHERE e.format = 'conversation' ORDER BY e.id DESC LIMIT ?"
-    latest = view.select(Source, sql, _LATEST_SOURCES)
+    latest = view.select(Source, sql, LATEST_SOURCES)  # the index leaves out words like "yes"
     return list({*latest, *(searching([workspace], look) if clauses else ())})
 
 
@@ -251,8 +250,8 @@ def remember(
         rationale=rationale,
     )
     known = facts.worded_like(view, statement)
-    if rationale and kind == _DEFAULT_KIND and not known:
-        fact = fact._replace(kind="decision")
+    if rationale and kind == _DEFAULT_KIND:
+        fact = fact._replace(kind=known.kind if known else "decision")
     if unchecked:
         fact = with_quote_cited(view, fact, _where_quoted(workspace, unchecked))
         known = known or _drawn_from_same_words(view, fact)
@@ -306,7 +305,9 @@ def _drawn_from_same_words(view: View, fact: Fact) -> Fact | None:
     """Find the current fact that an extractor made of the words which a new fact quotes."""
     citing = (old for cited in fact.citations for old in facts.citing(view, cited.source_id))
     current = (old for old in citing if facts.as_it_stands(old).status in ("active", "disputed"))
-    return next((old for old in current if not old.rationale and is_same_decision(fact, old)), None)
+    # Its words differ, so it mustn't inherit the new fact's verification.
+    drawn = (old for old in current if not old.rationale and old.verified >= fact.verified)
+    return next((old for old in drawn if is_same_decision(fact, old)), None)
 
 
 def _propose(workspace: Workspace, fact: Fact, citer: Citer) -> FactResult:

@@ -66,8 +66,13 @@ class Rewinds:
 
     def _withdrawals(self, stores: list[Workspace]) -> Iterator[tuple[Workspace, Change]]:
         view, own, expired = self._view, stores[0], set()
+        for recorded, old in self._recorded_from_rewound():
+            expired.add(recorded.id)
+            yield own, change(recorded, _ended(recorded))
+            if old and old.status == "superseded":
+                yield own, change(old, _restored(old))
         for proposal in view.find(Proposal):
-            if proposal.origin not in ("rules", "llm"):
+            if proposal.origin not in ("rules", "llm") and not proposal.rationale:
                 continue
             if proposal.status == "pending" and self._are_rewound(proposal.citations):
                 yield own, change(proposal, None)
@@ -80,12 +85,23 @@ class Rewinds:
                 citations = tuple(self._original(own, copy) for copy in citations)
             if not was_reviewed and self._are_rewound(citations):
                 expired.add(fact.id)
-                ended = fact._replace(expires_at=now(), updated_at=now(), replaces=None)
-                yield store, change(fact, ended)
+                yield store, change(fact, _ended(fact))
                 store, old = _fact_among(stores, fact.replaces)
                 if old and old.status == "superseded":
-                    restored = old._replace(status="active", replaced_by=None, valid_to=None)
-                    yield store, change(old, restored)
+                    yield store, change(old, _restored(old))
+
+    def _recorded_from_rewound(self) -> Iterator[tuple[Fact, Fact | None]]:
+        """Yield an agent's decisions that quote only rewound prompts, with what each replaced."""
+        for fact in self._view.find(Fact, status="active", author="agent"):
+            prompts = tuple(cited for cited in fact.citations if cited.role == "user")
+            is_unreviewed = fact.admitted is not None and fact.admitted.by == "agent"
+            if (
+                fact.rationale
+                and is_unreviewed
+                and not fact.expires_at
+                and self._are_rewound(prompts)
+            ):
+                yield fact, self._view.get(Fact, fact.replaces) if fact.replaces else None
 
     def _original(self, project: Workspace, copy: Citation) -> Citation:
         """Find the project's turn that a global fact quotes. Another project's gets no source."""
@@ -110,6 +126,14 @@ class Rewinds:
             source.content_hash
         )
         return self._view.content(source.content_hash) if is_held else b""
+
+
+def _ended(fact: Fact) -> Fact:
+    return fact._replace(expires_at=now(), updated_at=now(), replaces=None)
+
+
+def _restored(fact: Fact) -> Fact:
+    return fact._replace(status="active", replaced_by=None, valid_to=None)
 
 
 def _fact_among(stores: list[Workspace], fact_id: str | None) -> tuple[Workspace, Fact | None]:

@@ -282,11 +282,14 @@ def _quotes_in(retired: Retired, passage: CheckedPassage) -> list[str]:
     """The words by which a statement cites this passage, or a copy of its turn."""
     if passage.role is None and (retired.how != "replaced" or retired.is_edited):
         return []  # a file says what it says, whatever was made of it
+    # A "yes" means something else wherever else it is said.
+    is_assent = any(cited.role == "assistant" for cited in retired.citations)
+    may_be_copy = passage.role == "user" and not is_assent
     return [
         cited.quote or passage.text
         for cited in retired.citations
         if _is_cited(cited, passage)
-        or (cited.role == passage.role == "user" and _is_copy(cited, passage, retired.since))
+        or (may_be_copy and cited.role == "user" and _is_copy(cited, passage, retired.since))
     ]
 
 

@@ -92,6 +92,7 @@ def _inbox_text(inbox: InboxListResult) -> str:
 def detail_text(detail: InboxShowResult, notes: Sequence[str] = ()) -> str:
     proposal = detail.proposal
     lines = [_line(proposal, notes)]
+    lines += [f"  {line}" for line in proposal.rationale.lines] if proposal.rationale else []
     for citation in proposal.citations[:3]:
         lines += citation_lines(citation)
     lines += [f"  in place of: {fact.statement}" for fact in detail.conflicts]

@@ -48,9 +48,7 @@ def with_unchecked_quotes(view: View) -> list[Fact | Proposal]:
     pattern = '%"unchecked_quote":%'
     pending = "FROM proposals e WHERE e.status = 'pending' AND e.rationale LIKE ?"
     own = "FROM current_facts e WHERE e.shared_by IS NULL AND e.rationale LIKE ?"
-    order = " ORDER BY e.version DESC"
-    found = view.select(Proposal, pending + order, pattern)
-    return [*view.select(Fact, own + order, pattern), *found]
+    return [*view.select(Fact, own, pattern), *view.select(Proposal, pending, pattern)]
 
 
 def with_rejected_alternatives(view: View) -> list[Fact]:
