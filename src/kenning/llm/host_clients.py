@@ -160,7 +160,8 @@ class _Claude(HostClient):
         # `--bare` would be quicker, but it ignores the user's login.
         arguments = ["-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--max-turns", "1"]
         arguments += ["--no-session-persistence", "--output-format", "json", *self._model_flag]
-        arguments += ["--system-prompt-file", instructions.name]
+        # Some models always think, and that counts against the reply's length.
+        arguments += ["--system-prompt-file", instructions.name, "--effort", "low"]
         variables = {
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self._settings.reply_tokens),
             "CLAUDE_CODE_MAX_RETRIES": str(self._settings.retries),
