@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kenning.facts.comparison import agrees, compare, keywords, subject_of
+from kenning.facts.comparison import agrees, compare, keywords, rough_keywords, subject_of
 
 SAME = """
 use tabs | Use tabs.
@@ -512,7 +512,9 @@ def test_what_may_be_a_reversal_is_no_repeat():
 
 
 def test_related_statements_share_a_keyword():
-    assert all(keywords(old) & keywords(new) for old, new in pairs(SAME) + pairs(CHANGED))
+    for keys in (keywords, rough_keywords):
+        related = pairs(SAME) + pairs(CHANGED)
+        assert [(old, new) for old, new in related if not keys(old) & keys(new)] == []
 
 
 @pytest.mark.parametrize(

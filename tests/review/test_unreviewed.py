@@ -16,12 +16,12 @@ from tests.review.test_inbox import inbox, say
 class Scored(RuleExtractor):
     """Finds the given statements, each with its confidence, in the turns that hold them."""
 
-    def __init__(self, confidences, kind):
-        self._confidences, self._kind = confidences, kind
+    def __init__(self, confidences, kind, prefix):
+        self._confidences, self._kind, self._prefix = confidences, kind, prefix
 
     def extract(self, batch, *_):
         findings = [
-            (turn, Finding(words, words, self._kind, confidence=confidence))
+            (turn, Finding(self._prefix + words, words, self._kind, confidence=confidence))
             for turn in batch
             for words, confidence in self._confidences.items()
             if turn.role == "user" and words in turn.text
@@ -29,10 +29,10 @@ class Scored(RuleExtractor):
         return Extracted(findings, Counter())
 
 
-def extract(project, confidences, kind="decision"):
+def extract(project, confidences, kind="decision", prefix=""):
     project.aim()
     with Workspace(Caller(str(project.root))) as workspace:
-        return Consolidation(workspace, Scored(confidences, kind)).run()
+        return Consolidation(workspace, Scored(confidences, kind, prefix)).run()
 
 
 def hear(project, confidences, kind="decision", **options):

@@ -11,7 +11,8 @@ from kenning.commit.change import Change, change
 from kenning.commit.validators import STAGED_VALIDATORS, Validator
 from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.chronology import Chronology, is_dated_ahead
-from kenning.facts.comparison import compare, keywords, subject_of
+from kenning.facts.comparison import compare, keywords, rough_keywords, subject_of
+from kenning.facts.comparison.compare import claimed_words
 from kenning.facts.fact_lookup import distinct, superseded
 from kenning.facts.quoting import is_same_decision
 from kenning.facts.rewinds import Rewinds
@@ -66,17 +67,23 @@ class _StatementIndex(Generic[Stated]):
 
     def put(self, entity: Stated) -> None:
         if entity.id not in self.now or self.now[entity.id].statement != entity.statement:
-            for word in index_keys(entity.statement):
+            for word in self._keys(entity.statement):
                 self._by_keyword[word][entity.id] = None
         self.now[entity.id] = entity
 
+    def _keys(self, statement: str) -> frozenset[str]:
+        return index_keys(statement)
+
+    def _nearest(self, statement: str) -> list[str]:
+        return [id for id, _ in self.sharing(index_keys(statement)).most_common()]
+
+    def sharing(self, keys: Iterable[str]) -> Counter[str]:
+        """Count, by id, how many of these keys each entity has."""
+        return Counter(id for key in keys for id in self._by_keyword.get(key, ()))
+
     def related(self, statement: str, relation: str, *statuses: str) -> list[Stated]:
-        shared = Counter(
-            id for word in index_keys(statement) for id in self._by_keyword.get(word, ())
-        )
-        nearest = (
-            self.now[id] for id, _ in shared.most_common() if self.now[id].status in statuses
-        )
+        found = (self.now[id] for id in self._nearest(statement))
+        nearest = (known for known in found if known.status in statuses)
         candidates = islice(nearest, _MOST_COMPARED)
         return [known for known in candidates if compare(known.statement, statement) == relation]
 
@@ -96,6 +103,17 @@ class _StatementIndex(Generic[Stated]):
             for id, entity in self.now.items()
             if entity != self._before.get(id)
         ]
+
+
+class _ProposalIndex(_StatementIndex[Proposal]):
+    """Finds repeats without parsing every proposal, since an untended inbox has thousands."""
+
+    def _keys(self, statement: str) -> frozenset[str]:
+        return rough_keywords(statement) or index_keys(statement)
+
+    def _nearest(self, statement: str) -> list[str]:
+        keys = self._keys(claimed_words(statement) or statement)
+        return [id for id, count in self.sharing(keys).most_common() if 3 * count >= len(keys)]
 
 
 def index_keys(statement: str) -> frozenset[str]:
@@ -118,8 +136,8 @@ class Deduplicator:
         self._ends_dispute = False
 
     @cached_property
-    def _proposals(self) -> _StatementIndex[Proposal]:
-        return _StatementIndex(self._workspace.view.find(Proposal))
+    def _proposals(self) -> _ProposalIndex:
+        return _ProposalIndex(self._workspace.view.find(Proposal))
 
     def _global_store(self) -> Workspace:
         from kenning.workspace.creation import ensure_store
@@ -426,10 +444,16 @@ class Deduplicator:
         proposals = list(self._proposals.now.values())
         for proposal in proposals:
             ours.update(proposal.conflicts_with)
+        # A new dispute needs a proposal or a fact that is new too.
+        touched = {str(edit.id) for edit in self._proposals.changes()}
+        for index in self._indexes.values():
+            for edit in index.changes():
+                statement = index.now[str(edit.id)].statement
+                touched.update(self._proposals.sharing(rough_keywords(statement)))
         opposed = (
             known
             for known in proposals
-            if known.status == "pending"
+            if known.status == "pending" and (known.conflicts_with or known.id in touched)
             if known.conflicts_with or any(self._current(known, "changed"))
         )
         for proposal in self.in_order(opposed):

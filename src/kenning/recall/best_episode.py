@@ -8,6 +8,7 @@ from kenning.recall.episode_items import MatchedEpisode, item_key
 from kenning.recall.items import Item
 from kenning.recall.query import parse_query
 from kenning.recall.replaced import current_first
+from kenning.recall.unconfirmed import UnconfirmedStatements
 from kenning.workspace.searching import Opened
 
 _CHARACTERS_A_TOKEN = 4
@@ -20,12 +21,17 @@ _RUNNERS_UP = 3
 
 
 def with_best_episode(
-    opened: Opened, query: str, leaders: Sequence[Item], rest: Iterator[Item], budget: int
+    opened: Opened,
+    query: str,
+    leaders: Sequence[Item],
+    rest: Iterator[Item],
+    budget: int,
+    unconfirmed: UnconfirmedStatements,
 ) -> Iterator[Item]:
     """Yield the leading matches, the parts that complete the best episode, and then the rest."""
     question = parse_query(query, opened.searcher)
     best = next(item for item in leaders if item.is_turn)
-    subject = gather(opened, question, [best], lambda _: True, 1)
+    subject = gather(opened, question, [best], lambda _: True, 1, unconfirmed)
     characters = budget * _CHARACTERS_A_TOKEN
     whole = _WHOLE * characters
     amendments = [
@@ -63,7 +69,9 @@ def _completion(matched: MatchedEpisode, characters: int) -> Iterator[Item]:
         yield from matched.whole()
         return
     room = _ESSENTIALS * characters
-    for part in chain(matched.conclusion(), islice(matched.persons_words(), 8)):
+    lasting, said = islice(matched.lasting_words(), 3), islice(matched.persons_words(), 8)
+    parts = {item_key(part): part for part in chain(lasting, matched.conclusion(), said)}
+    for part in parts.values():
         if len(part.text) <= room:
             room -= len(part.text)
             yield part

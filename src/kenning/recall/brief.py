@@ -12,6 +12,7 @@ from kenning.recall.items import Item
 from kenning.recall.labels import render_run, runs_of
 from kenning.recall.later_work import later_work
 from kenning.recall.query import RecallQuery
+from kenning.recall.unconfirmed import UnconfirmedStatements
 from kenning.workspace.searching import Opened
 
 #: The best episode is given whole if it takes at most this share of the room; any other, this.
@@ -46,9 +47,10 @@ def gather(
     matches: Iterable[Item],
     is_wanted: Callable[[Item], bool],
     most: int,
+    unconfirmed: UnconfirmedStatements,
 ) -> Subject:
     """Group matching turns and commits into episodes, and look for what came after each."""
-    reader = EpisodeReader(opened.store)
+    reader = EpisodeReader(opened.store, unconfirmed)
     episodes: list[MatchedEpisode] = []
     for item in matches:
         # Once there are enough, no further conversation is read.
@@ -112,6 +114,7 @@ def _essentials(matched: MatchedEpisode, most_if_whole: float) -> Iterator[Item]
         yield from matched.persons_words()
         yield from matched.whole()
     else:
+        yield from islice(matched.lasting_words(), _FIRST_REMARKS)
         yield from matched.conclusion()
         yield from islice(matched.persons_words(), _FIRST_REMARKS)
 

@@ -13,6 +13,7 @@ from kenning.recall.handles import citation_handle, turn_handle
 from kenning.recall.items import EpisodeSummary, Item, item_of_turn
 from kenning.recall.opening_words import standing_title
 from kenning.recall.replaced import OutdatedTurns
+from kenning.recall.unconfirmed import UnconfirmedStatements
 from kenning.recall.vocabulary import has_subject_terms
 from kenning.sources.source_lookup import current_series
 from kenning.store.redactions import masked_turn
@@ -31,9 +32,16 @@ _ROUTINE = ("commit", "comit", "push", "continue", "thank")
 class MatchedEpisode:
     """An episode, and the passages of it that a search has found, best first."""
 
-    def __init__(self, episode: Episode, best: Item, outdated: OutdatedTurns) -> None:
+    def __init__(
+        self,
+        episode: Episode,
+        best: Item,
+        outdated: OutdatedTurns,
+        unconfirmed: UnconfirmedStatements | None,
+    ) -> None:
         self.episode = episode
         self._outdated = outdated
+        self._unconfirmed = unconfirmed
         self.matches = [best]
         #: The handle of a sequel that says that it changes something.
         self.changed_by: str | None = None
@@ -97,7 +105,16 @@ class MatchedEpisode:
         if (key := _key_of_item(item)) not in self._numbers:
             return item
         summary = None if item.commit else self._summary_at(key)
-        return item._replace(episode=summary, changed_by=self.changed_by)
+        return self._marked(item)._replace(episode=summary, changed_by=self.changed_by)
+
+    def _marked(self, item: Item) -> Item:
+        return self._unconfirmed.marked(item) if self._unconfirmed else item
+
+    def lasting_words(self) -> Iterator[Item]:
+        """The passages that confident proposals quote, latest first."""
+        for pair in reversed(self.dialogue):
+            if self._unconfirmed and self._unconfirmed.may_quote(pair[1].id):
+                yield from (item for item in self._items(pair) if item.unconfirmed)
 
     def persons_words(self) -> Iterator[Item]:
         """The request, then what else the person said, latest first. Of a long turn, its start."""
@@ -157,7 +174,7 @@ class MatchedEpisode:
 
     def _items(self, pair: SourcedTurn) -> list[Item]:
         if (key := _key(pair)) not in self._pieces:
-            self._pieces[key] = self._cut(pair)
+            self._pieces[key] = list(map(self._marked, self._cut(pair)))
         summary = self._summary_at(key)
         return [
             item._replace(episode=summary, changed_by=self.changed_by) for item in self._pieces[key]
@@ -185,8 +202,9 @@ class MatchedEpisode:
 class EpisodeReader:
     """Groups one store's matches by episode. It reads each conversation once."""
 
-    def __init__(self, store: Workspace) -> None:
+    def __init__(self, store: Workspace, unconfirmed: UnconfirmedStatements | None = None) -> None:
         self._view = store.view
+        self._unconfirmed = unconfirmed
         self._outdated = OutdatedTurns.of(store)
         self._episodes: dict[_TurnKey, Episode] = {}
         #: For each source that has been read, the episodes of its conversation still to be cut.
@@ -200,7 +218,8 @@ class EpisodeReader:
             return None
         matched = self._matched.get(first := _key(episode.turns[0]))
         if matched is None:
-            matched = self._matched[first] = MatchedEpisode(episode, item, self._outdated)
+            matched = MatchedEpisode(episode, item, self._outdated, self._unconfirmed)
+            self._matched[first] = matched
         elif item_key(item) not in map(item_key, matched.matches):
             matched.matches.append(item)
         return matched

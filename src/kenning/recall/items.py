@@ -87,6 +87,8 @@ class Item(NamedTuple):
     changed_by: str | None = None
     #: How near it is to the query in meaning, if a model was asked. An answer has about 0.8.
     similarity: float | None = None
+    #: Set on a turn that a confident proposal quotes: its statement, which nobody has confirmed.
+    unconfirmed: str | None = None
 
     @property
     def is_turn(self) -> bool:

@@ -1,5 +1,6 @@
 """Items as text: a label that says where each is from, and its words in a fence."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
@@ -16,6 +17,7 @@ _LONGEST_LABEL = 1000
 _LONGEST_SPEAKER = 60
 _LONGEST_SENTENCE = 300
 _FILES_NAMED = 3
+_SHARE_ALREADY_SAID = 0.75
 
 
 def render_item(item: Item) -> str:
@@ -25,6 +27,9 @@ def render_item(item: Item) -> str:
     parts = [one_line(part, _LONGEST_LABEL) for part in label if part]
     parts += [FLAGS[item.freshness]] if item.freshness in FLAGS else []
     parts += ["disputed"] if item.status else []
+    if item.unconfirmed:  # its mark has the date
+        parts = [part for part in parts if part != local_day(item.date or "")]
+        parts.append(_unconfirmed_mark(item))
     if item.outdated:
         is_partly = bool(item.outdated_sentences)
         parts.append(outdated_mark(item.outdated, item.replaced_by, is_partly=is_partly))
@@ -37,12 +42,26 @@ def render_item(item: Item) -> str:
     if item.commit and item.commit.command:
         made_at = citation_handle(item.scope, item.commit.command)
         parts.append(f"made in conversation {one_line(made_at, _LONGEST_LABEL)}")
-    text = item.text
+    text = item.text + _meaning(item, [item])
     if item.disputed_by:
         text += f"\nSaid since, and not yet decided: {item.disputed_by}"
     for sentence in item.outdated_sentences or ():
         text += f"\nNo longer holds: {one_line(sentence, _LONGEST_SENTENCE)}"
     return defuse(f"[{' | '.join(parts)}]\n{fenced(printable(text))}\n")
+
+
+def _unconfirmed_mark(item: Item) -> str:
+    return f"said on {local_day(item.date or '')}, not confirmed"
+
+
+def _meaning(item: Item, shown: Sequence[Item]) -> str:
+    """Add an unconfirmed statement if the turns beside it don't say it, as a "yes" doesn't."""
+    if not item.unconfirmed:
+        return ""
+    wanted = set(re.findall(r"\w+", item.unconfirmed.lower()))
+    said = re.findall(r"\w+", " ".join(turn.text for turn in shown).lower())
+    is_said = len(wanted.intersection(said)) >= _SHARE_ALREADY_SAID * len(wanted)
+    return "" if is_said else f"\nTaken to mean: {one_line(item.unconfirmed, _LONGEST_LABEL)}"
 
 
 def _changed_mark(handle: str) -> str:
@@ -130,13 +149,17 @@ def render_run(run: Sequence[Item]) -> str:
     if len(run) == 1:
         return render_item(run[0])
     first, last = run[0].citations[0], run[-1].citations[0]
-    turns = (_spoken(item.author, item.text) for item in run)
+    turns = (_spoken(item.author, [item], run) for item in run)
     handle = citation_handle(run[0].scope, first._replace(lines=(first.lines[0], last.lines[1])))
-    return render_item(run[0]._replace(handle=handle, author=None, text="\n".join(turns)))
+    text = "\n".join(turns)
+    return render_item(run[0]._replace(handle=handle, author=None, text=text, unconfirmed=None))
 
 
-def _spoken(author: str | None, text: str) -> str:
-    return f"{one_line(author or '', _LONGEST_SPEAKER)}: " + "\n  ".join(text.splitlines())
+def _spoken(author: str | None, pieces: Sequence[Item], run: Sequence[Item]) -> str:
+    speaker, text = one_line(author or "", _LONGEST_SPEAKER), _text_of_turn(pieces)
+    if marked := next((piece for piece in pieces if piece.unconfirmed), None):
+        speaker, text = f"{speaker}, {_unconfirmed_mark(marked)}", text + _meaning(marked, run)
+    return f"{speaker}: " + "\n  ".join(text.splitlines())
 
 
 def _render_episode(episode: EpisodeSummary, run: Sequence[Item]) -> str:
@@ -157,7 +180,7 @@ def _render_episode(episode: EpisodeSummary, run: Sequence[Item]) -> str:
     if not any(episode.title.removesuffix("…") in " ".join(item.text.split()) for item in run):
         parts.append(episode.title)
     label = " | ".join(one_line(part, _LONGEST_LABEL) for part in parts if part)
-    text = "\n".join(_spoken(_speaker(pieces, episode), _text_of_turn(pieces)) for pieces in turns)
+    text = "\n".join(_spoken(_speaker(pieces, episode), pieces, run) for pieces in turns)
     return defuse(f"[{label}]\n{fenced(printable(text))}\n")
 
 

@@ -14,6 +14,7 @@ from kenning.recall.items import Item, items
 from kenning.recall.query import RecallQuery
 from kenning.recall.relevance import TURNS_WEIGHED, odds_of_episode, odds_with_meaning
 from kenning.recall.repeats import without_repeats
+from kenning.recall.unconfirmed import UnconfirmedStatements
 from kenning.recall.vocabulary import subject_terms
 from kenning.text.rationale import ENOUGH, weight_of_message, weight_of_remark
 from kenning.workspace.searching import Opened
@@ -88,7 +89,11 @@ def _names_commit(question: RecallQuery) -> bool:
 
 
 def subject_of_prompt(
-    opened: Opened, question: RecallQuery, occasion: Occasion, is_wanted: Callable[[Item], bool]
+    opened: Opened,
+    question: RecallQuery,
+    occasion: Occasion,
+    is_wanted: Callable[[Item], bool],
+    unconfirmed: UnconfirmedStatements,
 ) -> "Subject | None":
     """Find the episodes that a prompt should be given."""
     store, searcher = opened
@@ -121,8 +126,10 @@ def subject_of_prompt(
     share = occasion.least_share
     if question.embedding and occasion.worth_of_lead:  # with meaning, scores lie closer together
         share = math.sqrt(share)
-    matches = [item for item in matches if item.score >= share * first[0].score]
-    subject = gather(opened, question, matches, is_wanted, occasion.most_episodes)
+    # A lift says nothing of relevance, so it counts only once that is settled.
+    lifted = unconfirmed.lifted(question, matches)
+    matches = [item for item in lifted if item.score >= share * first[0].score]
+    subject = gather(opened, question, matches, is_wanted, occasion.most_episodes, unconfirmed)
     if not subject.episodes or _only_repeats(subject.episodes[0], question.text):
         return None
     # Earlier work near a task is mostly routine, and the code tells as much.
@@ -168,6 +175,8 @@ def _lays_something_down(matched: "MatchedEpisode") -> bool:
     """Whether an episode states a constraint or a reason, and doesn't only tell what was done."""
     if matched.episode.is_commit:
         return weight_of_message(matched.best.text) >= ENOUGH
+    if any(item.unconfirmed for item in matched.matches[:TURNS_WEIGHED]):
+        return True
     said = (turn.text for _, turn in matched.dialogue if turn.role == "user")
     texts = chain((item.text for item in matched.matches[:TURNS_WEIGHED]), said)
     return any(weight_of_remark(text) >= ENOUGH for text in islice(texts, _MOST_REMARKS))

@@ -16,6 +16,7 @@ from kenning.recall.query_expansion import weighted_terms
 from kenning.recall.reasons import Reason
 from kenning.recall.repeats import without_repeats
 from kenning.recall.replaced import current_first
+from kenning.recall.unconfirmed import UnconfirmedStatements
 from kenning.text.dates import ALL_TIME, TimeRange
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
@@ -45,6 +46,7 @@ class Recaller:
         self._workspace = workspace
         self._period = period
         self._parsers = [QueryParser(store, by_meaning=not words_only) for store in opened]
+        self._unconfirmed = {store.store: UnconfirmedStatements(store) for store in opened}
         self._reranks = rerank or (
             not words_only and workspace.may_set("rerank") and workspace.settings.rerank.always
         )
@@ -89,7 +91,10 @@ class Recaller:
             if self._period.is_bounded:
                 found = (item for item in found if self._period.holds(item.date or ""))
 
-            # 3. Ranking: add what came later, then merge the stores, drop repeats and rerank.
+            # 3. Ranking: lift what seems meant to last, and add what came later. Then merge the
+            # stores, drop repeats and rerank.
+            if file is None and not until:
+                found = self._unconfirmed[opened.store].lifted(question, found)
             found = with_sequels(opened.store.view, found, until or self._period.until)
             rankings.append(current_first(opened, question, found))
         merged = heapq.merge(*rankings, key=lambda item: -item.score)
@@ -130,4 +135,5 @@ class Recaller:
 
         stores = (parser.opened for parser in self._parsers)
         opened = next(opened for opened in stores if opened.store.location.scope == best.scope)
-        return with_best_episode(opened, query, leaders, ranking, budget)
+        unconfirmed = self._unconfirmed[opened.store]
+        return with_best_episode(opened, query, leaders, ranking, budget, unconfirmed)

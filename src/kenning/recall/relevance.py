@@ -88,6 +88,18 @@ def relevant(
     return list(current_first(opened, question, chosen))
 
 
+def statement_test(question: RecallQuery, searcher: Searcher) -> Callable[[str, int], bool]:
+    """Make a test of whether one of so many statements bears on a prompt, as a fact must."""
+    test = _RelevanceTest(question, searcher)
+    starts = [term[:4] for term in question.terms if not is_common(term)]
+
+    def bears_on_prompt(statement: str, rivals: int) -> bool:
+        lowered = statement.lower()  # most have none of its words, and needn't be analysed
+        return any(start in lowered for start in starts) and test.is_enough_among(statement, rivals)
+
+    return bears_on_prompt if test.may_be_enough else lambda *_: False
+
+
 def odds_of_episode(question: RecallQuery, searcher: Searcher, matches: Sequence[Item]) -> float:
     """Estimate the log odds that a prompt is about what its best matching turns are about."""
     test = _RelevanceTest(question, searcher)
@@ -164,6 +176,12 @@ class _RelevanceTest:
         is_meant = (item.similarity or 0) >= _SURE_SIMILARITY[item.type]
         return is_meant or self._are_enough(self.shared(item), item.type)
 
+    def is_enough_among(self, statement: str, rivals: int) -> bool:
+        terms = set(terms_of(statement)).intersection(self._weights)
+        telling = [term for term in terms if not (is_common(term) or is_routine(term))]
+        rivals = max(rivals, _MOST_RIVALS["fact"])
+        return len(terms) > 1 and bool(telling) and self._are_enough(terms, "fact", rivals)
+
     def is_related(self, item: Item) -> bool:
         return self.is_enough(item) or not all(map(is_common, self.shared(item)))
 
@@ -177,11 +195,12 @@ class _RelevanceTest:
         names = set(terms_of(item.author or "")).intersection(self._speakers)
         return names.union(words).intersection(self._weights)
 
-    def _are_enough(self, terms: set[str], type: str) -> bool:
+    def _are_enough(self, terms: set[str], type: str, rivals: int | None = None) -> bool:
         if all(map(is_common, terms)):
             return False
         evidence = sum(self._weights[term] for term in terms)
         least = _LEAST_OF_A_FILE if type == "source" and self._has_turns else _LEAST_COVERAGE
         coverage = evidence / sum(self._weights.values())
-        surprise = evidence - math.log(max(1, min(self._size, _MOST_RIVALS.get(type, self._size))))
+        rivals = rivals or _MOST_RIVALS.get(type, self._size)
+        surprise = evidence - math.log(max(1, min(self._size, rivals)))
         return surprise >= _LEAST_SURPRISE and coverage + _COVERAGE_A_NAT * surprise >= least

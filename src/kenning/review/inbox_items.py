@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
-from kenning.facts.comparison import compare, keywords
+from kenning.facts.comparison import compare, rough_keywords
 from kenning.facts.deduplication import plan_of
 from kenning.model.entities import CONFIDENT, Citation, Proposal
 from kenning.recall.restatements import wording_of
@@ -161,7 +161,7 @@ def _on_one_subject(proposals: Iterable[Proposal]) -> Iterator[tuple[Proposal, P
     earlier: list[Proposal] = []
     having: dict[str, list[int]] = defaultdict(list)
     for proposal in proposals:
-        words = sorted(keywords(proposal.statement))
+        words = sorted(rough_keywords(proposal.statement))
         shared = Counter(at for word in words for at in reversed(having[word]))
         for at, count in shared.most_common(_MOST_COMPARED):
             if 3 * count >= len(words):

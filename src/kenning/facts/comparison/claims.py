@@ -89,6 +89,7 @@ def claims_of(statement: str, *, with_reasons: bool = False) -> tuple[Claim, ...
     return tuple(claims)
 
 
+@lru_cache(maxsize=8192)
 def term_of(token: str) -> str:
     """The form in which a word is compared. Numbers, flags and paths stay as they are."""
     if token in english.NUMBERS:

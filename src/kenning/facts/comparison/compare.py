@@ -6,7 +6,7 @@ that carries meaning to be accounted for.
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations, pairwise, product, takewhile
 from typing import Literal
 
@@ -41,6 +41,7 @@ _RETRACTION = (
     r"|\b(?:no,? wait|never ?mind|scratch that|or not)\b)"
 )
 _LONGEST_READ = 2000
+_UNINDEXED = (english.FILLER | english.NEGATORS | english.REFUSALS) - english.NAMES
 #: No more of a claim's words than this are checked for having changed places.
 _MOST_ORDERED = 24
 
@@ -88,6 +89,25 @@ def keywords(statement: str) -> frozenset[str]:
     return frozenset(terms.union(*(_implied(term) for term in terms)))
 
 
+def rough_keywords(statement: str) -> frozenset[str]:
+    """Nearly its `keywords`, in a tenth of the time: it isn't parsed, so idioms stay as typed."""
+    words = set(re.findall(r"\w+", re.sub(r"n['’]t\b|['’]\w+", "", statement.lower())))
+    terms = {term_of(word) for word in words - _UNINDEXED}
+    return frozenset(terms.union(*map(_implied, terms)))
+
+
+def claimed_words(statement: str) -> str:
+    """A statement's words that carry its claims, without filler or reasons."""
+    return " ".join(word.surface for claim in claims_of(statement) for word in claim.words)
+
+
+def rivals_of(statement: str) -> frozenset[str]:
+    """The words for other answers to what a statement answers, such as "spaces" for "tabs"."""
+    words = set(re.findall(r"\w+", statement.lower()))
+    answers = (set(line.split()[1:]) for line in english.RIVALS.strip().splitlines())
+    return frozenset().union(*(rivals - words for rivals in answers if rivals & words))
+
+
 def subject_of(statement: str) -> str | None:
     """A few of the statement's own words that say what it is about."""
     for claim in claims_of(statement):
@@ -131,8 +151,9 @@ def _attributes() -> frozenset[str]:
     return frozenset(map(term_of, english.ATTRIBUTES.split()))
 
 
-def _implied(term: str) -> set[str]:
-    return {topic for topic, rivals in _rivalries() if term in rivals}
+@lru_cache(maxsize=8192)
+def _implied(term: str) -> frozenset[str]:
+    return frozenset(topic for topic, rivals in _rivalries() if term in rivals)
 
 
 def _differences(one: Claim, other: Claim) -> tuple[frozenset[str], frozenset[str]]:

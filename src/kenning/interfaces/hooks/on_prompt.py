@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import islice
 
 from kenning.interfaces.hooks.briefing import Briefing
 from kenning.interfaces.hooks.recalled_items import ItemPresenter
@@ -10,8 +11,9 @@ from kenning.mirrors.index.index_schema import Shape
 from kenning.recall.items import Item
 from kenning.recall.occasions import occasion_of, subject_of_prompt
 from kenning.recall.query import QueryParser, parse_query
-from kenning.recall.relevance import MOST_ITEMS, relevant
+from kenning.recall.relevance import MOST_ITEMS, relevant, statement_test
 from kenning.recall.spelling import Correction, corrected, render_corrections
+from kenning.recall.unconfirmed import UnconfirmedStatements
 from kenning.recall.vocabulary import has_subject_terms
 from kenning.text.dates import local_today
 from kenning.text.fences import without_own_words
@@ -20,6 +22,7 @@ from kenning.text.printable import both_ends
 
 #: Of a pasted log only the two ends are read, since that is where a person writes.
 _END_CHARACTERS = 1500
+_MOST_UNCONFIRMED = 2
 _WRITTEN = (Shape.FACT, Shape.PAGE, Shape.PROSE, Shape.CODE)
 #: All of a project's links start alike, which says nothing of their subject.
 _SITE_AND_REPOSITORY = r"https?://(?:(?:github|gitlab)\.com/[\w.-]+/[\w.-]+(?=/\w)|[\w.:-]+(?=/\w))"
@@ -41,6 +44,7 @@ def answer_prompt(briefing: Briefing) -> None:
     if not has_subject_terms(prompt):
         return
     written: list[Item] = []
+    said: list[Item] = []
     subject = None
     corrections: list[Correction] = []
     for opened in presenter.searchable():
@@ -57,7 +61,11 @@ def answer_prompt(briefing: Briefing) -> None:
         may_show = partial(presenter.may_show, opened.store)
         written += relevant(opened, question, may_show, _WRITTEN)
         if occasion:
-            subject = subject_of_prompt(opened, question, occasion, may_show)
+            unconfirmed = UnconfirmedStatements(opened)
+            subject = subject_of_prompt(opened, question, occasion, may_show, unconfirmed)
+            if unconfirmed.exist:
+                turns = unconfirmed.saying(statement_test(question, opened.searcher))
+                said += islice(filter(may_show, turns), _MOST_UNCONFIRMED)
     # What has been given keeps its place among the best, so weaker items don't follow it in.
     best = sorted(written, key=lambda item: -item.score)[:MOST_ITEMS]
     given_before = len(briefing.given)
@@ -66,6 +74,7 @@ def answer_prompt(briefing: Briefing) -> None:
         from kenning.interfaces.hooks.episode_brief import add_brief
 
         add_brief(briefing, presenter, subject)
+    presenter.show(said, "prompt", briefing.earlier)  # those that the brief hasn't given
     presenter.show([item for item in best if item.type == "source"], "prompt", briefing.earlier)
     if corrections and len(briefing.given) > given_before:
         briefing.add(render_corrections(corrections))

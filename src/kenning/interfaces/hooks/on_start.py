@@ -13,7 +13,7 @@ from kenning.interfaces.hooks.introduction import introduce_memory
 from kenning.interfaces.hooks.page_files import text_now
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date, has_started
 from kenning.markdown.frontmatter import read_front_matter
-from kenning.model.entities import Guide, Page, Proposal, Tag
+from kenning.model.entities import Guide, Page, Tag
 from kenning.model.errors import InvalidError
 from kenning.pages.wiki.tags import members_of
 from kenning.recall.injections import InjectedItem
@@ -21,6 +21,7 @@ from kenning.review.start_text import opening
 from kenning.store import pages
 from kenning.store.facts import standing_rules
 from kenning.store.shares import teammate_of
+from kenning.store.waiting import count_waiting
 from kenning.text.fences import fenced
 from kenning.text.printable import one_line, printable
 from kenning.workspace.workspace import Workspace
@@ -28,6 +29,8 @@ from kenning.workspace.workspace import Workspace
 #: A conversation that these resume still holds what hooks gave it.
 _HOSTS_THAT_REPLAY = ("claude", "codex")
 
+#: With more confident proposals than this, nobody reviews them, and they are of use as they are.
+_MOST_IF_TENDED = 10
 _LONGEST_PURPOSE = 1200
 _LONGEST_LABEL = 300
 _POLICY_TOKENS = 1200
@@ -67,7 +70,9 @@ def _add_purpose(briefing: Briefing) -> None:
 
 
 def _add_inbox(briefing: Briefing) -> None:
-    if count := briefing.workspace.view.count(Proposal, status="pending"):
+    """Mention what needs a decision, and what is worth one while the inbox is being tended."""
+    needed, confident = count_waiting(briefing.workspace.view)
+    if count := needed + (confident if confident <= _MOST_IF_TENDED else 0):
         briefing.add(f"[inbox | {count} proposal(s) wait for the user: `kenning inbox review`]")
 
 
