@@ -25,6 +25,24 @@ tokens expire after 15 min so refresh early | Token lifetime | A token lasts 15 
 don't forget to run the tests before committing | Before a commit | Run the tests before every commit.
 leave the generated files alone | Generated files | Never edit generated files.
 数据库迁移必须先备份 | 数据库迁移 | 迁移之前必须先备份数据库。
+we're going with SQLite for the local cache, it's simpler to ship | Local cache | We chose SQLite for the local cache because it is easier to distribute.
+we're going with SQLite for the local cache, it's simpler to ship | Cache storage decision | The cache is backed by an embedded SQLite database. Shipping it takes less work.
+API keys must never be logged | Logging secrets | Keep API keys out of the logs.
+API keys must never be logged | Don't log API keys | Logging an API key is forbidden.
+the CI fails unless you set TZ=UTC | CI timezone | Set `TZ=UTC` or CI will fail.
+the CI fails unless you set TZ=UTC | CI needs UTC | CI does not pass without TZ set to UTC.
+bump node to 22, 20 is out of support | Node version | We run Node 22, because Node 20 is no longer supported.
+always squash merge PRs | Merge strategy | Pull requests are squash-merged on GitHub.
+always squash merge PRs | Merge strategy | Every PR is merged with a squash.
+keep the timeout at thirty seconds | Timeout | The timeout is 30 seconds.
+the flaky test is caused by a race in the file watcher | Flaky watcher test | A race condition in the file watcher makes the test flaky.
+i prefer short commit messages, no emoji | Commit style | Commit messages should be brief and contain no emoji.
+dont use lodash, the stdlib is enough | Dependencies | Lodash isn't needed: the standard library suffices.
+dont use lodash, the stdlib is enough | Avoid Lodash | Use the standard library instead of lodash.
+deploys go out tuesdays and thursdays | Release days | We deploy twice a week, on Tuesday and Thursday.
+use Go for the new cli | CLI language | The new CLI is written in Go.
+retries are capped at 5 | Retry limit | A request is not retried more than five times.
+the api returns 429 when you exceed 100 req/min | Rate limit | The API answers with HTTP 429 above 100 requests per minute.
 """
 
 DEPART = """
@@ -56,6 +74,25 @@ ok lets rename it to runEval | Naming | The function is now called `runSuite`.
 always pass --frozen to the installer | Installing | Always pass --locked to the installer.
 staging runs on 8080 and the database runs on 5432 | Ports | Staging runs on 5432.
 staging needs the vpn | Holidays | The office closes over the winter.
+we're going with SQLite for the local cache, it's simpler to ship | Local cache | We chose DuckDB for the local cache.
+we're going with SQLite for the local cache, it's simpler to ship | Local cache | the local cache is in leveldb
+we're going with SQLite for the local cache, it's simpler to ship | Local cache | We decided against SQLite for the local cache.
+we're going with SQLite for the local cache, it's simpler to ship | Local cache | SQLite was rejected for the local cache.
+API keys must never be logged | Logging | API keys may be logged.
+API keys must never be logged | Logging | API keys are logged only in debug mode.
+API keys must never be logged | Log API keys | It helps with debugging.
+bump node to 22, 20 is out of support | Node version | We run Node 24.
+always squash merge PRs | Merge strategy | PRs are never squashed.
+always squash merge PRs | Merge strategy | PRs are rebased.
+keep the timeout at thirty seconds | Timeout | The timeout is ninety seconds.
+keep the timeout at thirty seconds | Timeout | The timeout is one second.
+dont use lodash, the stdlib is enough | Dependencies | Use lodash for utilities.
+dont use lodash, the stdlib is enough | Dependencies | Don't use underscore, the stdlib is enough.
+use Go for the new cli | CLI language | The new CLI is written in Rust.
+use rust for the new cli | CLI language | The new CLI is written in Go.
+deploy to eu-west-1 | Region | We deploy to us-east-1.
+enable telemetry by default | Telemetry | Telemetry is disabled by default.
+the cache must be cleared before a deploy | Cache | The cache must be cleared after a deploy.
 """
 
 

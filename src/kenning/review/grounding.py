@@ -34,9 +34,11 @@ _CODE = (
 )
 #: A sentence with one of these may rule a thing out without a "not".
 _AGAINST = (
-    r"(?i)\b(?:only|bad|wrong|brok\w+|break\w*|fail\w*|h[au]ng\w*|crash\w*|drop\w*|remov\w+|delet\w+"
+    r"(?i)\b(?:bad|wrong|brok\w+|break\w*|fail\w*|h[au]ng\w*|crash\w*|drop\w*|remov\w+|delet\w+"
     r"|ban\w*|stop\w*|off|out|instead|rather|unless|until|without|except|leave|alone|un\w+ed)\b"
 )
+#: Names that a writer may supply without adding anything.
+_GENERAL = frozenset("api apis ci cli db git github http id ids pr prs sql ui url urls".split())  # noqa: SIM905
 #: A heading such as "Friday migrations" names a subject, and says nothing of it.
 _LABEL = r"(?i)(?!(?:always|use|no|never|avoid|don['’]?t)\b)[\w-]+(?: [\w-]+){0,2}"
 #: Two claims are about one thing if they share this much of the shorter.
@@ -94,14 +96,20 @@ def departure(title: str, body: str, quote: str, around: str = "") -> str | None
     sentences = [part.strip() for part in re.split(_SENTENCE_END, f"{title}\n{body}")]
     page = "\n".join(sentences)
     own, quoted, nearby = _words(page), _words(quote), _words(f"{quote}\n{around}")
-    left_out = {*_names(quote, loosely=True), *_names(around)}
-    lacks_name = any(_words(name) <= quoted and not _words(name) <= own for name in left_out)
+    names = {*_names(quote, loosely=True), *_names(around)}
+    kept = [_words(name) <= own for name in names if _words(name) <= quoted]
+    lacks_name = not all(kept)
     lacks_number = bool(_numbers(quote) - _numbers(page))
     numbers = _numbers(quote if lacks_number else f"{quote}\n{around}")
+    numbers |= {word for word in quoted if word.isdecimal()} & {"1", "2"}
     for sentence in filter(None, sentences):
         for name in _names(sentence, loosely=lacks_name):
             if not _words(name) <= (quoted if lacks_name else nearby):
                 return f"its evidence doesn't name {one_line(name, 60)}"
+        if lacks_name and not any(kept):  # so whatever it names instead is a stand-in
+            for name in _stand_ins(sentence):
+                if not _words(name) <= nearby:
+                    return f"its evidence doesn't name {one_line(name, 60)}"
         if invented := _numbers(sentence) - numbers:
             return f"its evidence doesn't have the number {min(invented)}"
         if _is_contrary(sentence, quote):
@@ -118,9 +126,10 @@ def _words(text: str) -> set[str]:
 
 
 def _numbers(text: str) -> set[str]:
-    """The numbers in digits or in words, less "one", which is mostly no number."""
+    """The numbers in digits or in words, less "one" and "twice", which a paraphrase adds freely."""
     text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text.lower())
-    spelt = {NUMBERS[word] for word in re.findall(_WORD, text) if word in NUMBERS} - {"1"}
+    words = set(re.findall(_WORD, text)) - {"one", "once", "twice"}
+    spelt = {NUMBERS[word] for word in words if word in NUMBERS}
     return {number.lstrip("0") or "0" for number in re.findall(_NUMBER, text)} | spelt
 
 
@@ -129,6 +138,10 @@ def _names(text: str, *, loosely: bool = False) -> Iterator[str]:
 
     `loosely` adds what may be a name: a sentence's subject, and whatever is chosen.
     """
+    return (name for name in _candidates(text, loosely) if name.lower() not in _GENERAL)
+
+
+def _candidates(text: str, loosely: bool) -> Iterator[str]:
     for sentence in re.split(_SENTENCE_END, text):
         yield from (code.strip("`") for code in re.findall(_CODE, sentence))
         words = re.findall(_WORD, sentence)
@@ -144,8 +157,21 @@ def _names(text: str, *, loosely: bool = False) -> Iterator[str]:
         yield from (word for word in likely if not all(map(is_common, terms_of(word))))
 
 
+def _stand_ins(sentence: str) -> Iterator[str]:
+    """Find a last word that says what or where a thing is, even if it doesn't look like a name."""
+    for word in re.findall(r"\b(?:in|on|is) (\w+)\W*$", sentence):
+        is_everyday = all(map(is_common, terms_of(word))) or word.endswith(("ed", "ing", "ble"))
+        if word[0].isupper() or not is_everyday:
+            yield word
+
+
 def _is_contrary(sentence: str, quote: str) -> bool:
     if re.fullmatch(_LABEL, sentence):
+        return False
+    # "It fails unless you do X" is fairly put as "do X, or it fails".
+    is_turned = "unless" in quote.lower() and re.search(r"\b(?:or|otherwise)\b", sentence)
+    is_needless = re.search(r"(?:n['’]t|not) (?:needed|necessary)", sentence)
+    if is_turned or (is_needless and any(claim.is_denied for claim in claims_of(quote))):
         return False
     if compare(quote, sentence) == "changed":
         return True
@@ -158,7 +184,8 @@ def _is_contrary(sentence: str, quote: str) -> bool:
         denied, affirmed = (claim, nearest[0]) if claim.is_denied else (nearest[0], claim)
         # "Use a real database" doesn't affirm what "don't mock the database" denies.
         is_flipped = denied.words[0].term in affirmed.terms
-        if is_flipped and not re.search(_AGAINST, quote if claim.is_denied else sentence):
+        is_implied = re.search(_AGAINST, quote if claim.is_denied else sentence)
+        if is_flipped and not (is_implied or (claim.is_denied and "only" in quote.lower())):
             return True
     return False
 

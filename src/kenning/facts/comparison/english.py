@@ -157,7 +157,14 @@ NUMBERS = {
     for value, word in enumerate(
         """zero one two three four five six seven eight nine ten eleven twelve""".split()  # noqa: SIM905
     )
-} | {"twenty": "20", "thirty": "30", "fifty": "50", "sixty": "60", "once": "1", "twice": "2"}
+} | {"fifteen": "15", "hundred": "100", "thousand": "1000", "once": "1", "twice": "2"}
+NUMBERS |= {
+    word: str(10 * tens)
+    for tens, word in enumerate(
+        "twenty thirty forty fifty sixty seventy eighty ninety".split(),  # noqa: SIM905
+        start=2,
+    )
+}
 
 #: Idioms, and the plain words that they come to, in the order in which they are rewritten.
 IDIOMS = (
@@ -179,7 +186,8 @@ IDIOMS = (
     (r"\bjust (?=th(?:is|at|ese|ose)\b)", "only "),
     (
         r"\b(is|are|be|was|were|been)( not| never| now| strictly)? (?:forbidden|prohibited|banned"
-        r"|disallowed|discouraged|deprecated|disabled|avoided|skipped|excluded|omitted)\b",
+        r"|disallowed|discouraged|deprecated|disabled|avoided|skipped|excluded|omitted"
+        r"|ruled out|rejected(?= for| as|$))\b",
         r"\1\2 avoid",
     ),
     (r"\b(?:do not|never) (?:ever )?(?:forget|fail|neglect|hesitate)(?: to| that)?\b", ""),
@@ -192,6 +200,7 @@ IDIOMS = (
     ),
     (r"\bno longer(?! than)\b", "not"),
     (r"\b(?:stop|stopped|quit) (?=\w+ing\b)|\b(?:stay|keep|moved?) away from ", "avoid "),
+    (r"\b(?:decided against|ruled out) ", "avoid "),
     (r"\b(?:moved|migrated) off(?: of)? ", "avoid "),
     (r"\b(?:get|got) rid of\b|\b(?:turn|turned|switch|switched) off\b|\bis off\b", "avoid"),
     (r"\b(?:we|i|have) (?:dropped|removed|retired|abandoned|banned|disabled)\b", "we avoid"),
