@@ -84,7 +84,10 @@ def send(project: Path, name: str, conversation: str, **fields: object) -> str:
 def replay(folder: Path) -> Iterator[Outcome]:
     transcripts, steps = {}, []
     for path in sorted(folder.glob("*.jsonl")):
-        transcript = read_transcript(path)
+        try:
+            transcript = read_transcript(path)
+        except (StopIteration, AttributeError):  # it isn't rows with times, so it has no order
+            continue
         steps += steps_of(path, transcript)
         transcripts[path.stem] = transcript._replace(rows=[])
     written, ended, starts, seen = Counter(), {}, {}, set()
