@@ -138,6 +138,21 @@ def test_freshness_is_judged_against_the_clients_files(laptop, project, served):
     assert served("fact show", id=fact["id"])["freshness"] is None
 
 
+def test_a_client_follows_a_move_and_shows_its_own_lines(laptop, project, served):
+    laptop.write("net.py", "import os\n\n\ndef retry(call):\n    return call(attempts=3)\n")
+    laptop.git("add", "net.py")
+    laptop.git("commit", "-qm", "Retry")
+    fact = laptop.remember("Calls are retried", "--cite", "net.py::retry")
+    laptop.write("net.py", "import os\n")
+    laptop.write("calls.py", "def retry(call):\n    return call(attempts=3)\n")
+    assert laptop.recall("retried")[0]["place"] == "calls.py:1-2"
+    laptop.write("calls.py", "def retry(call):\n    return call(forever=True)\n")
+    assert "2:     return call(forever=True)" in laptop.run("recall", "retried").out
+    assert b"forever" not in project.stored_bytes()
+    [cited] = laptop("fact", "confirm", fact["id"])["fact"]["citations"]
+    assert (cited["path"], cited["lines"]) == ("calls.py", [1, 2])
+
+
 def test_a_client_says_nothing_of_files_outside_its_project(laptop, home):
     (home / "notes.md").write_text("The heron nests by the weir.\n")
     laptop("add", home / "notes.md")

@@ -66,6 +66,7 @@ LAYOUT = [
 ]
 
 CHANGES = [
+    ("py", "class A:\n»  def f(s): go(s, 1)\n  x = 1", "class B:\n»  def f(s): go(s, 1)\n  x = 1"),
     ("py", "»def f():\n» a()", "»def f():\n a()\n» b()"),
     ("py", "»def f():\n» a()", "»@cache\ndef f():\n» a()"),
     ("py", "@retry(3)\n»def f():\n» a()", "»@retry(5)\ndef f():\n» a()"),

@@ -1,11 +1,17 @@
 """Citations follow their lines through a real repository, and stale ones show what is there."""
 
 import shutil
+from pathlib import Path
+from textwrap import indent
 
 import pytest
 
+from kenning.sources.tracking import tracker
 from kenning.sources.tracking.work_tree import WorkTree
+from kenning.text import fences
 from kenning.workspace.discovery import project_location
+from tests.support import hooks
+from tests.support.team import in_turn
 
 pytestmark = pytest.mark.usefixtures("index_on_demand")
 
@@ -16,7 +22,7 @@ CLAIM = "Calls are retried three times"
 
 
 def commit(project):
-    project.git("add", "--all", "--", ".", ":!.kenning")
+    project.git("add", "--all")
     project.git("commit", "-qm", "Change")
 
 
@@ -117,3 +123,94 @@ def test_without_git_lines_are_compared_in_their_own_file(project):
     assert state(project) == ("moved", "src/net.py:2-5")
     (project.root / "src/net.py").rename(project.root / "src/other.py")
     assert state(project)[0] == "missing"
+
+
+def test_a_teammates_quote_is_followed_through_my_own_history(team):
+    one, two = team.join("one"), team.join("two")
+    method = "class Client:\n" + indent(RETRY, "    ")
+    for clone in (one, two):
+        clone.write("src/net.py", method + REST)
+    commit(two)
+    one.shared(CLAIM, "--cite", "src/net.py::retry")
+    in_turn(one, two)
+    assert state(two) == ("current", "src/net.py:2-5")
+    two.write("src/net.py", REST)
+    two.write("src/client.py", "\n" + method.replace("    ", "  "))
+    assert state(two) == ("moved", "src/client.py:3-6")
+
+
+def test_a_definition_is_cited_by_its_name(project):
+    text = "class A:\n    @cached\n    def get(self): ...\n    def put(self): ...\n"
+    project.write("a.py", text + "class B:\n    def get(self): ...\n")
+    project.write("broken.py", "def get(:\n")
+    project.write("notes.txt", "get\n")
+    for name, lines in [("A.get", [2, 3]), ("put", [4, 4]), ("B", [5, 6])]:
+        fact = project.remember(f"It has {name}", "--cite", f"a.py::{name}")
+        assert fact["citations"][0]["lines"] == lines
+
+    def refusal(reference):
+        error = project.error("remember", CLAIM, "--cite", reference)
+        assert error["code"] == "invalid_citation"
+        return f"{error['message']} {error['hint']}"
+
+    assert "A.get (a.py:2-3), B.get (a.py:6-6)" in refusal("a.py::get")
+    assert "Did you mean A.put?" in refusal("a.py::puts")
+    assert "doesn't parse" in refusal("broken.py::get")
+    assert "Cite its lines" in refusal("notes.txt::get")
+
+
+def test_stale_evidence_shows_the_lines_that_differ_where_there_is_room(repo):
+    steps = "".join(f"    step({number})\n" for number in range(20))
+    repo.write("src/net.py", RETRY + steps)
+    fact = repo.person("remember", CLAIM, "--cite", "src/net.py::retry", "--kind", "rule")["fact"]
+    repo.write("src/net.py", "\n" + EDITED + steps)
+    now = "Now at src/net.py:2-25:\n3: for attempt in range(5):\n"
+    whole = repo("recall", "retried", "--limit", 1)
+    assert now in repo.run("recall", "retried").out
+    assert "3: for attempt in range(5):" in repo.run("read", fact["id"]).out
+    rules, data = hooks.start(repo).split(fences.CLOSE_RULES)
+    assert "EVIDENCE CHANGED" in rules and "range(5)" not in rules and now in data
+    [item] = repo.recall("retried", "--limit", 1, "--budget", whole["tokens"] - 1)
+    assert (item["freshness"], item.get("now")) == ("changed", None)
+    repo.write("src/net.py", "import os\n")
+    assert (
+        "gone. In their place, at src/net.py:1:\n1: import os" in repo.run("recall", "retried").out
+    )
+
+
+def test_what_stands_there_now_is_masked_and_never_from_a_private_file(repo, home):
+    token = "ghp_" + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+    cite(repo)
+    repo.write("src/net.py", RETRY.replace("call()", f"call('{token}')"))
+    for _ in range(2):
+        [now] = repo.recall("retried")[0]["now"]
+        assert "call('[secret]')" in now["text"]
+    assert b"attempt" not in b"".join(map(Path.read_bytes, (repo.store / "tracking").iterdir()))
+    repo.write(".gitignore", "src/\n")
+    assert repo.recall("retried")[0]["now"] == [{"path": "src/net.py", "lines": [1, 4]}]
+    (repo.root / ".gitignore").unlink()
+    (home / "private.py").write_text(EDITED)
+    (repo.root / "src/net.py").unlink()
+    (repo.root / "src/net.py").symlink_to(home / "private.py")
+    assert "range(5)" not in repo.run("recall", "retried").out
+
+
+def test_an_answer_is_kept_and_erasing_clears_it(repo, monkeypatch):
+    monkeypatch.setattr(tracker, "_SEARCH_SECONDS", 10**10)
+    cite(repo)
+    repo.write("src/net.py", REST)
+    assert state(repo)[0] == "changed"
+    with monkeypatch.context() as patch:
+        patch.setattr(tracker.Tracker, "_work_out", None)
+        assert state(repo)[0] == "changed"
+    repo.write("src/quokka_calls.py", RETRY)
+    assert state(repo) == ("moved", "src/quokka_calls.py:1-4")
+    repo.person("erase", repo.remember("The quokka_calls are ours")["id"], "--yes")
+    assert b"quokka_calls" not in repo.stored_bytes()
+
+
+def test_a_store_that_cannot_keep_answers_still_gives_them(repo):
+    cite(repo)
+    (repo.store / "tracking").write_text("in the way")
+    repo.git("mv", "src/net.py", "src/_net.py")
+    assert state(repo) == ("moved", "src/_net.py:1-4")

@@ -1,4 +1,4 @@
-"""Turn `PATH:FIRST-LAST` into a citation, taking a snapshot of the file as it is today."""
+"""Turn `PATH:FIRST-LAST` or `PATH::NAME` into a citation, with a snapshot of the file today."""
 
 import os
 import re
@@ -20,7 +20,9 @@ from kenning.text.fences import without_own_words
 from kenning.text.secrets import mask_live_secrets, mask_said
 from kenning.workspace.workspace import Workspace
 
-REFERENCE = re.compile(r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?)?", re.S)
+REFERENCE = re.compile(
+    r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?|::(?P<name>[^/\\]+))?", re.S
+)
 _LONGEST_QUOTE = 2000
 
 
@@ -42,12 +44,21 @@ class Citer:
             path = remote_caller.name_of(match["path"])
         else:
             path = cited_path(self._workspace, match["path"])
+        if match["name"]:
+            return self.cite_lines(path, self._lines_named(path, match["name"]))
         first, last = match["first"], match["last"] or match["first"]
         return self.cite_lines(path, (int(first), int(last)) if first else None)
 
     def cite_lines(self, path: str, lines: tuple[int, int] | None) -> list[Citation]:
         """Cite lines of a file, or all of it. In a transcript, cite the turns on those lines."""
         return self._cite_among(self._sources_at(path), path, lines)
+
+    def _lines_named(self, path: str, name: str) -> tuple[int, int] | None:
+        from kenning.sources.tracking.definitions import lines_of_definition
+
+        for _, content in self._sources_at(path):
+            return lines_of_definition(path, split_lines(decode(content).text), name)
+        return None
 
     def _cite_stored(self, handle: SourceHandle) -> list[Citation]:
         """Cite what a handle names, as it is stored. Its file may be gone."""
@@ -134,9 +145,13 @@ def cited_path(workspace: Workspace, typed: str) -> str:
     on_disk = workspace.path(typed)
     if not os.path.lexists(split_part(on_disk)[0]):
         message = f"there is no file {typed} to cite"
-        raise StoreError("io_error", message, hint="Write a citation as PATH:FIRST-LAST.")
+        raise StoreError(
+            "io_error", message, hint="Write a citation as PATH:FIRST-LAST or PATH::NAME."
+        )
     return workspace.location.tracked(on_disk)
 
 
 def _invalid(message: str) -> InvalidError:
-    return InvalidError("invalid_citation", message, hint="Write it as PATH:FIRST-LAST.")
+    return InvalidError(
+        "invalid_citation", message, hint="Write it as PATH:FIRST-LAST or PATH::NAME."
+    )

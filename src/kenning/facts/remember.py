@@ -199,7 +199,7 @@ def remember(
         reason: Why it was decided.
         rejected: The alternative that was turned down.
         quote: The user's exact words, even "yes, do that". They are checked, and cited.
-        cite: Lines that show it to be true, or a turn's handle. Recall checks them.
+        cite: Lines that show it to be true, PATH::NAME, or a turn's handle. Recall checks them.
         replaces: A fact that this one corrects. That fact is no longer recalled.
         kind: A word for what it is, such as rule, decision or preference.
         provenance: Where it comes from. By default that is source-grounded if it cites anything,

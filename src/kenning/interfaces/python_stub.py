@@ -43,7 +43,7 @@ from kenning.interfaces.web.studio import ObserveStudioResult, observe_studio
 from kenning.llm.spending import Spent
 from kenning.markdown.schema_violations import Violation
 from kenning.model.check import Check
-from kenning.model.citation import Citation, RecalledCommit
+from kenning.model.citation import Citation, PresentText, RecalledCommit
 from kenning.model.entities import Bookmark, Completion, Decision, Fact, Page, Plan, Proposal, Rationale, Revision
 from kenning.model.erasure import Copy, Erasure
 from kenning.model.errors import AccessError, ConflictError, GuardError, InvalidError, KenningError, ModelError, NotFoundError, RefusedError, StoreError, WindowError
@@ -194,7 +194,7 @@ __all__ = [  # noqa: RUF022, RUF100
     "ObserveGateModeResult", "ObserveGatePolicyResult", "ObserveIsolationLevelResult",
     "ObserveStudioResult", "ObserveTracesResult", "Page", "PageLinksResult", "PageListResult",
     "PagePutResult", "PageRemoveResult", "PageShowResult", "PageSummary", "Pair", "PastVersion",
-    "Paths", "Pause", "Plan", "PolicyResult", "Position", "Probe", "ProbeResult",
+    "Paths", "Pause", "Plan", "PolicyResult", "Position", "PresentText", "Probe", "ProbeResult",
     "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult", "RankExplanation",
     "Rationale", "ReadResult", "Reason", "RecallResult", "RecalledCommit", "RefactorResult",
     "ReflectResult", "Refusal", "RefusedError", "RegionCloseResult", "RegionCreateResult",

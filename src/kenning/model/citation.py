@@ -5,6 +5,9 @@ import re
 from kenning.model.records import Literal, NamedTuple
 
 Freshness = Literal["current", "moved", "changed", "missing"]
+#: What is followed: lines of a stored file that were cited, or that a search found; or a
+#: teammate's quote, which is stored at its own line numbers without the rest of its file.
+TextKind = Literal["citation", "passage", "quote"]
 
 #: The `turn_id` of a quote whose lines are not in any file that a teammate has.
 UNPLACED = "quote"
@@ -43,11 +46,12 @@ class PresentText(NamedTuple):
     """What stands today where changed evidence stood."""
 
     path: str
-    lines: tuple[int, int]
+    #: None if the cited lines were removed, and nothing took their place.
+    lines: tuple[int, int] | None = None
     #: A few of those lines, each after its number: all of them, or those that differ.
-    text: str
+    text: str | None = None
     #: The cited lines are gone, and these unrelated ones have their place.
-    is_unrelated: bool = False
+    is_unrelated: bool | None = None
 
 
 class SourceHandle(NamedTuple):

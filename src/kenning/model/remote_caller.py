@@ -73,6 +73,9 @@ class RemoteCaller:
                 f"{what} needs a token with {access} access, and this one has {self.access}",
             )
 
+    def has_answered(self, question: FreshnessQuestion) -> bool:
+        return question in self._verdicts
+
     def ask(self, question: FreshnessQuestion) -> FreshnessAnswer:
         """Return the client's answer, or assume `current` and note the question for it.
 

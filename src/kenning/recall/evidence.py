@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from kenning.facts.fact_lookup import find_fact
 from kenning.markdown.parsed_page import body_blocks
+from kenning.model.citation import PresentText
 from kenning.model.commits import COMMIT, SHORT_LENGTH
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Page, Proposal, Source
@@ -14,7 +15,7 @@ from kenning.operation import operation
 from kenning.pages.page_lookup import find_page
 from kenning.pages.supporting_passages import claims_in, closest_quote
 from kenning.recall.items import HowOutdated
-from kenning.recall.labels import outdated_mark
+from kenning.recall.labels import outdated_mark, render_present
 from kenning.recall.replaced import OutdatedTurns
 from kenning.sources.freshness import Freshness, FreshnessChecker
 from kenning.sources.source_lookup import find_source, text_of
@@ -55,6 +56,8 @@ class Exhibit(NamedTuple):
     lines: list[EvidenceLine]
     has_earlier: bool = False
     has_later: bool = False
+    #: What stands in their place today, if they have changed.
+    now: PresentText | None = None
 
 
 class EvidenceResult(NamedTuple):
@@ -76,6 +79,8 @@ def _text(evidence: EvidenceResult) -> str:
         for line in exhibit.lines:
             speaker = f"{attribution(line)} " if line.speaker else ""
             yield f"{'>' if line.quoted else ' '} {line.number:>5}  {speaker}{line.text}"
+        if exhibit.now:
+            yield render_present(exhibit.now)
 
     blocks = ("\n".join(lines(exhibit)) for exhibit in evidence.exhibits)
     return "\n\n".join(blocks) or "It cites nothing."
@@ -131,7 +136,8 @@ class ExhibitBuilder(NamedTuple):
     def of_citation(self, citation: Citation) -> Exhibit:
         source = self.view.get(Source, citation.source_id)
         lines = self.lines_of(source) if source else []
-        return self._around(Exhibit(*self.checker.check(citation), lines), citation)
+        exhibit = self._around(Exhibit(*self.checker.check(citation), lines), citation)
+        return exhibit._replace(now=self.checker.present_text(citation))
 
     def of_page(self, page: Page) -> list[Exhibit]:
         claims = []

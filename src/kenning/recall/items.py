@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Hit, Searcher
-from kenning.model.citation import RecalledCommit
+from kenning.model.citation import PresentText, RecalledCommit
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Fact, Page, Source
 from kenning.model.records import Literal, NamedTuple
@@ -87,6 +87,8 @@ class Item(NamedTuple):
     changed_by: str | None = None
     #: How near it is to the query in meaning, if a model was asked. An answer has about 0.8.
     similarity: float | None = None
+    #: What stands today in place of evidence that has changed.
+    now: list[PresentText] | None = None
     #: Set on a turn that a confident proposal quotes: its statement, which nobody has confirmed.
     unconfirmed: str | None = None
 
@@ -219,6 +221,7 @@ class _Builder:
         self._workspace = workspace
         self._view = workspace.view
         self._checker = FreshnessChecker(workspace.view, workspace.location)
+        self._passages = FreshnessChecker(workspace.view, workspace.location, of_passages=True)
         self._page_evidence: dict[str, list[CheckedCitation]] = {}
 
     def build(self, candidate: Candidate, excerpt: Excerpt) -> Item:
@@ -226,7 +229,7 @@ class _Builder:
         item = Item(
             "source", candidate.entity, "", excerpt.text, None, (), None, None, None, scope, 0
         )
-        if candidate.kind == "source" and (source := self._checker.source(int(candidate.entity))):
+        if candidate.kind == "source" and (source := self._passages.source(int(candidate.entity))):
             is_turn = candidate.hit.shape == Shape.TURN
             position = position_of(candidate.hit.place) + 1 if is_turn else None
             item = item._replace(position=position, piece=excerpt.piece or None)
@@ -254,6 +257,7 @@ class _Builder:
             disputed_by=_masked(fact.disputed_by) if fact.disputed_by else None,
             citations=tuple(check.citation for check in checks),
             freshness=worst(checks),
+            now=self._checker.present_texts(checks),
             author=author,
             place=_places(checks),
             handle=fact.id,
@@ -279,6 +283,7 @@ class _Builder:
             date=page.updated_at,
             citations=tuple(check.citation for check in checks),
             freshness=worst(checks),
+            now=self._checker.present_texts(checks),
             author=_author(provenance, shares.teammate_of(self._view, page)),
             place=own.place,
             handle=page_handle(item.scope, described.slug, excerpt.first_line),
@@ -287,7 +292,7 @@ class _Builder:
     def _source(self, item: Item, source: Source, excerpt: Excerpt) -> Item:
         turn = {"turn_id": excerpt.turn_id, "role": excerpt.role}
         stored = Citation(source.id, source.origin, excerpt[1:3], None, **turn)
-        citation, freshness = self._checker.check_where_held(stored)
+        citation, freshness = self._passages.check_where_held(stored)
         # A handle opens the snapshot, so it has the snapshot's lines.
         opened = citation._replace(lines=stored.lines)
         title = source.title if source.title != source.origin else citation.path
@@ -296,6 +301,7 @@ class _Builder:
             date=excerpt.said_at or source.created_at,
             citations=(citation,),
             freshness=freshness,
+            now=self._passages.present_texts([CheckedCitation(citation, freshness)]),
             author=_author(excerpt.speaker or excerpt.role, source.shared_by),
             place=citation.place,
             handle=citation_handle(

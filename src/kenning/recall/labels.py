@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from kenning.model.citation import Citation, is_relative
+from kenning.model.citation import Citation, PresentText, is_relative
 from kenning.model.commits import DROPPED_MARK
 from kenning.recall.handles import LONGEST_PLACE, citation_handle
 from kenning.recall.items import EpisodeSummary, HowOutdated, Item, joined
@@ -47,7 +47,21 @@ def render_item(item: Item) -> str:
         text += f"\nSaid since, and not yet decided: {item.disputed_by}"
     for sentence in item.outdated_sentences or ():
         text += f"\nNo longer holds: {one_line(sentence, _LONGEST_SENTENCE)}"
+    for present in item.now or ():
+        text += f"\n{render_present(present)}"
     return defuse(f"[{' | '.join(parts)}]\n{fenced(printable(text))}\n")
+
+
+def render_present(present: PresentText) -> str:
+    """Say what stands in place of changed evidence."""
+    path = one_line(present.path, _LONGEST_LABEL)
+    if present.lines is None:
+        return f"The cited lines are gone from {path}."
+    place = Citation(0, path, present.lines).place
+    if present.text is None:
+        return f"Now at {place}."
+    lead = "The cited lines are gone. In their place, at" if present.is_unrelated else "Now at"
+    return f"{lead} {place}:\n{present.text}"
 
 
 def _unconfirmed_mark(item: Item) -> str:

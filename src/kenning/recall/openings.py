@@ -10,7 +10,7 @@ from kenning.model.entities import Fact, Page, Source
 from kenning.recall.evidence import EvidenceLine, ExhibitBuilder, attribution
 from kenning.recall.handles import citation_handle, turn_handle
 from kenning.recall.items import item_of_fact
-from kenning.recall.labels import FLAGS
+from kenning.recall.labels import FLAGS, render_present
 from kenning.recall.paging import Row, rows_of
 from kenning.store import pages
 from kenning.store.commits import marks_in
@@ -100,6 +100,8 @@ def open_fact(store: Workspace, fact: Fact) -> OpenedHandle:
         for line in exhibit.lines:
             if line.text or not is_turn:
                 rows += _numbered(line, is_marked=bool(line.quoted))
+        if exhibit.now:
+            rows += _entry("", render_present(exhibit.now))
     return OpenedHandle("fact", about, [row._replace(is_wanted=False) for row in rows])
 
 

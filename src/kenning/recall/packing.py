@@ -101,6 +101,9 @@ class _Packer:
             return False
         size, cut = len(item.text), item
         while (tokens := self._cost(cut, others)) > allowed:
+            if item.now:  # the flag says enough, where there is no room for more
+                item = cut = item._replace(now=None)
+                continue
             size = size * allowed // tokens * 9 // 10
             # Half a fact may say the opposite of the whole.
             if not may_cut or item.type == "fact" or size < _SHORTEST_CUT:

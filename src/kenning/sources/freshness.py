@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from kenning.mirrors.files import read_file
-from kenning.model.citation import Freshness, PresentText, Trail
+from kenning.model.citation import Freshness, PresentText, TextKind, Trail
 from kenning.model.entities import Citation, Source
 from kenning.model.errors import InvalidError
 from kenning.model.records import NamedTuple
@@ -32,6 +32,7 @@ __all__ = [
 
 _BEST_FIRST: tuple[Freshness, ...] = ("current", "moved", "changed", "missing")
 _MOST_PATHS = 8
+_MOST_SHOWN = 3
 
 
 class CheckedCitation(NamedTuple):
@@ -69,7 +70,9 @@ def _checked(citation: Citation, trail: Trail | None) -> CheckedCitation:
 class FreshnessChecker:
     """Compares citations with their files, reading each file and source only once."""
 
-    def __init__(self, view: View, location: Location) -> None:
+    def __init__(self, view: View, location: Location, *, of_passages: bool = False) -> None:
+        """Passages that a search finds are many, so they are compared without being parsed."""
+        self._kind: TextKind = "passage" if of_passages else "citation"
         self._view = view
         self._location = location
         self._files: dict[str, bytes | None] = {}
@@ -100,6 +103,11 @@ class FreshnessChecker:
             lines = self._excerpter.lines(trail.path, trail.lines)
         text = None if lines is None else "\n".join(lines)
         return FollowedCitation(trail.freshness, trail.path, trail.lines, text)
+
+    def present_texts(self, checks: Iterable[CheckedCitation]) -> list[PresentText] | None:
+        """Show briefly what stands in place of the first few citations that have changed."""
+        changed = [check.citation for check in checks if check.freshness == "changed"]
+        return list(filter(None, map(self.present_text, changed[:_MOST_SHOWN]))) or None
 
     def present_text(self, citation: Citation) -> PresentText | None:
         """Show briefly what stands in place of changed lines. A window's role is shown nothing."""
@@ -150,21 +158,18 @@ class FreshnessChecker:
             return Trail("missing")
         if live is not None and self._is_same(live, source):
             return Trail("current", path, lines)
-        remote_caller = self._location.remote_caller
-        if remote_caller and live is None:
-            answer = remote_caller.ask(FreshnessQuestion(path, source.content_hash, lines))
-            if answer.freshness in ("current", "moved"):
-                return Trail(answer.freshness, answer.path or path, answer.lines or lines)
-            if answer.freshness == "changed":
-                return Trail("changed", answer.path or path, answer.lines)
-            if answer.freshness or not remote_caller.files:
-                return Trail("missing") if answer.freshness else None
         stored = source.content_hash
-        if live is None and self._view.is_collected(stored):
-            return Trail("missing")
-        trail = self._tracker.follow(path, lines, stored, lambda: self._view.content(stored))
-        # The files that a client sent may hold the lines, but can't show that they are gone.
-        return None if remote_caller and trail.freshness == "missing" else trail
+        remote_caller = self._location.remote_caller
+        question = FreshnessQuestion(path, stored, lines)
+        if remote_caller and (live is None or remote_caller.has_answered(question)):
+            _, freshness, today, elsewhere = remote_caller.ask(question)
+            if freshness in ("current", "moved"):
+                return Trail(freshness, elsewhere or path, today or lines)
+            if freshness == "changed":
+                return Trail(freshness, elsewhere or path, today)
+            return Trail(freshness) if freshness else None
+        kind = "quote" if source.shared_by and source.is_retired else self._kind
+        return self._tracker.follow(path, lines, stored, lambda: self._view.content(stored), kind)
 
     @cached_property
     def _tracker(self) -> "Tracker":

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 #: The first and last line, counted from 1.
 Lines = tuple[int, int]
@@ -120,7 +121,12 @@ def likeness(before: Iterable[str], after: Iterable[str]) -> float:
 
 def words_of(lines: Iterable[str]) -> set[str]:
     """The words and numbers in some lines, with names such as `maxRetries` taken apart."""
-    return {word.lower() for line in lines for word in _WORD.findall(line[:2000])}
+    return set().union(*map(_words_in, lines))
+
+
+@lru_cache(maxsize=4096)
+def _words_in(line: str) -> frozenset[str]:
+    return frozenset(map(str.lower, _WORD.findall(line[:2000])))
 
 
 def occurrences(cited: Sequence[str], lines: Sequence[str]) -> list[int]:

@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from kenning.mirrors.files import read_file
-from kenning.model.citation import Freshness
+from kenning.model.citation import Freshness, PresentText, Trail
 from kenning.model.errors import InvalidError, KenningError
 from kenning.model.identity import sha256
 from kenning.model.remote_caller import FreshnessAnswer, FreshnessQuestion
+from kenning.text.encoding import split_lines
 from kenning.workspace.location import Location
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class FreshnessResponder:
         self._text_of = text_of
         self._files: dict[str, tuple[str, bytes] | Freshness | None] = {}
         self._sources: dict[str, bytes] = {}
+        self._changed: list[tuple[FreshnessQuestion, Trail]] = []
 
     def answer(self, question: FreshnessQuestion) -> FreshnessAnswer:
         path, content_hash, lines = question
@@ -51,8 +54,28 @@ class FreshnessResponder:
             )
         except KenningError:  # the source has been collected, say, or a role may not read it
             return FreshnessAnswer(question, None if isinstance(file, tuple) else file)
+        if trail.freshness == "changed":
+            self._changed.append((question, trail))
         elsewhere = None if trail.path == path else trail.path
         return FreshnessAnswer(question, trail.freshness, trail.lines, elsewhere)
+
+    def present_texts(self) -> list[PresentText]:
+        """What stands in place of the lines that were found to have changed."""
+        if not self._changed:
+            return []
+        from kenning.sources.tracking.excerpts import Excerpter
+
+        excerpter = Excerpter(self._location, self._tracker, self._content)
+        found = (
+            excerpter.brief(trail, partial(self._cited, asked)) for asked, trail in self._changed
+        )
+        return list(filter(None, found))
+
+    def _cited(self, question: FreshnessQuestion) -> list[str]:
+        first, last = question.lines or (1, 0)
+        with suppress(KenningError):
+            return split_lines(self._stored(question.content_hash).decode())[first - 1 : last]
+        return []
 
     @cached_property
     def _tracker(self) -> "Tracker":

@@ -18,6 +18,7 @@ from kenning.interfaces.http.messages import (
     UploadedFile,
     UploadResult,
 )
+from kenning.model.citation import PresentText
 from kenning.model.codec import plain, typed
 from kenning.model.conversation import Turn, read_turns, write_turns
 from kenning.model.entities import Bookmark
@@ -40,6 +41,10 @@ class RemoteStore:
         self._connection = Connection.from_environment(caller.lock_timeout)
         #: How many facts the server has proposed from the turns that were sent.
         self.proposed = 0
+        #: What was answered about cited files in the last read. A write that follows repeats it.
+        self.verdicts: list[FreshnessAnswer] = []
+        #: What stands in place of the changed evidence in the last reply.
+        self.present_texts: list[PresentText] = []
 
     def close(self) -> None:
         self._connection.close()
@@ -50,14 +55,14 @@ class RemoteStore:
 
     def read(self, path: str, body: Mapping[str, object]) -> OperationReply:
         """Send a read, and repeat it with our answers while it cites files that have changed."""
-        verdicts: list[FreshnessAnswer] = []
+        self.verdicts, self.present_texts = [], []
         for rounds_left in reversed(range(_MOST_ROUNDS)):
-            client = self._client._replace(judges=rounds_left > 0, verdicts=tuple(verdicts))
+            client = self._client._replace(judges=rounds_left > 0, verdicts=tuple(self.verdicts))
             reply = self._post(path, body, client)
             judged = self._freshness_answers(reply)
             if all(verdict.freshness == "current" for verdict in judged):
                 break
-            verdicts += judged
+            self.verdicts += judged
         return self._with_warnings_kept(reply)
 
     def write(
@@ -69,7 +74,7 @@ class RemoteStore:
         is_repeatable: bool = True,
     ) -> OperationReply:
         encoded = {name: b64encode(content).decode() for name, content in (files or {}).items()}
-        client = self._client._replace(files=encoded or None)
+        client = self._client._replace(files=encoded or None, verdicts=tuple(self.verdicts))
         request_id = self.workspace.caller.request_id or (
             os.urandom(16).hex() if is_repeatable else None
         )
@@ -171,7 +176,10 @@ class RemoteStore:
             shown = self._post(messages.route_of("source show"), {"id": content_hash}, Client())
             return str(shown.result["source"]["content"])
 
-        return list(map(FreshnessResponder(self.location, text_of).answer, reply.questions))
+        responder = FreshnessResponder(self.location, text_of)
+        answers = list(map(responder.answer, reply.questions))
+        self.present_texts += responder.present_texts()
+        return answers
 
     def _with_warnings_kept(self, reply: OperationReply) -> OperationReply:
         for warning in reply.warnings:

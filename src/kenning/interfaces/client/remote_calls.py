@@ -39,7 +39,12 @@ def call(remote: RemoteStore, operation: Operation[..., Any], given: Mapping[str
             if parameter.cli.adds and (paths := arguments.pop(parameter.name)):
                 skipped = _add(remote, paths).skipped
                 remote.workspace.warnings += [f"skipped: {skip.reason}" for skip in skipped]
-        return typed(operation.result_type, _call_there(remote, operation, arguments))
+        result = typed(operation.result_type, _call_there(remote, operation, arguments))
+        if operation.name == "recall" and remote.present_texts:
+            from kenning.interfaces.client.present_texts import filled_result
+
+            return filled_result(result, remote.present_texts)
+        return result
     except OSError as error:
         raise io_error(error) from error
 
@@ -71,7 +76,8 @@ def _call_there(
     if operation.name == "fact confirm" and not arguments["cite"]:
         fact = remote.read(route_of("fact show"), {"id": arguments["id"]}).result["fact"]
         cited = (citation["path"] for citation in fact["citations"] if "turn_id" not in citation)
-        files = _still_here(remote, cited)
+        moved_to = [verdict.path for verdict in remote.verdicts if verdict.path]
+        files = _still_here(remote, [*cited, *moved_to])
     return remote.write(route, body, files, is_repeatable=is_repeatable(operation)).result
 
 

@@ -38,6 +38,10 @@ def respond(event: HookEvent, registration: Registration, say: Callable[[str], N
         briefed: BriefingReply = typed(
             BriefingReply, remote.read(messages.BRIEFING, plain(occasion)).result
         )
+        if briefed.text and remote.present_texts:
+            from kenning.interfaces.client.present_texts import filled_briefing
+
+            briefed = briefed._replace(text=filled_briefing(briefed.text, remote.present_texts))
         if briefed.text:
             say(briefed.text)
             given = briefed.injection.given if briefed.injection else ()

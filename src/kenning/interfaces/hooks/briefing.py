@@ -14,7 +14,7 @@ from kenning.text.printable import one_line, printable
 from kenning.workspace.workspace import Workspace
 
 #: Hosts cut what is over 10,000 bytes. The rest is for the fences and the reply's own JSON.
-_ROOM = 9400
+ROOM = 9400
 
 
 def size_of(text: str) -> int:
@@ -29,13 +29,15 @@ class Briefing:
         self.workspace = workspace
         self.event = event
         self.given: list[InjectedItem] = []
-        self.room = _ROOM
+        self.room = ROOM
         #: What went wrong with one part, where the others could go on.
         self.fault: Exception | None = None
         self._injections = Injections(workspace.location)
         self._introduction: list[str] = []
         self._rules: list[str] = []
         self._data: list[str] = []
+        #: For each rule, what stands in place of its changed evidence.
+        self._present: dict[str, list[str]] = {}
 
     def stores(self) -> Iterator[Workspace]:
         yield self.workspace
@@ -57,13 +59,14 @@ class Briefing:
         """Add lines of data, if they fit."""
         return self._add(self._data, _masked(text), given)
 
-    def add_masked(self, text: str, given: InjectedItem) -> bool:
+    def add_masked(self, text: str, given: InjectedItem | None = None) -> bool:
         """Add data whose secrets are masked already, as those in the index are."""
         return self._add(self._data, text, given)
 
     def add_rule(self, store: Workspace, fact: Fact, given: InjectedItem) -> bool:
         assert fact.verified
-        return self._add(self._rules, _rule_line(store, fact), given)
+        line, self._present[fact.id] = _rule_line(store, fact)
+        return self._add(self._rules, line, given)
 
     def add_rules(self, rules: list[tuple[Workspace, Fact]]) -> None:
         """Add each rule whole or not at all, and tell the model how many were left out."""
@@ -84,11 +87,14 @@ class Briefing:
             self._add(self._rules, line, None)
         given_ids = {given.id for given in self.given if given.reason == "rule"}
         for _, fact in rules:
-            if fact.id in given_ids and self.room > _ROOM // 2:  # the rest of a start needs room
+            if fact.id in given_ids and self.room > ROOM // 2:  # the rest of a start needs room
                 self.add_rationale(fact)
 
     def add_rationale(self, rule: Fact) -> None:
-        """Add a rule's reason as data, since the person doesn't vouch for it."""
+        """Add a rule's reason, and its evidence today, as data: the person vouches for neither."""
+        if present := self._present.pop(rule.id, None):
+            text = fences.fenced(printable("\n".join(present)))
+            self.add_masked(f"[evidence of {rule.id}]\n{text}")
         if lines := rule.rationale.lines if rule.rationale else None:
             text = fences.fenced(printable("\n".join(lines)))
             self.add(f"[recorded with {rule.id}]\n{text}")
@@ -134,19 +140,23 @@ def _masked(text: str) -> str:
     return mask_live_secrets(text)
 
 
-def _rule_line(store: Workspace, fact: Fact) -> str:
+def _rule_line(store: Workspace, fact: Fact) -> tuple[str, list[str]]:
+    """Render a rule, and apart from it what stands in place of its changed evidence."""
+    present = []
     notes = [fact.id, local_day(fact.valid_from or fact.created_at)]
     if store.location.scope == "global":
         notes.append("global")
     if any(citation.turn_id is None for citation in fact.citations):
-        from kenning.recall.labels import FLAGS
+        from kenning.recall.labels import FLAGS, render_present
         from kenning.sources.freshness import FreshnessChecker, worst
 
-        freshness = worst(map(FreshnessChecker(store.view, store.location).check, fact.citations))
-        if freshness in ("changed", "missing"):
+        checker = FreshnessChecker(store.view, store.location)
+        checks = [checker.check(citation) for citation in fact.citations]
+        if (freshness := worst(checks)) in ("changed", "missing"):
             notes.append(FLAGS[freshness])
+            present = [render_present(now) for now in checker.present_texts(checks) or ()]
     if fact.status == "disputed":
         notes.append("disputed, see `kenning inbox list`")
     from kenning.text.secrets import mask_statement
 
-    return f"- {one_line(mask_statement(fact.statement), 2 * _ROOM)} [{' | '.join(notes)}]"
+    return f"- {one_line(mask_statement(fact.statement), 2 * ROOM)} [{' | '.join(notes)}]", present

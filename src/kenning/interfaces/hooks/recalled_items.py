@@ -96,7 +96,9 @@ class ItemPresenter:
                 if briefing.add_rule(store, fact, given):
                     briefing.add_rationale(fact)
             elif standing := self.still_standing(store, item):
-                briefing.add_masked(render_item(self._cut(standing, reason)), given)
+                cut = self._cut(standing, reason)
+                if not briefing.add_masked(render_item(cut), given) and cut.now:
+                    briefing.add_masked(render_item(cut._replace(now=None)), given)
 
     def show_recorded(self, store: Workspace, reason: Reason) -> None:
         """Add the decisions that were recorded from the turns which this briefing gives."""

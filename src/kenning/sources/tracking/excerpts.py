@@ -41,7 +41,7 @@ class Excerpter:
         place = trail.lines or trail.usurpers
         today = self.lines(trail.path, place) if trail.path and place else None
         if not (trail.path and place and today):
-            return None
+            return PresentText(trail.path, trail.lines) if trail.path else None
         shown = [(number, line) for number, line in enumerate(today, place[0]) if line.strip()]
         if len(shown) > _BRIEF_LINES:
             shown = _differing(shown, [line.strip() for line in cited() if line.strip()])
@@ -49,7 +49,7 @@ class Excerpter:
         rows = [f"{number}: {_cut(line[margin:].rstrip())}" for number, line in shown]
         if len(rows) > _BRIEF_LINES:
             rows[_BRIEF_LINES - 1 :] = [f"… and {len(rows) - _BRIEF_LINES + 1} more changed lines"]
-        return PresentText(trail.path, place, "\n".join(rows), trail.lines is None)
+        return PresentText(trail.path, place, "\n".join(rows), trail.lines is None or None)
 
     def _screened(self, path: str) -> tuple[list[str], list[int]] | None:
         """A file's lines, and the numbers of those that hold a secret, which are remembered."""

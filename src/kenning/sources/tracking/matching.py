@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from kenning.model.citation import TextKind
 from kenning.sources.line_tracking import (
     Lines,
     find_edited,
@@ -51,15 +52,16 @@ class Match(NamedTuple):
 class CitedText:
     """Some lines of a stored file, ready to be looked for."""
 
-    def __init__(self, old: Version, lines: Lines) -> None:
+    def __init__(self, old: Version, lines: Lines, kind: TextKind = "citation") -> None:
         self.old = old
+        self.kind = kind
         self.lines = lines
         self.text = old.lines[lines[0] - 1 : lines[1]]
         self.is_distinctive = len(words_of(self.text)) >= _DISTINCTIVE_WORDS
 
     @cached_property
     def span(self) -> "_Span | None":
-        outline = self.old.outline
+        outline = self.old.outline if self.kind == "citation" else None
         if outline is None:
             return None
         return _Span.of(outline, self.lines) or _Span.of(
@@ -75,6 +77,8 @@ class CitedText:
         """Find the text as it was or, failing that, what it has become."""
         if not any(line.strip() for line in self.text):
             return None
+        if is_same_file and self._is_untouched(new):
+            return Match(self.lines, True, True)
         if self.span is None or new.outline is None:
             found = self._same_lines(new, is_same_file)
             if found:
@@ -85,11 +89,19 @@ class CitedText:
             new, is_same_file
         )
 
+    def _is_untouched(self, new: Version) -> bool:
+        """Whether all is the same up to the next line of code, so that nothing need be parsed."""
+        following = enumerate(self.old.lines[self.lines[1] :], self.lines[1] + 1)
+        end = next((number for number, line in following if line.lstrip()[:1].isalpha()), None)
+        return new.lines[:end] == self.old.lines[:end]
+
     def _same_lines(self, new: Version, is_same_file: bool) -> Lines | None:
         old = self.old.lines
         found = find_unchanged(old, self.lines, new.lines)
         if found is None or not (is_same_file or self.is_distinctive):
             return None
+        if self.kind == "quote":  # nothing is known of what stood around it
+            return found
         if _goes_on(new.lines, found) and not _goes_on(old, self.lines):
             return None
         start, first = self.lines[0] - 1, found[0] - 1
@@ -135,6 +147,8 @@ class CitedText:
                 return None
             if not self.is_distinctive and not (is_anchored and is_same_file):
                 return None
+            if span.whole:  # it has another full name, and what was said of it may give the old
+                return Match(found, False)
             if namesakes and (edited := self._edited(new, is_same_file)) and edited.is_namesake:
                 return None
         elif not self.is_distinctive and span.whole:
@@ -170,7 +184,7 @@ class CitedText:
         return min(numbers), max(numbers)
 
     def _edited(self, new: Version, is_same_file: bool) -> Match | None:
-        subject, outline = self.subject, new.outline
+        subject, outline = self.subject, new.outline if self.span else None
         if subject and outline and self.span:
             namesakes = self._namesakes(subject, outline, new)
             for namesake in namesakes:
@@ -228,7 +242,7 @@ class CitedText:
     def _edited_within(self, before: Lines, new: Version, after: Lines) -> Lines | None:
         old_lines = self.old.lines[before[0] - 1 : max(before[1], self.lines[1])]
         new_lines = new.lines[after[0] - 1 : after[1]]
-        if new.outline and self.span and not self.span.is_comment:  # a comment is no heir to code
+        if self.span and new.outline and not self.span.is_comment:  # a comment is no heir to code
             code = {token.line for token in new.outline.tokens}
             known = set(old_lines)
             numbered = enumerate(new_lines, after[0])

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from kenning.model.errors import InvalidError
 from kenning.sources.tracking.languages import family_of
@@ -51,16 +51,34 @@ class MoveFinder:
             self._versions[key] = Version(path, lines)
         return self._versions[key]
 
-    def candidates(self, cited: CitedText, renamed: str | None, files: Iterable[str]) -> list[str]:
+    def file_holding(self, cited: CitedText) -> bytes | None:
+        """Find the latest version of a file that has the cited text at the cited lines."""
+        path, (first, last) = cited.old.path, cited.lines
+
+        def versions() -> Iterator[bytes | None]:
+            yield self._read(path)
+            blobs = [blob_id for _, _, blob_id in self._versions_of(path, "HEAD")]
+            yield from self._tree.contents(blobs[:_MOST_VERSIONS])
+
+        for content in filter(None, versions()):
+            if self.version(path, content).lines[first - 1 : last] == cited.text:
+                return content
+        return None
+
+    def candidates(self, cited: CitedText, stored: bytes, renamed: str | None) -> list[str]:
         """Select the few files that have most of the cited words, and the file's new name."""
         origin = cited.old.path
+        if renamed and _areas(renamed) <= _areas(origin) and self._read(renamed) == stored:
+            return [renamed]
         names = [name.encode() for name in cited.subject.name[-2:]] if cited.subject else []
         words = {word.encode() for line in cited.text for word in re.findall(r"\w{3,}", line)}
         clues = [*names, *sorted(words, key=lambda word: (-len(word), word))[:_MOST_CLUES]]
         is_named = cited.span is not None and cited.span.whole is not None
         family = family_of(origin)
         ranked: list[tuple[bool, int, int, str]] = []
-        related = [path for path in files if path != origin and family_of(path) == family]
+        related = [
+            path for path in self._tree.files if path != origin and family_of(path) == family
+        ]
         for path in sorted(related, key=lambda path: distance(origin, path))[:_MOST_SEARCHED]:
             if path not in self._searched:
                 is_secret = describe_secret_file(os.path.basename(path))
@@ -95,9 +113,11 @@ class MoveFinder:
             if match is None or not (match.is_same or is_heir or cited.resembles(new, match.lines)):
                 continue
             if path == renamed or self._is_arrival(cited, stored, path, match, is_heir):
-                is_named = match.is_namesake or (match.is_same and cited.subject is None)
+                is_named = match.is_namesake or (match.is_same and not cited.subject)
                 rank = is_aside, not is_named, path != renamed, distance(origin, path)
                 found.append((rank, match.is_same, path, match))
+                if path == renamed and is_named and not is_aside:
+                    break  # nothing has a better claim
         # Of two with an equal claim, the edited one is taken: the other may be a copy.
         return min(found)[2:] if found else None
 

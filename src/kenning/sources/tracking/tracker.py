@@ -6,11 +6,11 @@ This module is on the path of `recall`. Parsing and Git are imported only for a 
 import os
 import re
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from kenning.model.citation import Freshness, Trail
+from kenning.model.citation import Freshness, TextKind, Trail
 from kenning.model.records import NamedTuple
 from kenning.sources.tracking.cache import digest
 from kenning.sources.tracking.work_tree import WorkTree
@@ -44,23 +44,36 @@ class Tracker:
         """`read` gives a file's content today, or None if there is no such file."""
         self.tree = WorkTree(location)
         self._read = read
-        self._sent: Collection[str] = location.remote_caller.files if location.remote_caller else ()
         self._digests: dict[str, str] = {}
         self._stamps: dict[tuple[str, bool], str] = {}
 
     def follow(
-        self, path: str, lines: Lines, content_hash: str, stored: Callable[[], bytes]
+        self,
+        path: str,
+        lines: Lines,
+        content_hash: str,
+        stored: Callable[[], bytes],
+        kind: TextKind = "citation",
     ) -> Trail:
-        """Follow lines of a stored file, which `stored` reads only if it is needed."""
-        question, inputs = ("citation", path, lines, content_hash), self.digest_of(path)
+        """Follow lines of a stored file, which `stored` reads only if it is needed.
+
+        Each search meets new passages, so one is compared by its lines, and only follows its file.
+        """
+        question = kind, path, lines, content_hash
+        inputs = self.digest_of(path)
         kept = self.tree.cache.get(question, inputs)
         known = _Answer(_trail_from(*kept[0]), *kept[1:]) if kept else None
         if known and known.target != self._target_of(known.trail):
             known = None
         if known and (known.stamps is None or known.stamps == self._stamps_for(path)):
             return known.trail
-        answer = self._work_out(path, lines, stored(), known)
-        self.tree.keep(question, inputs, answer)
+        cited, content = self._cited(path, lines, stored(), kind)
+        if cited.kind == "citation":
+            answer = self._work_out(cited, content, known)
+        else:
+            answer = self._with_file(cited, content)
+        # If Git was too slow, the lines are flagged, and asking again would be no quicker.
+        self.tree.cache.put(question, inputs, answer)
         return answer.trail
 
     def digest_of(self, path: str) -> str:
@@ -68,24 +81,42 @@ class Tracker:
             self._digests[path] = digest(self._read(path))
         return self._digests[path]
 
-    def _work_out(self, path: str, lines: Lines, stored: bytes, known: _Answer | None) -> _Answer:
+    def _cited(
+        self, path: str, lines: Lines, stored: bytes, kind: TextKind
+    ) -> tuple["CitedText", bytes]:
+        """Prepare the text. A quote gets its file back, if Git has a version that holds it."""
         from kenning.sources.tracking.matching import CitedText
 
-        cited = CitedText(self._finder.version(path, stored), lines)
+        cited = CitedText(self._finder.version(path, stored), lines, kind)
+        old = cited.old.lines
+        if lines[0] > 1 and len(old) == lines[1] and not any(old[: lines[0] - 1]):
+            cited.kind = "quote"  # a server doesn't tell its client so
+        if cited.kind == "quote" and (whole := self._finder.file_holding(cited)):
+            return CitedText(self._finder.version(path, whole), lines), whole
+        return cited, stored
+
+    def _with_file(self, cited: "CitedText", stored: bytes) -> _Answer:
+        path = cited.old.path
+        is_in_place = self._read(path) is not None
+        present = path if is_in_place else self.tree.present_name(path)
+        trail = self._within(cited, stored, present)[0] if present else Trail("missing")
+        stamps = None if present else self._stamps_for(path, is_listed_anew=True)
+        return _Answer(trail, self._target_of(trail), stamps)
+
+    def _work_out(self, cited: "CitedText", stored: bytes, known: _Answer | None) -> _Answer:
+        path = cited.old.path
         here = None
         if known is None and self._read(path) is not None:
             here, is_settled = self._within(cited, stored, path)
             if is_settled:
                 return _Answer(here, self._target_of(here))
-        if os.path.isabs(path) or not (self.tree.has_git or self._sent):
+        if os.path.isabs(path) or not self.tree.has_git:
             trail = here or (known.trail if known else Trail("missing"))
             return _Answer(trail, self._target_of(trail), self._stamps_for(path))
 
         stamps = self._stamps_for(path, is_listed_anew=True)
-        renamed = path if self._read(path) is not None else None
-        if renamed is None and self.tree.has_git:
-            renamed = self.tree.present_name(path)
-        paths = self._finder.candidates(cited, renamed, self._sent or self.tree.files)
+        renamed = path if self._read(path) is not None else self.tree.present_name(path)
+        paths = self._finder.candidates(cited, stored, renamed)
         candidates = digest(renamed, [(other, self.digest_of(other)) for other in paths])
         if known and known.candidates == candidates:
             return known._replace(stamps=stamps)
@@ -93,7 +124,7 @@ class Tracker:
             trail = Trail("moved" if found[1].is_same else "changed", found[0], found[1].lines)
             if found[1].is_same:
                 return _Answer(trail, self._target_of(trail))
-        elif renamed:
+        elif renamed and self._read(renamed) is not None:
             trail = here or self._within(cited, stored, renamed)[0]
         else:
             trail = Trail("missing")
@@ -127,7 +158,7 @@ class Tracker:
         from kenning.sources.tracking.languages import family_of
 
         if not self.tree.has_git:
-            return digest([(sent, self.digest_of(sent)) for sent in self._sent])
+            return ""
         family = family_of(path)
         if (family, is_listed_anew) not in self._stamps:
             if is_listed_anew:

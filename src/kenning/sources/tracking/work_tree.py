@@ -15,7 +15,7 @@ from kenning.workspace.location import Location
 _MOST_COMMITS = 3000
 _MOST_UNTRACKED = 200
 _LARGEST_SEARCHED = 1_000_000
-_GIT_SECONDS = 4
+_GIT_SECONDS = 3
 #: Git's own threshold: the share of its lines that a renamed file keeps.
 _LEAST_SIMILARITY = 0.5
 #: A repository's own settings must not start programs, or change the form of the output.
@@ -38,7 +38,7 @@ class WorkTree:
         is_here = location.root and not location.remote_caller
         self._checkout = find_checkout(self._root) if is_here else None
         self.cache = TrackingCache(location)
-        #: Set once Git has run out of time, after which no answer is kept.
+        #: Set once Git has run out of time, after which it is asked no more.
         self.is_incomplete = False
 
     @property
@@ -80,8 +80,6 @@ class WorkTree:
 
     def peek(self, path: str) -> bytes:
         """Read a file in order to search it. A link, or a very large file, counts as empty."""
-        if self._location.remote_caller:
-            return self._location.remote_caller.files.get(path, b"")
         on_disk = self._location.on_disk(path)
         with suppress(OSError):
             status = os.lstat(on_disk)
@@ -123,8 +121,8 @@ class WorkTree:
                 variables={"GIT_NO_LAZY_FETCH": "1"},
                 timeout=_GIT_SECONDS,
             ).stdout
-        except (OSError, ValueError):
-            self.is_incomplete = True
+        except (OSError, ValueError) as error:
+            self.is_incomplete = isinstance(error, TimeoutError)
             return b""
 
     def contents(self, names: list[str]) -> list[bytes | None]:
@@ -172,22 +170,21 @@ class WorkTree:
         if not known or self.git("merge-base", known, head).decode().strip() != known:
             known, renames = "", []
         if head and head != known:
-            commits = self.git(
-                *("rev-list", "--no-merges", "--topo-order", f"--max-count={_MOST_COMMITS}"),
-                *(f"{known}..{head}" if known else head, "--"),
-            )
-            oldest_first = b"".join(reversed(commits.splitlines(keepends=True)))
-            was_complete = not self.is_incomplete
-            output = self.git(
-                *("diff-tree", "--stdin", "--no-commit-id", "-r", "--diff-filter=R", *_RENAMES),
-                stdin=oldest_first,
-            )
-            # A history that is too slow to read would be so every time. Its later renames count.
-            self.is_incomplete = not was_complete
-            names = _names(output)
-            renames = [*renames, *zip(names[1::3], names[2::3], strict=False)]
+            renames = [*renames, *self._renames_in(f"{known}..{head}" if known else head)]
         self.keep("renames", inputs, (self._head, head, renames))
         return [(old, new) for old, new in renames]
+
+    def _renames_in(self, revisions: str) -> list[Rename]:
+        newest = ("--no-merges", "--topo-order", f"--max-count={_MOST_COMMITS}")
+        commits = self.git("rev-list", *newest, revisions, "--").splitlines(keepends=True)
+        diff = ("diff-tree", "--stdin", "--no-commit-id", "-r", "--diff-filter=R", *_RENAMES)
+        # A history that is too slow to read would be so every time, so settle for less of it.
+        for count in (_MOST_COMMITS, _MOST_COMMITS // 30) if commits else ():
+            names = _names(self.git(*diff, stdin=b"".join(reversed(commits[:count]))))
+            if not self.is_incomplete:
+                return list(zip(names[1::3], names[2::3], strict=False))
+            self.is_incomplete = False
+        return []
 
     @cached_property
     def _uncommitted_renames(self) -> list[Rename]:
