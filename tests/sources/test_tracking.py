@@ -6,10 +6,14 @@ from textwrap import indent
 
 import pytest
 
+from kenning.model.entities import Fact
+from kenning.sources.freshness import FreshnessChecker
 from kenning.sources.tracking import tracker
 from kenning.sources.tracking.work_tree import WorkTree
 from kenning.text import fences
+from kenning.workspace.caller import Caller
 from kenning.workspace.discovery import project_location
+from kenning.workspace.workspace import Workspace
 from tests.support import hooks
 from tests.support.team import in_turn
 
@@ -195,8 +199,20 @@ def test_what_stands_there_now_is_masked_and_never_from_a_private_file(repo, hom
     assert "range(5)" not in repo.run("recall", "retried").out
 
 
+def test_a_role_is_shown_no_text_of_a_file(repo):
+    id = cite(repo)
+    repo.write("src/net.py", EDITED + REST)
+    with Workspace(Caller(str(repo.root))) as workspace:
+        [citation] = workspace.view.get(Fact, id).citations
+        view = workspace.view.of_role(None)
+        checker = FreshnessChecker(view, workspace.location)
+        assert checker.follow(citation) == ("changed", "src/net.py", (1, 4), EDITED.rstrip())
+        view.role = "reviewer"  # as one that has been granted the stored source
+        assert (checker.follow(citation).text, checker.present_text(citation)) == (None, None)
+
+
 def test_an_answer_is_kept_and_erasing_clears_it(repo, monkeypatch):
-    monkeypatch.setattr(tracker, "_SEARCH_SECONDS", 10**10)
+    monkeypatch.setattr(tracker, "_WATCH_SECONDS", 10**10)
     cite(repo)
     repo.write("src/net.py", REST)
     assert state(repo)[0] == "changed"

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import string
 from collections.abc import Callable, Iterable, Iterator
 
 from kenning.model.errors import InvalidError
@@ -15,9 +16,11 @@ from kenning.text.secrets.files import describe_secret_file
 from kenning.text.secrets.unmasking import masked_like
 
 _MOST_SEARCHED = 5000
-_MOST_CLUES = 16
+_MOST_CLUES = 8
+_SHORTEST_HEAD = 8
 _MOST_CANDIDATES = 8
 _MOST_VERSIONS = 40
+_LAYOUT = (string.punctuation + string.whitespace).encode()
 #: Where copies of a project's code are kept.
 _ASIDE = re.compile(
     r"(?:^|/)[._]*(vendor|third_?party|external|node_modules|test|spec|fixture|mock|example|sample"
@@ -65,46 +68,45 @@ class MoveFinder:
                 return content
         return None
 
-    def candidates(self, cited: CitedText, stored: bytes, renamed: str | None) -> list[str]:
-        """Select the few files that have most of the cited words, and the file's new name."""
-        origin = cited.old.path
-        if renamed and _areas(renamed) <= _areas(origin) and self._read(renamed) == stored:
-            return [renamed]
-        names = [name.encode() for name in cited.subject.name[-2:]] if cited.subject else []
-        words = {word.encode() for line in cited.text for word in re.findall(r"\w{3,}", line)}
-        clues = [*names, *sorted(words, key=lambda word: (-len(word), word))[:_MOST_CLUES]]
-        is_named = cited.span is not None and cited.span.whole is not None
-        family = family_of(origin)
+    def candidates(self, cited: CitedText, files: Iterable[str]) -> list[str]:
+        """Select the few files that have much of the cited text, without parsing any."""
+        origin, family = cited.old.path, family_of(cited.old.path)
+        squashed = (_squashed(line.encode(errors="replace")) for line in cited.text)
+        lines = list(dict.fromkeys(filter(None, squashed)))
+        clues = sorted(lines, key=len, reverse=True)[:_MOST_CLUES]
+        # A definition that was edited as well as moved has mostly kept its first line.
+        head = lines[0] if lines and len(lines[0]) >= _SHORTEST_HEAD else None
+        related = [path for path in files if path != origin and family_of(path) == family]
         ranked: list[tuple[bool, int, int, str]] = []
-        related = [
-            path for path in self._tree.files if path != origin and family_of(path) == family
-        ]
-        for path in sorted(related, key=lambda path: distance(origin, path))[:_MOST_SEARCHED]:
+        for path in sorted(related, key=lambda path: (distance(origin, path), path))[
+            :_MOST_SEARCHED
+        ]:
             if path not in self._searched:
-                is_secret = describe_secret_file(os.path.basename(path))
-                self._searched[path] = b"" if is_secret else self._tree.peek(path)
+                self._searched[path] = _squashed(self._tree.peek(path))
             content = self._searched[path]
-            if not any(clue in content for clue in (names[-1:] if is_named else clues[:3])):
-                continue
-            if (count := sum(clue in content for clue in clues)) * 2 >= len(clues):
-                ranked.append((not _areas(path) <= _areas(origin), -count, len(ranked), path))
-        likeliest = [path for *_, path in sorted(ranked)[:_MOST_CANDIDATES]]
-        return list(
-            dict.fromkeys([renamed, *likeliest] if renamed and renamed != origin else likeliest)
-        )
+            found = sum(len(clue) for clue in clues if clue in content)
+            is_likely = found * 3 > sum(map(len, clues)) or (head and head in content)
+            if is_likely and not describe_secret_file(os.path.basename(path)):
+                ranked.append((not _areas(path) <= _areas(origin), -found, len(ranked), path))
+        return [path for *_, path in sorted(ranked)[:_MOST_CANDIDATES]]
 
     def find(
-        self, cited: CitedText, stored: bytes, candidates: Iterable[str], renamed: str | None
+        self, cited: CitedText, stored: bytes, renamed: str | None
     ) -> tuple[str, Match] | None:
-        """Choose the candidate that the text went to. `renamed` is its file's name by Git."""
+        """Choose the file that the text went to. `renamed` is its own file's present name."""
         origin = cited.old.path
-        is_gone = renamed is None
+
+        def likely_files() -> Iterator[str]:
+            if renamed and renamed != origin:
+                yield renamed
+            yield from self.candidates(cited, set(self._tree.files) - {renamed or ""})
+
         found = []
-        for path in candidates:
+        for path in likely_files():
             if (content := self._read(path)) is None:
                 continue
             is_like = similarity(line_set(stored), line_set(content)) >= 0.5
-            is_heir = path == renamed or (is_gone and is_like)
+            is_heir = path == renamed or (renamed is None and is_like)
             is_aside = not _areas(path) <= _areas(origin)
             if is_aside and path != renamed:
                 continue
@@ -192,6 +194,11 @@ def distance(one: str, other: str) -> tuple[bool, int]:
     while shared < min(len(here), len(there)) and here[shared] == there[shared]:
         shared += 1
     return name != other_name, len(here) + len(there) - 2 * shared
+
+
+def _squashed(content: bytes) -> bytes:
+    """Keep only letters and digits, which no change of layout alters."""
+    return content.translate(None, _LAYOUT)
 
 
 def _areas(path: str) -> set[str]:

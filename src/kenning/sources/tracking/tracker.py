@@ -22,10 +22,14 @@ if TYPE_CHECKING:
 
 Lines = tuple[int, int]
 
-#: Text that wasn't found is looked for again when one of these files or folders changes,
+#: Text that wasn't found is looked for in the files written since, once one of so many files and
+#: folders has changed, or after so long.
 _MOST_WATCHED = 2000
-#: and after this long in any case.
-_SEARCH_SECONDS = 600
+_WATCH_SECONDS = 600
+#: After a day it is looked for in all files again, since Git may have learnt more.
+_SEARCH_SECONDS = 86_400
+#: The coarsest clock that a file system in common use has.
+_CLOCK_SECONDS = 2
 
 
 class _Answer(NamedTuple):
@@ -34,9 +38,9 @@ class _Answer(NamedTuple):
     trail: Trail
     #: A digest of the file that it leads to.
     target: str | None = None
-    #: If the text wasn't found: digests of the work tree's stamps, and of the likeliest files.
+    #: If the text wasn't found: a digest of the work tree's stamps, and when it was looked for.
     stamps: str | None = None
-    candidates: str | None = None
+    searched_at: float = 0
 
 
 class Tracker:
@@ -104,31 +108,29 @@ class Tracker:
         return _Answer(trail, self._target_of(trail), stamps)
 
     def _work_out(self, cited: "CitedText", stored: bytes, known: _Answer | None) -> _Answer:
-        path = cited.old.path
+        path, started = cited.old.path, time.time()
+        if known and 0 <= started - known.searched_at < _SEARCH_SECONDS:
+            stamps = self._stamps_for(path, is_listed_anew=True)
+            written = self.tree.written_since(known.searched_at - _CLOCK_SECONDS)
+            if not self._finder.candidates(cited, written):
+                return known._replace(stamps=stamps)
+
         here = None
-        if known is None and self._read(path) is not None:
+        if self._read(path) is not None:
             here, is_settled = self._within(cited, stored, path)
             if is_settled:
                 return _Answer(here, self._target_of(here))
-        if os.path.isabs(path) or not self.tree.has_git:
-            trail = here or (known.trail if known else Trail("missing"))
-            return _Answer(trail, self._target_of(trail), self._stamps_for(path))
-
         stamps = self._stamps_for(path, is_listed_anew=True)
-        renamed = path if self._read(path) is not None else self.tree.present_name(path)
-        paths = self._finder.candidates(cited, stored, renamed)
-        candidates = digest(renamed, [(other, self.digest_of(other)) for other in paths])
-        if known and known.candidates == candidates:
-            return known._replace(stamps=stamps)
-        if found := self._finder.find(cited, stored, paths, renamed):
-            trail = Trail("moved" if found[1].is_same else "changed", found[0], found[1].lines)
-            if found[1].is_same:
-                return _Answer(trail, self._target_of(trail))
-        elif renamed and self._read(renamed) is not None:
-            trail = here or self._within(cited, stored, renamed)[0]
-        else:
-            trail = Trail("missing")
-        return _Answer(trail, self._target_of(trail), stamps, candidates)
+        trail = here or Trail("missing")
+        if self.tree.has_git and not os.path.isabs(path):
+            renamed = path if here else self.tree.present_name(path)
+            if found := self._finder.find(cited, stored, renamed):
+                trail = Trail("moved" if found[1].is_same else "changed", found[0], found[1].lines)
+            elif renamed and not here and self._read(renamed) is not None:
+                trail = self._within(cited, stored, renamed)[0]
+        if trail.freshness == "moved":
+            return _Answer(trail, self._target_of(trail))
+        return _Answer(trail, self._target_of(trail), stamps, started)
 
     def _within(self, cited: "CitedText", stored: bytes, path: str) -> tuple[Trail, bool]:
         """Look in one file. Also say whether that settles it, whatever other files hold."""
@@ -166,7 +168,7 @@ class Tracker:
                 self.tree.keep(("watched", family), "", watched)
             else:
                 watched = self.tree.cache.get(("watched", family), "") or []
-            period = time.time() // _SEARCH_SECONDS
+            period = time.time() // _WATCH_SECONDS
             stamps = digest(self.tree.state, period, self.tree.stamps(watched))
             self._stamps[family, is_listed_anew] = self._stamps[family, False] = stamps
         return self._stamps[family, is_listed_anew]

@@ -78,6 +78,19 @@ class WorkTree:
         listed = self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return [path for path in dict.fromkeys(_names(listed)) if not path.startswith(".kenning/")]
 
+    def written_since(self, moment: float) -> list[str]:
+        """The files that have been made, changed or renamed since a time."""
+        return [path for path, written in self._times.items() if written >= moment]
+
+    @cached_property
+    def _times(self) -> dict[str, float]:
+        times = {}
+        for path in self.files:
+            with suppress(OSError):
+                status = os.lstat(f"{self._root}/{path}")
+                times[path] = max(status.st_mtime, status.st_ctime)
+        return times
+
     def peek(self, path: str) -> bytes:
         """Read a file in order to search it. A link, or a very large file, counts as empty."""
         on_disk = self._location.on_disk(path)
