@@ -30,6 +30,7 @@ BENCHMARKS = [
     "masking",
     "documents",
     "worktrees",
+    "tracking",
     "editor",
     "browser",
     "changesets",
