@@ -337,3 +337,39 @@ def test_a_candidate_with_a_secret_in_its_body_is_not_staged(project, talk):
     outcome = project.run(*staging, stdin=content(body=f"Connect with {key}."))
     assert json.loads(outcome.err)["error"]["code"] == "possible_secret_detected"
     assert key.encode() not in project.stored_bytes()
+
+
+def test_a_unique_prefix_names_a_conversation(project, talk):
+    talk("abc-123", PORT)
+    talk("abd-456", VPN)
+    assert project("session", "read", "abc")["session"] == "abc-123"
+    staged(project, "abd")
+    assert len(project("session", "inbox", "abd")["groups"]) == 1
+    assert "abc-123, abd-456" in project.error("session", "read", "ab")["message"]
+    talk("abc", VPN)
+    assert project("session", "read", "abc")["session"] == "abc"
+
+
+@pytest.mark.parametrize(
+    ("written", "body"),
+    [
+        ("Run this first: vpn up # or it hangs", "Run this first: vpn up # or it hangs"),
+        ('"vpn" and "VPN" are one', '"vpn" and "VPN" are one'),
+        ("[x] {a: b} *c &d !e", "[x] {a: b} *c &d !e"),
+        ("8080", "8080"),
+        ("|\n    deep: 1\n  key: no\n\n  - a: 'b", "deep: 1\nkey: no\n\n- a: 'b"),
+        ("One.\n\n## Why\nNote: it hangs", "One.\n\n## Why\nNote: it hangs"),
+        ("'It''s down'", "It's down"),
+        (">\n  Folded\n  lines", "Folded lines"),
+    ],
+)
+def test_a_candidates_prose_is_taken_as_written(project, talk, written, body):
+    text = f'title: VPN: #1 rule\nkey: vpn\nbody: {written}\nevidence: "{VPN}", they said: so\n'
+    candidate = project("session", "stage", "s1", "--content", "-", stdin=text)["candidate"]
+    assert (candidate["title"], candidate["body"]) == ("VPN: #1 rule", body)
+
+
+@pytest.mark.parametrize("body", ["It hangs without the VPN.", "```sh\nvpn up\n```"])
+def test_a_distilled_page_is_clean(project, talk, body):
+    project.person("inbox", "accept", staged(project, body=body))
+    assert project.issues() == []

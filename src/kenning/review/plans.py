@@ -182,8 +182,8 @@ def _new_page(view: View, plan: Plan) -> str:
     heading = "" if title_block(blocks) is not blocks else f"# {escaped(plan.title)}\n\n"
     fields = {"type": plan.type} if plan.type else {}
     first = next((block for block in blocks if block.type == "paragraph"), None)
-    if view.tree == OWN_WIKI and first and "summary" not in front.fields:
-        fields["summary"] = one_line(first.plain.partition(". ")[0], 200)
+    if view.tree == OWN_WIKI and "summary" not in front.fields:
+        fields["summary"] = one_line(first.plain.partition(". ")[0] if first else plan.title, 200)
     return set_fields(f"{head}{heading}{body}\n", fields, f"{plan.key}.md")
 
 

@@ -53,6 +53,11 @@ def conversation_named(view: View, id_or_path: str) -> Conversation | None:
     return max(_at(view, paths), key=attrgetter("turns"), default=None)
 
 
+def ids_starting_with(view: View, prefix: str) -> list[str]:
+    sql = f"SELECT DISTINCT s.session {_HELD} WHERE s.format = 'conversation'"
+    return view.column(f"{sql} AND substr(s.session, 1, {len(prefix)}) = ?", prefix)
+
+
 def latest_on_branch(view: View, branch: str | None, but: str) -> Iterator[list[Source]]:
     """Yield the sources of the last main conversations on a branch, then of those with none."""
     paths = islice(_latest_paths(view, branch, but), _MOST_OPENED)

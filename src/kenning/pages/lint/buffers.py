@@ -36,6 +36,7 @@ def issues_of(page_set: UnsavedPageSet, key: str) -> Iterator[LocatedIssue]:
         page.front.text("summary") or "",
         has_provenance=bool(page.provenance or page.source_hashes),
         is_linked=bool(page_set.follower.entering([key])),
+        fields=page.front.fields,
     )
     for code, message in page_warnings(key, status, is_adopted=page_set.view.tree != OWN_WIKI):
         yield LocatedIssue(code, message)

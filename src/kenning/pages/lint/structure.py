@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from kenning.commit.change import Edit
@@ -122,7 +122,9 @@ def _warnings(view: View, described: PageInfo, *, is_linked: bool) -> Iterator[I
     text = decode(view.content(page.content_hash)).text
     if line := merge_conflict_line(text):
         yield warning("merge_conflict", slug, None, f"Git's conflict markers start on line {line}")
-    status = PageStatus(described.summary, bool(described.provenance), is_linked)
+    status = PageStatus(
+        described.summary, bool(described.provenance), is_linked, json.loads(described.fields)
+    )
     for code, message in page_warnings(page.key, status, is_adopted=page.tree != OWN_WIKI):
         yield warning(code, slug, None, message)
     if secret := describe_secret(text):
@@ -133,6 +135,16 @@ class PageStatus(NamedTuple):
     summary: str
     has_provenance: bool
     is_linked: bool
+    fields: Mapping[str, object]
+
+    @property
+    def is_record(self) -> bool:
+        """Whether it summarises a source, or was distilled from a conversation.
+
+        Such a page is reached from what it records, so it needs no link from another.
+        """
+        is_summary = self.fields.get("kind") == "source" and self.fields.get("sources")
+        return bool(is_summary or self.fields.get("session"))
 
 
 def page_warnings(
@@ -143,7 +155,9 @@ def page_warnings(
         yield "missing_summary", "it has no summary"
     if not status.has_provenance and not is_adopted:
         yield "uncited_page", "it cites no source and declares no provenance"
-    if not status.is_linked and not (is_adopted and key.rpartition("/")[2] == "index"):
+    if not (status.is_linked or status.is_record) and not (
+        is_adopted and key.rpartition("/")[2] == "index"
+    ):
         yield "orphan_page", "no page links to it"
     if problem := key_problem(key):
         yield "unportable_key", f"its file can't be on every system: {problem}"

@@ -11,17 +11,19 @@ from kenning.operation import CliOption, Path
 from kenning.review.distill.backlog import current_id
 from kenning.sources.capture.transcript import capture_transcript
 from kenning.sources.reading import split_part
-from kenning.store.conversations import Conversation, conversation_named
+from kenning.store.conversations import Conversation, conversation_named, ids_starting_with
 from kenning.workspace.workspace import Workspace
 
 SessionId = Annotated[str | None, CliOption(metavar="ID")]
 Transcripts = Annotated[Path | None, CliOption(metavar="FOLDER")]
 
+_MOST_NAMED = 5
+
 
 def find_conversation(
     workspace: Workspace, id: str | None, transcripts: Path | None
 ) -> Conversation:
-    """Capture and return a conversation, by id or transcript path; by default, the caller's own."""
+    """Capture and return a conversation, by id, prefix or path; by default, the caller's own."""
     id = id or current_id()
     if id is None:
         raise InvalidError(
@@ -29,6 +31,7 @@ def find_conversation(
             "no conversation is named, and CLAUDE_CODE_SESSION_ID isn't set",
             hint="Give an id from `kenning session list`.",
         )
+    id = whole_id(workspace, id, _folders(workspace, transcripts))
     location = workspace.location
     known = conversation_named(workspace.view, id)
     places = [location.on_disk(known.path)] if known else []
@@ -46,6 +49,29 @@ def find_conversation(
         message = f"{paths[0]} has no turns from this project"
         hint = "`kenning add` takes a transcript from anywhere."
     raise NotFoundError("session_not_found", message, hint=hint)
+
+
+def whole_id(workspace: Workspace, typed: str, folders: Sequence[str] = ()) -> str:
+    """Complete a unique prefix of the id of a stored conversation, or of a transcript in `folders`.
+
+    A whole id, a path, and text that no id starts with are returned as they are.
+    """
+    ids = set(ids_starting_with(workspace.view, typed))
+    for folder in folders if os.path.basename(typed) == typed else ():
+        names = glob.glob(f"{glob.escape(typed)}*.jsonl", root_dir=folder)
+        ids.update(name.removesuffix(".jsonl") for name in names)
+    if typed in ids or os.path.isfile(workspace.path(typed)):
+        return typed
+    # A subagent's id starts with its parent's, which is the one that is meant.
+    found = sorted(id for id in ids if id.partition("/")[0] not in ids - {id})
+    if len(found) > 1:
+        raise InvalidError(
+            "invalid_input",
+            f"{len(found)} conversations start with {typed}: {', '.join(found[:_MOST_NAMED])}"
+            + (", …" if found[_MOST_NAMED:] else ""),
+            hint="Give more of the id.",
+        )
+    return found[0] if found else typed
 
 
 def capture_all(workspace: Workspace, transcripts: Path | None) -> None:

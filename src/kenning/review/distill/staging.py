@@ -1,6 +1,8 @@
 """`session stage` and `session inbox`: pages that an agent proposes from a conversation."""
 
+import json
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
@@ -20,12 +22,18 @@ from kenning.pages.refactor.templates import is_taken
 from kenning.pages.rewrites import page_changes
 from kenning.pages.write_warnings import similar_pages
 from kenning.review.distill.backlog import DistillProgress, progress_of
-from kenning.review.distill.conversation_lookup import SessionId, Transcripts, find_conversation
+from kenning.review.distill.conversation_lookup import (
+    SessionId,
+    Transcripts,
+    find_conversation,
+    whole_id,
+)
 from kenning.review.grounding import is_ungrounded, with_grounding
 from kenning.review.page_additions import body_text
 from kenning.review.plans import carry_out, rehearse, rewrites_of
 from kenning.store import facts
 from kenning.store.view import View
+from kenning.text.encoding import unix_lines
 from kenning.text.printable import one_line
 from kenning.text.wording import Phrase, words_of
 from kenning.workspace.workspace import Workspace
@@ -34,6 +42,15 @@ _QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”')
 _PLACE = re.compile(r"\W*lines? (\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?\W*", re.IGNORECASE)
 _ELLIPSIS = re.compile(r"\.{3}|…")
 _STAGING = re.compile(r"\bsession stage\b")
+#: A field runs to the next unindented line that starts as one does.
+_PROSE_FIELD = re.compile(
+    r"^(?P<name>title|body|evidence):(?P<first>.*)(?P<rest>(?:\n(?![a-z_]+:(?:\s|\Z)).*)*)", re.M
+)
+#: A value that is quoted as a whole, or is a folded block or one with a stated indent.
+_YAML_STRING = (
+    r"""(?s)(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')(?:\s+#[^\n]*)?"""
+    r"|(?:>[-+\d]{0,2}|\|[-+]?\d[-+]?) *\n.*"
+)
 #: In UTF-8, so that three Han characters will do.
 _FEWEST_BYTES = 8
 _LONGEST_QUOTE = 2000
@@ -206,6 +223,7 @@ def session_inbox(workspace: Workspace, id: SessionId = None) -> SessionInboxRes
     Args:
         id: Only those of this conversation.
     """
+    id = id and whole_id(workspace, id)
     grouped = defaultdict(list)
     for proposal in facts.proposals(workspace.view, "pending"):
         names = (None, proposal.session, *(citation.path for citation in proposal.citations))
@@ -215,13 +233,25 @@ def session_inbox(workspace: Workspace, id: SessionId = None) -> SessionInboxRes
     return SessionInboxResult(sorted(groups, key=lambda group: -len(group.candidates)))
 
 
+def _as_written(field: re.Match[str]) -> str:
+    """Quote a field of prose, so that YAML finds no mapping, list, number or comment in it."""
+    name, first, rest = field["name"], field["first"].strip(), field["rest"]
+    if re.fullmatch(_YAML_STRING, f"{first}{rest}".strip()):
+        return field[0]
+    first = "" if first in ("|", "|-", "|+") else first
+    return f"{name}: {json.dumps((first + textwrap.dedent(rest)).strip(), ensure_ascii=False)}"
+
+
 def _fields(content: Yaml | None) -> dict[str, str]:
+    if isinstance(content, str) and not content.lstrip().startswith("{"):
+        content = _PROSE_FIELD.sub(_as_written, textwrap.dedent(unix_lines(content)))
     try:
         node = read(content or "", "the candidate")
         entries = node.entries((*_NEEDED, "classification", "updates"))
         fields = {name: value.text().strip() for name, value in entries.items() if value.value}
     except GuardError as error:
-        raise InvalidError("invalid_input", error.message) from None
+        hint = "Write `body: |`, and indent each of the body's lines below it."
+        raise InvalidError("invalid_input", error.message, hint=hint) from None
     fields = {name: text for name, text in fields.items() if text}
     if "updates" in fields:
         fields["key"] = fields["updates"]
