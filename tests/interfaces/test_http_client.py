@@ -355,3 +355,16 @@ def test_an_agents_own_server_passes_calls_on(laptop):
 
     laptop.aim()
     talk(laptop, conversation)
+
+
+def test_a_client_converts_and_checks_its_own_documents(laptop):
+    from tests.support.documents import notebook
+
+    laptop.add("n.ipynb", notebook("import os", "count_herons()"))
+    fact = laptop.remember("Herons are counted.", "--cite", "n.ipynb#cell=2")
+    assert fact["citations"][0]["quote"] == "count_herons()"
+    laptop.write("n.ipynb", notebook("import os", "count_herons()", kernel="other"))
+    found = [(item["freshness"], item["citations"][0]["part"]) for item in laptop.recall("herons")]
+    assert set(found) == {("current", "cell 2")}
+    laptop.write("n.ipynb", notebook("import os", "count_egrets()"))
+    assert {item["freshness"] for item in laptop.recall("herons")} == {"changed"}

@@ -55,3 +55,20 @@ def test_iwes_command_prints_a_skill_without_a_store(bare, name):
 def test_the_plugins_manifests_are_current():
     """`python -m kenning.interfaces.agents.plugin_manifests` writes them."""
     assert {name: Path(FOLDER, name).read_text() for name in manifests()} == manifests()
+
+
+def test_following_the_wiki_skill_gives_a_clean_wiki(project):
+    from tests.support.documents import pdf
+
+    pytest.importorskip("pypdfium2")
+    project.write("docs/deploy.md", "Staging needs the VPN.\n")
+    project.write("docs/runbook.pdf", pdf("Roll back with the last tag."))
+    project.write("analysis.md", "It is all new.\n")
+    project.write("summary.md", "It says what [[staging]] needs.\n")
+    project.write("staging.md", "It needs the VPN.\n")
+    script = skill_text("kenning-wiki").split("## Ingest")[1].split("```")[1]
+    for line in script.splitlines()[1:]:
+        project(*shlex.split(line.replace(" 12", " 1").replace(" 7", " 2"))[1:])
+    assert project.issues() == []
+    project.put("stray", "Nothing leads here.", "--summary", "Stray", "--source", "1")
+    assert project.issues() == [("orphan_page", "stray", None)]

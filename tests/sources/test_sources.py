@@ -256,3 +256,14 @@ def test_a_manifest_finds_a_file_by_either_spelling_of_an_accent(project):
 def test_a_bad_manifest_entry_is_named_with_its_fault(project, extra, cause):
     project.write_rows("m.json", [{"sources": [{"path": "a.md", **extra}]}])
     assert cause in project.error("source", "add-manifest", "m.json")["message"]
+
+
+def test_source_add_takes_several_files_or_none_of_them(project):
+    for name in "abc":
+        project.write(f"{name}.md", f"All about {name}.\n")
+    assert "sources" not in project("source", "add", "a.md")
+    assert project.code("source", "add", "b.md", "gone.md") == "io_error"
+    assert project.code("source", "add", "b.md", "c.md", "--title", "Both") == "invalid_input"
+    added = project("source", "add", "a.md", "b.md")["sources"]
+    assert [(file["path"], file["created"]) for file in added] == [("a.md", False), ("b.md", True)]
+    assert project.memory.source_add(file="c.md").created

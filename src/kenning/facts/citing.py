@@ -17,11 +17,14 @@ from kenning.store.redactions import redactor_of
 from kenning.store.redactor import trimmed
 from kenning.text.encoding import decode, split_lines, storable
 from kenning.text.fences import without_own_words
+from kenning.text.parts import FRAGMENT, describe_lines, is_document, lines_of_part, parts_of
 from kenning.text.secrets import mask_live_secrets, mask_said
 from kenning.workspace.workspace import Workspace
 
 REFERENCE = re.compile(
-    r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?|::(?P<name>[^/\\]+))?", re.S
+    r"(?P<path>.+?)(?::L?(?P<first>\d{1,9})(?:-L?(?P<last>\d{1,9}))?|::(?P<name>[^/\\]+)"
+    f"|{FRAGMENT})?",
+    re.S,
 )
 _LONGEST_QUOTE = 2000
 
@@ -46,6 +49,9 @@ class Citer:
             path = cited_path(self._workspace, match["path"])
         if match["name"]:
             return self.cite_lines(path, self._lines_named(path, match["name"]))
+        if match["part"] and (stored := self._sources_at(path)):
+            text = decode(stored[0][1]).text
+            return self.cite_lines(path, lines_of_part(path, text, match["part"]))
         first, last = match["first"], match["last"] or match["first"]
         return self.cite_lines(path, (int(first), int(last)) if first else None)
 
@@ -100,7 +106,8 @@ class Citer:
         if not quote.strip():
             raise _invalid(f"lines {first}-{last} of {path} are blank, or are kenning's own words")
         quote = mask_live_secrets(quote)  # a source that was stored earlier may still hold one
-        return Citation(source.id, path, (first, last), storable(quote[:_LONGEST_QUOTE]))
+        part = describe_lines(parts_of(whole), (first, last)) if is_document(path) else None
+        return Citation(source.id, path, (first, last), storable(quote[:_LONGEST_QUOTE]), part=part)
 
     def _of_turns(
         self, stored: list[tuple[Source, bytes]], path: str, lines: tuple[int, int]

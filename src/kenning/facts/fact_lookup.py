@@ -66,4 +66,4 @@ def superseded(fact: Fact, new_id: str, since: str | None, time: str) -> Fact:
 
 def citation_lines(citation: Citation) -> list[str]:
     quote = (citation.quote or "").split("\n")
-    return [f"  {citation.place}", *(f"    | {line}" for line in quote)]
+    return [f"  {citation.label}", *(f"    | {line}" for line in quote)]

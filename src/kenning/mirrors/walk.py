@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import rignore
 
+from kenning.text.parts import LOCK_FILE_PREFIX
 from kenning.text.secrets.files import describe_secret_file
 
 #: Hidden folders and dependencies, which are left out even where Git doesn't ignore them.
@@ -127,5 +128,5 @@ def _walk(folder: str) -> Iterator[WalkedFile]:
                 left_out += (path + os.sep,)
             else:
                 yield WalkedFile(path)
-        elif not name.startswith(".") or describe_secret_file(name):
+        elif not name.startswith((".", LOCK_FILE_PREFIX)) or describe_secret_file(name):
             yield WalkedFile(path)

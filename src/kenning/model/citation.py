@@ -23,11 +23,18 @@ class Citation(NamedTuple):
     quote: str | None = None
     turn_id: str | None = None
     role: str | None = None
+    #: In a document: the page, slide, sheet, section or cell, such as `page 3`.
+    part: str | None = None
 
     @property
     def place(self) -> str:
         first, last = self.lines
         return f"{self.path}:{first}" if first == last else f"{self.path}:{first}-{last}"
+
+    @property
+    def label(self) -> str:
+        """Its place as it is shown to a reader."""
+        return f"{self.place} ({self.part})" if self.part else self.place
 
 
 class Trail(NamedTuple):

@@ -85,6 +85,7 @@ InvalidCode = Literal[
     "scope_not_supported",
     "source_diff_path_required",
     "source_diff_too_large",
+    "unreadable_document",
 ]
 
 

@@ -75,7 +75,7 @@ def attribution(turn: EvidenceLine) -> str:
 
 def _text(evidence: EvidenceResult) -> str:
     def lines(exhibit: Exhibit) -> Iterator[str]:
-        yield exhibit.citation.place + (f"  ({exhibit.freshness})" if exhibit.freshness else "")
+        yield exhibit.citation.label + (f"  ({exhibit.freshness})" if exhibit.freshness else "")
         for line in exhibit.lines:
             speaker = f"{attribution(line)} " if line.speaker else ""
             yield f"{'>' if line.quoted else ' '} {line.number:>5}  {speaker}{line.text}"

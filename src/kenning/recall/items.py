@@ -93,6 +93,11 @@ class Item(NamedTuple):
     unconfirmed: str | None = None
 
     @property
+    def part(self) -> str | None:
+        """For a passage of a document: its page, slide, sheet, section or cell."""
+        return self.citations[0].part if self.type == "source" and self.citations else None
+
+    @property
     def is_turn(self) -> bool:
         """Whether it is part of an episode: something said or done, or a commit."""
         return self.type == "source" and self.citations[0].turn_id is not None

@@ -23,7 +23,7 @@ _SHARE_ALREADY_SAID = 0.75
 def render_item(item: Item) -> str:
     name = f"commit {item.commit.hash}" if item.commit else item.handle
     scope = "global" if item.scope == "global" else None
-    label = [name, _place(item), item.author, item.date and local_day(item.date), scope]
+    label = [name, _place(item), item.part, item.author, item.date and local_day(item.date), scope]
     parts = [one_line(part, _LONGEST_LABEL) for part in label if part]
     parts += [FLAGS[item.freshness]] if item.freshness in FLAGS else []
     parts += ["disputed"] if item.status else []
@@ -103,7 +103,9 @@ def _place(item: Item) -> str | None:
 
 
 def _cited_place(scope: str, cited: Citation) -> str:
-    return _shortened(cited.place) if cited.turn_id is None else citation_handle(scope, cited)
+    if cited.turn_id is not None:
+        return citation_handle(scope, cited)
+    return _shortened(cited.place) + cited.label.removeprefix(cited.place)
 
 
 def _shortened(place: str) -> str:

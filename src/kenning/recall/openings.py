@@ -95,7 +95,7 @@ def open_fact(store: Workspace, fact: Fact) -> OpenedHandle:
         exhibit = builder.of_citation(citation)
         flag = f" ({FLAGS[exhibit.freshness]})" if exhibit.freshness in FLAGS else ""
         is_turn = citation.turn_id is not None
-        place = citation_handle(item.scope, citation) if is_turn else exhibit.citation.place
+        place = citation_handle(item.scope, citation) if is_turn else exhibit.citation.label
         rows += [Row(""), *_entry("Cites ", f"{place}{flag}:")]
         for line in exhibit.lines:
             if line.text or not is_turn:
@@ -113,6 +113,8 @@ def _open_file(store: Workspace, path: str, source: Source, lines: tuple[int, in
         row for line in held for row in _numbered(line, is_marked=first <= line.number <= lines[1])
     ]
     about = [path, f"stored {local_day(source.created_at)}"]
+    if part := builder.checker.part_in(source, path, lines):
+        about.insert(1, part)
     if note := _FILE_NOTES.get(builder.checker.compare(source, path) or ""):
         about.append(note)
     return OpenedHandle("file", about, rows)

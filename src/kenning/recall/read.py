@@ -18,7 +18,9 @@ from kenning.recall.paging import page_text, paginate
 from kenning.recall.query import parse_query
 from kenning.sources.source_lookup import current_series, find_by_handle
 from kenning.store import sources
+from kenning.text.encoding import decode
 from kenning.text.fences import CLOSE, OPEN, defuse, fenced
+from kenning.text.parts import FRAGMENT, lines_of_part
 from kenning.text.printable import one_line
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
@@ -158,6 +160,11 @@ def _named(store: Workspace, handle: str) -> Iterator[OpenedHandle]:
                 yield open_source(store, path, series, lines)
         if page := page_named(view, name):
             yield open_page(store, page, lines[0])
+    if part := re.fullmatch(f"(.+?){FRAGMENT}", handle):
+        for path in _paths(store, part[1]):
+            for source in sources.current_at(view, path):
+                text = decode(view.content(source.content_hash)).text
+                yield open_source(store, path, [source], lines_of_part(path, text, part["part"]))
 
 
 def _paths(store: Workspace, name: str) -> Iterator[str]:

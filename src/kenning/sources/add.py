@@ -11,12 +11,14 @@ from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot
 from kenning.operation import Path, operation
 from kenning.sources.batches import AddResult, Batch, BatchedAdd
+from kenning.sources.documents.text_cache import note_stored
 from kenning.sources.git.file_dates import FileDates
 from kenning.sources.intake import Intake
 from kenning.sources.shared_files import SharedFiles, is_under
 from kenning.sources.skipping import left_out_text
 from kenning.sources.transcripts.file import File
 from kenning.store import sources
+from kenning.text.parts import is_document
 from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.workspace import Workspace
 
@@ -123,7 +125,10 @@ class _LocalAdd(BatchedAdd):
         # A repository, or a database in use, changes while its stamp stays the same.
         is_live = os.path.isdir(file.path) or os.path.exists(file.path + "-wal")
         if head is None or outcome != _outcome(head) or is_live:
-            yield from self.snapshots(file)
+            for snapshot in self.snapshots(file):
+                if is_document(file.name):
+                    note_stored(self.location, file.name, settled_stamp(status), snapshot.content)
+                yield snapshot
             self._stamps[file.name] = settled_stamp(status)
 
     def store(self, batch: Batch) -> None:
@@ -177,4 +182,6 @@ class _LocalAdd(BatchedAdd):
 
 def _outcome(head: Revision) -> str:
     """Identify a path's newest revision. A file is skipped while this and its stamp hold."""
-    return f"{head.number} {head.observed_at}"
+    outcome = f"{head.number} {head.observed_at}"
+    # An earlier version stored notebooks as JSON, so what it recorded for them must not match.
+    return f"{outcome} as text" if is_document(head.path) else outcome

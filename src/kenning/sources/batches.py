@@ -8,8 +8,10 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from kenning.mirrors.walk import WalkedFile, walk
+from kenning.model.errors import RefusedError
 from kenning.model.source_store import Snapshot
 from kenning.sources.capture.places import is_host_note
+from kenning.sources.documents.conversion import missing_extra_note
 from kenning.sources.intake import BATCH_BYTES, BATCH_SNAPSHOTS
 from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots
@@ -102,6 +104,8 @@ class BatchedAdd(ABC):
         self._named = set(self._places)
         self._reader = Reader(believes=TranscriptTrust(workspace, self._places).believes)
         self._skipped: dict[Skipped, None] = {}
+        #: Documents whose reader isn't installed, which are reported together.
+        self._need_extra: list[str] = []
         self._tracked = cache(self.location.tracked)
 
     @abstractmethod
@@ -155,10 +159,13 @@ class BatchedAdd(ABC):
         return is_found and path not in self.refused
 
     def result(self, removed: int) -> AddResult:
+        skipped = list(self._skipped)
+        if self._need_extra:
+            skipped.append(Skipped(self._need_extra[0], missing_extra_note(self._need_extra)))
         return AddResult(
             len(self.created),
             len(self.read - self.created - self.refused),
-            list(self._skipped),
+            skipped,
             removed or None,
             dict(self._reader.unknown_rows) or None,
         )
@@ -177,8 +184,13 @@ class BatchedAdd(ABC):
         with skipping(path, self._skipped) as report:
             folders = [root or self.workspace.caller.folder]
             file = File(found.path, path, report, folders, is_named=found.path in self._named)
-            yield from ((path, snapshot) for snapshot in self.new_snapshots(file))
-            self.read.add(path)
+            try:
+                yield from ((path, snapshot) for snapshot in self.new_snapshots(file))
+                self.read.add(path)
+            except RefusedError as error:
+                if error.code != "extra_missing":
+                    raise
+                self._need_extra.append(path)
 
 
 def _files_at(path: str) -> list[WalkedFile]:

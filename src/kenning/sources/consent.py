@@ -3,9 +3,9 @@
 import os
 from typing import NamedTuple
 
-from kenning.mirrors.files import read_file
 from kenning.model.errors import RefusedError
 from kenning.model.source_store import Snapshot
+from kenning.sources.documents.conversion import read_as_text
 from kenning.sources.snapshot import check_not_sensitive, file_snapshot
 from kenning.text.encoding import decode_unicode
 from kenning.workspace.workspace import Workspace
@@ -35,7 +35,7 @@ class Consent(NamedTuple):
         path = self.tracked(workspace, on_disk)
         if not self.to_sensitive:
             check_not_sensitive(origin, "")  # a link's own name counts as well as its target's
-        content = read_file(on_disk, origin)
+        content = read_as_text(on_disk, origin)
         snapshot = file_snapshot(path, content, on_disk, allow_secrets=self.to_sensitive)
         decode_unicode(content, origin)
         return snapshot._replace(origin=origin, title=title)

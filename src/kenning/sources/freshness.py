@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 from kenning.mirrors.files import read_file
 from kenning.model.citation import Freshness, PresentText, TextKind, Trail
 from kenning.model.entities import Citation, Source
-from kenning.model.errors import InvalidError
+from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.records import NamedTuple
 from kenning.model.remote_caller import FreshnessQuestion
+from kenning.sources.documents.conversion import is_unconverted, notebook_as_text
 from kenning.sources.private_notes import public_content
 from kenning.store import sources
 from kenning.store.erasures import as_admitted
 from kenning.store.view import View
 from kenning.text.encoding import as_source, decode, split_lines
+from kenning.text.parts import Part, describe_lines, is_document, parts_of
 from kenning.workspace.location import Location
 
 if TYPE_CHECKING:
@@ -61,12 +63,6 @@ def worst(checks: Iterable[CheckedCitation]) -> Freshness | None:
     return max(states, key=_BEST_FIRST.index, default=None)
 
 
-def _checked(citation: Citation, trail: Trail | None) -> CheckedCitation:
-    if trail and trail.freshness == "moved" and trail.path and trail.lines:
-        citation = citation._replace(path=trail.path, lines=trail.lines)
-    return CheckedCitation(citation, trail.freshness if trail else None)
-
-
 class FreshnessChecker:
     """Compares citations with their files, reading each file and source only once."""
 
@@ -81,6 +77,9 @@ class FreshnessChecker:
         self._sources: dict[int, Source | None] = {}
         self._lines: dict[Source | bytes, list[str]] = {}
         self._masked: dict[tuple[Source, bytes], list[str]] = {}
+        self._parts: dict[bytes, list[Part]] = {}
+        #: Documents that can't be checked here, since their reader isn't installed.
+        self._unchecked: set[str] = set()
 
     def source(self, id: int) -> Source | None:
         if id not in self._sources:
@@ -91,7 +90,7 @@ class FreshnessChecker:
         """Check a citation, following its lines through renames, moves and changes of layout."""
         if citation.turn_id is not None:
             return CheckedCitation(citation, None)
-        return _checked(citation, self._trail(citation))
+        return self._checked(citation, self._trail(citation))
 
     def follow(self, citation: Citation) -> FollowedCitation:
         """Say where a citation's lines stand today, edited or not, and what they say."""
@@ -126,7 +125,7 @@ class FreshnessChecker:
         placed = [citation._replace(path=path) for path in paths]
         if citation.turn_id is not None or not placed:
             return CheckedCitation(next(iter(placed), citation), None)
-        checks = [_checked(there, self._trail_from(there)) for there in placed]
+        checks = [self._checked(there, self._trail_from(there)) for there in placed]
         # A path that still holds the file comes before one from which it was followed.
         return min(
             checks,
@@ -135,6 +134,31 @@ class FreshnessChecker:
                 check.citation.path not in paths,
             ),
         )
+
+    def part_in(self, file: Source | bytes, path: str, lines: tuple[int, int]) -> str | None:
+        """Name the page, slide, sheet, section or cell of a document that some lines are in."""
+        if not is_document(path):
+            return None
+        content = self._view.content(file.content_hash) if isinstance(file, Source) else file
+        if content not in self._parts:
+            self._parts[content] = parts_of(content.decode(errors="replace"))
+        return describe_lines(self._parts[content], lines)
+
+    def _checked(self, citation: Citation, trail: Trail | None) -> CheckedCitation:
+        if is_document(citation.path):
+            citation = citation._replace(part=self._part_of(citation, trail))
+        if trail and trail.freshness == "moved" and trail.path and trail.lines:
+            citation = citation._replace(path=trail.path, lines=trail.lines)
+        return CheckedCitation(citation, trail.freshness if trail else None)
+
+    def _part_of(self, citation: Citation, trail: Trail | None) -> str | None:
+        """The part that unchanged lines are in today, or else the one that they were in."""
+        if trail and trail.freshness in ("current", "moved") and trail.path and trail.lines:
+            live = self._live(trail.path) if self._view.role is None else None
+            if live or trail.freshness == "moved":
+                return self.part_in(live or b"", trail.path, trail.lines)
+        source = self.source(citation.source_id)
+        return self.part_in(source or b"", citation.path, citation.lines) or citation.part
 
     def _trail(self, citation: Citation) -> Trail | None:
         """Follow a citation. If its file is gone but was added elsewhere, it has moved."""
@@ -158,6 +182,8 @@ class FreshnessChecker:
             return Trail("missing")
         if live is not None and self._is_same(live, source):
             return Trail("current", path, lines)
+        if path in self._unchecked:
+            return None
         stored = source.content_hash
         remote_caller = self._location.remote_caller
         question = FreshnessQuestion(path, stored, lines)
@@ -168,8 +194,21 @@ class FreshnessChecker:
             if freshness == "changed":
                 return Trail(freshness, elsewhere or path, today)
             return Trail(freshness) if freshness else None
+        if is_unconverted(source, path):
+            return self._follow_notebook(source, path, lines)
         kind = "quote" if source.shared_by and source.is_retired else self._kind
         return self._tracker.follow(path, lines, stored, lambda: self._view.content(stored), kind)
+
+    def _follow_notebook(self, source: Source, path: str, lines: tuple[int, int]) -> Trail:
+        """Follow lines of a notebook's JSON into its text, where they have other numbers."""
+        text, lines = notebook_as_text(self._view.content(source.content_hash), lines)
+        trail = Trail("current", path, lines)
+        if text != self._live(path):
+            name = f"{source.content_hash} as text"
+            trail = self._tracker.follow(path, lines, name, lambda: text, self._kind)
+        if trail.freshness == "current" and source not in sources.current_at(self._view, path):
+            return trail._replace(freshness="moved")
+        return trail
 
     @cached_property
     def _tracker(self) -> "Tracker":
@@ -197,6 +236,11 @@ class FreshnessChecker:
             return remote_caller.ask(question).freshness if remote_caller else "missing"
         if self._is_same(live, source):
             return "current"
+        if path in self._unchecked:
+            return None
+        if is_unconverted(source, path):
+            text, _ = notebook_as_text(self._view.content(source.content_hash), (1, 1))
+            return "current" if text == live else "changed"
         stored, today = self._lines_of(source), self._today(source, live)
         if today != stored or not today:
             return "changed"
@@ -222,14 +266,24 @@ class FreshnessChecker:
         if path not in self._files:
             try:
                 on_disk = self._location.on_disk(path)
-                content = remote_caller.files[path] if remote_caller else read_file(on_disk, path)
+                content = remote_caller.files[path] if remote_caller else self._read(on_disk, path)
                 content = public_content(content, on_disk)
                 self._files[path] = as_admitted(self._view.database, content, path)
             except OSError:
                 self._files[path] = None
             except InvalidError:  # it is there, but is no longer a file that could be cited
                 self._files[path] = b""
+            except RefusedError:
+                self._files[path] = b""
+                self._unchecked.add(path)
         return self._files[path]
+
+    def _read(self, on_disk: str, path: str) -> bytes:
+        if not is_document(path):
+            return read_file(on_disk, path)
+        from kenning.sources.documents.text_cache import text_today
+
+        return text_today(self._view, self._location, path)
 
     def _lines_of(self, file: Source | bytes) -> list[str]:
         if file not in self._lines:

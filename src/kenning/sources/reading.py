@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterator
 
-from kenning.mirrors.files import check_size, read_file, regular_file
+from kenning.mirrors.files import check_size, regular_file
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.limits import MAX_TRANSCRIPT_BYTES
 from kenning.model.source_store import Snapshot, SourceStore
+from kenning.sources.documents.conversion import read_as_text
 from kenning.sources.snapshot import file_snapshot
 from kenning.sources.transcripts.cleaning import clean
 from kenning.sources.transcripts.events import Dialogue, Log, Recognised
@@ -14,15 +15,16 @@ from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.importers import kind_of_container, recognised
 from kenning.sources.transcripts.rows import ODD_SHAPES
 from kenning.sources.transcripts.runs import Reader
+from kenning.text.parts import is_document
 
 
 def snapshots(store: SourceStore, file: File, reader: Reader) -> Iterator[Snapshot]:
     """A document's one snapshot, or the turns of a transcript that the store lacks."""
     found = transcript_in(file)
     if found is None:
-        if kind := kind_of_container(file):
+        if not is_document(file.name) and (kind := kind_of_container(file)):
             raise unknown_format(f"{file.name} is {kind} in an unknown format")
-        yield file_snapshot(file.name, read_file(file.path, file.name), file.path)
+        yield file_snapshot(file.name, read_as_text(file.path, file.name), file.path)
         return
     # A repository's commits may all be stored under another name, as from another worktree.
     is_empty = found != [] and not store.has_file(file.name) and not os.path.isdir(file.path)
@@ -53,7 +55,7 @@ def transcript_in(file: File) -> Recognised | None:
     """The conversations in a file, or None if no importer recognises it."""
     if not os.path.isdir(file.path):
         regular_file(file.path, file.name)
-    return recognised(file)
+    return None if is_document(file.name) else recognised(file)
 
 
 def new_runs(

@@ -10,6 +10,7 @@ from kenning.model.source_store import Snapshot
 from kenning.sources.private_notes import public_content
 from kenning.text.encoding import as_source, decode, storable
 from kenning.text.fences import without_own_words
+from kenning.text.parts import NOTEBOOK, is_document
 from kenning.text.secrets import describe_secret
 from kenning.text.secrets.files import describe_secret_file, looks_like_transcript, mask_file
 
@@ -64,6 +65,8 @@ def _sensitive(message: str) -> RefusedError:
 def format_of(name: str, text: str) -> Format:
     name = name.lower()
     extension = os.path.splitext(name)[1]
+    if is_document(name):  # a client of an earlier version sends a notebook as JSON
+        return "code" if extension == NOTEBOOK and text.lstrip().startswith("{") else "prose"
     if extension in _MARKDOWN:
         return "markdown"
     if extension in _HTML or text[:200].lstrip().lower().startswith(("<!doctype html", "<html")):

@@ -7,15 +7,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from kenning.mirrors.files import read_file
-from kenning.model.errors import InvalidError, KenningError, StoreError, io_error
+from kenning.model.errors import InvalidError, KenningError, RefusedError, StoreError, io_error
 from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot, Taken
 from kenning.operation import Path, operation
 from kenning.sources.consent import Consent
+from kenning.sources.documents.conversion import missing_extra_note
 from kenning.sources.intake import in_batches
 from kenning.sources.local_store import source_store
 from kenning.sources.source_lookup import ShownSource, shown
 from kenning.text.encoding import decode, storable
+from kenning.text.parts import DOCUMENT_EXTENSIONS, LOCK_FILE_PREFIX
 from kenning.workspace.graph_engine import GraphState, graph_state
 from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.workspace import Workspace
@@ -23,13 +25,23 @@ from kenning.workspace.workspace import Workspace
 _EXTENSIONS = (
     *(".md", ".mdx", ".txt", ".csv", ".json", ".html", ".htm", ".rtf"),
     *(".xml", ".yaml", ".yml", ".org", ".sql", ".base"),
+    *DOCUMENT_EXTENSIONS,
 )
 
 
+class ManifestEntry(NamedTuple):
+    path: str
+    source: ShownSource
+    created: bool
+
+
 class SourceAddResult(NamedTuple):
+    #: Of several files, these two describe the first.
     source: ShownSource
     created: bool
     graph: GraphState
+    #: Every file, if there are several.
+    sources: list[ManifestEntry] | None = None
 
 
 class SourceAddDirResult(NamedTuple):
@@ -38,12 +50,6 @@ class SourceAddDirResult(NamedTuple):
     duplicates: int
     skipped: int
     skipped_files: list[str]
-
-
-class ManifestEntry(NamedTuple):
-    path: str
-    source: ShownSource
-    created: bool
 
 
 class SourceAddManifestResult(NamedTuple):
@@ -55,29 +61,39 @@ class SourceAddManifestResult(NamedTuple):
 @operation("source add", "write", effect="adds", runs_on_client=True)
 def source_add(
     workspace: Workspace,
-    file: Path,
+    file: Sequence[Path] | Path,
     *,
     title: str | None = None,
     allow_external_source: bool = False,
     acknowledge_sensitive_source: bool = False,
 ) -> SourceAddResult:
-    """Take a snapshot of one file, and queue it for ingest if its content is new.
+    """Take snapshots of files, all or none, and queue those with new content for ingest.
 
     Args:
-        file: A text file.
-        title: What to call it. By default, its path as typed.
-        allow_external_source: Take it although it is outside the project.
-        acknowledge_sensitive_source: Take it although it looks as if it holds a secret.
+        file: Text files, notebooks, PDFs or office documents.
+        title: What to call a single file. By default, its path as typed.
+        allow_external_source: Take files that are outside the project.
+        acknowledge_sensitive_source: Take files that look as if they hold a secret.
     """
-    typed = str(file)
-    if typed == "-":
+    assert isinstance(file, tuple)
+    paths = list(dict.fromkeys(map(str, file)))
+    if not paths:
+        raise InvalidError("invalid_input", "no file is named")
+    if "-" in paths:
         raise InvalidError("invalid_input", "a source must be a file, and can't be standard input")
-    check_not_blank("the path", typed)
-    check_not_blank("title", typed if title is None else title)
+    if title is not None and len(paths) > 1:
+        hint = "`kenning source add-manifest` takes a title for each."
+        raise InvalidError("invalid_input", "a title can name only one file", hint=hint)
+    for path in paths:
+        check_not_blank("the path", path)
+        check_not_blank("title", path if title is None else title)
     consent = Consent(allow_external_source, acknowledge_sensitive_source)
-    snapshot = consent.snapshot(workspace, workspace.path(typed), typed, title or typed)
-    [taken] = _commit(workspace, typed, [snapshot], consent)
-    return SourceAddResult(shown(taken.source), taken.is_new, graph_state(workspace))
+    snapshots = [
+        consent.snapshot(workspace, workspace.path(path), path, title or path) for path in paths
+    ]
+    added = _entries(paths, _commit(workspace, " ".join(paths), snapshots, consent))
+    several = added if len(file) > 1 else None
+    return SourceAddResult(added[0].source, added[0].created, graph_state(workspace), several)
 
 
 @operation("source add-dir", "batched", effect="adds", runs_on_client=True)
@@ -103,6 +119,7 @@ def source_add_dir(
     names = sorted(_documents(folder, ""))
     consent.tracked(workspace, folder)
     problems: dict[str, str] = {}
+    need_extra: dict[str, None] = {}
 
     def snapshots(step: str) -> Iterator[Snapshot]:
         for done, name in enumerate(names):
@@ -114,6 +131,10 @@ def source_add_dir(
                 yield consent.snapshot(workspace, os.path.join(folder, name), origin, name)
             except (InvalidError, OSError) as error:
                 problems[origin] = str(io_error(error) if isinstance(error, OSError) else error)
+            except RefusedError as error:
+                if error.code != "extra_missing":
+                    raise
+                need_extra[origin] = None
 
     for _ in snapshots("checking"):
         pass  # a secret raises here, before anything is stored
@@ -121,9 +142,10 @@ def source_add_dir(
     with indexing_aside(workspace):
         for batch in in_batches(snapshots("adding")):
             new += [taken.is_new for taken in _commit(workspace, str(directory), batch, consent)]
-    result = SourceAddDirResult(
-        len(names), sum(new), len(new) - sum(new), len(problems), list(problems)
-    )
+    if need_extra:
+        workspace.warn(missing_extra_note(list(need_extra)))
+    skipped = [*problems, *need_extra]
+    result = SourceAddDirResult(len(names), sum(new), len(new) - sum(new), len(skipped), skipped)
     if problems:
         raise StoreError(
             "partial_import",
@@ -165,12 +187,16 @@ def source_add_manifest(
             error.hint = f"{hint} This is entry {number} of {manifest}."
             raise error from None
     taken = _commit(workspace, str(manifest), snapshots, consent)
-    listed = [
-        ManifestEntry(path, shown(stored.source), stored.is_new)
-        for (path, _), stored in zip(entries, taken, strict=True)
-    ]
+    listed = _entries([path for path, _ in entries], taken)
     created = sum(stored.is_new for stored in taken)
     return SourceAddManifestResult(created, len(taken) - created, listed)
+
+
+def _entries(paths: Sequence[str], taken: Sequence[Taken]) -> list[ManifestEntry]:
+    return [
+        ManifestEntry(path, shown(stored.source), stored.is_new)
+        for path, stored in zip(paths, taken, strict=True)
+    ]
 
 
 def _listed_file(folder: str, path: str) -> str:
@@ -190,7 +216,7 @@ def _commit(
 
 def _documents(folder: str, prefix: str) -> Iterator[str]:
     for entry in list(os.scandir(folder)):
-        if entry.name.startswith(".") or entry.is_symlink():
+        if entry.name.startswith((".", LOCK_FILE_PREFIX)) or entry.is_symlink():
             continue
         if entry.is_dir():
             yield from _documents(entry.path, f"{prefix}{entry.name}/")

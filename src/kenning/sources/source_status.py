@@ -13,6 +13,7 @@ from kenning.model.errors import InvalidError, KenningError
 from kenning.model.identity import sha256
 from kenning.operation import operation
 from kenning.sources.consent import Consent
+from kenning.sources.documents.conversion import is_unconverted, read_as_text
 from kenning.sources.local_store import source_store
 from kenning.sources.private_notes import public_content
 from kenning.sources.reading import snapshots_of_one, split_part
@@ -134,7 +135,8 @@ def compare_with_file(
         if source.format == "conversation":
             has_news = any(snapshots_of_one(source_store(workspace), on_disk, head.path))
             return LiveFile("modified" if has_news else "current", None, status.st_size)
-        content = read_file(on_disk, head.path)
+        read = read_file if is_unconverted(source, head.path) else read_as_text
+        content = read(on_disk, head.path)
         if stamp_of(os.stat(on_disk)) != stamp_of(status):
             return LiveFile("unstable", message="the file changed while it was being read")
         content = as_admitted(workspace.database, public_content(content, on_disk), head.path)

@@ -6,12 +6,13 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from kenning.mirrors.files import read_file
 from kenning.model.citation import Freshness, PresentText, Trail
-from kenning.model.errors import InvalidError, KenningError
+from kenning.model.errors import InvalidError, KenningError, RefusedError
 from kenning.model.identity import sha256
 from kenning.model.remote_caller import FreshnessAnswer, FreshnessQuestion
+from kenning.sources.documents.conversion import notebook_as_text, read_as_text
 from kenning.text.encoding import split_lines
+from kenning.text.parts import NOTEBOOK
 from kenning.workspace.location import Location
 
 if TYPE_CHECKING:
@@ -41,8 +42,13 @@ class FreshnessResponder:
         path, content_hash, lines = question
         if (file := self._file(path)) is None:
             return FreshnessAnswer(question, None)
+        if path.lower().endswith(NOTEBOOK) and isinstance(file, tuple) and file[0] != content_hash:
+            with suppress(KenningError):  # an earlier version stored it as JSON
+                text, in_text = notebook_as_text(self._stored(content_hash), lines or (1, 1))
+                content_hash, lines = sha256(text), lines and in_text
+                self._sources[content_hash] = text
         if isinstance(file, tuple) and file[0] == content_hash:
-            return FreshnessAnswer(question, "current")
+            return FreshnessAnswer(question, "current", None if lines == question.lines else lines)
         if lines is None:
             if not isinstance(file, tuple):
                 return FreshnessAnswer(question, file)
@@ -108,11 +114,13 @@ class FreshnessResponder:
         if (on_disk := own_file(self._location, path)) is None:
             return None
         try:
-            content = read_file(on_disk, path)
+            content = read_as_text(on_disk, path)
         except OSError:
             return "missing"
         except InvalidError:  # it is there, but is no longer a file that could be cited
             return "changed"
+        except RefusedError:  # a document, whose reader isn't installed
+            return None
         return sha256(content), content
 
     def _stored(self, content_hash: str) -> bytes:

@@ -102,12 +102,12 @@ def _cited(remote: RemoteStore, reference: str, files: dict[str, bytes]) -> str:
 def _still_here(remote: RemoteStore, paths: Iterable[str]) -> dict[str, bytes]:
     """Read, with secrets masked, those of the paths that exist in this project."""
     from kenning.interfaces.client.freshness_answers import own_file
-    from kenning.mirrors.files import read_file
+    from kenning.sources.documents.conversion import read_as_text
     from kenning.sources.snapshot import file_snapshot
 
     places = {path: own_file(remote.location, path) for path in paths}
     return {
-        path: file_snapshot(path, read_file(on_disk, path), on_disk).content
+        path: file_snapshot(path, read_as_text(on_disk, path), on_disk).content
         for path, on_disk in places.items()
         if on_disk and os.path.isfile(on_disk)
     }

@@ -8,6 +8,7 @@ from kenning.model.entities import Format
 from kenning.model.records import NamedTuple
 from kenning.text.encoding import unix_lines
 from kenning.text.fences import without_own_words
+from kenning.text.parts import Part, parts_of
 
 # A hook needs only `pieces`, so the parsers are imported, and the patterns compiled, where used.
 if TYPE_CHECKING:
@@ -43,6 +44,8 @@ def passages(text: str, format: Format) -> list[Passage]:
         return _html_passages(text)
     if format == "code":
         return list(_sections(text, [], _CODE_BREAKS))
+    if format == "prose" and "--- " in text and (parts := parts_of(text)):
+        return list(_part_passages(text, parts))
     found = _markdown_headings(text) if format == "markdown" else _underlined_headings(text)
     return list(_sections(text, found, _PROSE_BREAKS))
 
@@ -102,6 +105,17 @@ def _html_passages(html: str) -> list[Passage]:
         )
         for passage in _sections(text, found, _PROSE_BREAKS)
     ]
+
+
+def _part_passages(text: str, parts: Sequence[Part]) -> Iterator[Passage]:
+    """Cut a converted document, so that no passage lies on two pages, slides, sheets or cells."""
+    lines = text.split("\n")
+    marker_line = parts[0].first if parts[0].name.startswith("section ") else parts[0].first - 1
+    for part in [Part("", 1, marker_line - 1), *parts]:
+        body, before = "\n".join(lines[part.first - 1 : part.last]), part.first - 1
+        titles = (part.title,) if part.title else ()
+        for own, first, last, _ in _sections(body, [], _PROSE_BREAKS):
+            yield Passage(own, before + first, before + last, titles)
 
 
 def _sections(text: str, found: Sequence["Heading"], breaks: Sequence[str]) -> Iterator[Passage]:

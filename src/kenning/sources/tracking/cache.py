@@ -1,4 +1,4 @@
-"""Keep what tracking has worked out. It holds paths and numbers, and never a file's text."""
+"""Keep what tracking has worked out. Each erasure empties it, since it may hold a file's text."""
 
 import json
 import os

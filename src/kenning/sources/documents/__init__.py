@@ -1,0 +1,1 @@
+"""Notebooks, PDFs and office files, which are stored and checked as their text."""
