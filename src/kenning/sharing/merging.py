@@ -160,7 +160,7 @@ def merge_fact(workspace: Workspace, arrival: Arrival, evidence: SharedEvidence)
                     statement=ours.statement, kind=ours.kind, expires_at=ours.expires_at
                 )
             else:
-                changes.append(_fact_conflict(workspace, ours, fact.replaced_by or fact.id))
+                changes.append(fact_conflict(workspace, ours, fact.replaced_by or fact.id))
     is_theirs = merged == fact
     is_vouched = _terms(merged) == _terms(ours) and (
         ours.status in _CURRENT and merged.valid_from == ours.valid_from
@@ -185,7 +185,7 @@ def settle_rivals(workspace: Workspace, our_id: str, their_id: str) -> list[Chan
     if wording_of(ours.statement) == wording_of(theirs.statement):
         is_vouched = theirs.verified or (ours.verified and ours.kind == theirs.kind)
         return [change(ours, replaced), change(theirs, theirs._replace(verified=is_vouched))]
-    return [change(ours, replaced), _fact_conflict(workspace, ours, theirs.id)]
+    return [change(ours, replaced), fact_conflict(workspace, ours, theirs.id)]
 
 
 def _latest(view: View, id: str) -> Fact | None:
@@ -266,7 +266,7 @@ def _predecessor(arrival: Arrival, id: str) -> str | None:
     return split_name(name)[1] if name else None
 
 
-def _fact_conflict(workspace: Workspace, ours: Fact, standing: str) -> Change:
+def fact_conflict(workspace: Workspace, ours: Fact, standing: str) -> Change:
     proposal = new_proposal(workspace, ours.statement, ours.kind, ORIGIN)._replace(
         citations=ours.citations,
         conflicts_with=(standing,),
