@@ -26,7 +26,7 @@ from kenning.sources.tracking import cache as tracking_cache
 from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.local_state import drop_rows
-from kenning.workspace import worker_address
+from kenning.workspace import git_cache, worker_address
 from kenning.workspace.location import BACKUPS_NAME, DAMAGED_NAME, SHARED_NAMES, Location, is_inside
 from kenning.workspace.registry import PROJECTS
 from kenning.workspace.vector_access import compact_vectors, discard_vectors
@@ -125,6 +125,12 @@ def _clear_hook_records(store: Workspace, erasure_filter: ErasureFilter) -> None
             _remove([path])
 
 
+def _clear_git_cache(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    """Delete the files that hold the text, as a branch's name may."""
+    paths = _matching(store, f"{git_cache.FOLDER_NAME}/*")
+    _remove(path for path in paths if holds_text(path, erasure_filter))
+
+
 def _clear_temporary(store: Workspace, erasure_filter: ErasureFilter) -> None:
     _remove(path for path in _temporary_files(store) if holds_text(path, erasure_filter))
 
@@ -177,6 +183,7 @@ PLACES = (
     TextPlace("work records", ("work",), _clear_work),
     TextPlace("citation trails", (tracking_cache.FOLDER_NAME,), _clear_tracking),
     TextPlace("hook records", ("hooks", "reminded"), _clear_hook_records),
+    TextPlace("Git cache", (git_cache.FOLDER_NAME,), _clear_git_cache),
     TextPlace("temporary files", (_TEMPORARY,), _clear_temporary, _temporary_files),
     TextPlace("local databases", ("local-*.db*",), _clear_local),
     TextPlace("memory branch", (), clear_branch),

@@ -47,7 +47,7 @@ def find_fact(view: View, id: str) -> Fact:
 
 def current_fact(view: View, id: str) -> Fact:
     fact = find_fact(view, id)
-    if fact.status not in ("active", "disputed"):
+    if fact.status not in ("active", "disputed") and fact.id not in view.held_over():
         hint = f"It was replaced by {fact.replaced_by}." if fact.replaced_by else None
         raise RefusedError("fact_not_active", f"fact {id} is {fact.status}", hint=hint)
     return fact

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from kenning.mirrors.cursor import can_follow
 from kenning.mirrors.files import read_file, replace_file, stamp_of
@@ -19,10 +19,24 @@ if TYPE_CHECKING:
     from kenning.mirrors.instruction_block import InstructionBlock
 
 
+class BranchView(Protocol):
+    """What a block needs to know of the worktree's Git branch."""
+
+    @property
+    def stamp(self) -> str: ...
+
+    def is_held_back(self, fact: Fact) -> bool: ...
+
+    def as_seen(self, fact: Fact) -> Fact: ...
+
+
 class InstructionBlocks:
     """Keeps blocks current. A deleted one stays deleted; one that a branch restores is renewed."""
 
-    def __init__(self, live: View, local: LocalState, on_disk: Callable[[str], str]) -> None:
+    def __init__(
+        self, live: View, local: LocalState, on_disk: Callable[[str], str], branches: BranchView
+    ) -> None:
+        self._branches = branches
         self._live = live
         self._local = local
         self._on_disk = on_disk
@@ -32,8 +46,11 @@ class InstructionBlocks:
         """Render the eligible facts: rules first, and then the newest."""
         from kenning.mirrors.instruction_block import block_of
 
+        current = map(self._branches.as_seen, reversed(facts.current(self._live)))
         eligible = [
-            fact for fact in reversed(facts.current(self._live)) if _stands(fact, writeback)
+            fact
+            for fact in current
+            if _stands(fact, writeback) and not self._branches.is_held_back(fact)
         ]
         eligible.sort(key=lambda fact: fact.kind not in facts.STANDING_KINDS)
         return block_of(eligible, writeback.budget)
@@ -106,7 +123,8 @@ class InstructionBlocks:
 
     def _stamps(self, writebacks: list[Writeback]) -> list[str | None]:
         paths = (self._on_disk(writeback.id) for writeback in writebacks)
-        return [stamp_of(os.stat(path)) if os.path.exists(path) else None for path in paths]
+        stamps = [stamp_of(os.stat(path)) if os.path.exists(path) else None for path in paths]
+        return [*stamps, self._branches.stamp]
 
 
 def _stands(fact: Fact, writeback: Writeback) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 from kenning.model.conversation import Turn
+from kenning.model.records import Literal, NamedTuple
 
 COMMIT = "commit"
 #: A commit's turn has this much of its hash as its id, and labels show the shorter form.
@@ -21,6 +22,29 @@ FATES_TEXT = "…"
 _REVERTS = r"(?m)^\s*This reverts commit ([0-9a-f]{7,64})\b"
 #: A pattern for `git` and its own options, as in `git -C docs `.
 BEFORE_SUBCOMMAND = r"\bgit (?:-\S+ (?:[^-\s]\S* )?)*"
+
+#: Branches that work is merged into, and that are never abandoned.
+TRUNKS = ("main", "master", "trunk", "develop", "dev")
+MergeStatus = Literal["unmerged", "abandoned"]
+
+
+class Unmerged(NamedTuple):
+    """The branch of some work that hasn't reached the caller's, and whether it still can."""
+
+    branch: str
+    status: MergeStatus
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self.status == "abandoned"
+
+    @property
+    def mark(self) -> str:
+        return (
+            f"ABANDONED with {self.branch}"
+            if self.is_abandoned
+            else f"NOT MERGED from {self.branch}"
+        )
 
 
 def reverted_ids(commit: Turn) -> list[str]:

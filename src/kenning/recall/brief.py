@@ -56,7 +56,8 @@ def gather(
         # Once there are enough, no further conversation is read.
         if len(episodes) < most or reader.has_read(item):
             matched = reader.add(item)
-            if matched and matched not in episodes and len(episodes) < most:
+            is_new = matched not in episodes and len(episodes) < most
+            if matched and is_new and is_wanted(matched.best._replace(unmerged=matched.unmerged)):
                 episodes.append(matched)
     sequels: list[MatchedEpisode] = []
     facts: dict[str, Item] = {}

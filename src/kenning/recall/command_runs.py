@@ -48,11 +48,15 @@ def any_of(words: Iterable[str]) -> list[Clause]:
 
 
 class RunHistory:
-    """A project's runs. A teammate's are left out, since what fails there may work here."""
+    """A project's runs. A teammate's are left out, since what fails there may work here.
+
+    So are those of an abandoned branch, whose commands were for other code.
+    """
 
     def __init__(self, opened: Opened) -> None:
         self.view = opened.store.view
         self._searcher = opened.searcher
+        self._branches = opened.store.branches
         self._sources: dict[int, Document | None] = {}
 
     def latest(
@@ -85,6 +89,10 @@ class RunHistory:
         excerpt = self._searcher.excerpt(hit)
         if not excerpt.text.startswith("$ "):
             return None
+        if self._branches.commits_outside():  # or no conversation need be read
+            unmerged = self._branches.of_stored_turn(source, excerpt.turn_number)
+            if unmerged and unmerged.is_abandoned:
+                return None
         command, _, result = excerpt.text[2:].partition("\n")
         error = result.partition("\n")[2] if hit.shape == Shape.FAILURE else None
         at = excerpt.said_at or source.created_at

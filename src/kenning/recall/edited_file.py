@@ -37,11 +37,15 @@ _PROSE = (".md", ".mdx", ".rst", ".txt")
 class EditedFile:
     """`name` is its path from the project's top. `pieces` are the texts that the edit names.
 
-    `path` is None on a server, which doesn't have the caller's files.
+    `path` is None on a server, which doesn't have the caller's files. `former` are the paths
+    that it has had, under which people spoke of it too.
     """
 
-    def __init__(self, path: str | None, name: str, pieces: Sequence[str] = ()) -> None:
+    def __init__(
+        self, path: str | None, name: str, pieces: Sequence[str] = (), former: Sequence[str] = ()
+    ) -> None:
         self.name = name
+        self.names = [name, *former]
         self._top = path and path.replace(os.sep, "/").removesuffix(name)
         text = ""
         with suppress(OSError, ValueError):
@@ -65,9 +69,12 @@ class EditedFile:
                 self.at_edit |= self.defined.intersection(around)
         self.defined |= self.at_edit
         #: The ends of its path that no other file here has from the top, as `b/c.py` and `c.py`.
-        self.endings = [form for form in endings(name) if self.lacks_file(form)]
-        if name.rpartition("/")[2].partition(".")[0].lower() in _STOCK_NAMES.split():
-            self.endings = [form for form in self.endings if "/" in form]
+        self.endings = [
+            form
+            for form in dict.fromkeys(form for known in self.names for form in endings(known))
+            if self.lacks_file(form)
+            if "/" in form or form.partition(".")[0].lower() not in _STOCK_NAMES.split()
+        ]
 
     def _definitions(self, code: str) -> list[tuple[int, str]]:
         found = () if self.name.endswith(_PROSE) else re.finditer(_DEFINITION, code)
@@ -75,17 +82,18 @@ class EditedFile:
 
     def is_called(self, path: str) -> bool:
         """Whether an edit's path is this file, though from another checkout or a subfolder."""
-        if path == self.name or ("/" in path and path in self.endings):
+        if path in self.names or ("/" in path and path in self.endings):
             return True
         is_outside = path.startswith("/") or path[1:3] == ":/"
-        return is_outside and "/" in self.name and path.endswith(f"/{self.name}")
+        return is_outside and any("/" in name and path.endswith(f"/{name}") for name in self.names)
 
     def is_named_in(self, text: str) -> bool:
         """Whether a text has its name, and no folders before that which are another file's."""
-        base = self.name.rpartition("/")[2]
-        if base not in text:
+        bases = (name.rpartition("/")[2] for name in self.names)
+        base = "|".join(re.escape(base) for base in bases if base in text)
+        if not base:
             return False
-        paths = re.findall(rf"(?<![\w./-])[\w./-]*?{re.escape(base)}(?![\w-]|\.\w)", text)
+        paths = re.findall(rf"(?<![\w./-])[\w./-]*?(?:{base})(?![\w-]|\.\w)", text)
         return any(
             self.is_called(path.removeprefix("./")) or path in self.endings for path in paths
         )

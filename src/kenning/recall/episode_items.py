@@ -8,6 +8,7 @@ from kenning.mirrors.index.passages import pieces
 from kenning.model.citation import RecalledCommit
 from kenning.model.conversation import REFUSED_CALL, Turn
 from kenning.model.entities import Source
+from kenning.recall.code_survival import code_since
 from kenning.recall.episodes import Episode, SourcedTurn, read_episodes
 from kenning.recall.handles import citation_handle, turn_handle
 from kenning.recall.items import EpisodeSummary, Item, item_of_turn
@@ -36,10 +37,13 @@ class MatchedEpisode:
         self,
         episode: Episode,
         best: Item,
+        store: Workspace,
         outdated: OutdatedTurns,
         unconfirmed: UnconfirmedStatements | None,
     ) -> None:
         self.episode = episode
+        self._store = store
+        self.unmerged = store.branches.of_turn(episode.last_on_branch)
         self._outdated = outdated
         self._unconfirmed = unconfirmed
         self.matches = [best]
@@ -84,6 +88,7 @@ class MatchedEpisode:
             episode.branch and mask_label(episode.branch),
             episode.files[:_MOST_FILES],
             len(self.dialogue),
+            code_since=None if self.unmerged else code_since(self._store, episode),
         )
 
     def found(self) -> list[Item]:
@@ -105,7 +110,8 @@ class MatchedEpisode:
         if (key := _key_of_item(item)) not in self._numbers:
             return item
         summary = None if item.commit else self._summary_at(key)
-        return self._marked(item)._replace(episode=summary, changed_by=self.changed_by)
+        item = self._marked(item)._replace(unmerged=item.unmerged or self.unmerged)
+        return item._replace(episode=summary, changed_by=self.changed_by)
 
     def _marked(self, item: Item) -> Item:
         return self._unconfirmed.marked(item) if self._unconfirmed else item
@@ -192,6 +198,7 @@ class MatchedEpisode:
             freshness=best.freshness,
             place=cited.place,
             handle=citation_handle(best.scope, cited),
+            unmerged=self._store.branches.of_turn(turn) or self.unmerged,
         )
         texts = pieces(turn.text)
         if len(texts) == 1:
@@ -203,6 +210,7 @@ class EpisodeReader:
     """Groups one store's matches by episode. It reads each conversation once."""
 
     def __init__(self, store: Workspace, unconfirmed: UnconfirmedStatements | None = None) -> None:
+        self._store = store
         self._view = store.view
         self._unconfirmed = unconfirmed
         self._outdated = OutdatedTurns.of(store)
@@ -218,7 +226,7 @@ class EpisodeReader:
             return None
         matched = self._matched.get(first := _key(episode.turns[0]))
         if matched is None:
-            matched = MatchedEpisode(episode, item, self._outdated, self._unconfirmed)
+            matched = MatchedEpisode(episode, item, self._store, self._outdated, self._unconfirmed)
             self._matched[first] = matched
         elif item_key(item) not in map(item_key, matched.matches):
             matched.matches.append(item)

@@ -115,6 +115,11 @@ class Episode(NamedTuple):
         return next((turn.branch for _, turn in reversed(self.turns) if turn.branch), None)
 
     @property
+    def last_on_branch(self) -> Turn:
+        """The turn by which to tell whether its work has been merged."""
+        return next((turn for _, turn in reversed(self.turns) if turn.branch), self.turns[-1][1])
+
+    @property
     def files(self) -> list[str]:
         """The files that it changed, in the order of their first change."""
         return list(dict.fromkeys(file for _, turn in self.turns for file in turn.files or ()))

@@ -118,20 +118,22 @@ class FileHistory:
     def __init__(self, opened: Opened, file: EditedFile) -> None:
         self._view, self._searcher = opened.store.view, opened.searcher
         self._file = file
+        self._branches = opened.store.branches
         self._notes = CommitNotes(self._view, self._searcher, parse_query("", self._searcher))
         self._found: list[FileDecision] = []
         self._episodes: dict[int, list[Episode]] = {}
         self._excerpts: dict[str, Excerpt] = {}
         self._rows: dict[int, list[bytes]] = {}
-        #: The commits that changed it, newest first, back through a move.
-        self.commits = self._commits_of(file.name)
-        self._former = self._former_name()
+        #: The commits that changed it, newest first, under any of its names.
+        self.commits = self._commits_of(file.names)
+        self._former = None if opened.store.branches.checkout else self._former_name()
         if self._former:
-            self.commits += self._commits_of(self._former)
+            self.commits += self._commits_of([self._former])
 
     def decisions(self) -> list[FileDecision]:
         """List the few that matter most, best first. Of equals, the later is first."""
         found = [*self._commit_decisions(), *self._episode_decisions()]
+        found = [decision for decision in found if not self._is_abandoned(decision.episode)]
         found.sort(key=lambda decision: (decision.score, decision.episode.ended_at), reverse=True)
         self._found = found
         if len(found) > _MOST_GIVEN:  # where every change is explained, that alone is routine
@@ -153,6 +155,7 @@ class FileHistory:
             later.key: later
             for later in (*commits, *talks)
             if _place(later.episode) > _place(episode) and subject.is_taken_up_by(later)
+            if not self._is_abandoned(later.episode)
         }
         latest = sorted(found.values(), key=lambda later: _place(later.episode))[-_MOST_SEQUELS:]
         return list({later.key: later for later in (*reverts, *latest)}.values())
@@ -176,6 +179,10 @@ class FileHistory:
 
         chosen = [*later[:1], *sorted(later[1:], key=shared, reverse=True)][:_MOST_GIVEN]
         return [commit for commit in reversed(later) if commit in chosen]
+
+    def _is_abandoned(self, episode: Episode) -> bool:
+        unmerged = self._branches.of_turn(episode.last_on_branch)
+        return unmerged is not None and unmerged.is_abandoned
 
     def describe(self, commit: FileDecision) -> RecalledCommit:
         return self._notes.describe(self._excerpts[commit.turn.id])
@@ -239,10 +246,13 @@ class FileHistory:
     def _is_about_it(self, text: str) -> bool:
         return self._file.is_named_in(text) or bool(symbols_in(text, self._file.defined))
 
-    def _commits_of(self, name: str) -> list[SourcedTurn]:
-        if not self._searcher.frequency("files", name):
+    def _commits_of(self, names: Sequence[str]) -> list[SourcedTurn]:
+        clauses = [
+            Clause("files", name) for name in names if self._searcher.frequency("files", name)
+        ]
+        if not clauses:
             return []
-        hits = self._searcher.best([Clause("files", name)], Within([Shape.RECORD]), _MOST_HITS)
+        hits = self._searcher.best(clauses, Within([Shape.RECORD]), _MOST_HITS)
         hits.sort(key=lambda hit: (hit.day, hit.place), reverse=True)
         found = []
         for source, excerpt in self._visible(hits[:_MOST_COMMITS]):
@@ -252,10 +262,11 @@ class FileHistory:
             if not is_gone and not self._notes.is_copy(excerpt):
                 found.append((source, self._turn(source, excerpt)))
                 self._excerpts[excerpt.turn_id or ""] = excerpt
+        found = [pair for pair in found if not self._is_abandoned(Episode([pair]))]
         return sorted(found, key=lambda pair: (pair[1].ts or "", pair[1].line), reverse=True)
 
     def _former_name(self) -> str | None:
-        """Find where the file was, if its first commit removed one other file of the same name."""
+        """Without Git to ask, find the one namesake that the file's first commit removed."""
         if not self.commits or len(self.commits) >= _MOST_COMMITS:
             return None
         base = self._file.name.rpartition("/")[2]
@@ -294,8 +305,8 @@ class FileHistory:
     def _conversations(self) -> list[Source]:
         """Find a source of each conversation that edited the file, or named it or its symbols."""
         file, searcher = self._file, self._searcher
-        forms = [file.name, *file.endings]
-        clauses = [Clause("files", form) for form in forms if form == file.name or "/" in form]
+        forms = [*file.names, *file.endings]
+        clauses = [Clause("files", form) for form in forms if form in file.names or "/" in form]
         clauses += [Clause("mentions", form, 0.5) for form in forms]
         for symbol in sorted(file.defined, key=lambda name: (name not in file.at_edit, name))[
             :_MOST_SYMBOLS
@@ -317,7 +328,9 @@ class FileHistory:
 
     def _edits(self) -> list[Hit]:
         """Find edits by the words of the path, since another checkout's begins differently."""
-        words = [Clause("words", term) for term in query_terms(f"Edited {self._file.name}")]
+        words = [
+            Clause("words", term) for term in query_terms(" ".join(["Edited", *self._file.names]))
+        ]
         return [
             hit._replace(score=0.5)
             for hit in self._searcher.best(words, Within([Shape.WORK]), _MOST_COMMITS)

@@ -10,8 +10,10 @@ from kenning.mirrors.index.searcher import Clause, Within
 from kenning.recall.items import Item, items
 from kenning.recall.query import parse_query
 from kenning.sources.projects import Projects
+from kenning.sources.tracking.work_tree import WorkTree
 from kenning.text.paths import endings, with_folders
 from kenning.workspace.searching import Opened
+from kenning.workspace.workspace import Workspace
 
 #: What it counts to name a file in full, or only by its path's end, beside changing or citing it.
 NAMED = 0.8
@@ -29,7 +31,8 @@ def items_about_file(
     question = parse_query(query, searcher)
     question = question._replace(full_score=question.full_score or 1.0)
     scale = _BESIDE_A_QUERY * question.full_score if query.strip() else 1
-    clauses = [clause._replace(weight=clause.weight * scale) for clause in _naming(opened, path)]
+    naming = dict.fromkeys(_naming(opened, path))
+    clauses = [clause._replace(weight=clause.weight * scale) for clause in naming]
     return items(store, searcher, question._replace(within=Within(shapes, files=clauses)))
 
 
@@ -49,8 +52,19 @@ def facts_about_folders(opened: Opened, path: str) -> Iterator[Item]:
 
 
 def _naming(opened: Opened, path: str) -> Iterator[Clause]:
-    store = opened.store
-    absolute = store.path(path)
+    for absolute in paths_over_time(opened.store, path):
+        yield from _naming_path(opened.store, absolute)
+
+
+def paths_over_time(store: Workspace, path: str) -> list[str]:
+    """List a path, the one that its file has now and those that it has had, all absolute."""
+    absolute, tree = store.path(path), WorkTree(store.location)
+    present = tree.present_name(store.location.tracked(absolute)) if tree.has_git else None
+    names = [present, *tree.former_names(present)] if present else []
+    return list(dict.fromkeys([absolute, *map(store.location.on_disk, names)]))
+
+
+def _naming_path(store: Workspace, absolute: str) -> Iterator[Clause]:
     name = Projects().name_of(os.path.realpath(absolute), os.path.realpath(store.caller.folder))
     for form in {absolute, name, store.location.tracked(absolute)}:
         yield Clause("files", form)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Hit, Searcher
 from kenning.model.citation import PresentText, RecalledCommit
+from kenning.model.commits import Unmerged
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Fact, Page, Source
 from kenning.model.records import Literal, NamedTuple
@@ -29,6 +30,7 @@ _PLACES_NAMED = 3
 _LONGEST_QUOTE = 600
 _SPEAKERS = ("user", "assistant")
 
+CodeSince = Literal["rewritten", "deleted"]
 HowOutdated = Literal["rejected", "replaced", "expired", "refused", "rewound"]
 
 
@@ -47,6 +49,8 @@ class EpisodeSummary(NamedTuple):
     turn: int = 0
     #: The commits that it made.
     commits: list[RecalledCommit] | None = None
+    #: Set if most of the code that it wrote is no longer in the project.
+    code_since: CodeSince | None = None
 
 
 class Item(NamedTuple):
@@ -91,6 +95,12 @@ class Item(NamedTuple):
     now: list[PresentText] | None = None
     #: Set on a turn that a confident proposal quotes: its statement, which nobody has confirmed.
     unconfirmed: str | None = None
+    #: Set if it comes from work that hasn't reached the caller's branch.
+    unmerged: Unmerged | None = None
+
+    @property
+    def is_abandoned(self) -> bool:
+        return self.unmerged is not None and self.unmerged.is_abandoned
 
     @property
     def part(self) -> str | None:
@@ -246,6 +256,7 @@ class _Builder:
         return self._page(item, document, excerpt)
 
     def fact(self, item: Item, fact: Fact) -> Item:
+        fact = self._workspace.branches.as_seen(fact)
         checks = [self._checker.check(citation) for citation in fact.citations]
         claim = fact.provenance in ("user-provided", "hypothesis") and not fact.verified
         author = f"{fact.author} ({fact.provenance}, unverified)" if claim else fact.author
@@ -266,6 +277,7 @@ class _Builder:
             author=author,
             place=_places(checks),
             handle=fact.id,
+            unmerged=self._workspace.branches.of_fact(fact),
         )
 
     def _page(self, item: Item, page: Page, excerpt: Excerpt) -> Item:
@@ -312,7 +324,16 @@ class _Builder:
             handle=citation_handle(
                 item.scope, opened, has_moved=opened != citation, piece=excerpt.piece
             ),
+            unmerged=self._unmerged(source, excerpt),
         )
+
+    def _unmerged(self, source: Source, excerpt: Excerpt) -> Unmerged | None:
+        branches = self._workspace.branches
+        if not (excerpt.turn_id and excerpt.said_at and branches.checkout):
+            return None
+        if excerpt.role == "commit":
+            return branches.of_commit(excerpt.turn_id, excerpt.said_at)
+        return branches.of_stored_turn(source, excerpt.turn_number)
 
     def _check_whole(self, source: Source) -> CheckedCitation:
         """Check the freshness of a whole source, which is what a page cites."""

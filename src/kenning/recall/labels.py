@@ -30,6 +30,8 @@ def render_item(item: Item) -> str:
     if item.unconfirmed:  # its mark has the date
         parts = [part for part in parts if part != local_day(item.date or "")]
         parts.append(_unconfirmed_mark(item))
+    if item.unmerged:
+        parts.append(one_line(item.unmerged.mark, _LONGEST_LABEL))
     if item.outdated:
         is_partly = bool(item.outdated_sentences)
         parts.append(outdated_mark(item.outdated, item.replaced_by, is_partly=is_partly))
@@ -37,7 +39,7 @@ def render_item(item: Item) -> str:
         parts.append(_changed_mark(item.changed_by))
     if item.commit and item.commit.reverted_by:
         parts.append(f"REVERTED by {one_line(item.commit.reverted_by, _LONGEST_LABEL)}")
-    if item.commit and item.commit.is_dropped:
+    if item.commit and item.commit.is_dropped and not item.is_abandoned:
         parts.append(DROPPED_MARK)
     if item.commit and item.commit.command:
         made_at = citation_handle(item.scope, item.commit.command)
@@ -154,7 +156,7 @@ def _spoken_order(item: Item) -> tuple[int, int]:
 
 def _label_key(item: Item) -> object:
     """Return what turns must have in common to share one label."""
-    marks = item.outdated, item.replaced_by, tuple(item.outdated_sentences or ())
+    marks = item.outdated, item.replaced_by, tuple(item.outdated_sentences or ()), item.unmerged
     return item.scope, item.id, item.date and local_day(item.date), marks
 
 
@@ -182,6 +184,8 @@ def _render_episode(episode: EpisodeSummary, run: Sequence[Item]) -> str:
     turns = [list(pieces) for _, pieces in groupby(run, key=lambda item: _spoken_order(item)[0])]
     days = dict.fromkeys(map(local_day, (episode.started_at, episode.ended_at)))
     parts = [episode.handle, " to ".join(days), episode.branch and f"on {episode.branch}"]
+    if unmerged := next((item.unmerged for item in reversed(run) if item.unmerged), None):
+        parts[-1] = unmerged.mark
     parts.append("global" if run[0].scope == "global" else None)
     if len(turns) < episode.turns or any(pieces[-1].text.endswith("…") for pieces in turns):
         parts.append("in part")
@@ -190,6 +194,8 @@ def _render_episode(episode: EpisodeSummary, run: Sequence[Item]) -> str:
     if episode.files:
         names = [file.rpartition("/")[2] for file in episode.files[:_FILES_NAMED]]
         parts.append("changed " + ", ".join(names) + ("…" if episode.files[len(names) :] else ""))
+    if episode.code_since:
+        parts.append(f"CODE SINCE {episode.code_since.upper()}")
     for commit in episode.commits or ():
         fate = f" REVERTED by {commit.reverted_by}" if commit.reverted_by else ""
         parts.append(f"commit {commit.hash}{fate}")

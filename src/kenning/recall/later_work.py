@@ -115,7 +115,9 @@ def later_work(
         if first := next((episode for episode in found if episode not in (None, matched)), None):
             episodes.append(first)
             is_own_work = _commits_its_work(searcher, sequel.hits[0], matched.episode)
-            if sequel.says_changed and not is_own_work:
+            # Work that hasn't been merged has changed nothing here.
+            is_elsewhere = first.unmerged and not matched.unmerged
+            if sequel.says_changed and not (is_own_work or is_elsewhere):
                 matched.changed_by = first.handle
     facts = [hit for hit, excerpt in later if hit.shape == Shape.FACT and _is_about(excerpt, own)]
     return LaterWork(list(filter(None, episodes)), list(items_at(facts)) if facts else [])

@@ -77,12 +77,14 @@ def open_page(store: Workspace, page: Page, line: int) -> OpenedHandle:
 
 
 def open_fact(store: Workspace, fact: Fact) -> OpenedHandle:
-    item = item_of_fact(store, fact)
+    item, fact = item_of_fact(store, fact), store.branches.as_seen(fact)
     about = [fact.kind, item.author or "", local_day(item.date or fact.created_at)]
     if fact.replaced_by:
         about.append(f"REPLACED by {fact.replaced_by}")
     elif fact.status != "active":
         about.append(fact.status.upper())
+    if item.unmerged:
+        about.append(item.unmerged.mark)
     if fact.expires_at:
         about.append(f"until {local_day(fact.expires_at)}")
     if fact.replaces:
@@ -148,6 +150,9 @@ def _open_conversation(
     title = None if first.title == first.origin else first.title
     dates = " to ".join(dict.fromkeys([min(days), max(days)])) if days else None
     branch = next((f"branch {turn.branch}" for _, turn in reversed(turns) if turn.branch), None)
+    marked = (turn for _, turn in turns if turn.line == start)
+    if unmerged := next(map(store.branches.of_turn, marked), None):
+        branch = unmerged.mark
     name = f"{first.host} conversation {first.session}" if first.host and first.session else path
     return OpenedHandle("conversation", list(filter(None, [name, title, dates, branch])), rows)
 

@@ -24,7 +24,12 @@ def episodes_as_items(
     listed, has_more = latest_episodes(opened, wanted, most)
     outdated = {str(store.location.scope): OutdatedTurns.of(store) for store, _ in opened}
     has_outcomes = len(listed) <= _MOST_WITH_OUTCOMES
-    found = [_item(entry, outdated[entry.scope], has_outcome=has_outcomes) for entry in listed]
+    found = [
+        _item(entry, outdated[entry.scope], has_outcome=has_outcomes)._replace(
+            unmerged=entry.unmerged
+        )
+        for entry in listed
+    ]
     return sorted(found, key=lambda item: -item.score), has_more
 
 

@@ -5,7 +5,7 @@ Hooks leave such words out. Recall marks them, and puts the current fact ahead o
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING
@@ -61,7 +61,13 @@ class OutdatedTurns:
     `personal` is the global store's view, since a fact that was said here may be kept there.
     """
 
-    def __init__(self, view: View, personal: View | None = None) -> None:
+    def __init__(
+        self,
+        view: View,
+        personal: View | None = None,
+        is_held_back: Callable[[Fact], bool] = lambda _: False,
+    ) -> None:
+        self._is_held_back = is_held_back
         self._views = [view, personal] if personal else [view]
         self._view = view
         self._sources: dict[int, Source | None] = {}
@@ -74,7 +80,7 @@ class OutdatedTurns:
     def of(cls, store: Workspace) -> "OutdatedTurns":
         """Make one for a store, with the global store if the caller may read that."""
         personal = _personal(store)
-        return cls(store.view, personal.view if personal else None)
+        return cls(store.view, personal.view if personal else None, store.branches.is_held_back)
 
     def of_turn(self, source: Source, turn: Turn) -> Outdated | None:
         self._sources[source.id] = source
@@ -123,6 +129,8 @@ class OutdatedTurns:
             for fact in facts.with_rejected_alternatives(self._view)
             if fact.verified or any(cited.role == "user" for cited in fact.citations)
         ]
+        verified = [fact for fact in verified if not self._is_held_back(fact)]
+        decisions = [fact for fact in decisions if not self._is_held_back(fact)]
         if not (any(old) or rejected or reworded or verified or decisions):
             return None
         from kenning.recall.retired_statements import RetiredStatements

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Annotated, Literal, NamedTuple
 
-from kenning.model.commits import DROPPED_MARK, ID_LENGTH
+from kenning.model.commits import DROPPED_MARK, ID_LENGTH, Unmerged
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank
 from kenning.operation import CliOption, Path, operation
@@ -59,6 +59,8 @@ class TimelineEntry(NamedTuple):
     #: Set if what the title says was since rejected or replaced, with the fact that holds, if any.
     outdated: HowOutdated | None = None
     replaced_by: str | None = None
+    #: Set if its work hasn't reached the caller's branch.
+    unmerged: Unmerged | None = None
 
 
 class TimelineResult(NamedTuple):
@@ -81,7 +83,7 @@ def _text(result: TimelineResult, *, offset: int = 0) -> str:
 def _line(entry: TimelineEntry) -> str:
     reverted, dropped = entry.reverted or {}, entry.dropped or []
     parts = [f"commit {entry.handle}" if entry.type == "commit" else entry.handle]
-    parts += filter(None, [entry.author, entry.branch])
+    parts += filter(None, [entry.author, entry.unmerged.mark if entry.unmerged else entry.branch])
     if len(entry.files) > 1:
         parts.append(f"{len(entry.files)} files")
     elif entry.files:
@@ -180,6 +182,7 @@ def _entry(listed: ListedEpisode, outdated_turns: OutdatedTurns) -> TimelineEntr
         dropped=[commit.hash for commit in commits if commit.is_dropped] or None,
         outdated=outdated.how if outdated else None,
         replaced_by=outdated.fact_id if outdated else None,
+        unmerged=listed.unmerged,
     )
 
 

@@ -14,8 +14,9 @@ from itertools import chain, islice
 
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
+from kenning.model.commits import Unmerged
 from kenning.model.conversation import Turn
-from kenning.model.entities import Citation, Redaction, Source
+from kenning.model.entities import Citation, Proposal, Redaction, Source
 from kenning.model.records import NamedTuple
 from kenning.recall.items import Item, item_of_turn
 from kenning.recall.query import RecallQuery
@@ -144,8 +145,20 @@ class UnconfirmedStatements:
             for source, turn in sorted(places, key=lambda pair: pair[1].ts or "", reverse=True):
                 item = item_of_turn(self._store.location.scope, source, masked_turn(turn))
                 if self._holds(waiting, item.citations[0]):
-                    yield item._replace(unconfirmed=mask_said(waiting.statement, "user"))
+                    statement = mask_said(waiting.statement, "user")
+                    yield item._replace(
+                        unconfirmed=statement, unmerged=self._unmerged(waiting, turn)
+                    )
                     break
+
+    def _unmerged(self, waiting: _Waiting, turn: Turn) -> Unmerged | None:
+        """Judge a turn by its statement, which may be a preference and outlive the branch."""
+        branches = self._store.branches
+        if unmerged := branches.of_turn(turn):
+            proposal = self._view.first(Proposal, statement=waiting.statement, status="pending")
+            if proposal and proposal.branch == turn.branch:
+                return branches.of_fact(proposal)
+        return unmerged
 
     def _turns_of(self, source: Source) -> list[Turn]:
         if source.id not in self._turns:

@@ -17,6 +17,7 @@ from itertools import count, islice
 from kenning.mirrors.index.index_schema import Excerpt, Shape
 from kenning.mirrors.index.searcher import Clause, Within
 from kenning.model.citation import RecalledCommit
+from kenning.model.commits import Unmerged
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Source
 from kenning.model.records import NamedTuple
@@ -53,6 +54,7 @@ class ListedEpisode(NamedTuple):
     commit: RecalledCommit | None = None
     #: The commits that it made, oldest first.
     made: Sequence[RecalledCommit] = ()
+    unmerged: Unmerged | None = None
 
 
 def latest_episodes(
@@ -71,11 +73,13 @@ def latest_episodes(
 
 def names_of_file(workspace: Workspace, path: str) -> set[str]:
     """The names by which turns and commits may know a file or folder. The top has none."""
+    from kenning.recall.file_history import paths_over_time
     from kenning.sources.projects import Projects
 
-    absolute = workspace.path(path)
-    name = Projects().name_of(os.path.realpath(absolute), os.path.realpath(workspace.caller.folder))
-    names = {absolute, name, workspace.location.tracked(absolute)}
+    names, folder = set(), os.path.realpath(workspace.caller.folder)
+    for absolute in paths_over_time(workspace, path):
+        name = Projects().name_of(os.path.realpath(absolute), folder)
+        names |= {absolute, name, workspace.location.tracked(absolute)}
     return set() if "." in names else names
 
 
@@ -83,6 +87,7 @@ class _WorkHistory:
     def __init__(self, opened: Opened, wanted: EpisodeFilter) -> None:
         store, self._searcher = opened
         self._view = store.view
+        self._branches = store.branches
         self._scope = store.location.scope
         self._wanted = wanted
         self._episodes: dict[int, list[Episode]] = {}
@@ -96,11 +101,15 @@ class _WorkHistory:
                 # A conversation that was resumed or forked repeats its past in a second file.
                 if (identity := _identity(episode)) not in seen:
                     seen.add(identity)
-                    yield ListedEpisode(at, episode, self._scope)
+                    yield self._listed(at, episode, None)
             elif commit := self._describe(episode):
                 maker = self._maker(commit)
                 if maker is None or self._listed_at(maker) is None:
-                    yield ListedEpisode(at, episode, self._scope, commit)
+                    yield self._listed(at, episode, commit)
+
+    def _listed(self, at: str, episode: Episode, commit: RecalledCommit | None) -> ListedEpisode:
+        unmerged = self._branches.of_turn(episode.last_on_branch)
+        return ListedEpisode(at, episode, self._scope, commit, unmerged=unmerged)
 
     def with_commits(self, shown: Sequence[ListedEpisode]) -> list[ListedEpisode]:
         """Add to those of these episodes that are this store's the commits that they made."""

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 
 from kenning.model.codec import typed
+from kenning.model.commits import TRUNKS
 from kenning.model.entities import Fact, Proposal, ProposalStatus, Source
 from kenning.model.identity import now, sha256
 from kenning.store.view import View
@@ -111,6 +112,16 @@ def retired(view: View) -> list[Fact]:
         ORDER BY e.version DESC
     """
     return view.select(Fact, sql, now())
+
+
+def replaced_off_trunk(view: View) -> list[tuple[str, str]]:
+    """List the ids of facts that were replaced on a branch other than a trunk, with that branch."""
+    sql = """
+        SELECT e.entity, successor.branch FROM facts e
+        JOIN facts successor ON successor.entity = e.replaced_by
+        WHERE e.status = 'superseded' AND successor.branch IS NOT NULL
+    """
+    return [(id, branch) for id, branch in view.rows(sql) if branch not in TRUNKS]
 
 
 def reworded(view: View) -> list[tuple[Proposal, Proposal]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 from typing import Any, cast
 
@@ -17,7 +17,7 @@ from kenning.text.encoding import WesternBytes
 
 #: Both engines take many more parameters than this in one statement.
 _MOST_PARAMETERS = 10_000
-_TIMES = re.compile(":moment|:recorded")
+_NAMED_PARAMETERS = re.compile(":moment|:recorded|:held_over")
 _END_OF_TIME = "9"
 
 
@@ -32,6 +32,7 @@ class View:
         tree: int | None = None,
         clock: Callable[[], str] | None = None,
         role: str | None = None,
+        held_over: Callable[[], Collection[str]] = tuple,
     ) -> None:
         self.database = database
         self.layer = layer
@@ -42,28 +43,37 @@ class View:
         self.clock = clock
         #: The id of the window's role that is reading, which sees only what it has been granted.
         self.role = role
+        #: Gives the ids of facts that were only replaced on a branch which the caller's lacks.
+        self.held_over = held_over
 
     def holds(self, entity: Entity | None) -> bool:
         """Whether an entity may be touched from here: false for another worktree's page."""
         return not isinstance(entity, Page) or self.tree in (None, entity.tree)
 
     def of_layer(self, layer: int) -> "View":
-        return View(self.database, layer, self.checkout, self.tree, self.clock, self.role)
+        return self._with(layer, self.clock, self.role)
 
     def as_of(self, moment: str) -> "View":
-        return View(self.database, self.layer, self.checkout, self.tree, lambda: moment, self.role)
+        return self._with(self.layer, lambda: moment, self.role)
 
     def of_role(self, role: str | None) -> "View":
-        return View(self.database, self.layer, self.checkout, self.tree, self.clock, role)
+        return self._with(self.layer, self.clock, role)
+
+    def _with(self, layer: int, clock: Callable[[], str] | None, role: str | None) -> "View":
+        return View(self.database, layer, self.checkout, self.tree, clock, role, self.held_over)
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         sql = with_views(sql, self.layer, self.checkout, self.tree, self.role)
-        if names := _TIMES.findall(sql):  # only views name them, and they come first
+        if names := _NAMED_PARAMETERS.findall(sql):  # only views name them, and they come first
             moment = self.clock() if self.clock else None
             is_past = moment is not None and self.clock is not now and moment < now()
-            times = {":moment": moment, ":recorded": moment if is_past else _END_OF_TIME}
-            sql = _TIMES.sub("CAST(? AS TEXT)", sql)
-            parameters = (*(times[name] for name in names), *parameters)
+            named = {
+                ":moment": moment,
+                ":recorded": moment if is_past else _END_OF_TIME,
+                ":held_over": ["", *self.held_over()],
+            }
+            sql = _NAMED_PARAMETERS.sub("CAST(? AS TEXT)", sql.replace(":held_over", "?"))
+            parameters = (*(named[name] for name in names), *parameters)
         return self.database.rows(sql, *parameters)
 
     def rows_among(self, sql: str, values: Sequence[object]) -> list[Row]:

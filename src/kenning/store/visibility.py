@@ -49,13 +49,15 @@ _RULES = {
     #
     # What the log records has happened, whatever the clock said then. So timestamps count only up
     # to :recorded, which for the present is endless, and only a fact that was dated ahead on
-    # purpose waits for its moment, and keeps the one that it replaces in force.
+    # purpose waits for its moment, and keeps the one that it replaces in force. So does one from a
+    # branch that hasn't been merged: the caller lists what those replace as :held_over.
     "current_facts": """
         SELECT * FROM facts f WHERE status <> 'forgotten' AND (:moment IS NULL OR (
             coalesce(valid_from, created_at)
                 <= CASE WHEN valid_from > created_at THEN :moment ELSE :recorded END
             AND coalesce(expires_at, '9') > :moment
-            AND (status <> 'superseded' OR (valid_to > :moment AND coalesce((
+            AND (f.entity IN :held_over
+                OR status <> 'superseded' OR (valid_to > :moment AND coalesce((
                 SELECT CASE
                     WHEN successor.valid_to <= :moment THEN 0
                     WHEN successor.valid_from > successor.created_at

@@ -15,6 +15,7 @@ from kenning.store.database import Database
 from kenning.store.erasures import unfinished
 from kenning.store.schema import open_store
 from kenning.store.view import View
+from kenning.workspace.branches import Branches
 from kenning.workspace.caller import Caller
 from kenning.workspace.checkout import find_checkout
 from kenning.workspace.discovery import project_location
@@ -171,7 +172,13 @@ class Workspace:
         tree = OWN_WIKI
         if self.adopted is not None:
             tree = 1 + (MAIN_CHECKOUT if os.path.isabs(self.adopted) else self.location.checkout)
-        return View(self.database, LIVE, self.location.checkout, tree, now)
+        held_over = self.branches.held_over
+        return View(self.database, LIVE, self.location.checkout, tree, now, held_over=held_over)
+
+    @cached_property
+    def branches(self) -> Branches:
+        """Says what comes from Git branches that the caller's hasn't merged."""
+        return Branches(self.location, lambda: self.live, is_hook=self.caller.interface == "hook")
 
     @cached_property
     def adopted(self) -> str | None:
@@ -263,7 +270,7 @@ class Workspace:
     def instructions(self) -> "InstructionBlocks":
         from kenning.mirrors.instructions import InstructionBlocks
 
-        return InstructionBlocks(self.live, self.local, self.location.on_disk)
+        return InstructionBlocks(self.live, self.local, self.location.on_disk, self.branches)
 
     @cached_property
     def branch(self) -> "Branch | None":
@@ -294,7 +301,16 @@ class Workspace:
         """Forget which folder holds the pages, and all that follows from that."""
         if "local" in vars(self):
             self.local.database.close()
-        for name in ("adopted", "live", "view", "local", "folder", "generated", "settings"):
+        for name in (
+            "adopted",
+            "branches",
+            "live",
+            "view",
+            "local",
+            "folder",
+            "generated",
+            "settings",
+        ):
             vars(self).pop(name, None)
 
     def path(self, typed: str | os.PathLike[str]) -> str:
@@ -455,6 +471,7 @@ class Workspace:
                     self.folder.check_place(change.state.key)
             schemas = None if "schemas" in waived else self._check_schemas
             entry = commit(self.view, intent, changes, waived, schemas=schemas)
+            self.branches.facts_changed()
         if changes:
             self._command = entry.command
         return entry

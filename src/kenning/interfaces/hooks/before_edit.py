@@ -12,6 +12,7 @@ from kenning.model.identity import sha256
 from kenning.recall.edited_file import EditedFile
 from kenning.recall.episodes import Episode
 from kenning.recall.file_decisions import LONGEST_REMARK, FileDecision, FileHistory
+from kenning.recall.file_history import paths_over_time
 from kenning.recall.injections import InjectedItem, in_context
 from kenning.recall.items import Item, item_of_fact, item_of_turn
 from kenning.recall.labels import render_run
@@ -44,14 +45,17 @@ def add_decisions(
     store = opened.store
     if rejecting := facts.with_rejected_alternatives(store.view):
         _add_rejecting(briefing, presenter, store, rejecting, paths[:_MOST_FILES])
+    folder = os.path.realpath(store.caller.folder)
     for path in map(os.path.realpath, paths[:_MOST_FILES]):
-        name = Projects().name_of(path, os.path.realpath(store.caller.folder))
+        name = Projects().name_of(path, folder)
         about = sha256(name.encode(errors="replace"))[:12]
         told = {given.about for given in (*briefing.given, *in_context(briefing.earlier))} - {None}
         if about in told or os.path.isabs(name):
             continue
         pieces = list(_pieces(briefing.event.arguments))[:_MOST_PIECES]
-        file = EditedFile(None if store.caller.remote_caller else path, name, pieces)
+        former = [Projects().name_of(old, folder) for old in paths_over_time(store, path)[1:]]
+        former = [old for old in former if old != name]
+        file = EditedFile(None if store.caller.remote_caller else path, name, pieces, former)
         history = FileHistory(opened, file)
         decisions = history.decisions()
         if len(told) >= _FILES_TOLD_FREELY:
@@ -167,7 +171,9 @@ class _FileBrief:
             title, outdated = standing_title(Episode([(source, commit)]), self._outdated)
             if not outdated:
                 day = local_day(commit.ts or source.created_at)
-                lines.append(f"{commit.id[:SHORT_LENGTH]} {day} {title}")
+                unmerged = self._store.branches.of_turn(commit)
+                mark = f" ({unmerged.mark})" if unmerged else ""
+                lines.append(f"{commit.id[:SHORT_LENGTH]} {day} {title}{mark}")
         if lines:
             listed = fenced(printable("\n".join(lines)))
             self._briefing.add(f"[among the file's later commits]\n{listed}")
@@ -175,7 +181,7 @@ class _FileBrief:
     def _text(self, decision: FileDecision) -> str:
         """Render a decision. Empty if the conversation has it, or none of it still holds."""
         items = [self._item(decision, source, turn) for source, turn in decision.telling]
-        items = [item for item in items if item.text]
+        items = [item for item in items if item.text and not item.is_abandoned]
         own = [item for item in items if item.citations[0].role != "assistant"]
         if all(map(self._is_known, own)):
             return ""
@@ -195,4 +201,6 @@ class _FileBrief:
         elif decision.about:
             text = _shortened(text, _LONGEST_ANSWER if turn.role == "assistant" else LONGEST_REMARK)
         item = item_of_turn(self._store.location.scope, source, turn)
-        return item._replace(text=text, score=decision.score, commit=commit)
+        branches = self._store.branches
+        unmerged = branches.of_turn(turn) or branches.of_turn(decision.episode.last_on_branch)
+        return item._replace(text=text, score=decision.score, commit=commit, unmerged=unmerged)

@@ -76,6 +76,8 @@ class Briefing:
         self.room -= reserved
         left_out = []
         for store, fact in rules:
+            if store.branches.is_abandoned(fact):
+                continue
             given = InjectedItem("fact", fact.id, store.location.scope, "rule")
             if not self.add_rule(store, fact, given):
                 left_out.append(given)
@@ -155,7 +157,9 @@ def _rule_line(store: Workspace, fact: Fact) -> tuple[str, list[str]]:
         if (freshness := worst(checks)) in ("changed", "missing"):
             notes.append(FLAGS[freshness])
             present = [render_present(now) for now in checker.present_texts(checks) or ()]
-    if fact.status == "disputed":
+    if unmerged := store.branches.of_fact(fact):
+        notes.append(one_line(unmerged.mark, ROOM))
+    if store.branches.as_seen(fact).status == "disputed":
         notes.append("disputed, see `kenning inbox list`")
     from kenning.text.secrets import mask_statement
 

@@ -82,12 +82,16 @@ def add_open_tasks(briefing: Briefing) -> None:
 
 def _last_tasks(briefing: Briefing) -> list[tuple[Episode, SourcedTurn]]:
     """List the episodes, with their requests, of this branch's last conversation about anything."""
+    branches = briefing.workspace.branches
     view, branch = briefing.workspace.view, current_branch(briefing.workspace.location)
     for series in latest_on_branch(view, branch, briefing.event.conversation):
         tasks = [
             (episode, episode.request if episode.request in requests else requests[0])
             for episode in read_episodes(view, series)
             if episode.request and (requests := _requests(episode))
+            if not (
+                (unmerged := branches.of_turn(episode.last_on_branch)) and unmerged.is_abandoned
+            )
         ]
         if tasks:
             return tasks

@@ -71,6 +71,7 @@ def _capture(workspace: Workspace, event: HookEvent, controls: Controls, seconds
         read.report(workspace, event, result.proposed + result.admitted, has_extracted=True)
     else:
         read.report(workspace, event, 0)
+    workspace.branches.catch_up()
     if not has_worker(event.folder):  # whose server sees to it, at no cost to the hook
         start_due_embedding(workspace)
     if workspace.lag:

@@ -45,6 +45,8 @@ class ItemPresenter:
                 yield Opened(store, Searcher(index, operation, store.view.layer, layers))
 
     def may_show(self, store: Workspace, item: Item) -> bool:
+        if item.is_abandoned:
+            return False
         if item.type == "page":
             return _is_still_in_file(store, item)
         if item.commit and (made_at := item.commit.command):
@@ -89,7 +91,7 @@ class ItemPresenter:
             is_whole_page_known = item.type == "page" and given._replace(line=None).key in known
             is_new = given.key not in known and item.text not in texts and not is_whole_page_known
             texts.add(item.text)
-            if not is_new:
+            if not is_new or item.is_abandoned:
                 continue
             fact = store.view.get(Fact, item.id) if item.type == "fact" else None
             if fact and fact.verified and fact.kind in STANDING_KINDS:

@@ -7,6 +7,7 @@ from kenning.model.identity import now
 from kenning.recall.injections import Injection, Injections, in_context
 from kenning.store.facts import as_it_stands, standing_rules
 from kenning.workspace.location import Location
+from kenning.workspace.workspace import Workspace
 
 
 def has_started(briefing: Briefing) -> bool:
@@ -19,14 +20,19 @@ def bring_up_to_date(briefing: Briefing) -> None:
     rules = []
     for store in briefing.stores():
         standing = standing_rules(store.view) if has_started(briefing) else []
+        standing = [fact for fact in standing if not store.branches.is_abandoned(fact)]
         own = {given.id: given for given in held if given.scope == store.location.scope}
         rules += [(store, fact) for fact in standing if own.pop(fact.id, None) is None]
         for given in own.values():
             fact = store.view.get(Fact, given.id)
-            stands = fact is not None and as_it_stands(fact).status in ("active", "disputed")
-            if not stands and given.reason != "no-room":
+            if not (fact and _stands(store, fact)) and given.reason != "no-room":
                 briefing.take_back(given)
     briefing.add_rules(rules)
+
+
+def _stands(store: Workspace, fact: Fact) -> bool:
+    status = as_it_stands(store.branches.as_seen(fact)).status
+    return status in ("active", "disputed") and not store.branches.is_abandoned(fact)
 
 
 def owe_rules(location: Location, event: HookEvent) -> None:
