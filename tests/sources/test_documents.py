@@ -5,6 +5,7 @@ from datetime import date, datetime
 from io import BytesIO
 from zipfile import ZipFile
 
+import httpx
 import pytest
 
 from kenning.mirrors import files
@@ -152,6 +153,18 @@ def test_secrets_and_erasure_reach_the_text(project, settled):
     assert holders(project.store, project.in_tree, word="zanzibar") == []
 
 
+def test_a_search_for_moved_text_keeps_no_document_that_was_not_added(project, settled):
+    project.git("init", "-q")
+    project.write("a.ipynb", notebook(f"{VPN}\n{PORT}"))
+    fact = project.remember("Staging needs the VPN.", "--cite", "a.ipynb#cell=1")
+    project.git("add", "a.ipynb")
+    project.git("commit", "-m", "Add a notebook")
+    (project.root / "a.ipynb").unlink()
+    project.write("b.ipynb", notebook("zanzibar", f"{VPN}\n{PORT}"))
+    assert cited(project, fact) == ("moved", "cell 2")
+    assert holders(project.store, word="zanzibar") == []
+
+
 def test_bad_documents_are_skipped_with_their_reasons(project):
     lock = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'11' * 32}>/U<{'22' * 32}>>>/ID[<01><01>]"
     documents = {
@@ -206,3 +219,11 @@ def test_a_notebook_that_the_release_stored_stays_fresh(bare, tmp_path):
     assert '\\"pilot\\"' in bare("source", "show", 1)["source"]["content"]
     [citation] = bare("fact", "confirm", fact["id"])["fact"]["citations"]
     assert citation["quote"] == 'rows = drop(rows, "pilot")'
+
+
+def test_the_site_names_the_page(project, site):
+    project.add("a.pdf", pdf("Contents", VPN))
+    fact = project.remember("Use the tunnel.", "--cite", "a.pdf#page=2")
+    with httpx.Client(base_url=site.origin + site.root, trust_env=False, verify=False) as browser:
+        assert "a.pdf:4 (page 2)" in browser.get(f"/fact?id={fact['id']}").text
+        assert "<span>page 2</span>" in browser.get("/?q=vpn").text

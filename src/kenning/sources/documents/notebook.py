@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from kenning.sources.documents.conversion import PartStart
+from kenning.sources.documents.conversion import PartStart, UnreadableError
 from kenning.text.encoding import decode, split_lines, unix_lines
 from kenning.text.parts import parts_of
 
@@ -18,7 +18,10 @@ _CELL_KEY = re.compile(r'(?<!\\)"cell_type"')
 
 
 def read(content: bytes) -> Iterator[PartStart | str]:
-    notebook = json.loads(decode(content).text)
+    try:
+        notebook = json.loads(decode(content).text)
+    except json.JSONDecodeError as error:
+        raise UnreadableError(f"is damaged: it is not JSON at line {error.lineno}") from None
     # Format 3 has its cells in worksheets, and calls their code `input`.
     cells = [cell for sheet in notebook.get("worksheets", [notebook]) for cell in sheet["cells"]]
     for number, cell in enumerate(cells, start=1):

@@ -11,7 +11,8 @@ from kenning.model.entities import Source
 from kenning.model.identity import sha256
 from kenning.sources.documents.conversion import read_as_text
 from kenning.sources.tracking.cache import TrackingCache
-from kenning.store.erasures import as_admitted
+from kenning.store import sources
+from kenning.store.erasures import as_admitted, erasure_filter_of
 from kenning.store.view import View
 from kenning.workspace.location import Location
 
@@ -29,11 +30,11 @@ def text_today(view: View, location: Location, path: str) -> bytes:
     from kenning.mirrors.walk import is_ignored
     from kenning.text.secrets.files import mask_file
 
-    content = mask_file(read_as_text(on_disk, path), path, lambda: is_ignored(on_disk))
-    content = as_admitted(view.database, content, path)
+    masked = mask_file(read_as_text(on_disk, path), path, lambda: is_ignored(on_disk))
+    content = as_admitted(view.database, masked, path)
     if _is_stored(view, sha256(content)):
         note_stored(location, path, stamp, content)
-    elif stamp:
+    elif stamp and _may_keep(view, path, masked, content):
         cache.put(("text", path), stamp, (None, content.decode()))
     return content
 
@@ -42,6 +43,13 @@ def note_stored(location: Location, path: str, stamp: str, content: bytes) -> No
     """Record that the document with this stamp has a source's text."""
     if stamp:
         TrackingCache(location).put(("text", path), stamp, (sha256(content), None))
+
+
+def _may_keep(view: View, path: str, *contents: bytes) -> bool:
+    """A search for moved text also reads documents that were never added, or were erased whole."""
+    erasure_filter = erasure_filter_of(view.database)
+    is_erased = erasure_filter is not None and erasure_filter.is_banned(*contents)
+    return bool(sources.current_at(view, path)) and not is_erased
 
 
 def _is_stored(view: View, content_hash: str) -> bool:
