@@ -48,11 +48,15 @@ class Release:
 
     def __call__(self, project, *argv):
         """The reply of a command that a person runs, which must succeed."""
-        command = [sys.executable, "-c", _PROGRAM, "--json", *map(str, argv)]
+        return json.loads(self.python(project, _PROGRAM, "--json", *argv))
+
+    def python(self, project, program, *argv):
+        """What a program that imports the release prints."""
+        command = [sys.executable, "-c", program, *map(str, argv)]
         environment = os.environ | {"PYTHONPATH": str(self._sources)}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         done = subprocess.run(
             command, cwd=project.root, env=environment, capture_output=True, input=b""
         )
         assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+        return done.stdout.decode()

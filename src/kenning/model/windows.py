@@ -143,6 +143,26 @@ class RegionAccess(NamedTuple):
 class Seen(NamedTuple):
     region: str
     revision: int
+    #: For another role's work, the hash of a snapshot of the project's files at that reading.
+    files: str | None = None
+
+
+class FileDigest(NamedTuple):
+    path: str
+    #: Empty if there was no such file.
+    digest: str
+
+
+class JudgedFiles(NamedTuple):
+    """The files that a verdict or a piece of evidence is about, and their content then."""
+
+    #: The hash of a snapshot of the whole project.
+    snapshot: str
+    #: The parts of it that count, written as in a policy: the maker's, and the judge's.
+    writable: tuple[str, ...]
+    readable: tuple[str, ...]
+    #: What the gate saw the maker write or the judge read, even if Git ignores it.
+    touched: tuple[FileDigest, ...]
 
 
 class MemoryGrant(NamedTuple):
@@ -193,6 +213,8 @@ class Role(NamedTuple):
     baseline: tuple[Baseline, ...] = ()
     #: The subagent that the gate has tied it to.
     agent: str | None = None
+    #: The files that its last accepted tick was for.
+    accepted_files: JudgedFiles | None = None
 
     @property
     def id(self) -> str:
@@ -303,6 +325,7 @@ class Attestation(NamedTuple):
     result_bytes: int | None = None
     note: str | None = None
     is_used: bool = False
+    files: JudgedFiles | None = None
 
     @property
     def id(self) -> str:
@@ -327,6 +350,8 @@ class Verdict(NamedTuple):
     #: The subagent that the gate saw submit it.
     agent: str | None = None
     is_used: bool = False
+    #: None where the project's files are out of the store's sight, as on a server.
+    files: JudgedFiles | None = None
 
     @property
     def id(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kenning.model.errors import WindowError
 from kenning.model.windows import Mode, Region, Role, Seen
 from kenning.windows.acts import Act
+from kenning.windows.judged_files import work_to_judge
 from kenning.windows.partition import Partition
 
 _NEVER_WHOLE = -1
@@ -65,11 +66,22 @@ def may_bridge(role: Role, region: str, mode: Mode) -> bool:
 def note_seen(act: Act, names: Iterable[str], *, is_whole: bool = True) -> None:
     """Record what the acting role has read. A verdict needs a revision that was read whole."""
     if role := act.role:
-        seen = {read.region: read.revision for read in role.seen}
+        partition, names = act.partition, list(names)
+        seen = {read.region: read for read in role.seen}
+        work = work_to_judge(partition, role).intersection(names) if is_whole else set()
+        snapshot = partition.files.keep() if work and partition.files else None
         for name in names:
-            revision = act.partition.regions[name].revision
-            seen[name] = revision if is_whole else seen.get(name, _NEVER_WHOLE)
-        act.put(role._replace(seen=tuple(Seen(*pair) for pair in sorted(seen.items()))))
+            if is_whole:
+                revision = partition.regions[name].revision
+                seen[name] = Seen(name, revision, snapshot if name in work else None)
+            else:
+                seen.setdefault(name, Seen(name, _NEVER_WHOLE))
+        act.put(role._replace(seen=tuple(seen[name] for name in sorted(seen))))
+
+
+def reads_work(act: Act) -> bool:
+    """Whether the acting role can read work that it may judge, so that a read notes the files."""
+    return bool(act.role and work_to_judge(act.partition, act.role))
 
 
 def note_written(act: Act, name: str, *, by: str | None = None) -> None:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property
 
 from kenning.commit.change import canonical, change
@@ -26,10 +27,22 @@ from kenning.operation.roles import event_for_call, identify
 from kenning.store import windows
 from kenning.text.secrets import describe_secret
 from kenning.windows.partition import Partition
+from kenning.windows.project_files import ProjectFiles
 from kenning.workspace.workspace import Workspace
 
 _LONGEST_NAME = 64
 _NAME = re.compile(rf"\w[\w.-]{{0,{_LONGEST_NAME - 1}}}")
+#: The files as the outermost act saw them. The acts inside it hold the write lock, and reuse them.
+_OUTER_FILES: ContextVar[ProjectFiles | None] = ContextVar("outer_files", default=None)
+
+
+def files_of(workspace: Workspace, window: str) -> ProjectFiles | None:
+    """Give the project's files, unless there is no project or the caller's is on another machine."""
+    if (outer := _OUTER_FILES.get()) and outer.window == window:
+        return outer
+    location = workspace.location
+    is_here = location.root and not location.remote_caller
+    return ProjectFiles(workspace.live, location, window) if is_here else None
 
 
 class Act:
@@ -52,7 +65,7 @@ class Act:
             raise WindowError(
                 "unknown_window", "there is no such window", hint="See `window list`."
             )
-        return Partition(self.view, window)
+        return Partition(self.view, window, files_of(self.workspace, window.id))
 
     @property
     def window(self) -> Window:
@@ -176,16 +189,49 @@ def recording(
 
 @contextmanager
 def acting(
-    workspace: Workspace, type: str, *, region: str = "", host_only: bool = False
+    workspace: Workspace,
+    type: str,
+    *,
+    region: str = "",
+    host_only: bool = False,
+    needs_files: Callable[[Act], object] | None = None,
 ) -> Iterator[Act]:
-    """Open an act for whomever the caller's handle stands for, under the write lock."""
+    """Open an act for whomever the caller's handle stands for, under the write lock.
+
+    If `needs_files` holds, the project's files are scanned before the lock is taken.
+    """
     event = event_for_call(workspace.live, workspace.caller.handle, type)
-    with recording(workspace, event.window, type, role=event.role, region=region) as act:
+    with (
+        _files_scanned(Act(workspace, event), needs_files),
+        recording(workspace, event.window, type, role=event.role, region=region) as act,
+    ):
         _authorise(act, host_only=host_only)
         if act.window.status == "closed":
             message = f"window {act.window.name} is closed"
             raise WindowError("policy_violation", message, hint="Create a new window.")
         yield act
+
+
+@contextmanager
+def _files_scanned(preview: Act, is_needed: Callable[[Act], object] | None) -> Iterator[None]:
+    files = None
+    with suppress(WindowError):  # the act itself refuses that
+        if is_needed and preview.event.role is not None and is_needed(preview):
+            files = preview.partition.files
+    if files:
+        _ = files.now
+    token = _OUTER_FILES.set(files or _OUTER_FILES.get())
+    try:
+        yield
+    finally:
+        _OUTER_FILES.reset(token)
+
+
+def note_start(workspace: Workspace, window: str) -> None:
+    """Note how the files stand before the roles work. Within a larger act, that is left to it."""
+    if not workspace.database.is_writing and (files := files_of(workspace, window)):
+        with suppress(OSError):  # facts then cite by their words alone
+            files.keep_start()
 
 
 @contextmanager

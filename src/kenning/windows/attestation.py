@@ -10,7 +10,9 @@ from kenning.operation import CliOption, operation
 from kenning.windows.access import way_to_read
 from kenning.windows.acts import Act, acting, observing
 from kenning.windows.criteria import output_hash, standard_for
+from kenning.windows.judged_files import as_they_stand, changed_files, named
 from kenning.windows.partition import Partition
+from kenning.windows.project_files import ProjectFiles
 from kenning.windows.verdicts import check_has_read
 from kenning.workspace.workspace import Workspace
 
@@ -74,6 +76,7 @@ def evidence_attest(
             message = f"role {maker.name} is not judged by criterion {criterion_id!r}"
             raise WindowError("criterion_violation", message, hint="Leave out criterion_id.")
         work = partition.output(maker)
+        evidence = evidence._replace(files=as_they_stand(partition, maker))
         if kind == "command" and exit_code is None:
             evidence, printed = _run(act, maker, evidence, _needed("command", command), work)
         elif kind == "command":
@@ -128,6 +131,11 @@ def _run(
         )
     folder = act.workspace.location.on_disk(".")
     ran = evidence_commands.run(declared[name], folder, work, harness.timeout_seconds)
+    if before := act.partition.files:
+        # What the command has added, such as a report, is taken as it left it.
+        after = ProjectFiles(act.view, before.location, before.window)
+        snapshot = before.keep({**after.now, **before.now})
+        evidence = evidence._replace(files=as_they_stand(act.partition, maker, snapshot))
     evidence = evidence._replace(is_witnessed=True, subject=name, exit_code=ran.exit_code)
     return evidence._replace(result_hash=ran.printed_hash, result_bytes=ran.printed_bytes), ran.tail
 
@@ -209,6 +217,8 @@ def _fault(act: Act, role: Role, evidence: Attestation) -> str | None:
         return f"the command exited with {evidence.exit_code}"
     if _is_stale(act.workspace, act.partition, role, evidence):
         return "the work has changed since it was taken"
+    if names := changed_files(act.partition, role, evidence.files):
+        return f"files have changed since it was taken: {named(names)}"
     return None
 
 

@@ -15,7 +15,7 @@ from kenning.model.windows import (
 )
 from kenning.operation import operation
 from kenning.text.printable import one_line
-from kenning.windows.access import note_seen
+from kenning.windows.access import note_seen, reads_work
 from kenning.windows.acts import acting, observing
 from kenning.windows.attestation import OBJECTIVE_LEVELS, EvidenceAttestResult, attested
 from kenning.windows.bridges import BridgeResult, bridge_shown
@@ -213,6 +213,8 @@ def _text(found: WindowInspectResult) -> str:
         said = f"{verdict.judge} {'passed' if verdict.passed else 'failed'} {verdict.maker}"
         if not verdict.current:
             said += ", lapsed"
+        if verdict.changed_files:
+            said += f" (changed: {', '.join(verdict.changed_files)})"
         if not verdict.attributed:
             said += ", unattributed"
         lines.append(f"{said}. {one_line(verdict.reason or '', _LONGEST_REASON)}")
@@ -238,7 +240,7 @@ def window_inspect(
     with observing(workspace, "window.inspect", name=window, host_only=False) as act:
         if not include_content:
             return inspect(act.partition, act.role)
-    with acting(workspace, "window.inspect") as act:
+    with acting(workspace, "window.inspect", needs_files=reads_work) as act:
         readable = list(act.partition.reach_of(act.role).reads)
         note_seen(act, readable)
         act.detail["regions"] = readable

@@ -8,7 +8,7 @@ from kenning.model.identity import new_id, now
 from kenning.model.windows import HOST, NO_WINDOW, Handle, Role, Window
 from kenning.operation import operation
 from kenning.store import windows
-from kenning.windows.acts import acting, check_new, check_positive, observing, recording
+from kenning.windows.acts import Act, acting, check_new, check_positive, note_start, observing, recording
 from kenning.workspace.workspace import Workspace
 
 
@@ -108,7 +108,13 @@ def window_reset(
                 act.put(part._replace(is_revoked=True))
         act.put(_limited(Window(old.id, name or old.name, old.created_at, run=old.run + 1), limits))
         act.detail["run"] = act.window.run
-        return WindowHandleResult(act.window.name, run_id(act.window), handle)
+    _discard_snapshots(act)
+    return WindowHandleResult(act.window.name, run_id(act.window), handle)
+
+
+def _discard_snapshots(act: Act) -> None:
+    if act.partition.files:
+        act.partition.files.discard()
 
 
 def _limited(window: Window, limits: Limits) -> Window:
@@ -127,6 +133,8 @@ def window_seal(workspace: Workspace) -> WindowSummaryResult:
     """End the set-up for good: no more binding, pinning, resetting or writing by the host."""
     with acting(workspace, "window.seal", host_only=True) as act:
         act.put(act.window._replace(status="sealed"))
+    if any(role.exposes for role in act.partition.bound):
+        note_start(workspace, act.window.id)
     return summary(workspace, act.window)
 
 
@@ -146,6 +154,7 @@ def window_close(workspace: Workspace, window: str | None = None) -> WindowSumma
         for bridge in list(act.partition.bridges.values()):
             act.drop(bridge)
         act.put(act.window._replace(status="closed"))
+    _discard_snapshots(act)
     return summary(workspace, act.window)
 
 

@@ -1,13 +1,15 @@
 """Connect windows to memory: fill a region from recall, and propose verified output as a fact."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from kenning.commit.change import change
+from kenning.facts.citing import Citer
 from kenning.facts.deduplication import Deduplicator, Outcome
 from kenning.facts.fact_lookup import checked_statement
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Proposal, Source, reference
-from kenning.model.errors import WindowError
+from kenning.model.errors import InvalidError, RefusedError, WindowError
 from kenning.model.identity import now, sha256
 from kenning.model.windows import RegionEntry, Role, Verdict
 from kenning.operation import Words, operation
@@ -18,6 +20,7 @@ from kenning.recall.recall import recall
 from kenning.windows import region_entries as entries
 from kenning.windows.access import way_to_write
 from kenning.windows.acts import Act, acting, check_positive, observing
+from kenning.windows.judged_lines import lines_behind
 from kenning.windows.regions import EntryShown, shown
 from kenning.windows.verdicts import VerdictSubmitResult, earned, verdict_shown
 from kenning.workspace.workspace import Workspace
@@ -109,14 +112,14 @@ def _entry(act: Act, item: Item) -> RegionEntry:
 def window_propose(
     workspace: Workspace, role: str | None = None, *, quote: str | None = None, kind: str = "note"
 ) -> WindowProposeResult:
-    """Put a role's verified output in the inbox, as a fact that cites the output and its verdict.
+    """Put a role's verified output in the inbox, as a fact that cites it, its verdict and lines.
 
     Args:
         role: The host must name it. A role proposes only its own.
         quote: The part of the output to propose, word for word. By default, all of it.
         kind: The kind of fact, such as decision or rule.
     """
-    with acting(workspace, "memory.propose") as act:
+    with acting(workspace, "memory.propose", needs_files=lambda _: True) as act:
         maker = act.subject(role)
         if maker is None:
             raise WindowError("bad_argument", "no role is named", hint="Name the maker.")
@@ -130,6 +133,12 @@ def window_propose(
         statement = checked_statement(output if quote is None else quote)
         outcome, proposal = _propose(act, maker, verdict, output, statement, kind)
         act.detail |= {"role": maker.name, "outcome": outcome}
+        if proposal and act.actor:  # the judge may have read files that are kept from the role
+            citations = (
+                citation if citation.turn_id else citation._replace(quote=None)
+                for citation in proposal.citations
+            )
+            proposal = proposal._replace(citations=tuple(citations))
         return WindowProposeResult(outcome, proposal, verdict_shown(act.partition, verdict))
 
 
@@ -145,17 +154,24 @@ def _propose(
     ]
     content = write_turns(turns)
     source = view.first(Source, content_hash=sha256(content))
-    changes = []
+    citer, lines_cited = Citer(workspace), []
+    for _, name, lines in lines_behind(act.partition, maker, verdict, statement):
+        with suppress(InvalidError, RefusedError):  # the lines are blank, or the file is secret
+            lines_cited += citer.cite_lines(name, lines)
+    changes = list(citer.intake.changes)
     if source is None:
+        taken = (cited.state.id for cited in changes if isinstance(cited.state, Source))
+        number = max([view.next_number(Source), *(id + 1 for id in taken)])
         about = (sha256(content), f"The verified output of {maker.name}", path)
-        source = Source(view.next_number(Source), *about, "conversation", len(content), now())
+        source = Source(number, *about, "conversation", len(content), now())
         source = source._replace(is_retired=True)
         changes.append(change(None, source, content))
     citations = tuple(
         Citation(source.id, path, (turn.line, turn.line), text, turn.id, turn.role)
         for turn, text in zip(turns, (statement, turns[1].text), strict=True)
     )
-    proposal = new_proposal(workspace, statement, kind, "window")._replace(citations=citations)
+    proposal = new_proposal(workspace, statement, kind, "window")
+    proposal = proposal._replace(citations=(*citations, *lines_cited))
     deduplicator = Deduplicator(workspace)
     outcome = deduplicator.weigh(proposal, is_explicit=False, admits=False)
     if outcome in ("proposed", "repeat"):

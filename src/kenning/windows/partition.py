@@ -18,6 +18,7 @@ from kenning.model.windows import (
 )
 from kenning.store.redactions import still_shows
 from kenning.store.view import View
+from kenning.windows.project_files import ProjectFiles
 
 Named = TypeVar("Named", Region, Role, Bridge, WindowPrompt, Harness, Criterion)
 
@@ -34,9 +35,11 @@ class Reach(NamedTuple):
 class Partition:
     """A window's parts, loaded by kind when first needed. None of them grows with the ledger."""
 
-    def __init__(self, view: View, window: Window) -> None:
+    def __init__(self, view: View, window: Window, files: ProjectFiles | None = None) -> None:
         self.view = view
         self.window = window
+        #: The caller's checkout, unless there is none or it is on another machine.
+        self.files = files
 
     def _load(self, kind: type[Named]) -> dict[str, Named]:
         return {part.name: part for part in self.view.find(kind, "name", window=self.window.id)}

@@ -10,7 +10,7 @@ from kenning.model.windows import Baseline, Region, RegionEntry, Role
 from kenning.operation import CliOption, operation
 from kenning.text.fences import CLOSE_WINDOW, OPEN_WINDOW, defuse
 from kenning.text.tokens import count_tokens
-from kenning.windows.access import note_seen
+from kenning.windows.access import note_seen, reads_work
 from kenning.windows.acts import Act, acting, observing
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
@@ -67,7 +67,7 @@ def window_render(
         with observing(workspace, "window.render", name=window, host_only=False) as act:
             if workspace.caller.handle is None:
                 return render(act.partition, act.subject(role))
-    with acting(workspace, "window.render") as act:
+    with acting(workspace, "window.render", needs_files=reads_work) as act:
         viewer = act.subject(role)
         rendered = render(act.partition, viewer)
         act.detail |= {

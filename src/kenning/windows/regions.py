@@ -11,6 +11,7 @@ from kenning.text.fences import CLOSE, OPEN, defuse, fenced
 from kenning.windows import region_entries as entries
 from kenning.windows.access import check_open, note_seen, way_to_read, way_to_write
 from kenning.windows.acts import Act, acting, check_new, name_from
+from kenning.windows.judged_files import work_to_judge
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
 
@@ -252,7 +253,11 @@ def region_read(
         history: Instead, the last 100 entries that a versioned region has evicted or replaced.
         role: Refuse the call unless the handle is this role's.
     """
-    with acting(workspace, "region.read", region=region) as act:
+
+    def is_work(act: Act) -> bool:
+        return bool(act.role and region in work_to_judge(act.partition, act.role))
+
+    with acting(workspace, "region.read", region=region, needs_files=is_work) as act:
         act.check_claim(role)
         via, by_region = read_as(
             act.partition, act.role, region, include_children=include_children, history=history

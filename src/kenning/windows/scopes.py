@@ -10,7 +10,7 @@ from kenning.model.identity import timestamp
 from kenning.model.windows import HOST, MemoryGrant, MemoryKind, Mode, RegionAccess, Role, Trigger
 from kenning.operation import CliOption, operation
 from kenning.windows.access import check_open
-from kenning.windows.acts import Act, acting, check_positive, checked_name, observing
+from kenning.windows.acts import Act, acting, check_positive, checked_name, note_start, observing
 from kenning.windows.bridges import build_bridge, check_bridgeable
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
@@ -124,7 +124,9 @@ def scope_bind(
         _, readable, writable = closure(partition, bound)
         act.detail |= {"role": role, "reads": readable, "writes": writable}
         handle = act.issue_handle(role, _expiry(ttl_seconds))
-        return ScopeBindResult(role, handle, region, readable, writable, list(bound.exposes))
+    if bound.exposes:
+        note_start(workspace, act.window.id)
+    return ScopeBindResult(role, handle, region, readable, writable, list(bound.exposes))
 
 
 def _expiry(seconds: int | None) -> str | None:

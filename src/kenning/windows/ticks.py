@@ -11,10 +11,12 @@ from kenning.windows.acts import Act, acting
 from kenning.windows.attestation import spend_evidence
 from kenning.windows.criteria import output_hash, standard_for
 from kenning.windows.disjointness import IDENTITY, REMEDIES
+from kenning.windows.judged_files import as_they_stand
 from kenning.windows.partition import Partition
 from kenning.windows.region_rendering import CachePlan, keep_baseline, render
 from kenning.windows.verdicts import (
     VerdictSubmitResult,
+    check_files_unchanged,
     earned,
     passing,
     policy_for,
@@ -78,33 +80,45 @@ def scope_tick(
         evidence_id: The evidence for it, where the harness wants some.
         role: Refuse the call unless the handle is this role's.
     """
-    with acting(workspace, "scope.tick") as act:
-        partition, ticking = act.partition, act.as_role(role)
-        _check_may_tick(partition, ticking)
-        standard_for(partition, ticking)
-        verdicts = [
-            verdict_shown(partition, verdict) for verdict in verdicts_on(partition, ticking)
-        ]
-        verdict = _accept(act, ticking, verified_by, evidence_id) if verified else None
-        rendered = render(partition, ticking)
-        keep_baseline(act, _after_tick(partition, ticking, rendered.cache, verified), rendered)
-        act.put(act.window._replace(tick=act.window.tick + 1))
-        ticked = act.as_role()
-        reset, expired = _reset_regions(act, ticked), _expire_bridges(act, ticked)
-        _restart_children(act, ticked)
-        judge = verdict.judge if verdict else None
-        act.detail |= {"iteration": ticked.iteration, "accepted": verified, "verified_by": judge}
-        act.detail |= {"note": note, "evidence": evidence_id, "expired": expired}
-        return ScopeTickResult(
-            ticked.name,
-            ticked.iteration,
-            ticked.status,
-            rendered.cache,
-            reset,
-            expired,
-            Verification(verified, judge, verdicts),
-            cost_of(ticked),
-        )
+    with acting(workspace, "scope.tick", needs_files=_has_verdicts) as act:
+        act.check_claim(role)
+        return tick(act, note, verified, verified_by, evidence_id)
+
+
+def _has_verdicts(act: Act) -> bool:
+    return bool(act.role and verdicts_on(act.partition, act.role))
+
+
+def tick(
+    act: Act, note: str | None, verified: bool, verified_by: str | None, evidence_id: str | None
+) -> ScopeTickResult:
+    """End an iteration of the act's role."""
+    partition, ticking = act.partition, act.as_role()
+    _check_may_tick(partition, ticking)
+    standard_for(partition, ticking)
+    verdicts = [
+        verdict_shown(partition, verdict) for verdict in verdicts_on(partition, ticking)
+    ]
+    verdict = _accept(act, ticking, verified_by, evidence_id) if verified else None
+    rendered = render(partition, ticking)
+    keep_baseline(act, _after_tick(partition, ticking, rendered.cache, verified), rendered)
+    act.put(act.window._replace(tick=act.window.tick + 1))
+    ticked = act.as_role()
+    reset, expired = _reset_regions(act, ticked), _expire_bridges(act, ticked)
+    _restart_children(act, ticked)
+    judge = verdict.judge if verdict else None
+    act.detail |= {"iteration": ticked.iteration, "accepted": verified, "verified_by": judge}
+    act.detail |= {"note": note, "evidence": evidence_id, "expired": expired}
+    return ScopeTickResult(
+        ticked.name,
+        ticked.iteration,
+        ticked.status,
+        rendered.cache,
+        reset,
+        expired,
+        Verification(verified, judge, verdicts),
+        cost_of(ticked),
+    )
 
 
 def _check_may_tick(partition: Partition, role: Role) -> None:
@@ -137,6 +151,9 @@ def _accept(act: Act, role: Role, judge: str | None, evidence_id: str | None) ->
         )
     standing = passing(partition, role)
     if needs_judge and not standing and verdicts_on(partition, role):
+        if evidence_id:  # it must be taken again before the judge reads, so its faults come first
+            spend_evidence(act, role, evidence_id)
+        check_files_unchanged(partition, verdicts_on(partition, role))
         raise WindowError(
             "verdict_violation",
             f"the output or the criterion of {role.name} has changed since it was judged",
@@ -146,6 +163,8 @@ def _accept(act: Act, role: Role, judge: str | None, evidence_id: str | None) ->
         verdict for verdict in standing if judge in (None, verdict.judge) and not verdict.is_used
     ]
     if not found and (needs_judge or judge not in (None, role.name)):
+        named = (verdict for verdict in verdicts_on(partition, role) if verdict.judge == judge)
+        check_files_unchanged(partition, named)
         raise WindowError(
             "harness_violation",
             f"there is no new verdict on {role.name} from {judge or 'any judge'},"
@@ -170,6 +189,7 @@ def _after_tick(partition: Partition, role: Role, cache: CachePlan, is_accepted:
         tokens_rendered=role.tokens_rendered + cache.cached_tokens + cache.reprocessed_tokens,
         tokens_reprocessed=role.tokens_reprocessed + cache.reprocessed_tokens,
         accepted_hash=output_hash(partition, role) if is_accepted else role.accepted_hash,
+        accepted_files=as_they_stand(partition, role) if is_accepted else role.accepted_files,
     )
 
 
@@ -222,9 +242,10 @@ def scope_unbind(
     Args:
         role: The host must name it. A role ends only itself.
         terminal_state: How it ended. success needs a tick that was accepted on the verdict of a
-            disjoint judge, and an output that hasn't changed since.
+            disjoint judge, and an output and files that haven't changed since.
     """
-    with acting(workspace, "scope.unbind") as act:
+    is_success = terminal_state == "success"
+    with acting(workspace, "scope.unbind", needs_files=lambda _: is_success) as act:
         partition, ending = act.partition, act.subject(role)
         if ending is None or not ending.is_bound:
             message = f"role {role} has ended already" if ending else "no role is named"
@@ -232,7 +253,7 @@ def scope_unbind(
         if children := [child.name for child in partition.bound if child.parent == ending.name]:
             message = f"role {ending.name} still runs {', '.join(children)}"
             raise WindowError("nesting_violation", message, hint="End those first.")
-        verdict = earned(partition, ending) if terminal_state == "success" else None
+        verdict = earned(partition, ending) if is_success else None
         for bridge in list(partition.bridges.values()):
             if bridge.holder == ending.name:
                 act.drop(bridge)

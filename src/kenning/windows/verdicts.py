@@ -1,18 +1,22 @@
-"""Submit and check verdicts. One holds only for the exact output that its judge read."""
+"""Submit and check verdicts. One holds only for the output and the files that its judge read."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from kenning.model.errors import WindowError
 from kenning.model.gate import GateTie
 from kenning.model.identity import now
-from kenning.model.windows import Criterion, Role, Seen, Verdict, VerificationPolicy
+from kenning.model.windows import Criterion, Role, Verdict, VerificationPolicy
 from kenning.operation import operation
+from kenning.text.encoding import storable
 from kenning.windows.acts import Act, acting
 from kenning.windows.criteria import output_hash, regions_of, standard_for
 from kenning.windows.disjointness import IDENTITY, REMEDIES, WindowDisjointnessResult, disjointness
+from kenning.windows.judged_files import bind_files, changed_files, files_refusal
 from kenning.windows.partition import Partition
 from kenning.workspace.workspace import Workspace
 
+_MOST_FILES_SHOWN = 20
 _UNATTRIBUTED = (
     "The gate did not attribute this verdict: it came with the judge's handle,"
     " which the host has seen too."
@@ -40,7 +44,7 @@ class VerdictSubmitResult(NamedTuple):
     criterion_hash: str | None
     #: All five rules held.
     earned: bool
-    #: The output and the criterion are still those that were judged.
+    #: The output, the criterion and the files are still those that were judged.
     current: bool
     #: The gate saw it come from the judge's own subagent.
     attributed: bool
@@ -48,6 +52,10 @@ class VerdictSubmitResult(NamedTuple):
     seq: int
     agent: str | None = None
     caveat: str | None = None
+    #: The hash of the snapshot of the project's files. Without one, it is about no file.
+    files_hash: str | None = None
+    #: The first of its files that have changed since.
+    changed_files: list[str] | None = None
 
 
 @operation("window verdict submit", "window", effect="adds", served="write")
@@ -63,11 +71,11 @@ def verdict_submit(
 
     Args:
         maker: The role whose work it is.
-        verdict: It replaces your earlier one, and lapses if the work changes.
+        verdict: It replaces your earlier one, and lapses if the work or its files change.
         reason: Why. The maker sees this.
         role: Refuse the call unless the handle is this role's.
     """
-    with acting(workspace, "verdict.submit") as act:
+    with acting(workspace, "verdict.submit", needs_files=lambda act: act.actor) as act:
         partition, judge = act.partition, act.as_role(role)
         judged = partition.role(maker)
         apart = disjointness(partition, judged, judge)
@@ -86,6 +94,7 @@ def verdict_submit(
             act.seq,
             now(),
             _attributed_agent(act, maker, verdict),
+            files=bind_files(partition, judged, judge),
         )
         act.put(given)
         shown = verdict_shown(partition, given)
@@ -134,9 +143,9 @@ def check_has_read(
             else "A role that is to be judged must be bound with `exposes`.",
         )
     tops = [*maker.exposes, *([criterion.region] if criterion else [])]
+    seen = {read.region: read.revision for read in judge.seen}
     for name in [*published, *(regions_of(partition, criterion) if criterion else [])]:
-        revision = partition.regions[name].revision
-        if partition.entries(name) and Seen(name, revision) not in judge.seen:
+        if partition.entries(name) and seen.get(name) != partition.regions[name].revision:
             raise WindowError(
                 "verdict_violation",
                 f"role {judge.name} hasn't read all of {', '.join(tops)} as it now stands",
@@ -149,6 +158,29 @@ def verdicts_on(partition: Partition, maker: Role) -> list[Verdict]:
 
 
 def is_current(partition: Partition, verdict: Verdict) -> bool:
+    return _is_on_this_text(partition, verdict) and not _changed(partition, verdict)
+
+
+def _changed(partition: Partition, verdict: Verdict) -> list[str]:
+    if partition.window.status == "closed":  # it is a record of how things stood then
+        return []
+    return changed_files(partition, partition.role(verdict.maker), verdict.files)
+
+
+def check_files_unchanged(partition: Partition, verdicts: Iterable[Verdict]) -> None:
+    """Refuse, with the files' names, if they are all that voids one of these verdicts."""
+    for verdict in verdicts:
+        if _is_on_this_text(partition, verdict) and (names := _changed(partition, verdict)):
+            raise files_refusal(
+                "verdict_violation",
+                f"the verdict of {verdict.judge} on {verdict.maker} is void, as files have changed",
+                names,
+                f"Have {verdict.judge} read the work again and give a new verdict, or put the"
+                " files back as they were.",
+            )
+
+
+def _is_on_this_text(partition: Partition, verdict: Verdict) -> bool:
     maker = partition.role(verdict.maker)
     standard = partition.criterion(maker.criterion).pinned_hash if maker.criterion else None
     return (verdict.output_hash, verdict.criterion_hash) == (
@@ -176,6 +208,8 @@ def earned(partition: Partition, maker: Role) -> Verdict:
     """Return the verdict that earns `success`: disjoint, and accepted on the current output."""
     standard_for(partition, maker)
     found = [verdict for verdict in passing(partition, maker) if verdict.is_earned]
+    if not found:
+        check_files_unchanged(partition, verdicts_on(partition, maker))
     if not found or maker.accepted_hash != output_hash(partition, maker):
         raise WindowError(
             "policy_violation",
@@ -184,10 +218,15 @@ def earned(partition: Partition, maker: Role) -> Verdict:
             hint="Get that verdict and tick with verified, or end as no_op, blocked, stalled or"
             " exhausted.",
         )
+    if names := changed_files(partition, maker, maker.accepted_files):
+        message = f"files have changed since the last accepted tick of {maker.name}"
+        raise files_refusal("policy_violation", message, names, "Tick with verified again.")
     return found[-1]
 
 
 def verdict_shown(partition: Partition, verdict: Verdict) -> VerdictSubmitResult:
+    # Without the files at hand, it is shown by its text alone. It then earns nothing.
+    changed = _changed(partition, verdict) if partition.files else []
     return VerdictSubmitResult(
         verdict.maker,
         verdict.judge,
@@ -196,9 +235,11 @@ def verdict_shown(partition: Partition, verdict: Verdict) -> VerdictSubmitResult
         verdict.output_hash,
         verdict.criterion_hash,
         verdict.is_earned,
-        is_current(partition, verdict),
+        _is_on_this_text(partition, verdict) and not changed,
         verdict.agent is not None,
         verdict.seq,
         verdict.agent,
         _UNATTRIBUTED if verdict.agent is None else None,
+        verdict.files.snapshot if verdict.files else None,
+        list(map(storable, changed[:_MOST_FILES_SHOWN])) or None,
     )

@@ -4,3 +4,6 @@
 ALTER TABLE proposal_rows ADD COLUMN confidence DOUBLE PRECISION;
 ALTER TABLE proposal_rows ADD COLUMN rationale TEXT;
 ALTER TABLE fact_rows ADD COLUMN rationale TEXT;
+ALTER TABLE verdict_rows ADD COLUMN files TEXT;
+ALTER TABLE evidence_rows ADD COLUMN files TEXT;
+ALTER TABLE role_rows ADD COLUMN accepted_files TEXT;

@@ -9,7 +9,7 @@ from kenning.model.errors import InvalidError
 from kenning.model.windows import NO_WINDOW
 from kenning.operation import Words, operation
 from kenning.store.windows import named
-from kenning.windows.acts import Act, acting, recording, using_handle
+from kenning.windows.acts import Act, acting, note_start, recording, using_handle
 from kenning.windows.formations.building import (
     BuildOptions,
     Layout,
@@ -213,6 +213,7 @@ def _recorded(workspace: Workspace, type_: str) -> Iterator[Act]:
         with acting(workspace, type_, host_only=True) as act:
             act.check_unsealed("build a formation")
             yield act
+        note_start(workspace, act.window.id)
         return
     with recording(workspace, NO_WINDOW, type_) as act:
         yield act
@@ -220,6 +221,7 @@ def _recorded(workspace: Workspace, type_: str) -> Iterator[Act]:
     if (name := act.detail.get("window")) and (window := named(workspace.live, str(name))):
         with recording(workspace, window.id, type_) as first:
             first.detail |= act.detail
+        note_start(workspace, window.id)
 
 
 def _bound(

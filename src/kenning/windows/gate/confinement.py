@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import filterfalse
 
@@ -172,6 +173,24 @@ def _check_line(call: Call, policy: GateGrant, protected: ProtectedPaths) -> Ite
             f"the gate can't tell what a line with {error} would do",
             "Write plain commands, with each value spelled out.",
         )
+
+
+def accesses_in(call: Call) -> Iterator[PathAccess]:
+    """Yield each path that a call names, as far as the gate can tell."""
+    yield from call.accesses() or ()
+    if call.kind != "shell":
+        return
+    folders = [absolute(call.argument("workdir", "dir_path", "cwd") or os.curdir, call.folder)]
+    with suppress(OpaqueError):
+        for step in steps_of(call.argument("command").strip()):
+            if isinstance(step, Redirect):
+                paths = (path for folder in folders for path in expanded(step.target, folder))
+                yield from (PathAccess(path, step.writes) for path in paths)
+            elif program_of(step) in ("cd", "pushd", "popd"):
+                folders = list(dict.fromkeys(folders + _entered(step, folders)))
+            else:
+                for folder in folders:
+                    yield from accesses_of(step, step.words, folder)
 
 
 def _entered(command: ShellCommand, folders: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ The first agent to show a role's handle is tied to that role for good.
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from kenning.model.gate import GateGrant, GateTie
 from kenning.model.identity import now
@@ -24,6 +24,8 @@ from kenning.windows.gate.modes import mode_of, watched
 from kenning.windows.gate.path_rules import ProtectedPaths
 from kenning.windows.gate.shell import OpaqueError, ShellCommand, steps_of
 from kenning.windows.gate.tool_calls import Call
+from kenning.windows.project_files import digest_of
+from kenning.workspace.location import Location
 from kenning.workspace.workspace import Workspace
 
 _BEFORE_THE_PROGRAM = re.compile(r"\w+=.*|(.*/)?(env|uvx?|pipx|python[\d.]*)|run|tool|-[\w-]+")
@@ -37,6 +39,7 @@ _CONTROLS = re.compile(
 #: The options whose value may stand among a command's words, or a verdict's.
 _WITH_A_VALUE = ("--scope", "--changeset", "--request-id", "--reason", "--role")
 _LONGEST_NOTE = 300
+_MOST_FILES = 200
 
 
 class KenningCommand(NamedTuple):
@@ -251,15 +254,32 @@ def _record(
     if (mode := mode_of(store.live, window)) == "off":
         return None
     is_denied = bool(finding and (mode == "enforce" or finding.reason == "gate_control_denied"))
+    touched = _files_touched(store.location, request.call) if role and not is_denied else {}
     with recording(store, window, "gate.call", role=role) as act:
         act.error = finding.reason if finding else None
         act.detail |= _detail(request, finding, is_denied=is_denied)
+        act.detail |= touched
         if announced:
             act.put(announced)
         elif finding and not is_denied:
             # The next verdict with one of these handles may be this caller's.
             _clear_announced_verdicts(act, _handles_in(store.live, request.call.text))
     return finding if is_denied else None
+
+
+def _files_touched(location: Location, call: Call) -> dict[str, object]:
+    """List the files that a call writes, and with digests those that it reads, for verdicts."""
+    reads, writes = {}, set()
+    for path, is_write, _ in islice(confinement.accesses_in(call), _MOST_FILES):
+        if "\0" in path or (os.path.exists(path) and not os.path.isfile(path)):
+            continue
+        name = storable(location.tracked(path))
+        if is_write:
+            writes.add(name)
+        elif digest := digest_of(os.path.realpath(path)):
+            reads[name] = digest
+    lists = {"reads": [list(read) for read in reads.items()], "writes": sorted(writes)}
+    return {name: files for name, files in lists.items() if files}
 
 
 def _clear_announced_verdicts(act: Act, handles: Sequence[Handle]) -> None:

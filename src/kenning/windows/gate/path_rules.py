@@ -106,8 +106,8 @@ def check_path(
     )
     hidden = [rule for rule in reads if rule.excludes]
     for real in _destinations(access):
-        may_write = _grants([*writes, *hidden], real)
-        if not may_write and (access.writes or not _grants(reads, real)):
+        may_write = grants([*writes, *hidden], real)
+        if not may_write and (access.writes or not grants(reads, real)):
             verb = "write" if access.writes else "read"
             shown = _shown(real, protected)
             what = f"all of {shown}" if os.path.isdir(real) else shown
@@ -117,7 +117,7 @@ def check_path(
     return None
 
 
-def _grants(rules: Sequence[PathRule], real: str) -> bool:
+def grants(rules: Sequence[PathRule], real: str) -> bool:
     """Whether rules allow a path. An exclusion wins, and bars a search of the folders above."""
     is_folder = os.path.isdir(real)
     for rule in rules:
