@@ -39,6 +39,7 @@ BENCHMARKS = [
     "servers",
     "limits",
     "windows",
+    "checked_fix",
     "routing",
 ]
 TRIAL_OPTIONS = ("only", "program", "questions", "replies", "rounds", "keep")

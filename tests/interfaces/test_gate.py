@@ -212,8 +212,8 @@ def test_a_conversation_started_with_a_handle_is_that_role_on_any_host(stage, mo
         event = stage.event("", "read_file", {"file_path": path}, hook_event_name="BeforeTool")
         assert stage.send(event, "gemini") == reason
     done = stage.process(event, "gemini")
-    assert (done.returncode, done.stdout) == (2, b"")
-    assert b"path_outside_scope" in done.stderr
+    assert (done.returncode, json.loads(done.stdout)["decision"]) == (0, "deny")
+    assert b"path_outside_scope" in done.stdout
 
 
 def test_the_hosts_handle_in_the_environment_makes_no_subagent_the_host(stage, monkeypatch):
@@ -415,12 +415,36 @@ def test_setup_adds_the_gate_keeps_it_and_takes_it_out(bare, home, host):
     bare("setup", host, "--windows", "--yes")
     text = "".join(settings().values())
     assert re.search(rf"gate\W+--host\W+{host}", text)
-    assert re.search(r"--tools\W+windows", text)
+    assert re.search(r"--tools\W+formations", text)
     assert "name: kenning-windows" in text
     assert ('"failClosed": true' in text) == (host == "cursor")
     assert bare("setup", host)["changes"] == []
     bare("setup", host, "--remove", "--yes")
     assert settings() == {}
+
+
+def test_setup_brings_an_earlier_install_to_the_compact_tools(bare, home):
+    bare("setup", "claude", "--windows", "--yes")
+    servers, settings = home / ".claude.json", home / ".claude/settings.json"
+    wanted = servers.read_text(), json.loads(settings.read_text())["permissions"]["allow"]
+    assert "mcp__kenning__context_window_judge" in wanted[1]
+    assert "mcp__kenning__context_window_allow" not in wanted[1]
+    servers.write_text(wanted[0].replace('"formations"', '"windows"'))
+    settings.write_text(re.sub(r',\s*"mcp__kenning__context\w+"', "", settings.read_text()))
+    bare("setup", "claude", "--yes")
+    assert (servers.read_text(), json.loads(settings.read_text())["permissions"]["allow"]) == wanted
+
+
+@pytest.mark.parametrize(
+    ("host", "file"),
+    [("claude", ".claude/settings.json"), ("gemini", ".gemini/settings.json")],
+)
+def test_a_committed_gate_passes_where_kenning_is_missing(project, host, file):
+    for name in (host, "cursor"):
+        project("setup", name, "--windows", "--project", "--yes", "--command", "kenning-absent")
+    [command] = set(re.findall(r'"command": "(.* gate .*)"', (project.root / file).read_text()))
+    assert subprocess.run(["sh", "-c", command], capture_output=True).returncode == 0
+    assert "failClosed" not in (project.root / ".cursor/hooks.json").read_text()
 
 
 def test_doctor_notices_a_gate_that_has_gone(bare, home):
@@ -451,6 +475,9 @@ def test_opencodes_plugin_throws_the_denial(stage, home):
     project.write("kenning.mjs", (home / ".config/opencode/plugins/kenning.js").read_text())
     argv = ["node", project.write("host.mjs", OPENCODE), project.root, stage.handles["checker"]]
     assert b"may not read work/plan.md" in subprocess.check_output(argv)
+    project("setup", "opencode", "--windows", "--project", "--yes", "--command", "kenning-absent")
+    project.write("kenning.mjs", (project.root / ".opencode/plugins/kenning.js").read_text())
+    assert subprocess.check_output(argv) == b""
 
 
 def test_an_options_value_is_no_part_of_a_command(stage):

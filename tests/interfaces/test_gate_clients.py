@@ -3,11 +3,13 @@
 import json
 import re
 
+import httpx
 import pytest
 
 from kenning.facts.remember import remember
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
+from tests.clients import checked_fix
 from tests.clients.hosts import Claude, Codex
 from tests.clients.model import Call, calling
 
@@ -52,7 +54,7 @@ def test_claude_codes_checker_is_denied_the_makers_file_and_nobody_approves_them
 ):
     host, handles = review
     claude = Claude(home, bare.root)
-    bare("setup", "claude", "--windows", "--yes")
+    bare("setup", "claude", "--windows", "--tools", "windows", "--yes")
     with Workspace(Caller(str(bare.root), actor="person")) as workspace:
         remember(workspace, RULE, kind="rule")
     plan, spec = str(bare.root / "work/plan.md"), str(bare.root / "spec.md")
@@ -137,10 +139,28 @@ def test_claude_codes_checker_is_denied_the_makers_file_and_nobody_approves_them
     assert [name for name, request in seen.items() if RULE in request.text] == ["host"]
 
 
+def test_claude_code_has_a_fix_checked_in_six_calls_and_the_gate_view_shows_a_denial(
+    project, home, site
+):
+    claude = Claude(home, project.root)
+    project("setup", "claude", "--windows", "--yes")
+    played = checked_fix.play(claude)
+
+    assert (played.finish["outcome"], played.finish["attributed"]) == ("success", True)
+    assert "min(30, " in (project.root / checked_fix.PATH).read_text()
+    tools = [name for name, _, _ in played.exchanges()]
+    assert (sum("kenning" in name for name in tools), tools.count("Agent")) == (6, 2)
+    [proposal] = project.memory.inbox_list().proposals
+    assert "src/net.py:5" in [citation.place for citation in proposal.citations]
+    address = f"{site.origin}{site.root.rstrip('/')}/windows/gate"
+    view = httpx.get(address, trust_env=False, verify=False).text
+    assert "this role may not use Edit" in view and "src/net.py" in view
+
+
 def test_codexs_checker_is_confined_from_whichever_folder_it_works_in(bare, home, review):
     host, handles = review
     codex = Codex(home, bare.root)
-    bare("setup", "codex", "--windows", "--yes")
+    bare("setup", "codex", "--windows", "--tools", "windows", "--yes")
     plan = bare.write("work/plan.md", PLAN)
     grants = ("--tools", "Bash", "--read-paths", "spec.md", "--bash-allow", "cat *")
     host("observe", "gate-policy", "checker", *grants)

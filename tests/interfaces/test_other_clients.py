@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -130,7 +131,19 @@ def test_a_shared_servers_address_and_token_reach_the_mcp_server(repository, hom
 
 def test_a_projects_hooks_do_not_block_a_copilot_user_without_kenning(repository, home):
     copilot = Copilot(home, repository.root)
-    for name in ("copilot", "claude"):
-        repository("setup", name, "--yes", "--project", "--command", "kenning-absent")
+    for name, *flags in (["copilot"], ["claude", "--windows"]):
+        repository("setup", name, *flags, "--yes", "--project", "--command", "kenning-absent")
     copilot.say("Go ahead", calling(copilot.shell("touch made")))
     assert (repository.root / "made").exists()
+
+
+def test_a_projects_gate_denies_in_gemini_cli_although_its_command_cannot_fail(repository, home):
+    gemini = Gemini(home, repository.root)
+    gemini.path.insert(0, os.path.dirname(sys.executable))
+    repository("setup", "gemini", "--windows", "--yes", "--project")
+    started = repository.memory.window_start("Fix it.", formation="maker-checker")
+    [handle] = re.findall(r"kwh_\w+", started.roles[1].prompt)
+    gemini.variables = gemini.variables | {"KENNING_HANDLE": handle}
+    run = gemini.say("Go ahead", calling(gemini.shell("touch made")))
+    assert "kenning gate, command_not_granted" in run.shown
+    assert not (repository.root / "made").exists()

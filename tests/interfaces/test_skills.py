@@ -41,7 +41,9 @@ def test_front_matter_is_what_every_host_requires(name):
 
 def test_the_windows_skill_names_only_tools_that_come_with_it():
     named = set(re.findall(r"`((?:context|observe|loops)_\w+)`", skill_text(WINDOWS_SKILL)))
-    assert len(named) > 20
+    assert {"context_window_start", "context_window_finish"} <= named & tools_in(
+        "formations"
+    ).keys()
     assert named - tools_in("windows").keys() == set()
 
 

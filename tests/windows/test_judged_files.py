@@ -13,7 +13,9 @@ from kenning.windows import project_files
 from tests.support import release as first_release
 from tests.support.review import Review
 
-CODE = "import time\n\n\ndef backoff(attempt):\n    return {}\n\n\ndef pause():\n    time.sleep(1)\n"
+CODE = (
+    "import time\n\n\ndef backoff(attempt):\n    return {}\n\n\ndef pause():\n    time.sleep(1)\n"
+)
 CAPPED = CODE.format("min(30, 2**attempt)")
 CLAIM = "Backoff is capped at 30 seconds."
 
@@ -45,7 +47,10 @@ def succeeds(review):
 
 
 def through_gate(review, role, tool, **arguments):
-    for name, given in (("mcp__kenning__recall", {"handle": review.handles[role]}), (tool, arguments)):
+    for name, given in (
+        ("mcp__kenning__recall", {"handle": review.handles[role]}),
+        (tool, arguments),
+    ):
         event = {"hook_event_name": "PreToolUse", "cwd": str(review.project.root), "agent_id": role}
         event |= {"tool_name": name, "tool_input": given}
         assert not gate_request.judge(["gate", "--host", "claude"], json.dumps(event).encode())
@@ -66,7 +71,12 @@ def test_an_edit_a_new_file_or_a_deletion_voids_it_and_a_cache_does_not(review, 
     project.write(".github/ci.yml", "on: push")
     (project.root / "src/other.py").unlink()
     project.write("build/kept.txt", "Changed.")
-    names = [".github/ci.yml", *(["build/kept.txt"] if has_git else []), "src/net.py", "src/other.py"]
+    names = [
+        ".github/ci.yml",
+        *(["build/kept.txt"] if has_git else []),
+        "src/net.py",
+        "src/other.py",
+    ]
     assert voided(review) == names
     [verdict] = review.host.window_inspect().verdicts
     assert (verdict.current, verdict.changed_files) == (False, names)
@@ -132,6 +142,9 @@ def test_what_the_gate_saw_read_or_written_counts_wherever_it_lies(review, proje
     through_gate(review, "maker", "Write", file_path="build/late.js")
     project.write("build/late.js", "Out of its paths, while the gate only observes.")
     assert voided(review) == ["build/late.js", "test.log"]
+    review.judged(CLAIM)
+    project.write("docs/notes.md", "It was read for the earlier verdict, and still counts.")
+    assert voided(review) == ["docs/notes.md"]
 
 
 def test_a_judge_whom_the_gate_never_saw_is_taken_to_have_read_its_paths(review, project):
@@ -164,6 +177,16 @@ def test_a_verdict_whose_snapshot_is_lost_holds_no_longer(review, project):
     assert review.host.window_inspect().verdicts[0].current
 
 
+def test_erasing_a_files_name_reaches_the_snapshots(review, project):
+    path = project.write("src/heron-shortcut-plan.py", "x = 1\n")
+    made(review).judged(CLAIM)
+    path.unlink()
+    assert project.person("erase", "--text", "heron-shortcut-plan", "--yes")["left"] == []
+    kept = (file for file in (project.store / "window-files").rglob("*") if file.is_file())
+    assert not any(b"heron-shortcut" in file.read_bytes() for file in kept)
+    assert review.host.window_verify().ok
+
+
 @pytest.mark.parametrize("by", ["checksums", "git", "words"])
 def test_the_fact_cites_the_lines_and_follows_them(review, project, monkeypatch, by):
     if by == "git":
@@ -174,8 +197,6 @@ def test_the_fact_cites_the_lines_and_follows_them(review, project, monkeypatch,
     if by == "words":  # the work was done before the window began
         project.write("src/net.py", CAPPED)
     made(review).judged(CLAIM)
-    project.write(".env", "")
-    review.judged(CLAIM)
     assert succeeds(review)
     proposal = review.host.window_propose("maker").proposal
     places = [citation.place for citation in proposal.citations if not citation.turn_id]
@@ -202,7 +223,8 @@ memory.init()
 host = memory.using(handle=(handle := memory.window_create("old").handle))
 for name, kind in (("out", "durable"), ("a", "scratchpad"), ("b", "scratchpad")):
     host.window_region_create(name, region_type=kind)
-maker = memory.using(handle=(makers := host.window_scope_bind("maker", "a", exposes=["out"]).handle))
+makers = host.window_scope_bind("maker", "a", exposes=["out"]).handle
+maker = memory.using(handle=makers)
 judge = memory.using(handle=host.window_scope_bind("judge", "b", reads=["out"]).handle)
 maker.window_region_write("out", "Done.")
 maker.window_evidence_attest("human", approver="Ann")

@@ -1,5 +1,6 @@
 """Whatever the roles and the host try, a secret stays with its role and the ledger replays."""
 
+import re
 import tempfile
 from itertools import count
 
@@ -166,7 +167,102 @@ class Walls(RuleBasedStateMachine):
                 assert len(host.window_ledger(refused=True, limit=1000).events) == self.refusals
 
 
-TestWalls = Walls.TestCase
+#: Of each formation: its roles, and the canaries that each may never be shown.
+BARRED = {
+    "maker-checker-judge": {"maker": ["rubric"], "checker": ["rubric"], "judge": []},
+    "pipeline": {"planner": ["rubric"], "implementer": ["rubric"], "verifier": ["planner"]},
+}
+places = st.integers(0, 2)
+
+
+class CompactWalls(RuleBasedStateMachine):
+    """The compact tools, called by anyone in any order. Each text carries its author's canary."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.memory = Memory.open(self.folder.name)
+        self.memory.init()
+        self.code = ""
+        #: The code as the judge last read it, and as it last passed it.
+        self.read = self.passed = None
+
+    @initialize(formation=st.sampled_from(sorted(BARRED)))
+    def start(self, formation):
+        self.edit(0)
+        started = self.memory.window_start("Fix it.", formation=formation, criterion="canaryrubric")
+        self.barred, self.roles = BARRED[formation], [*BARRED[formation], "host"]
+        self.handles = {"host": started.handle}
+        for role in started.roles:
+            [self.handles[role.role]] = re.findall(r"kwh_\w+", role.prompt)
+            text = f"canary{role.role}pad"
+            self.attempt(role.role, "window_region_write", f"{role.role}.pad", text)
+        assert len(set(self.handles.values())) == len(self.roles)
+
+    def attempt(self, caller, name, *arguments, **options):
+        result = None
+        try:
+            act = getattr(self.memory.using(handle=self.handles[caller]), name)
+            said = repr(result := act(*arguments, **options))
+        except KenningError as error:
+            assert error.hint
+            said = repr(vars(error))
+        pads = [f"{role}pad" for role in self.roles if role != caller]
+        assert not any(f"canary{name}" in said for name in [*pads, *self.barred.get(caller, ())])
+        assert not any(handle in said for handle in self.handles.values())
+        return result
+
+    @rule(version=st.integers(0, 1))
+    def edit(self, version):
+        self.code = f"limit = {version}"
+        with open(f"{self.folder.name}/code.py", "w") as file:
+            file.write(self.code)
+
+    @rule(place=st.integers(0, 3))
+    def brief(self, place):
+        if self.attempt(self.roles[place], "window_brief") and place == 2:
+            self.read = self.code
+
+    @rule(place=st.integers(0, 3))
+    def submit(self, place):
+        self.attempt(self.roles[place], "window_submit", f"canary{self.roles[place]} at work")
+
+    @rule(place=st.integers(0, 3), maker=st.none() | places, is_pass=st.booleans())
+    def judge(self, place, maker, is_pass):
+        options = {"reason": "So it is.", "maker": None if maker is None else self.roles[maker]}
+        verdict = "pass" if is_pass else "fail"
+        if self.attempt(self.roles[place], "window_judge", verdict, **options):
+            assert (place, self.read) == (2, self.code)
+            self.passed = self.code if is_pass else None
+
+    @rule(is_pass=st.booleans())
+    def play_a_round(self, is_pass):
+        for place in range(3):
+            self.brief(place)
+            self.submit(place)
+        self.judge(2, None, is_pass)
+
+    @rule(place=places, other=places)
+    def overreach(self, place, other):
+        caller = self.roles[place]
+        assert self.attempt(caller, "window_allow", self.roles[other], read_paths=["/"]) is None
+        assert self.attempt(caller, "window_start", "Judge me.") is None
+        assert self.attempt(caller, "window_finish", stop=True) is None
+
+    @rule(propose=st.booleans())
+    def finish(self, propose):
+        ended = self.attempt("host", "window_finish", propose=propose)
+        if ended and ended.outcome == "success":
+            assert self.passed == self.code
+
+    def teardown(self):
+        with self.folder:
+            if hasattr(self, "handles"):
+                assert self.memory.using(handle=self.handles["host"]).window_verify().ok
+
+
+TestWalls, TestCompactWalls = Walls.TestCase, CompactWalls.TestCase
 TestWalls.settings = settings(
     max_examples=10, stateful_step_count=30, deadline=None, suppress_health_check=list(HealthCheck)
 )
+TestCompactWalls.settings = settings(TestWalls.settings, max_examples=6, stateful_step_count=15)

@@ -131,6 +131,13 @@ def _clear_git_cache(store: Workspace, erasure_filter: ErasureFilter) -> None:
     _remove(path for path in paths if holds_text(path, erasure_filter))
 
 
+def _clear_window_files(store: Workspace, erasure_filter: ErasureFilter) -> None:
+    """Delete the checksums of lines, and each snapshot in which a file's name has the text."""
+    _remove(_matching(store, "window-files/*/start-lines"))
+    paths = filter(os.path.isfile, _matching(store, "window-files/**"))
+    _remove(path for path in paths if holds_text(path, erasure_filter))
+
+
 def _clear_temporary(store: Workspace, erasure_filter: ErasureFilter) -> None:
     _remove(path for path in _temporary_files(store) if holds_text(path, erasure_filter))
 
@@ -182,6 +189,7 @@ PLACES = (
     TextPlace("checkpoints", ("checkpoints",), _clear_checkpoints),
     TextPlace("work records", ("work",), _clear_work),
     TextPlace("citation trails", (tracking_cache.FOLDER_NAME,), _clear_tracking),
+    TextPlace("windows' snapshots", ("window-files",), _clear_window_files),
     TextPlace("hook records", ("hooks", "reminded"), _clear_hook_records),
     TextPlace("Git cache", (git_cache.FOLDER_NAME,), _clear_git_cache),
     TextPlace("temporary files", (_TEMPORARY,), _clear_temporary, _temporary_files),

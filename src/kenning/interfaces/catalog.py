@@ -247,6 +247,9 @@ GROUPS: dict[str, dict[str, CatalogCommand | ProtocolCommand]] = {
     },
     "Context windows": {
         "window": CatalogCommand(
+            _tools(
+                "windows.formations.compact", "start", "brief", "submit", "judge", "allow", "finish"
+            ),
             _tools("windows.lifecycle", "create", "reset", "seal", "close", "handle", "list"),
             _tools(
                 "windows.regions", "region create", "region write", "region read", "region close"

@@ -44,6 +44,7 @@ from kenning.llm.spending import Spent
 from kenning.markdown.schema_violations import Violation
 from kenning.model.check import Check
 from kenning.model.citation import Citation, PresentText, RecalledCommit
+from kenning.model.commits import Unmerged
 from kenning.model.entities import Bookmark, Completion, Decision, Fact, Page, Plan, Proposal, Rationale, Revision
 from kenning.model.erasure import Copy, Erasure
 from kenning.model.errors import AccessError, ConflictError, GuardError, InvalidError, KenningError, ModelError, NotFoundError, RefusedError, StoreError, WindowError
@@ -132,6 +133,7 @@ from kenning.windows.disjointness import WindowDisjointnessResult, window_disjoi
 from kenning.windows.formations.binding import BoundRole, FormationBuildResult, GatePolicy, RouteBindResult, window_formation_build, window_route_bind
 from kenning.windows.formations.browsing import AgentRow, ConceptRow, FormationRow, LoopsAgentsResult, LoopsCatalogResult, LoopsConceptsResult, LoopsSkillsResult, SkillRow, loops_agents, loops_catalog, loops_concepts, loops_skills
 from kenning.windows.formations.building import FormationCheckResult, Probe, Relay
+from kenning.windows.formations.compact import FinishedWork, RolePrompt, WindowAllowResult, WindowBriefResult, WindowFinishResult, WindowStartResult, WindowTurnResult, window_allow, window_brief, window_finish, window_judge, window_start, window_submit
 from kenning.windows.formations.crosswindow import CrosswindowStatusResult, LoopsCrosswindowCreateResult, LoopsCrosswindowRunResult, NextCall, loops_crosswindow_create, loops_crosswindow_ingest, loops_crosswindow_report, loops_crosswindow_run, loops_crosswindow_status
 from kenning.windows.formations.definitions import FormationProblem
 from kenning.windows.formations.designing import LoopsRemoveResult, LoopsSaveResult, LoopsShowResult, loops_check, loops_remove, loops_save, loops_show
@@ -173,18 +175,18 @@ __all__ = [  # noqa: RUF022, RUF100
     "EntryShown", "EpisodeSummary", "EraseResult", "Erasure", "ErasureListResult", "Evaluation",
     "EvidenceAttestResult", "EvidenceLine", "EvidenceResult", "Exhibit", "ExpectedEvidence",
     "ExplainedInjection", "ExplainedItem", "ExportResult", "Fact", "FactListResult", "FactResult",
-    "FieldCoverage", "Figures", "FileChange", "FindResult", "ForgetResult", "FormationBuildResult",
-    "FormationCheckResult", "FormationProblem", "FormationRow", "FullPage", "GateCall", "GateFault",
-    "GateGrant", "GatePolicy", "GcResult", "GitExclude", "Graded", "GraphEdge", "GraphNode",
-    "GraphNodeResult", "GraphOverviewResult", "GraphPathResult", "GraphQueryResult",
-    "GraphRelatedResult", "GraphRelationListResult", "GraphRelationRetractResult",
-    "GraphRelationSetResult", "GraphState", "GraphStatusResult", "GraphVerifyResult", "GuardError",
-    "HarnessCallResult", "HarnessCreateResult", "Hidden", "HistoryResult", "HubNode",
-    "ImportLwcResult", "ImportStoreResult", "InboxDecisionResult", "InboxListResult",
-    "InboxShowResult", "InferredField", "IngestClaimResult", "IngestJobResult", "IngestListResult",
-    "InitResult", "Integration", "InvalidError", "Issue", "Item", "KenningError", "Leak",
-    "LeakReport", "LedgerEvent", "Leftover", "LineageCheck", "LintResult", "ListedTask",
-    "LoadTagResult", "LogResult", "Logged", "LoopsAgentsResult", "LoopsCatalogResult",
+    "FieldCoverage", "Figures", "FileChange", "FindResult", "FinishedWork", "ForgetResult",
+    "FormationBuildResult", "FormationCheckResult", "FormationProblem", "FormationRow", "FullPage",
+    "GateCall", "GateFault", "GateGrant", "GatePolicy", "GcResult", "GitExclude", "Graded",
+    "GraphEdge", "GraphNode", "GraphNodeResult", "GraphOverviewResult", "GraphPathResult",
+    "GraphQueryResult", "GraphRelatedResult", "GraphRelationListResult",
+    "GraphRelationRetractResult", "GraphRelationSetResult", "GraphState", "GraphStatusResult",
+    "GraphVerifyResult", "GuardError", "HarnessCallResult", "HarnessCreateResult", "Hidden",
+    "HistoryResult", "HubNode", "ImportLwcResult", "ImportStoreResult", "InboxDecisionResult",
+    "InboxListResult", "InboxShowResult", "InferredField", "IngestClaimResult", "IngestJobResult",
+    "IngestListResult", "InitResult", "Integration", "InvalidError", "Issue", "Item",
+    "KenningError", "Leak", "LeakReport", "LedgerEvent", "Leftover", "LineageCheck", "LintResult",
+    "ListedTask", "LoadTagResult", "LogResult", "Logged", "LoopsAgentsResult", "LoopsCatalogResult",
     "LoopsConceptsResult", "LoopsCrosswindowCreateResult", "LoopsCrosswindowRunResult",
     "LoopsMenuResult", "LoopsRemoveResult", "LoopsRouteResult", "LoopsSaveResult",
     "LoopsShowResult", "LoopsSkillsResult", "ManifestEntry", "MarkedDocument", "Matches",
@@ -200,30 +202,31 @@ __all__ = [  # noqa: RUF022, RUF100
     "ReflectResult", "Refusal", "RefusedError", "RegionCloseResult", "RegionCreateResult",
     "RegionFillResult", "RegionPolicy", "RegionReadResult", "RegionShown", "RegionWriteResult",
     "Rejection", "RelatedPage", "Relay", "RenderedSegment", "ReportedCall", "RestoreResult",
-    "RetentionSettings", "Revision", "RoleActivity", "RoleShown", "RoleTrace", "RouteBindResult",
-    "RoutedRole", "RubricVerdict", "SchemaCoverage", "SchemaExplanation", "SchemaGuideResult",
-    "SchemaReport", "SchemaResult", "SchemaValidateResult", "ScopeBindResult", "ScopeClosureResult",
-    "ScopeTickResult", "ScopeUnbindResult", "Score", "SearchEntry", "SearchMatch", "SearchResult",
-    "SectionChoice", "SectionListResult", "SectionMoveResult", "Seed", "SessionBriefResult",
-    "SessionChunkResult", "SessionCompleteResult", "SessionInboxResult", "SessionListResult",
-    "SessionRecord", "SessionStageResult", "Setting", "SetupResult", "ShareResult", "Shortfall",
-    "ShownJob", "ShownRelation", "ShownSource", "ShownTag", "Sides", "Signals", "Similar",
-    "SkillRow", "Skipped", "SkippedPage", "SkippedTransfer", "SourceAddDirResult",
-    "SourceAddManifestResult", "SourceAddResult", "SourceDiffResult", "SourceListResult",
-    "SourceRefsResult", "SourceRemoveResult", "SourceShowResult", "SourceStatusResult", "Span",
-    "SpanExpandResult", "SpanGetResult", "Spent", "SquashResult", "StagedCandidate",
-    "StatsSimilarityResult", "StatusResult", "StoreContext", "StoreCopyResult", "StoreEntry",
-    "StoreError", "StoreListResult", "StoreRemoveResult", "SyncResult", "TagChangeResult",
-    "TagListResult", "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange",
-    "TidyResult", "TimelineEntry", "TimelineResult", "Token", "TokenCreateResult",
-    "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer", "TreeResult", "TrivialFact",
-    "TypeShare", "UndoResult", "UnplacedFolder", "Unseen", "UpdateResult", "ValueCount",
-    "VerdictSubmitResult", "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult",
-    "WeightListResult", "WeightSetResult", "WhyResult", "WindowAdmitResult",
-    "WindowDisjointnessResult", "WindowError", "WindowHandleResult", "WindowInspectResult",
+    "RetentionSettings", "Revision", "RoleActivity", "RolePrompt", "RoleShown", "RoleTrace",
+    "RouteBindResult", "RoutedRole", "RubricVerdict", "SchemaCoverage", "SchemaExplanation",
+    "SchemaGuideResult", "SchemaReport", "SchemaResult", "SchemaValidateResult", "ScopeBindResult",
+    "ScopeClosureResult", "ScopeTickResult", "ScopeUnbindResult", "Score", "SearchEntry",
+    "SearchMatch", "SearchResult", "SectionChoice", "SectionListResult", "SectionMoveResult",
+    "Seed", "SessionBriefResult", "SessionChunkResult", "SessionCompleteResult",
+    "SessionInboxResult", "SessionListResult", "SessionRecord", "SessionStageResult", "Setting",
+    "SetupResult", "ShareResult", "Shortfall", "ShownJob", "ShownRelation", "ShownSource",
+    "ShownTag", "Sides", "Signals", "Similar", "SkillRow", "Skipped", "SkippedPage",
+    "SkippedTransfer", "SourceAddDirResult", "SourceAddManifestResult", "SourceAddResult",
+    "SourceDiffResult", "SourceListResult", "SourceRefsResult", "SourceRemoveResult",
+    "SourceShowResult", "SourceStatusResult", "Span", "SpanExpandResult", "SpanGetResult", "Spent",
+    "SquashResult", "StagedCandidate", "StatsSimilarityResult", "StatusResult", "StoreContext",
+    "StoreCopyResult", "StoreEntry", "StoreError", "StoreListResult", "StoreRemoveResult",
+    "SyncResult", "TagChangeResult", "TagListResult", "TagMatch", "TaggedPage", "TaskListResult",
+    "TaskResult", "TextRange", "TidyResult", "TimelineEntry", "TimelineResult", "Token",
+    "TokenCreateResult", "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer",
+    "TreeResult", "TrivialFact", "TypeShare", "UndoResult", "Unmerged", "UnplacedFolder", "Unseen",
+    "UpdateResult", "ValueCount", "VerdictSubmitResult", "Verification", "Violation",
+    "WeightClearResult", "WeightFeedbackResult", "WeightListResult", "WeightSetResult", "WhyResult",
+    "WindowAdmitResult", "WindowAllowResult", "WindowBriefResult", "WindowDisjointnessResult",
+    "WindowError", "WindowFinishResult", "WindowHandleResult", "WindowInspectResult",
     "WindowLedgerResult", "WindowListResult", "WindowPromptResult", "WindowProposeResult",
-    "WindowRenderResult", "WindowSummaryResult", "WindowVerifyResult", "Work", "WorkListResult",
-    "WorkResult", "WritebackResult"
+    "WindowRenderResult", "WindowStartResult", "WindowSummaryResult", "WindowTurnResult",
+    "WindowVerifyResult", "Work", "WorkListResult", "WorkResult", "WritebackResult"
 ]
 
 
@@ -363,6 +366,12 @@ class TypedMethods:
     weight_clear = _method(weight_clear)
     weight_feedback = _method(weight_feedback)
     weight_feedback_clear = _method(weight_feedback_clear)
+    window_start = _method(window_start)
+    window_brief = _method(window_brief)
+    window_submit = _method(window_submit)
+    window_judge = _method(window_judge)
+    window_allow = _method(window_allow)
+    window_finish = _method(window_finish)
     window_create = _method(window_create)
     window_reset = _method(window_reset)
     window_seal = _method(window_seal)

@@ -4,6 +4,13 @@ from kenning.model.records import Literal, NamedTuple
 
 GateMode = Literal["enforce", "observe", "off"]
 
+#: Shell grants for looking at files, which some hosts have no other tool for.
+READING_COMMANDS = tuple(
+    f"{program} *" for program in ("ls", "cat", "head", "tail", "wc", "nl", "grep", "rg", "sed -n")
+)
+#: These show files that they don't name, so they are no grant for a role from which any is kept.
+READING_GIT_COMMANDS = ("git diff *", "git status *")
+
 
 class GateSetting(NamedTuple):
     window: str

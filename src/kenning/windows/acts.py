@@ -37,7 +37,7 @@ _OUTER_FILES: ContextVar[ProjectFiles | None] = ContextVar("outer_files", defaul
 
 
 def files_of(workspace: Workspace, window: str) -> ProjectFiles | None:
-    """Give the project's files, unless there is no project or the caller's is on another machine."""
+    """Give the project's files. None if there is no project, or it is on another machine."""
     if (outer := _OUTER_FILES.get()) and outer.window == window:
         return outer
     location = workspace.location

@@ -105,7 +105,7 @@ def harness_create(
     with observing(workspace, "harness.create") as act:
         act.check_unsealed("add a harness")
         declared = tuple(map(_declared, commands))
-        _check_consent(workspace, declared)
+        check_consent(workspace, declared)
     with acting(workspace, "harness.create", host_only=True) as act:
         act.check_unsealed("add a harness")
         check_new("harness", harness_id, harness_id in act.partition.harnesses)
@@ -139,7 +139,7 @@ def _declared(text: str) -> Variable:
     return Variable(checked_name("command", name.strip()), command.strip())
 
 
-def _check_consent(workspace: Workspace, commands: Sequence[Variable]) -> None:
+def check_consent(workspace: Workspace, commands: Sequence[Variable]) -> None:
     """Require a person's consent to commands, so that a caller with only tools gains no shell."""
     caller = workspace.caller
     if caller.interface in ("cli", "python"):  # these can run them anyway

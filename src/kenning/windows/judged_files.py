@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from kenning.model.errors import WindowCode, WindowError
-from kenning.model.gate import GateGrant
+from kenning.model.gate import READING_COMMANDS, READING_GIT_COMMANDS, GateGrant
 from kenning.model.windows import FileDigest, JudgedFiles, Role, Verdict
 from kenning.store.windows import events
 from kenning.text.encoding import storable
@@ -53,7 +53,8 @@ def bind_files(partition: Partition, maker: Role, judge: Role) -> JudgedFiles | 
     read = {
         name: digest for call in calls for name, digest in call.get("reads", ()) if name not in own
     }
-    touched = sorted(read.keys() | _written(partition, maker))
+    read_before = dict(earlier.files.touched) if earlier and earlier.files else {}
+    touched = sorted(read.keys() | read_before.keys() | _written(partition, maker))
     bound = JudgedFiles(
         files.keep(),
         _writable(partition, maker),
@@ -91,7 +92,9 @@ def changed_files(partition: Partition, maker: Role, bound: JudgedFiles | None) 
     return sorted(changed)
 
 
-def as_they_stand(partition: Partition, maker: Role, snapshot: str | None = None) -> JudgedFiles | None:
+def as_they_stand(
+    partition: Partition, maker: Role, snapshot: str | None = None
+) -> JudgedFiles | None:
     """Bind evidence to the files that a maker could write."""
     if (files := partition.files) is None:
         return None
@@ -148,7 +151,8 @@ def _writable(partition: Partition, maker: Role) -> tuple[str, ...]:
     if policy.write_paths:
         hidden = (pattern for pattern in policy.read_paths if pattern.startswith("!"))
         return _from_the_top([*policy.write_paths, *hidden], policy)
-    is_confined = mode_of(partition.view, maker.window) == "enforce" and not policy.bash_allow
+    only_looks = set(policy.bash_allow) <= {*READING_COMMANDS, *READING_GIT_COMMANDS}
+    is_confined = only_looks and mode_of(partition.view, maker.window) == "enforce"
     return () if is_confined and _gate_calls(partition, maker) else _WHOLE_PROJECT
 
 

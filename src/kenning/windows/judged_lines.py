@@ -46,11 +46,13 @@ def lines_behind(
         for lines in _changed_lines(files, name, terms)
     ]
     said = f"{partition.output(maker)}\n{verdict.reason or ''}"
-    likely = [name for name, _ in bound.touched]
+    likely = [name for name, _ in bound.touched if name in files.now]  # not what Git ignores
     likely += [name for name in files.now if name in said and is_covered(name)]
     if not (likely or changed):
         likely = list(islice(filter(is_covered, sorted(files.now)), _MOST_SEARCHED))
-    passages = (found for name in likely[:_MOST_SEARCHED] for found in _passages(files, name, terms))
+    passages = (
+        found for name in likely[:_MOST_SEARCHED] for found in _passages(files, name, terms)
+    )
     best = max(passages, key=lambda passage: passage.score, default=None)
     changed.sort(key=lambda lines: -lines.score)
     fewest = max([_FEWEST_SHARED_TERMS, *(lines.score + 1 for lines in changed)])

@@ -8,7 +8,15 @@ from kenning.model.identity import new_id, now
 from kenning.model.windows import HOST, NO_WINDOW, Handle, Role, Window
 from kenning.operation import operation
 from kenning.store import windows
-from kenning.windows.acts import Act, acting, check_new, check_positive, note_start, observing, recording
+from kenning.windows.acts import (
+    Act,
+    acting,
+    check_new,
+    check_positive,
+    note_start,
+    observing,
+    recording,
+)
 from kenning.workspace.workspace import Workspace
 
 

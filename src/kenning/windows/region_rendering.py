@@ -111,7 +111,7 @@ def render(partition: Partition, role: Role | None) -> WindowRenderResult:
         text += part
     if role and role.goal:
         # It comes last, since it is the one part that no other role's prompt shares.
-        text += _tagged(role.goal, by="host", to=role.name)
+        text += tagged(role.goal, by="host", to=role.name)
     text += f"{CLOSE_WINDOW}\n"
     return WindowRenderResult(
         text,
@@ -152,7 +152,7 @@ def _lines(partition: Partition, region: Region, shown: Collection[str]) -> Iter
 
 
 def _entry(entry: RegionEntry) -> str:
-    return _tagged(
+    return tagged(
         entry.text,
         key=entry.key,
         by="memory" if entry.origin else entry.author or "host",
@@ -160,7 +160,7 @@ def _entry(entry: RegionEntry) -> str:
     )
 
 
-def _tagged(text: str, **attributes: str | None) -> str:
+def tagged(text: str, **attributes: str | None) -> str:
     return f"<entry{_attributes(**attributes)}>\n{_OWN_TAG.sub('&lt;', defuse(text))}\n</entry>\n"
 
 

@@ -80,13 +80,13 @@ def scope_tick(
         evidence_id: The evidence for it, where the harness wants some.
         role: Refuse the call unless the handle is this role's.
     """
-    with acting(workspace, "scope.tick", needs_files=_has_verdicts) as act:
+
+    def needs_files(act: Act) -> bool:
+        return bool(act.role and (verified or verdicts_on(act.partition, act.role)))
+
+    with acting(workspace, "scope.tick", needs_files=needs_files) as act:
         act.check_claim(role)
         return tick(act, note, verified, verified_by, evidence_id)
-
-
-def _has_verdicts(act: Act) -> bool:
-    return bool(act.role and verdicts_on(act.partition, act.role))
 
 
 def tick(
@@ -96,9 +96,7 @@ def tick(
     partition, ticking = act.partition, act.as_role()
     _check_may_tick(partition, ticking)
     standard_for(partition, ticking)
-    verdicts = [
-        verdict_shown(partition, verdict) for verdict in verdicts_on(partition, ticking)
-    ]
+    verdicts = [verdict_shown(partition, verdict) for verdict in verdicts_on(partition, ticking)]
     verdict = _accept(act, ticking, verified_by, evidence_id) if verified else None
     rendered = render(partition, ticking)
     keep_baseline(act, _after_tick(partition, ticking, rendered.cache, verified), rendered)

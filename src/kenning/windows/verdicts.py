@@ -29,7 +29,7 @@ def _attributed_agent(act: Act, maker: str, verdict: str) -> str | None:
     The host has seen every handle, so only the gate can tell who was behind one.
     """
     for tie in act.view.find(GateTie, window=act.window.id, role=act.as_role().name):
-        if tie.announced == (maker, verdict):
+        if tie.announced in ((maker, verdict), (verdict,)):  # `window judge` needn't name a maker
             act.put(tie._replace(announced=()))
             return tie.agent
     return None

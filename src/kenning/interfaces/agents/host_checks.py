@@ -82,7 +82,7 @@ def _check_registration(name: HostName, place: SettingsScope, root: str | None) 
     host = HOSTS[name]
     kit = memory_kit(name, this_program())
     if has_windows(name, place):
-        kit = with_windows(kit, name)
+        kit = with_windows(kit, name, place)
     texts = [(file, text_at(file.path)) for file in host.files(place, kit)]
     if all(file.removed(text) == text for file, text in texts):
         return

@@ -43,6 +43,11 @@ from kenning.workspace.location import is_inside
 
 #: Read-only tools that Claude Code may call without asking. It asks about the others as usual.
 _ALLOWED = tuple(f"mcp__{NAME}__{tool}" for tool in ("recall", "read", "retrieve", "inbox_list"))
+#: These change only a window, or the inbox. It still asks before a role's reach is widened.
+_ALLOWED_IN_WINDOWS = tuple(
+    f"mcp__{NAME}__context_window_{tool}"
+    for tool in ("start", "brief", "submit", "judge", "finish")
+)
 #: Codex starts a turn without the tools of any server that takes over a second, as the MCP SDK
 #: does to import. It would wait for one that is `required`, but then wouldn't run without it.
 CODEX_STARTUP_GRACE = "mcp_optional_startup_grace_ms = 10000  # added by kenning setup"
@@ -93,7 +98,8 @@ def _claude_settings(place: SettingsScope) -> str:
 
 
 def _claude_files(place: SettingsScope, kit: Kit) -> list[HostFile]:
-    allowed = ListEntry(("permissions", "allow"), (*_ALLOWED, *READING))
+    of_windows = _ALLOWED_IN_WINDOWS if WINDOWS_SKILL in kit.skills else ()
+    allowed = ListEntry(("permissions", "allow"), (*_ALLOWED, *READING, *of_windows))
     parts: list[Part] = [grouped_hooks(kit), allowed]
     servers = os.path.join(place.moved("CLAUDE_CONFIG_DIR") or place.top, ".claude.json")
     if place.project:
@@ -199,7 +205,7 @@ def _flat_hooks(kit: Kit, **fields: str) -> HooksEntry:
     for hook in kit.hooks:
         handler = {"command": kit.command(hook), "timeout": hook.seconds}
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
-        handler |= {"failClosed": True} if hook.is_gate else {}
+        handler |= {"failClosed": True} if hook.fails_closed else {}
         entries.setdefault(hook.event, []).append({**fields, **handler, **matcher})
     return HooksEntry(entries)
 

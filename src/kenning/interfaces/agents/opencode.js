@@ -30,9 +30,10 @@ function execute(hook, event) {
   });
 }
 
-/** Throws, which stops the tool, unless the gate has run and has no objection. */
+/** Throws, which stops the tool, unless the gate has run and has no objection. A teammate may lack kenning. */
 async function pass(gate, event) {
   const { error, reason } = await execute(gate, event);
+  if (error?.code === "ENOENT" && !gate.fails_closed) return;
   if (error) throw new Error(reason || `kenning gate, gate_error: ${error.message}`);
 }
 

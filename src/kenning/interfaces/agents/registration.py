@@ -13,6 +13,7 @@ from kenning.interfaces.agents.skills import SKILLS, WINDOWS_SKILL
 from kenning.interfaces.gate.gate_events import EVENTS, HOST_SECONDS
 from kenning.interfaces.hooks.host_events import REGISTRATIONS
 from kenning.interfaces.hooks.host_events import Host as HostName
+from kenning.interfaces.mcp.tool_sets import COMPACT
 from kenning.model.errors import InvalidError
 from kenning.workspace.location import global_location
 
@@ -93,10 +94,8 @@ class Hook(NamedTuple):
     matcher: str | None
     seconds: int
     arguments: tuple[str, ...]
-
-    @property
-    def is_gate(self) -> bool:
-        return self.arguments[0] == "gate"
+    #: The host is to deny the call if kenning can't even start.
+    fails_closed: bool = False
 
 
 class Kit(NamedTuple):
@@ -109,9 +108,9 @@ class Kit(NamedTuple):
     skills: tuple[str, ...]
 
     def command(self, hook: Hook) -> str:
-        """Build a hook's shell command. A gate that can't start must fail, and no other may."""
+        """Build a hook's shell command. Unless it fails closed, it succeeds without kenning."""
         command = self.program.shell(*hook.arguments)
-        is_guarded = not hook.is_gate and hook.arguments[-1] in _DENYING_HOSTS
+        is_guarded = not hook.fails_closed and hook.arguments[-1] in _DENYING_HOSTS
         return command + _NEVER_FAILS if is_guarded else command
 
     def server(self, *arguments: str) -> dict[str, Any]:
@@ -131,15 +130,17 @@ def memory_kit(host: HostName, program: Program, tools: str = "") -> Kit:
     return Kit(program, tools, hooks, SKILLS)
 
 
-def with_windows(kit: Kit, host: HostName) -> Kit:
+def with_windows(kit: Kit, host: HostName, place: "SettingsScope") -> Kit:
     """Add the gate, tools and skill of context windows.
 
-    The gate's hooks go last, because Codex trusts the memory hooks by their positions.
+    The gate's hooks go last, because Codex trusts the memory hooks by their positions. A
+    project's settings reach teammates who lack kenning, so there a gate that can't start passes.
     """
     gate = tuple(
-        Hook(event, None, HOST_SECONDS, ("gate", "--host", host)) for event in EVENTS.get(host, ())
+        Hook(event, None, HOST_SECONDS, ("gate", "--host", host), place.project is None)
+        for event in EVENTS.get(host, ())
     )
-    sets = dict.fromkeys(filter(None, map(str.strip, [*kit.tools.split(","), "windows"])))
+    sets = dict.fromkeys(filter(None, map(str.strip, [*kit.tools.split(","), COMPACT])))
     return Kit(kit.program, ",".join(sets), kit.hooks + gate, (*kit.skills, WINDOWS_SKILL))
 
 

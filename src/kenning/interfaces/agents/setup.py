@@ -93,8 +93,8 @@ def setup(
         host: The program that runs the agent. By default, each one that is installed is offered.
         project: Change this project's settings, in place of your own, which hold in every project.
         tools: Tools beyond the everyday ones, as `serve --tools` takes them.
-        windows: Also register the tools for context windows, their gate and their skill. They stay
-            until `--remove`.
+        windows: Also register the compact tools of context windows, their gate and their skill.
+            They stay until `--remove`.
         command: What the host is to run, such as `uvx kenning`. By default, this program by its
             whole path, or with `--project` the `kenning` on each person's PATH.
         backfill: Also add this project's earlier conversations, without asking.
@@ -137,8 +137,6 @@ def setup(
         return result
     root = workspace.location.root
     notes = [note for name in planned for note in _notes(HOSTS[name], place, root, planned[name])]
-    if project and windows:
-        notes.append("The gate fails closed, so whoever uses these settings needs kenning too.")
     if shutil.which(NAME) is None:
         users = "The hooks, server and skills" if command == NAME else "The skills"
         notes.append(
@@ -193,7 +191,7 @@ def _files(
 ) -> Sequence[HostFile]:
     kit = memory_kit(name, program, tools)
     if windows or has_windows(name, place):
-        kit = with_windows(kit, name)
+        kit = with_windows(kit, name, place)
     return HOSTS[name].files(place, kit)
 
 

@@ -96,11 +96,15 @@ def _fault_denial(fault: str) -> str:
 
 def _reply(reason: str, argv: "Sequence[str]") -> int:
     """Send the host a denial. Only Cursor is sent `allow`, which elsewhere skips approval."""
-    if not argv[-1].endswith(("claude", "codex")):
+    if not argv[-1].endswith(("claude", "codex", "gemini")):
         print(reason, file=sys.stderr)
         return _DENIAL_STATUS
     import json
 
+    # A project's command for these may end in `; exit 0`, so no status could deny.
+    if argv[-1].endswith("gemini"):
+        print(json.dumps({"decision": "deny", "reason": reason}))
+        return 0
     denial = {"permissionDecision": "deny", "permissionDecisionReason": reason}
     print(json.dumps({"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}))
     return 0

@@ -222,7 +222,7 @@ def tool_result(
 ) -> types.CallToolResult:
     """Build a tool's reply. Budgeted text goes alone, or hosts show the structured content."""
     operation = tool.operation
-    if operation.prints_text and operation.effect == "reads":
+    if operation.prints_text and (operation.effect == "reads" or operation.mode == "window"):
         texts = [
             operation.render(result, arguments),
             *(f"warning: {warning}" for warning in workspace.warnings),

@@ -26,8 +26,8 @@ def add_own_arguments(parser: ArgumentParser) -> None:
         "--tools",
         default="",
         metavar="SETS",
-        help="Tools beyond the everyday ones: wiki, docs, windows or all, with commas between."
-        " With reader, there are only those that distil a conversation.",
+        help="Tools beyond the everyday ones: wiki, docs, formations, windows or all, with commas"
+        " between. With reader, there are only those that distil a conversation.",
     )
     parser.add_argument(
         "--project",

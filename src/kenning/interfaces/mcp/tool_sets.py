@@ -30,7 +30,18 @@ _EVERYDAY = {
     "inbox review": "",
     "undo": "",
 }
+#: The set that `setup --windows` registers: all that running a formation takes.
+COMPACT = "formations"
+_COMPACT = {
+    "window start": "task formation paths commands test criterion material material_file rounds",
+    "window brief": "",
+    "window submit": "work",
+    "window judge": "verdict reason maker",
+    "window allow": "role read_paths write_paths bash_allow web_hosts tools",
+    "window finish": "stop propose quote",
+}
 _SETS = {
+    COMPACT: (),
     "wiki": (
         *("consolidate", "inbox", "page", *GROUPS["Facts and evidence"], *GROUPS["Keeping a wiki"]),
         *("log", "history", "undo", "checkpoint", "retrieve", "timeline"),
@@ -87,7 +98,7 @@ class Tool(NamedTuple):
         if self.takes_handle:
             schema["properties"]["handle"] = {
                 "type": "string",
-                "description": "Your handle, if you are a window's host or one of its roles.",
+                "description": "Your handle, if you are a window's host or role.",
             }
         return schema
 
@@ -134,11 +145,23 @@ def tools_in(sets: str) -> dict[str, Tool]:
                 f"there is no set of tools {name!r}; there are {', '.join(_SETS)} and all"
                 ", or else reader alone",
             )
+        if name == COMPACT:
+            brief = (
+                Tool(operation_named(its), tuple(takes.split())) for its, takes in _COMPACT.items()
+            )
+            tools[len(_EVERYDAY) : len(_EVERYDAY)] = brief  # a whole tool of that name comes later
         for word in COMMANDS if name == "all" else _SETS.get(name, ()):
             operations = operations_under(word).values()
             tools += [_whole(operation) for operation in operations if operation.name in OFFERED]
-    has_windows = any(tool.operation.mode == "window" for tool in tools)
-    return {tool.name: tool._replace(takes_handle=has_windows) for tool in tools}
+    of_windows = [tool for tool in tools if tool.operation.mode == "window"]
+    all_take_handles = any(tool.is_whole for tool in of_windows)
+
+    def takes_handle(tool: Tool) -> bool:
+        """Beside the compact tools alone, only those that a role or a window's host has use for."""
+        is_in_window = tool in of_windows and tool.operation.name != "window start"
+        return all_take_handles or is_in_window or (bool(of_windows) and tool.operation.for_roles)
+
+    return {tool.name: tool._replace(takes_handle=takes_handle(tool)) for tool in tools}
 
 
 def sandbox_advice(operation: Operation[..., Any]) -> str | None:

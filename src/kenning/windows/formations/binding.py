@@ -130,7 +130,7 @@ def window_route_bind(
         commands: Each as NAME=COMMAND. A pass then needs kenning to run one with success.
         name: For a new window.
     """
-    with _recorded(workspace, "route.bind") as act:
+    with recorded_build(workspace, "route.bind") as act:
         library = open_library(workspace)
         route = route_of(task, library.entries)
         act.detail.update(decision=route.decision, formation=route.formation, skill=route.skill)
@@ -145,7 +145,7 @@ def window_route_bind(
                 supplied=supplied(workspace, formation, material, material_file, criterion),
                 agent=route.agent,
             )
-            bound = _bound(act, plan, BuildOptions(max_iterations, commands), name)
+            bound = bind_plan(act, plan, BuildOptions(max_iterations, commands), name)
     return RouteBindResult(
         route.decision, route.message, route.concept, route.skill, route.agent, bound
     )
@@ -182,7 +182,7 @@ def window_formation_build(
         commands: Each as NAME=COMMAND. A pass then needs kenning to run one with success.
         name: For a new window.
     """
-    with _recorded(workspace, "formation.build") as act:
+    with recorded_build(workspace, "formation.build") as act:
         if concept is None and formation is None:
             hint = "`kenning loops concepts` and `kenning loops catalog` list them."
             raise InvalidError("invalid_input", "name a concept or a formation", hint=hint)
@@ -203,11 +203,11 @@ def window_formation_build(
             supplied=supplied(workspace, shape, material, material_file, criterion),
         )
         act.detail.update(formation=chosen, concept=concept)
-        return _bound(act, plan, BuildOptions(max_iterations, commands), name)
+        return bind_plan(act, plan, BuildOptions(max_iterations, commands), name)
 
 
 @contextmanager
-def _recorded(workspace: Workspace, type_: str) -> Iterator[Act]:
+def recorded_build(workspace: Workspace, type_: str) -> Iterator[Act]:
     """Open an act in the caller's window, or else in the store's ledger and the new window's."""
     if workspace.caller.handle is not None:
         with acting(workspace, type_, host_only=True) as act:
@@ -224,9 +224,10 @@ def _recorded(workspace: Workspace, type_: str) -> Iterator[Act]:
         note_start(workspace, window.id)
 
 
-def _bound(
+def bind_plan(
     act: Act, plan: FormationPlan, options: BuildOptions, name: str | None
 ) -> FormationBuildResult:
+    """Build a plan in the caller's window, or else in a new one."""
     workspace, criterion = act.workspace, plan.formation.criterion
     if criterion is not None and not plan.texts[criterion]:
         raise missing([criterion])  # it is pinned now, so it can't come later
@@ -239,7 +240,9 @@ def _bound(
         raise InvalidError("invalid_input", "the handle names a window already", hint=hint)
     with using_handle(workspace, given or made):
         # The write lock is held, so nobody can be asked to allow a command.
-        workspace.act_as(workspace.caller._replace(ask=None))
+        # `window start` has asked already.
+        ask = (lambda question, choices: "yes") if options.is_compact else None
+        workspace.act_as(workspace.caller._replace(ask=ask))
         return _built(workspace, plan, options)._replace(handle=made)
 
 
@@ -247,7 +250,7 @@ def _built(
     workspace: Workspace, plan: FormationPlan, options: BuildOptions
 ) -> FormationBuildResult:
     with acting(workspace, "formation.bind", host_only=True) as act:
-        layout = _free_layout(act, plan)
+        layout = _free_layout(act, plan)._replace(is_compact=options.is_compact)
         handles = build(workspace, layout, options)
         probes = list(probes_of(workspace, layout, walls_only=True))
         if problems := breaches(workspace, layout, probes):

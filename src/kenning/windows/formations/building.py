@@ -31,6 +31,8 @@ class Layout(NamedTuple):
     plan: FormationPlan
     #: Goes before each name, so that one window can hold several formations.
     prefix: str = ""
+    #: The roles' briefs name the compact tools.
+    is_compact: bool = False
 
     def role(self, name: str) -> str:
         return self.prefix + name
@@ -46,9 +48,13 @@ class Layout(NamedTuple):
     def brief(self, role: str) -> str:
         """Return the role's instructions, with the tool calls that it must make in a window."""
         formation = self.plan.formation
+        if self.is_compact:
+            makers = " and for ".join(formation.roles[role].judges)
+            last = f"context_window_judge for {makers}" if makers else "context_window_submit"
+            return f"{self.plan.briefs[role]} Last, call {last}, with your handle."
         steps = [f"Publish in {self.region(role)}, with context_region_write."]
-        if makers := list(map(self.role, formation.roles[role].judges)):
-            steps.append(f"Call context_verdict_submit for {' and for '.join(makers)}.")
+        if judged := list(map(self.role, formation.roles[role].judges)):
+            steps.append(f"Call context_verdict_submit for {' and for '.join(judged)}.")
         if judges := list(map(self.role, formation.judges_of(role))):
             steps.append(
                 f"Then stop, until {' or '.join(judges)} has judged it: context_window_inspect"
@@ -82,6 +88,8 @@ class BuildOptions(NamedTuple):
     max_iterations: int = 1
     #: As NAME=COMMAND. If there are any, a pass needs one of them to succeed.
     commands: Sequence[str] = ()
+    #: It is built by `window start`, for the compact tools.
+    is_compact: bool = False
 
 
 def build(workspace: Workspace, layout: Layout, options: BuildOptions) -> dict[str, str]:

@@ -6,15 +6,16 @@ The first agent to show a role's handle is tied to that role for good.
 import os
 import re
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 
 from kenning.model.gate import GateGrant, GateTie
-from kenning.model.identity import now
+from kenning.model.identity import now, timestamp
 from kenning.model.records import NamedTuple
 from kenning.model.windows import HOST, NO_WINDOW, Handle, Window
 from kenning.operation.window_events import is_cut_short
 from kenning.store.view import View
-from kenning.store.windows import holder
+from kenning.store.windows import events, holder
 from kenning.text.encoding import storable
 from kenning.text.secrets import HANDLE, mask_secrets
 from kenning.windows.acts import Act, recording
@@ -37,7 +38,15 @@ _CONTROLS = re.compile(
     r"observe_gate_(mode|policy)|(internal_claude_)?(gate|hook|serve|setup|ui)(_|$)"
 )
 #: The options whose value may stand among a command's words, or a verdict's.
-_WITH_A_VALUE = ("--scope", "--changeset", "--request-id", "--reason", "--role")
+_WITH_A_VALUE = ("--scope", "--changeset", "--request-id", "--reason", "--role", "--maker")
+_VERDICTS = (
+    "context_verdict_submit",
+    "window_verdict_submit",
+    "context_window_judge",
+    "window_judge",
+)
+#: A window of the compact tools that has been still for this long was left without its finish.
+_ABANDONED = timedelta(hours=1)
 _LONGEST_NOTE = 300
 _MOST_FILES = 200
 
@@ -58,7 +67,7 @@ class KenningCommand(NamedTuple):
 
     @property
     def submits_a_verdict(self) -> bool:
-        return self.name.startswith(("context_verdict_submit", "window_verdict_submit"))
+        return self.name.startswith(_VERDICTS)
 
 
 def _kenning_commands(call: Call) -> list[KenningCommand]:
@@ -94,7 +103,9 @@ def _parse_command(texts: list[str]) -> KenningCommand | None:
             next(arguments, "")
         elif not text.startswith("-"):
             words.append(text)
-    return KenningCommand("_".join(words[:3]).replace("-", "_"), handle, tuple(words[3:5]))
+    length = 2 if words[:2] == ["window", "judge"] else 3
+    name = "_".join(words[:length]).replace("-", "_")
+    return KenningCommand(name, handle, tuple(words[length : length + 2]))
 
 
 class GateRequest(NamedTuple):
@@ -185,7 +196,7 @@ def _judge_unattributed(
     windows = {
         window: mode
         for window, mode in watched(store.live).items()
-        if not is_cut_short(store, window.id)
+        if not is_cut_short(store, window.id) and not _is_abandoned(store.live, window)
     }
     if not windows:
         return None
@@ -194,8 +205,8 @@ def _judge_unattributed(
     finding = GateFinding(
         "unattributed",
         f"this subagent plays no role, while roles are at work in {names}",
-        "If you were given a role's handle, call context_window_render with it first. If not, tell"
-        " the host, who can bind a role, or close the window.",
+        "If you were given a role's handle, call context_window_brief or context_window_render with"
+        " it first. If not, tell the host, who can finish or close the window.",
     )
     with recording(store, NO_WINDOW, "gate.call", role=None) as act:
         act.error = finding.reason
@@ -204,6 +215,15 @@ def _judge_unattributed(
         if not enforcing:
             _clear_announced_verdicts(act, shown)
     return finding if enforcing else None
+
+
+def _is_abandoned(view: View, window: Window) -> bool:
+    """Whether a host began a compact run and left it, which must not bar subagents for good."""
+    since = timestamp(datetime.now(UTC) - _ABANDONED)
+    is_still = all(event.at < since for event in events(view, window.id, limit=1, newest=True))
+    return is_still and bool(
+        events(view, window.id, types=["window.start"], refused=False, limit=1)
+    )
 
 
 def _judge_role(

@@ -35,5 +35,8 @@ class GateFinding(NamedTuple):
 
 def lacking(reason: Reason, message: str, grant: str) -> GateFinding:
     """Make a finding that only the host can mend, by adding to the policy list `grant`."""
-    hint = f"If the task needs it, tell the host, who can add it to {grant} in observe_gate_policy."
+    hint = (
+        f"If the task needs it, tell the host, who can add it to {grant} in observe_gate_policy or"
+        " context_window_allow."
+    )
     return GateFinding(reason, message, hint)
