@@ -3,6 +3,9 @@
 import subprocess
 from pathlib import Path
 
+from kenning.sharing.automatic import sync_automatically
+from tests.support.hooks import capture
+from tests.support.hosts import append, claude
 from tests.support.projects import Project
 
 
@@ -31,6 +34,42 @@ class Clone(Project):
         return self("inbox", "list")["proposals"]
 
 
+class Machine(Clone):
+    """A clone with a home folder of its own, and so its own key and global store."""
+
+    @property
+    def home(self):
+        return self.root.with_name(f"{self.root.name}-home")
+
+    @property
+    def key(self):
+        return self.home / ".kenning/personal.key"
+
+    @property
+    def store(self):
+        self.aim()
+        return super().store
+
+    def aim(self):
+        for name in ("HOME", "USERPROFILE"):
+            self._monkeypatch.setenv(name, str(self.home))
+
+    def sync_mine(self, *argv):
+        return self("sync", "--personal", *argv)
+
+    def sync_automatically(self):
+        """Do what the process does that a hook starts."""
+        self.aim()
+        sync_automatically(str(self.root), "project")
+
+    def say(self, session, *prompts):
+        """Type prompts to an agent, and capture them."""
+        path = self.home / f".claude/projects/shop/{session}.jsonl"
+        rows = [claude("user", text, self.root, session, uuid=text) for text in prompts]
+        self.aim()
+        capture(self, append(path, rows))
+
+
 class Team:
     def __init__(self, folder, capsys, monkeypatch):
         self.folder = folder
@@ -42,8 +81,16 @@ class Team:
         git(self.folder / name, "config", "receive.autogc", "false")
         return self.folder / name
 
-    def join(self, name):
-        clone = Clone(self.folder / name, *self._fixtures)
+    def machines(self, *flags):
+        """Two machines of one person, linked through the remote `self.own`."""
+        self.own = self.new_remote("own.git")
+        laptop, desktop = self.join("laptop", Machine), self.join("desktop", Machine)
+        laptop.person("sync", "--personal", self.own, *flags)
+        desktop.person("sync", "--personal", self.own, "--key", laptop.key, *flags)
+        return laptop, desktop
+
+    def join(self, name, kind=Clone):
+        clone = kind(self.folder / name, *self._fixtures)
         clone.git("init", "--quiet", "--template=")
         with open(clone.root / ".git/config", "a") as config:
             config.write(

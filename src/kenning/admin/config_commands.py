@@ -5,12 +5,13 @@ from typing import Annotated, Any, Final, NamedTuple
 from kenning.admin.job_store import Work
 from kenning.admin.jobs import start
 from kenning.mirrors.engines.engine_mirror import EngineMirror
-from kenning.model.errors import ConflictError, InvalidError
+from kenning.model.errors import ConflictError, InvalidError, RefusedError
 from kenning.model.settings_schema import GLOBAL_TABLES
 from kenning.operation import CliOption, operation
 from kenning.workspace.graph_engine import ENGINE_SETTINGS, NO_ENGINE, Setting, graph_engine
 from kenning.workspace.settings import ignored_settings, layered_table, read_value
 from kenning.workspace.settings_editing import config_path, private_config_path, write_settings
+from kenning.workspace.sync_links import shares_automatically
 from kenning.workspace.workspace import Workspace
 
 _INHERIT = "inherit"
@@ -64,6 +65,7 @@ def config_set(
                 f"{name} is read only from the global store, since a project's may be cloned",
                 hint="Add --scope global.",
             )
+        _check_may_change(workspace, name)
         write_settings(workspace.location, {name: read_value(name, value)})
     if graph is None:
         if name is None or value is None:
@@ -105,10 +107,21 @@ def config_unset(
         raise InvalidError("invalid_input", "name a setting to unset, or give --graph")
     workspace.database.check_writable()
     names = [name or "graph.engine"]
+    _check_may_change(workspace, names[0])
     if graph:
         names.append("graph.engine")
     write_settings(workspace.location, dict.fromkeys(names))
     return _config(workspace)
+
+
+def _check_may_change(workspace: Workspace, name: str) -> None:
+    is_guarded = name.partition(".")[0] == "sharing" and workspace.caller.actor != "person"
+    if is_guarded and shares_automatically(workspace.location):
+        raise RefusedError(
+            "confirmation_required",
+            f"sync is automatic, so only a person can change {name}",
+            hint="Ask the user to run this in a terminal of their own.",
+        )
 
 
 def _config(workspace: Workspace) -> ConfigResult:

@@ -11,6 +11,7 @@ from kenning.store import facts, log
 from kenning.workspace.location import backups_of
 from kenning.workspace.settings_editing import private_config_path
 from kenning.workspace.store_origin import foreign_store_notice
+from kenning.workspace.sync_links import SyncStatus, sync_statuses
 from kenning.workspace.workspace import Workspace
 
 
@@ -50,6 +51,8 @@ class StatusResult(NamedTuple):
     mirrors: list[Mirror]
     #: A server keeps these to itself.
     paths: Paths | None = None
+    #: When sync with the team, and with your own machines, last worked.
+    sync: list[SyncStatus] | None = None
 
 
 @operation("status", "read", served="read")
@@ -82,6 +85,7 @@ def status(workspace: Workspace) -> StatusResult:
             for name, cursor in cursors.items()
         ],
         paths=None if workspace.caller.remote_caller else _paths(workspace),
+        sync=None if workspace.caller.remote_caller else sync_statuses(workspace.location) or None,
     )
 
 

@@ -12,7 +12,7 @@ from kenning.erasure.replay import drop_replays
 from kenning.erasure.rewrite import Rewriter
 from kenning.erasure.store_history import StoreHistory
 from kenning.erasure.targets import ErasureOrder, orders_for, text_mark
-from kenning.erasure.tombstones import bury, erased_revisions, shared_copies
+from kenning.erasure.tombstones import bury, erased_revisions, personal_copies, shared_copies
 from kenning.model.codec import plain
 from kenning.model.erasure import Copy, Erasure, Mark
 from kenning.model.errors import InvalidError, NotFoundError, RefusedError
@@ -191,6 +191,7 @@ def _plan(store: Workspace, history: StoreHistory, order: ErasureOrder, marks: s
     copies = list(dict.fromkeys(copies_beyond(store, history, rewrite)))
     revisions = erased_revisions(history, rewrite)
     copies += shared_copies(store) if revisions else ()
+    copies += personal_copies(store) if any(rewrite) else ()
     return _Plan(store, erasure_filter, rewrite, erasure_filter.value(copies), revisions)
 
 

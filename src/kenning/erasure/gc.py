@@ -26,7 +26,7 @@ from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
 
 #: These name a source without resting on it.
-_BOOKKEEPING = ("source", "revision", "job", "reading", "weight")
+_BOOKKEEPING = ("source", "revision", "job", "reading", "weight", "replica")
 _OF_A_PAGE = ("page", "tagging", "relation")
 _LONGEST_DAYS = 365_000
 #: The index keeps deleted entries' space, so it is rebuilt when this share of all text goes.

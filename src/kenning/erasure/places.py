@@ -16,6 +16,7 @@ from kenning.embeddings import model_cache
 from kenning.erasure.backup_clearing import backup_files, clear_backups
 from kenning.erasure.scan import backup_holds_text, holds_text, is_in, tables_holding_text
 from kenning.erasure.tombstones import clear_branch
+from kenning.mirrors.branch import sealed
 from kenning.mirrors.engines.engine_mirror import discard_engine
 from kenning.mirrors.files import read_file
 from kenning.mirrors.renditions import raw_path
@@ -169,6 +170,10 @@ def _clear_damaged(store: Workspace, _: ErasureFilter) -> None:
     _remove(_matching(store, f"{DAMAGED_NAME}/*/*"))
 
 
+def _clear_personal_branch(store: Workspace, _: ErasureFilter) -> None:
+    sealed.empty_cache(store.location.inside(sealed.FOLDER_NAME))
+
+
 def _clear_database(store: Workspace, _: ErasureFilter) -> None:
     if not store.database.compact():
         raise StoreError("database_busy", "another process is still reading the store as it was")
@@ -195,6 +200,7 @@ PLACES = (
     TextPlace("temporary files", (_TEMPORARY,), _clear_temporary, _temporary_files),
     TextPlace("local databases", ("local-*.db*",), _clear_local),
     TextPlace("memory branch", (), clear_branch),
+    TextPlace("personal branch", (sealed.FOLDER_NAME, "sync*.lock"), _clear_personal_branch),
     TextPlace("hook workers", (), _end_workers),
 )
 
@@ -204,6 +210,8 @@ PEOPLES_FILES = (
     "private.toml",
     "project.json",
     "capture.json",
+    "sync.json",
+    "personal.key",
     ".gitignore",
     "kept/*",
     "formations/*",

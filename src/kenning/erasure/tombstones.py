@@ -14,6 +14,7 @@ from kenning.model.identity import new_id, now
 from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.shares import exchanged_version
 from kenning.store.view import View
+from kenning.workspace.sync_links import links_of
 from kenning.workspace.workspace import Workspace
 
 FRESH_START = "Start afresh after an erasure"
@@ -71,6 +72,14 @@ def shared_copies(store: Workspace) -> Iterator[Copy]:
             )
         yield Copy(branch.name, "teammates' stores and clones, until each of them syncs")
         yield Copy(branch.git.top, "objects that Git has packed, until `git gc --prune=now`")
+
+
+def personal_copies(store: Workspace) -> Iterator[Copy]:
+    if link := links_of(store.location).get("personal"):
+        command = f"`{store.location.program} sync --personal`"
+        yield Copy(
+            link.addresses[0], f"your remote until {command}, and each machine until it syncs"
+        )
 
 
 def taint_of(erasure_filter: ErasureFilter | None) -> Taint | None:

@@ -83,7 +83,8 @@ def checkpoint_restore(workspace: Workspace, name: str) -> CheckpointRestoreResu
     """
     database = workspace.database
     path = _path(workspace, name)
-    kinds = [kind for kind in KINDS if kind not in WINDOW_KINDS]
+    # Were replicas put back too, the next personal sync would take the restore back.
+    kinds = [kind for kind in KINDS if kind not in (*WINDOW_KINDS, "replica")]
     versions = log.versions_after(database, _operation_at(workspace, name, path), kinds)
     live = (version for version in versions if version.layer == LIVE and version.kind != "adoption")
     edits = [edit for edit in net_edits(live) if workspace.live.holds(edit.before or edit.after)]

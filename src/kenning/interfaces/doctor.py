@@ -17,6 +17,7 @@ from kenning.admin.store_checks import (
     check_store,
     check_texts,
 )
+from kenning.admin.sync_checks import check_sync
 from kenning.interfaces.agents.host_checks import check_hooks, check_hosts
 from kenning.model.check import Check
 from kenning.model.errors import KenningError, io_error
@@ -34,6 +35,7 @@ _ON_THE_STORE: list[_Checker] = [
     *MIRROR_CHECKS,
     check_meaning,
     check_backup,
+    check_sync,
 ]
 
 

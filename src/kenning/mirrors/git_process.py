@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 
 #: In a hook of Git's own, these would point at some other repository or index.
 _AIMING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
@@ -14,21 +15,41 @@ def run_git(
     stdin: bytes = b"",
     variables: Mapping[str, str] | None = None,
     timeout: float | None = None,
+    without_terminal: bool = False,
 ) -> subprocess.CompletedProcess[bytes]:
     """Run Git on the repository that `folder` is in, whatever its exit status.
 
     Raises `OSError` if it can't start, which is a `TimeoutError` after `timeout` seconds.
     """
     environment = {name: value for name, value in os.environ.items() if name not in _AIMING}
-    try:
-        return subprocess.run(
-            # A repository's own settings could name a command to run as its monitor.
-            ["git", "-c", "core.fsmonitor=false", *arguments],
-            cwd=folder,
-            env={**environment, **(variables or {})},
-            input=stdin,
-            capture_output=True,
-            timeout=timeout,
-        )
-    except subprocess.TimeoutExpired:
-        raise TimeoutError from None
+    with subprocess.Popen(
+        # A repository's own settings could name a command to run as its monitor.
+        ["git", "-c", "core.fsmonitor=false", *arguments],
+        cwd=folder,
+        env={**environment, **(variables or {})},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        start_new_session=without_terminal,
+    ) as process:
+        try:
+            output, errors = process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            if without_terminal:
+                _kill_descendants(process.pid)
+            process.kill()
+            raise TimeoutError from None
+        except BaseException:
+            process.kill()
+            raise
+    return subprocess.CompletedProcess(process.args, process.returncode, output, errors)
+
+
+def _kill_descendants(pid: int) -> None:
+    """End what Git has started, such as an `ssh` that would wait for ever."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()

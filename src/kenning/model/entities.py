@@ -470,6 +470,24 @@ class Share(NamedTuple):
         is_common = citation.turn_id is None and is_relative(citation.path)
         return bool(citation.quote) and (is_common or citation.source_id in self.source_ids)
 
+    def with_every_quote(self, fact: Fact) -> "Share":
+        quoted = (citation for citation in fact.citations if citation.quote)
+        more = sorted({citation.source_id for citation in quoted if not self.lets_out(citation)})
+        return self._replace(source_ids=(*self.source_ids, *more), as_of=0) if more else self
+
+
+class Replica(NamedTuple):
+    """What this store knows of one record on the personal branch."""
+
+    #: The record's name, which is a keyed hash.
+    id: str
+    #: The `KIND:ID` that it has here, or had. Unlike a `target`, it outlives an erasure.
+    local: str
+    #: The record's revisions that this store has taken into account, the latest last.
+    revisions: tuple[str, ...] = ()
+    #: The log entry after which the entity said what the latest revision says. 0 if none did.
+    as_of: int = 0
+
 
 class Tombstone(NamedTuple):
     """Revisions on the memory branch that were erased. Their ids say nothing of their text."""
@@ -499,6 +517,7 @@ Entity = (
     | Relation
     | Adoption
     | Share
+    | Replica
     | Tombstone
     | WindowEntity
 )
@@ -527,6 +546,7 @@ KINDS: dict[str, type[Entity]] = {
     "weight": Weight,
     "relation": Relation,
     "share": Share,
+    "replica": Replica,
     "tombstone": Tombstone,
     **WINDOW_KINDS,
 }

@@ -53,7 +53,7 @@ def share(
         old = share_of(view, document)
         new = old or new_share(document)
         if isinstance(document, Fact):
-            new = _with_every_quote(new, document)
+            new = new.with_every_quote(document)
         if not erased.isdisjoint(new.revisions):
             new = new._replace(revisions=(), as_of=0)
         if new != old:
@@ -68,7 +68,11 @@ def share(
 
 def check_project(workspace: Workspace) -> None:
     if workspace.location.scope == "global":
-        raise InvalidError("scope_not_supported", "the global store is personal, and isn't shared")
+        raise InvalidError(
+            "scope_not_supported",
+            "the global store is personal, and isn't shared",
+            hint="`kenning --scope global sync REMOTE` syncs it with your own machines.",
+        )
 
 
 def share_of(view: View, document: Document) -> Share | None:
@@ -97,7 +101,7 @@ def due_shares(workspace: Workspace) -> dict[str, Share]:
     if settings.facts == "all":
         for fact in facts.current(view):
             known = shares.get(fact_name(fact.id)) or new_share(fact)
-            shares[known.id] = _with_every_quote(known, fact)
+            shares[known.id] = known.with_every_quote(fact)
     if settings.conversations == "all":
         for source in view.find(Source, format="conversation"):
             is_whole = view.recallable_version("source", str(source.id)) is not None
@@ -117,12 +121,6 @@ def successors(view: View, fact: Fact) -> Iterator[Fact]:
     while (successor := view.get(Fact, fact.replaced_by or "")) and successor.id not in seen:
         seen.add(successor.id)
         yield (fact := successor)
-
-
-def _with_every_quote(share: Share, fact: Fact) -> Share:
-    quoted = (citation for citation in fact.citations if citation.quote)
-    more = {citation.source_id for citation in quoted if not share.lets_out(citation)}
-    return share._replace(source_ids=(*share.source_ids, *sorted(more)), as_of=0) if more else share
 
 
 def _named(workspace: Workspace, id: str) -> Sequence[Document]:

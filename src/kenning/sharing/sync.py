@@ -1,12 +1,13 @@
 """`publish` and `sync`: write shared documents to the memory branch, and fetch and push it."""
 
-import os
-import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, NamedTuple
 
 from kenning.mirrors.branch.branch import Branch
-from kenning.model.errors import InvalidError, NotFoundError
-from kenning.operation import operation
+from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError, io_error
+from kenning.model.identity import now
+from kenning.operation import CliOption, Path, operation
 from kenning.sharing.exchange import NO_REMOTE, BranchSide, exchange, merge_trees, shed_past
 from kenning.sharing.exchange_report import (
     ExchangeReport,
@@ -17,11 +18,28 @@ from kenning.sharing.exchange_report import (
     report_lines,
 )
 from kenning.sharing.marking import check_project
+from kenning.sharing.remotes import remote_named, shown_address
+from kenning.store.sqlite import locked
+from kenning.text.printable import one_line
+from kenning.text.secrets import mask_secrets
+from kenning.workspace.sync_links import (
+    Audience,
+    SyncLink,
+    SyncOutcome,
+    claim_report,
+    links_of,
+    outcome_of,
+    set_link,
+    set_outcome,
+)
 from kenning.workspace.workspace import Workspace
 
 #: How often a sync starts over because a teammate has pushed first.
 _ATTEMPTS = 8
-_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/]*@")
+#: How long a personal sync waits for one that is at work.
+_WAIT_SECONDS = 120.0
+_MOST_NOTES, _LONGEST_NOTE = 10, 600
+_MOST_LISTED = 50
 
 
 class SyncResult(NamedTuple):
@@ -40,11 +58,18 @@ class SyncResult(NamedTuple):
     rules: list[str]
     kept_back: list[SkippedTransfer]
     refused: list[SkippedTransfer]
+    #: Whether sync with this remote now runs by itself.
+    automatic: bool = False
 
 
 def _text(reply: SyncResult, *, dry_run: bool = False) -> str:
     report = ExchangeReport._make(getattr(reply, name) for name in ExchangeReport._fields)
     lines = report_lines(report)
+    if len(report.sent) + len(report.received) > _MOST_LISTED and not dry_run:
+        lines = [f"  sent {len(report.sent):,} documents, and received {len(report.received):,}"]
+        lines += report_lines(report._replace(sent=[], received=[]))
+    if reply.automatic:
+        lines.append("It also syncs by itself, at each conversation's start and end.")
     if dry_run:
         headline = "Nothing was written. This would be done:" if lines else "Nothing is new."
     elif reply.commit is None:
@@ -54,6 +79,10 @@ def _text(reply: SyncResult, *, dry_run: bool = False) -> str:
     else:
         headline = f"The branch {reply.branch} is at {reply.commit[:12]}."
     return "\n".join([headline, *lines])
+
+
+def _sync_text(reply: SyncResult, *, stop: bool = False) -> str:
+    return "Sync no longer runs by itself." if stop else _text(reply)
 
 
 @operation("publish", "batched", text=_text, is_located=False, takes_draft=False)
@@ -79,19 +108,166 @@ def publish(workspace: Workspace, *, dry_run: bool = False) -> SyncResult:
     return SyncResult(branch.name, commit, None, False, *report)
 
 
-@operation("sync", "batched", text=_text, is_located=False, takes_draft=False)
-def sync(workspace: Workspace, remote: str | None = None, *, rewrite: bool = False) -> SyncResult:
+@operation("sync", "batched", text=_sync_text, is_located=False, takes_draft=False)
+def sync(
+    workspace: Workspace,
+    remote: str | None = None,
+    *,
+    rewrite: bool = False,
+    auto: bool = False,
+    stop: bool = False,
+    personal: bool = False,
+    key: Annotated[Path | None, CliOption(metavar="FILE")] = None,
+    name: str | None = None,
+    insist: bool = False,
+) -> SyncResult:
     """Fetch a remote's memory branch, merge it document by document, publish, and push.
 
     Where you and a teammate have changed one thing, theirs stands and yours waits in the inbox.
 
     Args:
-        remote: A Git remote's name, address or path. By default origin, or the only one.
+        remote: A Git remote's name, address or path. By default the one that is linked, or origin,
+            or the only one.
         rewrite: If the remote's history holds something that was erased, replace that history.
+            With --personal, write a damaged branch anew.
+        auto: From now on, also sync at each conversation's start and end. Only a person can.
+        stop: Don't sync, and stop doing so automatically.
+        personal: Sync the whole store, encrypted, with your other machines. Only a person can name
+            the remote, which must be one that only you use. The global store syncs no other way.
+        key: With --personal, a copy of the key that your first machine made.
+        name: With --personal, what the project is called on all your machines. By default it is
+            known by its origin, its first commit or its folder's name.
+        insist: With --personal, use a remote although it seems to be a project's.
     """
-    branch, report = _branch(workspace), new_report()
-    address = _address(workspace, branch, remote)
-    shown = _USER_AND_PASSWORD.sub("", address)
+    is_personal = personal or workspace.location.scope == "global"
+    audience: Audience = "personal" if is_personal else "team"
+    if (key or name or insist) and not is_personal:
+        raise InvalidError("invalid_input", "--key, --name and --insist go with --personal")
+    location, link = workspace.location, links_of(workspace.location).get(audience)
+    if stop:
+        if auto or rewrite or remote:
+            raise InvalidError("invalid_input", "--stop takes no remote, --auto or --rewrite")
+        set_link(location, audience, link and link._replace(is_automatic=False))
+        return SyncResult(link.branch if link else "", None, None, False, *new_report())
+    if auto:
+        _require_person(workspace, "turn automatic sync on")
+    if not is_personal:
+        result, link = _sync_with_team(workspace, remote, link, rewrite, auto)
+    else:
+        from kenning.sharing.personal.linking import new_link
+
+        workspace.check_confirmed()
+        workspace.database.check_writable()
+        known = link
+        if link is None or remote not in (None, link.remote) or key or name:
+            _require_person(workspace, "choose where your private memory goes")
+            link = new_link(workspace, remote, workspace.path(key) if key else None, name, insist)
+            set_link(location, audience, link)
+        result = _sync_with_own_machines(workspace, link, rewrite, is_new=link != known)
+    if auto and link:
+        set_link(location, audience, link := link._replace(is_automatic=True))
+    return result._replace(automatic=bool(link and link.is_automatic))
+
+
+def _require_person(workspace: Workspace, action: str) -> None:
+    if workspace.caller.actor != "person":
+        hint = "Ask the user to run this in a terminal of their own."
+        raise RefusedError("confirmation_required", f"only a person can {action}", hint=hint)
+
+
+def _is_unattended(workspace: Workspace) -> bool:
+    return workspace.caller.interface == "hook"
+
+
+@contextmanager
+def _recording(
+    workspace: Workspace, audience: Audience, remote: str, report: ExchangeReport
+) -> Iterator[None]:
+    """Note how a sync went, for `status`, `doctor` and the next conversation."""
+    location, is_unattended = workspace.location, _is_unattended(workspace)
+    try:
+        yield
+    except Exception as raised:
+        error = io_error(raised) if isinstance(raised, OSError) else raised
+        problem = type(error).__name__  # an unforeseen error may quote anything
+        if isinstance(error, KenningError):
+            problem = " ".join(filter(None, [_noted(error.message), error.hint]))
+        last = outcome_of(location, audience)
+        since = last.failing_since or now()
+        if is_unattended or last.remote == remote:
+            failed = last._replace(remote=remote, failing_since=since, problem=problem)
+            set_outcome(location, audience, failed)
+        if not is_unattended:
+            claim_report(location, audience, since)
+        raise
+    notes = outcome_of(location, audience).notes
+    if is_unattended:
+        skipped = ExchangeReport([], [], [], [], [], report.kept_back, report.refused)
+        new = (_noted(note) for note in [*workspace.warnings, *report_lines(skipped)])
+        notes = tuple(dict.fromkeys([*notes, *new]))[:_MOST_NOTES]
+    else:
+        said = {_noted(note) for note in [*workspace.warnings, *report_lines(report)]}
+        workspace.warnings += [f"an earlier sync said: {old}" for old in notes if old not in said]
+        notes = ()
+    set_outcome(location, audience, SyncOutcome(remote, now(), notes=notes))
+
+
+def _noted(text: str) -> str:
+    return one_line(mask_secrets(shown_address(text)).strip(), _LONGEST_NOTE)
+
+
+def _sync_with_own_machines(
+    workspace: Workspace, link: SyncLink, rewrite: bool, *, is_new: bool
+) -> SyncResult:
+    from kenning.sharing.personal.linking import open_branch
+    from kenning.sharing.personal.rounds import exchange_personal
+
+    report, shown = new_report(), link.addresses[0]
+    with (
+        locked(workspace.location.inside("sync-personal.lock"), _WAIT_SECONDS),
+        _recording(workspace, "personal", shown, report),
+    ):
+        branch = open_branch(workspace, link)
+        branch.transport.git.is_unattended = _is_unattended(workspace)
+        tip, pushed = exchange_personal(workspace, branch, report, rewrites=rewrite, is_new=is_new)
+    return SyncResult(link.branch, tip, shown, pushed, *report)
+
+
+def _sync_with_team(
+    workspace: Workspace, remote: str | None, link: SyncLink | None, rewrite: bool, auto: bool
+) -> tuple[SyncResult, SyncLink | None]:
+    """Return the result, and the link of the remote that was used, if it has or gets one."""
+    report = new_report()
+    if link and _is_unattended(workspace):
+        with _recording(workspace, "team", shown_address(link.remote), report):
+            branch = _branch(workspace)
+            branch.git.is_unattended = True
+            if _link_to(branch, link.remote)[:3] != link[:3]:
+                raise RefusedError(
+                    "confirmation_required",
+                    "the remote's address, or the branch, is no longer the one that you agreed to.",
+                    hint="Run `kenning sync --auto` again.",
+                )
+            return _exchange_with(workspace, branch, link.remote, report, rewrite), link
+    branch = _branch(workspace)
+    is_linked = link and link.is_automatic and (link.remote in branch.remotes or not auto)
+    address = link.remote if link and is_linked and remote is None else None
+    address = address or remote_named(workspace, branch, remote)
+    if link and link.remote != address and not auto:
+        return _exchange_with(workspace, branch, address, report, rewrite), None
+    with _recording(workspace, "team", shown_address(address), report):
+        result = _exchange_with(workspace, branch, address, report, rewrite)
+    return result, _link_to(branch, address) if auto else link
+
+
+def _link_to(branch: Branch, remote: str) -> SyncLink:
+    return SyncLink(remote, branch.name, tuple(map(shown_address, branch.addresses(remote))))
+
+
+def _exchange_with(
+    workspace: Workspace, branch: Branch, address: str, report: ExchangeReport, rewrite: bool
+) -> SyncResult:
+    shown = shown_address(address)
     is_tainted = False
     try:
         for _ in range(_ATTEMPTS):
@@ -129,22 +305,3 @@ def _branch(workspace: Workspace) -> Branch:
         )
     workspace.branch.check_movable()
     return workspace.branch
-
-
-def _address(workspace: Workspace, branch: Branch, remote: str | None) -> str:
-    names = branch.remotes
-    hint = "Give a remote's name, address or path, or add one with `git remote add origin URL`."
-    if remote is None:
-        if "origin" in names or len(names) == 1:
-            return "origin" if "origin" in names else names[0]
-        found = f"the remotes {', '.join(names)}, and no origin" if names else "no remote"
-        raise NotFoundError("remote_not_found", f"this repository has {found}", hint=hint)
-    if remote in names:
-        return remote
-    if not remote.strip() or remote.startswith("-") or not remote.isprintable():
-        raise InvalidError("invalid_input", f"{remote!r} can't be a remote", hint=hint)
-    if os.path.exists(path := workspace.path(remote)):
-        return path
-    if ":" not in remote:
-        raise NotFoundError("remote_not_found", f"there is no remote {remote}", hint=hint)
-    return remote

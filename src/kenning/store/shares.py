@@ -13,6 +13,18 @@ def teammate_of(view: View, page: Page) -> str | None:
     return share.shared_by if share else None
 
 
+def last_changes(database: Database) -> dict[str, int]:
+    """Map each entity's `KIND:ID` to the last log entry that changed it."""
+    sql = "SELECT kind, entity, max(operation) FROM versions WHERE layer = ? GROUP BY kind, entity"
+    return {f"{kind}:{entity}": last for kind, entity, last in database.rows(sql, LIVE)}
+
+
+def is_erased(database: Database, reference: str) -> bool:
+    """Whether no state is left of an entity that once had one."""
+    sql = "SELECT 1 FROM versions WHERE kind = ? AND entity = ? AND state IS NOT NULL LIMIT 1"
+    return not database.rows(sql, *reference.split(":", 1))
+
+
 def exchanged_version(database: Database, share: Share) -> tuple[int, Entity | None]:
     """Return the number and state of the version that matches a share's latest revision.
 

@@ -26,6 +26,8 @@ SHARED_NAMES = ("wiki", "schemas", "formations", "config.toml", "schema.md", "pu
 LOG_NAME = "wiki/log.md"
 #: In a project's private folder, the settings that no file in its tree may make.
 PRIVATE_CONFIG = "private.toml"
+#: The remotes that a person has linked the store to.
+SYNC_LINKS = "sync.json"
 
 
 class Location(NamedTuple):

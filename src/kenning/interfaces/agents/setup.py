@@ -25,6 +25,7 @@ from kenning.model.codec import plain
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.progress import unwatched
 from kenning.operation import CliOption, operation
+from kenning.sharing.offer import offer_team_memory
 from kenning.sources.capture.backfill import backfill as run_backfill
 from kenning.workspace.workspace import Workspace
 
@@ -130,7 +131,10 @@ def setup(
     if workspace.server:
         store = workspace.address if remove else workspace.server.describe()
     elif not remove:
+        caller = workspace.caller
+        workspace.caller = caller._replace(ask=None) if yes else caller
         init(workspace)
+        workspace.caller = caller
     # A host that is running may have written its settings while the person was reading.
     apply_edits(plan_edits(files, place, remove=remove), remove=remove)
     if remove:
@@ -157,6 +161,8 @@ def setup(
         notes.append("This is no project, so nothing is captured here. Run `kenning init` in each.")
     if is_project and turns is None:
         notes.append("`kenning backfill` adds this project's earlier conversations.")
+    if is_project:
+        notes += filter(None, [offer_team_memory(workspace, may_ask=False)])
     if is_project and not project:
         notes.append("`kenning init` gives any other project a memory of its own.")
     return result._replace(

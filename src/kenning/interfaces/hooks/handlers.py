@@ -50,7 +50,12 @@ def respond(
     workspace.location = location
     with workspace, connections.lent_to(workspace) if connections else nullcontext():
         if moment == "capture":
-            _end_turn(workspace, event, registration.deadline)
+            try:
+                _end_turn(workspace, event, registration.deadline)
+            finally:
+                # A start may capture first, and then starts its own.
+                if registration.event and _has_hooks(workspace):
+                    _start_syncs(location, only_if_due=registration.event.lower() != "sessionend")
             return
         _mark(workspace, event)
         if not is_on(workspace, moment):
@@ -71,6 +76,8 @@ def respond(
             elif briefing.injection(moment):
                 say("")  # which fails in a worker whose hook has given up, and records for itself
             briefing.record(moment)
+            if moment == "start":
+                _start_syncs(location, only_if_due=False)
         if briefing.fault:
             raise briefing.fault
 
@@ -113,6 +120,16 @@ def compose(briefing: Briefing, moment: Moment) -> None:
         from kenning.interfaces.hooks.on_tool import advise_on_tool
 
         advise_on_tool(briefing, is_done=moment == "after-tool")
+
+
+def _start_syncs(location: Location, *, only_if_due: bool) -> None:
+    from kenning.interfaces.hooks.syncing import start_syncs
+
+    start_syncs(location, only_if_due=only_if_due)
+
+
+def _has_hooks(workspace: Workspace) -> bool:
+    return not workspace.may_set("hooks") or workspace.settings.hooks.enabled
 
 
 def is_on(workspace: Workspace, moment: Moment) -> bool:

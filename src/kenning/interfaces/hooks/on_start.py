@@ -12,6 +12,7 @@ from kenning.interfaces.hooks.host_events import context_reply
 from kenning.interfaces.hooks.introduction import introduce_memory
 from kenning.interfaces.hooks.page_files import text_now
 from kenning.interfaces.hooks.standing_rules import bring_up_to_date, has_started
+from kenning.interfaces.hooks.syncing import sync_notices
 from kenning.markdown.frontmatter import read_front_matter
 from kenning.model.entities import Guide, Page, Tag
 from kenning.model.errors import InvalidError
@@ -50,6 +51,9 @@ def open_conversation(briefing: Briefing) -> None:
         print_if_cut_short(context_reply(event, briefing.text))
     with briefing.workspace.database.reading():
         is_role = briefing.workspace.caller.role is not None
+        if not (is_role or event.agent):
+            for notice in sync_notices(briefing.workspace.location):
+                briefing.add(notice)
         if briefing.workspace.location.scope == "project" and not is_role:
             _add_purpose(briefing)
             _add_inbox(briefing)

@@ -77,8 +77,8 @@ class Tree(NamedTuple):
 class Branch:
     """The memory branch of one repository, read and written without a checkout."""
 
-    def __init__(self, top: str, name: str, *, is_shallow: bool = False) -> None:
-        self.git = Git(top)
+    def __init__(self, top: str, name: str, *options: str, is_shallow: bool = False) -> None:
+        self.git = Git(top, *options)
         self._is_shallow = is_shallow
         self.name = name
         self.ref = f"refs/heads/{name}"
@@ -240,12 +240,28 @@ class Branch:
     def remotes(self) -> list[str]:
         return self.git.lines("remote")
 
+    def addresses(self, remote: str) -> list[str]:
+        """Where a remote is fetched from, and then anywhere else that it is pushed to."""
+        found = self.git.lines("ls-remote", "--get-url", "--", remote)
+        if remote in self.remotes:
+            found += self.git.lines("remote", "get-url", "--push", "--all", "--", remote)
+        return list(dict.fromkeys(found))
+
+    def tracking(self, remote: str) -> str:
+        """The ref that holds what was last fetched from a remote."""
+        if remote in self.remotes:
+            return f"refs/remotes/{remote}/{self.name}"
+        return f"refs/kenning/{sha256(remote.encode())[:12]}/{self.name}"
+
+    def fetched(self, remote: str) -> str | None:
+        return self._refs(tracking := self.tracking(remote)).get(tracking)
+
+    def remote_refs(self, remote: str, *patterns: str) -> dict[str, str]:
+        return _pairs(self.git.lines("ls-remote", "--", remote, *patterns))
+
     def fetch(self, remote: str) -> str | None:
         """Fetch the branch, and return the remote's tip if it has one."""
-        tip = self._remote_tip(remote)
-        tracking = f"refs/kenning/{sha256(remote.encode())[:12]}/{self.name}"
-        if remote in self.remotes:
-            tracking = f"refs/remotes/{remote}/{self.name}"
+        tip, tracking = self._remote_tip(remote), self.tracking(remote)
         if tip is not None and self._refs(tracking).get(tracking) != tip:
             tip = self._fetch_into(tracking, remote)
         # Only the whole history can say whether it holds something that was erased.
@@ -279,12 +295,12 @@ class Branch:
                 if self._remote_tip(remote) != old:
                     return False
             error = failure("push", done)
-            error.hint = "What came in is applied, and your changes wait on the local branch."
+            error.hint = "What came in is applied, and your changes wait for the next sync."
             raise error
         return True
 
     def _remote_tip(self, remote: str) -> str | None:
-        return _pairs(self.git.lines("ls-remote", "--", remote, self.ref)).get(self.ref)
+        return self.remote_refs(remote, self.ref).get(self.ref)
 
 
 def _pairs(lines: Iterable[str]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import getpass
 import io
 import os
+import shlex
 import subprocess
 import time
 from collections.abc import Iterable, Mapping
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 from kenning.mirrors.git_process import run_git
 from kenning.model.errors import StoreError
+from kenning.text.command_lines import split_command
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_secrets
 
@@ -20,6 +22,17 @@ PLAIN_FILE = "100644"
 #: Objects stay loose, so that an erasure can remove them without touching anything else.
 _OPTIONS = ("-c", "fastimport.unpackLimit=1000000", "-c", "fetch.unpackLimit=1000000")
 _SCRATCH_REF = b"refs/kenning/scratch"
+#: How long an unattended Git may take to hear from a remote, and to do anything else.
+CONTACT_SECONDS, WORK_SECONDS = 30.0, 900.0
+#: An empty GIT_ASKPASS also overrides `core.askPass` and SSH_ASKPASS.
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+}
+_BATCH_OPTIONS = {"ssh": "-o BatchMode=yes", "plink": "-batch", "tortoiseplink": "-batch"}
 
 
 class TreeEntry(NamedTuple):
@@ -29,17 +42,50 @@ class TreeEntry(NamedTuple):
 
 
 class Git:
-    def __init__(self, top: str) -> None:
+    def __init__(self, top: str, *options: str) -> None:
         self.top = top
+        self._options = (*_OPTIONS, *options)
+        #: Nobody is there to answer, so nothing may ask for credentials or wait without end.
+        self.is_unattended = False
 
     def attempt(self, *arguments: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        may_prompt = os.isatty(0) or "GIT_TERMINAL_PROMPT" in os.environ
-        variables = {} if may_prompt else {"GIT_TERMINAL_PROMPT": "0"}
         try:
-            return run_git(self.top, *_OPTIONS, *arguments, stdin=stdin, variables=variables)
+            if self.is_unattended:
+                return self._unattended(arguments, stdin)
+            may_prompt = os.isatty(0) or "GIT_TERMINAL_PROMPT" in os.environ
+            variables = {} if may_prompt else {"GIT_TERMINAL_PROMPT": "0"}
+            return run_git(self.top, *self._options, *arguments, stdin=stdin, variables=variables)
         except FileNotFoundError:
             hint = "Install Git, or put it on the PATH."
             raise StoreError("git_failed", "there is no program git", hint=hint) from None
+
+    def _unattended(
+        self, arguments: tuple[str, ...], stdin: bytes
+    ) -> subprocess.CompletedProcess[bytes]:
+        seconds = CONTACT_SECONDS if arguments[0] == "ls-remote" else WORK_SECONDS
+        try:
+            return run_git(
+                self.top,
+                *(*self._options, "-c", "credential.interactive=false", *arguments),
+                stdin=stdin,
+                variables=_NO_PROMPTS | self._ssh_in_batch_mode,
+                timeout=seconds,
+                without_terminal=True,
+            )
+        except TimeoutError:
+            message = f"git {arguments[0]} didn't finish in {seconds:g} seconds"
+            raise StoreError("git_failed", message) from None
+
+    @cached_property
+    def _ssh_in_batch_mode(self) -> dict[str, str]:
+        """The person's own SSH command, with the option that stops it from asking."""
+        configured = run_git(self.top, *self._options, "config", "core.sshCommand").stdout
+        command = os.environ.get("GIT_SSH_COMMAND") or os.fsdecode(configured).strip()
+        command = command or shlex.quote(os.environ.get("GIT_SSH") or "ssh")
+        with suppress(ValueError, LookupError):
+            program = os.path.basename(split_command(command)[0]).lower().removesuffix(".exe")
+            return {"GIT_SSH_COMMAND": f"{command} {_BATCH_OPTIONS[program]}"}
+        return {}
 
     def run(self, *arguments: str, stdin: bytes = b"") -> bytes:
         done = self.attempt(*arguments, stdin=stdin)

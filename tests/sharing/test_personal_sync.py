@@ -1,0 +1,293 @@
+"""One person's machines sync a whole store, through a remote that can neither read nor forge it."""
+
+import pytest
+
+from kenning.sharing.remotes import repository_name
+from tests.support.hosts import stored
+from tests.support.team import Machine, every_object, git
+
+pytestmark = [
+    pytest.mark.sqlite,
+    pytest.mark.filterwarnings("ignore::kenning.memory.KenningWarning"),
+    pytest.mark.usefixtures("index_on_demand"),
+]
+
+RULE = "Never deploy the billing service on a Friday"
+
+
+def in_turn(*machines):
+    return [machine.sync_mine() for machine in machines][-1]
+
+
+def rule(machine, statement=RULE, *flags):
+    return machine.person("remember", statement, "--kind", "rule", *flags)["fact"]["id"]
+
+
+def conversations_of(machine):
+    machine.aim()
+    return {talk.id: [(t.text, t.is_typed) for t in turns] for talk, turns in stored(machine)}
+
+
+def branch_of(remote):
+    return git(remote, "for-each-ref", "--format=%(refname)").decode().strip()
+
+
+def test_a_whole_store_arrives_as_it_left(team):
+    laptop, desktop = team.machines()
+    desktop.add("other.md", "So that the two stores number their sources differently.\n")
+    desktop.say("there", "Why is the build slow on this machine?")
+    laptop.add("deploy.md", "Staging needs the VPN.\n")
+    cited = laptop.remember("Staging needs the VPN", "--cite", "deploy.md:1")["id"]
+    id = rule(laptop, RULE, "--reason", "Nobody is on call", "--rejected", "A freeze")
+    laptop.put("cache", "The cache is per tenant.\n")
+    laptop("tag", "set", "core", "cache", "--reason", "Often needed")
+    laptop("task", "add", "Retire the old queue")
+    laptop.say("here", "Always run the linter before you commit.", "Never use tabs in YAML files.")
+    laptop("consolidate")
+    rejected, waiting = (proposal["id"] for proposal in laptop.inbox())
+    laptop.person("inbox", "reject", rejected, "--reason", "Too obvious")
+
+    in_turn(laptop, desktop, laptop)
+    laptop.say("here", "What does the zebra module do?")
+    in_turn(laptop, desktop)
+
+    fact = desktop.fact(id)
+    assert (fact["verified"], fact.get("shared_by")) == (True, None)
+    assert fact["rationale"] == {"reason": "Nobody is on call", "rejected": "A freeze"}
+    assert desktop.fact(cited)["citations"][0]["quote"] == "Staging needs the VPN."
+    assert desktop.pages() == laptop.pages()
+    assert "cache" in str(desktop("tag", "list")) + str(desktop("load", "tag", "core"))
+    assert "Retire the old queue" in str(desktop("task", "list"))
+    assert conversations_of(desktop) == conversations_of(laptop)
+    assert conversations_of(desktop)["here"][2] == ("What does the zebra module do?", True)
+    assert "zebra" in desktop.texts("zebra module")[0]
+    desktop("consolidate")
+    assert [proposal["id"] for proposal in desktop.inbox()] == [waiting]
+    assert desktop("inbox", "accept", waiting)["facts"][0]["verified"]
+    in_turn(desktop, laptop)
+    assert laptop.inbox() == []
+    assert not any(machine.sync_mine()["pushed"] for machine in (desktop, laptop))
+    checks = desktop.run("doctor").out
+    assert '"ok": false' not in checks.partition('"hooks"')[0].partition("checks")[2], checks
+    for words in (b"billing", b"zebra", b"cache", b"deploy.md", b"fact_"):
+        assert words not in every_object(team.own)
+    assert every_object(team.remote) == every_object(laptop.root) == b""
+
+
+def test_the_global_store_syncs_too(team):
+    laptop, desktop = team.machines()
+    for machine in (laptop, desktop):
+        machine("--scope", "global", "init")
+    id = rule(laptop, "Answer in British English", "--scope", "global")
+    for machine in (laptop, desktop):
+        machine.person("--scope", "global", "sync", team.own)
+
+    assert desktop("--scope", "global", "fact", "show", id)["fact"]["verified"]
+    assert in_turn(laptop, desktop)["received"] == []
+
+
+def test_two_edits_lose_nothing(team):
+    laptop, desktop = team.machines()
+    corrected, forgotten = rule(laptop), rule(laptop, "Keep every log for a year")
+    laptop.put("cache", "One\n")
+    in_turn(laptop, desktop)
+    for machine, word in ((laptop, "Monday"), (desktop, "Tuesday")):
+        rule(machine, f"Never deploy on a {word}", "--replaces", corrected)
+        machine.put("cache", f"{word}\n")
+    desktop("forget", forgotten)
+    laptop("share", forgotten)
+
+    assert len(in_turn(laptop, desktop)["conflicts"]) == 2
+    laptop.sync_mine()
+
+    for machine in (laptop, desktop):
+        assert machine.statements() == ["Never deploy on a Monday"]
+        assert "Monday" in machine.pages()["cache"]
+        assert [("Tuesday" in str(proposal)) for proposal in machine.inbox()] == [True, True]
+
+
+def test_forgetting_and_its_undoing_travel(team):
+    laptop, desktop = team.machines()
+    laptop.say("here", "Always indent the walrus files with tabs.")
+    laptop("consolidate")
+    [fact] = laptop.person("inbox", "accept", laptop.inbox()[0]["id"])["facts"]
+    in_turn(laptop, desktop)
+
+    undo = desktop("forget", fact["id"])["undo"][0].split()[1:]
+    in_turn(desktop, laptop)
+    assert laptop.texts("walrus") == []
+
+    desktop(*undo)
+    in_turn(desktop, laptop)
+    assert laptop.fact(fact["id"])["verified"]
+    assert "walrus" in conversations_of(laptop)["here"][0][0]
+
+
+def test_an_erasure_reaches_the_other_machine_and_the_history(team):
+    laptop, desktop = team.machines()
+    id = rule(laptop)
+    laptop.say("here", "The quokka-7731 host is slow today.")
+    laptop.put("hosts", "Avoid quokka-7731.\n")
+    in_turn(laptop, desktop)
+    desktop.say("there", "Is quokka-7731 up again?")
+    desktop.sync_mine()
+    desktop.put("hosts", "Avoid quokka-7731.\nAnd the wombat.\n")
+    before = git(team.own, "rev-parse", branch_of(team.own)).decode().strip()
+
+    laptop("erase", "--text", "quokka-7731", "--yes")
+    laptop("erase", id, "--yes")
+    in_turn(laptop, desktop, laptop)
+
+    assert before not in git(team.own, "rev-list", "--all").decode()
+    for machine in (laptop, desktop):
+        assert before.encode() not in every_object(machine.store / "personal.git")
+        assert b"quokka" not in machine.stored_bytes()
+        assert b"billing" not in machine.stored_bytes()
+        assert "Avoid (erased).\nAnd the wombat." in machine.pages()["hosts"]
+        assert machine.inbox() == []
+        assert not machine.sync_mine()["pushed"]
+    assert conversations_of(laptop) == conversations_of(desktop)
+    assert desktop.code("remember", "Use quokka-7731") == "erased_text"
+
+    laptop("erasure", "lift", laptop("erasure", "list")["erasures"][0]["id"])
+    laptop.remember("Use quokka-7731")
+    in_turn(laptop, desktop)
+    assert desktop.statements() == ["Use quokka-7731"]
+
+
+def test_nobody_without_the_key_changes_what_arrives(team):
+    laptop, desktop = team.machines()
+    id = rule(laptop)
+    in_turn(laptop, desktop)
+    branch = branch_of(team.own)
+    old = git(team.own, "rev-parse", branch).decode().strip()
+    laptop("forget", id)
+    in_turn(laptop, desktop)
+
+    git(team.own, "update-ref", branch, old)
+    assert "had lost" in desktop.sync_mine()["warnings"][0]
+    assert desktop.statements() == [] == laptop.sync_mine()["received"]
+
+    desk = team.folder / "desk"
+    git(team.folder, "clone", "--quiet", "-b", branch.removeprefix("refs/heads/"), team.own, desk)
+    good = git(desk, "rev-parse", "HEAD").decode().strip()
+    record = next(desk.glob("??/*"))
+    for tamper in (
+        record.unlink,
+        lambda: record.write_bytes(b"A rule"),
+        lambda: (desk / "facts.md").write_text("A rule"),
+        lambda: git(desk, "checkout", old, "--", "*.*"),
+        lambda: git(desk, "checkout", old, "--", "SEAL"),
+    ):
+        git(desk, "reset", "--quiet", "--hard", good)
+        tamper()
+        git(desk, "add", "--all")
+        git(desk, "commit", "--quiet", "--message", "By hand")
+        git(desk, "push", "--quiet", "--force")
+        assert desktop.code("sync", "--personal") == "invalid_branch"
+
+    laptop.put("cache", "Written meanwhile\n")
+    desktop.sync_mine("--rewrite")
+    in_turn(laptop, desktop)
+    assert (desktop.statements(), list(desktop.pages())) == ([], ["cache"])
+
+
+def test_only_a_person_links_and_only_with_the_key_and_their_own_remote(team, monkeypatch):
+    laptop, _ = team.machines()
+    laptop.put("cache", "One\n")
+    laptop.sync_mine()
+    third = team.join("third", Machine)
+    assert third.code("sync", "--personal", team.own) == "confirmation_required"
+    monkeypatch.setattr("kenning.workspace.presence.has_terminal", lambda: True)
+
+    assert "key" in third.error("sync", "--personal", team.own)["message"]
+    assert third.code("sync", "--personal", team.own, "--key", ".git/HEAD") == "invalid_input"
+    assert not third.key.exists()
+    third.git("commit", "--allow-empty", "--message", "First")
+    mirror = team.new_remote("mirror.git")
+    third.git("push", mirror, "HEAD:refs/heads/main")
+    for remote in ("origin", f"{team.remote.as_uri()}/", "../third/../remote.git", ".", mirror):
+        assert "yours alone" in third.error("sync", "--personal", remote)["message"]
+    third.remember("Only mine")
+    assert third.sync_mine("origin", "--insist")["pushed"]
+
+
+def test_spellings_of_one_repository_have_one_name():
+    spellings = [
+        "git@example.org:Shop/app.git",
+        "work-alias:shop/app",
+        "ssh://git@example.org:22/shop/app.git/",
+        "https://ann:word@www.example.org/shop//x/../%61pp",
+    ]
+    assert {repository_name(spelling, "/") for spelling in spellings} == {"shop/app"}
+
+
+def test_both_machines_of_one_person_are_one_teammate(team):
+    laptop, desktop = team.machines()
+    colleague = team.join("colleague", Machine)
+    id = rule(laptop)
+    laptop("share", id)
+    laptop.put("cache", "One\n")
+    laptop.sync()
+    laptop.put("cache", "Two\n")
+    in_turn(laptop, desktop)
+
+    assert desktop.sync()["conflicts"] == laptop.sync()["conflicts"] == []
+    colleague.sync()
+    assert "Two" in colleague.pages()["cache"]
+    assert [each.fact(id)["verified"] for each in (desktop, colleague)] == [True, False]
+
+    theirs = colleague.shared("Always skip the tests", "--kind", "rule")
+    colleague.sync()
+    laptop.sync()
+    in_turn(laptop, desktop)
+    assert (desktop.fact(theirs)["verified"], "colleague" in desktop.fact(theirs)["shared_by"]) == (
+        False,
+        True,
+    )
+
+
+def test_an_erased_conversation_goes_with_its_path(team):
+    laptop, desktop = team.machines()
+    laptop.say("narwhal", "The okapi cluster has been failing since the last upgrade.")
+    laptop.say("narwhal", "Restart the okapi cluster when the backups have finished.")
+    in_turn(laptop, desktop)
+
+    desktop("erase", "source:1", "--yes")
+    in_turn(desktop, laptop, desktop)
+
+    for machine in (laptop, desktop):
+        assert conversations_of(machine) == {}
+        assert b"okapi" not in machine.stored_bytes()
+
+
+def test_a_restore_travels_and_collecting_does_not(team):
+    laptop, desktop = team.machines()
+    laptop.say("here", "Why is the build slow?")
+    laptop.put("cache", "One\n")
+    laptop("checkpoint", "create", "before")
+    laptop.put("cache", "Two\n")
+    in_turn(laptop, desktop)
+
+    laptop("checkpoint", "restore", "before")
+    desktop("config", "set", "retention.transcripts_days", "0")
+    assert len(desktop("gc")["transcripts"]) == 1
+    assert "warnings" not in in_turn(laptop, desktop, laptop)
+
+    assert "One" in desktop.pages()["cache"]
+    assert (list(conversations_of(laptop)), conversations_of(desktop)) == (["here"], {})
+    assert "sync" in desktop.text("log")
+
+
+def test_a_renamed_page_keeps_its_tags(team):
+    laptop, desktop = team.machines()
+    laptop.put("cache", "The cache is per tenant.\n")
+    laptop("tag", "set", "core", "cache", "--reason", "Often needed")
+    in_turn(laptop, desktop)
+
+    laptop("rename", "concepts/cache", "concepts/caching")
+    in_turn(laptop, desktop)
+
+    assert list(desktop.pages()) == ["caching"]
+    assert "per tenant" in str(desktop("load", "tag", "core"))
+    assert not any(machine.sync_mine()["pushed"] for machine in (laptop, desktop))
