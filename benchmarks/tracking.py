@@ -34,7 +34,7 @@ from recorded import git
 from reporting import duration, ratios, table, times
 
 from kenning import KenningError, Memory
-from kenning.facts.citing import Citer
+from kenning.sources.citing import Citer
 from kenning.sources.freshness import FreshnessChecker
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace

@@ -133,8 +133,13 @@ def test_freshness_is_judged_against_the_clients_files(laptop, project, served):
     confirmed = laptop("fact", "confirm", fact["id"])["fact"]
     assert confirmed["citations"][0]["quote"] == "Connect to the tunnel first."
     assert laptop.recall("", "--file", guide)[0]["freshness"] == "current"
+    laptop.put("access", "Herons.", "--source", "guide.md:3")
+    guide.write_text("\n" + GUIDE.replace("the VPN", "the proxy"))
+    assert laptop("page", "confirm", "access")["citations"][0]["quote"].endswith("proxy first.")
+    fact = laptop.remember("Staging needs the proxy", "--replaces", fact["id"])
+    assert fact["citations"][0]["lines"] == [4, 4]
     guide.unlink()
-    assert judged()[0] == "missing"
+    assert laptop("fact", "show", fact["id"])["freshness"] == "missing"
     assert served("fact show", id=fact["id"])["freshness"] is None
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_args
 from kenning.commit.change import Change, change
 from kenning.markdown.keys import key_problem, portable
 from kenning.markdown.links import fold_key
+from kenning.markdown.source_entries import SourceEntry
 from kenning.mirrors.files import read_file
 from kenning.model.entities import (
     OWN_WIKI,
@@ -213,7 +214,7 @@ class LwcTranslation:
             provenance = {declaration["provenance"] for declaration in declared[slug]}
             heading = PageHeader(
                 *(row["title"], row["kind"] or "other", row["summary"]),
-                source_hashes=[source.content_hash for source in found if source],
+                sources=[SourceEntry(source.content_hash) for source in found if source],
                 provenance=[kind for kind in get_args(Declared) if kind in provenance],
             )
             content = (with_header("", heading, slug) + row["body"]).encode()

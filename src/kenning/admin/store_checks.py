@@ -119,7 +119,7 @@ def check_citations(workspace: Workspace) -> Iterator[Check]:
         detail = f"{count:,} checked against the stored sources"
         # A page's file may cite anything: it may have come from another machine.
         if unknown := sum(len(pages.unknown_citations(live, page.id)) for page in live.find(Page)):
-            detail += f"; `kenning lint` lists {unknown:,} in pages that lead to none"
+            detail += f"; {unknown:,} in pages lead to none, and `kenning lint` checks those"
     remedy = "Forget or replace such a fact, and reject such a proposal."
     yield verdict("citations", problems, detail, remedy)
 

@@ -81,6 +81,7 @@ def forget(workspace: Workspace, id: str) -> ForgetResult:
     for store in dict.fromkeys([owner, workspace]):
         with store.writing():
             redaction = redaction or redaction_of(store.live, find_fact(store.live, id))
+            redaction = _with_originals(store.live, redaction)
             if changes := list(forgetting(store.live, redaction, reached)):
                 entry = store.commit("forget", id, changes, waived=ENTRY_VALIDATORS)
                 undo.append(f"{store.location.program} undo {entry.id}")
@@ -94,6 +95,19 @@ def redaction_of(view: View, claim: Fact | Proposal) -> Redaction:
     """Build the redaction that hides a claim and the turns that it cites."""
     turns = filter(is_said, cited_passages(view, claim))
     return Redaction(claim.id, claim.statement, tuple(turns))
+
+
+def _with_originals(view: View, redaction: Redaction) -> Redaction:
+    """Add the turns behind the facts that this one corrected, which would else count again."""
+    passages = list(redaction.passages)
+    replaced = [fact for fact in view.find(Fact) if fact.replaced_by]
+    ids = [redaction.id]
+    for id in ids:
+        for original in replaced:
+            if original.replaced_by == id and original.id not in ids:
+                ids.append(original.id)
+                passages += redaction_of(view, original).passages
+    return redaction._replace(passages=tuple(dict.fromkeys(passages)))
 
 
 def cited_passages(view: View, claim: Fact | Proposal) -> list[Redacted]:

@@ -16,7 +16,7 @@ from typing import Any
 from kenning.commit.erasing import HistoryRewrite
 from kenning.erasure.store_history import Key, StoreHistory, key_of, text_hash
 from kenning.markdown.frontmatter import read_front_matter, set_fields
-from kenning.markdown.parsed_page import HASH_PREFIX
+from kenning.markdown.source_entries import HASH_PREFIX
 from kenning.model.conversation import read_turns
 from kenning.model.entities import (
     Citation,
@@ -43,6 +43,7 @@ from kenning.store.erasure_filter import ErasureFilter, cut_out, says_nothing
 from kenning.store.redactions import has_excerpt
 from kenning.text.encoding import decode, split_lines
 
+_LINES_DIGEST = re.compile(f"({HASH_PREFIX}([0-9a-f]{{64}}) [^:\\n]*:[0-9-]+)@[0-9a-f]{{16}}")
 _CITED_HASH = re.compile(f"(?<={HASH_PREFIX})[0-9a-f]{{64}}")
 #: The fields by which an entity belongs to another, and goes when that one does.
 _OWNERS = ("id", "target", "origin")
@@ -337,8 +338,13 @@ def _recited(content: bytes, hashes: dict[str, str | None]) -> bytes:
         HASH_PREFIX + cited for cited in _CITED_HASH.findall(text) if not hashes.get(cited, cited)
     }
     if gone:
-        kept = [name for name in read_front_matter(text).texts("sources") if name not in gone]
+        listed = read_front_matter(text).texts("sources")
+        kept = [name for name in listed if name.partition(" ")[0] not in gone]
         with suppress(InvalidError):
             text = set_fields(text, {"sources": kept or None}, "the page")
+    # The digest of cited lines would confirm a guess at what was erased from them.
+    text = _LINES_DIGEST.sub(
+        lambda match: match[0] if hashes.get(match[2], match[2]) == match[2] else match[1], text
+    )
     text = _CITED_HASH.sub(lambda match: hashes.get(match[0], match[0]) or ERASED, text)
     return content if text == file.text else file.encode(text)

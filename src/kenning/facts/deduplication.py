@@ -13,6 +13,7 @@ from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.chronology import Chronology, is_dated_ahead
 from kenning.facts.comparison import compare, keywords, rough_keywords, subject_of
 from kenning.facts.comparison.compare import claimed_words
+from kenning.facts.corrections import inherited_citations
 from kenning.facts.fact_lookup import distinct, superseded
 from kenning.facts.quoting import is_same_decision
 from kenning.facts.rewinds import Rewinds
@@ -23,6 +24,7 @@ from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot
 from kenning.operation.linked_operations import link_detail
 from kenning.operation.review_queue import new_decision
+from kenning.sources.citing import Citer
 from kenning.sources.intake import Intake
 from kenning.store import facts
 from kenning.store.redactions import unmasked_turns_of
@@ -131,6 +133,7 @@ class Deduplicator:
         self._indexes: dict[str, _StatementIndex[Fact]] = {}
         self._chronologies: dict[Workspace, Chronology] = {}
         self._copies: Intake | None = None
+        self._citer: Citer | None = None
         #: By a fact's id, the proposals that have just repeated it.
         self._repeats: dict[str, list[Proposal]] = defaultdict(list)
         self._ends_dispute = False
@@ -371,9 +374,16 @@ class Deduplicator:
             else:
                 self._facts(old_scope).put(_superseded(old, fact))
                 fact = fact._replace(replaces=old.id)
+                if self._store(scope) is self._store(old_scope) is self._workspace:
+                    fact = self._with_lines_of(old, fact)
         index.put(fact)
         self._proposals.put(proposal._replace(status="accepted", decided=decision, fact_id=fact.id))
         return fact
+
+    def _with_lines_of(self, replaced: Fact, correction: Fact) -> Fact:
+        self._citer = self._citer or Citer(self._workspace)
+        inherited = inherited_citations(self._workspace, replaced, correction, self._citer)
+        return correction._replace(citations=distinct(correction.citations, inherited))
 
     def _new_fact(self, proposal: Proposal, decision: Decision) -> Fact:
         valid_from = proposal.valid_from
@@ -421,7 +431,7 @@ class Deduplicator:
         has_proposals = self._ends_dispute or "_proposals" in vars(self)  # loaded on first use
         if has_proposals:
             self._mark_disputes()
-        ours = list(more)
+        ours = [*(self._citer.intake.changes if self._citer else ()), *more]
         theirs = list(self._copies.changes if self._copies else ())
         for scope, index in self._indexes.items():
             (ours if self._store(scope) is self._workspace else theirs).extend(index.changes())

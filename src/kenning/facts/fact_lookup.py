@@ -62,8 +62,3 @@ def superseded(fact: Fact, new_id: str, since: str | None, time: str) -> Fact:
     return fact._replace(
         status="superseded", replaced_by=new_id, valid_to=since, disputed_by=None, updated_at=time
     )
-
-
-def citation_lines(citation: Citation) -> list[str]:
-    quote = (citation.quote or "").split("\n")
-    return [f"  {citation.label}", *(f"    | {line}" for line in quote)]

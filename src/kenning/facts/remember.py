@@ -5,11 +5,10 @@ from typing import Annotated, NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.facts.authorship import is_typed_statement, sentence_stating
-from kenning.facts.citing import Citer
 from kenning.facts.comparison import compare, subject_of
+from kenning.facts.corrections import confirmed_citations, inherited_citations
 from kenning.facts.fact_lookup import (
     checked_statement,
-    citation_lines,
     current_fact,
     distinct,
     find_fact,
@@ -24,6 +23,7 @@ from kenning.facts.quoting import (
 )
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
+from kenning.model.citation import UNPLACED
 from kenning.model.entities import (
     Citation,
     Decision,
@@ -34,11 +34,11 @@ from kenning.model.entities import (
     Rationale,
     Source,
 )
-from kenning.model.errors import RefusedError
 from kenning.model.identity import new_id, now
 from kenning.model.limits import check_limit, check_not_blank
 from kenning.operation import CliOption, Words, operation
 from kenning.operation.review_queue import new_proposal, warn_of_unverified, warn_of_waiting
+from kenning.sources.citing import Citer, citation_lines
 from kenning.sources.freshness import Freshness, FreshnessChecker, worst
 from kenning.store import facts
 from kenning.store.redactions import recallable_hits
@@ -200,7 +200,7 @@ def remember(
         rejected: The alternative that was turned down.
         quote: The user's exact words, even "yes, do that". They are checked, and cited.
         cite: Lines that show it to be true, PATH::NAME, or a turn's handle. Recall checks them.
-        replaces: A fact that this one corrects. That fact is no longer recalled.
+        replaces: A fact to correct or, if the words are the same, confirm. Its lines are renewed.
         kind: A word for what it is, such as rule, decision or preference.
         provenance: Where it comes from. By default that is source-grounded if it cites anything,
             user-provided from a person, and otherwise agent-observed.
@@ -215,9 +215,14 @@ def remember(
     check_not_blank("kind", kind)
     rationale = _rationale(workspace, reason, rejected, quote)
     view = workspace.view
+    replaced = current_fact(view, replaces) if replaces is not None else None
+    is_repeat = (
+        replaced and replaced.statement == statement and kind in (_DEFAULT_KIND, replaced.kind)
+    )
+    if replaced and is_repeat and not (rationale or provenance or subject or valid_from or expires):
+        return _confirm(workspace, replaced, cite)
     citer = Citer(workspace)
     citations = [citation for reference in cite for citation in citer.cite(reference)]
-    replaced = current_fact(view, replaces) if replaces is not None else None
     is_person = workspace.caller.actor == "person"
     unsourced: Provenance = "user-provided" if is_person else "agent-observed"
     time = now()
@@ -255,6 +260,9 @@ def remember(
     if unchecked:
         fact = with_quote_cited(view, fact, _where_quoted(workspace, unchecked))
         known = known or _drawn_from_same_words(view, fact)
+    if replaced:
+        inherited = inherited_citations(workspace, replaced, fact, citer)
+        fact = fact._replace(citations=distinct(fact.citations, inherited))
     if known == replaced:
         known = None
     adds_nothing = known and not (citations or replaced or rationale)
@@ -371,14 +379,17 @@ def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> Fac
         id: The fact's id.
         cite: New evidence in place of the old, for when the old lines are gone.
     """
-    fact = current_fact(workspace.view, id)
+    return _confirm(workspace, current_fact(workspace.view, id), cite)
+
+
+def _confirm(workspace: Workspace, fact: Fact, cite: Sequence[str]) -> FactResult:
     citer = Citer(workspace)
-    if cite:
-        citations = [citation for reference in cite for citation in citer.cite(reference)]
-    else:
-        checker = FreshnessChecker(workspace.view, workspace.location)
-        _check_teammates_quotes(workspace.view, fact, checker)
-        citations = [new for old in fact.citations for new in _renewed(old, checker, citer)]
+    citations = [citation for reference in cite for citation in citer.cite(reference)]
+    if not cite:
+        citations = list(confirmed_citations(workspace, fact, citer))
+    elif all(citation.turn_id is None for citation in citations):
+        # Forgetting the fact must still reach the turns that it was drawn from.
+        citations += [old for old in fact.citations if old.turn_id not in (None, UNPLACED)]
     confirmed = fact._replace(
         citations=distinct(citations),
         verified=fact.verified or workspace.caller.actor == "person",
@@ -423,31 +434,6 @@ def _joined(old: Rationale | None, new: Rationale | None) -> Rationale | None:
     if not (old and new):
         return old or new
     return Rationale(*(later or earlier for earlier, later in zip(old, new, strict=True)))
-
-
-def _check_teammates_quotes(view: View, fact: Fact, checker: FreshnessChecker) -> None:
-    """Refuse to renew a teammate's false quote, which could cite, and so share, any local lines."""
-    for citation in fact.citations:
-        source = view.get(Source, citation.source_id)
-        if source and source.shared_by and checker.check(citation).freshness == "changed":
-            raise RefusedError(
-                "evidence_missing",
-                f"{citation.place} doesn't say what {source.shared_by} quoted from it",
-                hint="Read the file, and give the lines with --cite.",
-            )
-
-
-def _renewed(citation: Citation, checker: FreshnessChecker, citer: Citer) -> list[Citation]:
-    if citation.turn_id is not None:
-        return [citation]
-    place = checker.place_today(citation)
-    if place is None:
-        raise RefusedError(
-            "evidence_missing",
-            f"{citation.place} is gone, so there are no lines to cite",
-            hint="Give new evidence with --cite, or correct the fact with `remember --replaces`.",
-        )
-    return citer.cite_lines(*place)
 
 
 def _commit(

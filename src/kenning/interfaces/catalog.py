@@ -97,8 +97,9 @@ GROUPS: dict[str, dict[str, CatalogCommand | ProtocolCommand]] = {
         ),
         "page": CatalogCommand(
             _tools("pages.put", "put"),
+            _tools("pages.page_citing", "confirm"),
             _tools("pages.page_commands", "show", "list", "links", "remove"),
-            about="Write a page with `page put`; show, list and remove pages.",
+            about="Write a page with `page put`; confirm, show, list and remove pages.",
         ),
         "status": CatalogCommand(
             _tools("admin.status"), about="Say where the store is and what it holds."

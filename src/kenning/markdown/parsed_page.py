@@ -8,13 +8,11 @@ from kenning.markdown.blocks import Block, parse_blocks
 from kenning.markdown.frontmatter import FrontMatter, read_front_matter
 from kenning.markdown.links import Link
 from kenning.markdown.parser import headings
+from kenning.markdown.source_entries import HASH_PREFIX, read_entry
 from kenning.markdown.yaml_values import YamlProblem
 from kenning.model.entities import Declared
 from kenning.model.errors import InvalidError
 from kenning.model.records import NamedTuple
-
-#: Page files leave the machine, so they cite a source by its hash and not by its local number.
-HASH_PREFIX = "sha256:"
 
 CITATION = re.compile(HASH_PREFIX + "([0-9a-f]{64})")
 _PROVENANCES = get_args(Declared)
@@ -42,14 +40,14 @@ def parse_page(text: str, parse: Callable[[str, int], Block] = parse_blocks) -> 
         document, problem = parse_blocks(""), YamlProblem(1, 1, error.message)
     first = next((block for block in document.children if not is_comment(block)), None)
     heading = first.plain if first and first.type == "header" else None
-    citations = (CITATION.fullmatch(entry) for entry in front.texts("sources"))
+    citations = map(read_entry, front.texts("sources"))
     declared = front.texts("provenance")
     return ParsedPage(
         front=front,
         title=front.text("title") or heading or None,
         heading=heading or None,
         provenance=tuple(name for name in _PROVENANCES if name in declared),
-        source_hashes=tuple(dict.fromkeys(match[1] for match in citations if match)),
+        source_hashes=tuple(dict.fromkeys(entry.content_hash for entry in citations if entry)),
         aliases=front.texts("aliases") + front.texts("alias"),
         links=tuple(link for _, link in _links(document)),
         problem=problem,

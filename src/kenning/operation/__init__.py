@@ -91,6 +91,8 @@ if TYPE_CHECKING:
         effect: Effect
         #: The parameters that make a reading operation write. Roles and MCP tools can't use them.
         writes_with: Sequence[str]
+        #: The parameters with which it runs even where there is no store.
+        storeless_with: Sequence[str]
         #: A window's role may run it. It must read documents only through `workspace.view`, which
         #: is then narrowed to the role's grants.
         for_roles: bool
@@ -135,6 +137,7 @@ class Operation(Generic[Parameters, Result]):
         usual_effect: Effect = "reads" if mode in ("read", "multi-store") else "changes"
         self.effect = traits.get("effect", usual_effect)
         self.writes_with = traits.get("writes_with", ())
+        self.storeless_with = traits.get("storeless_with", ())
         self.for_roles = traits.get("for_roles", False)
         self.bypasses_review = traits.get("bypasses_review", False)
         self.masks_itself = traits.get("masks_itself", False)
@@ -202,6 +205,9 @@ class Operation(Generic[Parameters, Result]):
                 writes = any(arguments[name] for name in self.writes_with)
                 restrict_to_role(workspace, self.name, is_allowed=self.for_roles and not writes)
             if self.mode in ("setup", "multi-store"):
+                return self._call(workspace, arguments)
+            is_storeless = any(arguments[name] is not None for name in self.storeless_with)
+            if is_storeless and not workspace.location.exists:
                 return self._call(workspace, arguments)
             if self.adopts and not workspace.location.exists:
                 from kenning.workspace.creation import adopt_iwe_workspace

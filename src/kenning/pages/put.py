@@ -6,17 +6,18 @@ from typing import Annotated, get_args
 from kenning.commit.change import change
 from kenning.commit.validators import Validator
 from kenning.markdown.frontmatter import Setting, read_front_matter, set_fields
-from kenning.markdown.parsed_page import HASH_PREFIX, parse_page
-from kenning.model.entities import OWN_WIKI, Declared, Page
+from kenning.markdown.parsed_page import parse_page
+from kenning.markdown.source_entries import HASH_PREFIX, SourceEntry, entry_texts
+from kenning.model.entities import OWN_WIKI, Citation, Declared, Page
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank
 from kenning.model.records import NamedTuple
 from kenning.operation import CliOption, operation
 from kenning.pages.lost_updates import check_version, guard_unseen_changes
+from kenning.pages.page_citing import PageCiter, Sources, page_confirm, warn_of_dropped
 from kenning.pages.page_lookup import FullPage, full_page, page_named
 from kenning.pages.rewrites import IfVersion, page_with
 from kenning.pages.write_warnings import warning_about
-from kenning.sources.source_lookup import SourceId, sources_cited_as
 from kenning.store import pages
 from kenning.store.view import View
 from kenning.text.encoding import Decoded, decode
@@ -42,6 +43,8 @@ class PagePutResult(NamedTuple):
     graph: GraphState
     #: The draft that it is staged in.
     changeset: str | None = None
+    #: What it now cites, if it was confirmed.
+    citations: list[Citation] | None = None
 
 
 class PageHeader(NamedTuple):
@@ -50,7 +53,7 @@ class PageHeader(NamedTuple):
     title: str | None = None
     kind: str | None = None
     summary: str | None = None
-    source_hashes: Sequence[str] = ()
+    sources: Sequence[SourceEntry] = ()
     provenance: Sequence[str] = ()
 
 
@@ -65,13 +68,14 @@ def page_put(
     workspace: Workspace,
     slug: str,
     *,
-    body: Annotated[str, CliOption("--file", from_file=True)],
+    body: Annotated[str | None, CliOption("--file", from_file=True)] = None,
     title: str | None = None,
     kind: str | None = None,
     summary: str | None = None,
-    sources: Annotated[Sequence[SourceId], CliOption("--source", "ID")] = (),
+    sources: Sources = (),
     provenance: Sequence[Declared] = (),
     if_version: IfVersion = None,
+    confirm: bool = False,
     acknowledge_sensitive_source: bool = False,
 ) -> PagePutResult:
     """Create a page, or replace its body, citations and provenance.
@@ -86,25 +90,37 @@ def page_put(
         kind: What it is, which decides its folder: concept (the default), entity, source, query,
             comparison, synthesis, or a word of your own.
         summary: One sentence for indexes.
-        sources: A source that it rests on, by number, by hash, or by the handle that recall gave.
+        sources: What it rests on: PATH:FIRST-LAST, PATH::NAME, or a handle, number or hash.
         provenance: Where knowledge without a source comes from.
         if_version: Write only if the page still has this version, from `page show` or `retrieve`.
+        confirm: Give no body: the page still holds, so cite its lines as they are today.
         acknowledge_sensitive_source: Write although the text looks as if it holds a secret.
     """
     view = workspace.view
+    if confirm:
+        if provenance or (body, title, kind, summary) != (None,) * 4:
+            raise InvalidError(
+                "invalid_input", "a page that is confirmed keeps its text and fields"
+            )
+        page_now = page_confirm.function(workspace, slug, sources=sources, if_version=if_version)
+        state = graph_state(workspace)
+        return PagePutResult(
+            page_now.page, False, state, workspace.caller.changeset, page_now.citations
+        )
+    if body is None:
+        raise InvalidError("invalid_input", "the page needs a body", hint="Give it with --file.")
     for name, text in (("the body", body), ("title", title), ("kind", kind)):
         if text is not None:
             check_not_blank(name, text)
     old = page_named(view, slug)
     check_version(slug, old, if_version)
-    scope = workspace.location.scope
-    named = (source for name in sources for source in sources_cited_as(view, scope, name))
-    hashes = [source.content_hash for source in named]
+    citing = PageCiter(workspace)
     declared = [name for name in get_args(Declared) if name in provenance]
-    header = PageHeader(title, kind, summary, hashes, declared)
+    header = PageHeader(title, kind, summary, citing.entries(sources), declared)
     content, kind = _compose(view, old, body, header)
     page = page_with(view, old, _key(view, slug, old, kind), content)
-    cited = pages.cited_sources(view, old.id) if old else []
+    cited = citing.checked(old) if old else []
+    snapshots = citing.citer.intake.changes
     if page != old:
         if old and if_version is None:
             guard_unseen_changes(workspace, old, content)
@@ -112,7 +128,11 @@ def page_put(
         waived: list[Validator] = ["secrets"] if acknowledge_sensitive_source else []
         with warning_about(workspace, changes):
             workspace.commit(
-                "page_put", slug, changes, detail={"created": old is None}, waived=waived
+                "page_put",
+                slug,
+                snapshots + changes,
+                detail={"created": old is None},
+                waived=waived,
             )
     if old is None and not _is_linkable(slug):
         workspace.warnings.append(
@@ -120,11 +140,8 @@ def page_put(
             " would serve better"
         )
     written = full_page(view, page.id)._replace(body=None)
-    if cited and not written.source_ids and not provenance:
-        numbers = ", ".join(str(source.id) for source in cited)
-        workspace.warnings.append(
-            f"the page now cites nothing. To keep its sources, put it again with them: {numbers}"
-        )
+    if cited:
+        warn_of_dropped(workspace, citing.checker, cited, citing.checked(page))
     return PagePutResult(written, old is None, graph_state(workspace), workspace.caller.changeset)
 
 
@@ -160,9 +177,8 @@ def with_header(text: str, header: PageHeader, name: str) -> str:
         settings["summary"] = header.summary or None
     if header.provenance:
         settings["provenance"] = header.provenance
-    if header.source_hashes:
-        cited = [HASH_PREFIX + digest for digest in sorted(set(header.source_hashes))]
-        settings["sources"] = [*_user_sources(text), *cited]
+    if header.sources:
+        settings["sources"] = [*_user_sources(text), *entry_texts(header.sources)]
     return set_fields(text, settings, name)
 
 
@@ -170,7 +186,7 @@ def _without_evidence(text: str, header: PageHeader, name: str) -> str:
     """Drop the citations and provenance, which were claims about the old body."""
     settings: dict[str, Setting] = {} if header.provenance else {"provenance": None}
     kept = _user_sources(text)
-    if not header.source_hashes and kept != read_front_matter(text).texts("sources"):
+    if not header.sources and kept != read_front_matter(text).texts("sources"):
         settings["sources"] = kept or None
     return set_fields(text, settings, name)
 

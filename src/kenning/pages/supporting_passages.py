@@ -1,4 +1,4 @@
-"""Find the passage that best supports a claim, since a page cites only whole sources."""
+"""Find the passage that best supports a claim, among the sources that a page cites."""
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache

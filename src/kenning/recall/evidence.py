@@ -12,12 +12,14 @@ from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Page, Proposal, Source
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.operation import operation
+from kenning.pages.page_evidence import PageCitation, check_entries, entries_of
 from kenning.pages.page_lookup import find_page
 from kenning.pages.supporting_passages import claims_in, closest_quote
 from kenning.recall.items import HowOutdated
 from kenning.recall.labels import outdated_mark, render_present
 from kenning.recall.replaced import OutdatedTurns
-from kenning.sources.freshness import Freshness, FreshnessChecker
+from kenning.sources.freshness import Freshness
+from kenning.sources.recovery import RecoveringChecker
 from kenning.sources.source_lookup import find_source, text_of
 from kenning.store import pages
 from kenning.store.commits import marks_in
@@ -97,7 +99,7 @@ def evidence(
 ) -> EvidenceResult:
     """Show the lines or turns that something rests on, with those around them.
 
-    A page cites whole sources, so of each it gets the lines closest to one of its paragraphs.
+    Of a source that a page cites whole, it gets the lines closest to one of its paragraphs.
 
     Args:
         type: What it is.
@@ -124,13 +126,13 @@ class ExhibitBuilder(NamedTuple):
     """Reads sources as lines that may be shown, for `evidence` and for `read`."""
 
     view: View
-    checker: FreshnessChecker
+    checker: RecoveringChecker
     outdated_turns: OutdatedTurns
     context: int
 
     @classmethod
     def of(cls, store: Workspace, context: int = 0) -> "ExhibitBuilder":
-        checker = FreshnessChecker(store.view, store.location)
+        checker = RecoveringChecker(store.view, store.location)
         return cls(store.view, checker, OutdatedTurns.of(store), context)
 
     def of_citation(self, citation: Citation) -> Exhibit:
@@ -143,11 +145,22 @@ class ExhibitBuilder(NamedTuple):
         claims = []
         with suppress(InvalidError):  # it is nested too deeply to read, which lint reports
             claims = claims_in(body_blocks(decode(shown_content(self.view, page)).text))
-        exhibits = []
-        for source in pages.cited_sources(self.view, page.id):
+        entries = entries_of(pages.describe(self.view, page.id))
+        cited = check_entries(self.view, self.checker, entries)
+        return [self._of_page_citation(citation, claims) for citation in cited if citation.check]
+
+    def _of_page_citation(self, citation: PageCitation, claims: list[str]) -> Exhibit:
+        source, cited = citation.source, citation.cited
+        if source and not citation.entry.lines:
             closest = closest_quote(self.view, [source], claims)
-            exhibits.append(self.of_source(source, closest.lines if closest else (0, 0)))
-        return exhibits
+            exhibit = self.of_source(source, closest.lines if closest else (0, 0))
+            return exhibit._replace(freshness=citation.freshness)
+        exhibit = Exhibit(
+            citation.shown, citation.freshness, self.lines_of(source) if source else []
+        )
+        if cited is None:
+            return exhibit
+        return self._around(exhibit, cited)._replace(now=self.checker.present_text(cited))
 
     def of_source(self, source: Source, marked: tuple[int, int]) -> Exhibit:
         lines = self.lines_of(source)

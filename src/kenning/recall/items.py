@@ -3,6 +3,8 @@
 import heapq
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from kenning.mirrors.index.index_schema import Excerpt, Shape, position_of
 from kenning.mirrors.index.searcher import Hit, Searcher
@@ -19,9 +21,12 @@ from kenning.recall.reasons import Reason, reasons_for
 from kenning.sources.freshness import CheckedCitation, Freshness, FreshnessChecker, worst
 from kenning.store.attachments import Judgment
 from kenning.store.redactions import recallable_hits
-from kenning.text.encoding import decode, split_lines
 from kenning.text.printable import one_line
 from kenning.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from kenning.pages.page_evidence import PageCitation
+    from kenning.sources.recovery import RecoveringChecker
 
 #: What is left of an item's score once its evidence no longer stands.
 STALE = {"changed": 0.5, "missing": 0.4}
@@ -237,7 +242,13 @@ class _Builder:
         self._view = workspace.view
         self._checker = FreshnessChecker(workspace.view, workspace.location)
         self._passages = FreshnessChecker(workspace.view, workspace.location, of_passages=True)
-        self._page_evidence: dict[str, list[CheckedCitation]] = {}
+        self._page_evidence: dict[str, list[PageCitation]] = {}
+
+    @cached_property
+    def _recovering(self) -> "RecoveringChecker":
+        from kenning.sources.recovery import RecoveringChecker
+
+        return RecoveringChecker(self._view, self._workspace.location)
 
     def build(self, candidate: Candidate, excerpt: Excerpt) -> Item:
         scope = self._workspace.location.scope
@@ -281,26 +292,32 @@ class _Builder:
         )
 
     def _page(self, item: Item, page: Page, excerpt: Excerpt) -> Item:
+        from kenning.pages.page_evidence import check_entries, entries_of
         from kenning.store import pages, shares
 
         described = pages.describe(self._view, page.id)
         if page.id not in self._page_evidence:
-            cited = pages.cited_sources(self._view, page.id)
-            self._page_evidence[page.id] = [self._check_whole(source) for source in cited]
-        checks = self._page_evidence[page.id]
+            entries = entries_of(described)
+            self._page_evidence[page.id] = check_entries(self._view, self._recovering, entries)
+        cited = self._page_evidence[page.id]
+        checks = [citation.check for citation in cited if citation.check]
+        freshness = worst(checks)
         file = os.path.normpath(self._workspace.folder.path_of(page.key))
         provenance = ", ".join(described.provenance)
         if "user-provided" in described.provenance:
             provenance += ", unverified"  # any file can say that of itself
+        if any(citation.is_unchecked for citation in cited):
+            provenance += ", evidence not checked"
+            freshness = freshness if freshness in STALE else None
         own = Citation(0, self._workspace.location.tracked(file), excerpt[1:3])
         return item._replace(
             type="page",
             id=described.slug,
             title=described.title,
             date=page.updated_at,
-            citations=tuple(check.citation for check in checks),
-            freshness=worst(checks),
-            now=self._checker.present_texts(checks),
+            citations=tuple(citation.shown for citation in cited if citation.check),
+            freshness=freshness,
+            now=self._recovering.present_texts(checks),
             author=_author(provenance, shares.teammate_of(self._view, page)),
             place=own.place,
             handle=page_handle(item.scope, described.slug, excerpt.first_line),
@@ -334,14 +351,6 @@ class _Builder:
         if excerpt.role == "commit":
             return branches.of_commit(excerpt.turn_id, excerpt.said_at)
         return branches.of_stored_turn(source, excerpt.turn_number)
-
-    def _check_whole(self, source: Source) -> CheckedCitation:
-        """Check the freshness of a whole source, which is what a page cites."""
-        text = decode(self._view.content(source.content_hash)).text
-        citation = Citation(source.id, source.origin, (1, len(split_lines(text))))
-        if source.format == "conversation":
-            return CheckedCitation(citation, None)
-        return self._checker.check_where_held(citation)
 
 
 def _author(said: str | None, teammate: str | None) -> str | None:

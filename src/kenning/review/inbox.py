@@ -10,7 +10,7 @@ from kenning.commit.drafts import diff_of
 from kenning.commit.path import conflicts
 from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.deduplication import Deduplicator
-from kenning.facts.fact_lookup import checked_statement, citation_lines
+from kenning.facts.fact_lookup import checked_statement
 from kenning.model.entities import Fact, Page, Plan, Proposal, ProposalStatus
 from kenning.model.errors import (
     ConflictError,
@@ -26,6 +26,7 @@ from kenning.operation.review_queue import new_decision, warn_of_unverified
 from kenning.review.grounding import is_ungrounded, why_ungrounded, with_grounding
 from kenning.review.inbox_items import by_worth, companions_of, grouped
 from kenning.review.plans import WORDED, carry_out, rewrites_of
+from kenning.sources.citing import citation_lines
 from kenning.store import facts, log, pages
 from kenning.store.view import View
 from kenning.text.dates import read_moment

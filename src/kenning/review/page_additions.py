@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from kenning.markdown.blocks import Block
 from kenning.markdown.editing import Editor, add_to_section
 from kenning.markdown.frontmatter import read_front_matter, set_fields
-from kenning.markdown.parsed_page import HASH_PREFIX, body_blocks
+from kenning.markdown.parsed_page import body_blocks
+from kenning.markdown.source_entries import HASH_PREFIX
 from kenning.pages.page_set import PageSet, blocks_of
 from kenning.pages.query.updates import edited_text
 from kenning.pages.refactor.linking import Linker, escaped

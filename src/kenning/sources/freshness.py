@@ -86,6 +86,18 @@ class FreshnessChecker:
             self._sources[id] = self._view.get(Source, id)
         return self._sources[id]
 
+    def content(self, source: Source) -> bytes:
+        return self._view.content(source.content_hash)
+
+    def lines_of(self, source_id: int) -> list[str]:
+        source = self.source(source_id)
+        return self._lines_of(source) if source else []
+
+    def is_tracked(self, path: str) -> bool:
+        """Whether Git tracks a file, so that whoever has the repository has it too."""
+        listed = self._tracker.tree.git("ls-files", "-z", "--", path)
+        return listed == path.encode(errors="replace") + b"\0"
+
     def check(self, citation: Citation) -> CheckedCitation:
         """Check a citation, following its lines through renames, moves and changes of layout."""
         if citation.turn_id is not None:
@@ -139,7 +151,7 @@ class FreshnessChecker:
         """Name the page, slide, sheet, section or cell of a document that some lines are in."""
         if not is_document(path):
             return None
-        content = self._view.content(file.content_hash) if isinstance(file, Source) else file
+        content = self.content(file) if isinstance(file, Source) else file
         if content not in self._parts:
             self._parts[content] = parts_of(content.decode(errors="replace"))
         return describe_lines(self._parts[content], lines)
@@ -197,7 +209,7 @@ class FreshnessChecker:
         if is_unconverted(source, path):
             return self._follow_notebook(source, path, lines)
         kind = "quote" if source.shared_by and source.is_retired else self._kind
-        return self._tracker.follow(path, lines, stored, lambda: self._view.content(stored), kind)
+        return self._tracker.follow(path, lines, stored, lambda: self.content(source), kind)
 
     def _follow_notebook(self, source: Source, path: str, lines: tuple[int, int]) -> Trail:
         """Follow lines of a notebook's JSON into its text, where they have other numbers."""
@@ -221,11 +233,6 @@ class FreshnessChecker:
         from kenning.sources.tracking.excerpts import Excerpter
 
         return Excerpter(self._location, self._tracker, self._live)
-
-    def place_today(self, citation: Citation) -> tuple[str, tuple[int, int]] | None:
-        """The path and lines that the cited ones have become, edited or not."""
-        trail = self._trail(citation) if citation.turn_id is None else None
-        return (trail.path, trail.lines) if trail and trail.path and trail.lines else None
 
     def compare(self, source: Source, path: str) -> Freshness | None:
         """Whether the file at `path` still has exactly the source's content."""
@@ -257,7 +264,7 @@ class FreshnessChecker:
 
     def _is_same(self, live: bytes, source: Source) -> bool:
         """Compare bytes, which is quicker than hashing and avoids importing `hashlib`."""
-        return len(live) == source.bytes and live == self._view.content(source.content_hash)
+        return len(live) == source.bytes and live == self.content(source)
 
     def _live(self, path: str) -> bytes | None:
         remote_caller = self._location.remote_caller
@@ -287,7 +294,7 @@ class FreshnessChecker:
 
     def _lines_of(self, file: Source | bytes) -> list[str]:
         if file not in self._lines:
-            content = self._view.content(file.content_hash) if isinstance(file, Source) else file
+            content = self.content(file) if isinstance(file, Source) else file
             try:
                 self._lines[file] = split_lines(decode(content).text)
             except InvalidError:

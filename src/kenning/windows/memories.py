@@ -4,7 +4,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from kenning.commit.change import change
-from kenning.facts.citing import Citer
 from kenning.facts.deduplication import Deduplicator, Outcome
 from kenning.facts.fact_lookup import checked_statement
 from kenning.model.conversation import Turn, write_turns
@@ -17,6 +16,7 @@ from kenning.operation.review_queue import new_proposal
 from kenning.pages.page_lookup import find_page
 from kenning.recall.items import STALE, Item
 from kenning.recall.recall import recall
+from kenning.sources.citing import Citer
 from kenning.windows import region_entries as entries
 from kenning.windows.access import way_to_write
 from kenning.windows.acts import Act, acting, check_positive, observing

@@ -1,7 +1,7 @@
 """Carry out an operation on a server or, if it reads this machine's files, here."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from kenning.interfaces.client.remote import RemoteStore
@@ -14,7 +14,7 @@ from kenning.interfaces.http.served_operations import (
 from kenning.interfaces.json_requests import name_of
 from kenning.model.citation import parse_source_handle
 from kenning.model.codec import plain, typed
-from kenning.model.errors import io_error
+from kenning.model.errors import InvalidError, RefusedError, io_error
 from kenning.operation import Operation
 
 
@@ -72,18 +72,49 @@ def _call_there(
     for parameter in stated:
         if parameter.cli.cites:
             references = arguments[parameter.name]
-            body[name_of(parameter)] = [_cited(remote, place, files) for place in references]
-    if operation.name == "fact confirm" and not arguments["cite"]:
-        fact = remote.read(route_of("fact show"), {"id": arguments["id"]}).result["fact"]
-        cited = (citation["path"] for citation in fact["citations"] if "turn_id" not in citation)
+            body[name_of(parameter)] = [
+                _cited(remote, place, files)
+                if parameter.name == "cite" or _is_here(remote, place)
+                else place
+                for place in references
+            ]
+    if cited := list(_renewed_paths(remote, operation.name, arguments)):
         moved_to = [verdict.path for verdict in remote.verdicts if verdict.path]
-        files = _still_here(remote, [*cited, *moved_to])
+        files = _still_here(remote, [*cited, *moved_to]) | files
     return remote.write(route, body, files, is_repeatable=is_repeatable(operation)).result
+
+
+def _renewed_paths(remote: RemoteStore, name: str, arguments: dict[str, Any]) -> Iterator[str]:
+    """The files whose citations a command renews, so that it needs them as they are today."""
+
+    def ask(command: str, **body: str) -> Any:
+        return remote.read(route_of(command), body).result
+
+    ids, cited = [], []
+    if name in ("fact confirm", "remember") and not arguments["cite"]:
+        ids = list(filter(None, [arguments.get("id") or arguments.get("replaces")]))
+    elif name == "inbox accept":
+        shown = (ask("inbox show", id=id)["proposal"] for id in arguments["ids"])
+        ids = [id for proposal in shown for id in proposal["conflicts_with"]]
+    elif name == "page confirm" or (name == "page put" and arguments["confirm"]):
+        exhibits = ask("evidence", type="page", identifier=arguments["slug"])["exhibits"]
+        cited = [exhibit["citation"] for exhibit in exhibits if exhibit.get("freshness")]
+    cited += [old for id in ids for old in ask("fact show", id=id)["fact"]["citations"]]
+    return (citation["path"] for citation in cited if "turn_id" not in citation)
+
+
+def _is_here(remote: RemoteStore, source: str | int) -> bool:
+    """Whether a page's source names a file on this machine, and not just one that is stored."""
+    from kenning.sources.citing import REFERENCE
+
+    match = REFERENCE.fullmatch(str(source))
+    is_path = match is not None and not str(source).isdecimal()
+    return bool(match and is_path and os.path.isfile(remote.workspace.path(match["path"])))
 
 
 def _cited(remote: RemoteStore, reference: str, files: dict[str, bytes]) -> str:
     """Upload a cited transcript, or add a cited document to `files`. Return its full path."""
-    from kenning.facts.citing import REFERENCE, cited_path
+    from kenning.sources.citing import REFERENCE, cited_path
     from kenning.sources.reading import snapshots_of_one
 
     match = REFERENCE.fullmatch(reference)
@@ -105,9 +136,11 @@ def _still_here(remote: RemoteStore, paths: Iterable[str]) -> dict[str, bytes]:
     from kenning.sources.documents.conversion import read_as_text
     from kenning.sources.snapshot import file_snapshot
 
-    places = {path: own_file(remote.location, path) for path in paths}
-    return {
-        path: file_snapshot(path, read_as_text(on_disk, path), on_disk).content
-        for path, on_disk in places.items()
-        if on_disk and os.path.isfile(on_disk)
-    }
+    files = {}
+    for path in paths:
+        if (on_disk := own_file(remote.location, path)) and os.path.isfile(on_disk):
+            try:
+                files[path] = file_snapshot(path, read_as_text(on_disk, path), on_disk).content
+            except (InvalidError, RefusedError) as error:
+                remote.workspace.warn(f"it can't be cited again: {error.message}")
+    return files

@@ -25,7 +25,7 @@ _EVERYDAY = {
     "forget": "id",
     "add": "paths",
     "query": "operation document dry_run",
-    "page put": "slug body title kind summary sources provenance if_version",
+    "page put": "slug body title kind summary sources provenance if_version confirm",
     "inbox list": "limit",
     "inbox review": "",
     "undo": "",

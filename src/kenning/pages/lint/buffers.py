@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from kenning.markdown.links import Link
 from kenning.markdown.parsed_page import ParsedPage, merge_conflict_line
+from kenning.markdown.source_entries import SourceEntry, read_entries
 from kenning.model.entities import OWN_WIKI, Source
 from kenning.pages.graph.relations import node_name
-from kenning.pages.lint.citations import contradictions, staleness
+from kenning.pages.lint.citations import contradictions, stale_citations
 from kenning.pages.lint.located import LocatedIssue, line_start, text_issues
 from kenning.pages.lint.structure import PageStatus, page_warnings
 from kenning.pages.page_set import PageSet
 from kenning.pages.unsaved import UnsavedPageSet
-from kenning.sources.freshness import FreshnessChecker
+from kenning.sources.recovery import RecoveringChecker
 from kenning.store import pages
 from kenning.text.secrets import live_secrets
 
@@ -49,13 +50,15 @@ def issues_of(page_set: UnsavedPageSet, key: str) -> Iterator[LocatedIssue]:
 
 def _evidence_issues(page_set: PageSet, text: str, page: ParsedPage) -> Iterator[LocatedIssue]:
     view = page_set.view
-    checker = FreshnessChecker(view, page_set.workspace.location)
-    cited = {digest: view.first(Source, content_hash=digest) for digest in page.source_hashes}
-    ids = {source.id for source in cited.values() if source}
-    for content_hash, source in cited.items():
-        start = max(0, text.find(content_hash))
-        place = (start, start + len(content_hash))
-        if source is None:
-            yield LocatedIssue("unknown_source", "no source has this hash", *place)
-        elif (stale := staleness(view, checker, source.id)) and ids.isdisjoint(stale.successors):
-            yield LocatedIssue(stale.code, stale.message, *place)
+    checker = RecoveringChecker(view, page_set.workspace.location)
+    entries = read_entries(page.front.texts("sources"))
+
+    def place_of(entry: SourceEntry) -> tuple[int, int]:
+        start = max(0, text.find(entry.content_hash, max(0, text.find(entry.text))))
+        return start, start + len(entry.content_hash)
+
+    for entry in entries:
+        if not (entry.path or view.first(Source, content_hash=entry.content_hash)):
+            yield LocatedIssue("unknown_source", "no source has this hash", *place_of(entry))
+    for citation, code, message in stale_citations(view, checker, entries):
+        yield LocatedIssue(code, message, *place_of(citation.entry))

@@ -1,60 +1,60 @@
 """Lint checks of evidence: stale citations, open contradictions, and incomplete ingests."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
+from kenning.markdown.source_entries import SourceEntry
 from kenning.model.entities import Fact, Job, Page, Relation, Source, Weight
 from kenning.pages.graph.relations import node_name
 from kenning.pages.lint.issue import Issue, WarningCode, warning
+from kenning.pages.page_evidence import PageCitation, check_entries, entries_of
 from kenning.pages.wiki.ingest import citing_pages
 from kenning.sources.freshness import FreshnessChecker
+from kenning.sources.recovery import RecoveringChecker
 from kenning.store import pages, sources
 from kenning.store.guides import guide_text
 from kenning.store.view import View
+from kenning.text.private import without_private
 from kenning.workspace.location import Location
 
 
 def evidence_issues(view: View, location: Location) -> Iterator[Issue]:
-    checker = FreshnessChecker(view, location)
+    checker = RecoveringChecker(view, location)
     yield from _stale_pages(view, checker)
     yield from _stale_facts(view, checker)
     yield from contradictions(view)
     yield from _loose_ends(view)
 
 
-def _stale_pages(view: View, checker: FreshnessChecker) -> Iterator[Issue]:
-    cited: dict[int, set[str]] = {}
-    for page_id, source_id in pages.all_citations(view):
-        cited.setdefault(source_id, set()).add(page_id)
-    for source_id, page_ids in cited.items():
-        if stale := staleness(view, checker, source_id):
-            page_ids = page_ids.difference(*(cited.get(id, ()) for id in stale.successors))
-            for described in pages.describe_many(view, list(page_ids)).values():
-                yield warning(stale.code, described.slug, source_id, stale.message)
+def _stale_pages(view: View, checker: RecoveringChecker) -> Iterator[Issue]:
+    for described in pages.describe_all(view):
+        if "source-grounded" in described.provenance:
+            for citation, code, message in stale_citations(view, checker, entries_of(described)):
+                target = citation.source.id if citation.source else citation.entry.content_hash
+                yield warning(code, described.slug, target, message)
 
 
-class Staleness(NamedTuple):
-    code: WarningCode
-    message: str
-    #: A page that cites one of these too keeps the old snapshot on purpose.
-    successors: Sequence[int] = ()
-
-
-def staleness(view: View, checker: FreshnessChecker, source_id: int) -> Staleness | None:
-    """Say whether a cited source has been superseded, or its file has changed or gone."""
-    paths = sources.paths_holding(view, source_id)
-    source = view.get(Source, source_id)
-    if source is None or not view.recallable_version("source", str(source_id)):
-        newer = [current.id for path in paths for current in sources.current_at(view, path)]
-        fate = f"is now source {newer[-1]}" if newer else "is gone"
-        message = f"{paths[0]} {fate}" if paths else "the source that superseded it was removed"
-        return Staleness("superseded_evidence", message, newer)
-    if not paths or source.format == "conversation":
-        return None
-    states = [checker.compare(source, path) for path in paths]
-    fate = "has changed" if states[0] == "changed" else "is gone"
-    stands = "current" in states or None in states
-    return None if stands else Staleness("changed_evidence", f"{paths[0]} {fate}")
+def stale_citations(
+    view: View, checker: RecoveringChecker, entries: Iterable[SourceEntry]
+) -> Iterator[tuple[PageCitation, WarningCode, str]]:
+    """Yield a page's citations whose lines have changed or gone, or whose source is superseded."""
+    citations = check_entries(view, checker, entries)
+    ids = {citation.source.id for citation in citations if citation.source}
+    for citation in citations:
+        source = citation.source
+        if citation.freshness in ("current", "moved"):
+            continue
+        is_superseded = source and not view.recallable_version("source", str(source.id))
+        if source and is_superseded and not (citation.entry.lines or source.shared_by):
+            paths = sources.paths_holding(view, source.id)
+            newer = [current.id for path in paths for current in sources.current_at(view, path)]
+            if ids.isdisjoint(newer):  # or else it keeps the old snapshot on purpose
+                fate = f"is now source {newer[-1]}" if newer else "is gone"
+                removed = "the source that superseded it was removed"
+                yield citation, "superseded_evidence", f"{paths[0]} {fate}" if paths else removed
+        elif citation.is_stale:
+            code: WarningCode = "superseded_evidence" if is_superseded else "changed_evidence"
+            fate = "has changed" if citation.freshness == "changed" else "is gone"
+            yield citation, code, f"{citation.reference} {fate}"
 
 
 def _stale_facts(view: View, checker: FreshnessChecker) -> Iterator[Issue]:
@@ -64,7 +64,8 @@ def _stale_facts(view: View, checker: FreshnessChecker) -> Iterator[Issue]:
                 is_current = view.recallable_version("source", str(citation.source_id))
                 code: WarningCode = "changed_evidence" if is_current else "superseded_evidence"
                 message = f"{fact.id} cites {citation.place}, which is {freshness}"
-                yield warning(code, None, citation.source_id, message)._replace(fact=fact.id)
+                issue = warning(code, None, citation.source_id, message)
+                yield issue._replace(fact=fact.id, statement=without_private(fact.statement))
 
 
 def contradictions(view: View) -> Iterator[Issue]:

@@ -42,6 +42,10 @@ class Issue(NamedTuple):
     target: str | None
     message: str
     fact: str | None = None
+    #: What a stale fact says or, with `--since`, a stale page's title and summary.
+    statement: str | None = None
+    #: With `--since`: how the cited lines changed, unless their file may not be shown.
+    diff: str | None = None
 
 
 def error(code: ErrorCode, page: str | None, target: object, message: str) -> Issue:

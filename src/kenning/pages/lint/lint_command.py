@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from kenning.model.limits import check_paging
-from kenning.operation import operation
+from kenning.operation import CliOption, operation
 from kenning.pages.graph.relations import node_name
 from kenning.pages.lint.citations import evidence_issues
 from kenning.pages.lint.issue import Issue, Severity, error
@@ -25,9 +25,13 @@ class LintResult(NamedTuple):
     limit: int
     offset: int
     has_more: bool
+    #: With `--since`: the commit that the change starts from.
+    since: str | None = None
 
 
 def _text(linted: LintResult) -> str:
+    if linted.since:
+        return _since_text(linted)
     lines = [
         f"{issue.severity:<7}  {issue.code}  {' -> '.join(filter(None, issue[2:4]))}"
         f"  ({issue.message})"
@@ -36,10 +40,39 @@ def _text(linted: LintResult) -> str:
     return "\n".join([*lines, f"{linted.errors} errors, {linted.total - linted.errors} warnings"])
 
 
-@operation("lint", "batched", text=_text, effect="reads", served="read", writes_with=["record"])
+def _since_text(linted: LintResult) -> str:
+    start = (linted.since or "")[:12]
+    if not linted.total:
+        return f"The change since {start} makes nothing stale."
+    blocks = []
+    for issue in linted.issues:
+        name = issue.fact or f"page {issue.page}"
+        lines = [issue.message.removeprefix(f"{name} "), *(issue.diff or "").splitlines()]
+        blocks.append("\n  ".join([f"{name}  {issue.statement}", *lines]))
+    unlisted = f", of which {len(blocks)} are listed" if len(blocks) < linted.total else ""
+    advice = (
+        f"The change since {start} makes {linted.total} citation(s) stale{unlisted}.\n"
+        "If one still holds, run `kenning fact confirm ID` or `kenning page confirm NAME`.\n"
+        "If not, correct it with `kenning remember TEXT --replaces ID` or `kenning page put`."
+    )
+    return "\n\n".join([*blocks, advice])
+
+
+@operation(
+    "lint",
+    "batched",
+    text=_text,
+    fails=lambda linted: bool(linted.since and linted.total),
+    effect="reads",
+    served="read",
+    served_with=["severity", "limit", "offset", "record"],
+    writes_with=["record"],
+    storeless_with=["since"],
+)
 def lint(
     workspace: Workspace,
     *,
+    since: Annotated[str | None, CliOption(metavar="REF")] = None,
     severity: Severity | None = None,
     limit: int = 100,
     offset: int = 0,
@@ -48,20 +81,28 @@ def lint(
     """List broken links, stale evidence, open contradictions and other loose ends.
 
     Args:
+        since: List only the facts and pages that the change since this Git commit makes stale,
+            committed or not, and exit with 1 if there are any.
         severity: List only errors, or only warnings.
         limit: At most this many.
         offset: Skip this many first.
         record: Note in the log that lint was run.
     """
     check_paging(limit, offset)
-    issues = searching([workspace], lambda opened: all_issues(opened[0], workspace.view))
+    if since is None:
+        base = None
+        issues = searching([workspace], lambda opened: all_issues(opened[0], workspace.view))
+    else:
+        from kenning.pages.lint.since import stale_since
+
+        base, issues = stale_since(workspace, since)
     counts = dict(Counter(issue.code for issue in issues))
     errors = sum(issue.severity == "error" for issue in issues)
     if record:
         workspace.commit("lint", "wiki", [], detail={"total": len(issues), "counts": counts})
     listed = [issue for issue in issues if severity in (None, issue.severity)][offset:]
     return LintResult(
-        listed[:limit], counts, len(issues), errors, limit, offset, len(listed) > limit
+        listed[:limit], counts, len(issues), errors, limit, offset, len(listed) > limit, base
     )
 
 

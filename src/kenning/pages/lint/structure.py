@@ -13,6 +13,7 @@ from kenning.markdown.schema_validation import findings
 from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.errors import GuardError
 from kenning.pages.lint.issue import Issue, WarningCode, error, warning
+from kenning.pages.page_evidence import entries_of
 from kenning.store import pages
 from kenning.store.links import LinkFollower, ResolvedLink
 from kenning.store.pages import PageInfo
@@ -113,7 +114,9 @@ def _errors(view: View, described: PageInfo, links: list[ResolvedLink]) -> Itera
             keys = ", ".join(candidates)
             yield error("ambiguous_link", slug, link.label, f"{where}: it could be any of {keys}")
     if "source-grounded" in described.provenance:
-        for content_hash in pages.unknown_citations(view, described.page.id):
+        # A citation that names its file is checked against that.
+        placed = {entry.content_hash for entry in entries_of(described) if entry.path}
+        for content_hash in sorted({*pages.unknown_citations(view, described.page.id)} - placed):
             yield error("unknown_source", slug, content_hash, "no source has the cited hash")
 
 

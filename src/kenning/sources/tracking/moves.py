@@ -60,7 +60,7 @@ class MoveFinder:
 
         def versions() -> Iterator[bytes | None]:
             yield self._read(path)
-            blobs = [blob_id for _, _, blob_id in self._versions_of(path, "HEAD")]
+            blobs = [blob_id for _, _, blob_id in self.versions_of(path, "HEAD")]
             yield from self._tree.contents(blobs[:_MOST_VERSIONS])
 
         for content in filter(None, versions()):
@@ -157,10 +157,10 @@ class MoveFinder:
         """Find the committed version that is most like a stored file, with commit and parent."""
         blob = b"blob %d\0%b" % (len(stored), stored)
         ids = {hashlib.new(name, blob).hexdigest() for name in ("sha1", "sha256")}
-        versions = self._versions_of(path, "HEAD")
+        versions = self.versions_of(path, "HEAD")
         exact = [version for version in versions if version[2] in ids]
         if not exact:  # it may be on another branch, or have been rebased or squashed away
-            others = self._versions_of(path, "--reflog", "--branches", "--remotes", "--not", "HEAD")
+            others = self.versions_of(path, "--reflog", "--branches", "--remotes", "--not", "HEAD")
             exact = [version for version in others if version[2] in ids]
         if exact:
             return exact[0][0], exact[0][1], stored
@@ -177,7 +177,7 @@ class MoveFinder:
         _, age, content = max(scored)
         return versions[age][0], versions[age][1], content
 
-    def _versions_of(self, path: str, *revisions: str) -> list[tuple[str, str, str]]:
+    def versions_of(self, path: str, *revisions: str) -> list[tuple[str, str, str]]:
         """List the commits that wrote a file, newest first, each with its parent and the blob."""
         log = self._tree.git(
             *(*LOG, "--format=%H %P", "--raw", "--no-abbrev", "--no-renames", "--no-color"),

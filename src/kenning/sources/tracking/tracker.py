@@ -71,7 +71,7 @@ class Tracker:
             known = None
         if known and (known.stamps is None or known.stamps == self._stamps_for(path)):
             return known.trail
-        cited, content = self._cited(path, lines, stored(), kind)
+        cited, content = self.cited(path, lines, stored(), kind)
         if cited.kind == "citation":
             answer = self._work_out(cited, content, known)
         else:
@@ -85,18 +85,18 @@ class Tracker:
             self._digests[path] = digest(self._read(path))
         return self._digests[path]
 
-    def _cited(
+    def cited(
         self, path: str, lines: Lines, stored: bytes, kind: TextKind
     ) -> tuple["CitedText", bytes]:
         """Prepare the text. A quote gets its file back, if Git has a version that holds it."""
         from kenning.sources.tracking.matching import CitedText
 
-        cited = CitedText(self._finder.version(path, stored), lines, kind)
+        cited = CitedText(self.finder.version(path, stored), lines, kind)
         old = cited.old.lines
         if lines[0] > 1 and len(old) == lines[1] and not any(old[: lines[0] - 1]):
             cited.kind = "quote"  # a server doesn't tell its client so
-        if cited.kind == "quote" and (whole := self._finder.file_holding(cited)):
-            return CitedText(self._finder.version(path, whole), lines), whole
+        if cited.kind == "quote" and (whole := self.finder.file_holding(cited)):
+            return CitedText(self.finder.version(path, whole), lines), whole
         return cited, stored
 
     def _with_file(self, cited: "CitedText", stored: bytes) -> _Answer:
@@ -112,7 +112,7 @@ class Tracker:
         if known and 0 <= started - known.searched_at < _SEARCH_SECONDS:
             stamps = self._stamps_for(path, is_listed_anew=True)
             written = self.tree.written_since(known.searched_at - _CLOCK_SECONDS)
-            if not self._finder.candidates(cited, written):
+            if not self.finder.candidates(cited, written):
                 return known._replace(stamps=stamps)
 
         here = None
@@ -124,7 +124,7 @@ class Tracker:
         trail = here or Trail("missing")
         if self.tree.has_git and not os.path.isabs(path):
             renamed = path if here else self.tree.present_name(path)
-            if found := self._finder.find(cited, stored, renamed):
+            if found := self.finder.find(cited, stored, renamed):
                 trail = Trail("moved" if found[1].is_same else "changed", found[0], found[1].lines)
             elif renamed and not here and self._read(renamed) is not None:
                 trail = self._within(cited, stored, renamed)[0]
@@ -136,7 +136,7 @@ class Tracker:
         """Look in one file. Also say whether that settles it, whatever other files hold."""
         from kenning.sources.line_tracking import usurpers
 
-        new = self._finder.version(path, self._read(path) or b"", stored)
+        new = self.finder.version(path, self._read(path) or b"", stored)
         match = cited.find_in(new, is_same_file=True)
         if match is None:
             others = usurpers(cited.old.lines, cited.lines, new.lines)
@@ -147,7 +147,7 @@ class Tracker:
         return Trail("current" if is_in_place else "moved", path, match.lines), True
 
     @cached_property
-    def _finder(self) -> "MoveFinder":
+    def finder(self) -> "MoveFinder":
         from kenning.sources.tracking.moves import MoveFinder
 
         return MoveFinder(self.tree, self._read)

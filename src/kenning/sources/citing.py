@@ -7,6 +7,7 @@ from kenning.model.citation import SourceHandle, parse_source_handle
 from kenning.model.conversation import read_turns
 from kenning.model.entities import Citation, Redaction, Source
 from kenning.model.errors import InvalidError, StoreError
+from kenning.sources.freshness import FreshnessChecker
 from kenning.sources.intake import Intake
 from kenning.sources.local_store import source_store
 from kenning.sources.reading import snapshots_of_one, split_part
@@ -27,6 +28,7 @@ REFERENCE = re.compile(
     re.S,
 )
 _LONGEST_QUOTE = 2000
+_STALE = ("changed", "missing")
 
 
 class Citer:
@@ -35,6 +37,7 @@ class Citer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._files: dict[str, list[tuple[Source, bytes]]] = {}
+        self._cited: dict[int, tuple[Source, list[str]]] = {}
         self.intake = Intake(workspace.view, queues=False)
 
     def cite(self, reference: str) -> list[Citation]:
@@ -47,13 +50,56 @@ class Citer:
             path = remote_caller.name_of(match["path"])
         else:
             path = cited_path(self._workspace, match["path"])
-        if match["name"]:
-            return self.cite_lines(path, self._lines_named(path, match["name"]))
-        if match["part"] and (stored := self._sources_at(path)):
+        return self.cite_in(path, match)
+
+    def cite_in(self, path: str, reference: re.Match[str] | None) -> list[Citation]:
+        """Cite the lines or the definition that a `REFERENCE` names, or else the whole file."""
+        if reference and reference["name"]:
+            return self.cite_lines(path, self._lines_named(path, reference["name"]))
+        if reference and reference["part"] and (stored := self._sources_at(path)):
             text = decode(stored[0][1]).text
-            return self.cite_lines(path, lines_of_part(path, text, match["part"]))
-        first, last = match["first"], match["last"] or match["first"]
-        return self.cite_lines(path, (int(first), int(last)) if first else None)
+            return self.cite_lines(path, lines_of_part(path, text, reference["part"]))
+        if reference and (first := reference["first"]):
+            return self.cite_lines(path, (int(first), int(reference["last"] or first)))
+        return self.cite_lines(path, None)
+
+    def renew(
+        self, citation: Citation, checker: FreshnessChecker, *, may_guess: bool = False
+    ) -> list[Citation]:
+        """Cite what lines of a file have become. Give nothing if none clearly are their heir.
+
+        With `may_guess`, a definition that has another name and another body may be the heir.
+        """
+        freshness, path, lines, _ = checker.follow(citation)
+        if not (path and lines and self.can_read(path)):
+            # A client may not have sent the file, and the old citation is then still checked.
+            is_unsent = self._workspace.caller.remote_caller and freshness not in _STALE
+            return [citation] if is_unsent else []
+        source = checker.source(citation.source_id)
+        is_teammates = citation.source_id < 0 or (source and source.shared_by)
+        # A false quote could have any lines cited, and so shared. A teammate has tracked files.
+        if is_teammates and freshness == "changed" and not checker.is_tracked(path):
+            return []
+        renewed = self.cite_lines(path, lines)
+        if freshness == "changed" and not may_guess:
+            today = self.source_of(renewed[0])[1][lines[0] - 1 : lines[1]]
+            if _is_another_definition(citation, checker.lines_of(citation.source_id), today):
+                return []
+        return renewed
+
+    def can_read(self, path: str) -> bool:
+        if remote_caller := self._workspace.caller.remote_caller:
+            return path in remote_caller.files
+        return os.path.isfile(self._workspace.location.on_disk(path))
+
+    def use_stored(self, path: str, held: list[Source]) -> None:
+        """Cite these sources for a path, in place of a new snapshot."""
+        view = self._workspace.view
+        self._files[path] = [(source, view.content(source.content_hash)) for source in held]
+
+    def source_of(self, citation: Citation) -> tuple[Source, list[str]]:
+        """The source of a citation that was made here, with its lines if it is a file."""
+        return self._cited[citation.source_id]
 
     def cite_lines(self, path: str, lines: tuple[int, int] | None) -> list[Citation]:
         """Cite lines of a file, or all of it. In a transcript, cite the turns on those lines."""
@@ -85,6 +131,7 @@ class Citer:
                 raise _invalid(f"the server has no file {path}: `kenning add` uploads one")
             raise _invalid(f"there is no conversation {path}")
         source, content = stored[0]
+        self._cited |= {part.id: (part, []) for part, _ in stored}
         if source.format != "conversation":
             return [self._of_file(source, path, content, lines)]
         if lines is None:
@@ -99,6 +146,7 @@ class Citer:
     ) -> Citation:
         whole = without_own_words(decode(content).text)
         text = split_lines(whole)
+        self._cited[source.id] = source, text
         first, last = lines or (1, len(text))
         if last > len(text):
             raise _invalid(f"{path} has {len(text)} lines, so it has no line {last}")
@@ -156,6 +204,23 @@ def cited_path(workspace: Workspace, typed: str) -> str:
             "io_error", message, hint="Write a citation as PATH:FIRST-LAST or PATH::NAME."
         )
     return workspace.location.tracked(on_disk)
+
+
+def _is_another_definition(citation: Citation, cited_file: list[str], heir: list[str]) -> bool:
+    """Whether the heir of a function or type lacks both its name and some other word of it."""
+    from kenning.sources.tracking.matching import CitedText, Version
+
+    cited = CitedText(Version(citation.path, cited_file), citation.lines)
+    definition = cited.span.whole if cited.span else None
+    if definition is None or definition.is_value:
+        return False
+    old, new = (set(re.findall(r"\w+", "\n".join(lines))) for lines in (cited.text, heir))
+    return definition.name[-1] in old - new and len(old - new) > 1
+
+
+def citation_lines(citation: Citation) -> list[str]:
+    quote = (citation.quote or "").split("\n")
+    return [f"  {citation.label}", *(f"    | {line}" for line in quote)]
 
 
 def _invalid(message: str) -> InvalidError:

@@ -1,0 +1,110 @@
+"""Confirming or correcting a fact keeps it tracked."""
+
+import pytest
+
+from tests.support.mcp_client import call, talk
+
+NET = "import time\n\nRETRIES = 5\nDELAY = 2\n"
+SERVER = "# settings\nPORT = 8080\nDEBUG = False\n"
+IMPORTS = "# settings\nimport os\nimport sys\n\nDEBUG = False\n\n"
+SAID = {"id": "1", "role": "user", "text": "Remember that gateway retries are capped at 5"}
+
+
+@pytest.fixture
+def fact(project):
+    project.write("net.py", NET)
+    id = project.remember("Retries are capped at 5", "--cite", "net.py:3")["id"]
+    project.write("net.py", "# Networking\n" + NET.replace("= 5", "= 7"))
+    return id
+
+
+def cited(fact):
+    return [(old["lines"], old["quote"]) for old in fact["citations"] if "turn_id" not in old]
+
+
+@pytest.mark.parametrize(
+    "line", ["port = int(os.environ.get('PORT', 8080))", "app.run(port=8080)", "BIND = ':8080'"]
+)
+def test_confirm_cites_the_right_lines_or_refuses(project, line):
+    project.write("app.py", SERVER)
+    id = project.remember("The server listens on port 8080", "--cite", "app.py:2")["id"]
+    project.write("app.py", f"{IMPORTS}{line}\n")
+    if project.run("fact", "confirm", id).status:
+        assert project.code("fact", "confirm", id) == "evidence_missing"
+        project("fact", "confirm", id, "--cite", "app.py:7")
+    assert f"app.py:7\n    | {line}" in project.text("fact", "confirm", id)
+
+
+def test_confirm_refuses_lines_that_the_facts_number_has_left(project):
+    project.write("app.py", SERVER)
+    id = project.remember("The server listens on port 8080", "--cite", "app.py:2")["id"]
+    project.write("app.py", SERVER.replace("8080", "load()") + "FALLBACK = 8080\n")
+    assert "line 4" in project.error("fact", "confirm", id)["message"]
+
+
+def test_confirm_follows_a_renamed_function_but_not_a_lookalike(project):
+    code = "def create_event(self) -> BaseEvent:\n    return self.backend.create_event()\n"
+    project.write("app.py", code)
+    id = project.remember("The backend makes events", "--cite", "app.py::create_event")["id"]
+    project.write("app.py", code.replace("event", "lock").replace("Event", "Lock"))
+    assert project.code("fact", "confirm", id) == "evidence_missing"
+    project.write("app.py", code.replace("create_event", "make_event"))
+    assert project("fact", "confirm", id)["freshness"] == "current"
+
+
+def test_confirm_warns_when_the_lines_have_another_number(project, fact):
+    assert "says 5, and net.py:4 no longer does" in project("fact", "confirm", fact)["warnings"][0]
+
+
+def test_a_correction_cites_todays_lines_and_notices_the_next_change(project, fact):
+    new = project.person("remember", "Retries are capped at 7", "--replaces", fact)["fact"]
+    assert (cited(new), new["provenance"]) == ([([4, 4], "RETRIES = 7")], "user-provided")
+    project.write("net.py", NET.replace("= 5", "= 9"))
+    assert project("fact", "show", new["id"])["freshness"] == "changed"
+
+
+def test_a_correction_says_when_it_cites_nothing_or_is_ahead_of_the_code(project, fact):
+    project.write("net.py", NET)
+    reply = project("remember", "Retries are capped at 7", "--replaces", fact)
+    assert reply["warnings"] == ["net.py:3 still says 5"]
+    (project.root / "net.py").unlink()
+    reply = project("remember", "Retries are capped at 8", "--replaces", reply["fact"]["id"])
+    assert (cited(reply["fact"]), "isn't checked" in reply["warnings"][0]) == ([], True)
+
+
+def test_a_correction_from_the_inbox_cites_todays_lines(project, fact):
+    said = {"id": "1", "role": "user", "text": "Remember that retries are capped at 7"}
+    project("add", project.write_rows("talk.jsonl", [said]))
+    project("consolidate")
+    [proposal] = project("inbox", "list")["proposals"]
+    [new] = project.person("inbox", "accept", proposal["id"])["facts"]
+    assert (new["replaces"], cited(new)) == (fact, [([4, 4], "RETRIES = 7")])
+
+
+def test_forgetting_a_correction_hides_the_turns_behind_the_original(project):
+    project.write("net.py", NET)
+    project.write_rows("talk.jsonl", [SAID])
+    id = project.remember("Gateway retries are capped at 5", "--cite", "talk.jsonl:1")["id"]
+    project("fact", "confirm", id, "--cite", "net.py:3")
+    for cap in (7, 9):
+        id = project.remember(f"Gateway retries are capped at {cap}", "--replaces", id)["id"]
+    project("forget", id)
+    assert "capped" not in str(project.texts("gateway retries capped"))
+    project("undo")
+    assert SAID["text"] in project.texts("gateway retries capped")
+
+
+def test_the_everyday_tools_confirm_and_correct_facts_and_pages(project, fact):
+    project.put("retries", "They are capped.", "--source", "net.py::RETRIES")
+    project.write("net.py", NET.replace("= 5", "= 5 + 0"))
+
+    async def conversation(client):
+        same = await call(client, "remember", text="Retries are capped at 5", replaces=fact)
+        assert (same["fact"]["id"], same["freshness"]) == (fact, "current")
+        page = await call(client, "page_put", slug="retries", confirm=True)
+        assert cited(page) == [([3, 3], "RETRIES = 5 + 0")]
+        project.write("net.py", NET.replace("= 5", "= 7"))
+        new = await call(client, "remember", text="Retries are capped at 7", replaces=fact)
+        assert cited(new["fact"]) == [([3, 3], "RETRIES = 7")]
+
+    talk(project, conversation)
