@@ -64,6 +64,8 @@ class Injection(NamedTuple):
     #: It follows a compaction, which has dropped what came before.
     is_compacted: bool
     given: tuple[InjectedItem, ...]
+    #: An estimate for the whole reply. 0 in a record from before they were counted.
+    tokens: int = 0
 
 
 def still_held(injections: Iterable[Injection], agent: str) -> list[Injection]:
@@ -97,8 +99,9 @@ class Injections:
         with suppress(OSError), open(path, "rb") as file:
             for line in file:
                 with suppress(ValueError, TypeError):  # a line that a crash tore
-                    *fields, given = json.loads(line)
-                    found.append(Injection._make([*fields, tuple(map(InjectedItem._make, given))]))
+                    written = Injection(*json.loads(line))
+                    given = tuple(map(InjectedItem._make, written.given))
+                    found.append(written._replace(given=given))
         return found
 
     def append(self, conversation: str, injection: Injection) -> None:

@@ -124,12 +124,13 @@ def why(workspace: Workspace, conversation: str | None = None) -> WhyResult:
     injections = []
     if chosen:
         for injection in record.of(chosen):
-            items = [_explained(workspace, given) for given in injection.given]
+            items = [explained(workspace, given) for given in injection.given]
             injections.append(ExplainedInjection(*injection[:3], injection.agent or None, items))
     return WhyResult(chosen, injections, [id for id in known if id != chosen][:_MOST_OTHERS])
 
 
-def _explained(workspace: Workspace, given: InjectedItem) -> ExplainedItem:
+def explained(workspace: Workspace, given: InjectedItem) -> ExplainedItem:
+    """Say what an injected item is today, and why it was given."""
     store = workspace.personal() if given.scope == "global" else workspace
     label = _label(store, given) if store.location.exists else None
     handle = _handle(store, given) if label else None

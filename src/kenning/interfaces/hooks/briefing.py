@@ -11,6 +11,7 @@ from kenning.recall.injections import InjectedItem, Injection, Injections, still
 from kenning.text import fences
 from kenning.text.dates import local_day
 from kenning.text.printable import one_line, printable
+from kenning.text.tokens import count_tokens
 from kenning.workspace.workspace import Workspace
 
 #: Hosts cut what is over 10,000 bytes. The rest is for the fences and the reply's own JSON.
@@ -128,7 +129,8 @@ class Briefing:
         if not event.conversation or not (self.given or moment == "start"):
             return None
         is_compacted = moment == "start" and event.drops_context
-        return Injection(now(), event.host, moment, event.agent, is_compacted, tuple(self.given))
+        given, tokens = tuple(self.given), count_tokens(self.text)
+        return Injection(now(), event.host, moment, event.agent, is_compacted, given, tokens)
 
     def record(self, moment: Moment) -> None:
         if injection := self.injection(moment):
