@@ -1,8 +1,9 @@
 """`search`: which pages and sources match, and where."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
 
+from kenning.mirrors.index.index_schema import Excerpt
 from kenning.model.commits import DROPPED_MARK
 from kenning.model.entities import Page, Provenance
 from kenning.model.errors import InvalidError
@@ -17,6 +18,7 @@ from kenning.text.excerpts import around_match
 from kenning.text.fingerprint import query_words
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_secrets
+from kenning.text.terms import terms_among
 from kenning.workspace.searching import Opened, searching
 from kenning.workspace.workspace import Workspace
 
@@ -64,6 +66,8 @@ class SearchEntry(NamedTuple):
     reverted_by: str | None = None
     #: The snippet is from a commit that is on no branch any more.
     is_dropped: bool | None = None
+    #: For a whole document, the line of the passage that best matches the query.
+    line: int | None = None
 
 
 class SearchResult(NamedTuple):
@@ -189,7 +193,8 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Searc
     finder, (score, candidate, document, span, seeds, _, commit), members = hit
     scope = finder.store.location.scope
     matches = [_match(member) for member in members]
-    text = matches[0].snippet if matches else finder.searcher.excerpt(candidate.hit).text
+    excerpt = finder.searcher.excerpt(candidate.hit)
+    text = matches[0].snippet if matches else excerpt.text
     snippet = span.text if span else around_match(text, finder.question.terms, _SNIPPET_CHARACTERS)
     if isinstance(document, Page):
         about = pages.describe(finder.store.view, document.id)[1:6]
@@ -203,6 +208,8 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Searc
         result = result._replace(
             type=span.type, identifier=span.identifier, document=span.document, span=span.position
         )
+    elif not matches:
+        result = result._replace(line=_best_line(excerpt, finder.question.terms))
     if granularity == "all":
         result = result._replace(fused_score=score, matches=matches or None)
     if is_explained:
@@ -211,6 +218,13 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Searc
     if commit:
         result = result._replace(reverted_by=commit.reverted_by, is_dropped=commit.is_dropped)
     return result
+
+
+def _best_line(excerpt: Excerpt, terms: Collection[str]) -> int:
+    """Find the line of a passage that has most of the terms. A turn counts as one line."""
+    lines = excerpt.text.split("\n")[: excerpt.last_line - excerpt.first_line + 1]
+    counts = [len(terms_among(set(terms), line)) for line in lines]
+    return excerpt.first_line + counts.index(max(counts))
 
 
 def _match(found: SearchHit) -> SearchMatch:
