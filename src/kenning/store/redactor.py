@@ -6,6 +6,7 @@ fork. Nothing moves: a hidden turn stays in place, with no text.
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from kenning.model.citation import UNPLACED
 from kenning.model.conversation import Turn
@@ -81,16 +82,19 @@ class Redactor:
         return any(passage.is_restated(sentence) for passage in self._passages)
 
     def _passages_in(self, turn: Turn) -> list["_Passage"]:
-        return [passage for passage in self._passages if passage.is_turn(turn)]
+        lowered = turn.text.lower()
+        near = (passage for passage in self._passages if passage.quote.clue in lowered)
+        return [passage for passage in near if passage.is_turn(turn)]
 
     def _without_repeats(self, turn: Turn, answered: Sequence["_Passage"]) -> str:
-        text = turn.text
+        text, lowered = turn.text, turn.text.lower()
         phrases = [passage.quote for passage in self._passages if passage.is_distinctive]
         if turn.role == "assistant":
             phrases += self._statements
         hidden = [
             (start, end)
             for phrase in phrases
+            if phrase.clue in lowered
             for start, end in phrase.places(text)
             # A person who now says the opposite is not repeating it.
             if turn.role != "user" or not _NEGATED.search(text[max(0, start - 20) : start])
@@ -147,10 +151,17 @@ class _Passage:
 
 
 def _restates(sentence: str, original: str) -> bool:
-    from kenning.text.terms import query_terms, terms_of
+    from kenning.text.terms import terms_of
 
-    wanted = set(query_terms(original))
+    wanted = _terms_of_claim(original)
     return bool(wanted) and len(wanted.intersection(terms_of(sentence))) >= _RESTATED * len(wanted)
+
+
+@lru_cache(maxsize=16)
+def _terms_of_claim(original: str) -> frozenset[str]:
+    from kenning.text.terms import query_terms
+
+    return frozenset(query_terms(original))
 
 
 def trimmed(quote: str, turn: Turn, unquotable: Sequence[Stretch]) -> str | None:
