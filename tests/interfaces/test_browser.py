@@ -183,7 +183,7 @@ def test_view_as_a_role(project, page):
     before = project.operations()
     page.goto("./windows")
     pad = page.get_by_role("row").filter(has_text="maker.pad")
-    expect(pad.get_by_role("cell")).to_have_text(["none1 refused", "read, write"])
+    expect(pad.get_by_role("cell")).to_have_text(["none 1 refused", "read, write its own wrote"])
 
     page.get_by_role("link", name="maker", exact=True).click()
     expect(page.locator("article")).to_contain_text("private doubts")
@@ -191,6 +191,13 @@ def test_view_as_a_role(project, page):
         page.get_by_label("Roles").get_by_text("checker").click()
     expect(page.locator("article")).to_contain_text("public work")
     assert "private doubts" not in page.content()
+
+    for _ in range(4):
+        press(page, ",")
+    expect(page.get_by_text("as it was after event")).to_be_visible()
+    assert "public work" not in page.content()
+    with page.expect_navigation():
+        page.get_by_role("link", name="Latest").click()
 
     press(page, "3")
     expect(page.get_by_text("isolation violation")).to_be_visible()
@@ -214,6 +221,19 @@ def test_the_editor_saves_a_formation_only_once_its_walls_hold(project, page):
     click(page, "Save")
     expect(page.get_by_role("heading", name="own")).to_be_visible()
     assert project("loops", "show", "own")["toml"] == own
+
+    mine, theirs = f"{own}# Mine.\n", f"{own}# Theirs.\n"
+    text.fill(mine)
+    expect(save).to_be_enabled()
+    project.write(".kenning/formations/own.toml", theirs)
+    save.click()
+    expect(page.get_by_text("own.toml has changed since you began")).to_be_visible()
+    page.reload()
+    expect(text).to_have_value(mine)
+    expect(page.locator("#check .removed")).to_contain_text("Theirs")
+    expect(save).to_be_disabled()
+    click(page, "Replace it with my text")
+    assert project("loops", "show", "own")["toml"] == mine
 
 
 @pytest.fixture

@@ -26,13 +26,16 @@ def _entries(database: Database, clauses: str, *parameters: object) -> list[LogE
 
 
 def _read_entry(row: Row) -> LogEntry:
-    """Parse a row of `_ENTRY_COLUMNS`. A damaged detail is left for the chain check to find."""
     id, layer, created_at, hash, action, target, written, *rest = row
+    return LogEntry(id, layer, created_at, hash, Intent(action, target, read_detail(written), *rest))
+
+
+def read_detail(written: str) -> dict[str, object]:
+    """Parse an entry's detail. A damaged one is left for the chain check to find."""
     try:
-        detail = dict(json.loads(written))
+        return dict(json.loads(written))
     except (ValueError, TypeError):
-        detail = {"unreadable": written}
-    return LogEntry(id, layer, created_at, hash, Intent(action, target, detail, *rest))
+        return {"unreadable": written}
 
 
 def head(database: Database) -> tuple[int, str]:
@@ -214,6 +217,7 @@ class DigestedVersion(NamedTuple):
     #: None once it has been rewritten by an erasure.
     salt: str | None
     digest: str
+    id: int
 
 
 class DigestedEntry(NamedTuple):
@@ -223,10 +227,10 @@ class DigestedEntry(NamedTuple):
     versions: list[DigestedVersion]
 
 
-def digested_entries(database: Database) -> Iterator[DigestedEntry]:
-    """Yield every entry with its salts and digests, oldest first, reading in batches."""
+def digested_entries(database: Database, after: int = 0) -> Iterator[DigestedEntry]:
+    """Yield the entries with their salts and digests, oldest first, reading in batches."""
     sql = f"SELECT salt, digest, {_ENTRY_COLUMNS} FROM operations WHERE id > ? ORDER BY id LIMIT ?"
-    last = 0
+    last = after
     while rows := database.rows(sql, last, _DIGEST_BATCH):
         entries = [_read_entry(row[2:]) for row in rows]
         versions = database.rows(

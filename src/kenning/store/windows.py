@@ -1,12 +1,12 @@
 """Queries on context windows and their ledgers."""
 
-import json
 from collections.abc import Mapping, Sequence
 
 from kenning.model.gate import GateTie
 from kenning.model.identity import sha256
 from kenning.model.records import NamedTuple
 from kenning.model.windows import WINDOW_KINDS, Handle, Role, Window, WindowEntity
+from kenning.store.log import read_detail
 from kenning.store.view import View
 
 
@@ -83,5 +83,5 @@ def events(
         f" ORDER BY e.seq {'DESC' if newest else 'ASC'} LIMIT ?",
         *(*equal.values(), since, *types, limit),
     )
-    found = (LedgerEvent._make((*row[:6], json.loads(row[6]), *row[7:])) for row in rows)
+    found = (LedgerEvent._make((*row[:6], read_detail(row[6]), *row[7:])) for row in rows)
     return sorted(found, key=lambda event: event.seq)

@@ -1,28 +1,19 @@
-"""Read a window's ledger, check its chain, and replay it."""
+"""List a window's ledger, and verify it."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
-from kenning.commit import chain
-from kenning.commit.change import canonical
-from kenning.model.entities import kind_name
 from kenning.model.limits import check_paging
-from kenning.model.windows import NO_WINDOW, Window, WindowEvent
+from kenning.model.windows import NO_WINDOW, Window
 from kenning.operation import CliOption, operation
 from kenning.operation.window_events import anchor_of, is_cut_short
 from kenning.store import windows
-from kenning.store.erasures import erased_after
-from kenning.store.log import DigestedEntry, digested_entries
-from kenning.store.view import View
 from kenning.store.windows import LedgerEvent
 from kenning.text.dates import local_clock
 from kenning.windows.acts import observing
 from kenning.windows.lifecycle import check_not_a_role
+from kenning.windows.replay import Replay, window_names
 from kenning.workspace.workspace import Workspace
-
-#: Each entity's state as JSON, by its kind and id.
-State = dict[tuple[str, str], str]
 
 _MOST_PROBLEMS = 20
 
@@ -112,90 +103,37 @@ def window_verify(
         window: Its name, with which a person at a terminal needs no handle.
         head: The hash of an event, from an earlier check, that must still be in the ledger.
     """
-    with observing(workspace, "window.verify", name=window) as act:
-        return verify(workspace, act.window, head)
-
-
-def verify(workspace: Workspace, window: Window, head: str | None = None) -> WindowVerifyResult:
+    # The window is found in the log, since its own row may be what is damaged.
+    names = window_names(workspace.live)
+    caller = workspace.caller
+    if window not in names or caller.handle is not None or caller.actor != "person":
+        with observing(workspace, "window.verify", name=window) as act:
+            ids = {id: name for name, id in names.items()}
+            window = ids.get(act.event.window) or act.window.name
+            names[window] = act.event.window
+    assert window is not None
     with workspace.database.reading():
-        replay = Replay(workspace.live, window.id, head)
-        differences = list(_differences(replay.state, live_state(workspace.live, window)))
-    problems, anchor = replay.problems, anchor_of(workspace, window.id)
-    if anchor and is_cut_short(workspace, window.id):
+        return verified(workspace, Replay(workspace.live, names[window]), window, head)
+
+
+def verify(workspace: Workspace, window: Window) -> WindowVerifyResult:
+    with workspace.database.reading():
+        return verified(workspace, Replay(workspace.live, window.id), window.name)
+
+
+def verified(
+    workspace: Workspace, replay: Replay, name: str, head: str | None = None
+) -> WindowVerifyResult:
+    """Finish a replay's checks, in the transaction that it was made in."""
+    problems, anchor = list(replay.problems), anchor_of(workspace, replay.window)
+    hashes = [step.event.hash for step in replay.steps]
+    if anchor and is_cut_short(workspace, replay.window):
         problems.append(f"the ledger is cut short: the log has lost operation {anchor[0]}")
-    if head and not replay.has_head:
+    if head and head not in hashes:
         problems.append(f"the ledger has no event with the hash {head}")
+    differences = list(replay.table_problems())
     problems += differences
-    about = (replay.events, replay.head, bool(anchor or head), not differences)
-    return WindowVerifyResult(window.name, not problems, *about, problems[:_MOST_PROBLEMS])
-
-
-class Replay:
-    """Rebuilds a window from the log alone, checking each link and digest on the way."""
-
-    def __init__(self, view: View, window: str, head: str | None = None) -> None:
-        self.state: State = {}
-        self.problems: list[str] = []
-        self.events = 0
-        self.head = ""
-        self.has_head = False
-        self._view = view
-        previous = ""
-        for digested in digested_entries(view.database):
-            entry = digested.entry
-            digests = [digested.digest, *(version.digest for version in digested.versions)]
-            is_ours = (entry.intent.nature, entry.intent.target) == ("window", window)
-            if (is_ours or self.events) and chain.link(previous, entry, digests) != entry.hash:
-                self.problems.append(f"the chain breaks at operation {entry.id}")
-            previous = entry.hash
-            entities = (version.entity for version in digested.versions)
-            if not is_ours and any(entity.startswith(window) for entity in entities):
-                self.problems.append(f"operation {entry.id} changed the window outside its ledger")
-            if is_ours:
-                self._apply(digested, window)
-                self.has_head |= entry.hash == head
-
-    def _apply(self, digested: DigestedEntry, window: str) -> None:
-        entry, intent = digested.entry, digested.entry.intent
-        self.events += 1
-        self.head = entry.hash
-        self._check(entry.id, digested.salt, digested.digest, intent.target, intent.detail)
-        for kind, entity, state, salt, digest in digested.versions:
-            self._check(entry.id, salt, digest, kind, entity, state)
-            if state is None:
-                self.state.pop((kind, entity), None)
-            else:
-                self.state[kind, entity] = state
-        event_key = (kind_name(WindowEvent), f"{window}/{self.events}")
-        if event_key not in self.state and not self.problems:
-            self.problems.append(f"event {self.events} is missing")
-
-    def _check(self, operation: int, salt: str | None, digest: str, *parts: object) -> None:
-        """Check a digest. Its salt may be missing only if a later log entry is an erasure."""
-        if salt is None and erased_after(self._view.database, operation):
-            return
-        if salt is None or chain.digest(salt, *parts) != digest:
-            self.problems.append(f"event {self.events} (operation {operation}) has been changed")
-
-
-def live_state(view: View, window: Window) -> State:
-    parts = [
-        view.get(Window, window.id) or window,
-        *windows.parts_of(view, window.id),
-        *view.find(WindowEvent, window=window.id),
-    ]
-    return {(kind_name(type(part)), part.id): canonical(part) for part in parts}
-
-
-def _differences(replayed: State, live: State) -> Iterator[str]:
-    for key in sorted(key for key in replayed | live if replayed.get(key) != live.get(key)):
-        if _data(replayed.get(key)) != _data(live.get(key)):
-            name = key[1].partition("/")[2] or key[1][:16]
-            yield f"{key[0].replace('_', ' ')} {name} is not what replaying the ledger gives"
-
-
-def _data(state: str | None) -> object:
-    try:
-        return json.loads(state) if state else state
-    except ValueError:
-        return state
+    if more := len(problems[_MOST_PROBLEMS:]):
+        problems[_MOST_PROBLEMS:] = [f"and {more} more"]
+    about = (len(hashes), hashes[-1] if hashes else "", bool(anchor or head), not differences)
+    return WindowVerifyResult(name, not problems, *about, problems)

@@ -10,7 +10,9 @@ from kenning.operation import operation
 from kenning.store.view import View
 from kenning.store.windows import LedgerEvent, events
 from kenning.windows.acts import observing
-from kenning.windows.partition import Partition
+from kenning.windows.partition import Reach
+from kenning.windows.replay import Replay
+from kenning.windows.role_history import WALLS, role_histories
 from kenning.workspace.workspace import Workspace
 
 Item = TypeVar("Item")
@@ -31,8 +33,6 @@ _TYPES: dict[Kind, tuple[str, ...]] = {
     "routing": ("route.", "formation.", "crosswindow."),
     "gate": ("gate.",),
 }
-#: The refusals that come from access control, and not from a budget or a typing mistake.
-_WALLS = ("isolation_violation", "policy_violation")
 
 
 class ObserveEventsResult(NamedTuple):
@@ -70,6 +70,7 @@ class TraceStep(NamedTuple):
 
 class RoleTrace(NamedTuple):
     role: str
+    #: At any time in this run.
     may_read: list[str]
     may_write: list[str]
     read: list[str]
@@ -152,14 +153,14 @@ def observe_attempts(
             act.partition.role(role)
         if region is not None:
             act.partition.region(region)
-        view, since = act.view, this_run(act.view, act.window).seq
+        view, since = act.view, _run_start(act.view, act.window)
         found = events(
             view, act.window.id, role=role, region=region, types=_ACCESS, since=since, limit=EVERY
         )
     tries = [event for event in found if event.role and event.region]
     allowed = Counter((event.role or HOST, event.region) for event in tries if not event.error)
     refused = Counter(
-        (event.role or HOST, event.region) for event in tries if event.error in _WALLS
+        (event.role or HOST, event.region) for event in tries if event.error in WALLS
     )
     attempts = [
         Attempt(*pair, allowed[pair], refused[pair], not allowed[pair])
@@ -182,16 +183,19 @@ def observe_traces(
         limit: How many of the latest steps to list.
     """
     with observing(workspace, "observe.traces", name=window) as act:
-        since = this_run(act.view, act.window).seq
+        since = _run_start(act.view, act.window)
         ledger = events(act.view, act.window.id, since=since, limit=EVERY)
-        roles = [_trace(act.partition, role, ledger) for role in act.partition.roles.values()]
+        histories = role_histories(Replay(act.view, act.window.id))
+        roles = [
+            _trace(role, histories[name].ever, ledger) for name, role in act.partition.roles.items()
+        ]
         return ObserveTracesResult(roles, [_step(event) for event in latest(ledger, limit)])
 
 
-def this_run(view: View, window: Window) -> LedgerEvent:
-    """The event with which the window's present run began."""
-    starts = ("window.create", "window.reset")
-    return events(view, window.id, types=starts, refused=False, limit=1, newest=True)[0]
+def _run_start(view: View, window: Window) -> int:
+    """Give the number of the reset that began the window's present run, or 0 in its first."""
+    resets = events(view, window.id, types=["window.reset"], refused=False, limit=1, newest=True)
+    return resets[0].seq if resets else 0
 
 
 def latest(items: list[Item], limit: int) -> list[Item]:
@@ -200,8 +204,7 @@ def latest(items: list[Item], limit: int) -> list[Item]:
     return items[max(len(items) - limit, 0) :]
 
 
-def _trace(partition: Partition, role: Role, ledger: Sequence[LedgerEvent]) -> RoleTrace:
-    reach = partition.reach(role)
+def _trace(role: Role, reach: Reach, ledger: Sequence[LedgerEvent]) -> RoleTrace:
     own = [event for event in ledger if event.role == role.name]
     ran = (event for event in own if event.type == "gate.call" and not event.detail.get("denied"))
     return RoleTrace(

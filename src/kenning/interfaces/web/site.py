@@ -22,7 +22,7 @@ from kenning.interfaces.json_requests import (
     failure_of,
     reply_of,
 )
-from kenning.interfaces.web import document_views, store_views, window_views
+from kenning.interfaces.web import document_views, formation_editor, store_views, window_views
 from kenning.interfaces.web.templating import STATIC, Screen, SiteRequest, View, render
 from kenning.model.errors import InvalidError, KenningError, NotFoundError
 from kenning.operation import Operation
@@ -42,7 +42,7 @@ _ACTIONS = {
     "changeset commit": "name allow_lint_issues reason if_revision",
     "changeset discard": "name",
     "ingest retry": "source_id",
-    "loops save": "definition if_version",
+    "loops save": "definition if_version origin",
     "undo": "operation",
 }
 VIEWS: dict[str, View] = {
@@ -63,7 +63,7 @@ VIEWS: dict[str, View] = {
     "/windows/role": window_views.as_role,
     "/windows/ledger": window_views.ledger,
     "/windows/gate": window_views.gate,
-    "/formations": window_views.editor,
+    "/formations": formation_editor.editor,
 }
 
 
@@ -138,12 +138,13 @@ class _Handlers:
 
     async def check(self, request: Request) -> Response:
         """Check the formation editor's current text, and render the result as a fragment."""
-        given = {"definition": (await request.body()).decode(errors="replace")}
+        text = (await request.body()).decode(errors="replace")
+        given = {**request.query_params, "definition": text}
 
         def checked() -> Response:
             with self._watcher.workspace(self._caller_of(request), only_reads=True) as workspace:
                 root = request.scope["root_path"]
-                screen = window_views.check(SiteRequest(workspace, given, root))
+                screen = formation_editor.check(SiteRequest(workspace, given, root))
                 return HTMLResponse(render(screen, root=root))
 
         return await run_in_threadpool(_answer, checked, _failure)

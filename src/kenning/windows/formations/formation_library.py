@@ -74,14 +74,23 @@ def load_library(
     `approves_all` is for showing a file, which a person must read before approving it.
     """
     files, problems = list(_shipped()), []
-    for store in {store.folder: store for store in (global_location(), location)}.values():
-        for path in _paths(os.path.join(shared_config_folder(store), FOLDER)):
-            if path != without:
-                entries, faults = _read(path)
-                may_replace = approves_all or store.scope == "global" or _is_approved(store, path)
-                files.append(LibraryFile(store.scope, path, entries, may_replace))
-                problems += [fault._replace(file=path) for fault in faults]
+    for path, layer in saved_files(location).items():
+        if path != without:
+            entries, faults = read_entries(path)
+            may_replace = approves_all or layer == "global" or _is_approved(location, path)
+            files.append(LibraryFile(layer, path, entries, may_replace))
+            problems += [fault._replace(file=path) for fault in faults]
     return _merged([*files, *extra], problems)
+
+
+def saved_files(location: Location) -> dict[str, Layer]:
+    """Map the path of each file in the global library, then in the project's, to its layer."""
+    stores = {store.folder: store for store in (global_location(), location)}.values()
+    return {
+        path: store.scope
+        for store in stores
+        for path in _paths(os.path.join(shared_config_folder(store), FOLDER))
+    }
 
 
 def _is_approved(location: Location, path: str) -> bool:
@@ -155,7 +164,7 @@ def _merged(files: list[LibraryFile], problems: list[FormationProblem]) -> Forma
 @cache
 def _shipped() -> tuple[LibraryFile, ...]:
     paths = [*_paths(_SHIPPED), *_paths(os.path.join(_SHIPPED, FOLDER))]
-    return tuple(LibraryFile("shipped", path, _read(path)[0]) for path in paths)
+    return tuple(LibraryFile("shipped", path, read_entries(path)[0]) for path in paths)
 
 
 def _paths(folder: str) -> Iterator[str]:
@@ -166,7 +175,7 @@ def _paths(folder: str) -> Iterator[str]:
             yield os.path.join(folder, name)
 
 
-def _read(path: str) -> tuple[Entries, list[FormationProblem]]:
+def read_entries(path: str) -> tuple[Entries, list[FormationProblem]]:
     try:
         return parse(text_of(path))
     except (OSError, InvalidError) as error:

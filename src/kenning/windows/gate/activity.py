@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from kenning.model.gate import GateGrant, GateMode
-from kenning.model.windows import HOST, NO_WINDOW, Role, Verdict, Window
+from kenning.model.gate import GateGrant, GateMode, GateSetting
+from kenning.model.windows import HOST, Role, Verdict, Window
 from kenning.operation import operation
 from kenning.store.view import View
-from kenning.store.windows import LedgerEvent, events
+from kenning.store.windows import LedgerEvent
 from kenning.windows.acts import observing
 from kenning.windows.gate.faults import GateFault, faults_since
 from kenning.windows.gate.modes import mode_of
-from kenning.windows.ledger import WindowVerifyResult, verify
-from kenning.windows.observation import EVERY, latest, this_run
+from kenning.windows.ledger import WindowVerifyResult, verified
+from kenning.windows.observation import latest
+from kenning.windows.replay import Replay
 from kenning.workspace.workspace import Workspace
 
 #: A `flagged` call was out of reach, and went ahead because the gate was only observing.
@@ -51,7 +52,8 @@ class Unseen(NamedTuple):
 
 
 class Containment(NamedTuple):
-    #: Whether every call that was out of reach was denied. None if there was no such call.
+    #: Whether every call that was out of reach was denied. None if there was no such call,
+    #: or if the ledger is damaged and may have lost one that went ahead.
     held: bool | None
     #: Whether, besides, the gate enforces, the chain is whole, and nothing went unseen.
     claimable: bool
@@ -76,7 +78,9 @@ def _text(activity: ObserveGateActivityResult) -> str:
     held = {
         True: "Every call that was out of reach was denied.",
         False: "A call that was out of reach went ahead.",
-        None: "No call was out of reach, so no wall was tried.",
+        None: "No call was out of reach, so no wall was tried."
+        if activity.chain.ok
+        else "The ledger is damaged, so it can't show that the walls held.",
     }[activity.containment.held]
     claim = f"Containment {'can' if activity.containment.claimable else 'cannot'} be claimed."
     sections = {
@@ -129,27 +133,59 @@ def observe_gate_activity(
 
 def activity_of(workspace: Workspace, window: Window) -> ObserveGateActivityResult:
     """Summarise the gate's activity, listing every call of the window's present run."""
-    view = workspace.live
-    start = this_run(view, window)
-    ledger = events(view, window.id, types=["gate."], since=start.seq, limit=EVERY)
-    unattributed = [
+    replay = Replay(workspace.live, window.id)
+    return activity_in(workspace, replay, verified(workspace, replay, window.name))
+
+
+def activity_in(
+    workspace: Workspace, replay: Replay, chain: WindowVerifyResult, seq: int | None = None
+) -> ObserveGateActivityResult:
+    """Do that for the run that an event belongs to, up to that event."""
+    view, run = replay.view_at(seq), [step.event for step in replay.run_at(seq)]
+    ledger = [event for event in run if event.type.startswith("gate.")]
+    end = next((event for event in run if event.type == "window.close" and not event.error), None)
+    if end is None and seq is not None and run:
+        end = run[-1]
+    strays = [
         event
-        for event in events(view, NO_WINDOW, types=["gate.call"], limit=EVERY)
-        if event.operation > start.operation and window.id in str(event.detail.get("windows"))
+        for event, _ in replay.strays
+        if run and run[0].operation < event.operation
+        if end is None or event.operation < end.operation
+        if _is_this_windows(replay, event)
     ]
-    in_order = sorted([*ledger, *unattributed], key=lambda event: event.operation)
+    in_order = sorted([*ledger, *strays], key=lambda event: event.operation)
     calls = [_call(event) for event in in_order if "tool" in event.detail]
-    by_role = [_of_role(view, role, ledger, calls) for role in view.find(Role, window=window.id)]
-    faults = faults_since(workspace.location, start.at)
-    unseen = [gap for gap in _unseen(view, window, ledger, calls, by_role, faults) if gap.times]
+    by_role = [_of_role(view, role, ledger, calls) for role in view.find(Role, "name")]
+    faults = [
+        fault
+        for fault in faults_since(workspace.location, run[0].at if run else "")
+        if end is None or fault.at <= end.at
+    ]
+    unseen = [gap for gap in _unseen(view, ledger, calls, by_role, faults) if gap.times]
     outcomes = {call.outcome for call in calls} - {"passed"}
-    held = "flagged" not in outcomes if outcomes else None
-    mode, chain = mode_of(view, window.id), verify(workspace, window)
+    held = None
+    if "flagged" in outcomes:
+        held = False
+    elif outcomes and chain.ok:
+        held = True
+    mode = mode_of(view, replay.window)
     is_claimable = mode == "enforce" and chain.ok and held is not False and bool(calls)
     containment = Containment(held, is_claimable and not unseen)
     return ObserveGateActivityResult(
-        window.name, mode, chain, containment, by_role, unseen, faults, calls
+        chain.window, mode, chain, containment, by_role, unseen, faults, calls
     )
+
+
+def _is_this_windows(replay: Replay, stray: LedgerEvent) -> bool:
+    """Whether a call of no role went ahead, or was denied for this window and not only another."""
+    if not stray.detail.get("denied") or stray.detail.get("windows") == [replay.window]:
+        return True
+    if "enforced_by" in stray.detail:
+        return replay.window in str(stray.detail["enforced_by"])
+    # Where the event doesn't say, the window's own setting at the time does.
+    earlier = (event.seq for event, _ in replay.steps if event.operation < stray.operation)
+    setting = replay.view_at(max(earlier, default=0)).get(GateSetting, replay.window)
+    return setting is not None and setting.mode == "enforce"
 
 
 def _call(event: LedgerEvent) -> GateCall:
@@ -168,7 +204,7 @@ def _of_role(
     counts = Counter(call.outcome for call in calls if call.role == role.name)
     return RoleActivity(
         role.name,
-        [str(event.detail["agent"]) for event in ties if not event.error],
+        [str(event.detail.get("agent", "?")) for event in ties if not event.error],
         view.get(GateGrant, role.id),
         counts["passed"],
         counts["denied"],
@@ -178,7 +214,6 @@ def _of_role(
 
 def _unseen(
     view: View,
-    window: Window,
     ledger: Sequence[LedgerEvent],
     calls: Sequence[GateCall],
     roles: Sequence[RoleActivity],
@@ -200,7 +235,7 @@ def _unseen(
     )
     yield Unseen(
         "unattributed_verdicts",
-        sum(verdict.agent is None for verdict in view.find(Verdict, window=window.id)),
+        sum(verdict.agent is None for verdict in view.find(Verdict)),
         "The gate didn't see the judge's own agent submit a verdict.",
     )
     yield Unseen(
