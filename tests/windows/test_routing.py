@@ -1,11 +1,14 @@
 """The library of formations, and routing a task through it."""
 
+from pathlib import Path
+
 import pytest
 
 from kenning.windows.formations.formation_library import load_library
 from kenning.windows.formations.routing import choose, matches_of
 from kenning.workspace.location import global_location
 from tests.support.formations import EXAM
+from tests.support.tiny_models import embedding_model
 
 
 def route(project, task):
@@ -33,7 +36,7 @@ def test_a_route_names_its_concept_skill_formation_and_cost_and_needs_no_store(b
     [
         ("RED-TEAM the uploads!", "loop_hit", "red-team"),
         ("Bump the lockfile", "fallback_skill", "pipeline"),
-        ("The docs and the changelog", "fallback_skill", "cold-read"),
+        ("The changelog", "fallback_skill", "cold-read"),
         ("Something about docker and kubernetes", "fallback_skill", "review-panel"),
         ("Tidy the stylesheet", "fallback_agent", "maker-checker"),
     ],
@@ -70,6 +73,51 @@ def test_a_substring_or_a_stray_word_matches_nothing(bare, task):
 )
 def test_an_everyday_phrase_counts_only_beside_something_else(bare, task, formation):
     assert route(bare, task)["formation"] == formation
+
+
+@pytest.mark.parametrize(
+    ("task", "formation"),
+    [
+        ("Implement rate limiting and verify it works", "maker-checker"),
+        ("Get a second opinion on my migration script", "review-panel"),
+        ("Could you tidy the parser, then have someone else check it?", "maker-checker"),
+        ("Double-check my database migration", "review-panel"),
+        ("Get a second opinion on whether attackers can try to break the login", "red-team"),
+        ("Work out the reason that the exports fail at random", "diagnosis"),
+        ("What is a unit test?", None),
+        ("Please open the README", None),
+        ("Fix the typo in the changelog", None),
+        ("Check the oven", None),
+    ],
+)
+def test_everyday_requests_are_heard_and_questions_and_chores_are_not(bare, task, formation):
+    assert route(bare, task)["formation"] == formation
+
+
+def test_a_users_tag_outweighs_the_wording(project):
+    project.write(".kenning/formations/a.toml", EXAM)
+    assert route(project, "Run a closed-book quiz")["formation"] == "exam"
+    assert route(project, "What is a closed-book quiz?")["formation"] == "exam"
+
+
+def test_a_model_is_used_unless_it_is_turned_off_or_broken(project, tmp_path):
+    folder = Path(project("models", "pull", embedding_model(tmp_path / "tiny"))["model"]["path"])
+    task = "Red-team the uploads"
+    project("config", "set", "semantic.enabled", "false")
+    assert route(project, task)["formation"] == "red-team"
+    assert not list(folder.glob(".routing-*"))
+
+    project("config", "set", "semantic.enabled", "true")
+    project("window", "route", "bind", task)
+    [kept] = folder.glob(".routing-*")
+    vectors = kept.read_bytes()
+    kept.write_bytes(vectors[:100])
+    assert route(project, task)["formation"] == "red-team"
+    assert kept.read_bytes() == vectors
+
+    (folder / "tokenizer.json").write_text("{")
+    found = route(project, task)
+    assert found["formation"] == "red-team" and "by words alone" in found["warnings"][0]
 
 
 def test_a_lone_cue_is_offered_and_not_chosen(bare):

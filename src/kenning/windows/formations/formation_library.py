@@ -162,6 +162,11 @@ def _merged(files: list[LibraryFile], problems: list[FormationProblem]) -> Forma
 
 
 @cache
+def shipped_entries() -> Entries:
+    return _merged(list(_shipped()), []).entries
+
+
+@cache
 def _shipped() -> tuple[LibraryFile, ...]:
     paths = [*_paths(_SHIPPED), *_paths(os.path.join(_SHIPPED, FOLDER))]
     return tuple(LibraryFile("shipped", path, read_entries(path)[0]) for path in paths)

@@ -1,4 +1,4 @@
-"""`loops route`: choose a formation for a task by matching the task to the library's tags."""
+"""`loops route`: choose a formation for a task by the library's tags, its wording and its meaning."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,8 +16,10 @@ from kenning.windows.formations.definitions import (
     Skill,
     crossed_walls,
 )
-from kenning.windows.formations.formation_library import open_library
+from kenning.windows.formations.formation_library import open_library, shipped_entries
+from kenning.windows.formations.example_similarity import Similarity, similarity_of
 from kenning.windows.formations.role_briefs import estimate, plan_of
+from kenning.windows.formations.wording import Wording, wording_of
 from kenning.workspace.workspace import Workspace
 
 Decision = Literal["loop_hit", "fallback_skill", "fallback_agent", "no_match"]
@@ -39,6 +41,16 @@ _SOFTWARE = (
 #: So does a `quotation`, a --flag, a snake_case or camelCase name, a call or a file's name.
 _CODE = re.compile(r"`|(?<!\S)--[a-z]|\w_\w|[a-z]{2}[A-Z][a-z]|\w\(\)|\w\w\.[a-z]{2,4}\b")
 _MATCHES_SHOWN = 3
+#: The formation for each kind of check that a task's wording may ask for.
+_FOR_A_CHECK = {"checked work": FALLBACK_FORMATION, "review": "review-panel"}
+#: A task that the tags missed is work if it scores this much: with a model, and without.
+_SURELY_WORK, _SURELY_WORK_BY_WORDS = 0.54, 0.6
+#: With a model, the tags' choice is dropped below these: any choice, and that of a lone agent.
+_HARDLY_WORK, _WORK_FOR_AN_AGENT = 0.34, 0.45
+#: A formation that scores this much alone needs only that the task may be work.
+_CLEAR_SCORE = 0.6
+#: A formation this far ahead of the one that the tags only suggest takes its place.
+_CLEAR_LEAD = 0.15
 
 
 class TagMatch(NamedTuple):
@@ -65,6 +77,8 @@ class RouteChoice(NamedTuple):
     skill: str | None = None
     formation: str | None = None
     agent: str | None = None
+    #: What decided, if the tags didn't.
+    because: str | None = None
 
 
 def matches_of(task: str, library: Entries, *, trusts_cues: bool = False) -> Matches:
@@ -129,6 +143,88 @@ def choose(matches: Matches, library: Entries) -> RouteChoice:
     )
 
 
+def _heeding_wording(matches: Matches, wording: Wording | None, library: Entries) -> RouteChoice:
+    """Choose by tags, unless they name only the subject and the wording says what is wanted."""
+    by_tags = choose(matches, library)
+    if wording is None or (by_tags.formation and _is_users_own(by_tags, library)):
+        return by_tags
+    if wording.want == "answer":
+        return RouteChoice("no_match", because="It reads as a plain question.")
+    if wording.want == "chore":
+        named = [match for match in matches.formations if _names_a_method(match, library)]
+        choice = choose(Matches(matches.concepts, named, [], []), library)
+        is_hit = choice.decision == "loop_hit"
+        return choice if is_hit else RouteChoice("no_match", because="It reads as a small chore.")
+    # "Review my migration" names a subject that a formation would build, and wants nothing built.
+    apt = [
+        match
+        for match in matches.formations
+        if wording.want == "checked work"
+        or _names_a_method(match, library)
+        or "implementation" not in library.formations[match.name].concepts
+    ]
+    choice = choose(matches._replace(formations=apt), library)
+    formation = _FOR_A_CHECK[wording.want]
+    if choice.decision == "loop_hit" or not _is_sound(formation, library):
+        return choice
+    return _settled_on(formation, matches, library, f'It asks for a check: "{wording.phrase}".')
+
+
+def _names_a_method(match: TagMatch, library: Entries) -> bool:
+    """Whether a task holds a whole phrase of a formation's, and not only a word for its subject."""
+    return any(" " in tag and tag in library.formations[match.name].tags for tag in match.tags)
+
+
+def _heeding_examples(
+    choice: RouteChoice, similarity: Similarity, matches: Matches, library: Entries
+) -> RouteChoice:
+    """Let the examples find what the tags missed, and overrule what they only suggest."""
+    best = next((name for name in similarity.scores if _is_sound(name, library)), None)
+    if best is None or (choice.formation and _is_firm(choice, matches, library)):
+        return choice
+    is_work, score = similarity.is_work, similarity.scores[best]
+    if choice.formation is None:
+        least = _SURELY_WORK if similarity.by_meaning else _SURELY_WORK_BY_WORDS
+        is_likely = is_work >= least or (score >= _CLEAR_SCORE and is_work >= _HARDLY_WORK)
+        is_better = is_likely and choice.because is None
+    else:
+        least = _WORK_FOR_AN_AGENT if choice.decision == "fallback_agent" else _HARDLY_WORK
+        if similarity.by_meaning and is_work < least:
+            return RouteChoice("no_match", because="By its meaning, it needs no second role.")
+        # Work that asks for its own check is always suited by a maker and a checker.
+        is_asked_for = choice.formation == FALLBACK_FORMATION and choice.because is not None
+        lead = score - similarity.scores.get(choice.formation, 0)
+        is_better = lead >= _CLEAR_LEAD and not is_asked_for
+    because = "It is most like that formation's examples."
+    return _settled_on(best, matches, library, because) if is_better else choice
+
+
+def _is_firm(choice: RouteChoice, matches: Matches, library: Entries) -> bool:
+    """Whether the tags leave no doubt, so that the examples have no say."""
+    return _is_users_own(choice, library) or any(
+        match.name == choice.formation
+        and (_names_a_method(match, library) or match.words > _WORDS_FOR_A_HIT)
+        for match in matches.formations
+    )
+
+
+def _is_users_own(choice: RouteChoice, library: Entries) -> bool:
+    """Whether tags led to an entry that the user wrote, of which the examples know nothing."""
+    kind, name = {
+        "fallback_skill": ("skills", choice.skill),
+        "fallback_agent": ("agents", choice.agent),
+    }.get(choice.decision, ("formations", choice.formation))
+    return bool(getattr(library, kind)[name] != getattr(shipped_entries(), kind).get(name))
+
+
+def _settled_on(formation: str, matches: Matches, library: Entries, because: str) -> RouteChoice:
+    """Choose a formation for a reason other than its tags, with a skill only if one matches."""
+    concepts = [match.name for match in matches.concepts]
+    skill = next((match.name for match in matches.skills), None)
+    concept = _first_shared(concepts, library.formations[formation].concepts)
+    return RouteChoice("loop_hit", concept, skill, formation, because=because)
+
+
 def skills_of(concept: str | None, library: Entries) -> list[str]:
     """List a concept's skills, starting with those that name it first."""
     names = [name for name, skill in library.skills.items() if concept in skill.concepts]
@@ -136,7 +232,7 @@ def skills_of(concept: str | None, library: Entries) -> list[str]:
 
 
 def _is_sound(formation: str, library: Entries) -> bool:
-    return not crossed_walls(library.formations[formation])
+    return formation in library.formations and not crossed_walls(library.formations[formation])
 
 
 def _skill_for(
@@ -236,21 +332,23 @@ def loops_route(workspace: Workspace, task: Words) -> LoopsRouteResult:
     Args:
         task: What is to be done, in a sentence or two.
     """
-    return route_of(task, open_library(workspace).entries)
+    return route_of(task, open_library(workspace).entries, workspace)
 
 
-def route_of(task: str, library: Entries) -> LoopsRouteResult:
+def route_of(task: str, library: Entries, workspace: Workspace | None = None) -> LoopsRouteResult:
+    """Route a task. It takes a `workspace`, whose settings may allow a model, to route by meaning."""
     if not task.strip():
         raise InvalidError("invalid_input", "the task is empty", hint="Say what is to be done.")
     matches = matches_of(task, library)
-    choice = choose(matches, library)
+    choice = _heeding_wording(matches, wording_of(task), library)
+    choice = _heeding_examples(choice, similarity_of(task, library, workspace), matches, library)
     evidence = Matches(*(ranked[:_MATCHES_SHOWN] for ranked in matches))
     near = matches_of(task, library, trusts_cues=True)
     others = [match.name for match in near.formations[:_MATCHES_SHOWN]]
     others += [library.skills[match.name].formation for match in near.skills[:_MATCHES_SHOWN]]
     route = LoopsRouteResult(
         choice.decision,
-        _message(choice),
+        " ".join(filter(None, (_message(choice), choice.because))),
         choice.concept,
         choice.skill,
         choice.formation,
