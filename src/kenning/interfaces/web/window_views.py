@@ -105,7 +105,8 @@ def as_role(request: SiteRequest, shown: ShownWindow) -> Screen:
     reach = then.reach(then.role(name))
     earlier = []
     for region, readings in sorted(history.readings.items()):
-        entries = shown.partition_at(readings[-1].seq).entries(region)
+        # Just before that event, which may have moved the entries elsewhere.
+        entries = shown.partition_at(readings[-1].seq - 1).entries(region)
         texts = [entry.text for entry in entries]
         still_given = then.entries(region) if region in reach.reads else []
         if not set(texts) <= {entry.text for entry in still_given}:
@@ -115,6 +116,7 @@ def as_role(request: SiteRequest, shown: ShownWindow) -> Screen:
         role=roles[name],
         histories=histories,
         reach=reach,
+        optional=then.greatest_reach(then.role(name)).reads,
         rendered=render(then, then.role(name)),
         earlier=earlier,
     )
