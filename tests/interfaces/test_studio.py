@@ -122,8 +122,42 @@ def test_an_ended_role_is_shown_what_it_was_given_and_what_it_had_read(finished,
     assert "Herons nest in April." in given
     assert "First notes." in earlier
     assert "Later notes." not in shown and "Private doubts." not in shown
-    assert "First notes." not in studio.text(f"/windows/role?role=judge&at={finished.before_bridge}")
+    assert "First notes." not in studio.text(
+        f"/windows/role?role=judge&at={finished.before_bridge}"
+    )
     assert "Private doubts." in studio.text("/windows/role?role=maker")
+
+
+def test_a_verdict_that_a_change_voided_stays_void_when_replaced_or_closed(project, studio):
+    project.write("net.py", "CAP = 30\n")
+    review = Review(project).staff().seal()
+    review.judged()
+    assert "void" not in studio.text("/windows")
+    project.write("net.py", "CAP = 300\n")
+    void = "Changed after it was given: net.py void"
+    assert void in studio.text("/windows")
+    review.judged()
+    assert studio.text("/windows").count(void) == 1
+    project.write("net.py", "CAP = 3000\n")
+    review.host.window_close()
+    assert studio.text("/windows").count(void) == 2
+    assert review.host.window_inspect().verdicts[0].changed_files == ["net.py"]
+
+
+def test_a_compact_run_is_shown_whole(project, studio):
+    started = project.memory.window_start("Name a heron.", formation="maker-checker")
+    maker, checker = (
+        project.memory.using(handle=re.search(r"kwh_\w+", role.prompt)[0]) for role in started.roles
+    )
+    maker.window_brief()
+    maker.window_submit("The grey heron.")
+    checker.window_brief()
+    checker.window_judge("pass", reason="It is one.")
+    project.memory.using(handle=started.handle).window_finish()
+    project.write("later.py", "")
+    assert studio.cell("checker", "maker.out") == "could read by a bridge read 1 time"
+    assert not re.search("void|lapsed|verify", studio.text("/windows"))
+    assert "The grey heron." in studio.text("/windows/role?role=checker")
 
 
 def test_the_past_shows_nothing_that_was_erased(finished, studio, project):

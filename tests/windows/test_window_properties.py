@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule
 
 from kenning import KenningError, Memory
 from kenning.store.windows import named
-from kenning.windows.ledger import Replay, live_state
+from kenning.windows.ledger import verify
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 
@@ -160,9 +160,7 @@ class Walls(RuleBasedStateMachine):
     def teardown(self):
         with self.folder, Workspace(Caller(self.folder.name)) as workspace:
             if window := named(workspace.live, "w"):
-                replay = Replay(workspace.live, window.id)
-                assert replay.problems == []
-                assert replay.state == live_state(workspace.live, window)
+                assert verify(workspace, window).problems == []
                 host = self.memory.using(handle=self.handles["host"])
                 assert len(host.window_ledger(refused=True, limit=1000).events) == self.refusals
 

@@ -27,7 +27,9 @@ def _entries(database: Database, clauses: str, *parameters: object) -> list[LogE
 
 def _read_entry(row: Row) -> LogEntry:
     id, layer, created_at, hash, action, target, written, *rest = row
-    return LogEntry(id, layer, created_at, hash, Intent(action, target, read_detail(written), *rest))
+    return LogEntry(
+        id, layer, created_at, hash, Intent(action, target, read_detail(written), *rest)
+    )
 
 
 def read_detail(written: str) -> dict[str, object]:

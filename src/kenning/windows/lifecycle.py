@@ -1,11 +1,12 @@
 """Create, reset, seal and close a window."""
 
+from contextlib import suppress
 from typing import NamedTuple, TypedDict, Unpack
 
 from kenning.model.errors import WindowError
 from kenning.model.gate import GateSetting
 from kenning.model.identity import new_id, now
-from kenning.model.windows import HOST, NO_WINDOW, Handle, Role, Window
+from kenning.model.windows import HOST, NO_WINDOW, Handle, Role, Verdict, Window
 from kenning.operation import operation
 from kenning.store import windows
 from kenning.windows.acts import (
@@ -17,6 +18,7 @@ from kenning.windows.acts import (
     observing,
     recording,
 )
+from kenning.windows.verdicts import voided
 from kenning.workspace.workspace import Workspace
 
 
@@ -154,8 +156,11 @@ def window_close(workspace: Workspace, window: str | None = None) -> WindowSumma
         window: Its name, with which a person at a terminal needs no handle.
     """
     with observing(workspace, "window.close", name=window) as seen:
-        id = seen.window.id
+        id, detail = seen.window.id, {}
+        with suppress(WindowError, LookupError, ValueError):  # a damaged window can still be closed
+            detail = voided(seen.partition, seen.view.find(Verdict, window=id))
     with recording(workspace, id, "window.close") as act:
+        act.detail |= detail
         for role in act.partition.bound:
             act.put(role._replace(status="ended"))
             act.revoke_handles(role.name)

@@ -159,9 +159,7 @@ def observe_attempts(
         )
     tries = [event for event in found if event.role and event.region]
     allowed = Counter((event.role or HOST, event.region) for event in tries if not event.error)
-    refused = Counter(
-        (event.role or HOST, event.region) for event in tries if event.error in WALLS
-    )
+    refused = Counter((event.role or HOST, event.region) for event in tries if event.error in WALLS)
     attempts = [
         Attempt(*pair, allowed[pair], refused[pair], not allowed[pair])
         for pair in sorted({*allowed, *refused})

@@ -240,7 +240,9 @@ def window_names(view: View) -> dict[str, str]:
     database, kind = view.database, kind_name(Window)
     names: dict[str, str] = {}
     with suppress(*_UNREADABLE):
-        latest = "SELECT min(id) AS began, max(id) AS id FROM versions WHERE kind = ? GROUP BY entity"
+        latest = (
+            "SELECT min(id) AS began, max(id) AS id FROM versions WHERE kind = ? GROUP BY entity"
+        )
         sql = f"SELECT entity, state FROM versions JOIN ({latest}) l USING (id) ORDER BY l.began"
         for id, state in database.rows(sql, kind):
             names[str(id)] = ""

@@ -8,6 +8,7 @@ from kenning.model.gate import GateTie
 from kenning.model.identity import now
 from kenning.model.windows import Criterion, Role, Verdict, VerificationPolicy
 from kenning.operation import operation
+from kenning.store.windows import LedgerEvent, events
 from kenning.text.encoding import storable
 from kenning.windows.acts import Act, acting
 from kenning.windows.criteria import output_hash, regions_of, standard_for
@@ -96,6 +97,8 @@ def verdict_submit(
             _attributed_agent(act, maker, verdict),
             files=bind_files(partition, judged, judge),
         )
+        if earlier := act.view.get(Verdict, given.id):
+            act.detail |= voided(partition, [earlier])
         act.put(given)
         shown = verdict_shown(partition, given)
         act.detail |= {
@@ -163,8 +166,30 @@ def is_current(partition: Partition, verdict: Verdict) -> bool:
 
 def _changed(partition: Partition, verdict: Verdict) -> list[str]:
     if partition.window.status == "closed":  # it is a record of how things stood then
-        return []
+        closings = events(partition.view, verdict.window, types=["window.close"], refused=False)
+        return voided_in(closings).get(verdict.seq, [])
     return changed_files(partition, partition.role(verdict.maker), verdict.files)
+
+
+def voided(partition: Partition, verdicts: Iterable[Verdict]) -> dict[str, object]:
+    """Give an event's detail that records the changed files of the verdicts that it ends.
+
+    They can't be worked out later, once the verdict is replaced or its window is closed.
+    """
+    shown = (verdict_shown(partition, verdict) for verdict in verdicts)
+    found = {str(verdict.seq): verdict.changed_files for verdict in shown if verdict.changed_files}
+    return {"voided": found} if found else {}
+
+
+def voided_in(ledger: Iterable[LedgerEvent]) -> dict[int, list[str]]:
+    """Map each verdict that these events record as void, by its own event, to its changed files."""
+    records = (event.detail.get("voided") for event in ledger)
+    return {
+        int(seq): names
+        for record in records
+        if isinstance(record, dict)
+        for seq, names in record.items()
+    }
 
 
 def check_files_unchanged(partition: Partition, verdicts: Iterable[Verdict]) -> None:

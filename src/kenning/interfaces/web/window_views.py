@@ -10,6 +10,7 @@ from typing import TypeVar, get_args
 
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest, View
 from kenning.model.windows import HOST, Verdict, Window
+from kenning.windows.acts import files_of
 from kenning.windows.gate.activity import Outcome, activity_in
 from kenning.windows.inspection import advisories
 from kenning.windows.ledger import verified
@@ -17,7 +18,7 @@ from kenning.windows.partition import Partition
 from kenning.windows.region_rendering import render
 from kenning.windows.replay import Replay, window_names
 from kenning.windows.role_history import role_histories
-from kenning.windows.verdicts import verdict_shown
+from kenning.windows.verdicts import verdict_shown, voided_in
 
 Item = TypeVar("Item")
 
@@ -38,10 +39,12 @@ class ShownWindow:
         self.events = [step.event for step in self.replay.until(self.at)]
         self.view = self.replay.view_at(self.at)
         self.window = self.view.get(Window, id) or Window(id, name, "")
+        # The project's files say nothing of an earlier point.
+        self._files = None if self.at else files_of(request.workspace, id)
 
     @cached_property
     def partition(self) -> Partition:
-        return Partition(self.view, self.window)
+        return Partition(self.view, self.window, self._files)
 
     def partition_at(self, seq: int) -> Partition:
         return Partition(self.replay.view_at(seq), self.window)
@@ -88,6 +91,7 @@ def access(_: SiteRequest, shown: ShownWindow) -> Screen:
         greatest={name: partition.greatest_reach(role) for name, role in partition.roles.items()},
         verdicts=[verdict_shown(partition, verdict) for verdict in reversed(given.values())],
         standing={verdict.seq for verdict in shown.view.find(Verdict)},
+        voided=voided_in(shown.events),
         advisories=advisories(partition),
     )
 
@@ -127,7 +131,9 @@ def ledger(request: SiteRequest, shown: ShownWindow) -> Screen:
     everything = [step.event for step in shown.replay.steps]
     filters = {
         "role": [*_OTHER_ACTORS, *shown.names_ever("role")],
-        "region": sorted({*shown.names_ever("region"), *(event.region for event in everything)} - {""}),
+        "region": sorted(
+            {*shown.names_ever("region"), *(event.region for event in everything)} - {""}
+        ),
         "type": sorted({event.type.partition(".")[0] for event in everything}),
     }
     role, region, type = (request.choice(name, (*values,)) for name, values in filters.items())

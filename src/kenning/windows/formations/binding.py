@@ -132,7 +132,7 @@ def window_route_bind(
     """
     with recorded_build(workspace, "route.bind") as act:
         library = open_library(workspace)
-        route = route_of(task, library.entries)
+        route = route_of(task, library.entries, workspace)
         act.detail.update(decision=route.decision, formation=route.formation, skill=route.skill)
         bound = None
         if route.formation is not None:

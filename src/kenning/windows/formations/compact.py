@@ -138,7 +138,7 @@ def window_start(
         raise WindowError("bad_argument", "the task is empty", hint="Say what is to be done.")
     name, skill, agent = formation, None, None
     if not name:
-        route = route_of(task, library.entries)
+        route = route_of(task, library.entries, workspace)
         name, skill, agent = route.formation or _USUAL_FORMATION, route.skill, route.agent
     shape = library.find("formation", name, library.entries.formations)
     texts = supplied(workspace, shape, material, material_file, criterion)

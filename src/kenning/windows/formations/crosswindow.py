@@ -218,7 +218,7 @@ def _plan(
     criterion: str | None,
 ) -> FormationPlan:
     library = open_library(workspace)
-    route = route_of(task, library.entries)
+    route = route_of(task, library.entries, workspace)
     chosen = name or route.formation
     if chosen is None:
         hint = "Name one with --formation: maker-checker suits any task."

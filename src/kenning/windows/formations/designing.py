@@ -162,7 +162,9 @@ def loops_save(
                 error.hint = result.problems[0].hint or "Mend it, and save again."
             raise error
         if is_in_the_way(path, if_version) and (if_version or not replace):
-            raise _conflict(workspace, path, has_changed=bool(if_version) and edited in (None, path))
+            raise _conflict(
+                workspace, path, has_changed=bool(if_version) and edited in (None, path)
+            )
         act.detail.update(formation=result.formation, version=file_version(text))
         approve_formation(workspace.location, text)
         replace_file(path, text.encode())

@@ -44,9 +44,9 @@ class Similarity(NamedTuple):
     by_meaning: bool
 
 
-def similarity_of(task: str, library: Entries, workspace: Workspace | None) -> Similarity:
+def similarity_of(task: str, library: Entries, workspace: Workspace) -> Similarity:
     """Score a task. A model that is there but can't be used adds a warning."""
-    if workspace and model_cache().cards("embedding") and is_enabled(workspace):
+    if model_cache().cards("embedding") and is_enabled(workspace):
         try:
             return _scored(task, library, load_embedder(card_for(workspace)))
         except ModelError as error:

@@ -1,4 +1,4 @@
-"""`loops route`: choose a formation for a task by the library's tags, its wording and its meaning."""
+"""`loops route`: choose a formation for a task by the library's tags, its wording and examples."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,8 +16,8 @@ from kenning.windows.formations.definitions import (
     Skill,
     crossed_walls,
 )
-from kenning.windows.formations.formation_library import open_library, shipped_entries
 from kenning.windows.formations.example_similarity import Similarity, similarity_of
+from kenning.windows.formations.formation_library import open_library, shipped_entries
 from kenning.windows.formations.role_briefs import estimate, plan_of
 from kenning.windows.formations.wording import Wording, wording_of
 from kenning.workspace.workspace import Workspace
@@ -335,8 +335,7 @@ def loops_route(workspace: Workspace, task: Words) -> LoopsRouteResult:
     return route_of(task, open_library(workspace).entries, workspace)
 
 
-def route_of(task: str, library: Entries, workspace: Workspace | None = None) -> LoopsRouteResult:
-    """Route a task. It takes a `workspace`, whose settings may allow a model, to route by meaning."""
+def route_of(task: str, library: Entries, workspace: Workspace) -> LoopsRouteResult:
     if not task.strip():
         raise InvalidError("invalid_input", "the task is empty", hint="Say what is to be done.")
     matches = matches_of(task, library)

@@ -25,7 +25,8 @@ _LATER = r"\b[^.?!]{0,60}?\b"
 #: Where a clause that gives an order can begin.
 _ORDER = r"(?:^|(?<=[.?!:;,] )|(?<=\band )|(?<=\bthen ))"
 _POLITE = re.compile(
-    r"(?:^|(?<=[.?!,] ))(?:(?:please|pls|hey|ok|okay|so|now|just|quickly|(?:can|could|would|will) you"
+    r"(?:^|(?<=[.?!,] ))(?:(?:please|pls|hey|ok|okay|so|now|just|quickly|(?:can|could|would"
+    r"|will) you"
     r"|help me|let's|(?:i|we)(?: need| want|'d like| would like)(?: you)? to),? )+"
 )
 _CHECK = (
@@ -34,11 +35,13 @@ _CHECK = (
 )
 _CHECKED = (
     r"(?:checked|verified|confirmed|validated|reviewed|tested|inspected|audited|vetted|approved"
-    r"|examined|assessed|evaluated|critiqued|challenged|scrutini[sz]ed|reproduced|looked (?:at|over))"
+    r"|examined|assessed|evaluated|critiqued|challenged|scrutini[sz]ed|reproduced"
+    r"|looked (?:at|over))"
 )
 _SOMEONE = (
     r"(?:some(?:one|body)|(?:an?other|different|separate|second|fresh|other|senior|outside)"
-    r" (?:\w+ )?(?:agent|subagent|model|person|engineer|dev|developer|reader|party|session|llm|ai)s?"
+    r" (?:\w+ )?(?:agent|subagent|model|person|engineer|dev|developer|reader|party|session"
+    r"|llm|ai)s?"
     r"|an? (?:expert|editor|critic|s[ck]eptic|subagent|colleague))"
 )
 _WORK = (
@@ -61,7 +64,8 @@ _ASKS_FOR_A_CHECK = _pattern(
     rf"(?:have|get|want|needs?|be|been|it's|with){_LATER}{_CHECKED}",
     r"(?:needs?|with|get|want|for|after|before|passes|do) (?:an? |some )?(?:\w+ )?"
     r"(?:review|verification|audit|qa|critique|pushback)",
-    r"reviewers?|checker|verifier|critics?|tester|s[ck]eptic|grader|roast|critique[ds]?|critici[sz]es?",
+    r"reviewers?|checker|verifier|critics?|tester|s[ck]eptic|grader|roast|critique[ds]?"
+    r"|critici[sz]es?",
     r"proofread|scrutini[sz]e|signs? off|signed off|stress test|pressure test|pre ?mortem",
     r"feedback on|poke holes|(?:tear|pick|rip) (?:\w+ ){0,4}apart|brutally honest",
     r"(?:look|go|read) over (?:my|our|this|these|the)|(?:hard|critical|close|careful) look",
@@ -82,15 +86,19 @@ _ASKS_FOR_A_CHECK = _pattern(
 #: Work is ordered, and then a check of it.
 _THEN_CHECK = _pattern(
     r"(?:and|then|but|also|[.,;]) ?(?:then )?"
-    r"(?:verify|confirm|validate|check|test|prove|review|make sure|ensure|show me (?:evidence|proof))"
+    r"(?:verify|confirm|validate|check|test|prove|review|make sure|ensure"
+    r"|show me (?:evidence|proof))"
 )
 _MAKES = _pattern(
-    rf"{_ORDER}(?:add|build|create|write|draft|implement|fix|patch|make(?! sure)|code|develop|design"
+    rf"{_ORDER}(?:add|build|create|write|draft|implement|fix|patch|make(?! sure)|code"
+    rf"|develop|design"
     r"|refactor|rewrite|port|convert|migrate|move|upgrade|update|change|replace|swap|remove|set up"
     r"|generate|produce|calculate|compute|solve|optimi[sz]e|speed up|improve|ship|extract|research"
     r"|hook up|handle|cut|reduce|enable|rework|redesign|automate|harden|resolve|support"
-    r"|prepare|clean up|wire|configure|integrate|finish|revise|analy[sz]e|summari[sz]e|translate|put|get \w+ working|do (?:the|this))",
-    r"(?:need|want|like|get|have) (?:\S+ ){1,4}(?:rewritten|implemented|built|fixed|written|added|hardened)",
+    r"|prepare|clean up|wire|configure|integrate|finish|revise|analy[sz]e|summari[sz]e"
+    r"|translate|put|get \w+ working|do (?:the|this))",
+    r"(?:need|want|like|get|have) (?:\S+ ){1,4}(?:rewritten|implemented|built|fixed|written"
+    r"|added|hardened)",
     r"one (?:agent )?writes|while you",
 )
 #: A question about the world or about a tool, and not about the asker's own work.
@@ -107,7 +115,8 @@ _OWN_CONCERN = _pattern(
 )
 _CHORE = re.compile(
     r"(?:show|open|list|print|display|cat|tail|grep|run|rerun|start|stop|restart|kill|install"
-    r"|uninstall|download|delete|copy|count|commit|push|pull|stash|squash|rebase|tag|check ?out|switch|undo|revert"
+    r"|uninstall|download|delete|copy|count|commit|push|pull|stash|squash|rebase|tag"
+    r"|check ?out|switch|undo|revert"
     r"|format|indent|sort|comment|turn|set(?! up)|zip|unzip|remind|book)\b"
 )
 #: An edit is a chore only if it is about one small thing.

@@ -212,6 +212,7 @@ def _judge_unattributed(
         act.error = finding.reason
         act.detail |= _detail(request, finding, is_denied=bool(enforcing))
         act.detail["windows"] = [window.id for window in windows]
+        act.detail["enforced_by"] = [window.id for window in windows if window.name in enforcing]
         if not enforcing:
             _clear_announced_verdicts(act, shown)
     return finding if enforcing else None
