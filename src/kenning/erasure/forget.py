@@ -88,7 +88,7 @@ def forget(workspace: Workspace, id: str) -> ForgetResult:
     assert redaction
     fact = find_fact(owner.live, id)
     cited = [citation.place for citation in fact.citations if citation.turn_id is None]
-    return ForgetResult(fact, reached, _pages_saying(workspace.live, redaction), cited, undo)
+    return ForgetResult(fact, reached, pages_saying(workspace.live, redaction), cited, undo)
 
 
 def redaction_of(view: View, claim: Fact | Proposal) -> Redaction:
@@ -213,7 +213,8 @@ def _without_claim(view: View, citation: Citation, redaction: Redaction) -> Cita
     return citation._replace(quote=trimmed(citation.quote, turn, hidden))
 
 
-def _pages_saying(view: View, redaction: Redaction) -> list[str]:
+def pages_saying(view: View, redaction: Redaction) -> list[str]:
+    """List the keys of the pages that hold a redaction's words."""
     texts = [redaction.statement, *(passage.quote for passage in redaction.passages)]
     phrases = [Phrase(text) for text in texts if is_distinctive(text)]
     return sorted(
