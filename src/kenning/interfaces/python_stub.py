@@ -62,6 +62,7 @@ from kenning.pages.graph.walks import GraphNodeResult, GraphOverviewResult, Grap
 from kenning.pages.lint.issue import Issue
 from kenning.pages.lint.lint_command import LintResult, lint
 from kenning.pages.lint.validate import SchemaExplanation, SchemaReport, SchemaValidateResult, schema_validate
+from kenning.pages.page_citing import PageConfirmResult, page_confirm
 from kenning.pages.page_commands import PageLinksResult, PageListResult, PageRemoveResult, PageShowResult, SourceRefsResult, page_links, page_list, page_remove, page_show, source_refs
 from kenning.pages.page_lookup import FullPage, PageSummary
 from kenning.pages.put import PagePutResult, page_put
@@ -157,6 +158,7 @@ from kenning.windows.scopes import ScopeBindResult, ScopeClosureResult, scope_bi
 from kenning.windows.ticks import Cost, ScopeTickResult, ScopeUnbindResult, Verification, scope_tick, scope_unbind
 from kenning.windows.verdicts import VerdictSubmitResult, verdict_submit
 from kenning.workspace.graph_engine import GraphState, Setting
+from kenning.workspace.sync_links import SyncStatus
 
 __all__ = [  # noqa: RUF022, RUF100
     "AccessError", "AddResult", "Adjustment", "Adopted", "Advisory", "AgentRow", "AreaHub", "Arrow",
@@ -194,39 +196,40 @@ __all__ = [  # noqa: RUF022, RUF100
     "NeighborhoodResult", "NextCall", "NormalizeResult", "NotCarried", "NotFoundError",
     "ObserveAttemptsResult", "ObserveEventsResult", "ObserveGateActivityResult",
     "ObserveGateModeResult", "ObserveGatePolicyResult", "ObserveIsolationLevelResult",
-    "ObserveStudioResult", "ObserveTracesResult", "Page", "PageLinksResult", "PageListResult",
-    "PagePutResult", "PageRemoveResult", "PageShowResult", "PageSummary", "Pair", "PastVersion",
-    "Paths", "Pause", "Plan", "PolicyResult", "Position", "PresentText", "Probe", "ProbeResult",
-    "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult", "RankExplanation",
-    "Rationale", "ReadResult", "Reason", "RecallResult", "RecalledCommit", "RefactorResult",
-    "ReflectResult", "Refusal", "RefusedError", "RegionCloseResult", "RegionCreateResult",
-    "RegionFillResult", "RegionPolicy", "RegionReadResult", "RegionShown", "RegionWriteResult",
-    "Rejection", "RelatedPage", "Relay", "RenderedSegment", "ReportedCall", "RestoreResult",
-    "RetentionSettings", "Revision", "RoleActivity", "RolePrompt", "RoleShown", "RoleTrace",
-    "RouteBindResult", "RoutedRole", "RubricVerdict", "SchemaCoverage", "SchemaExplanation",
-    "SchemaGuideResult", "SchemaReport", "SchemaResult", "SchemaValidateResult", "ScopeBindResult",
-    "ScopeClosureResult", "ScopeTickResult", "ScopeUnbindResult", "Score", "SearchEntry",
-    "SearchMatch", "SearchResult", "SectionChoice", "SectionListResult", "SectionMoveResult",
-    "Seed", "SessionBriefResult", "SessionChunkResult", "SessionCompleteResult",
-    "SessionInboxResult", "SessionListResult", "SessionRecord", "SessionStageResult", "Setting",
-    "SetupResult", "ShareResult", "Shortfall", "ShownJob", "ShownRelation", "ShownSource",
-    "ShownTag", "Sides", "Signals", "Similar", "SkillRow", "Skipped", "SkippedPage",
-    "SkippedTransfer", "SourceAddDirResult", "SourceAddManifestResult", "SourceAddResult",
-    "SourceDiffResult", "SourceListResult", "SourceRefsResult", "SourceRemoveResult",
-    "SourceShowResult", "SourceStatusResult", "Span", "SpanExpandResult", "SpanGetResult", "Spent",
-    "SquashResult", "StagedCandidate", "StatsSimilarityResult", "StatusResult", "StoreContext",
-    "StoreCopyResult", "StoreEntry", "StoreError", "StoreListResult", "StoreRemoveResult",
-    "SyncResult", "TagChangeResult", "TagListResult", "TagMatch", "TaggedPage", "TaskListResult",
-    "TaskResult", "TextRange", "TidyResult", "TimelineEntry", "TimelineResult", "Token",
-    "TokenCreateResult", "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer",
-    "TreeResult", "TrivialFact", "TypeShare", "UndoResult", "Unmerged", "UnplacedFolder", "Unseen",
-    "UpdateResult", "ValueCount", "VerdictSubmitResult", "Verification", "Violation",
-    "WeightClearResult", "WeightFeedbackResult", "WeightListResult", "WeightSetResult", "WhyResult",
-    "WindowAdmitResult", "WindowAllowResult", "WindowBriefResult", "WindowDisjointnessResult",
-    "WindowError", "WindowFinishResult", "WindowHandleResult", "WindowInspectResult",
-    "WindowLedgerResult", "WindowListResult", "WindowPromptResult", "WindowProposeResult",
-    "WindowRenderResult", "WindowStartResult", "WindowSummaryResult", "WindowTurnResult",
-    "WindowVerifyResult", "Work", "WorkListResult", "WorkResult", "WritebackResult"
+    "ObserveStudioResult", "ObserveTracesResult", "Page", "PageConfirmResult", "PageLinksResult",
+    "PageListResult", "PagePutResult", "PageRemoveResult", "PageShowResult", "PageSummary", "Pair",
+    "PastVersion", "Paths", "Pause", "Plan", "PolicyResult", "Position", "PresentText", "Probe",
+    "ProbeResult", "PromptRenderResult", "PromptResult", "Proposal", "PurposeResult",
+    "RankExplanation", "Rationale", "ReadResult", "Reason", "RecallResult", "RecalledCommit",
+    "RefactorResult", "ReflectResult", "Refusal", "RefusedError", "RegionCloseResult",
+    "RegionCreateResult", "RegionFillResult", "RegionPolicy", "RegionReadResult", "RegionShown",
+    "RegionWriteResult", "Rejection", "RelatedPage", "Relay", "RenderedSegment", "ReportedCall",
+    "RestoreResult", "RetentionSettings", "Revision", "RoleActivity", "RolePrompt", "RoleShown",
+    "RoleTrace", "RouteBindResult", "RoutedRole", "RubricVerdict", "SchemaCoverage",
+    "SchemaExplanation", "SchemaGuideResult", "SchemaReport", "SchemaResult",
+    "SchemaValidateResult", "ScopeBindResult", "ScopeClosureResult", "ScopeTickResult",
+    "ScopeUnbindResult", "Score", "SearchEntry", "SearchMatch", "SearchResult", "SectionChoice",
+    "SectionListResult", "SectionMoveResult", "Seed", "SessionBriefResult", "SessionChunkResult",
+    "SessionCompleteResult", "SessionInboxResult", "SessionListResult", "SessionRecord",
+    "SessionStageResult", "Setting", "SetupResult", "ShareResult", "Shortfall", "ShownJob",
+    "ShownRelation", "ShownSource", "ShownTag", "Sides", "Signals", "Similar", "SkillRow",
+    "Skipped", "SkippedPage", "SkippedTransfer", "SourceAddDirResult", "SourceAddManifestResult",
+    "SourceAddResult", "SourceDiffResult", "SourceListResult", "SourceRefsResult",
+    "SourceRemoveResult", "SourceShowResult", "SourceStatusResult", "Span", "SpanExpandResult",
+    "SpanGetResult", "Spent", "SquashResult", "StagedCandidate", "StatsSimilarityResult",
+    "StatusResult", "StoreContext", "StoreCopyResult", "StoreEntry", "StoreError",
+    "StoreListResult", "StoreRemoveResult", "SyncResult", "SyncStatus", "TagChangeResult",
+    "TagListResult", "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange",
+    "TidyResult", "TimelineEntry", "TimelineResult", "Token", "TokenCreateResult",
+    "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer", "TreeResult", "TrivialFact",
+    "TypeShare", "UndoResult", "Unmerged", "UnplacedFolder", "Unseen", "UpdateResult", "ValueCount",
+    "VerdictSubmitResult", "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult",
+    "WeightListResult", "WeightSetResult", "WhyResult", "WindowAdmitResult", "WindowAllowResult",
+    "WindowBriefResult", "WindowDisjointnessResult", "WindowError", "WindowFinishResult",
+    "WindowHandleResult", "WindowInspectResult", "WindowLedgerResult", "WindowListResult",
+    "WindowPromptResult", "WindowProposeResult", "WindowRenderResult", "WindowStartResult",
+    "WindowSummaryResult", "WindowTurnResult", "WindowVerifyResult", "Work", "WorkListResult",
+    "WorkResult", "WritebackResult"
 ]
 
 
@@ -251,6 +254,7 @@ class TypedMethods:
     forget = _method(forget)
     undo = _method(undo)
     page_put = _method(page_put)
+    page_confirm = _method(page_confirm)
     page_show = _method(page_show)
     page_list = _method(page_list)
     page_links = _method(page_links)
