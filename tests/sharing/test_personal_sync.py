@@ -259,6 +259,7 @@ def test_an_erased_conversation_goes_with_its_path(team):
     for machine in (laptop, desktop):
         assert conversations_of(machine) == {}
         assert b"okapi" not in machine.stored_bytes()
+        assert b"narwhal" not in machine.stored_bytes()
 
 
 def test_a_restore_travels_and_collecting_does_not(team):
@@ -291,3 +292,34 @@ def test_a_renamed_page_keeps_its_tags(team):
     assert list(desktop.pages()) == ["caching"]
     assert "per tenant" in str(desktop("load", "tag", "core"))
     assert not any(machine.sync_mine()["pushed"] for machine in (laptop, desktop))
+
+
+def test_a_page_that_one_machine_keeps_from_the_team_does_not_leave_by_another(team):
+    laptop, desktop = team.machines()
+    laptop("config", "set", "sharing.pages", "marked")
+    laptop.put("salaries", "Only mine\n")
+    laptop.put("cache", "For everyone\n")
+    laptop("share", "cache")
+
+    assert "marked" in in_turn(laptop, desktop)["warnings"][0]
+
+    assert [sent["id"] for sent in desktop.sync()["sent"]] == ["concepts/cache"]
+    assert b"Only mine" not in every_object(team.remote)
+
+
+def test_a_page_that_a_teammate_erased_does_not_return_by_another_machine(team):
+    laptop, desktop = team.machines()
+    colleague = team.join("colleague", Machine)
+    colleague.put("hosts", "Wombat\n")
+    colleague.sync()
+    laptop.sync()
+    laptop.put("hosts", "Wombat\nEdited\n")
+    colleague("erase", "hosts", "--yes")
+    colleague.sync("--rewrite")
+    laptop.sync()
+    desktop.sync()
+
+    in_turn(laptop, desktop)
+
+    assert desktop.sync()["sent"] == []
+    assert "Edited" in desktop.pages()["hosts"]

@@ -25,6 +25,7 @@ from kenning.model.entities import (
     Page,
     Proposal,
     Relation,
+    Replica,
     Revision,
     Source,
     Tag,
@@ -183,6 +184,11 @@ class Rewriter:
         if (kind, str(state.id)) in self._removed or self._belongs_to_removed(state):
             return None
         content = self._new_text(state)
+        if isinstance(state, Replica) and state.local in self._names:
+            # It stays, to tell the other machines, but without an id that is a path.
+            state = state._replace(
+                local=re.sub(r"(?s)^(revision|session):.*", r"\1:erased", state.local)
+            )
         if isinstance(state, Fact | Proposal):
             state = self._requoted(state)
         new: Any = self._erasure_filter.value(self._without_removed(state), self._renamed)

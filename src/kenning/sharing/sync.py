@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Annotated, NamedTuple
 
 from kenning.mirrors.branch.branch import Branch
+from kenning.mirrors.branch.sealed import BRANCH_PREFIX
 from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError, io_error
 from kenning.model.identity import now
 from kenning.operation import CliOption, Path, operation
@@ -72,7 +73,7 @@ def _text(reply: SyncResult, *, dry_run: bool = False) -> str:
         lines.append("It also syncs by itself, at each conversation's start and end.")
     if dry_run:
         headline = "Nothing was written. This would be done:" if lines else "Nothing is new."
-    elif reply.commit is None:
+    elif reply.commit is None and not reply.branch.startswith(BRANCH_PREFIX):
         headline = "Nothing is shared yet. `kenning share ID` marks a fact."
     elif reply.remote:
         headline = f"In step with {reply.remote}."

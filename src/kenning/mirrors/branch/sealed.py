@@ -80,6 +80,8 @@ class SealedContent(NamedTuple):
     #: How it stands on the team's branch, if it is shared there too.
     team: dict[str, Any] | None = None
     is_erased: bool = False
+    #: It is a page that its machine's settings keep from the team.
+    is_withheld: bool = False
     body: bytes = b""
 
 

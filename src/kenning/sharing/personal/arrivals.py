@@ -327,9 +327,12 @@ class _Taker:
         `as_of` is the log entry after which this store has what the record says, if there is one.
         """
         team = record.content.team
-        if team is None or not self._buried.isdisjoint(team["revisions"]):
+        if team is None:
             return []
         old = self._view.get(Share, team["id"])
+        # An erasure here has renewed the share. A document that is new here must still meet it.
+        if not self._buried.isdisjoint(team["revisions"]) and (old or not as_of):
+            return []
         share = old or Share(team["id"], replica.local)
         known, told = set(share.revisions), set(team["revisions"])
         if as_of and (known < told or (known == told and team["is_settled"] and not share.as_of)):

@@ -65,9 +65,8 @@ def new_link(
         names = [f"name {name}"] if name else _names_of_store(workspace)
         candidates = [key.branch_prefix + key.name("store", known)[:16] for known in names]
         branch = next((known for known in candidates if known in branches), candidates[0])
-        if branch not in branches and any(
-            found.startswith(key.branch_prefix) for found in branches
-        ):
+        is_used = any(found.startswith(key.branch_prefix) for found in branches)
+        if is_used and branch not in branches and workspace.location.root:
             workspace.warn(
                 "that remote had no memory of this store, so this is the first. If another machine"
                 " has sent it, link both with the same --name"

@@ -25,6 +25,7 @@ from kenning.sharing.personal.portable import ATTACHMENTS, Catalogue, local_name
 from kenning.store import log
 from kenning.store.shares import is_erased, last_changes
 from kenning.store.view import View
+from kenning.workspace.settings_editing import write_settings
 from kenning.workspace.workspace import Workspace
 
 #: How often a sync starts over because another machine has pushed first.
@@ -65,13 +66,14 @@ def exchange_personal(
         news = list(branch.read(tree, names).values())
         if news and is_new:
             workspace.warn(f"this is your memory as another machine left it at {tree.sealed_at}")
+        _keep_withholding(workspace, news)
         has_erased, waiting = follow_erasures(workspace, branch.key, news, report)
         arrivals = (new for new in news if new.content.kind != KIND and new.name not in waiting)
         take_in(workspace, branch.key, arrivals, report)
         if has_erased:  # which has emptied the cache
             continue
         with workspace.database.reading():
-            outgoing = _outgoing(view, branch, tree, rewrites)
+            outgoing = _outgoing(workspace, branch, tree, rewrites)
         if not (outgoing.written or (rewrites and tree.tip)):
             return tree.tip, False
         if tip := branch.push(tree.tip, *outgoing[:2], afresh=outgoing.is_afresh):
@@ -96,12 +98,23 @@ def _fetched(branch: SealedBranch, rewrites: bool) -> SealedTree:
         return SealedTree(tip, {})
 
 
+def _keep_withholding(workspace: Workspace, news: list[SealedRecord]) -> None:
+    """Stop sharing every page, as is the default, before one arrives that the team mustn't get."""
+    if any(new.content.is_withheld for new in news) and workspace.settings.sharing.pages == "all":
+        write_settings(workspace.location, {"sharing.pages": "marked"})
+        del vars(workspace)["settings"]
+        workspace.warn("sharing.pages is now `marked` here, as it is on another of your machines")
+
+
 def _count_lost(tree: SealedTree, known: dict[str, tuple[str, ...]]) -> int:
     files = ((tree.files.get(name), revisions) for name, revisions in known.items())
     return sum(file is None or file.revision in revisions[:-1] for file, revisions in files)
 
 
-def _outgoing(view: View, branch: SealedBranch, tree: SealedTree, rewrites: bool) -> _Outgoing:
+def _outgoing(
+    workspace: Workspace, branch: SealedBranch, tree: SealedTree, rewrites: bool
+) -> _Outgoing:
+    view, shares_pages = workspace.live, workspace.settings.sharing.pages == "all"
     catalogue = Catalogue(view, branch.key)
     replicas, head = catalogue.replicas, log.head(view.database)[0]
 
@@ -131,6 +144,8 @@ def _outgoing(view: View, branch: SealedBranch, tree: SealedTree, rewrites: bool
     for name, (local, content) in due.items():
         if name in kept and is_refused(name):
             continue
+        if content.kind == "page" and content.fields and not (shares_pages or content.team):
+            content = content._replace(is_withheld=True)
         old, replica = standing.get(name), replicas.get(name) or Replica(name, local)
         if old and is_current(name) and replica.as_of and _says_the_same(old.content, content):
             continue
