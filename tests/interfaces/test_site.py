@@ -91,7 +91,14 @@ def test_another_host_or_origin_is_refused_even_with_the_token(project, site, re
 
 
 def test_every_view_of_an_empty_store_says_what_to_do(remote_caller):
-    for address in VIEWS.keys() - {"/page", "/fact", "/source", "/log", "/formations"}:
+    for address in VIEWS.keys() - {
+        "/page",
+        "/fact",
+        "/source",
+        "/conversation",
+        "/log",
+        "/formations",
+    }:
         assert 'class="empty"' in seen(remote_caller, address), address
 
 

@@ -79,5 +79,9 @@ Heron <b onclick="window.ran=1">bold</b> [[otter|{HOSTILE}]] [one](javascript:wi
         "/drafts",
         "/lint",
         "/queue",
+        "/",
         "/conversations",
+        "/conversation?id=talk.jsonl",
+        "/activity",
+        "/log",
     ]

@@ -34,9 +34,15 @@ class FileDiff(NamedTuple):
         return sum(row.kind == kind for row in self.rows)
 
 
-def compare(before: str, after: str) -> list[DiffRow]:
+def compare(before: str, after: str, starts: tuple[int, int] = (1, 1)) -> list[DiffRow]:
+    """Diff two texts, whose first lines have the numbers `starts`."""
     lines = unified_diff(before.splitlines(), after.splitlines(), "a", "b", lineterm="")
-    return [row for file in read_diff("\n".join(lines)) for row in file.rows]
+    old, new = (start - 1 for start in starts)
+    return [
+        row._replace(number=row.number and row.number + (old if row.kind == "removed" else new))
+        for file in read_diff("\n".join(lines))
+        for row in file.rows
+    ]
 
 
 def read_diff(text: str) -> list[FileDiff]:

@@ -7,6 +7,7 @@ from kenning.facts.remember import fact_list, fact_show
 from kenning.history.versions import PastVersion, history
 from kenning.interfaces.web.diff_rows import DiffRow, compare
 from kenning.interfaces.web.markdown_html import as_html
+from kenning.interfaces.web.stale_facts import stale_facts
 from kenning.interfaces.web.templating import PAGE_SIZE, STATIC, Screen, SiteRequest, address
 from kenning.markdown.parser import headings
 from kenning.model.codec import plain
@@ -79,15 +80,20 @@ def _below_title(body: str, title: str) -> str:
 
 
 def facts(request: SiteRequest) -> Screen:
-    status, offset = request.choice("status", _STATUSES), request.number("offset")
+    status, offset = request.choice("status", (*_STATUSES, "stale")), request.number("offset")
     personal = request.workspace.personal()
     every = fact_list(request.workspace).facts
-    shown = (status,) if status else ("active", "disputed")
-    listed = [fact for fact in every if fact.status in shown][offset:]
+    stale = {fact.id: freshness for fact, freshness in stale_facts(request.workspace)}
+    if status == "stale":
+        listed = [fact for fact in every if fact.id in stale][offset:]
+    else:
+        shown = (status,) if status else ("active", "disputed")
+        listed = [fact for fact in every if fact.status in shown][offset:]
     return Screen(
         "facts.html",
         facts=listed[:PAGE_SIZE],
         status=status,
+        stale=stale,
         counts={name: sum(fact.status == name for fact in every) for name in _STATUSES},
         offset=offset,
         has_more=len(listed) > PAGE_SIZE,

@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from kenning.erasure.hiding import hide
 from kenning.interfaces.catalog import operation_named
 from kenning.interfaces.folder_watcher import Watcher
 from kenning.interfaces.http_basics import status_of
@@ -22,7 +23,15 @@ from kenning.interfaces.json_requests import (
     failure_of,
     reply_of,
 )
-from kenning.interfaces.web import document_views, formation_editor, store_views, window_views
+from kenning.interfaces.web import (
+    conversation_views,
+    document_views,
+    formation_editor,
+    stale_facts,
+    store_views,
+    timeline_views,
+    window_views,
+)
 from kenning.interfaces.web.templating import STATIC, Screen, SiteRequest, View, render
 from kenning.model.errors import InvalidError, KenningError, NotFoundError
 from kenning.operation import Operation
@@ -39,6 +48,7 @@ _ACTIONS = {
     "remember": "text replaces kind",
     "fact confirm": "id",
     "forget": "id",
+    "hide": "turns documents if_plan",
     "changeset commit": "name allow_lint_issues reason if_revision",
     "changeset discard": "name",
     "ingest retry": "source_id",
@@ -51,13 +61,17 @@ VIEWS: dict[str, View] = {
     "/page": document_views.page,
     "/facts": document_views.facts,
     "/fact": document_views.fact,
+    "/stale": stale_facts.stale,
     "/source": document_views.source,
     "/graph": document_views.graph,
     "/inbox": store_views.inbox,
     "/drafts": store_views.drafts,
     "/lint": store_views.issues,
     "/queue": store_views.queue,
-    "/conversations": store_views.conversations,
+    "/conversations": timeline_views.conversations,
+    "/conversation": conversation_views.conversation,
+    "/hide": conversation_views.hiding,
+    "/activity": timeline_views.activity,
     "/log": store_views.log_entries,
     "/windows": window_views.access,
     "/windows/role": window_views.as_role,
@@ -76,7 +90,7 @@ def _parse_action(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str
         given = None
     if not isinstance(given, dict):
         raise InvalidError("invalid_input", "the arguments must be one JSON object")
-    operation = operation_named(name)
+    operation = hide if name == hide.name else operation_named(name)
     return operation, checked_arguments(operation, _ACTIONS[name].split(), given)
 
 

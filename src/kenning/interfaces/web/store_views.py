@@ -1,4 +1,4 @@
-"""The site's views of a whole store: search, inbox, drafts, lint, queue, conversations and log."""
+"""The site's views of a whole store: search, inbox, drafts, lint, queue and log."""
 
 from typing import get_args
 
@@ -6,8 +6,10 @@ from kenning.admin.status import status
 from kenning.facts.remember import fact_list
 from kenning.history.changesets import changeset_diff, changeset_list
 from kenning.history.undo_command import log
+from kenning.interfaces.web.log_rows import described, statement_of
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
-from kenning.model.entities import JobStatus, ProposalStatus
+from kenning.interfaces.web.timeline_views import home
+from kenning.model.entities import Fact, JobStatus, ProposalStatus, Source
 from kenning.pages.lint.issue import Severity
 from kenning.pages.lint.lint_command import lint
 from kenning.pages.page_commands import source_refs
@@ -16,26 +18,23 @@ from kenning.recall.evidence import evidence
 from kenning.recall.recall import recall
 from kenning.recall.search import search
 from kenning.recall.spelling import Correction, render_corrections
-from kenning.recall.why import why
 from kenning.review.grounding import is_ungrounded
 from kenning.review.inbox import inbox_list, inbox_show
 from kenning.text.terms import query_terms
 
 _BUDGET = 1500
 _MOST_ITEMS = 100
-_LATEST_LOG_ENTRIES = 8
 _STATES: tuple[ProposalStatus, ...] = ("pending", "accepted", "rejected")
 
 
 def find(request: SiteRequest) -> Screen:
-    """Show recall or search results, or the store's status if nothing has been asked."""
+    """Show recall or search results, or the timeline if nothing has been asked."""
     workspace, question = request.workspace, request.text("q")
     mode = request.choice("mode", ("recall", "search")) or "recall"
     budget = request.number("budget", _BUDGET)
     asked = {"question": question, "mode": mode, "budget": budget, "terms": query_terms(question)}
     if not question.strip():
-        latest = log(workspace, limit=_LATEST_LOG_ENTRIES).operations
-        return Screen("home.html", **asked, status=status(workspace), operations=latest)
+        return home(request, **asked)
     if mode == "search":
         results, corrections = search(workspace, question, explain=True)
         return Screen("search.html", **asked | _corrected(question, corrections), results=results)
@@ -105,7 +104,14 @@ def issues(request: SiteRequest) -> Screen:
     linted = lint(
         request.workspace, severity=severity, limit=PAGE_SIZE, offset=request.number("offset")
     )
-    return Screen("lint.html", linted=linted, severity=severity)
+    view = request.workspace.view
+    facts = (view.get(Fact, issue.fact) for issue in linted.issues if issue.fact)
+    statements = {fact.id: statement_of(fact) for fact in facts if fact}
+    ids = {issue.target for issue in linted.issues if issue.target and issue.target.isdigit()}
+    sources = {id: view.get(Source, id) for id in ids}
+    return Screen(
+        "lint.html", linted=linted, severity=severity, statements=statements, sources=sources
+    )
 
 
 def queue(request: SiteRequest) -> Screen:
@@ -116,15 +122,9 @@ def queue(request: SiteRequest) -> Screen:
     return Screen("queue.html", listed=listed, citers=citers, status=status, statuses=statuses)
 
 
-def conversations(request: SiteRequest) -> Screen:
-    latest = why(request.workspace)
-    chosen = why(request.workspace, request.text("id")) if request.text("id") else latest
-    known = [latest.conversation, *latest.others] if latest.conversation else []
-    return Screen("conversations.html", why=chosen, known=known)
-
-
 def log_entries(request: SiteRequest) -> Screen:
     offset = request.number("offset")
     found = log(request.workspace, limit=PAGE_SIZE + 1, offset=offset).operations
     has_more = len(found) > PAGE_SIZE
-    return Screen("log.html", operations=found[:PAGE_SIZE], offset=offset, has_more=has_more)
+    rows = described(request.workspace, found[:PAGE_SIZE])
+    return Screen("log.html", operations=rows, offset=offset, has_more=has_more)

@@ -12,8 +12,9 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from kenning.interfaces.web.diff_rows import read_diff, word_changes
+from kenning.interfaces.web.log_rows import statement_of
 from kenning.model.errors import InvalidError
-from kenning.text.dates import local_day
+from kenning.text.dates import local_day, local_time, local_today
 from kenning.text.encoding import storable
 from kenning.text.languages import languages_among
 from kenning.text.terms import terms_of
@@ -29,6 +30,7 @@ _WORD = re.compile(
 )
 _UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _RECENT_DAYS = 7
+_SPEAKERS = {"user": "User", "assistant": "Agent", "tool": "Tool"}
 _templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -129,6 +131,12 @@ def _ago(timestamp: str) -> str:
     return "just now"
 
 
+def _long_day(timestamp: str) -> str:
+    day = local_time(timestamp).date()
+    named = {0: "Today", 1: "Yesterday"}.get((local_today() - day).days)
+    return named or f"{day:%A}, {day.day} {day:%B %Y}"
+
+
 def _counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
@@ -144,6 +152,10 @@ _templates.filters.update(
     with_code=_with_code,
     ago=_ago,
     day=local_day,
+    long_day=_long_day,
+    clock=lambda timestamp: f"{local_time(timestamp):%H:%M}",
+    statement=statement_of,
+    speaker=lambda name: _SPEAKERS.get(name, name),
     counted=_counted,
     words=_words,
     read_diff=read_diff,
