@@ -416,6 +416,8 @@ class Deduplicator:
             if self._copies is None:
                 self._copies = Intake(self._global_store().view, queues=False)
             new = [_copy_quote(self._workspace, self._copies, old, proposal) for old in new]
+        said_at = proposal.valid_from or proposal.created_at
+        fact = self._store(scope).branches.restated_on(fact, proposal.branch, said_at)
         if not set(new) <= set(fact.citations):
             fact = fact._replace(citations=distinct(fact.citations, new), updated_at=now())
         self._facts(scope).put(fact)

@@ -24,6 +24,7 @@ from kenning.facts.quoting import (
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
 from kenning.model.citation import UNPLACED
+from kenning.model.commits import Unmerged
 from kenning.model.entities import (
     Citation,
     Decision,
@@ -142,10 +143,13 @@ class FactResult(NamedTuple):
 
 class FactListResult(NamedTuple):
     facts: list[Fact]
+    #: By id, those that were learnt in work that hasn't reached the caller's branch.
+    unmerged: dict[str, Unmerged] | None = None
 
 
-def _fact_line(fact: Fact) -> str:
+def _fact_line(fact: Fact, unmerged: Unmerged | None) -> str:
     status = "" if fact.status == "active" else f" ({fact.status})"
+    status += f" ({unmerged.mark})" if unmerged else ""
     return f"{fact.id}{status}  {fact.statement}"
 
 
@@ -159,7 +163,7 @@ def _reply_text(reply: FactResult) -> str:
     about += [f"until {local_day(fact.expires_at)}"] if fact.expires_at else []
     about += [f"replaces {fact.replaces}"] if fact.replaces else []
     about += [f"replaced by {fact.replaced_by}"] if fact.replaced_by else []
-    lines = [_fact_line(fact), "  " + ", ".join(about)]
+    lines = [_fact_line(fact, None), "  " + ", ".join(about)]
     if rationale := fact.rationale:
         lines += [f"  {line}" for line in rationale.lines]
         if rationale.unchecked_quote:
@@ -171,7 +175,8 @@ def _reply_text(reply: FactResult) -> str:
 
 
 def _list_text(reply: FactListResult) -> str:
-    return "\n".join(map(_fact_line, reply.facts)) or "No facts. `kenning remember` makes one."
+    lines = (_fact_line(fact, (reply.unmerged or {}).get(fact.id)) for fact in reply.facts)
+    return "\n".join(lines) or "No facts. `kenning remember` makes one."
 
 
 @operation("remember", "write", text=_reply_text, is_located=False, effect="adds", served="write")
@@ -254,6 +259,7 @@ def remember(
         admitted=Decision(workspace.caller.actor, workspace.caller.interface, time),
         rationale=rationale,
     )
+    workspace.branches.note_tips()
     known = facts.worded_like(view, statement)
     if rationale and kind == _DEFAULT_KIND:
         fact = fact._replace(kind=known.kind if known else "decision")
@@ -282,6 +288,7 @@ def remember(
         ]
     if known:
         fact = _with_repeat(known, fact, FreshnessChecker(view, workspace.location))
+        fact = workspace.branches.restated_on(fact, current_branch(workspace.location), time)
         cited = {citation.quote for citation in fact.citations}
         workspace.warnings += [
             f"{old.place} has changed since {fact.id} cited it, and your citation takes its place."
@@ -354,9 +361,11 @@ def fact_list(
         limit: At most this many.
     """
     check_limit(limit)
-    found = map(facts.as_it_stands, facts.newest_first(workspace.view))
+    branches = workspace.branches
+    found = map(facts.as_it_stands, map(branches.as_seen, facts.newest_first(workspace.view)))
     matching = [fact for fact in found if status in (None, fact.status)]
-    return FactListResult(matching[: limit or None])
+    listed = matching[: limit or None]
+    return FactListResult(listed, branches.of_facts(listed))
 
 
 @operation("fact show", "read", text=_reply_text, is_located=False, served="read")
@@ -395,6 +404,7 @@ def _confirm(workspace: Workspace, fact: Fact, cite: Sequence[str]) -> FactResul
         verified=fact.verified or workspace.caller.actor == "person",
         updated_at=now(),
     )
+    confirmed = workspace.branches.restated_on(confirmed, current_branch(workspace.location), now())
     if confirmed.kind in facts.STANDING_KINDS and not confirmed.verified:
         warn_of_unverified(workspace, confirmed)
     return _commit(workspace, "fact_confirm", confirmed, citer, [change(fact, confirmed)])
@@ -446,4 +456,5 @@ def _commit(
 
 def _reply(workspace: Workspace, fact: Fact) -> FactResult:
     checker = FreshnessChecker(workspace.view, workspace.location)
-    return FactResult(facts.as_it_stands(fact), worst(map(checker.check, fact.citations)))
+    seen = workspace.branches.as_seen(fact)
+    return FactResult(facts.as_it_stands(seen), worst(map(checker.check, fact.citations)))

@@ -11,6 +11,7 @@ from kenning.commit.path import conflicts
 from kenning.facts.authorship import is_typed_proposal
 from kenning.facts.deduplication import Deduplicator
 from kenning.facts.fact_lookup import checked_statement
+from kenning.model.commits import Unmerged
 from kenning.model.entities import Fact, Page, Plan, Proposal, ProposalStatus
 from kenning.model.errors import (
     ConflictError,
@@ -45,11 +46,14 @@ class InboxListResult(NamedTuple):
     times_said: dict[str, int] | None = None
     #: By id, the waiting proposal in which the person later said otherwise.
     overtaken_by: dict[str, str] | None = None
+    #: By id, those that come from work that hasn't reached the caller's branch.
+    unmerged: dict[str, Unmerged] | None = None
 
     def notes_on(self, id: str) -> list[str]:
         """Say why a proposal stands where it does."""
         times, later = (self.times_said or {}).get(id), (self.overtaken_by or {}).get(id)
         notes = [f"said {times} times"] if times else []
+        notes += [self.unmerged[id].mark] if self.unmerged and id in self.unmerged else []
         return [*notes, f"later said otherwise in {later}"] if later else notes
 
 
@@ -63,6 +67,7 @@ class InboxShowResult(NamedTuple):
     wording: str | None = None
     #: The other proposals from the same words, which are decided with it.
     companions: list[Proposal] | None = None
+    unmerged: Unmerged | None = None
 
 
 class InboxDecisionResult(NamedTuple):
@@ -92,6 +97,8 @@ def _inbox_text(inbox: InboxListResult) -> str:
 
 def detail_text(detail: InboxShowResult, notes: Sequence[str] = ()) -> str:
     proposal = detail.proposal
+    if detail.unmerged and detail.unmerged.mark not in notes:
+        notes = [*notes, detail.unmerged.mark]
     lines = [_line(proposal, notes)]
     lines += [f"  {line}" for line in proposal.rationale.lines] if proposal.rationale else []
     for citation in proposal.citations[:3]:
@@ -130,6 +137,7 @@ def inbox_list(
         {id: item.companions for id, item in items.items() if item.companions} or None,
         {id: item.times_said for id, item in items.items() if item.times_said > 1} or None,
         {id: item.overtaken_by for id, item in items.items() if item.overtaken_by} or None,
+        workspace.branches.of_facts(item.proposal for item in items.values()),
     )
 
 
@@ -151,7 +159,14 @@ def inbox_show(workspace: Workspace, id: str) -> InboxShowResult:
     if planned := [member for member in members if member.plan and member.status == "pending"]:
         diff = "\n".join(line for member in planned for line in _planned_diff(workspace, member))
     wording = _wording(workspace, proposal)
-    return InboxShowResult(proposal, replaced, diff or None, wording, members[1:] or None)
+    return InboxShowResult(
+        proposal,
+        replaced,
+        diff or None,
+        wording,
+        members[1:] or None,
+        workspace.branches.of_fact(proposal),
+    )
 
 
 def _wording(workspace: Workspace, proposal: Proposal) -> str | None:
