@@ -139,6 +139,8 @@ class FactResult(NamedTuple):
     fact: Fact
     #: How its evidence stands today.
     freshness: Freshness | None
+    #: Set if it was learnt in work that hasn't reached the caller's branch.
+    unmerged: Unmerged | None = None
 
 
 class FactListResult(NamedTuple):
@@ -163,7 +165,7 @@ def _reply_text(reply: FactResult) -> str:
     about += [f"until {local_day(fact.expires_at)}"] if fact.expires_at else []
     about += [f"replaces {fact.replaces}"] if fact.replaces else []
     about += [f"replaced by {fact.replaced_by}"] if fact.replaced_by else []
-    lines = [_fact_line(fact, None), "  " + ", ".join(about)]
+    lines = [_fact_line(fact, reply.unmerged), "  " + ", ".join(about)]
     if rationale := fact.rationale:
         lines += [f"  {line}" for line in rationale.lines]
         if rationale.unchecked_quote:
@@ -456,5 +458,5 @@ def _commit(
 
 def _reply(workspace: Workspace, fact: Fact) -> FactResult:
     checker = FreshnessChecker(workspace.view, workspace.location)
-    seen = workspace.branches.as_seen(fact)
-    return FactResult(facts.as_it_stands(seen), worst(map(checker.check, fact.citations)))
+    seen, unmerged = workspace.branches.as_seen(fact), workspace.branches.of_fact(fact)
+    return FactResult(facts.as_it_stands(seen), worst(map(checker.check, fact.citations)), unmerged)

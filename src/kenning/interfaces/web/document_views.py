@@ -112,10 +112,17 @@ def fact(request: SiteRequest) -> Screen:
         query = {**request.query, "scope": "global"}
         screen = fact(SiteRequest(personal, query, request.root))
         return Screen(screen.template, **screen.values, query=query, store="global")
-    shown, freshness = fact_show(request.workspace, request.text("id"))
+    reply = fact_show(request.workspace, request.text("id"))
+    shown, freshness = reply.fact, reply.freshness
     exhibits = evidence(request.workspace, "fact", shown.id).exhibits
     past = _past(request, shown.id)
-    return Screen("fact.html", fact=shown, freshness=freshness, exhibits=exhibits, past=past)
+    return Screen(
+        "fact.html",
+        fact=shown,
+        freshness=freshness,
+        exhibits=exhibits,
+        past=past,
+    )
 
 
 def source(request: SiteRequest) -> Screen:
