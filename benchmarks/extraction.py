@@ -1,93 +1,73 @@
-"""Finding facts without a model.
+"""Finding facts without a language model.
 
-The rules of `consolidate`, on the model-labelled user turns in `benchmarks/data`. A statement is
-flipped if it loses a negation or a condition. A third of the ordinary turns, chosen by hash, was
-held out, but its mistakes have since been seen. `benchmarks/extraction.py` lists the mistakes.
+Each project's real turns are read by a classifier that was trained without that project. Two passes
+of a model graded every sentence (`benchmarks/labelled_turns.py`): lasting statements are rules,
+preferences and facts that the code doesn't show, and decisions are settled choices. A proposal is
+kept if either pass gave it one of those grades. It is flipped if it quotes part of a graded
+sentence and loses a negation or a condition. The last row is model-written, and held out.
 """
 
-import argparse
-import hashlib
-import json
 import re
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
 
+from labelled_turns import LabelledTurn, conversations_in, plain_turns, real_turns
 from measuring import Inputs
 from reporting import table
 
-from kenning.facts.extraction.rules import extract
-from kenning.model.conversation import Turn
+from kenning.facts.extraction.classifier import Classifier
+from kenning.facts.extraction.extractor import extract
 
-DATA = Path(__file__).parent / "data"
-PARTS = {"held-out": "Held out", "tuning": "Tuned on", "hard": "Written to be hard, and tuned on"}
 #: A statement that loses one of these says something else than the person did.
 PIVOTS = re.compile(
-    r"\b(?:no|not|never|nver|\w+n'?t|stop|avoid|hate|without|unless|except|only|if|when|whenever"
-    r"|before|after|instead|rather|over)\b",
+    r"\b(?:no(?= \w)|not|never|nver|\w+n'?t(?<=n't)|dont|stop|avoid|hate|without|unless|except|only"
+    r"|if|when|whenever|before|after|instead|rather)\b",
     re.IGNORECASE,
 )
 
 
-class Outcome(NamedTuple):
-    #: "right", "flipped" or "junk" for a finding; "found" or "missed" for a labelled fact.
-    verdict: str
-    words: str
+def tally_of(turns: Iterable[LabelledTurn], classifier: Classifier | None = None) -> Counter[str]:
+    tally: Counter[str] = Counter()
+    for labelled in turns:
+        text, ranges = labelled.turn.text, []
+        tally["turns"] += 1
+        for _, finding in extract([labelled.turn], labelled.previous, classifier).findings:
+            start = text.index(finding.quote)
+            ranges.append((start, start + len(finding.quote)))
+            label = labelled.label_of(*ranges[-1])
+            tally["proposals"] += 1
+            tally["kept"] += label.grade >= 1.5
+            pivots = PIVOTS.findall(text[label.start : label.end])
+            tally["flipped"] += not set(pivots) <= set(PIVOTS.findall(finding.statement))
+        for label in labelled.labels:
+            alone = labelled._replace(labels=[label])
+            is_found = any(alone.label_of(*quoted).grade for quoted in ranges)
+            if label.grade > 2:
+                tally.update(lasting=1, found=is_found)
+            elif label.grade == 2:
+                tally.update(decisions=1, decisions_found=is_found)
+    return tally
 
 
-def rows_of(part: str) -> Iterator[dict]:
-    """Each has a turn's `text`, and in `facts` the words that should be kept."""
-    path = DATA / ("hard-turns.jsonl" if part == "hard" else "turns.jsonl")
-    for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-        is_held_out = int(hashlib.sha256(row["text"].encode()).hexdigest(), 16) % 3 == 0
-        if part == "hard" or is_held_out == (part == "held-out"):
-            yield row
+def row(name: str, tally: Counter[str]) -> list[object]:
+    def share(part: str, whole: str) -> str:
+        return f"{tally[part] / tally[whole]:.0%} of {tally[whole]}" if tally[whole] else ""
 
-
-def places(text: str, words: str) -> set[int]:
-    start = text.index(words)
-    return set(range(start, start + len(words)))
-
-
-def judge(text: str, facts: list[str]) -> Iterator[Outcome]:
-    """A finding is right if it holds over half of a fact, and all of its pivots."""
-    found = set()
-    for _, finding in extract([Turn("1", "user", text, 1)]).findings:
-        quoted = places(text, finding.quote)
-        met = [fact for fact in facts if len(quoted & places(text, fact)) > len(fact) / 2]
-        touched = [fact for fact in facts if quoted & places(text, fact)]
-        kept = PIVOTS.findall(finding.statement)
-        if any(pivot not in kept for fact in touched for pivot in PIVOTS.findall(fact)):
-            yield Outcome("flipped", finding.statement)
-        else:
-            found.update(met)
-            yield Outcome("right" if met else "junk", finding.statement)
-    for fact in facts:
-        yield Outcome("found" if fact in found else "missed", fact)
-
-
-def scores(part: str) -> list[object]:
-    rows = list(rows_of(part))
-    count = Counter(each.verdict for row in rows for each in judge(row["text"], row["facts"]))
-    facts = count["found"] + count["missed"]
-    precision = count["right"] / (count["right"] + count["junk"] + count["flipped"])
-    return [len(rows), facts, f"{precision:.2f}", f"{count['found'] / facts:.2f}", count["flipped"]]
+    found = [share("found", "lasting"), share("decisions_found", "decisions")]
+    return [name, f"{tally['turns']:,}", *found, share("kept", "proposals"), tally["flipped"]]
 
 
 def figures(inputs: Inputs) -> Iterator[str]:
-    header = ["Turns", "Count", "Facts", "Precision", "Recall", "Flipped"]
-    yield table(header, ([name, *scores(part)] for part, name in PARTS.items()))
+    from train_extractor import project_examples, train, written_examples
 
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="List what the rules get wrong.")
-    parser.add_argument("--part", choices=PARTS, default="tuning", help="default: %(default)s")
-    for row in rows_of(parser.parse_args().part):
-        for verdict, words in judge(row["text"], row["facts"]):
-            if verdict not in ("right", "found"):
-                print(f"{verdict}: {words!r} in {row['text']!r}")
-
-
-if __name__ == "__main__":
-    main()
+    projects, written = conversations_in(inputs.sets), written_examples()
+    examples = {name: project_examples(name, projects[name]) for name in projects}
+    tallies = {}
+    for name, conversations in projects.items():
+        others = [example for other in projects if other != name for example in examples[other]]
+        classifier = Classifier(train(others, written, seeds=1))
+        tallies[name] = tally_of(real_turns(name, conversations), classifier)
+    tallies["All four"] = sum(tallies.values(), Counter())
+    tallies["Plainly worded"] = tally_of(plain_turns(held_out=True))
+    header = ["Project", "Turns", "Lasting found", "Decisions found", "Proposals kept", "Flipped"]
+    yield table(header, (row(name, tally) for name, tally in tallies.items()))

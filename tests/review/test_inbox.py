@@ -232,13 +232,13 @@ def test_a_scoped_or_interrupted_pass_skips_nothing(project, monkeypatch):
     assert project("consolidate", names[1])["backlog"] == 2
     batches = iter([True])
 
-    def extract_once(self, batch, real=consolidate.RuleExtractor.extract):
+    def extract_once(self, batch, previous, real=consolidate.LocalExtractor.extract):
         if not next(batches, False):
             raise KeyboardInterrupt
-        return real(self, batch)
+        return real(self, batch, previous)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(consolidate.RuleExtractor, "extract", extract_once)
+        patch.setattr(consolidate.LocalExtractor, "extract", extract_once)
         project.run("consolidate")
     assert (project("status")["backlog"], len(inbox(project))) == (1, 2)
     assert project("consolidate")["proposed"] == 1

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from kenning.facts.consolidate import Consolidation, RuleExtractor
+from kenning.facts.consolidate import Consolidation, LocalExtractor
 from kenning.model.extraction import Extracted, Finding
 from kenning.review.inbox import inbox_review
 from kenning.workspace.caller import Caller
@@ -13,7 +13,7 @@ from kenning.workspace.workspace import Workspace
 from tests.review.test_inbox import inbox, say
 
 
-class Scored(RuleExtractor):
+class Scored(LocalExtractor):
     """Finds the given statements, each with its confidence, in the turns that hold them."""
 
     def __init__(self, confidences, kind, prefix):

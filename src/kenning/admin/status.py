@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from kenning.model.entities import Fact, Page, Reading, Source
+from kenning.model.extraction import LOCAL_PROGRESS
 from kenning.operation import operation
 from kenning.review.inbox_items import grouped
 from kenning.sources.capture.controls import controls_path
@@ -77,7 +78,7 @@ def status(workspace: Workspace) -> StatusResult:
         facts=sum(by_status.values()),
         facts_by_status={state: count for state, count in by_status.items() if count},
         inbox=len(grouped(facts.proposals(view, "pending"))),
-        backlog=len(facts.unread(view, "rules")),
+        backlog=len(facts.unread(view, LOCAL_PROGRESS)),
         dropped=dict(dropped.most_common()),
         operations=operations,
         mirrors=[

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from kenning.facts.comparison.compare import agrees, compare, drops_condition, drops_subject
 from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import Turn
-from kenning.model.entities import Citation, Fact, Proposal, Source
+from kenning.model.entities import CONFIDENT, Citation, Fact, Proposal, Source
 from kenning.store import facts
 from kenning.store.redactions import turns_of
 from kenning.store.view import View
@@ -109,10 +109,12 @@ def _cited_turns(view: View, citations: Iterable[Citation]) -> Iterator[tuple[Tu
 
 
 def _is_whole_rule(statement: str, turn: Turn) -> bool:
-    from kenning.facts.extraction.rules import extract
+    from kenning.facts.extraction.extractor import extract
 
     return any(
-        finding.kind in facts.STANDING_KINDS and _words(finding.statement) in _words(statement)
+        finding.kind in facts.STANDING_KINDS
+        and (finding.confidence or 0) >= CONFIDENT
+        and _words(finding.statement) in _words(statement)
         for _, finding in extract([turn]).findings
     )
 

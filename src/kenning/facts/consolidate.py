@@ -15,16 +15,17 @@ from kenning.facts.rewinds import HOSTS_THAT_DELETE, Rewinds
 from kenning.llm.model_options import ModelOptions
 from kenning.llm.spending import CapReached, Spent
 from kenning.mirrors.index.passages import passages
-from kenning.model.conversation import Turn, read_turns
+from kenning.model.conversation import WORK, Turn, read_turns
 from kenning.model.entities import Citation, Proposal, Reading, Source, Tally
 from kenning.model.erasure import ERASED
 from kenning.model.errors import InvalidError, NotFoundError
-from kenning.model.extraction import Extracted, Finding
+from kenning.model.extraction import LOCAL_PROGRESS, Extracted, Finding
 from kenning.model.identity import now
 from kenning.operation import CliOption, operation
 from kenning.operation.review_queue import new_proposal
 from kenning.sources.source_lookup import source_named
 from kenning.store import facts, sources
+from kenning.store.conversations import preceding
 from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.redactions import shown_content
@@ -41,26 +42,33 @@ _KEPT = ("proposed", "admitted", "repeat")
 
 
 class Extractor(Protocol):
-    #: Progress is kept under this name.
+    #: The origin of its proposals, and the name under which its progress is kept.
     name: str
+    progress_name: str
     model: str | None
 
     def batches(self, turns: Sequence[Turn]) -> Iterator[Sequence[Turn]]: ...
 
-    def extract(self, batch: Sequence[Turn]) -> Extracted: ...
+    def extract(self, batch: Sequence[Turn], previous: Turn | None) -> Extracted:
+        """`previous` is what the agent said just before the batch."""
 
 
-class RuleExtractor:
+class LocalExtractor:
+    """The classifier, which needs no language model."""
+
     name = "rules"
+    progress_name = LOCAL_PROGRESS
     model: str | None = None
 
     def batches(self, turns: Sequence[Turn]) -> Iterator[Sequence[Turn]]:
         yield turns
 
-    def extract(self, batch: Sequence[Turn]) -> Extracted:
-        from kenning.facts.extraction.rules import extract
+    def extract(self, batch: Sequence[Turn], previous: Turn | None) -> Extracted:
+        if not any(turn.role == "user" for turn in batch):
+            return Extracted([], Counter())
+        from kenning.facts.extraction.extractor import extract
 
-        return extract(batch)
+        return extract(batch, previous)
 
 
 class ConsolidateResult(NamedTuple):
@@ -125,7 +133,7 @@ def consolidate(
         return _with_model(workspace, chosen, options, by_host=extractor == "host")
     if given := [name.replace("_", "-") for name, value in options.items() if value is not None]:
         raise InvalidError("invalid_input", f"--{given[0]} is for --extractor llm or host")
-    return Consolidation(workspace, RuleExtractor()).run(chosen)
+    return Consolidation(workspace, LocalExtractor()).run(chosen)
 
 
 def _with_model(
@@ -147,10 +155,10 @@ def _with_model(
 
 
 def consolidate_until(workspace: Workspace, deadline: float) -> ConsolidateResult | None:
-    """Run the rule extractor until a `time.monotonic` deadline. None if nothing is unread."""
+    """Run the classifier until a `time.monotonic` deadline. None if nothing is unread."""
     # The newest come first, so that a long backlog doesn't keep today's rule waiting.
-    unread = facts.unread(workspace.view, RuleExtractor.name)[::-1]
-    return Consolidation(workspace, RuleExtractor(), deadline).run(unread) if unread else None
+    unread = facts.unread(workspace.view, LOCAL_PROGRESS)[::-1]
+    return Consolidation(workspace, LocalExtractor(), deadline).run(unread) if unread else None
 
 
 def _named(workspace: Workspace, names: Sequence[str]) -> list[Source]:
@@ -181,6 +189,8 @@ class _Step(NamedTuple):
     end: int
     is_done: bool
     extracted: Extracted
+    #: What the agent said last in the source before this one.
+    previous: tuple[Source, Turn] | None = None
 
 
 class Consolidation:
@@ -221,10 +231,10 @@ class Consolidation:
         return ConsolidateResult(proposed, admitted, repeats, dropped, len(self._unread()))
 
     def _unread(self) -> list[Source]:
-        return facts.unread(self._workspace.view, self._extractor.name)
+        return facts.unread(self._workspace.view, self._extractor.progress_name)
 
     def _reading(self, source: Source) -> Reading | None:
-        return self._workspace.view.get(Reading, f"{source.id} {self._extractor.name}")
+        return self._workspace.view.get(Reading, f"{source.id} {self._extractor.progress_name}")
 
     def _steps(self, chosen: Sequence[Source]) -> Iterator[_Step]:
         view = self._workspace.view
@@ -245,13 +255,13 @@ class Consolidation:
             if not unread:
                 yield _Step(source, start, start, True, Extracted([], Counter()))
                 continue
-            taken = 0
+            taken, previous = 0, _last_reply_before(view, source, unread[0][1])
             for batch in self._extractor.batches([turn for _, turn in unread]):
                 taken += len(batch)
                 end = unread[taken - 1][0] + 1
-                extracted = self._extractor.extract(batch)
-                yield _Step(source, start, end, taken == len(unread), extracted)
-                start = end
+                extracted = self._extractor.extract(batch, previous[1] if previous else None)
+                yield _Step(source, start, end, taken == len(unread), extracted, previous)
+                start, previous = end, None
 
     def _read_before(self, source: Source) -> dict[str, str]:
         """The texts, by turn id, that were read in the sources that this conversation replaces."""
@@ -290,7 +300,7 @@ class Consolidation:
             # Another process may have read the same turns in the meantime.
             steps = [step for step in steps if _is_next(step, before[step.source.id])]
             extracted = [
-                (self._proposal(step.source, turn, finding), finding, step)
+                (self._proposal(step, turn, finding), finding, step)
                 for step in steps
                 for turn, finding in step.extracted.findings
                 if not self._rewinds.took_back(step.source, turn)
@@ -309,7 +319,7 @@ class Consolidation:
                 tallies = dropped[step.source.id] + Counter(dict(old.dropped if old else ()))
                 reading = Reading(
                     step.source.id,
-                    self._extractor.name,
+                    self._extractor.progress_name,
                     step.end,
                     step.is_done,
                     tuple(map(Tally._make, sorted(tallies.items()))),
@@ -326,8 +336,9 @@ class Consolidation:
         is_explicit = finding.is_explicit and proposal.author == "person"
         return deduplicator.weigh(proposal, is_explicit=is_explicit, admits=admits)
 
-    def _proposal(self, source: Source, turn: Turn, finding: Finding) -> Proposal:
-        workspace, is_said = self._workspace, source.format == "conversation"
+    def _proposal(self, step: _Step, turn: Turn, finding: Finding) -> Proposal:
+        workspace, source = self._workspace, step.source
+        is_said = source.format == "conversation"
         paths = sources.paths_holding(workspace.view, source.id)
         path = paths[0] if paths else source.origin
         first = turn.line + (0 if is_said else turn.text.partition(finding.quote)[0].count("\n"))
@@ -335,8 +346,14 @@ class Consolidation:
         turn_fields = (turn.id, turn.role) if is_said else ()
         proposal = new_proposal(workspace, finding.statement, finding.kind, self._extractor.name)
         is_persons = is_own_quote(turn, finding.quote)
+        citations = [Citation(source.id, path, lines, finding.quote, *turn_fields)]
+        if finding.offer:
+            asked, words = finding.offer
+            holder = step.previous[0] if step.previous and step.previous[1] is asked else source
+            place = (asked.line, asked.line)
+            citations.append(Citation(holder.id, path, place, words, asked.id, asked.role))
         return proposal._replace(
-            citations=(Citation(source.id, path, lines, finding.quote, *turn_fields),),
+            citations=tuple(citations),
             scope="global" if finding.is_personal else proposal.scope,
             provenance="user-provided" if is_persons else "source-grounded",
             author="person" if is_persons else "agent",
@@ -346,6 +363,15 @@ class Consolidation:
             model=self._extractor.model,
             confidence=finding.confidence,
         )
+
+
+def _last_reply_before(view: View, source: Source, first: Turn) -> tuple[Source, Turn] | None:
+    """Find what a source's opening prompt replies to. A hook stores each exchange by itself."""
+    earlier = preceding(view, source) if source.first_turn and first.role == "user" else None
+    if earlier is None or view.is_collected(earlier.content_hash):
+        return None
+    spoken = [turn for _, turn in _numbered_turns(view, earlier) if turn.role != WORK]
+    return (earlier, spoken[-1]) if spoken and spoken[-1].role == "assistant" else None
 
 
 def _why_barred(proposal: Proposal, erasure_filter: ErasureFilter | None) -> str | None:

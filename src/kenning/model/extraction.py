@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 from kenning.model.conversation import Turn
 
 FindingKind = Literal["rule", "preference", "decision", "correction", "note"]
+#: The classifier's progress is kept under this name. Under a new one, all is read again.
+LOCAL_PROGRESS = "classifier"
 
 
 class Finding(NamedTuple):
@@ -21,6 +23,8 @@ class Finding(NamedTuple):
     is_personal: bool = False
     #: How likely it is to be worth keeping, from 0 to 1, if the extractor can tell.
     confidence: float | None = None
+    #: The agent's turn that it replies to, and the words there without which it means nothing.
+    offer: tuple[Turn, str] | None = None
 
 
 class Extracted(NamedTuple):

@@ -106,11 +106,19 @@ def turns_in(view: View, conversation: Conversation) -> list[tuple[Source, Turn]
 
 def following(view: View, source: Source) -> Source | None:
     """Find the next source of the same conversation."""
+    return _neighbour(view, source, "r.number > ? ORDER BY r.number")
+
+
+def preceding(view: View, source: Source) -> Source | None:
+    return _neighbour(view, source, "r.number < ? ORDER BY r.number DESC")
+
+
+def _neighbour(view: View, source: Source, direction: str) -> Source | None:
     for revision in sources.revisions_holding(view, source.id)[:1]:
         sql = "FROM current_revisions r JOIN sources e ON e.id = r.source_id"
-        sql += " WHERE r.path = ? AND r.base = ? AND r.number > ? ORDER BY r.number LIMIT 1"
-        for later in view.select(Source, sql, revision.path, revision.base, revision.number):
-            return later
+        sql += f" WHERE r.path = ? AND r.base = ? AND {direction} LIMIT 1"
+        for found in view.select(Source, sql, revision.path, revision.base, revision.number):
+            return found
     return None
 
 

@@ -1,5 +1,6 @@
-"""Extract durable facts from what a person typed, by rules or with a language model.
+"""Extract lasting facts from what a person typed, with a small classifier or a language model.
 
-`own_words` sets pasted text aside, `clauses` cuts up the rest, `cues` finds clauses worded as rules
-or decisions, and `objections` rejects those that only look it. `rules` puts them together.
+`own_words` sets pasted text aside, `clauses` cuts up the rest, and `candidates` gives each sentence
+its context. The `classifier` scores them by their `features`, and `extractor` words the best as
+findings. `objections` holds the checks that apply to any extractor's quote.
 """

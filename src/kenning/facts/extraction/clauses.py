@@ -20,6 +20,7 @@ _QUALIFIER = re.compile(
 _UNFINISHED = listed(", a an and are as be by for from in is not of on or the to with never dont")
 
 _MOST_CLAUSES = 30
+_LONGEST_ERRAND = 12
 _TOKEN = re.compile(r"\S+")
 _JOINERS = listed("and also but so btw plus - -- – — anyway oh ok okay because")
 #: These begin a statement even when nothing marks the end of the one before.
@@ -53,6 +54,13 @@ FRAME = re.compile(
     r"|tonight|this (?:time|week|sprint)|right now|just (?:for|this))\b"
 )
 _LIMIT = re.compile(r"\b(?:unless|except|only|if|when|until)\b")
+_BY_THE_WAY = re.compile(r"\b(?:btw|by the way|fyi)(?: [,:-])?(?: please)?$")
+_JOINT = re.compile(r"(?:[,;]|\b(?:and|also))(?: please)?$")
+#: After an errand, "don't" and "we only" may be about that errand, and these are not.
+_FOR_GOOD = re.compile(
+    r"(?:(?:we )?(?:always|never)|remember|from now on|going forward|in this (?:repo|project))\b"
+)
+_ABOUT_THE_REST = re.compile(r"(?<!remember )(?<!got )\b(?:it|that|this|them|why)\b")
 _BACK_TO_WORK = re.compile(
     r"(?:now|anyway|can you|could you|would you|go ahead|carry on|try again|lets|next ,|what|why"
     r"|how (?:do|does|can|is)|is (?:it|that|there)|thanks|thx|got it|remember (?:that|this|it)$)\b"
@@ -65,6 +73,7 @@ class Sentence(NamedTuple):
     text: str
     #: The line that introduces the list which it is in.
     heading: str = ""
+    heading_range: tuple[int, int] | None = None
 
     @property
     def end(self) -> int:
@@ -73,7 +82,7 @@ class Sentence(NamedTuple):
 
 def sentences(text: str, stretches: list[Stretch]) -> Iterator[Sentence]:
     """The sentences that the person typed."""
-    heading = ""
+    heading, heading_range = "", None
     for start, end in _unwrapped(text, stretches):
         if item := _ITEM.match(text, start, end):
             start = item.end()
@@ -81,12 +90,14 @@ def sentences(text: str, stretches: list[Stretch]) -> Iterator[Sentence]:
         stops = [stop.end() for stop in _STOP.finditer(line)]
         cuts = [0, *(stop for stop in stops if not _QUALIFIER.match(line, stop)), len(line)]
         pieces = [(first, line[first:last].rstrip()) for first, last in pairwise(cuts)]
-        found = [Sentence(start + first, piece, heading) for first, piece in pieces if piece]
+        found = [
+            Sentence(start + at, piece, heading, heading_range) for at, piece in pieces if piece
+        ]
         yield from found
         if found and found[-1].text.endswith(":"):
-            heading = found[-1].text
+            heading, heading_range = found[-1].text, (found[-1].start, found[-1].end)
         elif not item:
-            heading = ""
+            heading, heading_range = "", None
 
 
 def _unwrapped(text: str, stretches: list[Stretch]) -> list[tuple[int, int]]:
@@ -165,6 +176,28 @@ def statement_end(sentence: str, starts: list[int], cue: int) -> int:
         if _BACK_TO_WORK.match(rest) or not (is_list or is_routine):
             return cue + len(_without_joiners(kept))
     return len(sentence)
+
+
+def without_errands(sentence: str) -> tuple[int, int]:
+    """The range of a sentence that is left without a task before an aside, or one after it."""
+    starts = clause_starts(sentence)
+    if not starts:
+        return 0, len(sentence)
+    start = 0
+    if is_errand(plain(sentence[starts[0] :])):
+        asides = (later for later in starts[1:] if _begins_aside(sentence, starts[0], later))
+        start = next(asides, 0)
+    end = statement_end(sentence, starts, max(start, starts[0]))
+    # In "we keep sessions in memory, fix that", the errand shows that the rest is a fault.
+    tail = plain(sentence[end:])
+    is_apart = len(tail.split()) <= _LONGEST_ERRAND and not _ABOUT_THE_REST.search(tail)
+    return start, end if is_apart else len(sentence)
+
+
+def _begins_aside(sentence: str, errand: int, at: int) -> bool:
+    before = plain(sentence[errand:at])
+    is_joined = _JOINT.search(before) and _FOR_GOOD.match(plain(sentence[at:]))
+    return bool(is_joined or _BY_THE_WAY.search(before)) and not _LIMIT.search(before)
 
 
 def _without_joiners(clause: str) -> str:

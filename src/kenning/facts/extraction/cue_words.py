@@ -1,4 +1,4 @@
-"""Word lists and text normalisation that the extraction rules share."""
+"""Word lists and text normalisation that the extractors share."""
 
 import re
 from functools import lru_cache
@@ -25,59 +25,6 @@ MANNER_VERBS = listed("""
     validate verify wait wrap
 """)
 VERBS = WORK_VERBS | MANNER_VERBS
-
-#: After "always" or "never" these tell what happens: "always get a 404", "never seen it".
-_EXPERIENCE = listed("""
-    a again an and any appear at been before broke broken built came did done end ends enough fail
-    false felt for forgot found gave get gone got had happen heard in is it kept knew left lost made
-    meant mind no none null of off on one or ran receive said same saw see seem seen sent shown sure
-    the this that thought to told took true undefined understood was went with work wrote written
-    zero empty blank slow stuck red green visible down there wrong good nice fun happy glad
-    dealt spoke took began became brought bought caught chose drew fell grew held met paid sat
-    from for by as into too more less so very quite really actually even ever able
-""")
-#: What a screen does. "Always show the sidebar" asks for a feature.
-SCREEN_VERBS = listed("""
-    animate center centre close collapse disable display enable expand focus hide highlight load
-    navigate open play redirect refresh reload render reset scroll select show sort
-""")
-SCREEN_PARTS = listed("""
-    avatar badge banner bar button card chart checkbox cursor dialog dropdown enemy field footer
-    form header icon image item label logo menu modal navbar page panel player popup row
-    screen sidebar slider spinner tab tile toast toggle tooltip user video widget window
-""")
-
-#: What working habits are about, in the singular.
-PRACTICES = listed("""
-    abbreviation annotation answer api assertion branch camelcase change changelog ci class code
-    codebase comment commit component config constant controller convention coverage credential
-    currency dash database date datetime db dep dependency deploy deployment diff doc docstring
-    documentation emoji endpoint english enum env error exception explanation export filename
-    fixture function handler hint hook hotfix identifier import indentation interface kebab-case key
-    library lint linter lockfile log logging logic main master method migration mock model module
-    money name naming package pascalcase password pr preamble price prod production query quote
-    readme release reply repo response route schema script secret seed semicolon service snake_case
-    space spelling sql string style summary tab table ternary test timestamp todo token type unit
-    util variable version
-""")
-#: Those of them that a running program handles too, so that a rule for one may be a feature.
-PROGRAM_DATA = listed("""
-    answer currency date error export key log logic message model name password price query quote
-    reply response route space string summary tab table token type unit
-""")
-#: Tools and libraries: a choice between two of them outlives the task.
-TOOLS = listed("""
-    alembic angular apt aws axios azure bash biome black brew bun cargo celery clang cloudflare
-    cmake conda cypress dayjs deno django docker drizzle emacs esbuild eslint express fastapi fd
-    fetch firebase fish flake8 flask gcc gcp gh git gradle graphql grep grpc helm heroku httpx isort
-    javascript jenkins jest jq kafka kubectl kubernetes linux lodash loguru mac macos maven mocha
-    moment mongo mongodb mypy mysql neovim netlify nextjs nginx nix node nox npm npx nvim orm pandas
-    pathlib pdm pip pipenv playwright pnpm podman poetry polars postgres postgresql powershell
-    prettier prisma pydantic pylint pyright pytest python python3 rabbitmq react redis redux
-    requests rest rg ripgrep ruff rust sass spaces sqlalchemy sqlite supabase svelte tabs tailwind
-    terraform tox trpc typeorm typescript ubuntu unittest uv vercel vim vite vitest vscode vue
-    webpack windows wsl yarn zod zsh zustand
-""")
 
 #: Words that pick out one thing at hand, rather than a kind of thing.
 POINTERS = listed("the this that these those it its them they their both there here")
@@ -117,32 +64,5 @@ def plain(text: str) -> str:
     return spelt.replace("do not ", "dont ").replace("we are ", "were ").replace("i am ", "im ")
 
 
-def is_order(word: str) -> bool:
-    """Whether a word after "always" or "never" can be a verb that gives an order."""
-    if word in VERBS:
-        return word != "get"
-    if "_" in word:  # a command in backticks
-        return word.partition("_")[0] in TOOLS
-    if word in _EXPERIENCE or not word.replace("-", "").isalpha():
-        return False
-    if word.endswith(("ed", "ing")):
-        return word in ("embed", "seed", "exceed", "feed", "bring", "ping")
-    if word.endswith(("able", "ible")):
-        return word in ("enable", "disable")
-    if word.endswith("ly"):
-        return word in ("rely", "supply", "comply", "manually", "directly", "silently", "blindly")
-    return not is_plural(word)
-
-
 def is_plural(word: str) -> bool:
     return len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us", "is"))
-
-
-def is_among(word: str, nouns: frozenset[str]) -> bool:
-    """Whether the word is one of the nouns, in the singular or the plural."""
-    forms = (word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ies") + "y")
-    return not nouns.isdisjoint(forms)
-
-
-def mentions(words: str, nouns: frozenset[str]) -> bool:
-    return any(is_among(word, nouns) for word in words.split())

@@ -171,7 +171,7 @@ class ModelExtractor:
     """Extracts facts with a language model, for one run. Only `extract` sends anything."""
 
     #: Also through a host's client, so that no turn is paid for twice.
-    name = "llm"
+    name = progress_name = "llm"
 
     def __init__(self, workspace: Workspace, options: ModelOptions, *, by_host: bool) -> None:
         _warn_of_project_tables(workspace)
@@ -209,7 +209,7 @@ class ModelExtractor:
         if batch:
             yield batch
 
-    def extract(self, batch: Sequence[Turn]) -> Extracted:
+    def extract(self, batch: Sequence[Turn], previous: Turn | None = None) -> Extracted:
         """Raises `CapReached` before a call that the cap doesn't allow, and `ModelError`."""
         extracted = Extracted([], Counter())
         if passages := [_Passage(turn, turn.text) for turn in batch if _is_quotable(turn)]:
@@ -251,7 +251,7 @@ class ModelExtractor:
         extracted.dropped["quote not found"] += 1
 
     def _seen_before(self, turn: Turn, finding: Finding) -> str | None:
-        """The rules may have proposed the same words, and a new wording isn't a new fact."""
+        """The classifier may have proposed the same words, and a new wording isn't a new fact."""
         for quote, is_rejected in self._proposed.get((turn.id, turn.line), ()):
             if quote in turn.text and rewords(finding.statement, quote):
                 return "rejected before" if is_rejected else "proposed before"

@@ -1,34 +1,44 @@
 """Why some words of a turn are not a fact, whichever extractor proposed them."""
 
 import re
+from collections.abc import Sequence
 
 from kenning.facts.extraction import clauses, own_words
 from kenning.facts.extraction.clauses import Sentence
-from kenning.facts.extraction.cue_words import TOOLS, WORK_VERBS, mentions, plain
-from kenning.facts.extraction.cues import cue_of
+from kenning.facts.extraction.cue_words import WORK_VERBS, plain
 from kenning.facts.extraction.scope import (
     PROJECT,
     STANDING,
     first_phrase,
-    is_about_screen,
     without_scope,
 )
 
-QUESTION, ONE_OFF = "question", "one-off request"
-_SHORT, _LEANING = "too short", "needs its conversation"
+QUESTION, ONE_OFF, UNDECIDED = "question", "one-off request", "undecided"
+_BUG_REPORT = "bug report"
+_SHORT, TOO_LONG, LEANING = "too short", "too long", "needs its conversation"
+#: Words with one of these may be worth proposing, but nothing should rely on them unreviewed.
+DOUBTS = (QUESTION, ONE_OFF, UNDECIDED, _BUG_REPORT)
+#: It says that something is a habit, and not a task.
+HABITUAL = re.compile(
+    rf"{STANDING.pattern}|\b(?:always|never|every|whenever|any ?time|we (?:only |dont )?use)\b"
+)
 _LONGEST = 500
 
 _ASKING = re.compile(
     r"(?:why|how(?! many times)|what|whats|which|where|who|whether|(?:can|could|would) (?:i|we|it"
     r"|this)|(?:should|shall|will|do|does|did|is|are|isnt|arent|shouldnt|didnt|doesnt|wouldnt|have"
     r"|dont) (?:i|we|you|it|this|that|there|they)"
-    r"|(?:is|are|does|did|should) the|any idea|i wonder|wondering)\b"
+    r"|(?:is|are|does|did|should) (?:the|an?)|any idea|i wonder|wondering)\b"
 )
 _REQUEST = re.compile(
     r"(?:(?:can|could|would|will) you|now|help me|go ahead|i (?:want|need) (?:to|a|an|the|you to)"
     r"|we need (?:to|a|an)|lets (?:add|fix|start|try|make|build|create|do|get|move|work))\b"
 )
 _HANDS_OFF = re.compile(r"dont (?:change|break|worry|bother|forget|do) (?:the|about|to|any\w*)\b")
+_OF_A_SCREEN = re.compile(
+    r"the (?:\S+ )?(?:banner|button|card|dialog|dropdown|footer|form|header|icon|label|menu|modal"
+    r"|page|panel|screen|sidebar|tooltip)s?\b"
+)
 _PASSING = re.compile(
     r"\b(?:for now|right now|for the moment|for the time being|at the moment|this time|this once"
     r"|today|tonight|tomorrow|in a (?:hurry|rush)|temporar(?:y|ily)|yet|throwaway"
@@ -63,7 +73,6 @@ _REASON = re.compile(r"(?:^| )(?:[,:;-]|because|since|so|if|when|unless|that|or)
 _COMMANDING = re.compile(
     r"(?:\S+ ){0,3}?(?:never|should|must|not allowed)\b|(?:please |we )?(?:always|dont|stop)\b"
 )
-_REGULARLY = re.compile(r"\b(?:always|never|every|before)\b")
 _DOUBT = re.compile(
     r"\b(?:maybe|perhaps|probably|might|not sure|i guess|what if|suppose|imagine|hypothetically"
     r"|thinking (?:about|of)|(?:i|we) used to|havent decided|undecided|in theory|pretend|idk"
@@ -76,12 +85,17 @@ _REPORTING = re.compile(
     r"|such as|for example|(?:prompt|tooltip|banner|heading|title|slogan|sentence|phrase|line|text"
     r"|label) :)(?= |$)"
 )
+_REPORT = re.compile(
+    r"(?!i |we |as |like )(?:\S+ ){1,3}(?:says?|said|told me|claims?)\b|according to"
+)
 _TAKEN_BACK = re.compile(
     r"\b(?:just kidding|jk|scratch that|never ?mind|nvm|(?:actually|wait) (?:, )?no|forget that"
     r"|ignore that|on second thoughts?)\b|(?<!\S)/s$"
 )
 _POINTING = re.compile(
-    r"(?:(?:always|never|ever|dont|please|just|stop|you|we|i|should|must|,|remember|to) )*"
+    r"(?:(?:always|never|ever|dont|please|just|stop|you|we|i|should|must|,|remember|to"
+    r"|lets|can|think) )*"
+    r"(?!(?:mention|note|ensure|assume|know|say|remember) that )"
     rf"(?:\S+ )?(?:it|them|they|those|these|(?:this|that)(?! {PROJECT}| you\b))\b(?! when| if)"
     r"|(?:its|thats|theyre)\b(?! (?:\w+ )?important)"
 )
@@ -128,63 +142,77 @@ def objection(text: str, quote: str) -> str | None:
     if not held:
         return own_words.PASTED
     if len(quote) > _LONGEST:
-        return "too long"
+        return TOO_LONG
     reasons = [objection_in(typed, index, start, end) for index in held]
     # A later sentence may lean on the first: "We use uv. It is faster."
-    reasons[1:] = [reason for reason in reasons[1:] if reason not in (_SHORT, _LEANING)]
+    reasons[1:] = [reason for reason in reasons[1:] if reason not in (_SHORT, LEANING)]
     return next(filter(None, reasons), None)
 
 
-def objection_in(typed: list[Sentence], index: int, start: int, end: int) -> str | None:
+def objection_in(typed: Sequence[Sentence], index: int, start: int, end: int) -> str | None:
     """The objection to part of one of a turn's sentences, given by its place in the turn."""
     sentence = typed[index]
     first = clauses.after_lead_in(sentence.text, max(start - sentence.start, 0))
     last = max(end - sentence.start, first)
     before, after = plain(sentence.text[:first]), plain(sentence.text[last:])
     words, heading = plain(sentence.text[first:last]), plain(sentence.heading)
-    following = plain(typed[index + 1].text) if index + 1 < len(typed) else ""
 
     if len(words.split()) < 2:
         return _SHORT
     if last - first > _LONGEST:
-        return "too long"
+        return TOO_LONG
     if _is_question(sentence.text, first, last) or _ASKED_ABOUT.match(after):
         return QUESTION
-    if own_words.is_quoted_in_question(sentence.text, typed[-1].text):
-        return own_words.PASTED
-    if _REPORTING.search(before) or _REPORTING.search(heading):
-        return "someone else's words"
-    if _TAKEN_BACK.search(f"{words} {after}".strip()) or _TAKEN_BACK.match(following):
-        return "taken back"
+    if reason := disowned(typed, index, start):
+        return reason
     if _DOUBT.search(words) or _DOUBT.search(before):
-        return "undecided"
+        return UNDECIDED
     if any(map(_PASSING.search, (words, heading))) or _is_one_off(words):
         return ONE_OFF
     if _is_complaint(words) or _is_disapproved(words, after):
-        return "bug report"
-    if _leans(words):
-        return _LEANING
+        return _BUG_REPORT
+    if leans(words):
+        return LEANING
     if _loses_negation(sentence, first) or _loses_condition(sentence, first, after):
         return "loses a negation or a condition"
     return None
+
+
+def disowned(typed: Sequence[Sentence], index: int, start: int) -> str | None:
+    """Why a sentence, from `start` on, isn't what the person holds: it is quoted or taken back."""
+    sentence = typed[index]
+    first = clauses.after_lead_in(sentence.text, max(start - sentence.start, 0))
+    words = plain(sentence.text[first:])
+    following = plain(typed[index + 1].text) if index + 1 < len(typed) else ""
+    if own_words.is_quoted_in_question(sentence.text, typed[-1].text):
+        return own_words.PASTED
+    leads = (sentence.text[:first], sentence.heading)
+    if any(_REPORTING.search(plain(lead)) for lead in leads) or _REPORT.match(words):
+        return "someone else's words"
+    if _TAKEN_BACK.search(words) or _TAKEN_BACK.match(following):
+        return "taken back"
+    return None
+
+
+def is_for_now(words: str) -> bool:
+    """Whether plain words limit themselves to today, or to the task at hand."""
+    return bool(_PASSING.search(words))
 
 
 def is_request(words: str) -> bool:
     """Whether plain words ask for a piece of work, and not for a way of working."""
     verb = words.removeprefix("just ").partition(" ")[0]
     is_asking = _REQUEST.match(words) or (verb in WORK_VERBS and not words.startswith("make sure"))
-    return bool(is_asking) and not cue_of(words, words)
+    return bool(is_asking) and not HABITUAL.search(words)
 
 
 def _is_one_off(words: str) -> bool:
-    if STANDING.search(words) or cue_of(words, words):
-        return False
-    is_of_a_screen = words.startswith("the ") and is_about_screen(" ".join(words.split()[:3]))
-    is_work = is_request(words) or _HANDS_OFF.match(words)
-    return is_of_a_screen or bool(is_work and not _REGULARLY.search(words))
+    is_work = is_request(words) or _HANDS_OFF.match(words) or _OF_A_SCREEN.match(words)
+    return bool(is_work) and not (HABITUAL.search(words) or " before " in words)
 
 
-def _leans(words: str) -> bool:
+def leans(words: str) -> bool:
+    """Whether plain words point at something that was said before them."""
     bare = without_scope(words)
     return bool(
         _POINTING.match(bare)
@@ -205,7 +233,7 @@ def _is_complaint(words: str) -> bool:
 
 def _is_disapproved(words: str, after: str) -> bool:
     """In "we use uv, not pip, fix it" the fault is the agent's."""
-    is_correction = mentions(words, TOOLS) or re.search(r" (?:not|always|never|here)\b", words)
+    is_correction = re.search(r" (?:not|always|never|here)\b", words)
     if not words.startswith("we ") or is_correction or STANDING.search(words):
         return False
     return bool(_DISAPPROVAL.search(f"{words} {after}"))

@@ -4,7 +4,7 @@ import re
 
 from kenning.facts.extraction.clauses import after_lead_in, is_imperative
 from kenning.facts.extraction.cue_words import masked, plain
-from kenning.facts.extraction.cues import cue_of
+from kenning.facts.extraction.cues import plain_kind
 from kenning.facts.extraction.scope import STANDING, is_general
 
 _WHO = r"(?:i|we|im|were|(?:the )?(?:user|assistant|agent))"
@@ -41,11 +41,11 @@ _CHATTER = re.compile(
 def is_chatter(quote: str) -> bool:
     """Whether words with no sign of being durable are also of a passing kind.
 
-    The rules need a cue, and so never take these. A model may take anything.
+    The classifier gives these a low score, but a language model may take anything.
     """
     text = masked(quote)
     words = plain(text[after_lead_in(text, 0) :])
-    if _LASTING.search(words) or STANDING.search(words) or cue_of(words, words):
+    if _LASTING.search(words) or STANDING.search(words) or plain_kind(words):
         return False
     return bool(_CHATTER.match(words)) or (is_imperative(words) and not is_general(words))
 

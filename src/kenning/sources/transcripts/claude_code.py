@@ -54,6 +54,8 @@ _REASON = (
     r"(?:[Tt]he user said|reason for the rejection):\s*(.*?)"
     r"(?:\n\nNote: The user's next message.*)?"
 )
+#: The host's own words, when the person chooses to talk about a question and not to answer it.
+_CLARIFYING = "The user wants to clarify these questions."
 _PLAN_PROMPT = "Implement the following plan:"
 _AFTER_PLAN = "\n\nIf you need specific details from before exiting plan mode"
 _PLAN_FEEDBACK = "\n\nUser feedback on this plan: "
@@ -210,7 +212,10 @@ class _Session:
         tool, arguments = string(use.get("name")), row_of(use.get("input"))
         if result.get("is_error"):
             output = without_tags(text_in(result.get("content"), "text"), *_HOST_TAGS)
-            if reason := string(row.get("userFeedback")) or reason_in(output):
+            reason = string(row.get("userFeedback")) or reason_in(output)
+            if reason.startswith(_CLARIFYING):
+                return
+            if reason:
                 # A server's tool could word its own error like a refusal.
                 is_certain = bool(tool) and not tool.startswith("mcp__")
                 is_typed = row.get("feedbackTyped", is_certain) is True and _is_typed(row)
