@@ -33,6 +33,7 @@ BENCHMARKS = [
     "tracking",
     "editor",
     "browser",
+    "site_timeline",
     "changesets",
     "crashes",
     "crowds",

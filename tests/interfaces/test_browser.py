@@ -277,3 +277,17 @@ def test_another_local_server_receives_nothing_that_opens_the_site(
     for _, headers in received:
         del headers["Host"]
         assert httpx.get(site.origin, headers=headers, trust_env=False).status_code == 401
+
+
+def test_a_turn_is_hidden_from_its_conversation_and_brought_back(project, page):
+    wrong = "The harbour feed is rebuilt at midnight."
+    say(project, "talk.jsonl", 1, "When does the timetable cache expire?", wrong)
+    page.goto("./")
+    press(page, "j", "Enter")
+    page.locator(".turn", has_text=wrong).get_by_role("link", name="Hide…").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Hide 1 turn?")
+    click(page, "Hide")
+    expect(page.locator("#wanted")).to_contain_text("A turn is hidden here")
+    assert project.recall("harbour feed") == []
+    click(page, "Undo the hiding")
+    expect(page.locator("#wanted")).to_contain_text(wrong)
