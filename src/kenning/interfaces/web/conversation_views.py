@@ -195,7 +195,7 @@ def _places(turns: Sequence[Turn], records: dict[int, Injection]) -> dict[int, i
         if turn.ts:
             latest = max(latest, datetime.fromisoformat(turn.ts).timestamp())
         times.append(latest)
-        if turn.role == "user":
+        if turn.role == "user" or is_plan(turn):
             requests.append(position)
     places = {}
     for number, record in records.items():
