@@ -30,6 +30,7 @@ BENCHMARKS = [
     "masking",
     "documents",
     "worktrees",
+    "branches",
     "tracking",
     "editor",
     "browser",
