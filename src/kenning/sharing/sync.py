@@ -73,12 +73,12 @@ def _text(reply: SyncResult, *, dry_run: bool = False) -> str:
         lines.append("It also syncs by itself, at each conversation's start and end.")
     if dry_run:
         headline = "Nothing was written. This would be done:" if lines else "Nothing is new."
-    elif reply.commit is None and not reply.branch.startswith(BRANCH_PREFIX):
-        headline = "Nothing is shared yet. `kenning share ID` marks a fact."
-    elif reply.remote:
+    elif reply.remote and (reply.commit or reply.branch.startswith(BRANCH_PREFIX)):
         headline = f"In step with {reply.remote}."
-    else:
+    elif reply.commit:
         headline = f"The branch {reply.branch} is at {reply.commit[:12]}."
+    else:
+        headline = "Nothing is shared yet. `kenning share ID` marks a fact."
     return "\n".join([headline, *lines])
 
 
