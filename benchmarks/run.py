@@ -29,6 +29,7 @@ BENCHMARKS = [
     "extraction",
     "masking",
     "documents",
+    "vaults",
     "worktrees",
     "branches",
     "tracking",

@@ -213,6 +213,14 @@ def test_a_bad_name_is_refused_with_its_cause(editor, root, name, cause):
     assert cause in refusal(editor.at, "rename", root / "travel/ferry.md", "# F", newName=name)
 
 
+def test_rename_edits_a_canvas_and_names_what_it_leaves(editor, root):
+    (root / "a.canvas").write_text('{"nodes": [{"file": "travel/ferry.md"}]}')
+    (root / "print.sh").write_text("lp travel/ferry.md")
+    editor.apply(editor.at("rename", root / "index.md", "[Fe", newName="boat"))
+    assert editor.text(root / "a.canvas") == '{"nodes": [{"file": "boat.md"}]}'
+    assert "print.sh" in editor.messages[-1]
+
+
 def test_links_follow_a_folder_that_the_editor_moves(editor, notes, root):
     editor.open(root / "index.md")
     move = {"oldUri": (root / "travel").as_uri(), "newUri": (root / "trips").as_uri()}

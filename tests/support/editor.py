@@ -57,12 +57,17 @@ def path_of(uri):
 class Editor:
     def __init__(self, home, capabilities=CAPABLE, root=None):
         self.buffers, self.versions, self.diagnostics = {}, {}, {}
+        self.messages = []
         self.runner = asyncio.Runner()
         self.client = client = LanguageClient("test", "1", converter_factory=lambda: CONVERTER)
 
         @client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
         def keep(params):
             self.diagnostics[path_of(params.uri)] = params.diagnostics
+
+        @client.feature(types.WINDOW_SHOW_MESSAGE)
+        def show(params):
+            self.messages.append(params.message)
 
         @client.feature(types.WORKSPACE_APPLY_EDIT)
         def apply(params):

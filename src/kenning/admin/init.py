@@ -1,9 +1,12 @@
 """`init`: create a store, and adopt a folder of notes or an earlier store where there is one."""
 
 import os
+from collections import Counter
 from contextlib import suppress
 from typing import Annotated, Literal, NamedTuple
 
+from kenning.markdown.conventions import FOAM, OBSIDIAN
+from kenning.mirrors.walk import walk_names
 from kenning.model.entities import Page
 from kenning.model.errors import InvalidError
 from kenning.model.settings_schema import LinkFormat
@@ -18,6 +21,7 @@ from kenning.workspace.creation import (
     iwe_workspace,
 )
 from kenning.workspace.discovery import project_location
+from kenning.workspace.link_conventions import conventions_of
 from kenning.workspace.location import Location
 from kenning.workspace.orphaned_stores import orphaned_stores_of
 from kenning.workspace.settings import djot_refusal
@@ -34,6 +38,10 @@ class GitExclude(NamedTuple):
 class Adopted(NamedTuple):
     folder: str
     pages: int
+    #: The tool by whose rules its links are read.
+    tool: str
+    #: How many files of each kind, by extension, aren't pages.
+    passed_over: dict[str, int]
 
 
 class InitResult(NamedTuple):
@@ -55,6 +63,10 @@ def _text(result: InitResult) -> str:
         lines.append(
             f"Its pages are the {result.adopted.pages:,} Markdown files in {result.adopted.folder}"
         )
+        lines.append(f"Their links are read as {result.adopted.tool} reads them")
+        if kinds := result.adopted.passed_over:
+            counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+            lines.append(f"These files there aren't pages: {counts}")
     return "\n".join([*lines, *result.recommendations])
 
 
@@ -124,9 +136,9 @@ def init(
         recommendations.append(
             "Add `.kenning/` to the project's .gitignore, or its pages may ship in a package."
         )
-    adopted = (
-        Adopted(workspace.folder.path, workspace.live.count(Page)) if workspace.adopted else None
-    )
+    adopted = None
+    if workspace.adopted:
+        adopted = _survey(workspace.folder.path)._replace(pages=workspace.live.count(Page))
     return InitResult(
         created, GitExclude(status), recommendations, workspace.location.folder, adopted, restored
     )
@@ -184,25 +196,32 @@ def _folder(workspace: Workspace, pages: Path | None, *, is_asked: bool) -> str 
 
 
 def _preview(workspace: Workspace, folder: str | None) -> InitResult:
-    from kenning.mirrors.walk import walk_names
-
-    adopted = None
-    if folder:
-        adopted = Adopted(folder, sum(name.endswith(".md") for name in walk_names(folder)))
+    adopted = _survey(folder) if folder else None
     return InitResult(
         False, GitExclude("disabled"), [], workspace.location.folder, adopted, dry_run=True
     )
+
+
+def _survey(folder: str) -> Adopted:
+    """Count a folder's pages, and its other files by their kind."""
+    conventions, pages, kinds = conventions_of(folder), 0, Counter[str]()
+    for name in walk_names(folder):
+        if conventions.key_of_file(name):
+            pages += 1
+        elif os.path.isfile(os.path.join(folder, name)):
+            kinds[os.path.splitext(name)[1].lower() or "without an extension"] += 1
+    return Adopted(folder, pages, conventions.tool.name, dict(kinds.most_common()))
 
 
 def _style(workspace: Workspace) -> dict[str, str]:
     """Infer the settings under which new links look like the notes' own."""
     sample = workspace.live.find(Page, "content_hash", _SAMPLED_PAGES)
     links = LinkFollower(workspace.live).leaving([page.key for page in sample])
-    styles = [found.link.style for found in links]
+    styles = [found.link.style for found in links if found.link.standing != "tentative"]
     texts = (decode(workspace.live.content(page.content_hash)).text for page in sample)
     with_extension = sum(text.count(".md)") + text.count(".md#") for text in texts)
     style = {}
-    is_vault = os.path.isdir(os.path.join(workspace.folder.path, ".obsidian"))
+    is_vault = workspace.conventions.tool in (OBSIDIAN, FOAM)
     if styles.count("wiki") > styles.count("markdown") or (is_vault and not styles):
         style["completion.link_format"] = "wiki"
     if 2 * with_extension > styles.count("markdown"):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.commit.path import commit
-from kenning.markdown.links import fold_key
+from kenning.markdown.links import file_name, fold_key
 from kenning.mirrors.folder import Folder, ScannedFile
 from kenning.model.entities import OWN_WIKI, Page
 from kenning.model.identity import new_id, now, sha256
@@ -54,7 +54,7 @@ class AbsorbResult(NamedTuple):
             yield self.loss.warning(program)
         yield from (f"erased text was taken out of page {key}" for key in self.filtered)
         for file in self.unreadable[:_KEYS_IN_WARNING]:
-            yield f"{file.key}.md is left out: {file.problem}"
+            yield f"{file_name(file.key)} is left out: {file.problem}"
         if (more := len(self.unreadable) - _KEYS_IN_WARNING) > 0:
             yield f"{more} more files are left out. `{program} lint` names them"
 

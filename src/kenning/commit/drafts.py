@@ -6,11 +6,13 @@ from typing import NamedTuple
 from kenning.commit.change import Edit, change, net_edits
 from kenning.commit.path import commit, conflicts
 from kenning.commit.validators import run_validators
+from kenning.markdown.links import file_name
 from kenning.model.entities import (
     KINDS,
     Actor,
     Entity,
     Fact,
+    FileEdit,
     Page,
     Revision,
     Source,
@@ -145,6 +147,8 @@ def diff_of(view: View, edit: Edit) -> list[str]:
 def _lines(view: View, entity: Entity | None) -> list[str]:
     if isinstance(entity, Page):
         return decode(view.content(entity.content_hash)).text.splitlines()
+    if isinstance(entity, FileEdit):
+        return [f"{old} -> {new}" for _, old, new in entity.replacements]
     if isinstance(entity, Fact):
         return f"{entity.statement} ({entity.status})".splitlines()
     return []
@@ -152,7 +156,9 @@ def _lines(view: View, entity: Entity | None) -> list[str]:
 
 def _name(entity: Entity | None) -> str:
     if isinstance(entity, Page):
-        return f"{entity.key}.md"
+        return file_name(entity.key)
+    if isinstance(entity, FileEdit):
+        return entity.path
     if isinstance(entity, Source):
         return f"source {entity.id} ({entity.origin})"
     return f"{kind_name(type(entity))} {entity.id}" if entity else "/dev/null"

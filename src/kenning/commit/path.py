@@ -79,6 +79,12 @@ def keep_receipt(view: View, request_id: str, payload_hash: str, result: str) ->
     writing.write_receipt(view.database, request_id, payload_hash, result)
 
 
+def describe_again(view: View) -> None:
+    """Bring what is cached of the pages' texts up to date. No entity changes, so none is logged."""
+    with view.database.writing():
+        writing.describe_again(view.database)
+
+
 def conflicts(view: View, changes: Sequence[Change]) -> list[Change]:
     """The changes whose entities are no longer as they were when the changes were computed."""
     return [

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from kenning.commit.change import Change, Edit, net_edits
-from kenning.markdown.links import fold_key
+from kenning.markdown.links import name_of
 from kenning.model.entities import Entity, Page
 from kenning.model.errors import ConflictError
 from kenning.model.log import LIVE, LogEntry
@@ -97,7 +97,7 @@ def _names(live: View, page: Entity | None) -> set[str]:
     """What links may call a page."""
     if not isinstance(page, Page):
         return set()
-    return {fold_key(page.name), *links.aliases_in(live, page.content_hash)}
+    return {name_of(page.key), *links.aliases_in(live, page.content_hash)}
 
 
 def _linked(live: View, page: Entity | None) -> set[str]:

@@ -305,4 +305,5 @@ def _is_inclusion(paragraph: Block) -> bool:
         return False
     anchor = paragraph.anchors[0]
     is_alone = (anchor.start, anchor.end) == (paragraph.start, paragraph.end)
-    return is_alone and anchor.link is not None
+    link = anchor.link if is_alone else None
+    return link is not None and not link.is_url

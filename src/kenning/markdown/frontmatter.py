@@ -75,10 +75,10 @@ def _read(source: str, *offsets: int) -> FrontMatter:
     opening, closing, body_start = offsets
     if plain := _plain_fields(source):
         return FrontMatter(*plain, opening, closing, body_start)
-    from kenning.markdown.yaml_reader import read_yaml
+    from kenning.markdown.yaml_reader import read_template
 
     try:
-        fields, entries, _ = read_yaml(source)
+        fields, entries, _ = read_template(source)
     except YamlError as error:
         if not _STARTS_WITH_KEY.match(source):
             return FrontMatter({}, {})

@@ -1,13 +1,14 @@
 """The places in a page that a link's fragment can name: headings, and blocks with a `^mark`."""
 
 import re
+import unicodedata
 from collections import Counter
 
 from kenning.markdown.blocks import Block
 from kenning.markdown.fragments import content_start, source_of
 
 _BLOCK_MARK = re.compile(r"(?:^|\s)(\^[A-Za-z0-9-]+)\Z")
-_HEADING_ID = re.compile(r"\{#([^\s}]+)\}\Z")
+_HEADING_ID = re.compile(r"\{(?::?\s*|/\*\s*)#([^\s}*]+)[^}]*\}\Z")
 
 
 class Landmarks:
@@ -35,14 +36,17 @@ class Landmarks:
         return self._by_letters.get(_letters(name))
 
 
-def slugs_of(document: Block) -> dict[Block, str]:
-    """The fragment that GitHub gives each heading."""
+def slugs_of(document: Block, *, is_ascii: bool = False) -> dict[Block, str]:
+    """The fragment that GitHub gives each heading or, if `is_ascii`, that MkDocs does."""
     slugs = {}
     repeats: Counter[str] = Counter()
     for header in (block for block in document if block.type == "header"):
         slug = re.sub(r"[^\w -]", "", header.plain.lower()).replace(" ", "-")
+        if is_ascii:
+            slug = unicodedata.normalize("NFKD", slug).encode("ascii", "ignore").decode()
+            slug = re.sub("-+", "-", slug).strip("-")
         stated = _HEADING_ID.search(header.plain)
-        numbered = f"{slug}-{repeats[slug]}" if repeats[slug] else slug
+        numbered = f"{slug}{'_' if is_ascii else '-'}{repeats[slug]}" if repeats[slug] else slug
         slugs[header] = stated[1] if stated else numbered
         repeats[slug] += 1
     return slugs
@@ -56,7 +60,8 @@ def text_at(landmark: Block) -> str:
 
 
 def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name.lower()))
+    """What every tool's slug keeps of a title. MkDocs drops accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.lower())))
 
 
 def _marked(block: Block, mark: str) -> Block:

@@ -1,6 +1,7 @@
 """Read a page's title, provenance, citations and links from its text."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import get_args
 
@@ -9,6 +10,7 @@ from kenning.markdown.frontmatter import FrontMatter, read_front_matter
 from kenning.markdown.links import Link
 from kenning.markdown.parser import headings
 from kenning.markdown.source_entries import HASH_PREFIX, read_entry
+from kenning.markdown.unparsed_links import page_anchors
 from kenning.markdown.yaml_values import YamlProblem
 from kenning.model.entities import Declared
 from kenning.model.errors import InvalidError
@@ -37,7 +39,8 @@ def parse_page(text: str, parse: Callable[[str, int], Block] = parse_blocks) -> 
     try:
         document = parse(text, front.body_start)
     except InvalidError as error:
-        document, problem = parse_blocks(""), YamlProblem(1, 1, error.message)
+        document = parse_blocks(text[: front.body_start], front.body_start)
+        problem = YamlProblem(1, 1, error.message)
     first = next((block for block in document.children if not is_comment(block)), None)
     heading = first.plain if first and first.type == "header" else None
     citations = map(read_entry, front.texts("sources"))
@@ -88,13 +91,13 @@ def is_listed_link(block: Block) -> bool:
 
 
 def _links(document: Block) -> Iterator[tuple[Block, Link]]:
+    blocks = [document, *document]
+    starts = [0, *(block.start for block in blocks[1:])]
     line, position = 1, 0
-    for block in document:
-        if not block.anchors:
-            continue
-        section = "".join(f"{title}\n" for title in block.path)
-        for anchor in block.anchors:
-            if link := anchor.link:
-                line += document.source.count("\n", position, anchor.start)
-                position = max(position, anchor.start)
-                yield block, Link(link.style, link.target, line, block.type == "ref", section)
+    for anchor in page_anchors(document):
+        if link := anchor.link:
+            block = blocks[bisect_right(starts, anchor.start) - 1]
+            line += document.source.count("\n", position, anchor.start)
+            position = anchor.start
+            section = "".join(f"{title}\n" for title in block.path)
+            yield block, link._replace(line=line, is_inclusion=block.type == "ref", section=section)

@@ -10,6 +10,10 @@ from kenning.model.limits import MAX_NESTING
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _LARGEST_EXPANSION = 100_000
+_PLACEHOLDER = re.compile(r"\{\{.*?\}\}|<%.*?%>")
+#: Stand-ins for YAML's punctuation, from a private use area of Unicode.
+_HIDDEN = {ord(mark): 0xF700 + ord(mark) for mark in "{}[]:,#'\"\\"}
+_SHOWN = {hidden: mark for mark, hidden in _HIDDEN.items()}
 
 
 def read_yaml(source: str) -> Parsed:
@@ -23,6 +27,26 @@ def read_yaml(source: str) -> Parsed:
         raise YamlError(
             YamlProblem(line, column, message + _invisible_cause(source, line))
         ) from None
+
+
+def read_template(source: str) -> Parsed:
+    """Parse YAML in which a placeholder such as `{{date}}` is plain text."""
+    try:
+        return read_yaml(source)
+    except YamlError:
+        hidden = _PLACEHOLDER.sub(lambda match: match[0].translate(_HIDDEN), source)
+        if hidden == source:
+            raise
+    parsed = read_yaml(hidden)
+    return Parsed(_shown(parsed[0]), *parsed[1:])
+
+
+def _shown(value: Value) -> Value:
+    if isinstance(value, dict):
+        return {name.translate(_SHOWN): _shown(field) for name, field in value.items()}
+    if isinstance(value, list):
+        return [_shown(element) for element in value]
+    return type(value)(value.translate(_SHOWN)) if isinstance(value, str) else value
 
 
 def _invisible_cause(source: str, line: int) -> str:

@@ -57,12 +57,18 @@ class ScannedFile(NamedTuple):
 
 class Folder:
     def __init__(
-        self, path: str, live: View, local: Callable[[], LocalState], marker: str | None = None
+        self,
+        path: str,
+        live: View,
+        local: Callable[[], LocalState],
+        warn: Callable[[str], None],
+        marker: str | None = None,
     ) -> None:
         """`marker` is a file that tells this wiki from a copy, or from one that was cleaned out."""
         #: The wiki's files that aren't pages, once a scan has listed them.
         self.attachments: list[str] | None = None
         self._marker = marker
+        self._warn = warn
         self.path = path
         self._live = live
         self._open_local = local
@@ -77,13 +83,16 @@ class Folder:
         return self._local.database.writing()
 
     def path_of(self, key: str) -> str:
-        return os.path.join(self.path, *f"{key}.md".split("/"))
+        return os.path.join(self.path, *self._file_name(key).split("/"))
+
+    def _file_name(self, key: str) -> str:
+        return self._live.conventions.file_name(key) if ".mdx" in key else f"{key}.md"
 
     def key_at(self, path: str) -> str | None:
         """The key that a page would have, if this were its file."""
-        if not path.startswith(self.path + os.sep) or not path.endswith(".md"):
+        if not path.startswith(self.path + os.sep):
             return None
-        return path[len(self.path) + 1 :].removesuffix(".md").replace(os.sep, "/")
+        return self._live.conventions.key_of_file(path[len(self.path) + 1 :].replace(os.sep, "/"))
 
     def holds(self, path: str) -> bool:
         """Whether a file is one of the pages."""
@@ -127,7 +136,7 @@ class Folder:
     def _would_ignore(self, key: str) -> bool:
         from kenning.mirrors.walk import would_be_walked
 
-        return not would_be_walked(self.path, f"{key}.md")
+        return not would_be_walked(self.path, self._file_name(key))
 
     @property
     def cursor(self) -> int | None:
@@ -146,7 +155,7 @@ class Folder:
         if is_watched and (edited := self._edited_in_place(touched or ())) is not None:
             return edited
         if self._is_adopted:
-            return scan_adopted(self.path, self._local, self._compare).changed_keys()
+            return scan_adopted(self.path, self._local, self._compare, self.key_at).changed_keys()
         listings, self.attachments = scan_wiki(self.path)
         return self._compare(listings).changed_keys()
 
@@ -167,7 +176,7 @@ class Folder:
         if page is None or record is None or self.cursor is None or self._is_another:
             return False
         return (
-            is_listed(self.path, key)
+            is_listed(self.path, self._file_name(key))
             and (not self._is_adopted or is_still_kept(self.path, key, self._local))
             and _hash_at(self.path_of(key)) == record.content_hash == page.content_hash
         )
@@ -263,7 +272,21 @@ class Folder:
                 self._recognise(versions)
                 page_ids = [version.entity for version in versions]
             self._write_pages(list(dict.fromkeys(page_ids)))
+            if cursor is not None:
+                self._write_companions(cursor)
             self._local.set_cursor(_NAME, log.head(database))
+
+    def _write_companions(self, cursor: int) -> None:
+        edits: dict[str, tuple[object, object]] = {}
+        for version in log.versions_after(self._live.database, cursor, ["file_edit"]):
+            if version.layer == LIVE:
+                first = edits.get(version.entity, (version.before, None))[0]
+                edits[version.entity] = (first, version.after)
+        if edits:
+            from kenning.mirrors.companion_files import write_companions
+
+            for warning in write_companions(self._live, edits.values(), self._local.database.path):
+                self._warn(warning)
 
     @property
     def _place(self) -> str:

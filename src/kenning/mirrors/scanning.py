@@ -27,8 +27,10 @@ LARGE_FOLDER = 500
 
 _NOTE = "ignored"
 
-#: For each folder, the parts of each page file's stamp, by the file's name less `.md`.
+#: For each folder, the parts of each page file's stamp, by the last segment of its key.
 Listings = dict[str, dict[str, tuple[int, int, int]]]
+#: Gives the key for a file's path, or None if it can't be a page's.
+KeyAt = Callable[[str], str | None]
 
 
 class Stamps(NamedTuple):
@@ -58,17 +60,19 @@ class _Scan(NamedTuple):
 
 def scan_wiki(folder: str) -> tuple[Listings, list[str]]:
     """The pages' files, and the names of the other files."""
-    scan = _scan(folder, lambda _: False)
+    scan = _scan(folder, lambda _: False, None)
     for key in GENERATED_KEYS:
         scan.listings[""].pop(key, None)
     return scan.listings, scan.attachments
 
 
-def scan_adopted(folder: str, local: LocalState, compare: Callable[[Listings], Stamps]) -> Stamps:
+def scan_adopted(
+    folder: str, local: LocalState, compare: Callable[[Listings], Stamps], key_at: KeyAt
+) -> Stamps:
     """Stamp the pages that Git doesn't ignore. Its rules are rerun only if they or names change."""
     note = json.loads(local.note(_NOTE) or '{"left_out": [], "folders": [], "rules": null}')
     if note["rules"] is not None:
-        scan = _scan(folder, set(note["left_out"]).__contains__)
+        scan = _scan(folder, set(note["left_out"]).__contains__, key_at)
         if scan.rules == note["rules"] and set(scan.folders) <= set(note["folders"]):
             stamps = compare(scan.listings)
             if stamps.found.keys() <= stamps.recorded.keys():
@@ -76,7 +80,7 @@ def scan_adopted(folder: str, local: LocalState, compare: Callable[[Listings], S
     from kenning.mirrors.walk import walk_names
 
     kept = set(walk_names(folder))
-    scan = _scan(folder, lambda name: name not in kept)
+    scan = _scan(folder, lambda name: name not in kept, key_at)
     note = {"left_out": scan.left_out, "folders": scan.folders, "rules": scan.rules}
     local.set_note(_NOTE, json.dumps(note))
     return compare(scan.listings)
@@ -118,13 +122,13 @@ def compare_with_records(listings: Listings, local: LocalState) -> Stamps:
 
 def is_left_out(key: str, local: LocalState) -> bool:
     left_out = json.loads(local.note(_NOTE) or '{"left_out": []}')["left_out"]
-    return any(f"{key}.md" == name or key.startswith(f"{name}/") for name in left_out)
+    return any(name in (key, f"{key}.md") or key.startswith(f"{name}/") for name in left_out)
 
 
-def is_listed(folder: str, key: str) -> bool:
+def is_listed(folder: str, file: str) -> bool:
     """Whether a page's file is there under exactly that name, and behind no symbolic link."""
     with suppress(OSError):
-        for name in f"{key}.md".split("/"):
+        for name in file.split("/"):
             if name not in os.listdir(folder) or os.path.islink(os.path.join(folder, name)):
                 return False
             folder = os.path.join(folder, name)
@@ -148,13 +152,16 @@ def is_still_kept(folder: str, key: str, local: LocalState) -> bool:
     return around == dict(_rules_around(folder))
 
 
-def _scan(folder: str, is_ignored: Callable[[str], bool]) -> _Scan:
+def _scan(folder: str, is_ignored: Callable[[str], bool], key_at: KeyAt | None) -> _Scan:
+    def mdx_key(name: str) -> str | None:
+        return key_at(os.path.join(folder, name)) if key_at else None
+
     scan = _Scan({}, [""], dict(_rules_around(folder)), [], [])
     for prefix in scan.folders:  # which grows as folders are found
         scan.listings[prefix] = {}
         # If it can't be read, its files are looked at one by one, and their problems recorded.
         with suppress(OSError), _entries_of(os.path.join(folder, prefix)) as entries:
-            _add_entries(scan, prefix, entries, is_ignored)
+            _add_entries(scan, prefix, entries, is_ignored, mdx_key if key_at else None)
     return scan
 
 
@@ -172,7 +179,11 @@ def _entries_of(folder: str) -> Iterator[list[os.DirEntry[str]]]:
 
 
 def _add_entries(
-    scan: _Scan, prefix: str, entries: list[os.DirEntry[str]], is_ignored: Callable[[str], bool]
+    scan: _Scan,
+    prefix: str,
+    entries: list[os.DirEntry[str]],
+    is_ignored: Callable[[str], bool],
+    mdx_key: KeyAt | None,
 ) -> None:
     listing = scan.listings[prefix]
     for entry in entries:
@@ -183,16 +194,19 @@ def _add_entries(
                     scan.rules[prefix + name] = stamp_of(entry.stat())
                 continue
             is_folder, ending = entry.is_dir(follow_symlinks=False), name[-3:]
-            if not is_folder and ending not in (".md", ".MD"):
+            key = name[:-3] if ending in (".md", ".MD") else None
+            if mdx_key and ".mdx" in name:
+                key = mdx_key(name)
+            if not is_folder and key is None:
                 if entry.is_file(follow_symlinks=False):
                     scan.attachments.append(prefix + name)
             elif is_ignored(prefix + name):
                 scan.left_out.append(prefix + name)
             elif is_folder:
                 scan.folders.append(f"{prefix}{name}/")
-            elif ending == ".md" or name[:-3] not in listing:
+            elif key and (ending != ".MD" or key not in listing):
                 status = entry.stat(follow_symlinks=False)
-                listing[name[:-3]] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+                listing[key] = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         except OSError:
             continue
 

@@ -128,6 +128,32 @@ class Page(NamedTuple):
         return self.key.rpartition("/")[2]
 
 
+class Replacement(NamedTuple):
+    #: In characters of the text before any replacement.
+    offset: int
+    old: str
+    new: str
+
+
+class FileEdit(NamedTuple):
+    """The links that a refactoring rewrote in a file that isn't a page, such as a canvas.
+
+    The folder's mirror makes the replacements when this is stored, and reverses them when it is
+    removed. The file's other text never enters the store.
+    """
+
+    id: str
+    #: From the folder of pages.
+    path: str
+    tree: int
+    #: It orders the edits of one file.
+    number: int
+    #: The file's hashes.
+    before: str
+    after: str
+    replacements: tuple[Replacement, ...]
+
+
 class Adoption(NamedTuple):
     """The folder that holds the pages, in place of the store's own wiki."""
 
@@ -502,6 +528,7 @@ Entity = (
     | Revision
     | Root
     | Page
+    | FileEdit
     | Fact
     | Proposal
     | Redaction
@@ -531,6 +558,7 @@ KINDS: dict[str, type[Entity]] = {
     "revision": Revision,
     "root": Root,
     "page": Page,
+    "file_edit": FileEdit,
     "adoption": Adoption,
     "fact": Fact,
     "proposal": Proposal,

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from kenning.markdown.links import fold_key
+from kenning.markdown.links import composed, fold_key
 from kenning.model.entities import Page, Provenance, Source
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.model.records import NamedTuple
@@ -82,7 +82,11 @@ def page_named(view: View, slug: str) -> Page | None:
     """Find a page by slug: its key, or the key's last segment if that is unambiguous."""
     if page := view.first(Page, key=slug):
         return page
-    candidates = [page for page in pages.namesakes(view, slug) if page.name == slug]
+    wanted = composed(slug)
+    name = wanted.rpartition("/")[2]
+    namesakes = [*pages.namesakes(view, name), *pages.namesakes(view, f"{name}.mdx")]
+    candidates = [page for page in namesakes if composed(page.key) in (wanted, f"{wanted}.mdx")]
+    candidates = candidates or [page for page in namesakes if composed(page.name) == wanted]
     if len(candidates) > 1:
         keys = ", ".join(page.key for page in candidates)
         raise InvalidError("invalid_slug", f"{slug} could be any of {keys}", hint="Give its key.")

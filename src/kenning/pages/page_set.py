@@ -3,11 +3,12 @@
 import json
 import os
 import posixpath
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
-from kenning.markdown.links import Link, fold_key
+from kenning.markdown.links import Link, composed, file_name, name_of
 from kenning.model.entities import OWN_WIKI
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.pages.page_lookup import page_named
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from kenning.mirrors.index.searcher import Searcher
 
 Result = TypeVar("Result")
+
+_MOST_WORDS = 20
+_PART = r"[A-Za-z0-9]+"
 
 LinkRelation = Literal["references", "includes", "referencedBy", "includedBy"]
 REVERSE: dict[LinkRelation, LinkRelation] = {
@@ -71,12 +75,22 @@ class PageSet:
     def key_of(self, name: str) -> str:
         """Resolve a key, slug or file path to a key, whether or not that page exists."""
         key = name if self.existing([name]) else name.removesuffix(".md")
-        if key != name and "\0" not in name and not self.existing([key]):
+        if name.endswith((".md", ".mdx")) and "\0" not in name and not self.existing([key]):
             path = os.path.realpath(os.path.join(self.workspace.caller.folder, name))
             key = self.workspace.folder.key_at(path) or key
+        if "\0" not in key and not self.existing([key]):
+            key = self._lookalike(key) or key
         # In its own wiki, kenning chose the folders, so a slug will do.
         page = page_named(self.view, key) if self.view.tree == OWN_WIKI else None
         return page.key if page else key
+
+    def _lookalike(self, key: str) -> str | None:
+        """Find the page whose key differs only in Unicode's form, its spaces, or `.mdx`."""
+        wanted = composed(key)
+        names = (self.follower.namesakes(name_of(spelling)) for spelling in (key, wanted))
+        keys = [other for namesakes in names for other in namesakes]
+        found = (other for other in keys if composed(other) in (wanted, f"{wanted}.mdx"))
+        return min(found, default=None)
 
     def require(self, name: str) -> str:
         key = self.key_of(name)
@@ -105,13 +119,23 @@ class PageSet:
     def _metadata_rows(self, keys: set[str]) -> Iterable[Row]:
         return pages.facets(self.view, keys)
 
-    def linking_fields(self) -> Iterable[Row]:
-        """Yield the key and JSON front matter of each page that may have a wiki link in it."""
-        return pages.linking_fields(self.view)
+    def mentioning(self, words: Collection[str], spelt: Iterable[str]) -> set[str]:
+        """Return the keys of the pages that may hold one of these folded words.
 
-    def with_unparsed_links(self) -> set[str]:
-        """Return the keys of pages that may have a link definition or an HTML link."""
-        return set(pages.keys_holding_any(self.view, [b"]:", b"href"]))
+        The store compares bytes, so each part of a word is looked for in its usual letter cases,
+        and as it is `spelt` in some names.
+        """
+        if len(words) > _MOST_WORDS:
+            return set(self.keys)
+        own = {part.lower(): part for name in spelt for part in re.findall(_PART, name)}
+
+        @cache
+        def holding(part: str) -> set[str]:
+            marks = {part, part.capitalize(), part.upper(), own.get(part, part)}
+            return set(pages.keys_holding_any(self.view, [mark.encode() for mark in marks]))
+
+        longest = (sorted(re.findall(_PART, word), key=len)[-2:] for word in words)
+        return set().union(*(self.keys.intersection(*map(holding, parts)) for parts in longest))
 
     def metadata(self, key: str) -> PageMetadata:
         if key not in self._metadata:
@@ -155,24 +179,16 @@ class PageSet:
         return _target(self.follower.follow(origin, link))
 
     def link_candidates(self, origin: str, link: Link) -> list[str]:
-        """Return the keys of the pages that a link may refer to, when it is to be rewritten.
+        """Return the keys of the pages that a link may refer to, best first."""
+        return self.follower.follow(origin, link).candidates
 
-        `[code](src/api)` is no link to the page `docs/api` if there is such a folder.
-        """
-        candidates = self.follower.follow(origin, link).candidates
-        if link.style == "wiki" or not candidates:
-            return candidates
-        is_guess = fold_key(_written_key(origin, link)) != fold_key(candidates[0])
-        return [] if is_guess and self.names_a_file(origin, link) else candidates
-
-    def names_a_file(self, origin: str, link: Link) -> bool:
-        """Whether a Markdown link's path leads to anything, page or not."""
-        path = _written_key(origin, link)
-        return link.style == "markdown" and (self.has_file(path) or self.has_file(f"{path}.md"))
-
-    def has_file(self, path: str) -> bool:
-        """Whether anything is at this path from the folder of pages."""
-        return os.path.lexists(os.path.join(self.workspace.folder.path, path))
+    def is_dangling(self, origin: str, link: Link) -> bool:
+        """Whether a link needs a page at whose place there is none, nor any ignored file."""
+        followed = self.follower.follow(origin, link)
+        if followed.candidates or not self.follower.counts(followed):
+            return False
+        path = self.workspace.folder.path_of(_written_key(origin, link))
+        return link.style == "wiki" or not os.path.lexists(path)
 
     def edges(self, keys: Collection[str], relation: LinkRelation) -> dict[str, list[PageEdge]]:
         """Return each page's edges of one relation, one for each page at the other end."""
@@ -237,7 +253,7 @@ def blocks_of(key: str, text: str) -> "Block":
     try:
         return body_blocks(text)
     except InvalidError as error:
-        raise InvalidError(error.code, f"{key}.md: {error.message}") from None
+        raise InvalidError(error.code, f"{file_name(key)}: {error.message}") from None
 
 
 def _target(followed: ResolvedLink) -> str:

@@ -5,12 +5,15 @@ from contextlib import nullcontext
 from typing import Annotated, Literal, NamedTuple
 
 from kenning.commit.change import Change, change
+from kenning.markdown.editing import Splice, spliced
+from kenning.markdown.links import file_name
 from kenning.markdown.parsed_page import merge_conflict_line
-from kenning.model.entities import OWN_WIKI, Page
+from kenning.model.entities import OWN_WIKI, FileEdit, Page, Replacement
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.model.identity import new_id, now, sha256
 from kenning.operation import CliOption
 from kenning.pages.write_warnings import warning_about
+from kenning.store import log
 from kenning.store.attachments import attached_to
 from kenning.store.view import View
 from kenning.text.encoding import decode
@@ -29,6 +32,18 @@ class PageRewrite(NamedTuple):
     text: str | None
     #: Its key until now, if it moves.
     old_key: str | None = None
+
+
+class FileRewrite(NamedTuple):
+    """New links in a file that isn't a page."""
+
+    #: From the folder of pages.
+    path: str
+    content: bytes
+    splices: Sequence[Splice]
+
+
+Rewrite = PageRewrite | FileRewrite
 
 
 class RefactorResult(NamedTuple):
@@ -61,9 +76,10 @@ def apply(
     workspace: Workspace,
     action: str,
     target: str,
-    rewrites: Sequence[PageRewrite],
+    rewrites: Sequence[Rewrite],
     *,
     dry_run: bool = False,
+    rewords: bool = True,
 ) -> RefactorResult:
     """Commit the rewrites. A dry run is validated and warned of alike, and then rolled back."""
     changed = RefactorResult([], [], [], dry_run)
@@ -71,13 +87,13 @@ def apply(
     if changes:
         with (
             workspace.database.rehearsing() if dry_run else nullcontext(),
-            warning_about(workspace, changes),
+            warning_about(workspace, changes, rewords=rewords),
         ):
             workspace.commit(action, target, changes, waived=["admission"] if dry_run else [])
     return changed
 
 
-def page_changes(workspace: Workspace, rewrites: Sequence[PageRewrite]) -> list[Change]:
+def page_changes(workspace: Workspace, rewrites: Sequence[Rewrite]) -> list[Change]:
     """Turn rewrites into changes, for a caller that commits them together with others."""
     changed = RefactorResult([], [], [], dry_run=False)
     return [edit for rewrite in rewrites for edit in _changes(workspace, rewrite, changed)]
@@ -92,9 +108,11 @@ def page_with(view: View, old: Page | None, key: str, content: bytes) -> Page:
     return old if page == old else page._replace(updated_at=time)
 
 
-def _changes(
-    workspace: Workspace, rewrite: PageRewrite, changed: RefactorResult
-) -> Iterator[Change]:
+def _changes(workspace: Workspace, rewrite: Rewrite, changed: RefactorResult) -> Iterator[Change]:
+    if isinstance(rewrite, FileRewrite):
+        yield change(None, _file_edit(workspace.view, rewrite))
+        workspace.warn(f"links are rewritten in {rewrite.path} too, which isn't a page")
+        return
     view, (key, text, old_key) = workspace.view, rewrite
     old = view.first(Page, key=old_key or key)
     if text is None:
@@ -114,6 +132,15 @@ def _changes(
     yield change(old, page, content)
 
 
+def _file_edit(view: View, rewrite: FileRewrite) -> FileEdit:
+    path, content, splices = rewrite
+    file = decode(content)
+    hashes = sha256(content), sha256(file.encode(spliced(file.text, splices)))
+    replacements = (Replacement(start, file.text[start:end], new) for start, end, new in splices)
+    number = log.head(view.database)[0]
+    return FileEdit(new_id("edit"), path, view.tree or OWN_WIKI, number, *hashes, (*replacements,))
+
+
 def _encoded(view: View, old: Page | None, text: str) -> bytes:
     """Encode a page's new text in the encoding of its file."""
     if old is None:
@@ -126,13 +153,13 @@ def _encoded(view: View, old: Page | None, text: str) -> bytes:
     if file.encode(file.text) != content:
         raise InvalidError(
             "invalid_utf8",
-            f"{old.key}.md mixes encodings, so an edit would change other lines too",
+            f"{file_name(old.key)} mixes encodings, so an edit would change other lines too",
             hint="Save it as UTF-8.",
         )
     if (line := merge_conflict_line(file.text)) and merge_conflict_line(text):
         raise RefusedError(
             "merge_in_progress",
-            f"{old.key}.md has Git's conflict markers from line {line}",
+            f"{file_name(old.key)} has Git's conflict markers from line {line}",
             hint="Resolve the conflict first.",
         )
     return file.encode(text)

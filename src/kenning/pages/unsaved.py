@@ -10,7 +10,8 @@ from heapq import merge
 from itertools import accumulate
 
 from kenning.markdown.blocks import Block, parse_blocks
-from kenning.markdown.links import Link, fold_key, leads_out
+from kenning.markdown.conventions import ROUTE_FIELDS, Fields
+from kenning.markdown.links import Link, fold_key
 from kenning.markdown.parsed_page import ParsedPage, parse_page
 from kenning.markdown.yaml_values import for_display
 from kenning.mirrors.cursor import Cursor, can_follow
@@ -55,12 +56,8 @@ class UnsavedPageSet(PageSet):
             return super().blocks(key)
         return _blocks(self.unsaved[key], page.front.body_start)
 
-    def linking_fields(self) -> Iterator[Row]:
-        yield from (row for row in super().linking_fields() if row[0] not in self.unsaved)
-        yield from ((key, _fields(page)) for key, page in self.parsed.items())
-
-    def with_unparsed_links(self) -> set[str]:
-        return super().with_unparsed_links() | self.unsaved.keys()
+    def mentioning(self, words: Collection[str], spelt: Iterable[str]) -> set[str]:
+        return super().mentioning(words, spelt) | self.unsaved.keys()
 
     def _metadata_rows(self, keys: set[str]) -> Iterator[Row]:
         yield from super()._metadata_rows(keys.difference(self.unsaved))
@@ -85,18 +82,30 @@ class _UnsavedFollower(LinkFollower):
 
     def leaving(self, keys: Collection[str]) -> list[ResolvedLink]:
         own = self._own_links(key for key in keys if key in self._unsaved)
-        return [*self._saved(super().leaving(keys)), *(self.follow(*pair) for pair in own)]
+        return [*self._saved(super().leaving(keys)), *self._counted(own)]
 
     def named(self, names: Collection[str]) -> list[ResolvedLink]:
         own = (pair for pair in self._own_links(self._unsaved) if pair[1].name in names)
-        return [*self._saved(super().named(names)), *(self.follow(*pair) for pair in own)]
+        return [*self._saved(super().named(names)), *self._counted(own)]
+
+    def written(self, names: Collection[str]) -> list[tuple[str, Link]]:
+        saved = (pair for pair in super().written(names) if pair[0] not in self._unsaved)
+        return [*saved, *(pair for pair in self._own_links(self._unsaved) if pair[1].name in names)]
+
+    def _counted(self, links: Iterable[tuple[str, Link]]) -> Iterator[ResolvedLink]:
+        return filter(self.counts, (self.follow(*pair) for pair in links))
+
+    def _route_fields(self) -> dict[str, Fields]:
+        return super()._route_fields() | {
+            key: {name: text for name in ROUTE_FIELDS if (text := page.front.text(name))}
+            for key, page in self._unsaved.items()
+        }
 
     def _saved(self, links: Iterable[ResolvedLink]) -> Iterator[ResolvedLink]:
         return (link for link in links if link.origin not in self._unsaved)
 
     def _own_links(self, keys: Iterable[str]) -> Iterator[tuple[str, Link]]:
-        links = ((key, link) for key in keys for link in self._unsaved[key].links)
-        return ((key, link) for key, link in links if not leads_out(link, key))
+        return ((key, link) for key in keys for link in self._unsaved[key].links)
 
     def _keys_named(self, names: list[str]) -> Iterator[Row]:
         yield from (row for row in super()._keys_named(names) if row[1] not in self._unsaved)

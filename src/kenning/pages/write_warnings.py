@@ -18,13 +18,18 @@ _MOST_NAMED = 10
 
 
 @contextmanager
-def warning_about(workspace: Workspace, changes: Sequence[Change]) -> Iterator[None]:
-    """Wrap the commit of `changes`, under the write lock, and warn of the problems it adds."""
+def warning_about(
+    workspace: Workspace, changes: Sequence[Change], *, rewords: bool = True
+) -> Iterator[None]:
+    """Wrap the commit of `changes`, under the write lock, and warn of the problems it adds.
+
+    A write that only moves pages and links, and `rewords` none, can make no near-duplicate.
+    """
     view = workspace.view
     changed = [change for change in changes if change.kind == "page"]
     before = {change.id: page for change in changed if (page := view.get(Page, change.id))}
     after = {change.id: change.state for change in changed if isinstance(change.state, Page)}
-    similar = similar_pages(workspace, changed, before)
+    similar = similar_pages(workspace, changed, before) if rewords else []
     old_keys = [page.key for page in before.values()]
     follower = LinkFollower(view)
     old_links = follower.leaving(old_keys)
@@ -71,7 +76,13 @@ def _warnings(kind: str, found: list[str]) -> list[str]:
 
 def _orphans(view: View, follower: LinkFollower, keys: set[str]) -> list[str]:
     linked = {link.target for link in follower.entering(keys) if link.origin != link.target}
-    return [page.key for page in pages.at_keys(view, sorted(keys - linked)) if page.name != "index"]
+    found = [
+        page.key for page in pages.at_keys(view, sorted(keys - linked)) if page.name != "index"
+    ]
+    if found and view.conventions.tool.has_undirected_graph:
+        linking = {link.origin for link in follower.leaving(found)}
+        found = [key for key in found if key not in linking]
+    return [key for key in found if not view.conventions.is_listed(key)]
 
 
 def similar_pages(

@@ -51,7 +51,8 @@ def _merge_pages(page_set: PageSet, plan: Plan, _: Proposal) -> list[PageRewrite
         if origin in parents:
             text = _without_inclusion(page_set, origin, absorbed)
         texts[origin] = linker.carried(text, origin, origin)
-    return deletion(page_set, [absorbed], texts)
+    rewrites = deletion(page_set, [absorbed], texts)
+    return [rewrite for rewrite in rewrites if isinstance(rewrite, PageRewrite)]
 
 
 def _with_blocks(key: str, text: str, other: str) -> str:

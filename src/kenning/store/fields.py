@@ -2,10 +2,10 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from kenning.markdown.links import composed
 from kenning.markdown.yaml_values import Value, meaning
 from kenning.store.database import Row
 from kenning.store.view import View
@@ -28,9 +28,9 @@ def type_of(data: Any) -> str:
 
 
 def _canonical(data: Any) -> Any:
-    """Normalise a value, so that 3 equals 3.0, and a composed é equals a decomposed one."""
+    """Normalise a value, so that 3 equals 3.0, and texts that look the same are equal."""
     if isinstance(data, str):
-        return unicodedata.normalize("NFC", storable(data))
+        return composed(storable(data))
     if isinstance(data, dict):
         return {key: _canonical(field) for key, field in data.items()}
     if isinstance(data, list):

@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cached_property
 
-from kenning.markdown.links import Link, fold_key, leads_out, resolve
+from kenning.markdown.conventions import ROUTE_FIELDS, Fields
+from kenning.markdown.links import Link, name_of
 from kenning.model.entities import Page
 from kenning.model.records import NamedTuple
 from kenning.store import pages
 from kenning.store.database import Row
+from kenning.store.resolving import Resolver
 from kenning.store.view import View
 
 _LINKS = """
-    SELECT p.key, l.position, l.name, l.style, l.target, l.line, l.is_inclusion, l.section
+    SELECT p.key, l.position, l.name, l.style, l.target, l.line, l.is_inclusion, l.section,
+        l.ending, l.standing, l.defined
     FROM pages p JOIN text_links l ON l.content_hash = p.content_hash
 """
 _ALIASES = "FROM text_aliases a JOIN pages p ON p.content_hash = a.content_hash"
@@ -38,24 +42,46 @@ class LinkFollower:
         self._namesakes: dict[str, list[str]] = {}
         self._aliased: dict[str, list[str]] = defaultdict(list)
 
+    @cached_property
+    def resolver(self) -> Resolver:
+        return Resolver(self._view.conventions, self.namesakes, self._route_fields)
+
     def follow(self, origin: str, link: Link) -> ResolvedLink:
-        if leads_out(link, origin):
-            return ResolvedLink(origin, link, [])
-        self._learn([link.name])
-        return self._follow(origin, link, link.name)
+        """Resolve one link, even if the folder's tool wouldn't take it for one."""
+        found = self.resolver.resolve(link, origin).keys
+        if not found and link.style == "wiki" and "/" not in link.target:
+            self._learn([link.name])
+            found = sorted(self._aliased[link.name])
+        return ResolvedLink(origin, link, found)
+
+    def counts(self, followed: ResolvedLink) -> bool:
+        """Whether the folder's tool takes this for a link to a page, be that page there or not."""
+        origin, link, candidates = followed
+        if link.standing not in self.resolver.conventions.tool.standings:
+            return False
+        return bool(candidates) or not self.resolver.is_elsewhere(link, origin)
 
     def namesakes(self, name: str) -> list[str]:
-        """The keys whose last segment, folded, is `name`."""
-        self._learn([name])
+        """The keys whose `name_of` is `name`."""
+        if name not in self._namesakes:
+            self._learn([name])
         return self._namesakes[name]
 
     def leaving(self, keys: Collection[str]) -> list[ResolvedLink]:
         return self._followed(self._view.rows_among(f"{_LINKS} WHERE p.key IN ?", list(keys)))
 
     def entering(self, keys: Collection[str]) -> list[ResolvedLink]:
-        names = {fold_key(key.rpartition("/")[2]) for key in keys} | self._aliases_of(keys)
         wanted = set(keys)
-        return [followed for followed in self.named(names) if followed.target in wanted]
+        return [link for link in self.named(self.names_of(keys)) if link.target in wanted]
+
+    def names_of(self, keys: Collection[str]) -> set[str]:
+        """The `name` of any link that may lead to one of these pages."""
+        return self._aliases_of(keys).union(*map(self.resolver.names_of, keys))
+
+    def written(self, names: Collection[str]) -> list[tuple[str, Link]]:
+        """Anything like a link by one of these names, with its page, whether it counts or not."""
+        rows = self._view.rows_among(f"{_LINKS} WHERE l.name IN ?", list(names))
+        return [(row[0], Link._make(row[3:])) for row in rows]
 
     def named(self, names: Collection[str]) -> list[ResolvedLink]:
         """The links whose last segment, folded, is one of these, wherever they lead."""
@@ -66,27 +92,31 @@ class LinkFollower:
 
     def _followed(self, rows: list[Row]) -> list[ResolvedLink]:
         self._learn(row[2] for row in rows)
-        links = ((row[0], Link._make(row[3:]), row[2]) for row in sorted(rows))
-        return [
-            self._follow(origin, link, name)
-            for origin, link, name in links
-            if not leads_out(link, origin)
-        ]
-
-    def _follow(self, origin: str, link: Link, name: str) -> ResolvedLink:
-        found = resolve(link, origin, self._namesakes[name])
-        if not found and link.style == "wiki" and "/" not in link.target:
-            found = sorted(self._aliased[name])
-        return ResolvedLink(origin, link, found)
+        links = (self.follow(row[0], Link._make(row[3:])) for row in sorted(rows))
+        return list(filter(self.counts, links))
 
     def _learn(self, names: Iterable[str]) -> None:
         if new := [name for name in set(names) if name not in self._namesakes]:
             self._namesakes.update((name, []) for name in new)
-            for name, key in self._keys_named(new):
-                self._namesakes[name].append(key)
+            reads_mdx = self._view.conventions.tool.reads_mdx
+            files = [*new, *(f"{name}.mdx" for name in new)] if reads_mdx else new
+            wanted = set(new)
+            for name, key in self._keys_named(files):
+                if (name := name_of(key) if reads_mdx else name) in wanted:
+                    self._namesakes[name].append(key)
             unnamed = [name for name in new if not self._namesakes[name]]
             for name, key in self._keys_aliased(unnamed):
                 self._aliased[name].append(key)
+
+    def _route_fields(self) -> dict[str, Fields]:
+        found: dict[str, dict[str, str]] = {key: {} for key in pages.all_keys(self._view)}
+        sql = (
+            "SELECT p.key, f.path, f.text FROM text_fields f JOIN pages p"
+            " ON p.content_hash = f.content_hash WHERE f.path IN ? AND f.type IN ?"
+        )
+        for key, name, text in self._view.rows(sql, ROUTE_FIELDS, ("string", "number")):
+            found[key][name] = text
+        return dict(found)
 
     def _keys_named(self, names: list[str]) -> Iterable[Row]:
         return self._view.rows_among("SELECT name, key FROM pages WHERE name IN ?", names)

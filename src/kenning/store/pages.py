@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from kenning.markdown.links import fold_key
 from kenning.model.entities import Page, Provenance, Source
 from kenning.model.records import NamedTuple
-from kenning.store.database import Row
+from kenning.store.database import Database, Row
 from kenning.store.view import View
 from kenning.text.encoding import decode
 
@@ -28,6 +28,9 @@ class PageInfo(NamedTuple):
     #: Its front matter as JSON.
     fields: str
 
+
+#: Raise it when a text's links or fields come to be read differently, so each is parsed again.
+PARSER_EDITION = 1
 
 _BATCH = 500
 _PAGE = "p.id, p.key, p.content_hash, p.created_at, p.updated_at, p.tree"
@@ -139,13 +142,9 @@ def facets(view: View, keys: Collection[str]) -> list[Row]:
     )
 
 
-def linking_fields(view: View) -> list[Row]:
-    """The key and the front matter, as JSON, of each page that may have a wiki link there."""
-    return view.rows(
-        "SELECT p.key, f.fields FROM pages p JOIN text_facets f ON f.content_hash = p.content_hash"
-        " WHERE f.fields LIKE ?",
-        '%"[[%',
-    )
+def outdated_texts(database: Database) -> list[str]:
+    sql = "SELECT content_hash FROM text_facets WHERE edition < ?"
+    return [row[0] for row in database.rows(sql, PARSER_EDITION)]
 
 
 def keys_holding_any(view: View, marks: Sequence[bytes]) -> list[str]:

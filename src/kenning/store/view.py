@@ -4,16 +4,29 @@ import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from kenning.model.codec import is_scalar, plain, typed
-from kenning.model.entities import KINDS, Document, Entity, EntityT, Fact, Page, Source, kind_name
+from kenning.model.entities import (
+    KINDS,
+    Document,
+    Entity,
+    EntityT,
+    Fact,
+    FileEdit,
+    Page,
+    Source,
+    kind_name,
+)
 from kenning.model.errors import StoreError
 from kenning.model.identity import now
 from kenning.model.log import LIVE
 from kenning.store.database import IF_DAMAGED, Database, Row
 from kenning.store.visibility import with_views
 from kenning.text.encoding import WesternBytes
+
+if TYPE_CHECKING:
+    from kenning.markdown.conventions import Conventions
 
 #: Both engines take many more parameters than this in one statement.
 _MOST_PARAMETERS = 10_000
@@ -33,6 +46,7 @@ class View:
         clock: Callable[[], str] | None = None,
         role: str | None = None,
         held_over: Callable[[], Collection[str]] = tuple,
+        conventions: "Callable[[], Conventions] | None" = None,
     ) -> None:
         self.database = database
         self.layer = layer
@@ -45,10 +59,20 @@ class View:
         self.role = role
         #: Gives the ids of facts that were only replaced on a branch which the caller's lacks.
         self.held_over = held_over
+        self._conventions = conventions
+
+    @property
+    def conventions(self) -> "Conventions":
+        """What links mean in the caller's folder of pages."""
+        if self._conventions:
+            return self._conventions()
+        from kenning.markdown.conventions import Conventions
+
+        return Conventions()
 
     def holds(self, entity: Entity | None) -> bool:
         """Whether an entity may be touched from here: false for another worktree's page."""
-        return not isinstance(entity, Page) or self.tree in (None, entity.tree)
+        return not isinstance(entity, Page | FileEdit) or self.tree in (None, entity.tree)
 
     def of_layer(self, layer: int) -> "View":
         return self._with(layer, self.clock, self.role)
@@ -60,7 +84,16 @@ class View:
         return self._with(self.layer, self.clock, role)
 
     def _with(self, layer: int, clock: Callable[[], str] | None, role: str | None) -> "View":
-        return View(self.database, layer, self.checkout, self.tree, clock, role, self.held_over)
+        return View(
+            self.database,
+            layer,
+            self.checkout,
+            self.tree,
+            clock,
+            role,
+            self.held_over,
+            self._conventions,
+        )
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
         sql = with_views(sql, self.layer, self.checkout, self.tree, self.role)

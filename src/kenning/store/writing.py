@@ -9,6 +9,7 @@ from kenning.model.log import LIVE, LogEntry
 from kenning.model.progress import Progress
 from kenning.model.records import NamedTuple
 from kenning.store.database import Database, Row
+from kenning.store.pages import PARSER_EDITION, outdated_texts
 from kenning.store.rows import rows_of
 from kenning.store.view import View
 from kenning.store.visibility import DETAILS
@@ -106,6 +107,21 @@ def write_rows(database: Database, layer: int, version: int, kind: str, state: E
         )
 
 
+def describe_again(database: Database) -> None:
+    """Parse the texts that an earlier edition of the parser described."""
+    from kenning.store.contents import TEXT_TABLES
+
+    hashes = outdated_texts(database)
+    for table in sorted(TEXT_TABLES, key="text_facets".__eq__):
+        database.rows(
+            f"DELETE FROM {table} WHERE content_hash IN"
+            " (SELECT content_hash FROM text_facets WHERE edition < ?)",
+            PARSER_EDITION,
+        )
+    for content_hash in hashes:
+        describe_text(database, content_hash)
+
+
 def describe_text(database: Database, content_hash: str) -> None:
     """Parse a page's text into the `text_*` tables, unless that has been done."""
     if database.value("SELECT 1 FROM text_facets WHERE content_hash = ?", content_hash):
@@ -127,6 +143,7 @@ def describe_text(database: Database, content_hash: str) -> None:
         *problem,
         json.dumps(for_display(front.fields)),
         page.heading,
+        PARSER_EDITION,
     )
     tables: dict[str, list[Row]] = {
         "text_facets": [facets],

@@ -13,6 +13,7 @@ from kenning.model.identity import now
 from kenning.model.log import LIVE, Intent, LogEntry, Nature
 from kenning.store.database import Database
 from kenning.store.erasures import unfinished
+from kenning.store.pages import outdated_texts
 from kenning.store.schema import open_store
 from kenning.store.view import View
 from kenning.workspace.branches import Branches
@@ -38,6 +39,7 @@ from kenning.workspace.shared_folder import (
 if TYPE_CHECKING:
     from kenning.commit.change import Change, Edit
     from kenning.commit.validators import Validator
+    from kenning.markdown.conventions import Conventions
     from kenning.mirrors.branch.branch import Branch
     from kenning.mirrors.folder import Folder
     from kenning.mirrors.generated import GeneratedFiles
@@ -173,12 +175,29 @@ class Workspace:
         if self.adopted is not None:
             tree = 1 + (MAIN_CHECKOUT if os.path.isabs(self.adopted) else self.location.checkout)
         held_over = self.branches.held_over
-        return View(self.database, LIVE, self.location.checkout, tree, now, held_over=held_over)
+        return View(
+            self.database,
+            LIVE,
+            self.location.checkout,
+            tree,
+            now,
+            held_over=held_over,
+            conventions=lambda: self.conventions,
+        )
 
     @cached_property
     def branches(self) -> Branches:
         """Says what comes from Git branches that the caller's hasn't merged."""
         return Branches(self.location, lambda: self.live, is_hook=self.caller.interface == "hook")
+
+    @cached_property
+    def conventions(self) -> "Conventions":
+        """What links mean in the folder of pages, by the tool that it belongs to."""
+        from kenning.workspace.link_conventions import conventions_of, own_conventions
+
+        if self.adopted is None:
+            return own_conventions(self.location.path_of("wiki"))
+        return conventions_of(self.location.on_disk(self.adopted))
 
     @cached_property
     def adopted(self) -> str | None:
@@ -248,9 +267,13 @@ class Workspace:
         from kenning.mirrors.folder import Folder
 
         if self.adopted is not None:
-            return Folder(self.location.on_disk(self.adopted), self.live, lambda: self.local)
+            return Folder(
+                self.location.on_disk(self.adopted), self.live, lambda: self.local, self.warn
+            )
         marker = marker_of(self.location) if self.location.record else None
-        return Folder(self.location.path_of("wiki"), self.live, lambda: self.local, marker)
+        return Folder(
+            self.location.path_of("wiki"), self.live, lambda: self.local, self.warn, marker
+        )
 
     @cached_property
     def generated(self) -> "GeneratedFiles":
@@ -304,6 +327,7 @@ class Workspace:
         for name in (
             "adopted",
             "branches",
+            "conventions",
             "live",
             "view",
             "local",
@@ -332,6 +356,10 @@ class Workspace:
             return
         if unfinished(self.database):
             self.warnings.append(self.erasure_reminder)
+        if self.caller.scans and outdated_texts(self.database):
+            from kenning.commit.path import describe_again
+
+            describe_again(self.live)
         if self.caller.scans and self.live.count(Redaction):
             from kenning.commit.requoting import restore_quotes
 

@@ -168,7 +168,7 @@ def _add_problems_of_other_writes(briefing: Briefing, told: list[str], *, is_don
 
 def _add_page_problems(briefing: Briefing, file: str, when: str = "after this edit") -> None:
     workspace = briefing.workspace
-    key = _key_of(briefing, file) if file.endswith(".md") else None
+    key = _key_of(briefing, file) if file.endswith((".md", ".mdx")) else None
     if key is None or (text := text_at(workspace, file)) is None:
         return
     from kenning.pages.lint.located import file_problems
@@ -191,7 +191,7 @@ def _key_of(briefing: Briefing, file: str) -> str | None:
 
     workspace = briefing.workspace
     top, path = os.path.realpath(workspace.folder.path) + os.sep, os.path.realpath(file)
-    key = path.removeprefix(top).removesuffix(".md").replace(os.sep, "/")
-    if not path.startswith(top) or "/." in f"/{key}":
+    key = workspace.conventions.key_of_file(path.removeprefix(top).replace(os.sep, "/"))
+    if key is None or not path.startswith(top) or "/." in f"/{key}":
         return None
     return None if workspace.adopted and is_left_out(key, workspace.local) else key

@@ -18,7 +18,6 @@ from kenning.interfaces.lsp.text_edits import workspace_edit
 from kenning.markdown import restructuring
 from kenning.markdown.blocks import Block
 from kenning.markdown.editing import Editor, Splice, spliced
-from kenning.markdown.links import leads_out
 from kenning.model.errors import ConflictError, InvalidError, KenningError
 from kenning.model.identity import sha256
 from kenning.model.settings_schema import Action
@@ -29,7 +28,7 @@ from kenning.pages.refactor.linking import Linker, escaped
 from kenning.pages.refactor.sections import extraction, inlining, is_title
 from kenning.pages.refactor.templates import ATTACH_TO_TODAY, TemplateContext, unused_key
 from kenning.pages.refactor.transform import command_of, input_for, output_of
-from kenning.pages.rewrites import PageRewrite
+from kenning.pages.rewrites import PageRewrite, Rewrite
 from kenning.text.encoding import newline_of
 
 #: The default actions. Configuring an action of some type hides the defaults of that type.
@@ -44,7 +43,7 @@ _DEFAULTS = {
     "today": ATTACH_TO_TODAY._replace(title="Attach to today"),
 }
 _WORD = re.compile(r"\w[\w-]*")
-Work = Callable[[], list[PageRewrite]]
+Work = Callable[[], Sequence[Rewrite]]
 TRANSFORM = "kenning.transform"
 
 
@@ -92,9 +91,7 @@ class ActionFinder:
         if self._target:
             work = partial(deletion, self._page_set, [self._target], {})
             yield OfferedAction("refactor.delete", f"Delete the page {self._target}", work)
-        elif link and not (
-            leads_out(link, self._key) or self._page_set.names_a_file(self._key, link)
-        ):
+        elif link and self._page_set.is_dangling(self._key, link):
             key = self._page_set.target(self._key, link)
             key = key if "/" in link.target or link.style != "wiki" else self._beside(key)
             label = self._page.text[slice(*self._anchor.label)] if self._anchor else ""
@@ -243,14 +240,14 @@ class CodeActionProvider:
         elif self._can_resolve:
             action.data = choice
         else:
-            action.edit = workspace_edit(page.store, offer.work(), self._client)
+            action.edit = workspace_edit(page.store, offer.work(), self._server)
         return action
 
     def resolve(self, action: types.CodeAction) -> types.CodeAction:
         if action.data:
             with self._chosen(action.data) as (page, work):
                 if not isinstance(work, Transform):
-                    action.edit = workspace_edit(page.store, work(), self._client)
+                    action.edit = workspace_edit(page.store, work(), self._server)
         return action
 
     async def transform(self, choice: dict[str, Any]) -> None:
@@ -267,7 +264,7 @@ class CodeActionProvider:
             if now is None or block is None:
                 raise _outdated()
             edit = workspace_edit(
-                now.store, replacement(now, block, output, with_section=False), self._client
+                now.store, replacement(now, block, output, with_section=False), self._server
             )
         await self._server.workspace_apply_edit_async(types.ApplyWorkspaceEditParams(edit))
 

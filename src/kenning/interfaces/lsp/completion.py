@@ -118,15 +118,19 @@ def _paths(page: OpenPage, typed: str) -> Iterator[_Offer]:
     is_absolute = typed.startswith("/") or options.refs_path == "absolute"
     for key in _matching(page, posixpath.normpath(f"/{typed}").strip("/").removesuffix(".md")):
         path = written_path(page.key, key, options.refs_extension, is_absolute=is_absolute)
+        if page.page_set.view.conventions.tool.ending:  # a site follows only its own style
+            path = Linker(page.page_set).destination(page.key, key)
         yield _Offer(page.page_set.title(key), key, path)
 
 
 def _headings(page: OpenPage, match: re.Match[str]) -> Iterator[_Offer]:
     is_wiki = match["wiki"] is not None
-    name = (match["wiki"] if is_wiki else unquote(match["path"])).removesuffix(".md")
-    link = Link("wiki" if is_wiki else "markdown", name)
+    written = match["wiki"] if is_wiki else unquote(match["path"])
+    name = re.sub(r"\.mdx?\Z|(?<=.)/\Z", "", written)
+    link = Link("wiki" if is_wiki else "markdown", name, ending=written.removeprefix(name))
+    is_ascii = page.page_set.view.conventions.tool.has_ascii_slugs
     for key in page.page_set.link_candidates(page.key, link)[:1] if name else [page.key]:
-        for header, slug in slugs_of(page.page_set.blocks(key)).items():
+        for header, slug in slugs_of(page.page_set.blocks(key), is_ascii=is_ascii).items():
             if match["typed"].lower() in f"{header.plain.lower()} {slug}":
                 words = " ".join(re.sub(r"[#|\[\]^]", " ", header.plain).split())
                 yield _Offer(header.plain, key, words if is_wiki else slug)

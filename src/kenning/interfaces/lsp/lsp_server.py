@@ -38,7 +38,7 @@ _MOVABLE = types.FileOperationRegistrationOptions(
     [
         types.FileOperationFilter(types.FileOperationPattern(glob, kind), "file")
         for glob, kind in (
-            ("**/*.md", types.FileOperationPatternKind.File),
+            ("**/*.{md,mdx}", types.FileOperationPatternKind.File),
             ("**", types.FileOperationPatternKind.Folder),
         )
     ]
@@ -127,12 +127,12 @@ class KenningLanguageServer(LanguageServer):
             if page is None:
                 return None
             rewrites = text_edits.rename(page, params)
-            return workspace_edit(page.store, rewrites, self.client_capabilities)
+            return workspace_edit(page.store, rewrites, self)
 
     def _follow_files(self, params: types.RenameFilesParams) -> types.WorkspaceEdit | None:
         paths = {path_of(file.old_uri): path_of(file.new_uri) for file in params.files}
         for workspace in self._stores.stores():
             with workspace, self._stores.open_store(workspace, scans=True) as store:
                 if rewrites := text_edits.following(store.page_set, paths):
-                    return workspace_edit(store, rewrites, self.client_capabilities)
+                    return workspace_edit(store, rewrites, self)
         return None

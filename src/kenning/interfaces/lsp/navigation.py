@@ -10,11 +10,12 @@ from urllib.parse import unquote
 from lsprotocol import types
 
 from kenning.facts.fact_lookup import find_fact
-from kenning.interfaces.lsp.open_page import FILE_START, LineIndex, OpenPage, OpenStore, anchors_of
+from kenning.interfaces.lsp.open_page import FILE_START, LineIndex, OpenPage, OpenStore
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.blocks import Block
 from kenning.markdown.landmarks import Landmarks, text_at
 from kenning.markdown.parsed_page import CITATION, body_blocks
+from kenning.markdown.unparsed_links import page_anchors
 from kenning.model.entities import Citation, Fact, Source
 from kenning.pages.page_set import PageSet
 from kenning.pages.query.selection import fused
@@ -174,7 +175,7 @@ def references(page: OpenPage, params: types.ReferenceParams) -> list[types.Loca
 
 
 def _links(origin: OpenPage, key: str) -> Iterator[types.Location]:
-    for anchor in anchors_of(origin.document):
+    for anchor in page_anchors(origin.document):
         if anchor.link and origin.target_of(anchor) == key:
             place = origin.lines.range(anchor.start, anchor.end)
             yield types.Location(origin.store.uri(origin.key), place)

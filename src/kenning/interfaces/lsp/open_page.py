@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from pygls.workspace import PositionCodec
 
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.blocks import Block
-from kenning.markdown.unparsed_links import field_anchors
+from kenning.markdown.unparsed_links import page_anchors
 from kenning.pages.unsaved import TitleIndex, UnsavedPageSet
 
 #: LSP's line ends. `str.splitlines`, which pygls uses, breaks at a form feed too.
@@ -87,7 +87,11 @@ class OpenStore:
         self._codec = codec
 
     def uri(self, key: str) -> str:
-        return self.buffers[key].uri if key in self.buffers else self.file_uri(f"{key}.md")
+        return (
+            self.buffers[key].uri
+            if key in self.buffers
+            else self.file_uri(self.page_set.view.conventions.file_name(key))
+        )
 
     def file_uri(self, path: str) -> str:
         return str(from_fs_path(os.path.normpath(os.path.join(self.folder, path))))
@@ -114,7 +118,7 @@ class OpenPage:
     def anchor_at(self, offset: int) -> Anchor | None:
         """Return the link at an offset: the innermost, since a link may contain an image."""
         around = (
-            anchor for anchor in anchors_of(self.document) if anchor.start <= offset <= anchor.end
+            anchor for anchor in page_anchors(self.document) if anchor.start <= offset <= anchor.end
         )
         return max(around, key=lambda anchor: anchor.start, default=None)
 
@@ -129,8 +133,3 @@ class OpenPage:
             return self.key
         link = anchor.link if anchor else None
         return next(iter(self.page_set.link_candidates(self.key, link)), None) if link else None
-
-
-def anchors_of(document: Block) -> Iterator[Anchor]:
-    yield from field_anchors(document)
-    yield from (anchor for block in document for anchor in block.anchors)

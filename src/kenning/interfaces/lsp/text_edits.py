@@ -7,14 +7,17 @@ from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 
 from lsprotocol import types
+from pygls.lsp.server import LanguageServer
 
 from kenning.interfaces.lsp.open_page import LineIndex, OpenPage, OpenStore
+from kenning.markdown.editing import spliced
 from kenning.markdown.keys import key_problem
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.pages.refactor.normalize import Normalizer
 from kenning.pages.refactor.rename import moving, renaming
-from kenning.pages.rewrites import PageRewrite
+from kenning.pages.rewrites import FileRewrite, PageRewrite, Rewrite
 from kenning.pages.unsaved import UnsavedPageSet
+from kenning.text.encoding import decode
 from kenning.workspace.location import is_inside
 
 Step = types.TextDocumentEdit | types.CreateFile | types.RenameFile | types.DeleteFile
@@ -48,9 +51,25 @@ def _shared_start(one: str, other: str) -> str:
 
 
 def workspace_edit(
-    store: OpenStore, rewrites: Sequence[PageRewrite], client: types.ClientCapabilities
+    store: OpenStore, rewrites: Sequence[Rewrite], server: LanguageServer
 ) -> types.WorkspaceEdit:
-    """Build a workspace edit. Moves and deletions go last, so that a failure loses no text."""
+    """Build a workspace edit. Moves and deletions go last, so that a failure loses no text.
+
+    The user is shown the warnings that came of planning it, such as a mention that it leaves.
+    """
+    client, warnings = server.client_capabilities, store.page_set.workspace.warnings
+    opened = {
+        document.path: document.source for document in server.workspace.text_documents.values()
+    }
+    for file in [rewrite for rewrite in rewrites if isinstance(rewrite, FileRewrite)]:
+        saved = decode(file.content).text
+        if opened.get(os.path.normpath(os.path.join(store.folder, file.path)), saved) != saved:
+            warnings.append(f"mention left: {file.path} has unsaved changes, so its links stay")
+            rewrites = [rewrite for rewrite in rewrites if rewrite is not file]
+    if warnings:
+        message = types.ShowMessageParams(types.MessageType.Warning, "\n".join(warnings))
+        server.window_show_message(message)
+        warnings.clear()
     steps = [step for rewrite in rewrites for step in _steps(store, rewrite)]
     steps.sort(key=lambda step: isinstance(step, types.RenameFile | types.DeleteFile))
     declared = client.workspace.workspace_edit if client.workspace else None
@@ -72,7 +91,13 @@ def workspace_edit(
     return types.WorkspaceEdit(changes)
 
 
-def _steps(store: OpenStore, rewrite: PageRewrite) -> Iterator[Step]:
+def _steps(store: OpenStore, rewrite: Rewrite) -> Iterator[Step]:
+    if isinstance(rewrite, FileRewrite):
+        old = store.lines_of(decode(rewrite.content).text)
+        document = types.OptionalVersionedTextDocumentIdentifier(store.file_uri(rewrite.path), None)
+        new = store.lines_of(spliced(old.text, rewrite.splices))
+        yield types.TextDocumentEdit(document, text_edits(old, new))
+        return
     key, text, old_key = rewrite.key, rewrite.text, rewrite.old_key or rewrite.key
     uri, is_new = store.uri(old_key), not store.page_set.existing([old_key])
     if text is None:
@@ -113,7 +138,7 @@ def prepare_rename(
     return types.PrepareRenamePlaceholder(page.lines.range(*place), name)
 
 
-def rename(page: OpenPage, params: types.RenameParams) -> list[PageRewrite]:
+def rename(page: OpenPage, params: types.RenameParams) -> list[Rewrite]:
     old = _renamed_at(page, page.lines.offset(params.position))
     name = params.new_name.strip().removesuffix(".md")
     new = posixpath.normpath(posixpath.join(posixpath.dirname(page.key), name)).lstrip("/")
@@ -129,7 +154,7 @@ def _renamed_at(page: OpenPage, offset: int) -> str:
     return key
 
 
-def following(page_set: UnsavedPageSet, paths: Mapping[str, str]) -> list[PageRewrite]:
+def following(page_set: UnsavedPageSet, paths: Mapping[str, str]) -> list[Rewrite]:
     """Rewrite the links in and to the files and folders that the editor is about to move."""
     folder, moves = page_set.workspace.folder, {}
     for old, new in (map(os.path.realpath, move) for move in paths.items()):
@@ -137,4 +162,7 @@ def following(page_set: UnsavedPageSet, paths: Mapping[str, str]) -> list[PageRe
             path = folder.path_of(key)
             if is_inside(path, old) and (moved := folder.key_at(new + path[len(old) :])):
                 moves[key] = moved
-    return [PageRewrite(move.old_key or move.key, move.text) for move in moving(page_set, moves)]
+    return [
+        PageRewrite(move.old_key or move.key, move.text) if isinstance(move, PageRewrite) else move
+        for move in moving(page_set, moves)
+    ]

@@ -94,7 +94,8 @@ def _link(event: MarkdownEvent, resolve: Resolver) -> tuple[Markup, Markup]:
     if link := anchor.link:
         if page := resolve(link.target):
             return _tag("a", href=page + fragment)
-        return _tag("span", class_="dangling", title=f"There is no page {link.target}")
+        if not link.is_url:
+            return _tag("span", class_="dangling", title=f"There is no page {link.target}")
     if destination.startswith("#"):
         return _tag("a", href=fragment)
     if form == "Email":

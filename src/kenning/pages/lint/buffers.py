@@ -9,7 +9,7 @@ from kenning.model.entities import OWN_WIKI, Source
 from kenning.pages.graph.relations import node_name
 from kenning.pages.lint.citations import contradictions, stale_citations
 from kenning.pages.lint.located import LocatedIssue, line_start, text_issues
-from kenning.pages.lint.structure import PageStatus, page_warnings
+from kenning.pages.lint.structure import PageStatus, needs_a_link, page_warnings
 from kenning.pages.page_set import PageSet
 from kenning.pages.unsaved import UnsavedPageSet
 from kenning.sources.recovery import RecoveringChecker
@@ -23,7 +23,7 @@ def issues_of(page_set: UnsavedPageSet, key: str) -> Iterator[LocatedIssue]:
 
     def candidates(link: Link) -> list[str] | None:
         found = page_set.link_candidates(key, link)
-        return None if not found and page_set.names_a_file(key, link) else found
+        return found if found or page_set.is_dangling(key, link) else None
 
     yield from text_issues(page_set.workspace, key, text, candidates)
     yield from _evidence_issues(page_set, text, page)
@@ -36,7 +36,9 @@ def issues_of(page_set: UnsavedPageSet, key: str) -> Iterator[LocatedIssue]:
     status = PageStatus(
         page.front.text("summary") or "",
         has_provenance=bool(page.provenance or page.source_hashes),
-        is_linked=bool(page_set.follower.entering([key])),
+        is_linked=bool(page_set.follower.entering([key]))
+        or not needs_a_link(page_set.view.conventions, key, has_links=bool(page.links))
+        or page_set.view.conventions.tool.route is not None,
         fields=page.front.fields,
     )
     for code, message in page_warnings(key, status, is_adopted=page_set.view.tree != OWN_WIKI):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
+from kenning.markdown.links import file_name
 from kenning.model.limits import check_paging
 from kenning.operation import CliOption, operation
 from kenning.pages.graph.relations import node_name
@@ -121,7 +122,10 @@ def _mirror_issues(opened: Opened) -> Iterator[Issue]:
     if store.database.writable:
         for file in store.folder.problems():
             yield error(
-                "unreadable_file", file.key, None, f"{file.key}.md is left out: {file.problem}"
+                "unreadable_file",
+                file.key,
+                None,
+                f"{file_name(file.key)} is left out: {file.problem}",
             )
     if searcher.operation != log.head(store.database)[0]:
         return  # someone is writing, so the two can't be compared

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from kenning.markdown.frontmatter import read_front_matter
-from kenning.markdown.links import Link, leads_out
+from kenning.markdown.links import Link
 from kenning.markdown.parsed_page import body_blocks
+from kenning.markdown.unparsed_links import page_anchors
 from kenning.model.errors import GuardError, InvalidError
 from kenning.pages.lint.issue import ErrorCode, WarningCode
 from kenning.store.links import LinkFollower
@@ -33,7 +34,8 @@ def text_issues(
     workspace: Workspace, key: str, text: str, candidates: Candidates
 ) -> Iterator[LocatedIssue]:
     """Yield the problems in a text's front matter, its schema conformance and its links."""
-    if problem := read_front_matter(text).problem:
+    conventions = workspace.conventions
+    if (problem := read_front_matter(text).problem) and not conventions.is_template(key):
         yield LocatedIssue("invalid_front_matter", problem.message, line_start(text, problem.line))
     try:
         document = body_blocks(text)
@@ -46,9 +48,9 @@ def text_issues(
         yield LocatedIssue(
             "invalid_schema", f"it wasn't checked against its schema: {error.message}"
         )
-    for anchor in (anchor for block in document for anchor in block.anchors):
+    for anchor in page_anchors(document):
         link = anchor.link
-        found = candidates(link) if link and not leads_out(link, key) else None
+        found = candidates(link) if link and link.standing in conventions.tool.standings else None
         if link and found is not None and not found:
             message = f"it links to {link.label}, and there is no such page"
             yield LocatedIssue("dangling_link", message, anchor.start, anchor.end)
@@ -74,7 +76,10 @@ def file_problems(workspace: Workspace, key: str, text: str) -> list[str]:
     follower, folder = LinkFollower(workspace.view), workspace.folder
 
     def candidates(link: Link) -> list[str] | None:
-        known = follower.follow(key, link).candidates
+        followed = follower.follow(key, link)
+        if not follower.counts(followed):
+            return None
+        known = followed.candidates
         there = [candidate for candidate in known if os.path.isfile(folder.path_of(candidate))]
         return None if not there and _is_nearby(folder.path, key, link) else there
 

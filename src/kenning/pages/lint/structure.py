@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from kenning.commit.change import Edit
+from kenning.markdown.conventions import Conventions
 from kenning.markdown.keys import key_problem
-from kenning.markdown.links import fold_key
+from kenning.markdown.links import file_name
 from kenning.markdown.parsed_page import merge_conflict_line
 from kenning.markdown.schema_validation import findings
 from kenning.model.entities import OWN_WIKI, Page
@@ -67,10 +68,37 @@ def page_issues(view: View) -> Iterator[Issue]:
     for followed in LinkFollower(view).everything():
         links.setdefault(followed.origin, []).append(followed)
     linked = {link.target for found in links.values() for link in found}
-    for described in pages.describe_all(view):
+    conventions, every = view.conventions, pages.describe_all(view)
+    keys = (described.page.key for described in every)
+    unlinked = {
+        key
+        for key in keys
+        if key not in linked and needs_a_link(conventions, key, has_links=key in links)
+    }
+    if unlinked:
+        unlinked -= _in_navigation(view)
+    for described in every:
         yield from _errors(view, described, links.get(described.page.key, []))
-        yield from _warnings(view, described, is_linked=described.page.key in linked)
+        yield from _warnings(view, described, is_linked=described.page.key not in unlinked)
         yield from date_issues(described)
+
+
+def needs_a_link(conventions: Conventions, key: str, *, has_links: bool) -> bool:
+    """Whether the folder's tool would take a page for an orphan, if nothing linked to it."""
+    return not (conventions.is_listed(key) or (has_links and conventions.tool.has_undirected_graph))
+
+
+def _in_navigation(view: View) -> set[str | None]:
+    """The pages that companions link to."""
+    from kenning.pages.companions import navigation_of
+
+    follower = LinkFollower(view)
+    return {
+        follower.follow(companion.path, link).target
+        for companion in navigation_of(view)
+        for anchor in companion.anchors
+        if (link := anchor.link)
+    }
 
 
 def introduced_errors(live: View, draft: View, edits: Iterable[Edit]) -> list[Issue]:
@@ -80,7 +108,8 @@ def introduced_errors(live: View, draft: View, edits: Iterable[Edit]) -> list[Is
         sides = [side for side in (before, after) if isinstance(side, Page)]
         page_ids |= {side.id for side in sides}
         if len(sides) == 1 or len({side.key for side in sides}) == 2:
-            links = LinkFollower(draft).named([fold_key(side.name) for side in sides])
+            follower = LinkFollower(draft)
+            links = follower.named(follower.names_of([side.key for side in sides]))
             links += LinkFollower(live).entering([side.key for side in sides])
             page_ids |= {page.id for page in pages.at_keys(draft, [link.origin for link in links])}
     known = _errors_of(live, sorted(page_ids))
@@ -100,12 +129,14 @@ def _errors_of(view: View, page_ids: list[str]) -> dict[tuple[str, str, str | No
 
 
 def _errors(view: View, described: PageInfo, links: list[ResolvedLink]) -> Iterator[Issue]:
-    slug, file = described.slug, f"{described.page.key}.md"
-    if described.problem:
+    slug, file = described.slug, file_name(described.page.key)
+    if described.problem and not view.conventions.is_template(described.page.key):
         line, problem = described.problem
         yield error("invalid_front_matter", slug, None, f"{file}, line {line}: {problem}")
     for _, link, candidates in {
-        followed.link.label: followed for followed in reversed(links)
+        followed.link.label: followed
+        for followed in reversed(links)
+        if len(followed.candidates) != 1
     }.values():
         where = f"{file}, line {link.line}"
         if not candidates:
@@ -158,9 +189,7 @@ def page_warnings(
         yield "missing_summary", "it has no summary"
     if not status.has_provenance and not is_adopted:
         yield "uncited_page", "it cites no source and declares no provenance"
-    if not (status.is_linked or status.is_record) and not (
-        is_adopted and key.rpartition("/")[2] == "index"
-    ):
+    if not (status.is_linked or status.is_record):
         yield "orphan_page", "no page links to it"
     if problem := key_problem(key):
         yield "unportable_key", f"its file can't be on every system: {problem}"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from kenning.markdown.links import fold_key
+from kenning.markdown.links import composed, name_of
 from kenning.markdown.yaml_values import Plain
 from kenning.model.errors import InvalidError
 from kenning.pages.page_set import REVERSE, LinkRelation, PageSet, blocks_of
@@ -235,10 +235,10 @@ def _key(node: QueryNode) -> Filter:
 
 def _key_operator(name: str, node: QueryNode) -> Filter:
     if name == "$startsWith":
-        prefix = node.text()
+        prefix = composed(node.text())
         return Filter(
             lambda pages, candidates: {
-                key for key in _or_all(pages, candidates) if key.startswith(prefix)
+                key for key in _or_all(pages, candidates) if composed(key).startswith(prefix)
             }
         )
     named = with_keys([key.text() for key in (node.elements() if "in" in name else [node])])
@@ -334,7 +334,7 @@ def _content(node: QueryNode) -> Filter:
     def among(pages: PageSet, candidates: Keys) -> set[str]:
         keys = _or_all(pages, candidates)
         for key in map(pages.key_of, wanted.links):
-            name = fold_key(key.rpartition("/")[2])
+            name = name_of(key)
             links = pages.follower.entering([key]) + pages.follower.named([name])
             keys = keys & {link.origin for link in links}
         return {key for key, text in pages.texts(keys) if has_block(pages, key, text)}

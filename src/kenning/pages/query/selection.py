@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, TypedDict
 
+from kenning.markdown.links import composed
 from kenning.mirrors.index.searcher import Clause
 from kenning.model.errors import GuardError
 from kenning.operation import CliOption
@@ -73,11 +74,11 @@ def _fuzzy(page_set: PageSet, query: str) -> dict[str, float]:
     """Score names that have the query's letters in order: best if adjacent, starting a word."""
     if not query:
         return dict.fromkeys(page_set.keys, 0)
-    pattern = fuzzy_pattern(query)
+    pattern = fuzzy_pattern(query := composed(query))
     page_set.load(page_set.keys)
     scores = {}
     for key in page_set.keys:
-        names = f"{key} {page_set.title(key)}".lower()
+        names = composed(f"{key} {page_set.title(key)}").lower()
         if match := pattern.search(names):
             start = names.find(query.lower())
             gaps = 0 if start >= 0 else match.end() - match.start()

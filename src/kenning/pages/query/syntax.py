@@ -14,6 +14,11 @@ from kenning.text.patterns import Pattern, compile_pattern
 Yaml = str | Mapping[str, Any]
 
 _LONGEST_QUOTE = 60
+#: A quoted string, or else no-break spaces where YAML needs plain ones.
+_SPACING = re.compile(
+    r""""(?:[^"\\]|\\.)*"|(?<!\w)'[^']*'"""
+    r"|(?<![^:,{\[\s])(?P<before>[\u00a0\u202f]+)|(?P<after>[\u00a0\u202f]++)(?![^,}\]\s])"
+)
 _UNESCAPED_DOT = re.compile(r"(?<!\\)\.")
 
 
@@ -99,6 +104,8 @@ def read(source: object, place: str) -> QueryNode:
 
 def read_mapping(source: Yaml, place: str) -> QueryNode:
     """Parse a YAML mapping. The braces of `{a: 1, b: 2}` may be left out."""
+    if isinstance(source, str) and not source.isascii():
+        source = _SPACING.sub(lambda match: " " if match.lastgroup else match[0], source)
     try:
         node = read(source, place)
     except GuardError as error:

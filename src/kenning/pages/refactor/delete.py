@@ -5,6 +5,7 @@ from typing import Annotated
 
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.editing import Editor, Splice, spliced
+from kenning.markdown.unparsed_links import page_anchors
 from kenning.operation import ToolOption, operation
 from kenning.pages.page_set import PageSet, blocks_of
 from kenning.pages.query.selection import FilterText, KeyList, filter_of
@@ -16,11 +17,14 @@ from kenning.pages.query.update_command import (
     target_of,
 )
 from kenning.pages.query.updates import edited_text
+from kenning.pages.refactor.linking import Linker
+from kenning.pages.refactor.mentions import Edits, following_elsewhere, words_for
 from kenning.pages.rewrites import (
     IfVersion,
     PageRewrite,
     RefactorResult,
     ReportFormat,
+    Rewrite,
     apply,
     report,
 )
@@ -85,18 +89,26 @@ def run_delete(
 
 
 def deletion(
-    pages: PageSet, keys: Collection[str], pending: Mapping[str, str]
-) -> list[PageRewrite]:
+    pages: PageSet, keys: Collection[str], pending: Mapping[str, str], edits: Edits | None = None
+) -> list[Rewrite]:
     """Plan the rewrites that remove pages and unlink them.
 
-    `pending` has the new texts of pages that the same operation edits.
+    `pending` has the new texts of pages that the same operation edits, and `edits` gives its edits
+    of other files. A link that isn't in prose has no words to become, so it is left and named.
     """
     deleted = set(keys)
     linking = ({link.origin for link in pages.follower.entering(keys)} | pending.keys()) - deleted
     texts = dict(pages.texts(linking)) | dict(pending)
+    texts = {key: _unlinked(pages, key, text, deleted) for key, text in texts.items()}
+    companions = []
+    if keys:
+        words, gone = words_for(pages.follower.resolver, keys), dict.fromkeys(keys)
+        edits = edits or (lambda *_: ())
+        companions = following_elsewhere(pages, Linker(pages), words, edits, gone, texts)
     return [
-        *(PageRewrite(key, _unlinked(pages, key, text, deleted)) for key, text in texts.items()),
+        *(PageRewrite(*pair) for pair in texts.items()),
         *(PageRewrite(key, None) for key in keys),
+        *companions,
     ]
 
 
@@ -106,23 +118,36 @@ def _unlinked(pages: PageSet, origin: str, text: str, deleted: set[str]) -> str:
         return link is not None and not deleted.isdisjoint(pages.link_candidates(origin, link)[:1])
 
     document = blocks_of(origin, text)
-    names = [
+    standings = pages.view.conventions.tool.standings
+    anchors = [
         anchor
-        for block in document
-        for anchor in block.anchors
-        if anchor.name and is_deleted(anchor)
+        for anchor in page_anchors(document)
+        if anchor.span is None and anchor.standing in standings and is_deleted(anchor)
     ]
+    blocks = {anchor.start: block for block in document for anchor in block.anchors}
+    if nested := [anchor for anchor in anchors if anchor.start not in blocks]:
+        # The editor would take these for code, so they go first, and their definitions last.
+        unlinked = spliced(text, (_as_words(text, anchor) for anchor in nested))
+        return _without_definitions(_unlinked(pages, origin, unlinked, deleted), nested, text)
     editor = Editor(document)
-    for block in document:
-        for anchor in filter(is_deleted, block.anchors):
-            if block.type == "ref":
-                editor.replace(block, None)
-            else:
-                editor.splice_source(
-                    block, Splice(anchor.start, anchor.end, text[slice(*anchor.label)])
-                )
-    text = edited_text(origin, editor)
-    definitions = filter(None, (anchor.definition(text) for anchor in names))
-    return spliced(
-        text, (Splice(definition.start(), definition.end() + 1, "") for definition in definitions)
+    for anchor in anchors:
+        block = blocks[anchor.start]
+        if block.type == "ref":
+            editor.replace(block, None)
+        else:
+            editor.splice_source(block, _as_words(text, anchor))
+    return _without_definitions(edited_text(origin, editor), anchors, text)
+
+
+def _as_words(text: str, anchor: Anchor) -> Splice:
+    return Splice(anchor.start, anchor.end, text[slice(*anchor.label)])
+
+
+def _without_definitions(text: str, anchors: list[Anchor], source: str) -> str:
+    """Remove the definitions of links that `source` had."""
+    named = (
+        anchor._replace(name=anchor.inner(source)) if anchor.defined else anchor
+        for anchor in anchors
     )
+    found = filter(None, (anchor.definition(text) for anchor in named if anchor.name))
+    return spliced(text, {Splice(match.start(), match.end() + 1, "") for match in found})

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.blocks import Block
 from kenning.markdown.editing import Splice, spliced
-from kenning.markdown.links import fold_key
+from kenning.markdown.links import file_name, name_of
 from kenning.markdown.normal_form import normalized
 from kenning.markdown.parsed_page import body_blocks
+from kenning.markdown.unparsed_links import page_anchors
 from kenning.model.errors import InvalidError, RefusedError
 from kenning.operation import operation
 from kenning.pages.page_set import PageSet
@@ -47,6 +48,8 @@ class Normalizer:
         }
 
     def normalized(self, key: str, text: str) -> str:
+        if key.endswith(".mdx"):
+            raise RefusedError("not_normalizable", "MDX isn't formatted as Markdown is")
         document = body_blocks(text)
         splices = {
             splice
@@ -54,30 +57,32 @@ class Normalizer:
             for anchor in block.anchors
             for splice in self._restyled(key, block, anchor)
         }
-        restyled = spliced(text, splices)
-        if restyled != text and self._targets(key, body_blocks(restyled)) != self._targets(
+        result = normalized(spliced(text, splices), self._options.formatting)
+        if result != text and self._targets(key, body_blocks(result)) != self._targets(
             key, document
         ):
-            raise RefusedError("not_normalizable", "its restyled links wouldn't lead where they do")
-        return normalized(restyled, self._options.formatting)
+            raise RefusedError("not_normalizable", "its links wouldn't lead where they do")
+        return result
 
-    def _targets(self, origin: str, document: Block) -> list[str | None]:
-        links = (anchor.link for block in document for anchor in block.anchors)
-        return [self._page_set.target(origin, link) if link else None for link in links]
+    def _targets(self, origin: str, document: Block) -> list[str]:
+        links = filter(None, (anchor.link for anchor in page_anchors(document)))
+        return sorted(self._page_set.target(origin, link) for link in links)
 
     def _restyled(self, origin: str, block: Block, anchor: Anchor) -> Iterator[Splice]:
         """Yield the edits that restyle a link, unless it is broken, ambiguous or an alias."""
         link, options, text = anchor.link, self._options, block.source
         found = self._page_set.link_candidates(origin, link) if link else []
         span = anchor.path_range(text) if len(found) == 1 else None
-        if not link or not span or fold_key(found[0].rpartition("/")[2]) != link.name:
+        if not link or not span or name_of(found[0]) != link.name or link.is_url:
             return
         key, written = found[0], text[span[0] : span[1]]
         if anchor.is_wiki:
             if options.wiki_link_path != "preserve":
                 yield Splice(*span, self._linker.wiki_path(origin, key, is_short=False))
             return
-        if self._stated & {"refs_path", "refs_extension"}:
+        # A site's links have the one style that its tool follows.
+        is_site = self._page_set.view.conventions.tool.route is not None
+        if self._stated & {"refs_path", "refs_extension"} and not is_site:
             is_absolute = written.startswith("/")
             extension = ".md" if written.lower().endswith(".md") else ""
             if "refs_path" in self._stated:
@@ -134,7 +139,9 @@ def normalize(
             skipped.append(SkippedPage(key, "it mixes encodings"))
         elif text != file.text:
             rewrites.append(PageRewrite(key, text))
-    workspace.warnings += [f"{key}.md is left as it is: {reason}" for key, reason in skipped]
+    workspace.warnings += [
+        f"{file_name(key)} is left as it is: {reason}" for key, reason in skipped
+    ]
     target = ", ".join(sorted(chosen)) if keys else "pages"
     changed = apply(workspace, "normalize", target, rewrites, dry_run=dry_run)
     return NormalizeResult(changed.updates, skipped, dry_run)

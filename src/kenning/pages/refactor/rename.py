@@ -1,25 +1,22 @@
 """`rename`: move a page to another key, and rewrite the links that this affects."""
 
-import json
-import posixpath
 from collections.abc import Mapping
-from urllib.parse import unquote
 
-from kenning.markdown.links import fold_key
-from kenning.markdown.parsed_page import body_blocks
-from kenning.markdown.unparsed_links import unparsed_anchors
+from kenning.markdown.links import fold_key, name_of, stem_of
 from kenning.model.entities import Page
-from kenning.model.errors import ConflictError, InvalidError
+from kenning.model.errors import ConflictError
 from kenning.operation import operation
 from kenning.pages.page_set import PageSet
 from kenning.pages.query.update_command import Guards
 from kenning.pages.refactor.linking import Linker
+from kenning.pages.refactor.mentions import following_elsewhere, words_for
 from kenning.pages.refactor.templates import is_taken
 from kenning.pages.rewrites import (
     IfVersion,
     PageRewrite,
     RefactorResult,
     ReportFormat,
+    Rewrite,
     apply,
     report,
 )
@@ -58,46 +55,63 @@ def rename(
     pages = PageSet(workspace)
     old, new = pages.require(old_key), new_key.removesuffix(".md")
     Guards(None, if_version, is_strict=False).check(pages, [old])
-    return apply(workspace, "rename", f"{old} to {new}", renaming(pages, old, new), dry_run=dry_run)
+    rewrites = renaming(pages, old, new)
+    return apply(workspace, "rename", f"{old} to {new}", rewrites, dry_run=dry_run, rewords=False)
 
 
-def renaming(pages: PageSet, old: str, new: str) -> list[PageRewrite]:
-    if old == new or (is_taken(pages, new) and fold_key(old) != fold_key(new)):
+def renaming(pages: PageSet, old: str, new: str) -> list[Rewrite]:
+    if old.endswith(".mdx") and pages.view.conventions.tool.reads_mdx:
+        new = f"{stem_of(new)}.mdx"
+    if old == new or (is_taken(pages, new) and fold_key(stem_of(old)) != fold_key(stem_of(new))):
         raise ConflictError("page_exists", f"document {new!r} already exists")
     earlier = _texts_before_reversed_rename(pages, old, new)
     return [
         rewrite._replace(text=earlier.get(rewrite.old_key or "", rewrite.text))
+        if isinstance(rewrite, PageRewrite)
+        else rewrite
         for rewrite in moving(pages, {old: new})
     ]
 
 
-def moving(pages: PageSet, moves: Mapping[str, str]) -> list[PageRewrite]:
-    """Plan the rewrites for moving pages: the pages themselves, and those that link to them."""
-    # Links that name a new key's last segment may need a longer path to keep their target.
-    names = {fold_key(posixpath.basename(key)) for move in moves.items() for key in move}
-    linking = {link.origin for link in pages.follower.named(names)}
-    for key, fields in pages.linking_fields():
-        readable = fold_key(json.dumps(json.loads(fields), ensure_ascii=False))
-        if any(name in readable for name in names):
-            linking.add(key)
-    for key, text in pages.texts(pages.with_unparsed_links() - linking):
-        readable = fold_key(unquote(text))
-        if any(name in readable for name in names) and _names_unparsed(text, names):
-            linking.add(key)
-    linker = Linker(pages, moves)
-    rewrites = []
-    for key, text in pages.texts({*moves, *linking}):
+def moving(pages: PageSet, moves: Mapping[str, str]) -> list[Rewrite]:
+    """Plan the rewrites for moving pages: the pages themselves, and whatever links to them."""
+    if not moves:
+        return []
+    linker, follower = Linker(pages, moves), pages.follower
+    rewrites, texts = [], {}
+    for key, text in pages.texts({*moves, *linker.affected(moves)}):
         moved = moves.get(key, key)
-        rewrites.append(PageRewrite(moved, linker.carried(text, key, moved), key))
-    return rewrites
+        texts[moved] = linker.carried(text, key, moved)
+        rewrites.append(PageRewrite(moved, texts[moved], key))
+    words = words_for(follower.resolver, moves) | words_for(linker.after, moves.values())
+    companions = following_elsewhere(
+        pages,
+        linker,
+        words,
+        lambda text, anchors, path: linker.carrying(text, anchors, path, path),
+        moves,
+        texts,
+    )
+    _warn_of_translations(pages, moves)
+    return [*rewrites, *companions]
 
 
-def _names_unparsed(text: str, names: set[str]) -> bool:
-    try:
-        anchors = unparsed_anchors(body_blocks(text))
-    except InvalidError:  # it is nested too deeply to have any links
-        return False
-    return any(anchor.link and anchor.link.name in names for anchor in anchors)
+def _warn_of_translations(pages: PageSet, moves: Mapping[str, str]) -> None:
+    """Name the pages that a site pairs with a moved one only because their paths are alike."""
+    resolver = pages.follower.resolver
+
+    def untranslated(key: str) -> str:
+        path = resolver.path_of(stem_of(key)).removeprefix(f"{resolver.conventions.root}/")
+        return path.removeprefix(resolver.locale_in(path)).lstrip("/")
+
+    if resolver.conventions.default_locale is None:
+        return
+    for old in moves:
+        namesakes = set(pages.follower.namesakes(name_of(old))) - moves.keys()
+        if others := sorted(key for key in namesakes if untranslated(key) == untranslated(old)):
+            pages.workspace.warn(
+                f"translations are paired by their paths, so rename these too: {', '.join(others)}"
+            )
 
 
 def _texts_before_reversed_rename(pages: PageSet, old: str, new: str) -> dict[str, str]:

@@ -1,31 +1,37 @@
 """`extract` and `inline`: move a section out to its own page, or an included page back in."""
 
 import posixpath
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, NamedTuple
 
+from kenning.markdown.anchors import Anchor
 from kenning.markdown.blocks import Block
-from kenning.markdown.editing import Editor, add_to_section
+from kenning.markdown.editing import Editor, Splice, add_to_section, spliced
 from kenning.markdown.fragments import quoted, relevelled, source_of
 from kenning.markdown.frontmatter import read_front_matter, set_fields
 from kenning.markdown.keys import slug_of
-from kenning.markdown.landmarks import Landmarks, text_at
+from kenning.markdown.landmarks import Landmarks, slugs_of, text_at
+from kenning.markdown.links import stem_of
 from kenning.markdown.parsed_page import is_comment
 from kenning.markdown.restructuring import fitted_among, with_definitions
+from kenning.markdown.unparsed_links import page_anchors
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.model.settings_schema import Action
 from kenning.operation import CliOption, operation
-from kenning.pages.page_set import PageSet
+from kenning.pages.page_set import PageSet, blocks_of
 from kenning.pages.query.update_command import Guards
 from kenning.pages.query.updates import edited_text, listing
 from kenning.pages.refactor.delete import deletion
 from kenning.pages.refactor.linking import Linker, markdown_link
+from kenning.pages.refactor.mentions import Edits, following_elsewhere, words_for
 from kenning.pages.refactor.templates import TemplateContext, actions_of, find_action, unused_key
 from kenning.pages.rewrites import (
     IfVersion,
     PageRewrite,
     RefactorResult,
     ReportFormat,
+    Rewrite,
     apply,
     report,
 )
@@ -78,20 +84,30 @@ def moved_text(
     return text if result.dry_run or quiet or format == "keys" else f"{text}\nDone"
 
 
-def with_links_following(
-    pages: PageSet,
-    former: str,
-    edited: dict[str, str],
-    home_of: Callable[[str], str | None],
-    added: tuple[str, ...] = (),
+def _following(
+    linker: Linker, former: str, home_of: Callable[[str], str | None], slugs: Mapping[str, str]
+) -> Edits:
+    """Redirect links to moved parts of `former`, and keep others from leading to a new page."""
+
+    def edits(text: str, anchors: list[Anchor], origin: str) -> set[Splice]:
+        redirected = linker.redirecting(text, anchors, origin, former, home_of, slugs)
+        starts = {splice.start for splice in redirected}
+        kept = set() if origin in linker.added else linker.carrying(text, anchors, origin, origin)
+        return redirected | {splice for splice in kept if splice.start not in starts}
+
+    return edits
+
+
+def _with_edits(
+    pages: PageSet, edited: dict[str, str], linking: set[str], edits: Edits
 ) -> dict[str, str]:
-    """Redirect links to moved parts of `former`. Return the edited texts and any it changed."""
-    linker = Linker(pages, added=added)
-    texts = {key: linker.redirected(text, key, former, home_of) for key, text in edited.items()}
-    linking = {link.origin for link in pages.follower.entering([former])}
-    for key, text in pages.texts(linking - {former, *edited}):
-        if (redirected := linker.redirected(text, key, former, home_of)) != text:
-            texts[key] = redirected
+    """Edit the links in these texts, and in the `linking` pages."""
+    others = pages.texts(linking - edited.keys())
+    texts = {}
+    for key, text in (*edited.items(), *others):
+        splices = edits(text, page_anchors(blocks_of(key, text)), key)
+        if splices or key in edited:
+            texts[key] = spliced(text, splices)
     return texts
 
 
@@ -176,7 +192,7 @@ def extract(
 
 def extraction(
     pages: PageSet, key: str, document: Block, headers: Sequence[Block], action: Action
-) -> list[PageRewrite]:
+) -> list[Rewrite]:
     editor, links = Editor(document), []
     texts: dict[str, str] = {}
     new_keys: dict[Block, str] = {}
@@ -188,10 +204,16 @@ def extraction(
                 hint="Use `kenning rename`.",
             )
         new_key = posixpath.join(posixpath.dirname(key), _extract_key(pages, key, header, action))
-        new_keys[header] = new_key = unused_key(pages, new_key, list(texts))
+        extension = key.removeprefix(stem_of(key)) if pages.view.conventions.tool.reads_mdx else ""
+        new_key = unused_key(pages, new_key, list(map(stem_of, texts))) + extension
+        new_keys[header] = new_key
         linker = Linker(pages, added=(new_key,))
         text = relevelled(with_definitions(source_of(header, end=header.extent), document), 1)
         text = with_evidence(linker.carried(f"{text}\n", key, new_key), document.source, new_key)
+        if extension:
+            text = _with_imports(text, document.source)
+        if pages.view.conventions.tool.ending == "/":  # Starlight builds no page without one
+            text = set_fields(text, {"title": header.plain}, new_key)
         texts[new_key] = text.replace("\n", newline_of(document.source))
         links.append(linker.link(key, new_key, header.plain, action.link_type))
         editor.replace(header, None, with_section=True)
@@ -199,16 +221,50 @@ def extraction(
     texts[key] = edited_text(key, editor)
     landmarks = Landmarks(document)
 
-    def home_of(fragment: str) -> str | None:
-        block = landmarks.get(fragment)
-        if block is None:
-            return None
+    def home(block: Block) -> str:
         return next(
             (new_keys[outer] for outer in (block, *block.ancestors()) if outer in new_keys), key
         )
 
-    texts = with_links_following(pages, key, texts, home_of, added=tuple(new_keys.values()))
-    return [PageRewrite(*pair) for pair in texts.items()]
+    def home_of(fragment: str) -> str | None:
+        block = landmarks.get(fragment)
+        return home(block) if block else None
+
+    # Headings that repeat an earlier one are numbered anew in each page.
+    is_ascii = pages.view.conventions.tool.has_ascii_slugs
+    old_slugs = slugs_of(document, is_ascii=is_ascii)
+    slugs: dict[str, str] = {}
+    documents = {name: blocks_of(name, text) for name, text in texts.items()}
+    for name, part in documents.items():
+        own = (slug for header, slug in old_slugs.items() if home(header) == name)
+        slugs |= dict(zip(own, slugs_of(part, is_ascii=is_ascii).values(), strict=False))
+    if _references_in(documents.values()) < _references_in([document]):
+        pages.workspace.warn(
+            f"mention left: a link in {' or '.join(texts)} has lost its definition"
+        )
+    linker = Linker(pages, added=tuple(new_keys.values()))
+    edits = _following(linker, key, home_of, slugs)
+    texts = _with_edits(pages, texts, linker.affected([key]), edits)
+    words = words_for(linker.after, [key, *linker.added])
+    companions = following_elsewhere(pages, linker, words, edits, {}, texts)
+    return [*(PageRewrite(*pair) for pair in texts.items()), *companions]
+
+
+def _references_in(documents: Iterable[Block]) -> int:
+    return sum(bool(anchor.name) for document in documents for anchor in page_anchors(document))
+
+
+def _with_imports(text: str, origin: str) -> str:
+    """Give a part of an MDX page those of its imports that it uses."""
+    statements = re.finditer(r"""(?m)^import\s([^;'"]+)\sfrom\s*['"].*""", origin)
+    words = set(re.findall(r"[<{]\s*(\w+)", text))
+    used = [
+        match[0].rstrip()
+        for match in statements
+        if match[0].rstrip() not in text and words.intersection(re.findall(r"\w+", match[1]))
+    ]
+    start = read_front_matter(text).body_start
+    return text[:start] + "\n".join([*used, "", text[start:]]) if used else text
 
 
 def is_title(header: Block, document: Block) -> bool:
@@ -303,7 +359,7 @@ def _embeds_a_part(inclusion: Block) -> bool:
 
 def inlining(
     pages: PageSet, key: str, document: Block, inclusion: Block, action: Action
-) -> list[PageRewrite]:
+) -> list[Rewrite]:
     target = pages.require(included_key(pages, key, inclusion))
     if target == key:
         raise InvalidError("invalid_input", f"{key} can't be inlined into itself")
@@ -329,7 +385,11 @@ def inlining(
     def home_of(fragment: str) -> str | None:
         return key if arriving.get(fragment) and not present.get(fragment) else None
 
-    return deletion(pages, [target], with_links_following(pages, target, {key: text}, home_of))
+    linker = Linker(pages)
+    edits = _following(linker, target, home_of, {})
+    texts = _with_edits(pages, {key: text}, linker.affected([target]), edits)
+    texts.pop(target, None)
+    return deletion(pages, [target], texts, edits)
 
 
 def _warn_of_lost_fields(pages: PageSet, key: str) -> None:

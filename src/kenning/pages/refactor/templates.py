@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import count
 
 from kenning.markdown.keys import portable, slug_of
-from kenning.markdown.links import fold_key
+from kenning.markdown.links import fold_key, name_of, stem_of
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.model.settings_schema import Action, ActionType, MarkdownSettings, WorkspaceSettings
 from kenning.pages.page_set import PageSet
@@ -101,8 +101,9 @@ def _lowercase_booleans(value: object) -> object:
 
 def is_taken(pages: PageSet, key: str) -> bool:
     """Whether a key exists in any letter case, which macOS and Windows would make one file."""
-    namesakes = pages.follower.namesakes(fold_key(key.rpartition("/")[2]))
-    return fold_key(key) in map(fold_key, namesakes)
+    namesakes = pages.follower.namesakes(name_of(key))
+    namesakes = [*namesakes, *pages.existing([key])]
+    return any(fold_key(stem_of(other)) == fold_key(stem_of(key)) for other in namesakes)
 
 
 def unused_key(pages: PageSet, key: str, promised: Collection[str] = ()) -> str:

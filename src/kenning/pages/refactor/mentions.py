@@ -1,0 +1,157 @@
+"""Finish a refactoring: rewrite links in companions, and name each file that keeps a mention."""
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
+from urllib.parse import quote, unquote
+
+from kenning.markdown.anchors import Anchor
+from kenning.markdown.companion_links import reader_of
+from kenning.markdown.editing import Splice, spliced
+from kenning.markdown.links import composed, fold_key, name_of, stem_of
+from kenning.markdown.parsed_page import body_blocks
+from kenning.markdown.unparsed_links import page_anchors
+from kenning.model.errors import InvalidError
+from kenning.pages.companions import companions_naming
+from kenning.pages.page_set import PageSet
+from kenning.pages.refactor.linking import Linker
+from kenning.pages.rewrites import FileRewrite
+from kenning.store.resolving import Resolver
+
+#: Gives the edits for a file's text, links and path.
+Edits = Callable[[str, list[Anchor], str], Collection[Splice]]
+
+_DELIMITER = re.compile(r"""[\s"'`()<>\[\]{}=,|]""")
+_LONGEST_HEAD = 300
+
+
+def words_for(resolver: Resolver, keys: Iterable[str]) -> set[str]:
+    """The folded words of which any mention of these pages has one."""
+    words: set[str] = set()
+    for key in keys:
+        path, route = resolver.path_of(stem_of(key)), resolver.route_of(key)
+        names = [name_of(key), *(name_of(part.rstrip("/")) for part in route or ())]
+        if name_of(key) in resolver.conventions.tool.indexes:
+            names.append(name_of(posixpath.dirname(path)))
+        words.update(*((name, name.replace(" ", "%20"), quote(name).lower()) for name in names))
+    return words - {""}
+
+
+def following_elsewhere(
+    pages: PageSet,
+    linker: Linker,
+    words: Collection[str],
+    edits: Edits,
+    gone: Mapping[str, str | None],
+    texts: Mapping[str, str],
+) -> list[FileRewrite]:
+    """Rewrite the companions that have one of `words`, and warn of what is left anywhere.
+
+    `gone` has the keys that will be vacated, each with its page's new key if it has one. `texts`
+    has the new text of each page that changes.
+    """
+    mentions = _Mentions(pages.follower.resolver, linker.after, gone)
+    rewrites, left = [], set()
+    for path, content, text, anchors in companions_naming(pages.view, words):
+        if splices := sorted(edits(text, anchors, path)):
+            rewrites.append(FileRewrite(path, content, splices))
+            text = spliced(text, splices)
+            reader = reader_of(f"/{path}")
+            anchors = list(reader(text)) if reader else []
+        if gone and mentions.are_in(text, path, anchors):
+            left.add(path)
+    file_name = pages.view.conventions.file_name
+    if gone:
+        others = pages.mentioning(words_for(pages.follower.resolver, gone), gone) - {*gone, *texts}
+        for key, text in (*texts.items(), *pages.texts(others)):
+            if mentions.are_in(text, key, None):
+                left.add(file_name(key))
+    keys = pages.existing(linker.failures) | (linker.failures & texts.keys())
+    left.update(file_name(origin) if origin in keys else origin for origin in linker.failures)
+    warn = pages.workspace.warn
+    names = next(iter(gone)) if len(gone) == 1 else "a page that has changed"
+    for path in sorted(left):
+        warn(f"mention left: {path} still refers to {names}")
+    for origin, key in sorted(linker.captures):
+        warn(f"new link: one in {origin} led to no page, and now leads to {key}")
+    return rewrites
+
+
+class _Mentions:
+    """Finds what still spells out a vacated key: as a link, or as a path in code or prose."""
+
+    def __init__(self, before: Resolver, after: Resolver, gone: Mapping[str, str | None]) -> None:
+        self._before, self._after, self._gone = before, after, gone
+        self._keys: dict[str, list[str]] = {}
+        for key in gone:
+            for word in words_for(before, [key]):
+                self._keys.setdefault(word, []).append(key)
+        words = "|".join(map(re.escape, sorted(self._keys, key=len, reverse=True)))
+        self._word = re.compile(
+            rf"(?<![\w.-])({words})(\.mdx?|/(?![\w.-]))?(?![\w/-]|\.\w)", re.IGNORECASE
+        )
+        self._repository = fold_key(before.conventions.top) + "/"
+
+    def are_in(self, text: str, origin: str, anchors: list[Anchor] | None) -> bool:
+        """Without `anchors`, the text is a page's, and is parsed only if there is need."""
+        text = text if anchors is not None else composed(text)
+        found = [match for match in self._word.finditer(text) if self._fits(match, origin)]
+        is_removal = None in self._gone.values()
+        if anchors is None and (found or is_removal):
+            with suppress(InvalidError):
+                anchors = page_anchors(body_blocks(text))
+        for anchor in anchors or ():
+            link = anchor.link
+            keys = (
+                self._after.resolve(link, origin).keys if link and link.standing != "maths" else []
+            )
+            if keys and is_removal and keys[0] in self._gone:
+                return True
+            if keys:
+                spans = [(anchor.start, anchor.end), anchor.path_range(text) or (0, 0)]
+                found = [
+                    match
+                    for match in found
+                    if not any(start <= match.start() < end for start, end in spans)
+                ]
+        return bool(found)
+
+    def _fits(self, match: re.Match[str], origin: str) -> bool:
+        """Whether the path that ends with a word could be a vacated one, and isn't the new one."""
+        text, start = match.string, match.start()
+        head = _DELIMITER.split(text[max(0, start - _LONGEST_HEAD) : start])[-1]
+        written, ending = unquote(head + match[1]), match[2] or ""
+        opening = start - len(head)
+        is_quoted = origin.endswith(".base") and text[opening - 1] == '"'
+        is_wiki = text.endswith("[[", 0, opening)
+        is_file = ending.startswith(".") or is_quoted or is_wiki
+        if not is_file and "/" not in head:
+            return False
+        beside = self._before.path_of(posixpath.join(posixpath.dirname(origin), written))
+        for key in self._keys.get(fold_key(match[1]), ()):
+            if beside == self._before.path_of(stem_of(key)):
+                return True
+            if os.path.isfile(beside + ending):
+                return False
+            if not head and ending and self._before.has_namesake(key) and not is_wiki:
+                continue  # a bare `index.md` far away could be any
+            new = self._gone[key]
+            if self._spells(self._before, key, written, is_file=is_file):
+                return not (new and self._spells(self._after, new, written, is_file=is_file))
+        return False
+
+    def _spells(self, resolver: Resolver, key: str, written: str, *, is_file: bool) -> bool:
+        conventions, route = resolver.conventions, resolver.route_of(key)
+        path = fold_key(resolver.path_of(stem_of(key)))
+        host = re.match(r"\w+://[^/]+", written)
+        rest = "/" + re.sub(r"\A(?:\w+://[^/]+|@site)?[./]*", "", fold_key(written))
+        if is_file and host:  # as a forge shows the file
+            return "/blob/" in rest and rest.endswith("/" + path.removeprefix(self._repository))
+        if is_file or not (route or host):
+            return path.endswith(rest)
+        if route is None or (host and host[0] not in conventions.config):
+            return False
+        address = fold_key(route[0].rstrip("/"))
+        return rest in (address, fold_key(conventions.base) + address, f"/{fold_key(route[1])}")

@@ -1,0 +1,282 @@
+"""A link means what the folder's own tool takes it to mean, and a refactoring keeps it so."""
+
+import json
+import sqlite3
+import unicodedata
+
+import pytest
+
+VAULT = {".obsidian/app.json": "{}"}
+CARD = {"id": "1", "type": "file", "file": "Idea.md"}
+
+
+def adopt(notes, files, folder="."):
+    for name, text in files.items():
+        (notes.root / name).parent.mkdir(parents=True, exist_ok=True)
+        (notes.root / name).write_bytes(text.encode())
+    return notes("init", "--pages", folder)["adopted"]
+
+
+def text(notes, name):
+    return (notes.root / name).read_bytes().decode()
+
+
+def targets(notes, key):
+    return sorted(notes.keys("find", "--refs-from", key))
+
+
+def issues(notes):
+    return [(issue["code"], issue["page"], issue["target"]) for issue in notes("lint")["issues"]]
+
+
+def mentions(result):
+    return [line.split()[2] for line in result["warnings"] if line.startswith("mention left")]
+
+
+def assert_undone(notes, files):
+    notes("undo")
+    assert {name: text(notes, name) for name in files} == files
+
+
+def test_obsidian_prefers_the_top_then_the_same_folder_then_the_shortest(notes):
+    files = dict.fromkeys(["api/Setup.md", "mobile/Setup.md", "Faq.md", "mobile/Faq.md"], "")
+    links = "[[Setup]], [[Faq]] ![](map.png) ![[plan.png]] [[data.xlsx]]"
+    files |= {"mobile/Intro.md": links, "x/Far.md": "[[Setup]].", "files/data.xlsx": ""}
+    files |= dict.fromkeys(["files/map.png", "mobile/plan.png", "api/plan.png"], "")
+    adopted = adopt(notes, VAULT | files)
+    assert (adopted["tool"], adopted["passed_over"]) == ("Obsidian", {".png": 3, ".xlsx": 1})
+    assert targets(notes, "mobile/Intro") == ["Faq", "mobile/Setup"]
+    assert targets(notes, "x/Far") == ["api/Setup"]
+    assert notes("lint")["errors"] == 0
+    notes("rename", "api/Setup", "api/Install")
+    assert (notes.read("mobile/Intro"), notes.read("x/Far")) == (links, "[[Install]].")
+    notes("rename", "mobile/Intro", "api/Intro")
+    notes("rename", "x/Far", "api/Setup")
+    assert notes.read("api/Intro") == (
+        "[[mobile/Setup]], [[Faq]] ![](map.png) ![[mobile/plan.png]] [[data.xlsx]]"
+    )
+
+
+def test_properties_are_links_and_maths_and_placeholders_are_not(notes):
+    template = '---\nkind: "[[Films]]"\nadded: {{date}}\n---\n[[{{title}}]] [[<% tp.title %>]]\n'
+    maths = '---\nof: ["[[Films]]"]\n---\n$[[a]]$, $5 for [[Cost]] or 6$.\n\n$$\n[[b]]\n$$\n'
+    files = {
+        "Forms/Film.md": template,
+        "Heat.md": maths,
+        "Films.md": "",
+        "Cost.md": "",
+        "Lone.md": "",
+    }
+    adopt(notes, {".obsidian/templates.json": '{"folder": "Forms"}'} | files)
+    assert issues(notes) == [("orphan_page", "Lone", None)]
+    assert targets(notes, "Heat") == ["Cost", "Films"]
+    assert notes.keys("find", "--filter", 'added: "{{date}}"') == ["Forms/Film"]
+    notes("rename", "Films", "Cinema")
+    assert notes.read("Forms/Film") == template.replace("Films", "Cinema")
+    assert mentions(notes("delete", "Cinema")) == ["Forms/Film.md", "Heat.md"]
+
+
+def test_canvases_and_bases_follow_a_rename_and_its_undo(notes):
+    canvas = json.dumps({"nodes": [CARD, {"type": "text", "text": "See\n[[Idea|it]]"}]}, indent=1)
+    files = VAULT | {
+        "Idea.md": "",
+        "Board.canvas": "\ufeff" + canvas.replace("\n", "\r\n"),
+        "All.base": 'filters: topics.contains(link("Idea"))\n',
+        "Named.base": 'filters: file.name == "Idea"\n',
+        "Query.md": "```dataview\nLIST FROM [[Idea]]\n```\n",
+        "Sample.md": "Type `[[Idea]]`. An idea is no link.\n",
+    }
+    adopt(notes, files)
+    assert ("orphan_page", "Idea", None) not in issues(notes)
+    notes("rename", "Idea", "Plan", "--dry-run")
+    assert text(notes, "Board.canvas") == files["Board.canvas"]
+    assert mentions(notes("rename", "Idea", "Plán")) == ["Named.base", "Sample.md"]
+    for name in ("Board.canvas", "All.base", "Query.md"):
+        assert text(notes, name) == files[name].replace("Idea", "Plán")
+    assert_undone(notes, files)
+
+
+def test_undo_keeps_later_edits_of_a_canvas_or_says_that_it_cannot(notes):
+    adopt(notes, VAULT | {"Idea.md": "", "Board.canvas": json.dumps({"nodes": [CARD]})})
+    board = notes.root / "Board.canvas"
+    notes("rename", "Idea", "Plan")
+    board.write_text(board.read_text().replace('"1"', '"moved"'))
+    notes("undo")
+    assert json.loads(board.read_text())["nodes"] == [CARD | {"id": "moved"}]
+    notes("rename", "Idea", "Plan")
+    board.write_text("{}")
+    assert "Board.canvas has changed" in notes("undo")["warnings"][0]
+    assert board.read_text() == "{}"
+
+
+def test_a_staged_rename_reaches_a_canvas_when_it_is_published(notes):
+    adopt(notes, VAULT | {"Idea.md": "", "Board.canvas": json.dumps({"nodes": [CARD]})})
+    notes("changeset", "begin", "tidy")
+    notes("rename", "Idea", "Plan", "--changeset", "tidy")
+    notes("rename", "Plan", "Goal", "--changeset", "tidy")
+    assert "Idea.md" in text(notes, "Board.canvas")
+    notes("changeset", "commit", "tidy")
+    assert "Goal.md" in text(notes, "Board.canvas")
+
+
+def test_extract_takes_cards_along_and_captures_no_link(notes):
+    canvas = json.dumps({"nodes": [CARD | {"file": "a/Idea.md", "subpath": "#Risks"}]})
+    files = {"a/Idea.md": "# Idea\n\n## Risks\n", "b/risks.md": "", "a/Other.md": "[[risks]]."}
+    adopt(notes, VAULT | files | {"Board.canvas": canvas})
+    notes("config", "set", "actions.out", '{type = "extract", key_template = "{{slug}}"}')
+    notes("extract", "a/Idea", "--section", "Risks")
+    assert targets(notes, "a/Other") == ["b/risks"]
+    assert text(notes, "Board.canvas") == canvas.replace("a/Idea.md", "a/risks.md")
+
+
+TIPS = """# Tips
+
+!!! note
+
+    Read [`setup`](setup.md) and [more][].
+
+    === "Tab"
+
+        <a href="../setup/#go">Go</a>, [gone](gone.md).
+
+        ```
+        [sample](nowhere.md)
+        ```
+
+    [more]: setup.md#go
+
+Code:
+
+    [sample](nowhere.md)
+
+--8<-- "docs/setup.md"
+"""
+
+
+def test_mkdocs_admonitions_tabs_snippets_and_navigation(notes):
+    files = {
+        "mkdocs.yml": "nav:\n  - Start: setup.md  # first\n  - 'tips.md'\n",
+        "README.md": "See [setup](docs/setup.md).\n",
+        "build.sh": "cat docs/setup.md\n",
+        "docs/setup.md": '# Setup\n\n<img src="../a.png"> ![](a.png)\n',
+        "docs/a.png": "",
+        "docs/tips.md": TIPS,
+    }
+    adopt(notes, files, "docs")
+    assert issues(notes) == [("dangling_link", "tips", "gone")]
+    assert mentions(notes("rename", "setup", "how/install")) == ["../build.sh"]
+    for name in ("mkdocs.yml", "README.md", "docs/tips.md"):
+        moved = files[name].replace("setup.md", "how/install.md").replace("setup/", "how/install/")
+        assert text(notes, name) == moved
+    assert '<img src="../../a.png"> ![](../a.png)' in notes.read("docs/how/install")
+    assert_undone(notes, files)
+    left = mentions(notes("delete", "setup"))
+    assert left == ["../README.md", "../build.sh", "../mkdocs.yml", "tips.md"]
+    assert "Read `setup` and more.\n" in notes.read("docs/tips")
+
+
+def test_starlight_addresses_sidebar_and_translations(notes):
+    config = (
+        "starlight({ locales: { root: {}, fr: {} }, sidebar: [{ label: 'start', items: [\n"
+        "  // it's first\n  'start', { link: '/start/' }, { slug: 'odd' }] }] })"
+    )
+    docs = "src/content/docs"
+    files = {
+        "astro.config.mjs": config,
+        "src/pages/shop.astro": "",
+        f"{docs}/index.mdx": "---\nhero:\n  link: /start/\n---\n<A>\n\t[Go](/start/#a)\n</A>\n",
+        f"{docs}/start.mdx": "import A from '../A.astro';\n\n[Home](/) [b](../odd/) [s](/shop/)\n",
+        f"{docs}/guides/b.md": "---\nslug: odd\n---\n[x](/guides/b/)\n",
+        f"{docs}/fr/index.mdx": '<LinkCard href="/fr/start/" />\n',
+    }
+    assert adopt(notes, files, docs)["pages"] == 4
+    assert targets(notes, "start") == ["guides/b", "index.mdx"]
+    assert issues(notes) == [("dangling_link", "b", "b")]
+    assert mentions(notes("rename", "start", "guides/First Steps")) == []
+    for name in (f"{docs}/index.mdx", f"{docs}/fr/index.mdx"):
+        assert text(notes, name) == files[name].replace("start", "guides/first-steps")
+    assert "label: 'start'" in text(notes, "astro.config.mjs")
+    assert text(notes, "astro.config.mjs").count("guides/first-steps") == 2
+    assert text(notes, f"{docs}/guides/First Steps.mdx") == (
+        "import A from '../../A.astro';\n\n[Home](/) [b](../../odd/) [s](/shop/)\n"
+    )
+    assert_undone(notes, files)
+
+
+def test_docusaurus_ids_number_prefixes_and_partials(notes):
+    files = {
+        "docusaurus.config.js": "export default { footer: [{ to: '/docs/api/intro' }] }",
+        "sidebars.js": "export default { main: ['api/intro', { type: 'doc', id: 'own' }] }",
+        "blog/post.md": "[a](/docs/api/intro)",
+        "docs/01-api/02-intro.md": "[a](../own) [b](/blog/post) [c](/docs/category/api)\n",
+        "docs/named.mdx": "---\nid: own\n---\nimport P from './_part.mdx';\n\n[a](api/intro)",
+        "docs/_part.mdx": "[a](@site/docs/01-api/02-intro.md), [b](/01-api/02-intro.md)",
+    }
+    adopt(notes, files, "docs")
+    assert issues(notes) == []
+    assert mentions(notes("rename", "01-api/02-intro", "start")) == []
+    for name in files.keys() - {"docs/01-api/02-intro.md"}:
+        moved = files[name].replace("01-api/02-intro", "start").replace("api/intro", "start")
+        assert text(notes, name) == moved
+    assert notes.read("docs/start").startswith("[a](own) ")
+    notes("rename", "_part", "parts/_a")
+    assert "from './parts/_a.mdx'" in text(notes, "docs/named.mdx")
+    # No key can end a string in the configuration.
+    assert mentions(notes("rename", "start", "it's")) == ["../sidebars.js"]
+
+
+def test_foam_follows_a_wiki_links_definition(notes):
+    index = "See [[todo]].\n\n[todo]: work/todo.md 'Todo'\n"
+    adopt(notes, {".foam/x": "", "index.md": index, "home/todo.md": "", "work/todo.md": ""})
+    assert targets(notes, "index") == ["work/todo"]
+    notes("rename", "home/todo", "home/chores")
+    assert notes.read("index") == index
+    notes("rename", "work/todo", "work/tasks")
+    assert notes.read("index") == index.replace("todo", "tasks")
+
+
+def test_github_paths_are_exact_and_a_folder_means_its_readme(notes):
+    (notes.root / ".git").mkdir(exist_ok=True)
+    links = "[a](api/) [b](/docs/api/db.md) [c](db.md) [d](NOTICE) [[1]](api/db.md)"
+    files = dict.fromkeys(["docs/api/README.md", "docs/api/db.md", "docs/NOTICE"], "")
+    adopt(notes, files | {"docs/README.md": links}, "docs")
+    assert issues(notes) == [("dangling_link", "README", "db")]
+    notes("rename", "api/README", "web/README")
+    notes("rename", "api/db", "api/sql")
+    assert notes.read("docs/README") == links.replace("api/)", "web/)").replace("api/db", "api/sql")
+
+
+def test_iwe_counts_only_commonmarks_links(notes):
+    page = '---\nup: "[[a]]"\n---\nSo $[[b]]$, [c](c).\n\n!!! note\n\n    [a](a).\n'
+    files = dict.fromkeys([".iwe/config.toml", "a.md", "b.md", "x/c.md", "d.mdx"], "")
+    assert adopt(notes, files | {"page.md": page})["passed_over"] == {".mdx": 1}
+    assert targets(notes, "page") == ["b"]
+    notes("rename", "a", "z")
+    assert notes.read("page") == page.replace("[[a]]", "[[z]]").replace("(a)", "(z)")
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFC", "NFD"), ("NFD", "NFC")])
+def test_keys_and_values_match_however_they_are_encoded(notes, stored, typed):
+    key, name = (unicodedata.normalize(form, "été/café") for form in (stored, typed))
+    adopt(notes, {f"{key}.md": "---\nstate: in hand\n---\n", "a.md": "See [[café]]."})
+    assert notes.keys("find", "--references", name) == ["a"]
+    assert notes("page", "show", name)["page"]["key"] == key
+    for query in (f"$key: {name}", f"$key: {{$startsWith: {name}}}", "{state:\xa0in\xa0hand\xa0}"):
+        assert notes.keys("find", "--filter", query) == [key]
+
+
+def test_texts_that_an_earlier_version_parsed_are_parsed_again(notes):
+    adopt(notes, {"a.md": '---\nup: "[[b]]"\n---\n', "b.md": ""})
+    database = sqlite3.connect(notes.store / "kenning.db")
+    database.executescript("DELETE FROM text_links; UPDATE text_facets SET edition = 0")
+    database.close()
+    assert targets(notes, "a") == ["b"]
+
+
+def test_extract_renumbers_repeated_headings_by_the_sites_rule(notes):
+    page = "# Page\n\n## One\n\n### Use\n\n## Two\n\n### Use\n"
+    files = {"docs/page.md": page, "docs/index.md": "[a](page.md#use), [b](page.md#use_1)"}
+    adopt(notes, files | {"mkdocs.yml": ""}, "docs")
+    [key] = notes("extract", "page", "--section", "One")["creates"]
+    assert notes.read("docs/index") == f"[a]({key}.md#use), [b](page.md#use)"
+    assert f"[One]({key}.md)" in notes.read("docs/page")
