@@ -196,6 +196,13 @@ class AutomaticTrial(Trial):
         shared = (fact for fact in facts if fact.statement not in self.private)
         return self.pick(sorted(shared, key=lambda fact: fact.statement)[:3])
 
+    def decide(self, clone):
+        """Take up the offer to share: a correction whose rival is forgotten replaces nothing."""
+        before = {fact.id for fact in clone.memory.fact_list().facts}
+        super().decide(clone)
+        for id in {fact.id for fact in clone.memory.fact_list().facts} - before:
+            clone.memory.share([id])
+
     def keep_private(self, clone):
         self.private[word := f"private{len(self.private):03}x"] = clone
         if self.random.random() < 0.5:

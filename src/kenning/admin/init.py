@@ -132,6 +132,10 @@ def init(
         "Add files and transcripts with `kenning add PATH`.",
         'Then ask with `kenning recall "a question"`.',
     ]
+    if workspace.location.root:
+        from kenning.sharing.offer import offer_team_memory
+
+        recommendations += filter(None, [offer_team_memory(workspace)])
     if _is_packaged(workspace.location):
         recommendations.append(
             "Add `.kenning/` to the project's .gitignore, or its pages may ship in a package."
