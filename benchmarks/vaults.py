@@ -108,7 +108,7 @@ def links_of(project: Project, folder: Path) -> dict[str, list[tuple[str, str | 
     return found
 
 
-def complaints(project: Project, top: Path) -> int | None:
+def complaints(project: Project, top: Path) -> int | str | None:
     """Count the warnings and errors of the project's own tool."""
     if not project.check or not shutil.which(project.check[0]):
         return None
@@ -122,7 +122,9 @@ def complaints(project: Project, top: Path) -> int | None:
             text=True,
         )
     lines = re.findall(r"(?m)^(?:WARNING|ERROR) .*|^\s+\d+:\d+\s.*", run.stdout + run.stderr)
-    return len(lines) or run.returncode
+    if "Traceback" in run.stdout + run.stderr:
+        return "a crash"
+    return len(lines)
 
 
 def contents(top: Path) -> dict[Path, bytes]:

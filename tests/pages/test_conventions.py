@@ -59,7 +59,7 @@ def test_obsidian_prefers_the_top_then_the_same_folder_then_the_shortest(notes):
 
 def test_properties_are_links_and_maths_and_placeholders_are_not(notes):
     template = '---\nkind: "[[Films]]"\nadded: {{date}}\n---\n[[{{title}}]] [[<% tp.title %>]]\n'
-    maths = '---\nof: ["[[Films]]"]\n---\n$[[a]]$, $5 for [[Cost]] or 6$.\n\n$$\n[[b]]\n$$\n'
+    maths = '---\nof: ["[[Films]]"]\n---\n$2[[a]]$, $5 for [[Cost]] or 6$.\n\n$$\n[[b]]\n$$\n'
     files = {
         "Forms/Film.md": template,
         "Heat.md": maths,
@@ -90,9 +90,9 @@ def test_canvases_and_bases_follow_a_rename_and_its_undo(notes):
     assert ("orphan_page", "Idea", None) not in issues(notes)
     notes("rename", "Idea", "Plan", "--dry-run")
     assert text(notes, "Board.canvas") == files["Board.canvas"]
-    assert mentions(notes("rename", "Idea", "Plán")) == ["Named.base", "Sample.md"]
+    assert mentions(notes("rename", "Idea", "Plán's")) == ["Named.base", "Sample.md"]
     for name in ("Board.canvas", "All.base", "Query.md"):
-        assert text(notes, name) == files[name].replace("Idea", "Plán")
+        assert text(notes, name) == files[name].replace("Idea", "Plán's")
     assert_undone(notes, files)
 
 
@@ -226,7 +226,7 @@ def test_docusaurus_ids_number_prefixes_and_partials(notes):
 
 
 def test_foam_follows_a_wiki_links_definition(notes):
-    index = "See [[todo]].\n\n[todo]: work/todo.md 'Todo'\n"
+    index = "See [[todo|it]].\n\n[todo]: work/todo.md 'Todo'\n"
     adopt(notes, {".foam/x": "", "index.md": index, "home/todo.md": "", "work/todo.md": ""})
     assert targets(notes, "index") == ["work/todo"]
     notes("rename", "home/todo", "home/chores")

@@ -52,7 +52,7 @@ _LITERAL = re.compile(
 _MATHS = re.compile(
     r"(?<!\\)\$\$(?:[^\n$]|\$(?!\$)|\n(?!\s*\n))++\$\$"
     r"|(?m:^[ \t>]*\$\$[ \t\r]*\n[^$]*+\$\$)"
-    r"|(?<![\\$\w])\$(?![\s$\d])[^$\n]++(?<![\s\\])\$(?!\w)"
+    r"|(?<![\\$\w])\$(?![\s$]|[\d,.]+\s+[a-z]{2})[^$\n]++(?<![\s\\])\$(?!\w)"
     r"|\\\([^\n]{1,500}?\\\)|(?m:^[ \t]*\\\[\s*\n(?:.+\n)*?[ \t]*\\\])"
 )
 _CITATION = re.compile(r"\((?P<path>\w+://[^\s()]+|[^\s()]+\.mdx?(?:#[^\s()]*)?)\)")
@@ -94,8 +94,9 @@ def _with_unparsed(anchors: list[Anchor], document: Block) -> list[Anchor]:
         before = bisect_right(maths, (anchor.start, anchor.start))
         if before and anchor.end <= maths[before - 1][1]:
             anchors[position] = anchor._replace(standing="maths")
-        elif anchor.is_wiki and (path := defined.get(anchor.inner(text).lower())):
-            anchors[position] = anchor._replace(defined=path)
+        elif anchor.is_wiki and defined:
+            path = defined.get(anchor.inner(text).lower(), defined.get(anchor.destination.lower()))
+            anchors[position] = anchor._replace(defined=path or "")
     used = {anchor.path_range(text) for anchor in anchors if anchor.name}
     unused = (anchor_at("Url", match) for match in definitions)
     anchors += [anchor for anchor in unused if anchor.path_range(text) not in used]

@@ -93,8 +93,11 @@ class _Written(NamedTuple):
             path = json.dumps(path, ensure_ascii=False)[1:-1]
         elif anchor.is_wiki and anchor.start < read_front_matter(self.text).body_start:
             path = path.replace("'", "''") if self.text[anchor.start - 1] == "'" else path
-        elif anchor.span and not (_SAFE_QUOTED if before in "\"'[" else _SAFE_BARE).fullmatch(path):
-            return None
+        elif anchor.span:
+            line = self.text[self.text.rfind("\n", 0, self.start) + 1 : self.start]
+            judged = path.replace("'", "") if before == '"' and "'" not in line else path
+            if not (_SAFE_QUOTED if before in "\"'[" else _SAFE_BARE).fullmatch(judged):
+                return None
         return Splice(self.start, self.end, path)
 
 
@@ -392,8 +395,9 @@ class Linker:
             return
         yield splice
         if written.anchor.defined and splice[:2] == (written.start, written.end):
-            name = re.escape(written.anchor.inner(written.text))
-            for match in re.finditer(rf"(?im)^[ \t]*\[(?={name}\]:)", written.text):
+            names = (written.anchor.inner(written.text), written.anchor.destination)
+            name = "|".join(map(re.escape, names))
+            for match in re.finditer(rf"(?im)^[ \t]*\[(?=(?:{name})\]:)", written.text):
                 yield Splice(match.end(), match.end() + len(written.path), splice.text)
 
 

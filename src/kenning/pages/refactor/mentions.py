@@ -127,6 +127,7 @@ class _Mentions:
         is_quoted = origin.endswith(".base") and text[opening - 1] == '"'
         is_wiki = text.endswith("[[", 0, opening)
         is_file = ending.startswith(".") or is_quoted or is_wiki
+        is_file |= text.endswith("&file=", 0, opening)  # in an Obsidian URI
         if not is_file and "/" not in head:
             return False
         beside = self._before.path_of(posixpath.join(posixpath.dirname(origin), written))

@@ -50,6 +50,8 @@ class Normalizer:
     def normalized(self, key: str, text: str) -> str:
         if key.endswith(".mdx"):
             raise RefusedError("not_normalizable", "MDX isn't formatted as Markdown is")
+        if self._page_set.view.conventions.is_template(key):
+            raise RefusedError("not_normalizable", "it is a template")
         document = body_blocks(text)
         splices = {
             splice
