@@ -95,7 +95,7 @@ class _Written(NamedTuple):
             path = path.replace("'", "''") if self.text[anchor.start - 1] == "'" else path
         elif anchor.span:
             line = self.text[self.text.rfind("\n", 0, self.start) + 1 : self.start]
-            judged = path.replace("'", "") if before == '"' and "'" not in line else path
+            judged = path.replace("'", "") if before in '"[' and "'" not in line else path
             if not (_SAFE_QUOTED if before in "\"'[" else _SAFE_BARE).fullmatch(judged):
                 return None
         return Splice(self.start, self.end, path)
