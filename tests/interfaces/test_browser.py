@@ -1,5 +1,6 @@
 """`kenning ui` in headless Chromium. These skip without it, unless REQUIRE_PROGRAMS is set."""
 
+import json
 import os
 import shutil
 import threading
@@ -100,8 +101,9 @@ def test_undoing_an_accepted_preference_reaches_the_global_store(project, page):
     page.get_by_role("link", name="Those for every project").click()
     expect(page.get_by_role("link", name="short commit messages")).to_be_visible()
     page.goto("./log")
-    with page.expect_navigation():
-        page.get_by_role("button", name="Undo").first.click()
+    page.get_by_role("button", name="Undo").first.click()
+    expect(page.get_by_role("dialog")).to_contain_text("for every project")
+    click(page, "Undo it")
     assert project("--scope", "global", "fact", "list")["facts"] == []
     assert len(project("inbox", "list")["proposals"]) == 1
 
@@ -145,9 +147,119 @@ def test_drafts_are_committed_and_discarded(project, page):
     page.reload()
     press(page, "c")
     page.keyboard.press("d")
+    project.put("late", "Staged after the draft was shown.\n", "--changeset", "unwanted")
+    page.get_by_role("button", name="Discard it").click()
+    expect(page.get_by_role("alert")).to_contain_text("has changed since it was shown")
+    page.goto("./drafts?name=good")
+    expect(page.locator("main")).to_contain_text("There is no draft good")
+    page.goto("./drafts")
+    page.keyboard.press("d")
     click(page, "Discard it")
     assert [each["slug"] for each in project("page", "list")["pages"]] == ["good"]
     assert project("changeset", "list")["changesets"] == []
+
+
+def test_an_undo_lists_what_else_goes_and_asks(project, page):
+    project("changeset", "begin", "harbour")
+    fact = project.remember("The ferry sails at nine", "--changeset", "harbour")
+    for name in ("ferry", "tides"):
+        project.put(name, f"The {name} page.\n", "--changeset", "harbour")
+    project("changeset", "commit", "harbour")
+    page.goto(f"./fact?id={fact['id']}")
+    page.get_by_role("button", name="Undo").dblclick()
+    listed = page.get_by_role("dialog").get_by_role("listitem")
+    expect(listed).to_contain_text(["concepts/ferry", "concepts/tides", "sails at nine"])
+    assert len(project("page", "list")["pages"]) == 2
+    click(page, "Undo it")
+    expect(page.get_by_role("status")).to_contain_text("removes 2 pages, removes 1 fact")
+    assert project("page", "list")["pages"] == []
+
+
+def test_a_slow_double_click_accepts_one_proposal(project, page):
+    say(project, "a.jsonl", 1, "Never squash commits here.", "Always sign your tags.")
+    page.clock.install()
+    page.clock.pause_at(4_000_000_000)
+    page.goto("./inbox")
+    box = page.get_by_role("button", name="Accept", exact=True).bounding_box()
+    click(page, "Accept")
+    for _ in range(2):
+        page.clock.run_for(900)
+        page.mouse.click(box["x"] + 9, box["y"] + 9)
+        page.keyboard.press("a")
+    expect(page.get_by_role("button", name="Accept", exact=True)).to_be_disabled()
+    assert len(standing(project)) == 1
+    page.clock.run_for(1300)
+    press(page, "a")
+    assert len(standing(project)) == 2
+
+
+def test_accept_decides_only_what_the_inbox_showed(project, page):
+    words = "Always deploy on Thursdays."
+    say(project, "a.jsonl", 1, words)
+    page.goto("./inbox")
+    staged = {"title": "Deploys", "key": "deploys", "body": words, "evidence": words}
+    project("session", "stage", "a.jsonl", "--content", json.dumps(staged))
+    project.remember("Always deploy on Fridays.")
+    project.remember("Retries are capped at 3")
+    page.keyboard.press("a")
+    expect(page.get_by_role("status")).to_contain_text("has changed since it was shown")
+    page.reload()
+    expect(page.get_by_label("What stands now")).to_contain_text("Fridays")
+    expect(page.get_by_role("button", name="Accept all 2")).to_be_visible()
+    expect(page.locator(".added").last).to_contain_text(words)
+
+    page.keyboard.press("e")
+    page.get_by_label("The words to keep").fill("Retries are capped at 5")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_have_text(
+        "In these words it would also replace “Retries are capped at 3”."
+        " Accept it again if you mean that."
+    )
+    click(page, "Accept")
+    assert standing(project) == {"Always deploy on Fridays.", "Retries are capped at 5"}
+
+
+def test_a_disputed_fact_leads_to_its_proposal_and_confirm_settles_it(project, page):
+    old, new = "Always deploy on Tuesdays.", "Always deploy on Thursdays."
+    [fact] = project("inbox", "accept", *say(project, "a.jsonl", 1, old))["facts"]
+    say(project, "b.jsonl", 2, "I told you, never squash commits here.", new)
+    page.goto(f"./fact?id={fact['id']}")
+    page.get_by_role("link", name="Decide in the inbox").click()
+    expect(page.get_by_label("The proposal").get_by_role("heading")).to_have_text(new)
+    page.go_back()
+    page.get_by_role("button", name="Confirm").click()
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text(new)
+    click(page, "It holds")
+    assert standing(project) == {old}
+    [rejected] = project("inbox", "list", "--status", "rejected")["proposals"]
+    page.goto(f"./inbox?id={rejected['id']}")
+    expect(page.locator("article")).to_contain_text("Rejected because")
+
+
+def test_a_facts_actions_are_refused_once_what_they_showed_has_changed(project, page):
+    words = "Retries are capped at 3"
+    project.write("net.py", "RETRIES = 3\n")
+    project.put("network", f"{words}.\n")
+    page.goto(f"./fact?id={project.remember(words, '--cite', 'net.py:1')['id']}")
+    project.write("net.py", "RETRIES = 3 * 2\n")
+    page.keyboard.press("c")
+    expect(page.get_by_role("status")).to_contain_text("has changed since it was shown")
+
+    page.get_by_role("button", name="Forget", exact=True).click()
+    expect(page.get_by_role("dialog").get_by_role("link")).to_have_text("concepts/network")
+    project.put("limits", f"{words}.\n")
+    page.get_by_role("button", name="Forget it").click()
+    expect(page.get_by_role("alert")).to_contain_text("has changed since it was shown")
+    assert standing(project) == {words}
+
+    (project.root / "net.py").unlink()
+    page.reload()
+    page.keyboard.press("c")
+    page.get_by_role("button", name="It holds").click()
+    expect(page.get_by_role("alert")).to_have_text(
+        "net.py:1 is gone, and no lines have clearly taken its place."
+        " Read the file, then correct the fact or forget it."
+    )
 
 
 def test_stored_text_does_nothing_and_every_view_fits_a_narrow_window(project, page):

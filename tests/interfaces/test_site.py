@@ -205,6 +205,22 @@ def test_a_global_fact_opens_in_its_own_store(project, remote_caller):
     assert "/do/forget?scope=global" in seen(remote_caller, address)
 
 
+def test_retry_leaves_a_job_that_was_claimed_since_it_was_shown(project, remote_caller):
+    source = project.source("heron.md", "Herons wade.\n")
+    project("ingest", "claim", source)
+    project("ingest", "fail", source, "--message", "Out of time")
+    shown = json.loads(re.search("data-arguments='(.*?)'", seen(remote_caller, "/queue"))[1])
+    assert remote_caller.post("/do/ingest retry", json=shown).status_code == 200
+    project("ingest", "claim", source)
+    assert remote_caller.post("/do/ingest retry", json=shown).status_code == 409
+
+
+def test_a_warning_keeps_its_ids_and_quotes_and_loses_advice_about_flags(project, remote_caller):
+    id = project.remember("Builds use --jobs 3")["id"]
+    notes = remote_caller.post("/do/remember", json={"text": "Builds use --jobs 5"}).json()["notes"]
+    assert notes == [f"{id} says otherwise: 'Builds use --jobs 3'."]
+
+
 def test_the_visitor_is_a_person(project, remote_caller):
     project("config", "set", "admission.mode", "review")
     [id] = say(project, "talk.jsonl", 1, "Never squash commits here.")

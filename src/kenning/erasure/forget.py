@@ -11,6 +11,7 @@ from kenning.model.entities import Citation, Fact, Proposal, Redacted, Redaction
 from kenning.model.errors import NotFoundError
 from kenning.model.identity import now
 from kenning.operation import operation
+from kenning.operation.linked_operations import link_detail
 from kenning.store import pages
 from kenning.store.redactions import last_asked, redacted_among, redactor_of
 from kenning.store.redactor import is_said, trimmed
@@ -43,10 +44,10 @@ class ForgetResult(NamedTuple):
     undo: list[str]
 
 
-def _text(reply: ForgetResult) -> str:
-    if not reply.undo:
+def _text(reply: ForgetResult, *, dry_run: bool = False) -> str:
+    if not (reply.undo or any(reply.reached)):
         return f"{reply.fact.id} was forgotten already."
-    lines = [f"Forgot {reply.fact.id}."]
+    lines = [f"{'Would forget' if dry_run else 'Forgot'} {reply.fact.id}."]
     for place, names in reply.reached._asdict().items():
         if names:
             lines.append(f"  {place}: {', '.join(map(str, names))}")
@@ -56,11 +57,12 @@ def _text(reply: ForgetResult) -> str:
         lines.append(
             f"The lines that it cited are still recalled: {', '.join(reply.lines_to_review)}"
         )
-    return "\n".join([*lines, f"`{' && '.join(reply.undo)}` brings it back."])
+    lines += [f"`{' && '.join(reply.undo)}` brings it back."] if reply.undo else []
+    return "\n".join(lines)
 
 
 @operation("forget", "batched", text=_text, is_located=False, takes_draft=False, served="write")
-def forget(workspace: Workspace, id: str) -> ForgetResult:
+def forget(workspace: Workspace, id: str, *, dry_run: bool = False) -> ForgetResult:
     """Hide a fact and the turns that it was drawn from, also if they are added again.
 
     Files and teammates' evidence stay as they are. Nothing is deleted, and `undo` brings it back.
@@ -68,6 +70,7 @@ def forget(workspace: Workspace, id: str) -> ForgetResult:
 
     Args:
         id: The fact's id. Unless --scope says otherwise, it may be in the global store.
+        dry_run: List all that it would reach, and change nothing.
     """
     stores = workspace.stores(both_by_default=True)
     owner = next((store for store in stores if store.live.get(Fact, id)), None)
@@ -76,19 +79,22 @@ def forget(workspace: Workspace, id: str) -> ForgetResult:
         raise NotFoundError("fact_not_found", f"there is no fact {id}", hint=hint)
     reached = Hidden([], [], [], [])
     undo = []
-    redaction = None
+    redaction, link = None, None
     # A fact in the global store may have been drawn from a conversation in this project.
     for store in dict.fromkeys([owner, workspace]):
         with store.writing():
             redaction = redaction or redaction_of(store.live, find_fact(store.live, id))
             redaction = _with_originals(store.live, redaction)
-            if changes := list(forgetting(store.live, redaction, reached)):
-                entry = store.commit("forget", id, changes, waived=ENTRY_VALIDATORS)
+            changes = list(forgetting(store.live, redaction, reached))
+            if changes and not dry_run:
+                entry = store.commit("forget", id, changes, detail=link, waived=ENTRY_VALIDATORS)
+                link = link_detail(entry)
                 undo.append(f"{store.location.program} undo {entry.id}")
     assert redaction
     fact = find_fact(owner.live, id)
     cited = [citation.place for citation in fact.citations if citation.turn_id is None]
-    return ForgetResult(fact, reached, pages_saying(workspace.live, redaction), cited, undo)
+    keys = {key for store in {owner, workspace} for key in pages_saying(store.live, redaction)}
+    return ForgetResult(fact, reached, sorted(keys), cited, undo)
 
 
 def redaction_of(view: View, claim: Fact | Proposal) -> Redaction:

@@ -82,7 +82,7 @@ class Chronology:
 
 def is_dated_ahead(claim: Claim) -> bool:
     """Whether `remember --valid-from` dated a claim in the future. Extracted ones never are."""
-    is_heard = isinstance(claim, Proposal) and claim.origin != "remember"
+    is_heard = isinstance(claim, Proposal) and claim.origin not in ("remember", "sync")
     return not is_heard and (claim.valid_from or "") > claim.created_at
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import islice, product
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from kenning.commit.change import Change, change
 from kenning.commit.validators import STAGED_VALIDATORS, Validator
@@ -36,6 +36,17 @@ Outcome = Literal[
     "proposed", "admitted", "repeat", "rejected before", "forgotten before", "older than the fact"
 ]
 _MOST_COMPARED = 200
+
+
+class Standing(NamedTuple):
+    """The current facts that accepting a proposal would bear on."""
+
+    #: Those that say otherwise, and that it would replace.
+    replaced: list[Fact]
+    #: Those that say otherwise and were said later. They stay, and it would be only history.
+    newer: list[Fact]
+    #: The one that says the same, which it would join.
+    joined: Fact | None
 
 
 def _copy_quote(
@@ -163,6 +174,8 @@ class Deduplicator:
 
     def _is_newer(self, scope: str, fact: Fact, proposal: Proposal) -> bool:
         """Whether a fact was said after a proposal, which then can't replace or dispute it."""
+        if proposal.origin == "sync":
+            return False  # it is one side of a conflict, and whoever accepts it has chosen it
         if proposal.valid_from and self._was_said_again(scope, fact, proposal):
             return True
         if not (fact.valid_from and proposal.valid_from):
@@ -182,7 +195,7 @@ class Deduplicator:
             is_heard = repeat.author == "person" or not must_be_typed
             if is_heard and own.is_later(repeat, proposal, own):
                 return True
-        if not store.location.exists or proposal.origin in ("remember", "sync"):
+        if not store.location.exists or proposal.origin == "remember":
             return False
         for citation in fact.citations:
             source = store.view.get(Source, citation.source_id) if citation.role == "user" else None
@@ -338,13 +351,53 @@ class Deduplicator:
         cited = (self._workspace.view.get(Source, old.source_id) for old in proposal.citations)
         return all(source.created_at != proposal.valid_from for source in cited if source)
 
-    def admit(self, proposal: Proposal, decision: Decision, *, is_verified: bool) -> Fact:
-        """Make a proposal a fact, replacing those it contradicts unless they were said later."""
-        check_not_blank("kind", proposal.kind)
+    def may_be_opposed(self, proposal: Proposal) -> bool:
+        """Whether any fact may say otherwise. It is far quicker than `standing`."""
+        keys = rough_keywords(proposal.statement)
+        indexes = map(self._facts, {proposal.scope, self._workspace.location.scope})
+        counts = (count for index in indexes for count in index.sharing(keys).values())
+        return bool(proposal.conflicts_with) or any(
+            count >= min(2, len(keys) / 3) for count in counts
+        )
+
+    def standing(self, proposal: Proposal, *, is_verified: bool) -> Standing:
+        """Work out what `admit` would do to the facts as they are now."""
+        joined = self._joined(proposal, is_verified)[1]
+        standing = Standing([], [], joined)
+        for scope, fact in self._opposed(proposal):
+            if fact != joined:
+                is_newer = self._is_newer(scope, fact, proposal)
+                (standing.newer if is_newer else standing.replaced).append(fact)
+        return standing
+
+    def _joined(self, proposal: Proposal, is_verified: bool) -> tuple[str, Fact | None]:
+        """Find the store that a proposal goes to, and the fact there that it repeats, if any."""
         scope, fact = next(self._current(proposal, "same"), (proposal.scope, None))
         would_widen = is_verified and scope == "global" and proposal.scope != "global"
         if not fact or fact.id in proposal.conflicts_with or (would_widen and not fact.verified):
-            scope, fact = proposal.scope, self._new_fact(proposal, decision)
+            return proposal.scope, None
+        return scope, fact
+
+    def _opposed(self, proposal: Proposal) -> list[tuple[str, Fact]]:
+        """Find the current facts that a proposal contradicts or names, with their scopes."""
+        differing = list(self._current(proposal, "changed"))
+        # A correction that was asked for by id is meant for whatever has since taken that place.
+        follows = proposal.origin in ("remember", "sync")
+        named = []
+        for (scope, index), id in product(self._indexes.items(), proposal.conflicts_with):
+            fact, seen = index.now.get(id), {id}
+            while follows and fact and fact.replaced_by and fact.replaced_by not in seen:
+                seen.add(fact.replaced_by)
+                fact = index.now.get(fact.replaced_by)
+            if fact and fact.status in ("active", "disputed"):
+                named.append((scope, fact))
+        return list(dict.fromkeys([*named, *differing]))
+
+    def admit(self, proposal: Proposal, decision: Decision, *, is_verified: bool) -> Fact:
+        """Make a proposal a fact, replacing those it contradicts unless they were said later."""
+        check_not_blank("kind", proposal.kind)
+        scope, joined = self._joined(proposal, is_verified)
+        fact = joined or self._new_fact(proposal, decision)
         if is_verified and _falls_short(fact, proposal):
             # The person stands behind these words and this kind, and not an agent's that are alike.
             fact = fact._replace(
@@ -357,14 +410,8 @@ class Deduplicator:
             )
         fact = self._add_evidence(scope, fact, proposal)
         index = self._facts(scope)
-        named = [
-            (index_scope, old)
-            for index_scope, known in self._indexes.items()
-            for id in proposal.conflicts_with
-            if (old := known.now.get(id))
-        ]
-        for old_scope, old in dict.fromkeys([*named, *self._current(proposal, "changed")]):
-            if old.status not in ("active", "disputed") or old.id == fact.id:
+        for old_scope, old in self._opposed(proposal):
+            if old.id == fact.id:
                 continue
             if self._is_newer(old_scope, old, proposal):
                 fact = _superseded(fact, old)

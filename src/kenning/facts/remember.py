@@ -7,6 +7,7 @@ from kenning.commit.change import Change, change
 from kenning.facts.authorship import is_typed_statement, sentence_stating
 from kenning.facts.comparison import compare, subject_of
 from kenning.facts.corrections import confirmed_citations, inherited_citations
+from kenning.facts.disputes import settle_dispute
 from kenning.facts.fact_lookup import (
     checked_statement,
     current_fact,
@@ -386,6 +387,8 @@ def fact_show(workspace: Workspace, id: str) -> FactResult:
 def fact_confirm(workspace: Workspace, id: str, *, cite: References = ()) -> FactResult:
     """Say that a fact still holds, and cite its lines as they are today.
 
+    A person who confirms a disputed fact thereby rejects the proposals that dispute it.
+
     Args:
         id: The fact's id.
         cite: New evidence in place of the old, for when the old lines are gone.
@@ -409,7 +412,9 @@ def _confirm(workspace: Workspace, fact: Fact, cite: Sequence[str]) -> FactResul
     confirmed = workspace.branches.restated_on(confirmed, current_branch(workspace.location), now())
     if confirmed.kind in facts.STANDING_KINDS and not confirmed.verified:
         warn_of_unverified(workspace, confirmed)
-    return _commit(workspace, "fact_confirm", confirmed, citer, [change(fact, confirmed)])
+    workspace.commit("fact_confirm", fact.id, [*citer.intake.changes, change(fact, confirmed)])
+    settle_dispute(workspace, confirmed)
+    return _reply(workspace, find_fact(workspace.view, fact.id))
 
 
 def _with_repeat(known: Fact, repeat: Fact, checker: FreshnessChecker) -> Fact:

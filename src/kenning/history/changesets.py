@@ -175,15 +175,30 @@ def changeset_list(workspace: Workspace) -> ChangesetListResult:
 
 
 @operation("changeset discard", "write", takes_draft=False, served="write")
-def changeset_discard(workspace: Workspace, name: str) -> ChangesetDiscardResult:
+def changeset_discard(
+    workspace: Workspace, name: str, *, if_revision: str | None = None
+) -> ChangesetDiscardResult:
     """Throw a draft away.
 
     Args:
         name: Its name.
+        if_revision: Only if the draft still has this `draft_revision`, from `changeset show`.
     """
-    draft = find_draft(workspace.live, name)
+    draft = _as_shown(workspace, name, if_revision)
     drafts.discard(workspace.live, draft, workspace.caller.actor)
     return ChangesetDiscardResult(draft.hash, name, "discarded")
+
+
+def _as_shown(workspace: Workspace, name: str, revision: str | None) -> LogEntry:
+    """Find a draft, and refuse it if anything has been staged in it since `revision`."""
+    draft = find_draft(workspace.live, name)
+    if revision not in (None, drafts.revision_of(workspace.live.of_layer(draft.id))):
+        raise ConflictError(
+            "entity_conflict",
+            f"changeset {name} has changed since it was shown",
+            hint="Look at it again.",
+        )
+    return draft
 
 
 @operation("changeset commit", "batched", takes_draft=False, served="write")
@@ -213,14 +228,8 @@ def changeset_commit(
         )
     live = workspace.live
     with workspace.writing():
-        draft = find_draft(live, name)
+        draft = _as_shown(workspace, name, if_revision)
         state = assess(workspace, draft, 0)
-        if if_revision not in (None, state.draft_revision):
-            raise ConflictError(
-                "entity_conflict",
-                f"changeset {name} has changed since it was shown",
-                hint="Look at it again.",
-            )
         check_committable(state, allow_lint_issues)
         changes = [change(*edit) for edit in drafts.staged_edits(live, draft)]
         if workspace.must_wait(changes):

@@ -1,11 +1,13 @@
 """`log` and `undo`: list the log's entries, and reverse one with a new entry."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from kenning.commit.change import Change
 from kenning.commit.undo import inverse, standing_commands, standing_reversal
 from kenning.commit.validators import ENTRY_VALIDATORS
+from kenning.history.undo_effects import UndoEffect, effects_of
 from kenning.model.erasure import ERASE
 from kenning.model.errors import ConflictError, NotFoundError, RefusedError
 from kenning.model.limits import check_paging
@@ -17,6 +19,8 @@ from kenning.text.dates import local_clock
 from kenning.workspace.workspace import Workspace
 from kenning.workspace.writer import Writer, recorded_writer, writer_of
 
+_MOST_LISTED = 20
+
 
 class LogResult(NamedTuple):
     operations: list[Logged]
@@ -24,9 +28,11 @@ class LogResult(NamedTuple):
 
 class UndoResult(NamedTuple):
     undone: Logged
-    #: The new operation. Undoing it does the old one again.
-    operation: Logged
+    #: The new operation. Undoing it does the old one again. A dry run has none.
+    operation: Logged | None
     changes: int
+    #: The pages, facts and other things that it changes, in both stores.
+    effects: list[UndoEffect]
 
 
 def _log_text(log: LogResult) -> str:
@@ -38,11 +44,19 @@ def _log_text(log: LogResult) -> str:
 
 
 def _undone_text(result: UndoResult) -> str:
-    undone = result.undone
-    return (
-        f"Undid operation {undone.id}: {undone.action} {undone.target}\n"
-        f"`kenning undo {result.operation.id}` does it again."
-    )
+    undone, done = result.undone, result.operation
+    verb = "Undid" if done else "Would undo"
+    lines = [f"{verb} operation {undone.id}: {undone.action} {undone.target}"]
+    for effect in result.effects[: _MOST_LISTED if done else None]:
+        notes = [f"{effect.status} again"] if effect.status else []
+        notes += ["global"] if effect.scope == "global" else []
+        suffix = f"  ({', '.join(notes)})" if notes else ""
+        lines.append(f"  {effect.outcome} {effect.noun} {effect.name}{suffix}")
+    if done:
+        unlisted = result.effects[_MOST_LISTED:]
+        lines += [f"  and {len(unlisted)} more"] if unlisted else []
+        lines.append(f"`kenning undo {done.id}` does it again.")
+    return "\n".join(lines)
 
 
 @operation("log", "read", text=_log_text, served="read")
@@ -59,7 +73,9 @@ def log(workspace: Workspace, *, limit: int = 20, offset: int = 0) -> LogResult:
 
 
 @operation("undo", "write", text=_undone_text, is_located=False, served="admin")
-def undo(workspace: Workspace, operation: int | None = None) -> UndoResult:
+def undo(
+    workspace: Workspace, operation: int | None = None, *, dry_run: bool = False
+) -> UndoResult:
     """Take back your own last command, or a given operation.
 
     Someone else's is undone only by its number. The undo is itself a new operation. It is refused
@@ -67,6 +83,7 @@ def undo(workspace: Workspace, operation: int | None = None) -> UndoResult:
 
     Args:
         operation: Its number in `kenning log`.
+        dry_run: List all that it would change, and change nothing.
     """
     view = workspace.view
     entry = _last_own(workspace) if operation is None else store_log.entry(view.database, operation)
@@ -76,11 +93,18 @@ def undo(workspace: Workspace, operation: int | None = None) -> UndoResult:
         )
     changes = inverse(view, entry)
     linked = linked_entry(workspace, entry)
+    effects = list(effects_of(workspace, changes, with_diffs=dry_run))
+    if linked and not standing_reversal(workspace.personal().database, linked.command):
+        with _in_global_store():
+            theirs = inverse(workspace.personal().view, linked)
+        effects += effects_of(workspace.personal(), theirs, with_diffs=dry_run)
+    if dry_run:
+        return UndoResult(logged(entry), None, len(changes), effects)
     # The global store's transaction ends first, and only if the project's validators have passed.
     with workspace.personal().writing() if linked else nullcontext():
         detail = link_detail(_undo_linked(workspace.personal(), linked)) if linked else {}
         done = _reverse(workspace, entry, changes, detail)
-    return UndoResult(logged(entry), logged(done), len(changes))
+    return UndoResult(logged(entry), logged(done), len(changes), effects)
 
 
 def _last_own(workspace: Workspace) -> LogEntry:
@@ -139,8 +163,15 @@ def _undo_linked(personal: Workspace, linked: LogEntry) -> LogEntry:
     """Undo the linked entry in the global store, unless that was done, as before a crash."""
     if reversal := standing_reversal(personal.database, linked.command):
         return reversal
-    try:
+    with _in_global_store():
         return _reverse(personal, linked, inverse(personal.view, linked), {})
+
+
+@contextmanager
+def _in_global_store() -> Iterator[None]:
+    """Make a refusal say that it comes from the global store."""
+    try:
+        yield
     except (ConflictError, RefusedError) as error:
         error.message = f"in the global store, {error.message}"
         error.hint = f"{error.hint or ''} Give `--scope global` for that store's log.".strip()

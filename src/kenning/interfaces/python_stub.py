@@ -33,6 +33,7 @@ from kenning.history.changesets import ChangesetBeginResult, ChangesetCommitResu
 from kenning.history.checkpoints import Checkpoint, CheckpointCreateResult, CheckpointListResult, CheckpointRestoreResult, checkpoint_create, checkpoint_list, checkpoint_restore
 from kenning.history.draft_checks import ChangesetShowResult
 from kenning.history.undo_command import LogResult, UndoResult, log, undo
+from kenning.history.undo_effects import UndoEffect
 from kenning.history.versions import HistoryResult, PastVersion, history
 from kenning.interfaces.agents.settings_edits import FileChange
 from kenning.interfaces.agents.setup import SetupResult, setup
@@ -222,14 +223,14 @@ __all__ = [  # noqa: RUF022, RUF100
     "TagListResult", "TagMatch", "TaggedPage", "TaskListResult", "TaskResult", "TextRange",
     "TidyResult", "TimelineEntry", "TimelineResult", "Token", "TokenCreateResult",
     "TokenListResult", "TokenRevokeResult", "TraceStep", "Transfer", "TreeResult", "TrivialFact",
-    "TypeShare", "UndoResult", "Unmerged", "UnplacedFolder", "Unseen", "UpdateResult", "ValueCount",
-    "VerdictSubmitResult", "Verification", "Violation", "WeightClearResult", "WeightFeedbackResult",
-    "WeightListResult", "WeightSetResult", "WhyResult", "WindowAdmitResult", "WindowAllowResult",
-    "WindowBriefResult", "WindowDisjointnessResult", "WindowError", "WindowFinishResult",
-    "WindowHandleResult", "WindowInspectResult", "WindowLedgerResult", "WindowListResult",
-    "WindowPromptResult", "WindowProposeResult", "WindowRenderResult", "WindowStartResult",
-    "WindowSummaryResult", "WindowTurnResult", "WindowVerifyResult", "Work", "WorkListResult",
-    "WorkResult", "WritebackResult"
+    "TypeShare", "UndoEffect", "UndoResult", "Unmerged", "UnplacedFolder", "Unseen", "UpdateResult",
+    "ValueCount", "VerdictSubmitResult", "Verification", "Violation", "WeightClearResult",
+    "WeightFeedbackResult", "WeightListResult", "WeightSetResult", "WhyResult", "WindowAdmitResult",
+    "WindowAllowResult", "WindowBriefResult", "WindowDisjointnessResult", "WindowError",
+    "WindowFinishResult", "WindowHandleResult", "WindowInspectResult", "WindowLedgerResult",
+    "WindowListResult", "WindowPromptResult", "WindowProposeResult", "WindowRenderResult",
+    "WindowStartResult", "WindowSummaryResult", "WindowTurnResult", "WindowVerifyResult", "Work",
+    "WorkListResult", "WorkResult", "WritebackResult"
 ]
 
 

@@ -37,6 +37,15 @@ def plain(value: Any) -> Any:
     return str(value)
 
 
+def digest(*values: Any) -> str:
+    """Give a short hash of typed values, with which to tell later whether they have changed."""
+    import json
+
+    from kenning.model.identity import sha256
+
+    return sha256(json.dumps(plain(values)).encode())[:16]
+
+
 def typed(annotation: Any, data: Any) -> Any:
     """Rebuild the value of type `annotation` that `plain` turned into `data`, which is trusted."""
     return _read(annotation, data, None)

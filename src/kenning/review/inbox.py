@@ -9,8 +9,9 @@ from kenning.commit.change import Change, Edit, change
 from kenning.commit.drafts import diff_of
 from kenning.commit.path import conflicts
 from kenning.facts.authorship import is_typed_proposal
-from kenning.facts.deduplication import Deduplicator
+from kenning.facts.deduplication import Deduplicator, Standing
 from kenning.facts.fact_lookup import checked_statement
+from kenning.model.codec import digest
 from kenning.model.commits import Unmerged
 from kenning.model.entities import Fact, Page, Plan, Proposal, ProposalStatus
 from kenning.model.errors import (
@@ -44,7 +45,7 @@ class InboxListResult(NamedTuple):
     companions: dict[str, list[Proposal]] | None = None
     #: By id, how often the person said it, if that was more than once.
     times_said: dict[str, int] | None = None
-    #: By id, the waiting proposal in which the person later said otherwise.
+    #: By id, the waiting proposal or the fact in which the person later said otherwise.
     overtaken_by: dict[str, str] | None = None
     #: By id, those that come from work that hasn't reached the caller's branch.
     unmerged: dict[str, Unmerged] | None = None
@@ -59,7 +60,7 @@ class InboxListResult(NamedTuple):
 
 class InboxShowResult(NamedTuple):
     proposal: Proposal
-    #: The facts that it would replace.
+    #: The current facts that say otherwise. Once it is decided, those that it was set against.
     conflicts: list[Fact]
     #: For a change, what it would do.
     diff: str | None = None
@@ -68,6 +69,12 @@ class InboxShowResult(NamedTuple):
     #: The other proposals from the same words, which are decided with it.
     companions: list[Proposal] | None = None
     unmerged: Unmerged | None = None
+    #: The ids of the conflicts that were said later, and so would stay. It replaces the others.
+    newer: list[str] | None = None
+    #: The fact that says the same already, which it would join.
+    joins: Fact | None = None
+    #: While it waits, a digest of all that deciding it would do, for `--if-revision`.
+    revision: str | None = None
 
 
 class InboxDecisionResult(NamedTuple):
@@ -103,7 +110,10 @@ def detail_text(detail: InboxShowResult, notes: Sequence[str] = ()) -> str:
     lines += [f"  {line}" for line in proposal.rationale.lines] if proposal.rationale else []
     for citation in proposal.citations[:3]:
         lines += citation_lines(citation)
-    lines += [f"  in place of: {fact.statement}" for fact in detail.conflicts]
+    for fact in detail.conflicts:
+        stays = fact.id in (detail.newer or ())
+        lines.append(f"  {'said later, and stays' if stays else 'in place of'}: {fact.statement}")
+    lines += [f"  joins: {detail.joins.statement}"] if detail.joins else []
     lines += [f"  with {_line(other)}" for other in detail.companions or ()]
     return "\n".join([*lines, *filter(None, [detail.diff])])
 
@@ -131,7 +141,14 @@ def inbox_list(
     proposals = facts.proposals(workspace.view, status)
     if status != "pending":
         return InboxListResult(proposals[: limit or None])
-    items = {item.proposal.id: item for item in by_worth(proposals)[: limit or None]}
+    deduplicator, outdated = Deduplicator(workspace), {}
+    for position, proposal in enumerate(proposals):
+        if proposal.is_fact and deduplicator.may_be_opposed(proposal):
+            standing = _standing(workspace, deduplicator, proposal)
+            proposals[position] = _set_against(proposal, standing)
+            if standing.newer:
+                outdated[proposal.id] = standing.newer[0].id
+    items = {item.proposal.id: item for item in by_worth(proposals, outdated)[: limit or None]}
     return InboxListResult(
         [item.proposal for item in items.values()],
         {id: item.companions for id, item in items.items() if item.companions} or None,
@@ -150,22 +167,81 @@ def inbox_show(workspace: Workspace, id: str) -> InboxShowResult:
     """
     proposal = find_proposal(workspace.view, id)
     members = _with_companions(workspace.view, [proposal])
-    opposed = dict.fromkeys(id for member in members for id in member.conflicts_with)
-    found = (_fact_anywhere(workspace, fact_id) for fact_id in opposed)
-    replaced = [fact for fact in found if fact]
     diff = "\n".join(
         line for edit in staged(workspace, proposal) for line in diff_of(workspace.view, edit)
     )
     if planned := [member for member in members if member.plan and member.status == "pending"]:
         diff = "\n".join(line for member in planned for line in _planned_diff(workspace, member))
-    wording = _wording(workspace, proposal)
-    return InboxShowResult(
+    detail = InboxShowResult(
         proposal,
-        replaced,
+        [],
         diff or None,
-        wording,
+        _wording(workspace, proposal),
         members[1:] or None,
         workspace.branches.of_fact(proposal),
+    )
+    if proposal.status != "pending":
+        found = (_fact_anywhere(workspace, fact_id) for fact_id in proposal.conflicts_with)
+        return detail._replace(conflicts=list(filter(None, found)))
+    if claim := next((member for member in members if member.is_fact), None):
+        standing = _standing(workspace, Deduplicator(workspace), claim)
+        members[members.index(claim)] = _set_against(claim, standing)
+        detail = detail._replace(
+            proposal=members[0],
+            conflicts=[*standing.replaced, *standing.newer],
+            companions=members[1:] or None,
+            newer=[fact.id for fact in standing.newer] or None,
+            joins=standing.joined,
+        )
+    # More evidence for the same words changes nothing that a person decides on.
+    terms = [(one.id, one.statement, one.kind, one.scope, one.expires_at) for one in members]
+    met = [(fact.id, fact.statement) for fact in (*detail.conflicts, detail.joins) if fact]
+    return detail._replace(revision=digest(terms, met, detail.newer, detail.diff))
+
+
+def _standing(workspace: Workspace, deduplicator: Deduplicator, proposal: Proposal) -> Standing:
+    return deduplicator.standing(proposal, is_verified=workspace.caller.actor == "person")
+
+
+def _set_against(proposal: Proposal, standing: Standing) -> Proposal:
+    return proposal._replace(conflicts_with=tuple(fact.id for fact in standing.replaced))
+
+
+def _check_revision(
+    workspace: Workspace, ids: Sequence[str], revision: str | None, words: str | None = None
+) -> None:
+    """Refuse a decision that would do more than `inbox show` said when it gave `revision`.
+
+    Other words may replace other facts. The refusal then names those, and gives the revision that
+    covers them too.
+    """
+    if revision is None:
+        return
+    if len(ids) != 1:
+        raise InvalidError("invalid_input", "a revision is that of one proposal")
+    warned = len(workspace.warnings)
+    detail = inbox_show.function(workspace, ids[0])
+    del workspace.warnings[warned:]
+    unseen = []
+    if words is not None and detail.proposal.is_fact and detail.revision:
+        edited = find_proposal(workspace.view, ids[0])._replace(statement=checked_statement(words))
+        replaced = _standing(workspace, Deduplicator(workspace), edited).replaced
+        unseen = [fact for fact in replaced if fact.id not in detail.proposal.conflicts_with]
+    wanted = digest(detail.revision, [fact.id for fact in unseen]) if unseen else detail.revision
+    if revision == wanted:
+        return
+    if revision == detail.revision:
+        raise ConflictError(
+            "entity_conflict",
+            "in these words it would also replace "
+            + " and ".join(f"“{fact.statement}”" for fact in unseen),
+            hint=f"Accept it again if you mean that. Give --if-revision {wanted} this time.",
+            details={"if_revision": wanted},
+        )
+    raise ConflictError(
+        "entity_conflict",
+        "this proposal, or what it would change, has changed since it was shown",
+        hint="Nothing was decided. Look at it again.",
     )
 
 
@@ -200,6 +276,7 @@ def inbox_accept(
     expires: Annotated[str | None, CliOption(metavar="WHEN")] = None,
     to: Literal["project", "global"] | None = None,
     alone: bool = False,
+    if_revision: str | None = None,
 ) -> InboxDecisionResult:
     """Let proposals in. A fact that is accepted replaces those that it reverses.
 
@@ -213,9 +290,11 @@ def inbox_accept(
         expires: A date, or a while such as 30d, after which the facts aren't recalled.
         to: The store for the facts, in place of the one proposed.
         alone: Leave the other proposals from the same words waiting.
+        if_revision: Only if the proposal still has this `revision`, from `inbox show`.
     """
     is_plain = (statement, kind, expires, to) == (None,) * 4
     named, settled = _pending(workspace.view, ids, "accepted" if is_plain else None)
+    _check_revision(workspace, ids, if_revision, statement)
     if statement is not None and len(named) > 1:
         raise InvalidError("invalid_input", "--statement rewords one proposal at a time")
     if to == "project" and workspace.location.scope == "global":
@@ -309,7 +388,12 @@ def _fact_anywhere(workspace: Workspace, id: str) -> Fact | None:
     "inbox reject", "write", text=_decided_text, is_located=False, takes_draft=False, served="write"
 )
 def inbox_reject(
-    workspace: Workspace, ids: Ids, *, reason: str | None = None, alone: bool = False
+    workspace: Workspace,
+    ids: Ids,
+    *,
+    reason: str | None = None,
+    alone: bool = False,
+    if_revision: str | None = None,
 ) -> InboxDecisionResult:
     """Turn proposals down. They aren't proposed again, in these words or others.
 
@@ -319,8 +403,10 @@ def inbox_reject(
         ids: The proposals.
         reason: Why. `kenning reflect` looks for patterns in these.
         alone: Leave the other proposals from the same words waiting.
+        if_revision: Only if the proposal still has this `revision`, from `inbox show`.
     """
     named, settled = _pending(workspace.view, ids, "rejected")
+    _check_revision(workspace, ids, if_revision)
     deduplicator, decision = Deduplicator(workspace), new_decision(workspace)
     rejected = [
         proposal._replace(status="rejected", decided=decision, reason=reason)
@@ -356,6 +442,8 @@ def inbox_review(workspace: Workspace) -> InboxDecisionResult:
         # Each answer is a command of its own for `undo`, and it is the person's.
         workspace.act_as(workspace.caller._replace(actor="person", request_id=None))
         detail = inbox_show(workspace, proposal.id)
+        if detail.proposal.status != "pending":
+            continue
         has_words = proposal.is_fact or (proposal.plan and proposal.plan.action in WORDED)
         choices = ["accept", *(["edit"] if has_words else []), "reject", "skip", "quit"]
         text = detail_text(detail, listed.notes_on(proposal.id))
@@ -364,10 +452,15 @@ def inbox_review(workspace: Workspace) -> InboxDecisionResult:
             break
         try:
             if answer == "reject":
-                result = inbox_reject(workspace, [proposal.id], reason=ask("Why?", ()) or None)
+                reason = ask("Why?", ()) or None
+                result = inbox_reject(
+                    workspace, [proposal.id], reason=reason, if_revision=detail.revision
+                )
             elif answer in ("accept", "edit"):
                 words = ask("In what words?", ()) if answer == "edit" else None
-                result = inbox_accept(workspace, [proposal.id], statement=words)
+                result = inbox_accept(
+                    workspace, [proposal.id], statement=words, if_revision=detail.revision
+                )
             else:
                 continue
         except (ConflictError, GuardError, InvalidError, RefusedError) as error:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class InboxItem(NamedTuple):
     companions: list[Proposal]
     #: How often the person said it, in these words or others.
     times_said: int = 1
-    #: The id of a waiting proposal in which they later said otherwise.
+    #: The id of a waiting proposal, or a fact, in which they later said otherwise.
     overtaken_by: str | None = None
 
 
@@ -98,12 +98,17 @@ def _overlap(one: Citation, other: Citation) -> bool:
     return size > 0 and not runs[0].isdisjoint(runs[1])
 
 
-def by_worth(proposals: Sequence[Proposal]) -> list[InboxItem]:
-    """Group proposals, which come oldest first, and put those most worth deciding first."""
+def by_worth(
+    proposals: Sequence[Proposal], outdated: Mapping[str, str] | None = None
+) -> list[InboxItem]:
+    """Group proposals, which come oldest first, and put those most worth deciding first.
+
+    `outdated` gives, by a proposal's id, a fact in which the person later said otherwise.
+    """
     heard = [proposal for proposal in proposals if _is_heard(proposal)]
     turns = {proposal.id: _turns(proposal) for proposal in heard}
     echoes = {id: set(own) for id, own in turns.items()}
-    overtaken: dict[str, str] = {}
+    overtaken = dict(outdated or {})
     for earlier, later in _on_one_subject(heard):
         if compare(earlier.statement, later.statement) == "changed":
             overtaken[earlier.id] = later.id

@@ -7,7 +7,7 @@ from kenning.facts.remember import fact_list, fact_show
 from kenning.history.versions import PastVersion, history
 from kenning.interfaces.web.diff_rows import DiffRow, compare
 from kenning.interfaces.web.markdown_html import as_html
-from kenning.interfaces.web.stale_facts import stale_facts
+from kenning.interfaces.web.stale_facts import fact_digest, stale_facts
 from kenning.interfaces.web.templating import PAGE_SIZE, STATIC, Screen, SiteRequest, address
 from kenning.markdown.parser import headings
 from kenning.model.codec import plain
@@ -119,6 +119,7 @@ def fact(request: SiteRequest) -> Screen:
     return Screen(
         "fact.html",
         fact=shown,
+        digest=fact_digest(workspace, shown),
         freshness=freshness,
         exhibits=exhibits,
         past=past,

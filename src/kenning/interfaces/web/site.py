@@ -3,7 +3,9 @@
 import json
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from starlette.applications import Starlette
@@ -32,7 +34,9 @@ from kenning.interfaces.web import (
     timeline_views,
     window_views,
 )
+from kenning.interfaces.web.previews import check_shown, preview
 from kenning.interfaces.web.templating import STATIC, Screen, SiteRequest, View, render
+from kenning.interfaces.web.wording import hint_of, message_of, warning_of
 from kenning.model.errors import InvalidError, KenningError, NotFoundError
 from kenning.operation import Operation
 from kenning.review.inbox_items import grouped
@@ -42,15 +46,15 @@ from kenning.workspace.workspace import Workspace
 
 #: The operations that the site's buttons may call, with the arguments that they may pass.
 _ACTIONS = {
-    "inbox accept": "ids statement",
-    "inbox reject": "ids reason",
+    "inbox accept": "ids statement alone if_revision",
+    "inbox reject": "ids reason if_revision",
     "consolidate": "",
     "remember": "text replaces kind",
     "fact confirm": "id",
     "forget": "id",
     "hide": "turns documents if_plan",
     "changeset commit": "name allow_lint_issues reason if_revision",
-    "changeset discard": "name",
+    "changeset discard": "name if_revision",
     "ingest retry": "source_id",
     "loops save": "definition if_version origin",
     "undo": "operation",
@@ -81,7 +85,8 @@ VIEWS: dict[str, View] = {
 }
 
 
-def _parse_action(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str, Any]]:
+def _parse_action(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str, Any], object]:
+    """Give the operation, its arguments, and the digest of what the screen showed, if any."""
     if name not in _ACTIONS:
         raise NotFoundError("not_found", f"the site has no action {name!r}")
     try:
@@ -91,7 +96,8 @@ def _parse_action(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str
     if not isinstance(given, dict):
         raise InvalidError("invalid_input", "the arguments must be one JSON object")
     operation = hide if name == hide.name else operation_named(name)
-    return operation, checked_arguments(operation, _ACTIONS[name].split(), given)
+    shown = given.pop("shown", None)
+    return operation, checked_arguments(operation, _ACTIONS[name].split(), given), shown
 
 
 def _undo_arguments(workspace: Workspace) -> dict[str, object] | None:
@@ -104,6 +110,7 @@ def site(caller: Caller) -> Starlette:
     handlers = _Handlers(caller)
     routes = [
         Route("/do/{operation}", handlers.act, methods=["POST"]),
+        Route("/preview/{operation}", handlers.preview, methods=["POST"]),
         Route("/check", handlers.check, methods=["POST"]),
         Mount("/static", StaticFiles(directory=STATIC)),
         Route("/{view:path}", handlers.show),
@@ -131,10 +138,13 @@ class _Handlers:
                 if path not in VIEWS:
                     raise NotFoundError("not_found", f"there is nothing at {path}")
                 screen = VIEWS[path](SiteRequest(workspace, query, root))
-                return HTMLResponse(render(screen, **frame, warnings=workspace.warnings))
+                warnings = list(map(warning_of, workspace.warnings))
+                return HTMLResponse(render(screen, **frame, warnings=warnings))
 
         def failed(error: KenningError[Any], status: int) -> Response:
-            screen = Screen("error.html", error=error, status=status)
+            screen = Screen(
+                "error.html", message=message_of(error), hint=hint_of(error), status=status
+            )
             return HTMLResponse(render(screen, **frame), status)
 
         return _answer(shown, failed)
@@ -143,12 +153,28 @@ class _Handlers:
         body = await request.body()
 
         def done() -> Response:
-            operation, arguments = _parse_action(request.path_params["operation"], body)
-            with self._watcher.workspace(self._caller_of(request), only_reads=False) as workspace:
+            operation, arguments, shown = _parse_action(request.path_params["operation"], body)
+            with self._workspace_for(operation, request) as workspace:
+                check_shown(workspace, operation.name, arguments, shown)
                 reply = reply_of(operation, workspace, operation(workspace, **arguments))
-                return JSONResponse({"reply": reply, "undo": _undo_arguments(workspace)})
+                notes = [*_outcome(operation.name, reply), *map(warning_of, workspace.warnings)]
+                undo = _undo_arguments(workspace)
+                return JSONResponse({"reply": reply, "notes": notes, "undo": undo})
 
         return await run_in_threadpool(_answer, done, _failure)
+
+    async def preview(self, request: Request) -> Response:
+        """Render what an action would do, as a fragment for its dialog."""
+        body = await request.body()
+
+        def previewed() -> Response:
+            operation, arguments, _ = _parse_action(request.path_params["operation"], body)
+            with self._workspace_for(operation, request) as workspace:
+                screen = preview(workspace, operation.name, arguments)
+                root, query = request.scope["root_path"], dict(request.query_params)
+                return HTMLResponse(render(screen, root=root, query=query))
+
+        return await run_in_threadpool(_answer, previewed, _failure)
 
     async def check(self, request: Request) -> Response:
         """Check the formation editor's current text, and render the result as a fragment."""
@@ -163,14 +189,38 @@ class _Handlers:
 
         return await run_in_threadpool(_answer, checked, _failure)
 
+    def _workspace_for(
+        self, operation: Operation[..., Any], request: Request
+    ) -> AbstractContextManager[Workspace]:
+        """Open the link's store. `forget` finds a global fact itself, with this project's turns."""
+        spans_both = operation.name == "forget" and self._caller.scope is None
+        caller = self._caller if spans_both else self._caller_of(request)
+        return self._watcher.workspace(caller, only_reads=False)
+
     def _caller_of(self, request: Request) -> Caller:
         """Use the global store if the link says so, as recall's links to its items do."""
         is_global = request.query_params.get("scope") == "global"
         return self._caller._replace(scope="global") if is_global else self._caller
 
 
+def _outcome(action: str, reply: dict[str, Any]) -> list[str]:
+    """Say what an action did that the next screen doesn't show."""
+    if action == "undo":
+        counts = Counter((effect["outcome"], effect["kind"]) for effect in reply["effects"])
+        parts = [
+            f"{outcome} {count} {kind}{'s' if count > 1 else ''}"
+            for (outcome, kind), count in counts.items()
+            if kind in ("page", "fact", "proposal", "source")
+        ]
+        return [f"This {', '.join(parts)}."] if parts else []
+    if action == "forget" and reply["pages_to_review"]:
+        return [f"These pages still say it: {', '.join(reply['pages_to_review'])}."]
+    return []
+
+
 def _failure(error: KenningError[Any], status: int) -> Response:
-    return JSONResponse(failure_of(error), status)
+    said = f"{message_of(error)} {hint_of(error)}".strip()
+    return JSONResponse(failure_of(error) | {"said": said}, status)
 
 
 def _answer(

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from kenning.facts.disputes import disputing
 from kenning.facts.remember import fact_list
 from kenning.interfaces.web.diff_rows import DiffRow, compare, read_diff
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
+from kenning.model.codec import digest
 from kenning.model.entities import Citation, Fact
 from kenning.model.errors import KenningError
 from kenning.recall.evidence import ExhibitBuilder
@@ -39,6 +41,15 @@ def stale_facts(workspace: Workspace) -> list[StaleFact]:
     return found
 
 
+def fact_digest(workspace: Workspace, fact: Fact) -> str:
+    """Digest a fact's terms, what disputes it, and today's text of cited lines that changed."""
+    checker = FreshnessChecker(workspace.view, workspace.location)
+    today = map(checker.follow, fact.citations)
+    changed = [lines.text for lines in today if lines.freshness in ("changed", "missing")]
+    against = [proposal.statement for proposal in disputing(workspace.view, fact)]
+    return digest(fact.statement, fact.kind, fact.status, fact.expires_at, changed, against)
+
+
 def stale(request: SiteRequest) -> Screen:
     found = stale_facts(request.workspace)
     ids = [fact.id for fact, _ in found]
@@ -52,6 +63,7 @@ def stale(request: SiteRequest) -> Screen:
         ids=ids,
         position=position,
         chosen=None if position is None else found[position],
+        digest=None if position is None else fact_digest(request.workspace, found[position].fact),
         changes=[]
         if position is None
         else evidence_changes(request.workspace, found[position].fact),

@@ -7,9 +7,11 @@ from kenning.facts.remember import fact_list
 from kenning.history.changesets import changeset_diff, changeset_list
 from kenning.history.undo_command import log
 from kenning.interfaces.web.log_rows import described, statement_of
+from kenning.interfaces.web.previews import errors_digest, job_digest
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
 from kenning.interfaces.web.timeline_views import home
-from kenning.model.entities import Fact, JobStatus, ProposalStatus, Source
+from kenning.model.entities import Fact, Job, JobStatus, ProposalStatus, Source
+from kenning.model.errors import NotFoundError
 from kenning.pages.lint.issue import Severity
 from kenning.pages.lint.lint_command import lint
 from kenning.pages.page_commands import source_refs
@@ -19,7 +21,8 @@ from kenning.recall.recall import recall
 from kenning.recall.search import search
 from kenning.recall.spelling import Correction, render_corrections
 from kenning.review.grounding import is_ungrounded
-from kenning.review.inbox import inbox_list, inbox_show
+from kenning.review.inbox import find_proposal, inbox_list, inbox_show
+from kenning.store import facts as stored_facts
 from kenning.text.terms import query_terms
 
 _BUDGET = 1500
@@ -50,17 +53,39 @@ def _corrected(question: str, corrections: list[Correction] | None) -> dict[str,
     return {"notice": render_corrections(corrections), "terms": query_terms(searched)}
 
 
+def _wanted_proposal(request: SiteRequest) -> tuple[str, ProposalStatus]:
+    """Find the proposal that the address names, by its id or by the fact that it disputes."""
+    view, id, disputed = request.workspace.view, request.text("id"), request.text("against")
+    if disputed:
+        waiting = stored_facts.proposals(view, "pending")
+        against = [proposal for proposal in waiting if disputed in proposal.conflicts_with]
+        if not against:
+            hint = "It has been decided, or it waits in another project's inbox."
+            raise NotFoundError("not_found", f"nothing here disputes {disputed}", hint=hint)
+        said = [proposal for proposal in against if proposal.author == "person"]
+        return (said or against)[-1].id, "pending"
+    if not id:
+        return "", request.choice("status", _STATES) or "pending"
+    proposal = find_proposal(view, id)
+    if proposal.status not in _STATES:
+        message = f"that proposal has left the inbox: {proposal.reason or proposal.status}"
+        raise NotFoundError("not_found", message)
+    return id, proposal.status
+
+
 def inbox(request: SiteRequest) -> Screen:
     workspace = request.workspace
-    state = request.choice("status", _STATES) or "pending"
+    wanted, state = _wanted_proposal(request)
     listed = inbox_list(workspace, status=state)
     proposals = listed.proposals[:: 1 if state == "pending" else -1]
-    if not proposals:
+    if not (proposals or wanted):
         return Screen("inbox.html", state=state, proposals=[], backlog=status(workspace).backlog)
     ids = [proposal.id for proposal in proposals]
     leads = {other.id: id for id, others in (listed.companions or {}).items() for other in others}
-    wanted = leads.get(request.text("id"), request.text("id"))
-    position = ids.index(wanted) if wanted in ids else 0
+    wanted = leads.get(wanted, wanted)
+    if wanted and wanted not in ids:
+        raise NotFoundError("proposal_not_found", f"{wanted} has just left the inbox")
+    position = ids.index(wanted) if wanted else 0
     detail = inbox_show(workspace, ids[position])
     # A fact that it conflicts with may be in the global store, where this one has no evidence.
     local_ids = {fact.id for fact in fact_list(workspace).facts} if detail.conflicts else set()
@@ -86,6 +111,8 @@ def inbox(request: SiteRequest) -> Screen:
 def drafts(request: SiteRequest) -> Screen:
     found = changeset_list(request.workspace).changesets
     named = [draft for draft in found if draft.name == request.text("name")]
+    if request.text("name") and not named:
+        raise NotFoundError("changeset_not_found", f"there is no draft {request.text('name')}")
     draft = next(iter(named or found), None)
     diffs = changeset_diff(request.workspace, draft.name).diffs if draft else []
     offset = request.number("offset")
@@ -93,6 +120,7 @@ def drafts(request: SiteRequest) -> Screen:
         "drafts.html",
         drafts=found,
         draft=draft,
+        errors_shown=draft and errors_digest(draft),
         diffs=diffs[offset : offset + PAGE_SIZE],
         total=len(diffs),
         offset=offset,
@@ -119,7 +147,10 @@ def queue(request: SiteRequest) -> Screen:
     status = request.choice("status", statuses)
     listed = ingest_list(workspace, status=status, limit=PAGE_SIZE, offset=request.number("offset"))
     citers = {job.source_id: source_refs(workspace, job.source_id) for job in listed.jobs}
-    return Screen("queue.html", listed=listed, citers=citers, status=status, statuses=statuses)
+    shown = {id: job_digest(workspace.view.get(Job, id)) for id in citers}
+    return Screen(
+        "queue.html", listed=listed, citers=citers, shown=shown, status=status, statuses=statuses
+    )
 
 
 def log_entries(request: SiteRequest) -> Screen:
