@@ -1,5 +1,6 @@
 """The classifier keeps what a person means to last, in their own words, and little else."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from kenning.facts.extraction.extractor import extract
 from kenning.facts.extraction.objections import objection
 from kenning.model.conversation import Turn
 from kenning.model.entities import CONFIDENT
+from tests.review.test_inbox import inbox
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -91,7 +93,7 @@ def test_negations_and_conditions_stay(text):
     ],
 )
 def test_a_near_miss_is_counted_with_its_reason(text, reason):
-    assert extracted(text) == ([], {reason: 1})
+    assert extracted(text)[:2] == ([], {reason: 1})
 
 
 @pytest.mark.parametrize(
@@ -133,7 +135,7 @@ def test_a_preference_is_personal_unless_it_names_the_project():
 
 @pytest.mark.parametrize("role", ["assistant", "tool", "system"])
 def test_only_the_person_is_listened_to(role):
-    assert extracted("Always run the tests before finishing.", role) == ([], {})
+    assert extracted("Always run the tests before finishing.", role) == ([], {}, [])
 
 
 def test_words_at_either_end_of_a_huge_log_are_read():
@@ -301,3 +303,42 @@ def test_an_errand_stays_when_the_rest_is_about_it():
     assert statements("fix the build and never squash commits here") == [
         "never squash commits here"
     ]
+
+
+def heard(project, *texts):
+    """Consolidate a conversation that a hook stored an exchange at a time."""
+    rows = []
+    for role, text in texts:
+        rows.append({"id": str(len(rows)), "role": role, "text": text})
+        project.write("talk.jsonl", "".join(f"{json.dumps(row)}\n" for row in rows))
+        project.person("add", "talk.jsonl")
+    project("consolidate")
+    return inbox(project)
+
+
+def test_a_yes_cites_the_offer_even_in_an_earlier_source(project):
+    [proposal] = heard(
+        project, ("user", "rounding?"), ("assistant", OFFER), ("user", "yes, do that")
+    )
+    said, offered = proposal["citations"]
+    assert (said["quote"], offered["quote"], offered["role"]) == (
+        "yes, do that",
+        OFFER,
+        "assistant",
+    )
+    assert offered["source_id"] < said["source_id"]
+
+
+def test_a_faint_sentence_counts_when_it_reverses_a_fact(project):
+    reversal = "the default branch is trunk"
+    assert findings(reversal) == []
+    project.person("remember", "the default branch is main")
+    proposals = heard(project, ("user", reversal), ("user", "the default editor is nano"))
+    assert [proposal["statement"] for proposal in proposals] == [reversal]
+    assert [fact["status"] for fact in project("fact", "list")["facts"]] == ["disputed"]
+
+
+def test_a_doubt_disputes_no_fact(project):
+    project.person("remember", "we use pnpm instead of npm")
+    assert heard(project, ("user", "i guess we use npm instead of pnpm"))
+    assert [fact["status"] for fact in project("fact", "list")["facts"]] == ["active"]

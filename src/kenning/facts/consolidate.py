@@ -302,13 +302,15 @@ class Consolidation:
             extracted = [
                 (self._proposal(step, turn, finding), finding, step)
                 for step in steps
-                for turn, finding in step.extracted.findings
+                for turn, finding in (*step.extracted.findings, *step.extracted.faint)
                 if not self._rewinds.took_back(step.source, turn)
             ]
             erasure_filter = erasure_filter_of(workspace.database)
             origins = {proposal.id: (finding, step) for proposal, finding, step in extracted}
             for proposal in deduplicator.in_order(proposal for proposal, _, _ in extracted):
                 finding, step = origins[proposal.id]
+                if finding.is_faint and not deduplicator.has_heard_of(proposal):
+                    continue
                 barred = _why_barred(proposal, erasure_filter)
                 outcome = barred or self._weigh(deduplicator, proposal, finding)
                 counter = self._outcomes if outcome in _KEPT else dropped[step.source.id]

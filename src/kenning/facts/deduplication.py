@@ -19,6 +19,7 @@ from kenning.facts.quoting import is_same_decision
 from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Decision, Fact, FactStatus, Plan, Proposal, Source
+from kenning.model.extraction import DOUBTFUL
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.limits import check_not_blank
 from kenning.model.source_store import Snapshot
@@ -275,6 +276,11 @@ class Deduplicator:
             own = (fact for fact in related if fact.verified or not fact.shared_by)
             yield from ((scope, fact) for fact in (own if relation == "same" else related))
 
+    def has_heard_of(self, proposal: Proposal) -> bool:
+        """Whether a proposal repeats or reverses a fact, or repeats a proposal that waits."""
+        current = (self._current(proposal, relation) for relation in ("same", "changed"))
+        return any(map(any, current)) or any(self._proposals.repeated_by(proposal, "pending"))
+
     def weigh(self, proposal: Proposal, *, is_explicit: bool, admits: bool) -> Outcome:
         """Merge, drop, queue or admit a proposed fact. With `admits`, it needs no review."""
         said_at = proposal.valid_from or proposal.created_at
@@ -525,7 +531,7 @@ class Deduplicator:
                     if not self._is_newer(scope, fact, proposal)
                 ]
                 self._proposals.put(proposal._replace(conflicts_with=tuple(ids)))
-                if is_persons:
+                if is_persons and (proposal.confidence or 1) > DOUBTFUL:
                     words |= dict.fromkeys(ids, proposal.statement)
         for scope in {proposal.scope for proposal in proposals if proposal.conflicts_with}:
             self._facts(scope)

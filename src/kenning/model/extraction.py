@@ -1,11 +1,14 @@
 """The results of extracting facts from a conversation."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from kenning.model.conversation import Turn
 
 FindingKind = Literal["rule", "preference", "decision", "correction", "note"]
+#: The confidence of a question, a doubt or a complaint, which disputes no fact.
+DOUBTFUL = 0.3
 #: The classifier's progress is kept under this name. Under a new one, all is read again.
 LOCAL_PROGRESS = "classifier"
 
@@ -25,6 +28,8 @@ class Finding(NamedTuple):
     confidence: float | None = None
     #: The agent's turn that it replies to, and the words there without which it means nothing.
     offer: tuple[Turn, str] | None = None
+    #: It counts only if it repeats or reverses what was said before.
+    is_faint: bool = False
 
 
 class Extracted(NamedTuple):
@@ -33,3 +38,4 @@ class Extracted(NamedTuple):
     findings: list[tuple[Turn, Finding]]
     #: How many candidates were turned down, by reason, such as "question" or "pasted text".
     dropped: Counter[str]
+    faint: Sequence[tuple[Turn, Finding]] = ()

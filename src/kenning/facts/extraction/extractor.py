@@ -21,14 +21,14 @@ from kenning.facts.extraction.reminders import to_remember
 from kenning.facts.extraction.scope import PROJECT
 from kenning.model.conversation import Turn
 from kenning.model.entities import CONFIDENT
-from kenning.model.extraction import Extracted, Finding
+from kenning.model.extraction import DOUBTFUL, Extracted, Finding
 
 #: From this probability on, a sentence is proposed.
 THRESHOLD = 0.35
 #: A sentence beside a proposed one needs only this to join it, as its reason mostly does.
 _TO_JOIN = 0.2
-#: The most that a question, a doubt or a complaint is given.
-_DOUBTFUL = 0.45
+#: From this on, a sentence counts if it was said before, or reverses a fact.
+_FAINT = 0.1
 _MOST_A_TURN = 3
 #: The more that a person types at once, the more it is a brief for one task.
 _LONGEST_REMARK = 600
@@ -63,13 +63,15 @@ def extract(
     turns: Sequence[Turn], previous: Turn | None = None, classifier: Classifier | None = None
 ) -> Extracted:
     """Find what should last in some turns. `previous` is what the agent said just before them."""
-    extracted = Extracted([], Counter())
+    faint: list[tuple[Turn, Finding]] = []
+    extracted = Extracted([], Counter(), faint)
     for turn, before in prompts_in(turns, previous):
         for outcome in dict.fromkeys(_outcomes(turn, before, classifier or shipped_classifier())):
             if isinstance(outcome, str):
                 extracted.dropped[outcome] += 1
             else:
-                extracted.findings.append((turn, outcome))
+                found = faint if outcome.is_faint else extracted.findings
+                found.append((turn, outcome))
     return extracted
 
 
@@ -92,7 +94,14 @@ def _outcomes(turn: Turn, previous: Turn | None, classifier: Classifier) -> Iter
             elif score.probability >= THRESHOLD or _LOOKS_LASTING.search(candidate.text.lower()):
                 doubt = _objection(candidate, candidate.start, candidate.end)
                 outcomes[candidate.number] = veto or doubt or "not an instruction"
-    outcomes |= {run.first.number: _finding(run) for run in _runs(candidates, usable)}
+    left = set(range(len(candidates))) - outcomes.keys()
+    for run in _runs(candidates, usable):
+        outcomes[run.first.number] = _finding(run)
+        left -= set(range(run.first.number, run.last.number + 1))
+    for number in left:
+        score = scores[number]
+        if score.probability >= _FAINT and (finding := _faint(candidates[number], score)):
+            outcomes[number] = finding
     yield from (outcomes[number] for number in sorted(outcomes))
 
 
@@ -113,6 +122,14 @@ def _score(candidate: Candidate, classifier: Classifier) -> Score:
     if not kind or is_in_brief or _objection(candidate, candidate.start, candidate.end):
         return score
     return Score(max(score.probability, CONFIDENT), kind)
+
+
+def _faint(candidate: Candidate, score: Score) -> Finding | None:
+    """Word a plain assertion that scores too low to be proposed for its own sake."""
+    if candidate.is_reply or _objection(candidate, candidate.start, candidate.end):
+        return None
+    finding = _finding(_Run(candidate, score._replace(probability=THRESHOLD), candidate, candidate))
+    return None if isinstance(finding, str) else finding._replace(is_faint=True)
 
 
 def _objection(candidate: Candidate, start: int, end: int) -> str | None:
@@ -213,7 +230,7 @@ def _finding(run: _Run) -> Finding | str:
     confidence = run.score.probability
     doubt = _objection(best, best.start, best.end)
     if is_unclear or doubt in objections.DOUBTS:
-        confidence = min(confidence, _DOUBTFUL)
+        confidence = DOUBTFUL
     is_personal = not offer and _is_personal(quote, kind)
     offered = (first.previous, offer) if offer and first.previous else None
     return Finding(statement, quote, kind, False, is_personal, round(confidence, 2), offered)
