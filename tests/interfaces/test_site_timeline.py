@@ -231,9 +231,10 @@ def test_a_search_hit_opens_at_its_line(project, visitor):
             visitor.get(unescape(re.search(rf'href="([^"]*/{view}\?[^"]*)"', found)[1]))
             for view in ("source", "page")
         )
-        assert "cormorant" in source and 'class="quoted"' in source and "cormorant" in page
+        assert "cormorant" in source and 'class="quoted"' in source and 'id="wanted"' in page
         if mode == "search":
             assert "<mark>The cormorant dives.</mark>" in source
+            assert '<li id="wanted">The cormorant dives.' in page
 
 
 def test_an_address_that_names_nothing_gets_its_reason(project, visitor):

@@ -15,10 +15,13 @@ from kenning.model.entities import Fact
 from kenning.model.errors import KenningError, NotFoundError
 from kenning.pages.graph.walks import graph_explore
 from kenning.pages.page_commands import page_links, page_list, page_show, source_refs
+from kenning.pages.page_lookup import find_page
 from kenning.recall.evidence import evidence
 from kenning.recall.search import search
 from kenning.recall.wiki_context import context
 from kenning.sources.diff import source_diff
+from kenning.store.redactions import shown_content
+from kenning.text.encoding import decode
 
 _STATUSES = ("active", "disputed", "superseded", "expired", "forgotten")
 _VERSIONS_AT_ONCE = 10
@@ -64,10 +67,15 @@ def page(request: SiteRequest) -> Screen:
         path = f"{request.root}/page"
         return address(path, name=keys[target], scope=scope) if target in keys else None
 
+    body = _below_title(shown.body or "", shown.title)
+    line = request.number("line")
+    if line:  # of the file, whose front matter and title come before the body
+        text = decode(shown_content(workspace.view, find_page(workspace.view, shown.key))).text
+        line -= text.count("\n", 0, max(0, text.rfind(body)))
     return Screen(
         "page.html",
         page=shown,
-        body=as_html(_below_title(shown.body or "", shown.title), resolve),
+        body=as_html(body, resolve, line),
         links=links,
         exhibits=evidence(workspace, "page", shown.key).exhibits,
         past=_past(request, shown.key),

@@ -32,14 +32,35 @@ _LEAVES = {
     "HardBreak": Markup("<br>"),
     "Rule": Markup("<hr>"),
 }
+_BLOCKS = ("Heading", "Paragraph", "CodeBlock", "HtmlBlock", "Item", "TableHead", "TableRow")
+_WANTED = Markup('<div id="wanted">')
 _FOLLOWED = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 
-def as_html(markdown: str, resolve: Resolver) -> Markup:
-    return Markup().join(_pieces(list(events(markdown)), resolve))
+def as_html(markdown: str, resolve: Resolver, line: int = 0) -> Markup:
+    """Render a text. The block at `line`, counted from 1, gets the id `wanted`."""
+    steps = list(events(markdown))
+    return Markup().join(_pieces(steps, resolve, _block_at(steps, markdown, line)))
 
 
-def _pieces(steps: list[MarkdownEvent], resolve: Resolver) -> Iterator[str]:
+def _block_at(steps: list[MarkdownEvent], markdown: str, line: int) -> MarkdownEvent | None:
+    """Find the innermost block that holds a line, or else the first one after it."""
+    if line < 1:
+        return None
+    *before, own = markdown.encode().split(b"\n")[:line]
+    start = sum(len(text) + 1 for text in before)
+    later = [
+        event
+        for event in steps
+        if event.step == "Start" and event.name in _BLOCKS and event.end > start
+    ]
+    holding = [event for event in later if event.start <= start + len(own)]
+    return holding[-1] if holding else next(iter(later), None)
+
+
+def _pieces(
+    steps: list[MarkdownEvent], resolve: Resolver, wanted: MarkdownEvent | None
+) -> Iterator[str]:
     closings: list[Markup] = []
     for position, event in enumerate(steps):
         if event.step == "End":
@@ -47,6 +68,10 @@ def _pieces(steps: list[MarkdownEvent], resolve: Resolver) -> Iterator[str]:
         elif event.step == "Start":
             if event.name == "Heading":
                 opening, closing = _heading(steps, position)
+                if event is wanted:  # it has an id of its own
+                    opening, closing = _WANTED + opening, closing + Markup("</div>")
+            elif event is wanted:
+                opening, closing = _tag(_TAGS[event.name], id="wanted")
             else:
                 opening, closing = _element(event, resolve)
             closings.append(closing)
