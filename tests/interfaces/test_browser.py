@@ -151,7 +151,7 @@ def test_drafts_are_committed_and_discarded(project, page):
     page.get_by_role("button", name="Discard it").click()
     expect(page.get_by_role("alert")).to_contain_text("has changed since it was shown")
     page.goto("./drafts?name=good")
-    expect(page.locator("main")).to_contain_text("There is no draft good")
+    expect(page.locator("main")).to_contain_text("There is no draft named “good”")
     page.goto("./drafts")
     page.keyboard.press("d")
     click(page, "Discard it")

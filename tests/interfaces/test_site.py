@@ -16,12 +16,17 @@ from queue import Queue
 import httpx
 import pytest
 
+from kenning.commit.change import change
 from kenning.interfaces.http_basics import listen
 from kenning.interfaces.web import document_views
 from kenning.interfaces.web.diff_rows import compare
 from kenning.interfaces.web.markdown_html import as_html
 from kenning.interfaces.web.site import VIEWS
+from kenning.model.entities import Plan
 from kenning.model.errors import AccessError, ModelError, StoreError
+from kenning.operation.review_queue import new_proposal
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
 from tests.support.furnishing import build_window, furnish, say
 
 
@@ -219,6 +224,18 @@ def test_a_warning_keeps_its_ids_and_quotes_and_loses_advice_about_flags(project
     id = project.remember("Builds use --jobs 3")["id"]
     notes = remote_caller.post("/do/remember", json={"text": "Builds use --jobs 5"}).json()["notes"]
     assert notes == [f"{id} says otherwise: 'Builds use --jobs 3'."]
+
+
+def test_a_conflict_is_shown_with_both_sides(project, remote_caller):
+    project.put("ferry", "It sails at ten.\n")
+    theirs = project.page_file("concepts/ferry").read_text()
+    plan = Plan("replace", "concepts/ferry", text=theirs.replace("ten", "noon"), base=theirs)
+    with Workspace(Caller(str(project.root))) as workspace:
+        proposal = new_proposal(workspace, "Your edit", "conflict", "sync")._replace(plan=plan)
+        workspace.commit("sync", plan.key, [change(None, proposal)])
+    sides = seen(remote_caller, "/inbox").split('aria-label="Theirs, which stands now"')[1]
+    left, right = sides.split('aria-label="Yours"')
+    assert "<del>ten</del>" in left and "noon" not in left and "<ins>noon</ins>" in right
 
 
 def test_the_visitor_is_a_person(project, remote_caller):

@@ -250,6 +250,8 @@ class Plan(NamedTuple):
     pages: tuple[str, ...] = ()
     #: The `type` field of a page that it makes.
     type: str | None = None
+    #: For `replace`, the text that `text` is an edit of. What others have edited since is kept.
+    base: str | None = None
 
 
 #: From this confidence on, a proposal is of use before anyone has reviewed it.

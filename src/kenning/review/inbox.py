@@ -25,9 +25,10 @@ from kenning.model.identity import sha256
 from kenning.model.limits import check_limit
 from kenning.operation import CliOption, operation
 from kenning.operation.review_queue import new_decision, warn_of_unverified
+from kenning.pages.page_set import PageSet
 from kenning.review.grounding import is_ungrounded, why_ungrounded, with_grounding
 from kenning.review.inbox_items import by_worth, companions_of, grouped
-from kenning.review.plans import WORDED, carry_out, rewrites_of
+from kenning.review.plans import WORDED, carry_out, replacement, rewrites_of
 from kenning.sources.citing import citation_lines
 from kenning.store import facts, log, pages
 from kenning.store.view import View
@@ -115,6 +116,8 @@ def detail_text(detail: InboxShowResult, notes: Sequence[str] = ()) -> str:
         lines.append(f"  {'said later, and stays' if stays else 'in place of'}: {fact.statement}")
     lines += [f"  joins: {detail.joins.statement}"] if detail.joins else []
     lines += [f"  with {_line(other)}" for other in detail.companions or ()]
+    if proposal.kind == "conflict" and detail.diff:
+        lines.append("  Lines with - are theirs, and stand now. Lines with + are yours.")
     return "\n".join([*lines, *filter(None, [detail.diff])])
 
 
@@ -246,6 +249,8 @@ def _check_revision(
 
 
 def _wording(workspace: Workspace, proposal: Proposal) -> str | None:
+    if proposal.plan and proposal.plan.action == "replace" and proposal.status == "pending":
+        return replacement(PageSet(workspace), proposal.plan)
     if proposal.plan:
         return proposal.plan.text if proposal.plan.action in WORDED else None
     if proposal.is_fact:

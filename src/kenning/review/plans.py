@@ -16,6 +16,7 @@ from kenning.pages.refactor.delete import deletion
 from kenning.pages.refactor.linking import Linker, escaped
 from kenning.pages.refactor.templates import is_taken
 from kenning.pages.rewrites import PageRewrite, page_changes
+from kenning.pages.three_way import merge_texts
 from kenning.review.distill.backlog import local_minute
 from kenning.review.grounding import is_ungrounded
 from kenning.review.page_additions import (
@@ -214,8 +215,15 @@ def _gather_pages(page_set: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRe
     yield from include_in_hub(page_set, plan.key, titles, plan.title)
 
 
-def _replace_page(_: PageSet, plan: Plan, __: Proposal) -> Iterator[PageRewrite]:
-    yield PageRewrite(plan.key, plan.text)
+def replacement(page_set: PageSet, plan: Plan) -> str:
+    """Give the text that a `replace` plan writes: its own edits, on the page as it is now."""
+    if plan.base is None or not page_set.existing([plan.key]):
+        return plan.text
+    return merge_texts(plan.base, plan.text, page_set.text(plan.key)).ours
+
+
+def _replace_page(page_set: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:
+    yield PageRewrite(plan.key, replacement(page_set, plan))
 
 
 def _remove_page(page_set: PageSet, plan: Plan, _: Proposal) -> Iterator[PageRewrite]:

@@ -2,29 +2,37 @@
 
 A revision lists those that it follows. If it follows the last that this store knows, and the
 document hasn't changed here since, it simply applies. Otherwise it is a second edit of one thing:
-theirs stands, because others may have it already, and this store's side waits in the inbox.
+the two are merged. Where they clash theirs stands, because others may have it already, and this
+store's side waits in the inbox.
 """
 
 from collections.abc import Iterable
 
 from kenning.commit.change import Change, change
-from kenning.commit.validators import Validator
 from kenning.mirrors.branch.branch import Tree
 from kenning.mirrors.branch.branch_files import BranchRecord, SharedSource, split_name
-from kenning.model.entities import Fact, Proposal, Share, Source, reference
-from kenning.model.errors import ConflictError, GuardError, InvalidError, RefusedError
+from kenning.model.entities import Fact, Page, Proposal, Share, Source, reference
+from kenning.model.errors import RefusedError
 from kenning.operation.review_queue import hold, new_proposal
 from kenning.sharing.exchange_report import Event, ExchangeReport, skipped, transfer
-from kenning.sharing.merging import ORIGIN, Arrival, Merge, merge_fact, merge_page, settle_rivals
+from kenning.sharing.merging import (
+    ORIGIN,
+    REFUSALS,
+    WAIVED,
+    Arrival,
+    Merge,
+    keep_own_edits,
+    merge_fact,
+    merge_page,
+    settle_rivals,
+)
 from kenning.sharing.shared_contents import document_of, has_changed, why_not_shared
 from kenning.sharing.shared_evidence import SharedEvidence
 from kenning.store import log
 from kenning.store.facts import STANDING_KINDS
+from kenning.store.shares import last_common_page
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
-
-#: A teammate's page cites sources that only they may have, and review has its own way here.
-_WAIVED: tuple[Validator, ...] = ("citations", "admission")
 
 
 def apply_incoming(workspace: Workspace, tree: Tree, report: ExchangeReport) -> None:
@@ -46,13 +54,13 @@ def apply_incoming(workspace: Workspace, tree: Tree, report: ExchangeReport) -> 
                 raise RefusedError("not_shareable", reason)
             with workspace.database.attempting():
                 rivals += _take(workspace, _arrival(view, record, tree, predecessors), report)
-        except (ConflictError, GuardError, InvalidError, RefusedError) as error:
+        except REFUSALS as error:
             refusal = skipped(record.name, error.message)
             if record.content and refusal not in report.refused:
                 report.refused.append(refusal)
     for ours, theirs in rivals:
         if changes := settle_rivals(workspace, ours, theirs):
-            workspace.commit("sync", ours, changes, waived=_WAIVED)
+            workspace.commit("sync", ours, changes, waived=WAIVED)
             report.conflicts.extend(_proposals(changes))
 
 
@@ -63,7 +71,9 @@ def _arrival(view: View, record: BranchRecord, tree: Tree, predecessors: dict[st
         is_contested = share.revisions[-1] not in record.revisions or has_changed(view, share)
     else:
         is_contested = document is not None
-    return Arrival(record, tree, predecessors, share, document, is_contested)
+    has_base = is_contested and isinstance(document, Page)
+    base = last_common_page(view, share, record.revisions) if has_base else None
+    return Arrival(record, tree, predecessors, share, document, is_contested, base)
 
 
 def _take(workspace: Workspace, arrival: Arrival, report: ExchangeReport) -> list[tuple[str, str]]:
@@ -80,7 +90,7 @@ def _take(workspace: Workspace, arrival: Arrival, report: ExchangeReport) -> lis
         ]
         return []
     if merge.share.target:
-        _commit(workspace, arrival, merge, evidence.changes)
+        report.conflicts.extend(_commit(workspace, arrival, merge, evidence.changes))
     if merge.changes or evidence.changes:
         event: Event = "changed" if arrival.document else "added"
         event = event if record.content else "withdrawn"
@@ -93,7 +103,8 @@ def _take(workspace: Workspace, arrival: Arrival, report: ExchangeReport) -> lis
     return list(merge.rivals)
 
 
-def _commit(workspace: Workspace, arrival: Arrival, merge: Merge, more: list[Change]) -> None:
+def _commit(workspace: Workspace, arrival: Arrival, merge: Merge, more: list[Change]) -> list[str]:
+    """Commit a revision, and then this store's own edits. Give the id of a conflict among those."""
     record = arrival.record
     unmerged = [
         revision for revision in arrival.share.revisions if revision not in record.revisions
@@ -109,8 +120,9 @@ def _commit(workspace: Workspace, arrival: Arrival, merge: Merge, more: list[Cha
         split_name(record.name)[1],
         [*changes, change(workspace.live.get(Share, share.id), share)],
         detail={"author": record.author, "revision": record.revision},
-        waived=_WAIVED,
+        waived=WAIVED,
     )
+    return keep_own_edits(workspace, merge.own_edits)
 
 
 def _propose(

@@ -1,9 +1,11 @@
 """Merge a teammate's revision of a page or a fact. No revision can make a fact verified."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from kenning.commit.change import Change, change
+from kenning.commit.validators import Validator
 from kenning.erasure.forget import Hidden, forgetting, redaction_of
 from kenning.facts.fact_lookup import checked_statement, distinct, superseded
 from kenning.mirrors.branch.branch import Tree
@@ -24,8 +26,10 @@ from kenning.model.entities import (
     Share,
     reference,
 )
+from kenning.model.errors import ConflictError, GuardError, InvalidError, RefusedError
 from kenning.model.identity import new_id, now, sha256
 from kenning.operation.review_queue import new_proposal
+from kenning.pages.three_way import MergedText, merge_texts
 from kenning.sharing.marking import successors
 from kenning.sharing.shared_contents import has_changed, quote_of
 from kenning.sharing.shared_evidence import SharedEvidence
@@ -39,6 +43,9 @@ from kenning.workspace.workspace import Workspace
 
 #: The origin of the proposals that a sync makes.
 ORIGIN = "sync"
+#: A teammate's page cites sources that only they may have, and review has its own way here.
+WAIVED: tuple[Validator, ...] = ("citations", "admission")
+REFUSALS = (ConflictError, GuardError, InvalidError, RefusedError)
 _CURRENT = ("active", "disputed")
 
 
@@ -55,6 +62,21 @@ class Arrival(NamedTuple):
     document: Document | None
     #: This store has an edit that the record doesn't know of.
     is_contested: bool
+    #: For a contested page, the last version that both sides had, if that is known.
+    base: Page | None = None
+
+
+class OwnEdits(NamedTuple):
+    """This store's edits of a page, to be made again once a teammate's revision has been taken.
+
+    The revision is committed as it came, so that it can be the base of the next merge.
+    """
+
+    #: The page as the revision has it.
+    page: Page
+    body: bytes
+    author: str
+    merged: MergedText
 
 
 class Merge(NamedTuple):
@@ -65,6 +87,7 @@ class Merge(NamedTuple):
     is_theirs: bool = True
     #: The ids of this store's correction of a fact and of a teammate's, which can't both stand.
     rivals: tuple[tuple[str, str], ...] = ()
+    own_edits: OwnEdits | None = None
 
 
 def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Merge:
@@ -89,9 +112,43 @@ def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Mer
         key=key, content_hash=sha256(body), updated_at=time
     )
     changes = [change(old, page, body)]
+    share = share._replace(target=reference(page), shared_by=record.author)
+    if arrival.is_contested and ours:
+        own, theirs = _text(view.content(ours.content_hash)), _text(body)
+        merged = MergedText(own, theirs)
+        if arrival.base:
+            merged = merge_texts(_text(view.content(arrival.base.content_hash)), own, theirs)
+        return Merge(changes, share, own_edits=OwnEdits(page, body, record.author, merged))
     if arrival.is_contested:
-        changes.append(_page_conflict(workspace, record, ours))
-    return Merge(changes, share._replace(target=reference(page), shared_by=record.author))
+        changes.append(_page_conflict(workspace, record.author, Plan("remove", key)))
+    return Merge(changes, share)
+
+
+def _text(content: bytes) -> str:
+    return storable(decode(content).text)
+
+
+def keep_own_edits(workspace: Workspace, edits: OwnEdits | None) -> list[str]:
+    """Commit the edits that overlap none of the teammate's, and queue the rest as a conflict.
+
+    If the merged page is refused, as by its schema, they all wait. Give the conflict's id, if any.
+    """
+    if edits is None:
+        return []
+    page, body, author, merged = edits
+    standing = _text(body)
+    if merged.theirs != standing:
+        content = decode(body).encode(merged.theirs)
+        edit = change(page, page._replace(content_hash=sha256(content)), content)
+        with suppress(*REFUSALS), workspace.database.attempting():
+            workspace.commit("sync", page.key, [edit], waived=WAIVED)
+            standing = merged.theirs
+    if merged.ours == standing:
+        return []
+    plan = Plan("replace", page.key, text=merged.ours, base=standing)
+    conflict = _page_conflict(workspace, author, plan)
+    workspace.commit("sync", page.key, [conflict], waived=WAIVED)
+    return [conflict.id]
 
 
 def _target_if_due(workspace: Workspace, page: Page) -> str:
@@ -118,15 +175,9 @@ def _moved(view: View, arrival: Arrival) -> Page | None:
     return None
 
 
-def _page_conflict(workspace: Workspace, record: BranchRecord, ours: Page | None) -> Change:
-    key = split_name(record.name)[1]
-    plan = Plan("remove", key)
-    if ours:
-        text = storable(decode(workspace.live.content(ours.content_hash)).text)
-        plan = Plan("replace", key, text=text)
-    statement = (
-        f"Your {'edit' if ours else 'removal'} of page {key}, which {record.author} changed too"
-    )
+def _page_conflict(workspace: Workspace, author: str, plan: Plan) -> Change:
+    act = "removal" if plan.action == "remove" else "edit"
+    statement = f"Your {act} of page {plan.key}, which {author} changed too"
     return change(None, new_proposal(workspace, statement, "conflict", ORIGIN)._replace(plan=plan))
 
 
@@ -273,7 +324,10 @@ def fact_conflict(workspace: Workspace, ours: Fact, standing: str) -> Change:
         provenance=ours.provenance,
         author=ours.author,
         subject=ours.subject,
+        valid_from=ours.valid_from,
         expires_at=ours.expires_at,
+        model=ours.model,
+        rationale=ours.rationale,
     )
     return change(None, proposal)
 

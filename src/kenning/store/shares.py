@@ -1,6 +1,8 @@
 """Queries on what has been shared."""
 
-from kenning.model.entities import Entity, Page, Share
+from collections.abc import Collection
+
+from kenning.model.entities import Entity, Page, Replica, Share, kind_name
 from kenning.model.log import LIVE
 from kenning.store import log
 from kenning.store.database import Database
@@ -23,6 +25,36 @@ def is_erased(database: Database, reference: str) -> bool:
     """Whether no state is left of an entity that once had one."""
     sql = "SELECT 1 FROM versions WHERE kind = ? AND entity = ? AND state IS NOT NULL LIMIT 1"
     return not database.rows(sql, *reference.split(":", 1))
+
+
+def last_common_page(view: View, known: Share | Replica, theirs: Collection[str]) -> Page | None:
+    """Find a page as it was at the latest revision that both this store and another have had.
+
+    There is none if they have none in common, or if its text has been collected or erased.
+    """
+    database, common = view.database, set(known.revisions).intersection(theirs)
+    past = log.versions_of_entity(database, LIVE, kind_name(type(known)), known.id)
+    for version in reversed(past):
+        state = version.after
+        if not isinstance(state, Share | Replica) or common.isdisjoint(state.revisions[-1:]):
+            continue
+        as_of = state.as_of
+        if not as_of and _took_page(database, version.operation, state.revisions[-1]):
+            as_of = version.operation
+        if as_of:
+            target = state.target if isinstance(state, Share) else state.local
+            _, page = exchanged_version(database, Share(state.id, target, as_of=as_of))
+            is_kept = isinstance(page, Page) and not view.is_collected(page.content_hash)
+            return page if isinstance(page, Page) and is_kept else None
+    return None
+
+
+def _took_page(database: Database, operation: int, revision: str) -> bool:
+    """Whether a log entry wrote a page just as this revision has it."""
+    entry = log.entry(database, operation)
+    sql = "SELECT 1 FROM versions WHERE operation = ? AND kind = 'page' AND state IS NOT NULL"
+    is_taking = entry is not None and entry.intent.detail.get("revision") == revision
+    return is_taking and bool(database.rows(sql, operation))
 
 
 def exchanged_version(database: Database, share: Share) -> tuple[int, Entity | None]:

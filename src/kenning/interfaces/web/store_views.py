@@ -112,7 +112,8 @@ def drafts(request: SiteRequest) -> Screen:
     found = changeset_list(request.workspace).changesets
     named = [draft for draft in found if draft.name == request.text("name")]
     if request.text("name") and not named:
-        raise NotFoundError("changeset_not_found", f"there is no draft {request.text('name')}")
+        message = f"there is no draft named “{request.text('name')}”"
+        raise NotFoundError("changeset_not_found", message)
     draft = next(iter(named or found), None)
     diffs = changeset_diff(request.workspace, draft.name).diffs if draft else []
     offset = request.number("offset")

@@ -31,7 +31,14 @@ from kenning.model.entities import (
 from kenning.model.errors import ConflictError, GuardError, InvalidError, RefusedError
 from kenning.model.identity import sha256
 from kenning.sharing.exchange_report import Event, ExchangeReport, SkippedTransfer, Transfer
-from kenning.sharing.merging import Arrival, fact_conflict, merge_page, settle_rivals
+from kenning.sharing.merging import (
+    Arrival,
+    OwnEdits,
+    fact_conflict,
+    keep_own_edits,
+    merge_page,
+    settle_rivals,
+)
 from kenning.sharing.personal.portable import (
     IDENTITIES,
     Catalogue,
@@ -42,7 +49,7 @@ from kenning.sharing.personal.portable import (
 from kenning.sharing.shared_evidence import SharedEvidence
 from kenning.store import log
 from kenning.store.erasures import erased_after, erasure_filter_of
-from kenning.store.shares import exchanged_version, is_erased
+from kenning.store.shares import exchanged_version, is_erased, last_common_page
 from kenning.store.view import View
 from kenning.workspace.workspace import Workspace
 
@@ -162,10 +169,11 @@ class _Taker:
         sides = self._sides(record, replica, ours)
         is_gone_for_good = ours is None and replica.local and self._was_erased(replica)
         changes: list[Change] = []
+        own_edits = None
         if sides.is_only_ours_changed or (is_gone_for_good and theirs):
             pass
         elif kind == "page":
-            changes = self._page(record, replica, ours, sides)
+            changes, own_edits = self._page(record, replica, ours, sides)
         elif theirs is None:
             changes = [change(ours, None)] if ours and not sides.is_contested else []
         elif kind == "source":
@@ -182,6 +190,9 @@ class _Taker:
             matched_at = log.head(self._view.database)[0] + 1
         changes += self._team_share(record, replica, matched_at)
         self._commit(record, replica, changes, matched_at)
+        if own_edits:
+            self._report.conflicts.extend(keep_own_edits(self._workspace, own_edits))
+            result = self._view.get(Page, own_edits.page.id)
         if result:
             self._catalogue.add(record.name, result)
         if own and kind in REPORTED:
@@ -201,7 +212,8 @@ class _Taker:
             revisions=(*unmerged, *record.revisions), as_of=0 if unmerged else as_of or 0
         )
         changes = [*changes, change(self._view.get(Replica, replica.id), replica)]
-        self._workspace.commit("sync", record.content.kind, changes, waived=_WAIVED)
+        detail: dict[str, object] = {"revision": record.revisions[-1]}
+        self._workspace.commit("sync", record.content.kind, changes, detail=detail, waived=_WAIVED)
 
     def _without_erased(self, record: SealedRecord) -> SealedRecord:
         """Cut out what was erased here, and that the other machine hadn't heard of."""
@@ -252,18 +264,20 @@ class _Taker:
 
     def _page(
         self, record: SealedRecord, replica: Replica, ours: Entity | None, sides: _Sides
-    ) -> list[Change]:
+    ) -> tuple[list[Change], OwnEdits | None]:
         """Merge a page as a teammate's is, though a removal here yields to an edit unasked."""
         if (fields := sides.theirs or sides.ours) is None:
-            return []
+            return [], None
         name, page = page_name(fields["key"]), ours if isinstance(ours, Page) else None
         content = SharedPage(record.content.body) if sides.theirs else None
         theirs = BranchRecord(name, record.revisions, _AUTHOR, content, b"")
         as_of = replica.as_of if sides.base else 0
         share = Share(name, replica.local, replica.revisions, as_of)
         is_contested = sides.is_contested and page is not None
-        arrival = Arrival(theirs, Tree({}, {}), {}, share, page, is_contested)
-        return merge_page(self._workspace, arrival, SharedEvidence(self._view, _AUTHOR)).changes
+        base = last_common_page(self._view, replica, record.revisions) if is_contested else None
+        arrival = Arrival(theirs, Tree({}, {}), {}, share, page, is_contested, base)
+        merge = merge_page(self._workspace, arrival, SharedEvidence(self._view, _AUTHOR))
+        return merge.changes, merge.own_edits
 
     def _source(self, record: SealedRecord, theirs: Fields, ours: Entity | None) -> list[Change]:
         """Add a source. One that is here already changes only by being retired or brought back."""
