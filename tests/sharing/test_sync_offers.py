@@ -3,9 +3,10 @@
 import pytest
 
 from kenning.admin.init import init
+from kenning.review.inbox import inbox_review
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
-from tests.support.team import Clone, Machine, git
+from tests.support.team import Clone, Machine, files_on_branch, git
 
 pytestmark = [pytest.mark.sqlite, pytest.mark.usefixtures("index_on_demand")]
 
@@ -30,3 +31,18 @@ def test_init_in_a_clone_offers_the_teams_memory(team, ann):
     with Workspace(Caller(str(cy.root), actor="person", ask=lambda *_: "yes")) as workspace:
         init(workspace)
     assert (list(cy.pages()), cy("status")["sync"][0]["is_automatic"]) == (["cache"], True)
+
+
+def test_accepting_a_proposal_offers_to_share_it(team, ann):
+    ann.say("here", "Always run the linter before you commit.", "Never use tabs in YAML files.")
+    ann("consolidate")
+    accepted = ann.text("inbox", "accept", ann.inbox()[0]["id"])
+    assert "kenning share fact_" in accepted
+
+    caller = Caller(str(ann.root), actor="person", ask=lambda _, choices: choices[0])
+    with Workspace(caller) as workspace:
+        [fact] = inbox_review(workspace).facts
+    ann.sync_automatically()
+    assert [name for name in files_on_branch(team.remote) if "fact" in name] == [
+        f"facts/{fact.id}.md"
+    ]

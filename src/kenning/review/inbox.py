@@ -29,6 +29,7 @@ from kenning.pages.page_set import PageSet
 from kenning.review.grounding import is_ungrounded, why_ungrounded, with_grounding
 from kenning.review.inbox_items import by_worth, companions_of, grouped
 from kenning.review.plans import WORDED, carry_out, replacement, rewrites_of
+from kenning.review.share_offer import offer_to_share, shareable
 from kenning.sources.citing import citation_lines
 from kenning.store import facts, log, pages
 from kenning.store.view import View
@@ -81,6 +82,8 @@ class InboxShowResult(NamedTuple):
 class InboxDecisionResult(NamedTuple):
     proposals: list[Proposal]
     facts: list[Fact]
+    #: In a store that syncs with a team: those of the facts that stay private until `share`.
+    unshared: list[str] | None = None
 
 
 def _line(proposal: Proposal, more: Sequence[str] = ()) -> str:
@@ -122,10 +125,13 @@ def detail_text(detail: InboxShowResult, notes: Sequence[str] = ()) -> str:
 
 
 def _decided_text(decided: InboxDecisionResult) -> str:
-    return "\n".join(
+    lines = [
         f"{proposal.status} {proposal.fact_id or proposal.id}  {proposal.statement}"
         for proposal in decided.proposals
-    )
+    ]
+    if decided.unshared:
+        lines.append(f"To share it with your team: `kenning share {' '.join(decided.unshared)}`")
+    return "\n".join(lines)
 
 
 @operation("inbox list", "read", text=_inbox_text, is_located=False, served="read")
@@ -344,7 +350,8 @@ def inbox_accept(
         carry_out(workspace, proposal, "inbox_accept")
     decided = [find_proposal(workspace.view, proposal.id) for proposal in proposals] + settled
     admitted_facts = (_fact_anywhere(workspace, id) for id in admitted)
-    return InboxDecisionResult(decided, [fact for fact in admitted_facts if fact])
+    unshared = shareable(workspace, admitted) or None
+    return InboxDecisionResult(decided, [fact for fact in admitted_facts if fact], unshared)
 
 
 def decide_fact_of(workspace: Workspace, page: Proposal) -> None:
@@ -471,6 +478,7 @@ def inbox_review(workspace: Workspace) -> InboxDecisionResult:
         except (ConflictError, GuardError, InvalidError, RefusedError) as error:
             workspace.warnings.append(f"{proposal.id} was left as it is: {error}")
             continue
+        offer_to_share(workspace, result.unshared or ())
         decided.proposals.extend(result.proposals)
         decided.facts.extend(result.facts)
     return decided
