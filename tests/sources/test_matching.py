@@ -61,11 +61,13 @@ LAYOUT = [
     ("yaml", "a:\n»  b: 'x'\n  c: 2", 'z: 0\na:\n    c: 2\n»    b: "x"'),
     ("json", '{\n»"a": [1, 2],\n"b": 1}', '{\n»  "a": [\n    1,\n    2\n»  ],\n  "b": 2\n}'),
     ("md", "# T\n\n»We retry three\n»times.", "# T\n\nNew.\n\n»We retry three times."),
+    ("kt", "»fun f() {\n  go(1)\n»}", "\n»fun f() {\n    go(1)\n»}"),
     ("ini", "[a]\n»port = 1\nhost = h", "[z]\n[a]\n»port = 1\nhost = i"),
     ("py", "»def f():\n»  return 1", "def broken(:\n\n»def f():\n»  return 1"),
 ]
 
 CHANGES = [
+    ("kt", "fun f() {\n» go(1)\n}", "fun f() {\n if (a) {\n»  go(1)\n }\n}"),
     ("py", "class A:\n»  def f(s): go(s, 1)\n  x = 1", "class B:\n»  def f(s): go(s, 1)\n  x = 1"),
     ("py", "»def f():\n» a()", "»def f():\n a()\n» b()"),
     ("py", "»def f():\n» a()", "»@cache\ndef f():\n» a()"),

@@ -114,7 +114,7 @@ def _clear_work(store: Workspace, _: ErasureFilter) -> None:
 
 
 def _clear_tracking(store: Workspace, _: ErasureFilter) -> None:
-    """Delete what is known of where citations lead, which names files and has their digests."""
+    """Delete where citations lead, which names files, and the text of changed documents."""
     _remove(_matching(store, f"{tracking_cache.FOLDER_NAME}/*"))
 
 

@@ -21,6 +21,12 @@ _EXTENSIONS = {
 }
 _LANGUAGES = {ending: name for name, endings in _EXTENSIONS.items() for ending in endings.split()}
 _RELATED = {"tsx": "javascript", "typescript": "javascript", "cpp": "c"}
+#: Languages without a grammar here, whose blocks are made by braces and never by indentation.
+_BRACED = ".kt .kts .swift .dart .groovy .gradle .m .mm .zig .css .scss .less .proto .tf .sol"
+
+
+def has_braces(path: str) -> bool:
+    return os.path.splitext(path)[1].lower() in _BRACED.split()
 
 
 def language_of(path: str) -> str | None:

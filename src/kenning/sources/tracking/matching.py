@@ -17,7 +17,7 @@ from kenning.sources.line_tracking import (
     shared_context,
     words_of,
 )
-from kenning.sources.tracking.languages import language_of
+from kenning.sources.tracking.languages import has_braces, language_of
 from kenning.sources.tracking.outline import Definition, Outline, Token, outline_of
 
 #: Text with fewer different words than this may well stand in two places by chance.
@@ -80,7 +80,7 @@ class CitedText:
         if is_same_file and self._is_untouched(new):
             return Match(self.lines, True, True)
         if self.span is None or new.outline is None:
-            found = self._same_lines(new, is_same_file)
+            found = self._same_lines(new, is_same_file) or self._reindented(new, is_same_file)
             if found:
                 return Match(found, True)
             return self._edited(new, is_same_file)
@@ -112,6 +112,14 @@ class CitedText:
         if is_rehomed and not self.is_distinctive and not (above or below):
             return None
         return None if self._was_edited_in_place(new, found) else found
+
+    def _reindented(self, new: Version, is_same_file: bool) -> Lines | None:
+        """Find unparsed lines that differ only in indentation, where braces make the blocks."""
+        has_long_string = any('"""' in line or "<<" in line for line in self.text)
+        if self.kind != "citation" or has_long_string or not has_braces(self.old.path):
+            return None
+        cited = CitedText(_indented_by_braces(self.old), self.lines)
+        return cited._same_lines(_indented_by_braces(new), is_same_file)
 
     def _same_tokens(
         self, span: "_Span", new: Version, outline: Outline, is_same_file: bool
@@ -386,6 +394,15 @@ def _texts(outline: Outline, definition: Definition) -> list[str]:
 
 def _named(outline: Outline, name: tuple[str, ...]) -> list[Definition]:
     return [definition for definition in outline.definitions if definition.name == name]
+
+
+def _indented_by_braces(version: Version) -> Version:
+    """Indent each line by the number of braces that are open around it."""
+    lines, depth = [], 0
+    for line in map(str.strip, version.lines):
+        lines.append(line.rjust(len(line) + depth - line.startswith("}")) if line else "")
+        depth += line.count("{") - line.count("}")
+    return Version(version.path, lines)
 
 
 def _indentation(line: str) -> int:
