@@ -99,7 +99,7 @@ GROUPS: dict[str, dict[str, CatalogCommand | ProtocolCommand]] = {
             _tools("pages.put", "put"),
             _tools("pages.page_citing", "confirm"),
             _tools("pages.page_commands", "show", "list", "links", "remove"),
-            about="Write a page with `page put`; confirm, show, list and remove pages.",
+            about="Write a page with `page put`; confirm, show, list or remove pages.",
         ),
         "status": CatalogCommand(
             _tools("admin.status"), about="Say where the store is and what it holds."
