@@ -4,6 +4,7 @@ import json
 import shutil
 from datetime import UTC, datetime, timedelta
 
+import httpx
 import pytest
 
 from kenning.workspace import patches
@@ -294,12 +295,56 @@ def test_an_abandoned_conversation_with_its_commits_and_proposals_is_not_injecte
     assert any("commit" in item for item in others)
 
 
+def test_search_evidence_and_the_site_show_the_label(repo, site):
+    project = repo.project
+    repo.start_pnpm()
+    repo.talk("Build with pnpm.", "The build now uses pnpm.", "pnpm")
+    id = project.remember(PNPM, "--cite", "build.sh:1")["id"]
+    repo.abandon()
+    for command in (
+        ["search", "pnpm", "--granularity", "sentence"],
+        ["evidence", "fact", id],
+        ["evidence", "source", "1", "--line", "1"],
+    ):
+        assert "ABANDONED with pnpm" in project.text(*command)
+    with httpx.Client(base_url=site.origin + site.root, trust_env=False, verify=False) as browser:
+        for address in ("/facts", f"/fact?id={id}"):
+            assert "ABANDONED with pnpm" in browser.get(address).text
+
+
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_teammates_get_a_fact_only_once_its_work_reaches_a_trunk(team, monkeypatch, is_merged):
+    ann, bob = team.join("ann"), team.join("bob")
+    ann.git("symbolic-ref", "HEAD", "refs/heads/main")
+    repo = Repository(ann, monkeypatch)
+    old = ann.shared(NPM)
+    ann.sync()
+    repo.start_pnpm()
+    new = ann.remember(PNPM, "--replaces", old)["id"]
+    assert [held["id"] for held in ann.sync()["kept_back"]] == [new]
+    bob.sync()
+    assert bob.statements() == [NPM]
+
+    repo.git("switch", "main")
+    if is_merged:
+        squash(repo)
+    repo.git("branch", "-D", "pnpm")
+    assert ann.sync()["kept_back"] == []
+    bob.sync()
+    assert bob.statements() == [PNPM if is_merged else NPM]
+
+    assert ("warnings" in ann("share", new)) is not is_merged
+    ann.sync()
+    bob.sync()
+    assert bob.statements() == [PNPM]
+
+
 def test_verdicts_are_kept_until_a_ref_moves(repo, monkeypatch):
     repo.start_pnpm()
     repo.project.remember(PNPM)
     repo.abandon()
     repo.statuses()
-    monkeypatch.setattr(patches, "run_git", None)
+    monkeypatch.setattr(patches, "read_git", None)
     assert repo.statuses() == {PNPM: "abandoned"}
 
 

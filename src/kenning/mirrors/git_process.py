@@ -7,6 +7,19 @@ from contextlib import suppress
 
 #: In a hook of Git's own, these would point at some other repository or index.
 _AIMING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE")
+#: A repository's own settings must not start programs, fetch, or change the form of the output.
+_READING = (
+    *("--no-optional-locks", "--literal-pathspecs", "-c", "protocol.allow=never"),
+    *("-c", "core.quotePath=false", "-c", "log.follow=false", "-c", "log.showRoot=true"),
+)
+
+
+def read_git(
+    folder: str, *arguments: str, stdin: bytes, timeout: float
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a command that only reads: it takes no lock, and fetches nothing into a partial clone."""
+    no_fetch = {"GIT_NO_LAZY_FETCH": "1"}
+    return run_git(folder, *_READING, *arguments, stdin=stdin, variables=no_fetch, timeout=timeout)
 
 
 def run_git(

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from kenning.facts.fact_lookup import find_fact
 from kenning.markdown.parsed_page import body_blocks
 from kenning.model.citation import PresentText
-from kenning.model.commits import COMMIT, SHORT_LENGTH
+from kenning.model.commits import COMMIT, SHORT_LENGTH, Unmerged
 from kenning.model.conversation import Turn
 from kenning.model.entities import Citation, Page, Proposal, Source
 from kenning.model.errors import InvalidError, NotFoundError
@@ -60,6 +60,8 @@ class Exhibit(NamedTuple):
     has_later: bool = False
     #: What stands in their place today, if they have changed.
     now: PresentText | None = None
+    #: Set if it is from work that hasn't reached the caller's branch.
+    unmerged: Unmerged | None = None
 
 
 class EvidenceResult(NamedTuple):
@@ -77,7 +79,8 @@ def attribution(turn: EvidenceLine) -> str:
 
 def _text(evidence: EvidenceResult) -> str:
     def lines(exhibit: Exhibit) -> Iterator[str]:
-        yield exhibit.citation.label + (f"  ({exhibit.freshness})" if exhibit.freshness else "")
+        marks = filter(None, [exhibit.freshness, exhibit.unmerged and exhibit.unmerged.mark])
+        yield "  ".join([exhibit.citation.label, *(f"({mark})" for mark in marks)])
         for line in exhibit.lines:
             speaker = f"{attribution(line)} " if line.speaker else ""
             yield f"{'>' if line.quoted else ' '} {line.number:>5}  {speaker}{line.text}"
@@ -115,11 +118,18 @@ def evidence(
         return EvidenceResult(builder.of_page(find_page(view, identifier)))
     if type == "source":
         source = find_source(view, identifier)
-        return EvidenceResult([builder.of_source(source, (line or 0, line or 0))])
+        exhibit = builder.of_source(source, (line or 0, line or 0))
+        turns = turns_of(view, source) if line and source.format == "conversation" else ()
+        marked = (workspace.branches.of_turn(turn) for turn in turns if turn.line == line)
+        return EvidenceResult([exhibit._replace(unmerged=next(marked, None))])
     claim = find_fact(view, identifier) if type == "fact" else view.get(Proposal, identifier)
     if claim is None:
         raise NotFoundError("proposal_not_found", f"there is no proposal {identifier}")
-    return EvidenceResult([builder.of_citation(citation) for citation in claim.citations])
+    unmerged, exhibits = (
+        workspace.branches.of_fact(claim),
+        map(builder.of_citation, claim.citations),
+    )
+    return EvidenceResult([exhibit._replace(unmerged=unmerged) for exhibit in exhibits])
 
 
 class ExhibitBuilder(NamedTuple):

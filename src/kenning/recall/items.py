@@ -341,16 +341,8 @@ class _Builder:
             handle=citation_handle(
                 item.scope, opened, has_moved=opened != citation, piece=excerpt.piece
             ),
-            unmerged=self._unmerged(source, excerpt),
+            unmerged=self._workspace.branches.of_excerpt(source, excerpt),
         )
-
-    def _unmerged(self, source: Source, excerpt: Excerpt) -> Unmerged | None:
-        branches = self._workspace.branches
-        if not (excerpt.turn_id and excerpt.said_at and branches.checkout):
-            return None
-        if excerpt.role == "commit":
-            return branches.of_commit(excerpt.turn_id, excerpt.said_at)
-        return branches.of_stored_turn(source, excerpt.turn_number)
 
 
 def _author(said: str | None, teammate: str | None) -> str | None:

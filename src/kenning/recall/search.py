@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from kenning.mirrors.index.index_schema import Excerpt
-from kenning.model.commits import DROPPED_MARK
+from kenning.model.commits import DROPPED_MARK, Unmerged
 from kenning.model.entities import Page, Provenance
 from kenning.model.errors import InvalidError
 from kenning.model.limits import check_not_blank, check_paging
@@ -68,6 +68,8 @@ class SearchEntry(NamedTuple):
     is_dropped: bool | None = None
     #: For a whole document, the line of the passage that best matches the query.
     line: int | None = None
+    #: Set if the snippet is from work that hasn't reached the caller's branch.
+    unmerged: Unmerged | None = None
 
 
 class SearchResult(NamedTuple):
@@ -89,6 +91,7 @@ def _text(reply: SearchResult) -> str:
         lines.append(f"{result.type} {result.identifier}  {one_line(result.title or '', 60)}")
         mark = f"[REVERTED by {one_line(result.reverted_by, 20)}] " if result.reverted_by else ""
         mark += f"[{DROPPED_MARK}] " if result.is_dropped else ""
+        mark += f"[{one_line(result.unmerged.mark, 120)}] " if result.unmerged else ""
         lines.append(f"    {mark}{one_line(result.snippet, 300)}")
         if result.explanation:
             lines.append(f"    {_explanation_text(result.explanation)}")
@@ -203,7 +206,7 @@ def _result(hit: _Hit, granularity: Granularity, *, is_explained: bool) -> Searc
         title = document.title or None
         result = SearchEntry(
             scope, "source", str(document.id), title, None, None, None, snippet, -score
-        )
+        )._replace(unmerged=finder.store.branches.of_excerpt(document, excerpt))
     if span:
         result = result._replace(
             type=span.type, identifier=span.identifier, document=span.document, span=span.position

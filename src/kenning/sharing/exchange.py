@@ -14,15 +14,17 @@ from kenning.mirrors.branch.branch_files import (
     BranchRecord,
     Content,
     SharedFact,
+    fact_name,
     new_record,
     split_name,
 )
-from kenning.model.entities import Share, Source, Tombstone, reference
+from kenning.model.entities import Document, Fact, Share, Source, Tombstone, reference
 from kenning.sharing.exchange_report import ExchangeReport, differences, skipped
 from kenning.sharing.incoming import apply_incoming
 from kenning.sharing.marking import due_shares
 from kenning.sharing.shared_contents import content_of, document_of, has_changed, why_not_shared
 from kenning.sharing.shared_erasures import follow_erasures
+from kenning.sharing.unmerged_facts import AWAITS_MERGE, facts_awaiting_merge
 from kenning.store import log
 from kenning.store.erasures import erasure_filter_of
 from kenning.text.encoding import decode
@@ -35,8 +37,15 @@ def publish_changes(workspace: Workspace, tree: Tree, author: str, report: Excha
     view, erased = workspace.live, tree.erased
     shares = due_shares(workspace)
     contents: dict[str, Content | None] = {}
+    waiting = facts_awaiting_merge(workspace, shares)
     for name, share in shares.items():
         standing = tree.records.get(name)
+        if fact := waiting.get(name):
+            if fact.status == "active" and not workspace.branches.is_abandoned(fact):
+                report.kept_back.append(skipped(name, AWAITS_MERGE))
+            continue
+        if waiting and _successor_name(document_of(view, share)) in waiting:
+            continue  # it holds for the team until its replacement leaves
         if not erased.isdisjoint(share.revisions) or not _is_due(workspace, share, standing):
             continue
         if standing and standing.revision not in share.revisions:
@@ -57,6 +66,12 @@ def publish_changes(workspace: Workspace, tree: Tree, author: str, report: Excha
         written[record.name] = new_record(record.name, record.revisions[:-1], author, alone)
     _record_published(workspace, shares, written)
     return Tree(records | written, tree.tombstones)
+
+
+def _successor_name(document: Document | None) -> str | None:
+    if isinstance(document, Fact) and document.status == "superseded" and document.replaced_by:
+        return fact_name(document.replaced_by)
+    return None
 
 
 def _is_due(workspace: Workspace, share: Share, standing: BranchRecord | None) -> bool:

@@ -54,6 +54,11 @@ def share(
         new = old or new_share(document)
         if isinstance(document, Fact):
             new = new.with_every_quote(document)
+            if workspace.branches.awaits_trunk(document):
+                workspace.warn(
+                    f"{document.id} is from a branch that hasn't reached a trunk,"
+                    " and teammates will get it without a label"
+                )
         if not erased.isdisjoint(new.revisions):
             new = new._replace(revisions=(), as_of=0)
         if new != old:

@@ -20,6 +20,7 @@ from kenning.sharing.exchange_report import (
 )
 from kenning.sharing.marking import check_project
 from kenning.sharing.remotes import remote_named, shown_address
+from kenning.sharing.unmerged_facts import AWAITS_MERGE
 from kenning.store.sqlite import locked
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_secrets
@@ -203,7 +204,8 @@ def _recording(
         raise
     notes = outcome_of(location, audience).notes
     if is_unattended:
-        skipped = ExchangeReport([], [], [], [], [], report.kept_back, report.refused)
+        faults = [held for held in report.kept_back if held.reason != AWAITS_MERGE]
+        skipped = ExchangeReport([], [], [], [], [], faults, report.refused)
         new = (_noted(note) for note in [*workspace.warnings, *report_lines(skipped)])
         notes = tuple(dict.fromkeys([*notes, *new]))[:_MOST_NOTES]
     else:

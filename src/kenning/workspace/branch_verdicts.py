@@ -34,6 +34,7 @@ _LEAD, _BLIND_LEAD = 24 * 3600, 3600
 #: Entire's branches hold snapshots of the work tree, and nobody's work.
 _BRANCHES = ("--exclude=entire/*", "--branches", "--exclude=*/entire/*", "--remotes")
 _KEEPERS = (*_BRANCHES, "--tags", "--exclude=refs/*", "--all")
+_TRUNK_REF = rf"refs/(?:heads|remotes/[^/]+)/(?:HEAD|{'|'.join(TRUNKS)})"
 _INSTRUCTING = """
     add always ask asking avoid branch change changes check code commit commits don file files first
     fix keep make never new please push remove run test tests update use write
@@ -41,9 +42,15 @@ _INSTRUCTING = """
 
 
 class BranchJudge:
-    """Judges branches against one worktree's HEAD. Its methods raise `OSError` if Git fails."""
+    """Judges branches against a worktree's HEAD, or the ref `base` in its place.
 
-    def __init__(self, checkout: Checkout, cache: GitCache, seconds: float) -> None:
+    Its methods raise `OSError` if Git fails.
+    """
+
+    def __init__(
+        self, checkout: Checkout, cache: GitCache, seconds: float, base: str = "HEAD"
+    ) -> None:
+        self._base = base
         self._git = GitReader(checkout.top, seconds)
         self._cache = cache
         self._is_shallow = os.path.exists(os.path.join(checkout.common, "shallow"))
@@ -51,11 +58,15 @@ class BranchJudge:
         self._local: dict[str, str] = {}
         self._remote: dict[str, str] = {}
         self.head = ""
+        #: The full names of the local and remote trunks, and of each remote's default branch.
+        self.trunks: list[str] = []
         for line in self._git.run("show-ref", "--head").splitlines():
             commit, _, ref = line.partition(" ")
-            if ref == "HEAD":
+            if ref == base:
                 self.head = commit
-            elif ref.startswith("refs/heads/"):
+            if re.fullmatch(_TRUNK_REF, ref):
+                self.trunks.append(ref)
+            if ref.startswith("refs/heads/"):
                 self._local[ref.removeprefix("refs/heads/")] = commit
             elif ref.startswith("refs/remotes/") and not ref.endswith("/HEAD"):
                 self._remote[ref.split("/", 3)[-1]] = commit
@@ -70,7 +81,9 @@ class BranchJudge:
 
     def has_merged(self, commit: str) -> bool:
         """Whether HEAD is this commit, or descends from it."""
-        return commit == self.head or not self._git.commits("-1", revisions=[commit, "^HEAD"])
+        return commit == self.head or not self._git.commits(
+            "-1", revisions=[commit, f"^{self._base}"]
+        )
 
     def tips(self, name: str) -> list[str]:
         """List where the branch ended in each of its lives."""
@@ -143,7 +156,11 @@ class BranchJudge:
     def _own_commits(self, tip: str) -> list[str]:
         """List the commits of a branch that HEAD lacks, oldest first."""
         options = ("--first-parent", "--reverse")
-        return [] if tip == self.head else self._git.commits(*options, revisions=[tip, "^HEAD"])
+        return (
+            []
+            if tip == self.head
+            else self._git.commits(*options, revisions=[tip, f"^{self._base}"])
+        )
 
     def _work(self, tip: str, own: list[str]) -> Work:
         if tip not in self._works:
@@ -153,7 +170,7 @@ class BranchJudge:
     def _rivals(self, tip: str, work: Work, compared: set[str]) -> Iterator[list[Patch]]:
         """Read the commits on any branch that could hold this work, and haven't been compared."""
         first, last = work.patches[0], work.patches[-1]
-        later = ("--no-merges", "--reverse", f"--max-age={first.authored_at}", "HEAD")
+        later = ("--no-merges", "--reverse", f"--max-age={first.authored_at}", self._base)
         changed = dict.fromkeys(path for patch in work.patches for path in patch.added)
         paths = [path for path in changed if not path.startswith('"')][:_MOST_PATHS]
         by_author = (
@@ -183,7 +200,7 @@ class BranchJudge:
         lasting = lasting or work.patches
         merged, kept = set[str](), set[str]()
         if copies:
-            elsewhere = self._git.commits(revisions=[*copies, "^HEAD"])
+            elsewhere = self._git.commits(revisions=[*copies, f"^{self._base}"])
             for copy in copies.keys() - elsewhere:
                 merged.update(copies[copy])
         unmerged = [patch.hash for patch in lasting if patch.hash not in merged]
@@ -215,7 +232,7 @@ class BranchJudge:
         if not (self.head and names):
             return {}
         options = ("--no-show-signature", "--ignore-missing", f"-{_MOST_OUTSIDE}", "--stdin")
-        listed = self._git.run("log", *options, "--format=%H %S", stdin=[*names, "^HEAD"])
+        listed = self._git.run("log", *options, "--format=%H %S", stdin=[*names, f"^{self._base}"])
         pairs = (line.split() for line in listed.splitlines())
         return {commit[:ID_LENGTH]: names[tip] for commit, tip in pairs if tip in names}
 

@@ -23,6 +23,7 @@ from kenning.workspace.git_cache import GitCache
 from kenning.workspace.location import Location
 
 if TYPE_CHECKING:
+    from kenning.mirrors.index.index_schema import Excerpt
     from kenning.workspace.branch_verdicts import BranchJudge
 
 #: The seconds that Git may take in all, in a hook and in anything else.
@@ -39,7 +40,10 @@ _OF_THE_PRESENT = r"(?i)\b(?:(?<!from )now|no longer|any ?more|this branch)\b"
 class Branches:
     """Work on other branches, as one worktree sees it. Without Git, everything has been merged."""
 
-    def __init__(self, location: Location, view: Callable[[], View], *, is_hook: bool) -> None:
+    def __init__(
+        self, location: Location, view: Callable[[], View], *, is_hook: bool, base: str = "HEAD"
+    ) -> None:
+        self._base = base
         self._location = location
         self._view = view
         self._is_hook = is_hook
@@ -67,6 +71,14 @@ class Branches:
         row = b"".join(self._rows[source.content_hash][number - 1 : number])
         return next(map(self.of_turn, read_turns(row)), None)
 
+    def of_excerpt(self, source: Source, excerpt: "Excerpt") -> Unmerged | None:
+        """Judge the turn or commit that an indexed passage is from."""
+        if not (excerpt.turn_id and excerpt.said_at and self.checkout):
+            return None
+        if excerpt.role == COMMIT:
+            return self.of_commit(excerpt.turn_id, excerpt.said_at)
+        return self.of_stored_turn(source, excerpt.turn_number)
+
     def of_commit(self, commit_id: str, time: str | None) -> Unmerged | None:
         return self._at(self.commits_outside().get(commit_id), time, is_turn=False)
 
@@ -92,6 +104,17 @@ class Branches:
     def is_held_back(self, fact: Fact | Proposal) -> bool:
         """Whether a fact is too unsettled to overrule another. What the trunk says is settled."""
         return fact.branch not in TRUNKS and self.of_fact(fact) is not None
+
+    def awaits_trunk(self, fact: Fact) -> bool:
+        """Whether a fact's work has reached no trunk, whichever branch is checked out."""
+        if fact.branch in (None, *TRUNKS) or not self._from_trunks:
+            return False
+        return all(seen.is_held_back(fact) for seen in self._from_trunks)
+
+    @cached_property
+    def _from_trunks(self) -> list["Branches"]:
+        trunks = self._judge.trunks if self.checkout and self._judge else []
+        return [Branches(self._location, self._view, is_hook=False, base=ref) for ref in trunks]
 
     def is_abandoned(self, fact: Fact | Proposal) -> bool:
         unmerged = self.of_fact(fact)
@@ -215,7 +238,9 @@ class Branches:
 
     @property
     def _name(self) -> str:
-        return f"branches-{self._location.checkout}"
+        if self._base == "HEAD":
+            return f"branches-{self._location.checkout}"
+        return f"branches-at-{crc32(self._base.encode()):08x}"
 
     @cached_property
     def stamp(self) -> str:
@@ -252,7 +277,7 @@ class Branches:
         assert self.checkout
         with suppress(OSError):
             seconds = _HOOK_SECONDS if self._is_hook else _SECONDS
-            return BranchJudge(self.checkout, self._cache, seconds)
+            return BranchJudge(self.checkout, self._cache, seconds, self._base)
         return None
 
 

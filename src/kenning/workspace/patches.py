@@ -5,13 +5,10 @@ import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
-from kenning.mirrors.git_process import run_git
+from kenning.mirrors.git_process import read_git
 
-#: A repository's own settings must not start programs, fetch, or change the form of the output.
-_OPTIONS = (
-    *("--no-optional-locks", "--literal-pathspecs", "-c", "protocol.allow=never"),
-    *("-c", "core.quotePath=false", "-c", "core.bigFileThreshold=256k", "-c", "log.follow=false"),
-)
+_OPTIONS = ("-c", "core.bigFileThreshold=256k")
+#: A repository's own settings must not start programs, or change the form of the output.
 _PATCHES = (
     *("log", "--no-show-signature", "--no-color", "--no-notes", "--encoding=UTF-8", "--root"),
     *("--no-ext-diff", "--no-textconv", "--no-renames", "--no-relative", "--no-prefix", "-U0"),
@@ -43,12 +40,11 @@ class GitReader:
             raise TimeoutError
         started = time.monotonic()
         try:
-            done = run_git(
+            done = read_git(
                 self._top,
                 *_OPTIONS,
                 *arguments,
                 stdin="".join(f"{line}\n" for line in stdin).encode(errors="replace"),
-                variables={"GIT_NO_LAZY_FETCH": "1"},
                 timeout=self._seconds,
             )
         finally:

@@ -102,6 +102,7 @@ def facts(request: SiteRequest) -> Screen:
         facts=listed[:PAGE_SIZE],
         status=status,
         stale=stale,
+        unmerged=request.workspace.branches.of_facts(listed[:PAGE_SIZE]) or {},
         counts={name: sum(fact.status == name for fact in every) for name in _STATUSES},
         offset=offset,
         has_more=len(listed) > PAGE_SIZE,
@@ -129,6 +130,7 @@ def fact(request: SiteRequest) -> Screen:
         fact=shown,
         digest=fact_digest(workspace, shown),
         freshness=freshness,
+        unmerged=workspace.branches.of_fact(shown),
         exhibits=exhibits,
         past=past,
     )

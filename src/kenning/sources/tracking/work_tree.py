@@ -20,7 +20,7 @@ _GIT_SECONDS = 3
 _LEAST_SIMILARITY = 0.5
 #: A repository's own settings must not start programs, or change the form of the output.
 _RENAMES = ("--name-status", "-z", "-M", "--relative", "--no-ext-diff", "--no-textconv")
-LOG = ("-c", "log.follow=false", "-c", "log.showRoot=true", "log", "--no-show-signature")
+LOG = ("log", "--no-show-signature")
 
 #: A file's old path and its new one.
 Rename = tuple[str, str]
@@ -119,21 +119,13 @@ class WorkTree:
             self.cache.put(question, inputs, answer)
 
     def git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        """Return what Git prints, even if it fails. Nothing is fetched into a partial clone."""
-        from kenning.mirrors.git_process import run_git
+        """Return what Git prints, even if it fails."""
+        from kenning.mirrors.git_process import read_git
 
         if not self.has_git or self.is_incomplete:
             return b""
-        options = ("--no-optional-locks", "--literal-pathspecs", "-c", "protocol.allow=never")
         try:
-            return run_git(
-                self._root,
-                *options,
-                *arguments,
-                stdin=stdin,
-                variables={"GIT_NO_LAZY_FETCH": "1"},
-                timeout=_GIT_SECONDS,
-            ).stdout
+            return read_git(self._root, *arguments, stdin=stdin, timeout=_GIT_SECONDS).stdout
         except (OSError, ValueError) as error:
             self.is_incomplete = isinstance(error, TimeoutError)
             return b""
