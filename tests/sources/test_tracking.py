@@ -47,6 +47,17 @@ def state(project):
     return item["freshness"], item["place"]
 
 
+def test_a_fact_is_given_for_the_file_that_its_definition_moved_to(repo):
+    cite(repo)
+    repo.write("src/util.py", RETRY)
+    assert repo("recall", "--file", "src/util.py")["items"] == []  # so far it is a copy
+    repo.write("src/net.py", REST)
+    (item,) = repo("recall", "--file", "src/util.py")["items"]
+    assert (item["text"], item["place"]) == (CLAIM, "src/util.py:1-4")
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": str(repo.root / "src/util.py")}}
+    assert CLAIM in hooks.told(repo, "PreToolUse", **edit)
+
+
 def test_renames_are_followed_whether_committed_staged_or_neither(repo):
     cite(repo)
     repo.git("mv", "src/net.py", "src/_net.py")

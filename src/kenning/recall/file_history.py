@@ -3,14 +3,17 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from kenning.mirrors.index.index_schema import Shape
 from kenning.mirrors.index.searcher import Clause, Within
-from kenning.recall.items import Item, items
+from kenning.model.entities import Fact
+from kenning.recall.items import Item, item_of_fact, items
 from kenning.recall.query import parse_query
+from kenning.sources.freshness import FreshnessChecker
 from kenning.sources.projects import Projects
 from kenning.sources.tracking.work_tree import WorkTree
+from kenning.store import facts
 from kenning.text.paths import endings, with_folders
 from kenning.workspace.searching import Opened
 from kenning.workspace.workspace import Workspace
@@ -33,7 +36,34 @@ def items_about_file(
     scale = _BESIDE_A_QUERY * question.full_score if query.strip() else 1
     naming = dict.fromkeys(_naming(opened, path))
     clauses = [clause._replace(weight=clause.weight * scale) for clause in naming]
-    return items(store, searcher, question._replace(within=Within(shapes, files=clauses)))
+    found = items(store, searcher, question._replace(within=Within(shapes, files=clauses)))
+    if query.strip():
+        return found
+    moved = {fact.id: item_of_fact(store, fact) for fact in _facts_moved_into(store, path)}
+    others = (item for item in found if item.id not in moved)
+    return chain((item._replace(score=1.0) for item in moved.values()), others)
+
+
+def _facts_moved_into(store: Workspace, path: str) -> Iterator[Fact]:
+    """Find the facts whose cited lines have come to this file from another."""
+    location, view = store.location, store.view
+    name = location.tracked(store.path(path))
+    extension = os.path.splitext(name)[1]
+    if not extension or os.path.isabs(name) or location.remote_caller or view.role:
+        return
+    quotes = [quote for quote in facts.quotes_of_files(view, extension) if quote[1] != name]
+    words = _words(WorkTree(location).peek(name).decode(errors="replace")) if quotes else ""
+    for id, _, quote in quotes:
+        # Following every citation would be slow, so the file must have its longest opening line.
+        opening = _words(max(quote.split("\n")[:3], key=len))
+        if opening.strip() and opening in words and view.recallable_version("fact", id):
+            fact, checker = view.get(Fact, id), FreshnessChecker(view, location)
+            if fact and any(checker.check(cited).citation.path == name for cited in fact.citations):
+                yield fact
+
+
+def _words(text: str) -> str:
+    return " ".join(["", *re.findall(r"\w+", text), ""])
 
 
 def facts_about_folders(opened: Opened, path: str) -> Iterator[Item]:

@@ -1,7 +1,7 @@
 """Queries on facts."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from kenning.model.codec import typed
 from kenning.model.commits import TRUNKS
@@ -56,6 +56,17 @@ def with_rejected_alternatives(view: View) -> list[Fact]:
     """List the current facts that name a rejected alternative, newest first."""
     sql = "FROM current_facts e WHERE e.rationale LIKE ? ORDER BY e.version DESC"
     return view.select(Fact, sql, '%"rejected":%')
+
+
+def quotes_of_files(view: View, extension: str) -> Iterator[tuple[str, str, str]]:
+    """Yield the id, path and quote wherever a current fact cites a file with this extension."""
+    sql = (
+        "SELECT e.id, e.citations FROM current_facts e WHERE e.citations LIKE ? ORDER BY e.version"
+    )
+    for id, citations in view.rows(sql, f'%{extension}"%'):
+        for cited in json.loads(citations):
+            if cited["path"].endswith(extension) and not cited.get("turn_id"):
+                yield id, cited["path"], cited.get("quote") or ""
 
 
 def as_it_stands(fact: Fact) -> Fact:
