@@ -280,3 +280,61 @@ def test_extract_renumbers_repeated_headings_by_the_sites_rule(notes):
     [key] = notes("extract", "page", "--section", "One")["creates"]
     assert notes.read("docs/index") == f"[a]({key}.md#use), [b](page.md#use)"
     assert f"[One]({key}.md)" in notes.read("docs/page")
+
+
+@pytest.mark.parametrize("name", ["想法", "Идея", "Straße", "é (1)"])
+def test_other_files_follow_a_name_in_any_script_and_escape(notes, name):
+    notes.git("init")
+    path = name.replace(" (1)", "%20%281%29")
+    files = {"README.md": f"[a](docs/{path}.md)", f"docs/{name}.md": ""}
+    adopt(notes, files | {"docs/B.canvas": json.dumps(CARD | {"file": f"{name}.md"})}, "docs")
+    notes("rename", name, "plan")
+    assert text(notes, "README.md") == "[a](docs/plan.md)"
+    assert json.loads(text(notes, "docs/B.canvas"))["file"] == "plan.md"
+
+
+def test_markdown_in_a_hidden_folder_is_linked_to_and_follows_a_rename(notes):
+    notes.git("init")
+    files = {"guide.md": "[c](.github/HELP.md)", ".github/HELP.md": "[g](../guide.md)"}
+    adopt(notes, files)
+    assert notes("lint")["errors"] == 0
+    notes("rename", "guide", "docs/manual")
+    assert text(notes, ".github/HELP.md") == "[g](../docs/manual.md)"
+    assert notes.read("docs/manual") == "[c](../.github/HELP.md)"
+
+
+def test_a_vault_that_git_ignores_keeps_its_canvases_and_plugins_blocks(notes):
+    notes.git("init")
+    files = {
+        "Idea.md": "",
+        "B.canvas": json.dumps(CARD),
+        "Box.md": "```ad-note\n[[Idea]]\n```\n",
+        "Query.md": '```dataview\nLIST FROM "Idea"\n```\n',
+    }
+    vault = {f"v/{name}": content for name, content in (VAULT | files).items()}
+    adopt(notes, vault | {".gitignore": "v/\n"}, "v")
+    assert mentions(notes("rename", "Idea", "Plan")) == ["Query.md"]
+    for name in ("B.canvas", "Box.md"):
+        assert text(notes, f"v/{name}") == files[name].replace("Idea", "Plan")
+
+
+def test_a_module_with_a_pages_name_is_no_mention(notes):
+    notes.git("init")
+    files = {
+        "docs/api/é agent.md": "",
+        "docs/api/Agent.md": "",
+        "lib/pool.js": "require('./agent'); get('/agent')",
+        "site.json": '["/api/Agent", "api/%C3%A9%20agent.md"]',
+    }
+    adopt(notes, files, "docs")
+    assert mentions(notes("rename", "api/Agent", "api/Client")) == ["../site.json"]
+    assert mentions(notes("rename", "api/é agent", "api/other")) == ["../site.json"]
+
+
+def test_quoted_navigation_may_have_commas_and_apostrophes(notes):
+    nav = "nav:\n  - A: \"it's.md\"\n  - 'a, b.md'\n"
+    adopt(notes, {"mkdocs.yml": nav, "docs/it's.md": "", "docs/a, b.md": ""}, "docs")
+    assert issues(notes) == []
+    notes("rename", "it's", "one")
+    notes("rename", "a, b", "two")
+    assert text(notes, "mkdocs.yml") == "nav:\n  - A: \"one.md\"\n  - 'two.md'\n"

@@ -22,8 +22,9 @@ _JSON_FILE = re.compile(rf'"(?:file|path|template)"\s*:\s*{_JSON_STRING}')
 _SUBPATH = re.compile(rf'"subpath"\s*:\s*{_JSON_STRING}')
 #: A value, and not a key: the keys of a map of redirects are meant to lead nowhere.
 _YAML_FILE = re.compile(
-    r"""(?m)(?:^[ \t]*-|[:\[,])[ \t]*+["']?([^\s"':#\[\],-][^\n"':#\[\],]*\.md)(?:#[\w-]*)?"""
-    r"""["']?[ \t]*(?=[,\]}]|#|\r?$)"""
+    r"""(?m)(?:^[ \t]*-|[:\[,])[ \t]*+["']?"""
+    r"""((?<=")[^\n":#\\]+\.md|(?<=')[^\n':#]+\.md|[^\s"':#\[\],-][^\n":#\[\],]*\.md)"""
+    r"""(?:#[\w-]*)?["']?[ \t]*(?=[,\]}]|#|\r?$)"""
 )
 _YAML_ID = re.compile(r"""(?m)^[ \t]+id:[ \t]*["']?([^\s"']+)""")
 _SCRIPT_TOKEN = re.compile(

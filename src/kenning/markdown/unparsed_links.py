@@ -56,7 +56,8 @@ _MATHS = re.compile(
     r"|\\\([^\n]{1,500}?\\\)|(?m:^[ \t]*\\\[\s*\n(?:.+\n)*?[ \t]*\\\])"
 )
 _CITATION = re.compile(r"\((?P<path>\w+://[^\s()]+|[^\s()]+\.mdx?(?:#[^\s()]*)?)\)")
-_QUERY_LANGUAGES = ("base", "dataview", "tasks", "query")
+#: The fenced blocks whose links Obsidian or a plugin shows: queries, and admonitions.
+_LINKING_LANGUAGE = re.compile(r"base|dataview|tasks|query|ad-\w+")
 #: Without any of these, the parser's links are all that the body has.
 _CLUES = ("<", "]:", "$", "\\(", "\\[", "```", "~~~", "    ", "\t", "import ", "require(", "{%")
 
@@ -131,7 +132,7 @@ def _without_code(text: str, start: int) -> tuple[str, list[tuple[int, int]]]:
         is_code = bool(fence or marks)
         if fence and marks and marks[1].startswith(fence) and not marks[2]:
             fence = ""
-        elif fence and language in _QUERY_LANGUAGES:
+        elif fence and _LINKING_LANGUAGE.fullmatch(language):
             queries.append((start, start + len(line)))
         elif not fence and content.strip():
             indent = len(line[: -len(content)].expandtabs(4))

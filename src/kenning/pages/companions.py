@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from kenning.markdown.anchors import Anchor
 from kenning.markdown.companion_links import reader_of
@@ -14,7 +15,7 @@ from kenning.mirrors.companion_files import with_edit
 from kenning.mirrors.files import read_file
 from kenning.mirrors.git_process import run_git
 from kenning.mirrors.scanning import GENERATED_KEYS
-from kenning.mirrors.walk import walk_names
+from kenning.mirrors.walk import is_ignored, walk_names
 from kenning.model.entities import OWN_WIKI, FileEdit
 from kenning.model.errors import InvalidError
 from kenning.model.log import LIVE
@@ -39,18 +40,18 @@ class Companion(NamedTuple):
 def companions_naming(view: View, words: Collection[str]) -> Iterator[Companion]:
     """Yield the tool's configuration, and any other text file with one of these folded words."""
     conventions = view.conventions
-    names = _grep(conventions.top, conventions.folder, words)
-    if names is None:
-        names = walk_names(os.path.normpath(conventions.top))
-    return _read(view, (f"{conventions.top}/{name}" for name in names), words)
+    top, folder = conventions.top, conventions.folder
+    names = _grep(top, words)
+    paths = _walked(top) if names is None else [f"{top}/{name}" for name in names]
+    if folder != top and is_ignored(folder):  # private notes in a repository of code
+        paths += _walked(folder)
+    return _read(view, paths, words)
 
 
 def navigation_of(view: View) -> Iterator[Companion]:
     """Yield the companions through which readers come to pages."""
     conventions = view.conventions
-    paths = [
-        f"{conventions.folder}/{name}" for name in walk_names(os.path.normpath(conventions.folder))
-    ]
+    paths = _walked(conventions.folder)
     folders = [conventions.folder, *(path for path in paths if "." not in path[-6:])]
     paths += [f"{folder}/{name}" for folder in folders for name in (".pages", ".nav.yml")]
     with suppress(OSError):
@@ -58,15 +59,20 @@ def navigation_of(view: View) -> Iterator[Companion]:
     return _read(view, paths, None)
 
 
-def _grep(top: str, folder: str, words: Collection[str]) -> Iterable[str] | None:
+def _walked(folder: str) -> list[str]:
+    return [f"{folder}/{name}" for name in walk_names(os.path.normpath(folder))]
+
+
+def _grep(top: str, words: Collection[str]) -> Iterable[str] | None:
     """Have Git list the files that hold any of the words. None if it can't."""
     if not 0 < len(words) <= _MOST_PATTERNS or not os.path.exists(f"{top}/.git"):
         return None
-    # Git compares bytes, so it is given the longest part that no encoding or escape changes.
-    patterns = [f"-e{max(re.findall('[a-z0-9]+', word), key=len, default='')}" for word in words]
-    own = posixpath.normpath(f"{posixpath.relpath(folder, top)}/*.md")
+    # Git compares bytes, so it is given the longest part that no encoding, escape or folding
+    # changes (ß folds to ss). An empty one, as of a Chinese name, is in every file.
+    parts = (max(re.split("[^a-z0-9]|ss", word), key=len) for word in words)
+    patterns = [argument for part in parts for argument in ("-e", part)]
     with suppress(OSError):
-        found = run_git(top, "grep", "-lzFiI", "--untracked", *patterns, "--", f":!{own}")
+        found = run_git(top, "grep", "-lzFiI", "--untracked", *patterns)
         if found.returncode in (0, 1):
             return map(os.fsdecode, found.stdout.split(b"\0")[:-1])
     return None
@@ -99,7 +105,7 @@ def _read(view: View, paths: Iterable[str], words: Collection[str] | None) -> It
         except (OSError, InvalidError):
             continue
         is_own = path in conventions.config_files or path.endswith(".canvas")
-        folded = fold_key(text)
+        folded = fold_key(unquote(text))
         if words is None or is_own or any(word in folded for word in words):
             if not is_within(path, conventions.folder):
                 name = posixpath.relpath(path, conventions.folder)

@@ -16,7 +16,7 @@ SITE = "@site/"
 _FROM_THE_TOP: tuple[Lookup, ...] = ("root", "folder", "project")
 _BY_STYLE: dict[str, tuple[Lookup, ...]] = {
     "path": ("relative", "root", "project"),
-    "entry": ("root", "project"),
+    "entry": ("root", "project", "folder"),  # the last, for a vault cloned without `.obsidian`
     "id": ("id",),
 }
 _LOCALE = r"[a-z]{2}(?:-[a-z0-9]{2,4})?(?=/|\Z)"
@@ -162,8 +162,12 @@ class Resolver:
         lookups: Sequence[Lookup] = _FROM_THE_TOP if is_absolute else ["relative"]
         paths = [self.path_in(link, origin, lookup) + link.ending for lookup in lookups]
         folder, key_of_file = self.conventions.folder, self.conventions.key_of_file
-        others = [path for path in paths if not (is_within(path, folder) and key_of_file(path))]
-        return any(map(os.path.lexists, others))
+
+        def may_be_a_page(path: str) -> bool:
+            is_hidden = "/." in path.removeprefix(folder)
+            return is_within(path, folder) and not is_hidden and bool(key_of_file(path))
+
+        return any(os.path.lexists(path) for path in paths if not may_be_a_page(path))
 
     # Addresses
 

@@ -25,6 +25,8 @@ Edits = Callable[[str, list[Anchor], str], Collection[Splice]]
 
 _DELIMITER = re.compile(r"""[\s"'`()<>\[\]{}=,|]""")
 _LONGEST_HEAD = 300
+#: In an Obsidian URI, and in Dataview's queries.
+_BEFORE_A_NOTE = ("&file=", 'FROM "', 'dv.page("', "dv.page('")
 
 
 def words_for(resolver: Resolver, keys: Iterable[str]) -> set[str]:
@@ -35,8 +37,18 @@ def words_for(resolver: Resolver, keys: Iterable[str]) -> set[str]:
         names = [name_of(key), *(name_of(part.rstrip("/")) for part in route or ())]
         if name_of(key) in resolver.conventions.tool.indexes:
             names.append(name_of(posixpath.dirname(path)))
-        words.update(*((name, name.replace(" ", "%20"), quote(name).lower()) for name in names))
+        words.update(names)
     return words - {""}
+
+
+def _in_any_url_form(word: str) -> str:
+    """A pattern for a word in which any character may be percent-encoded, if URLs ever do so."""
+    return "".join(
+        re.escape(char)
+        if quote(char) == char
+        else f"(?:{re.escape(char)}|{quote(char)}|{quote(char.upper())})"
+        for char in word
+    )
 
 
 def following_elsewhere(
@@ -88,7 +100,7 @@ class _Mentions:
         for key in gone:
             for word in words_for(before, [key]):
                 self._keys.setdefault(word, []).append(key)
-        words = "|".join(map(re.escape, sorted(self._keys, key=len, reverse=True)))
+        words = "|".join(map(_in_any_url_form, sorted(self._keys, key=len, reverse=True)))
         self._word = re.compile(
             rf"(?<![\w.-])({words})(\.mdx?|/(?![\w.-]))?(?![\w/-]|\.\w)", re.IGNORECASE
         )
@@ -127,17 +139,19 @@ class _Mentions:
         is_quoted = origin.endswith(".base") and text[opening - 1] == '"'
         is_wiki = text.endswith("[[", 0, opening)
         is_file = ending.startswith(".") or is_quoted or is_wiki
-        is_file |= text.endswith("&file=", 0, opening)  # in an Obsidian URI
+        is_file |= text.endswith(_BEFORE_A_NOTE, 0, opening)
         if not is_file and "/" not in head:
             return False
         beside = self._before.path_of(posixpath.join(posixpath.dirname(origin), written))
-        for key in self._keys.get(fold_key(match[1]), ()):
+        for key in self._keys.get(fold_key(unquote(match[1])), ()):
             if beside == self._before.path_of(stem_of(key)):
                 return True
             if os.path.isfile(beside + ending):
                 return False
             if not head and ending and self._before.has_namesake(key) and not is_wiki:
                 continue  # a bare `index.md` far away could be any
+            if not (is_file or ending) and head.startswith(".") and not head.strip("./"):
+                continue  # `./agent` in another folder is a module there
             new = self._gone[key]
             if self._spells(self._before, key, written, is_file=is_file):
                 return not (new and self._spells(self._after, new, written, is_file=is_file))
@@ -151,7 +165,8 @@ class _Mentions:
         if is_file and host:  # as a forge shows the file
             return "/blob/" in rest and rest.endswith("/" + path.removeprefix(self._repository))
         if is_file or not (route or host):
-            return path.endswith(rest)
+            is_whole = "/" in rest[1:] or "/" not in key
+            return path.endswith(rest) and (is_file or is_whole)
         if route is None or (host and host[0] not in conventions.config):
             return False
         address = fold_key(route[0].rstrip("/"))
