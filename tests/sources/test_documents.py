@@ -185,6 +185,31 @@ def test_bad_documents_are_skipped_with_their_reasons(project):
     reasons = {skip["path"].removeprefix("docs/"): skip["reason"] for skip in added["skipped"]}
     assert (added["created"], reasons.keys()) == (1, documents.keys())
     assert [name for name, (_, why) in documents.items() if why not in reasons[name]] == []
+    project.write("docs/key.docx", word(paragraph("AKIA" + "IOSFODNN7EXAMPLQ")))
+    strict = project("source", "add-dir", "docs")
+    assert (strict["duplicates"], strict["skipped"]) == (1, len(documents) + 1)
+    assert {f"skipped: {reason}" for reason in reasons.values()} < set(strict["warnings"])
+    assert b"IOSFODNN7" not in project.stored_bytes()
+
+
+def test_text_before_the_first_heading_is_not_given_to_its_section(project):
+    project.write("a.docx", word(paragraph(VPN), heading("Ports"), paragraph(PORT)))
+    fact = project("remember", VPN, "--cite", "a.docx:1-2")["fact"]
+    assert cited(project, fact) == ("current", "the start to section Ports")
+
+
+def test_the_scanned_pages_of_a_pdf_are_named(project):
+    project.write("a.pdf", pdf(None, VPN, "", None))
+    added = project("add", "a.pdf")
+    [note] = [skip["reason"] for skip in added["skipped"]]
+    assert (added["created"], note.endswith("aren't read: 1, 4")) == (1, True)
+    assert project("source", "add", "a.pdf")["warnings"] == [note]
+    assert "page 4 (an image, not read)" in project("source", "show", 1)["source"]["content"]
+    assert (
+        "no text in page 4" in project.error("remember", VPN, "--cite", "a.pdf#page=4")["message"]
+    )
+    fact = project("remember", VPN, "--cite", "a.pdf#page=2")["fact"]
+    assert cited(project, fact) == ("current", "page 2")
 
 
 def test_a_missing_extra_is_named_once_and_makes_nothing_stale(project, monkeypatch):

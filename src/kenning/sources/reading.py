@@ -15,7 +15,7 @@ from kenning.sources.transcripts.file import File
 from kenning.sources.transcripts.importers import kind_of_container, recognised
 from kenning.sources.transcripts.rows import ODD_SHAPES
 from kenning.sources.transcripts.runs import Reader
-from kenning.text.parts import is_document
+from kenning.text.parts import is_document, scanned_pages_note
 
 
 def snapshots(store: SourceStore, file: File, reader: Reader) -> Iterator[Snapshot]:
@@ -24,7 +24,10 @@ def snapshots(store: SourceStore, file: File, reader: Reader) -> Iterator[Snapsh
     if found is None:
         if not is_document(file.name) and (kind := kind_of_container(file)):
             raise unknown_format(f"{file.name} is {kind} in an unknown format")
-        yield file_snapshot(file.name, read_as_text(file.path, file.name), file.path)
+        content = read_as_text(file.path, file.name)
+        yield file_snapshot(file.name, content, file.path)
+        if note := scanned_pages_note(file.name, content):
+            file.report(0, note)
         return
     # A repository's commits may all be stored under another name, as from another worktree.
     is_empty = found != [] and not store.has_file(file.name) and not os.path.isdir(file.path)

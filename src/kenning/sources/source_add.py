@@ -4,7 +4,7 @@ import json
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kenning.mirrors.files import read_file
 from kenning.model.errors import InvalidError, KenningError, RefusedError, StoreError, io_error
@@ -17,7 +17,12 @@ from kenning.sources.intake import in_batches
 from kenning.sources.local_store import source_store
 from kenning.sources.source_lookup import ShownSource, shown
 from kenning.text.encoding import decode, storable
-from kenning.text.parts import DOCUMENT_EXTENSIONS, LOCK_FILE_PREFIX
+from kenning.text.parts import (
+    DOCUMENT_EXTENSIONS,
+    LOCK_FILE_PREFIX,
+    is_document,
+    scanned_pages_note,
+)
 from kenning.workspace.graph_engine import GraphState, graph_state
 from kenning.workspace.indexer import indexing_aside
 from kenning.workspace.workspace import Workspace
@@ -106,8 +111,9 @@ def source_add_dir(
 ) -> SourceAddDirResult:
     """Take snapshots of the documents in a folder.
 
-    A secret in any of them stops it all. Other bad files are left out, and reported as
-    `partial_import` once the rest is stored.
+    A notebook, PDF or office file that can't be taken is skipped with a warning. A secret in any
+    other file stops it all. Other bad files are left out, and reported as `partial_import` once
+    the rest is stored.
 
     Args:
         directory: The folder. Hidden names and symbolic links in it are passed over.
@@ -119,7 +125,7 @@ def source_add_dir(
     names = sorted(_documents(folder, ""))
     consent.tracked(workspace, folder)
     problems: dict[str, str] = {}
-    need_extra: dict[str, None] = {}
+    passed_over: dict[str, KenningError[Any]] = {}
 
     def snapshots(step: str) -> Iterator[Snapshot]:
         for done, name in enumerate(names):
@@ -129,12 +135,14 @@ def source_add_dir(
                 if storable(name) != name:
                     raise InvalidError("invalid_utf8", f"the name of {origin} is not UTF-8")
                 yield consent.snapshot(workspace, os.path.join(folder, name), origin, name)
-            except (InvalidError, OSError) as error:
-                problems[origin] = str(io_error(error) if isinstance(error, OSError) else error)
-            except RefusedError as error:
-                if error.code != "extra_missing":
+            except (InvalidError, RefusedError, OSError) as cause:
+                error = io_error(cause) if isinstance(cause, OSError) else cause
+                if is_document(name):
+                    passed_over[origin] = error
+                elif isinstance(cause, RefusedError):
                     raise
-                need_extra[origin] = None
+                else:
+                    problems[origin] = str(error)
 
     for _ in snapshots("checking"):
         pass  # a secret raises here, before anything is stored
@@ -142,9 +150,12 @@ def source_add_dir(
     with indexing_aside(workspace):
         for batch in in_batches(snapshots("adding")):
             new += [taken.is_new for taken in _commit(workspace, str(directory), batch, consent)]
-    if need_extra:
-        workspace.warn(missing_extra_note(list(need_extra)))
-    skipped = [*problems, *need_extra]
+    for error in passed_over.values():
+        if error.code != "extra_missing":
+            workspace.warn(f"skipped: {error.message}")
+    if need_extra := [name for name, error in passed_over.items() if error.code == "extra_missing"]:
+        workspace.warn(missing_extra_note(need_extra))
+    skipped = [*problems, *passed_over]
     result = SourceAddDirResult(len(names), sum(new), len(new) - sum(new), len(skipped), skipped)
     if problems:
         raise StoreError(
@@ -211,6 +222,9 @@ def _commit(
 ) -> list[Taken]:
     store = source_store(workspace)
     taken = store.put("source_add", target, snapshots, allows_secrets=consent.to_sensitive)
+    for snapshot in snapshots:
+        if note := scanned_pages_note(snapshot.path, snapshot.content):
+            workspace.warn(f"{snapshot.origin} {note}")
     return list(filter(None, taken))
 
 

@@ -20,7 +20,14 @@ DOCUMENT_EXTENSIONS = (
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
 )
 
-_MARKER = r"(?m)^--- ((?:page|slide|cell) \d+|cell \d+ output|(?:sheet|section) .+) ---$"
+#: Follows the number in the marker of a page that has images and no text.
+SCANNED = " (an image, not read)"
+
+_MOST_PAGES_NAMED = 10
+_MARKER = (
+    r"(?m)^--- ((?:page|slide|cell) \d+|cell \d+ output|(?:sheet|section) .+)"
+    rf"(?:{re.escape(SCANNED)})? ---$"
+)
 
 
 class Part(NamedTuple):
@@ -45,6 +52,19 @@ def is_document(path: str) -> bool:
 
 def marker(name: str) -> str:
     return f"--- {' '.join(name.split())} ---"
+
+
+def scanned_pages_note(path: str, content: bytes) -> str | None:
+    """Say which pages of a converted PDF are missing from its text, worded to follow its name."""
+    if not path.lower().endswith(".pdf"):
+        return None
+    pattern = rf"(?m)^--- page (\d+){re.escape(SCANNED)} ---$"
+    if not (pages := re.findall(pattern, content.decode(errors="replace"))):
+        return None
+    named = ", ".join(pages[:_MOST_PAGES_NAMED])
+    if others := len(pages[_MOST_PAGES_NAMED:]):
+        named += f" and {others:,} more"
+    return f"has pages that are scanned or only images, and aren't read: {named}"
 
 
 def without_markers(text: str) -> str:
@@ -74,6 +94,8 @@ def describe_lines(parts: list[Part], lines: tuple[int, int]) -> str | None:
         return None
     start, end = within[0], within[-1]
     kind, _, number = start.name.partition(" ")
+    if kind == "section" and first < start.first:
+        return f"the start to {end.name}"  # what comes before the first heading is in no part
     if start == end and kind == "sheet":
         top, bottom = max(first - start.first, 0) + 1, min(last, start.last) - start.first + 1
         return f"{start.name}, " + (f"row {top}" if top == bottom else f"rows {top}-{bottom}")

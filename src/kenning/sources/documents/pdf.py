@@ -7,6 +7,7 @@ import pypdfium2
 from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY, FPDF_PAGEOBJ_IMAGE
 
 from kenning.sources.documents.conversion import PartStart, UnreadableError
+from kenning.text.parts import SCANNED
 
 #: PDFium must not be entered by two threads at once, even for different documents.
 _PDFIUM = Lock()
@@ -19,11 +20,11 @@ def read(content: bytes) -> Iterator[PartStart | str]:
     with _PDFIUM, _opened(content) as document:
         for number, page in enumerate(document, start=1):
             text = page.get_textpage().get_text_range().translate(_SOFT_HYPHENS)
-            has_text = has_text or bool(text.strip())
-            if not (has_text or has_images):
-                has_images = any(True for _ in page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+            is_blank = not text.strip()
+            is_scanned = is_blank and any(True for _ in page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+            has_text, has_images = has_text or not is_blank, has_images or is_scanned
             page.close()
-            yield PartStart(f"page {number}")
+            yield PartStart(f"page {number}{SCANNED if is_scanned else ''}")
             yield text
     if has_images and not has_text:
         raise UnreadableError("is scanned: its pages are images, with no text")
