@@ -21,6 +21,7 @@ from kenning.interfaces.http_basics import listen
 from kenning.interfaces.web import document_views
 from kenning.interfaces.web.diff_rows import compare
 from kenning.interfaces.web.markdown_html import as_html
+from kenning.interfaces.web.running_instance import RunningInstance
 from kenning.interfaces.web.site import VIEWS
 from kenning.model.entities import Plan
 from kenning.model.errors import AccessError, ModelError, StoreError
@@ -336,6 +337,31 @@ def test_the_studio_starts_a_site_only_if_there_is_a_browser(project, monkeypatc
     url = json.loads(project.process("observe", "studio").out)["url"]
     link = subprocess.check_output(["cat", project.root / "opened"], text=True, timeout=60)
     assert link.startswith(f"{url}?token=")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
+def test_a_persons_studio_is_not_the_site_that_an_agent_started(project, monkeypatch):
+    # The site is a process of its own, and must not find an agent among the suite's ancestors.
+    patch = "from kenning.workspace import presence\npresence.agent_sign = lambda: None\n"
+    monkeypatch.setenv("PYTHONPATH", str(project.write("patch/sitecustomize.py", patch).parent))
+    browser = project.write("browser", '#!/bin/sh\necho "$PPID $1" > opened\n')
+    browser.chmod(0o755)
+    os.mkfifo(project.root / "opened")
+    monkeypatch.setenv("BROWSER", str(browser))
+    project.memory.window_start("Name a heron.", formation="maker-checker")
+    ours, terminal = os.openpty()
+    with Workspace(Caller(str(project.root))) as workspace:
+        agents = RunningInstance(workspace.location, "agent")
+    with agents.registered("http://127.0.0.1:1"), open(ours), open(terminal):
+        command = [sys.executable, "-m", "kenning", "observe", "studio"]
+        subprocess.run(command, stdin=terminal, stdout=terminal, cwd=project.root, check=True)
+        opened = subprocess.check_output(["cat", project.root / "opened"], text=True, timeout=60)
+        pid, link = opened.split()
+        try:
+            with client(follow_redirects=True) as browsing:
+                assert "Name a heron." in browsing.get(f"{browsing.get(link).url}/role").text
+        finally:
+            os.kill(int(pid), signal.SIGKILL)
 
 
 def test_an_idle_site_stops(project):

@@ -189,6 +189,35 @@ def test_looking_writes_no_event_whoever_started_the_site(finished, project, act
     assert project.operations() == before
 
 
+def test_a_site_that_an_agent_started_shows_structure_and_no_roles_words(project):
+    review = Review(project).staff(maker={"goal": "Canary goal."})
+    review.host.observe_gate_mode("enforce")
+    review.host.observe_gate_policy("judge", tools=["Read", "Bash"])
+    review.seal()
+    gate_call(project, "j", "mcp__kenning__context_window_render", handle=review.handles["judge"])
+    gate_call(project, "j", "Bash", command="canary --command")
+    review.maker.window_region_write("maker.pad", "Canary doubts.")
+    review.maker.window_region_read("maker.pad")
+    review.code(review.maker.window_region_read, "canary-region")
+    review.judged("Canary work.")
+    review.judge.window_verdict_submit("maker", "fail", reason="Canary reason.")
+    review.code(review.judge.window_region_read, "maker.pad")
+    while_open = last_event(review)
+    review.host.window_close()
+
+    agents, persons = Studio(project, "agent"), Studio(project)
+    for view in (*VIEWS, "/windows/role?role=maker"):
+        assert "canary" in persons.html(view).lower()
+        for point in (while_open, 0):
+            html = agents.html(f"{view}{'&' if '?' in view else '?'}at={point}")
+            assert "canary" not in html.lower() and "is left out" in html
+    for view in ("/", "/log", "/activity", "/conversations", "/inbox"):
+        assert "canary" not in agents.html(view).lower()
+    assert "No event fits" in agents.text("/windows/ledger?text=canary")
+    assert "No call fits" in agents.text("/windows/gate?text=canary")
+    assert agents.cell("judge", "maker.pad") == "none 1 refused"
+
+
 class Damaging:
     """Runs statements on the store's database, and takes them back."""
 

@@ -13,9 +13,11 @@ from kenning.workspace.location import Location
 _NICENESS = 10
 
 
-def start_detached(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
+def start_detached(
+    module: str, *arguments: str, keeps_terminal: bool = False
+) -> "subprocess.Popen[bytes]":
     """Run one of kenning's own modules in a background process."""
-    return _start(module, arguments, is_low=False)
+    return _start(module, arguments, is_low=False, keeps_terminal=keeps_terminal)
 
 
 def start_at_low_priority(module: str, *arguments: str) -> "subprocess.Popen[bytes]":
@@ -28,16 +30,20 @@ def start_at_low_priority(module: str, *arguments: str) -> "subprocess.Popen[byt
     return process
 
 
-def _start(module: str, arguments: Sequence[str], *, is_low: bool) -> "subprocess.Popen[bytes]":
+def _start(
+    module: str, arguments: Sequence[str], *, is_low: bool, keeps_terminal: bool = False
+) -> "subprocess.Popen[bytes]":
     flags = 0
     if sys.platform == "win32":  # which has no sessions: Ctrl-C must miss it, and no window open
-        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP
+        if not keeps_terminal:
+            flags |= subprocess.CREATE_NO_WINDOW
         if is_low:
             flags |= subprocess.BELOW_NORMAL_PRIORITY_CLASS
     process = subprocess.Popen(
         [sys.executable, "-P", "-X", "utf8", "-m", module, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
+        stdin=None if keeps_terminal else subprocess.DEVNULL,
+        stdout=None if keeps_terminal else subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         # Linux may share out the processor by session first, so niceness counts only within one.
         start_new_session=not is_low,

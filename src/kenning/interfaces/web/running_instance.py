@@ -1,7 +1,8 @@
 """Find a store's running site, and ask it to open itself in the person's browser.
 
 Whoever has the site's token acts as a person, so an agent must be able to do this without it. The
-two processes therefore communicate through files in the store.
+two processes therefore communicate through files in the store. A person's site and an agent's are
+registered apart, since they show different things.
 """
 
 import os
@@ -9,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 from kenning.mirrors.files import replace_file
+from kenning.model.entities import Actor
 from kenning.model.errors import KenningError
 from kenning.store.sqlite import locked
 from kenning.workspace.location import Location
@@ -18,9 +20,9 @@ _LOCK_TIMEOUT_SECONDS = 0.2
 
 
 class RunningInstance:
-    def __init__(self, location: Location) -> None:
+    def __init__(self, location: Location, starter: Actor) -> None:
         self._lock, self._address, self._open_request = (
-            location.inside(f"ui.{name}") for name in ("lock", "address", "ring")
+            location.inside(f"ui.{starter}.{name}") for name in ("lock", "address", "ring")
         )
         self._is_ours = False
 

@@ -10,6 +10,7 @@ from kenning.interfaces.web.running_instance import RunningInstance
 from kenning.model.errors import StoreError
 from kenning.operation import operation
 from kenning.operation.processes import start_detached
+from kenning.workspace.presence import is_person_at_terminal
 from kenning.workspace.workspace import Workspace
 
 _IDLE_MINUTES = 60
@@ -41,8 +42,13 @@ def observe_studio(workspace: Workspace) -> ObserveStudioResult:
     if not _has_browser():
         return ObserveStudioResult(None, start_command)
     workspace.database.check_writable()
-    instance = RunningInstance(workspace.location)
-    origin = instance.address() or _start(instance, ["--project", workspace.caller.folder, *scope])
+    # A person's site serves anyone who asks, since it opens only in that person's browser.
+    instance = RunningInstance(workspace.location, "person")
+    is_person = is_person_at_terminal() and workspace.caller.actor == "person"
+    if not is_person and not instance.address():
+        instance = RunningInstance(workspace.location, "agent")
+    options = ["--no-open", f"--idle={_IDLE_MINUTES}", "--project", workspace.caller.folder, *scope]
+    origin = instance.address() or _start(instance, options, is_person=is_person)
     instance.request_open()
     return ObserveStudioResult(f"{origin}/windows", start_command)
 
@@ -56,8 +62,9 @@ def _has_browser() -> bool:
         return False
 
 
-def _start(instance: RunningInstance, options: list[str]) -> str:
-    process = start_detached("kenning", "ui", "--no-open", f"--idle={_IDLE_MINUTES}", *options)
+def _start(instance: RunningInstance, options: list[str], *, is_person: bool) -> str:
+    # The site tells for itself who started it, so no option can make it a person's.
+    process = start_detached("kenning", "ui", *options, keeps_terminal=is_person)
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         if origin := instance.address():

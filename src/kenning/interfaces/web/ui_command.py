@@ -39,7 +39,10 @@ def run(arguments: Namespace) -> int:
     start = f"/{arguments.view or ''}"
     try:
         server = SiteServer(caller, arguments.port, arguments.idle)
-        print(f"kenning is at {server.guard.link(start)}\nCtrl+C stops it.", flush=True)
+        ending = "Ctrl+C stops it."
+        if arguments.idle is not None:
+            ending = f"It stops after {arguments.idle:g} idle minutes."
+        print(f"kenning is at {server.guard.link(start)}\n{ending}", flush=True)
         if not arguments.no_open:
             server.open_browser(start)
         server.serve_until_stopped()

@@ -117,7 +117,7 @@ class SiteServer(uvicorn.Server):
         with Workspace(caller) as workspace:
             log(workspace, limit=1)  # says so if there is no store, or it can't be read
             self._caller = caller
-        self._running_instance = RunningInstance(workspace.location)
+        self._running_instance = RunningInstance(workspace.location, caller.actor)
         self._socket = listen(HOST, port)
         self._idle_minutes = idle_minutes
         self.guard = SiteGuard(site(caller), self._socket.getsockname()[1])

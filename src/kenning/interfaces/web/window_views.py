@@ -2,6 +2,9 @@
 
 They show what replaying the log gives, and call no operation. So they can show any point of a
 ledger, a changed table can hide nothing from them, and looking writes no event.
+
+Only a person may read behind a window's walls. A site that an agent started shows the structure
+(roles, regions, rights and outcomes), and nothing that the host or a role wrote.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,6 +13,7 @@ from typing import TypeVar, get_args
 
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest, View
 from kenning.model.windows import HOST, Verdict, Window
+from kenning.store.windows import LedgerEvent
 from kenning.windows.acts import files_of
 from kenning.windows.gate.activity import Outcome, activity_in
 from kenning.windows.inspection import advisories
@@ -24,6 +28,8 @@ Item = TypeVar("Item")
 
 #: How a filter spells the actors that are no role. Neither can be a role's name.
 _OTHER_ACTORS = {"(host)": HOST, "(no role)": None}
+#: The parts of an event's detail that can't hold a role's words.
+_STRUCTURAL_DETAILS = ("probe", "denied", "tool")
 
 
 class ShownWindow:
@@ -31,12 +37,13 @@ class ShownWindow:
 
     def __init__(self, request: SiteRequest, name: str, id: str) -> None:
         self.name = name
+        self.shows_text = request.workspace.caller.actor == "person"
         self.replay = Replay(request.workspace.live, id)
         self.verification = verified(request.workspace, self.replay, name)
         asked = request.number("at")
         #: None for the present.
         self.at = asked if 0 < asked < self.replay.last else None
-        self.events = [step.event for step in self.replay.until(self.at)]
+        self.events = self.events_until(self.at)
         self.view = self.replay.view_at(self.at)
         self.window = self.view.get(Window, id) or Window(id, name, "")
         # The project's files say nothing of an earlier point.
@@ -45,6 +52,23 @@ class ShownWindow:
     @cached_property
     def partition(self) -> Partition:
         return Partition(self.view, self.window, self._files)
+
+    def events_until(self, seq: int | None) -> list[LedgerEvent]:
+        """List the events as they may be shown, and searched."""
+        events = [step.event for step in self.replay.until(seq)]
+        if self.shows_text:
+            return events
+        # A refused call names whatever its caller typed.
+        regions = set(self.names_ever("region"))
+        return [
+            event._replace(
+                region=event.region if event.region in regions else "",
+                detail={
+                    key: event.detail[key] for key in event.detail.keys() & _STRUCTURAL_DETAILS
+                },
+            )
+            for event in events
+        ]
 
     def partition_at(self, seq: int) -> Partition:
         return Partition(self.replay.view_at(seq), self.window)
@@ -85,13 +109,16 @@ def access(_: SiteRequest, shown: ShownWindow) -> Screen:
         for part in step.written
         if isinstance(part.state, Verdict)
     }
+    verdicts = [verdict_shown(partition, verdict) for verdict in reversed(given.values())]
+    if not shown.shows_text:
+        verdicts = [verdict._replace(reason="") for verdict in verdicts]
     return Screen(
         "windows/access.html",
         histories=role_histories(shown.replay, shown.at),
         greatest={name: partition.greatest_reach(role) for name, role in partition.roles.items()},
-        verdicts=[verdict_shown(partition, verdict) for verdict in reversed(given.values())],
+        verdicts=verdicts,
         standing={verdict.seq for verdict in shown.view.find(Verdict)},
-        voided=voided_in(shown.events),
+        voided=voided_in([step.event for step in shown.replay.until(shown.at)]),
         advisories=advisories(partition),
     )
 
@@ -107,6 +134,11 @@ def as_role(request: SiteRequest, shown: ShownWindow) -> Screen:
     # A role that has ended is given nothing, so it is shown as it was just before.
     then = shown.partition_at(history.last_bound)
     reach = then.reach(then.role(name))
+    optional = then.greatest_reach(then.role(name)).reads
+    structure = {"histories": histories, "reach": reach, "optional": optional}
+    if not shown.shows_text:
+        role = roles[name]._replace(goal="")
+        return Screen("windows/role.html", role=role, rendered=None, earlier=[], **structure)
     earlier = []
     for region, readings in sorted(history.readings.items()):
         # Just before that event, which may have moved the entries elsewhere.
@@ -115,20 +147,13 @@ def as_role(request: SiteRequest, shown: ShownWindow) -> Screen:
         still_given = then.entries(region) if region in reach.reads else []
         if not set(texts) <= {entry.text for entry in still_given}:
             earlier.append((region, readings[-1], "\n\n".join(texts)))
-    return Screen(
-        "windows/role.html",
-        role=roles[name],
-        histories=histories,
-        reach=reach,
-        optional=then.greatest_reach(then.role(name)).reads,
-        rendered=render(then, then.role(name)),
-        earlier=earlier,
-    )
+    text = {"rendered": render(then, then.role(name)), "earlier": earlier}
+    return Screen("windows/role.html", role=roles[name], **text, **structure)
 
 
 @_of_a_window
 def ledger(request: SiteRequest, shown: ShownWindow) -> Screen:
-    everything = [step.event for step in shown.replay.steps]
+    everything = shown.events_until(None)
     filters = {
         "role": [*_OTHER_ACTORS, *shown.names_ever("role")],
         "region": sorted(
@@ -153,6 +178,9 @@ def ledger(request: SiteRequest, shown: ShownWindow) -> Screen:
 @_of_a_window
 def gate(request: SiteRequest, shown: ShownWindow) -> Screen:
     activity = activity_in(request.workspace, shown.replay, shown.verification, shown.at)
+    if not shown.shows_text:
+        blanked = [call._replace(target="", message="") for call in activity.recent]
+        activity = activity._replace(recent=blanked)
     filters = {"role": [*_OTHER_ACTORS, *shown.names_ever("role")], "outcome": get_args(Outcome)}
     role, outcome = (request.choice(name, (*values,)) for name, values in filters.items())
     calls = [
