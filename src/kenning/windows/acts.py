@@ -220,6 +220,13 @@ def _files_scanned(preview: Act, is_needed: Callable[[Act], object] | None) -> I
             files = preview.partition.files
     if files:
         _ = files.now
+    with reusing_files(files):
+        yield
+
+
+@contextmanager
+def reusing_files(files: ProjectFiles | None) -> Iterator[None]:
+    """Have the acts within take the files as they were already scanned, which is slow to repeat."""
     token = _OUTER_FILES.set(files or _OUTER_FILES.get())
     try:
         yield

@@ -15,7 +15,15 @@ from kenning.operation import CliOption, Words, operation
 from kenning.store.windows import events
 from kenning.text.fences import CLOSE_WINDOW
 from kenning.windows.access import reads_work
-from kenning.windows.acts import Act, acting, check_positive, observing, recording, using_handle
+from kenning.windows.acts import (
+    Act,
+    acting,
+    check_positive,
+    observing,
+    recording,
+    reusing_files,
+    using_handle,
+)
 from kenning.windows.attestation import evidence_attest
 from kenning.windows.formations.binding import bind_plan, recorded_build
 from kenning.windows.formations.building import BuildOptions
@@ -405,7 +413,8 @@ def window_finish(
                 if act.partition.role(name).is_bound:
                     scope_unbind(workspace, name, terminal_state=ending)
             act.detail["outcome"] = result.outcome
-        window_close(workspace)
+        with reusing_files(act.partition.files):
+            window_close(workspace)
     return result
 
 
