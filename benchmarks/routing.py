@@ -1,15 +1,18 @@
 """Routing a task.
 
-`loops route` on two sets of requests that a model wrote and labelled. Each names the formations
-that would suit it, or none if it is unrelated. Most name two or three.
+`loops route` on three sets of requests in `benchmarks/data/`, which models wrote and labelled. Each
+request names the formations that would suit it, or none if it is unrelated.
 
-The fresh set, `benchmarks/data/requests.jsonl`, has everyday requests for a check, a second opinion
-or several roles, and unrelated questions, chores and chat. It was written before its author had
-seen the library, labelled before any route of it was seen, and never tuned on. But that author
-remembered it while writing the router's patterns and examples, and they share phrases, so expect
-less on other people's words. The tuning set, `benchmarks/data/tasks.jsonl`, was used throughout,
-and most of its unrelated requests borrow a word from the library on purpose. `--meaning` adds the
-rows with the default embedding model.
+The outside set, `outside_requests.jsonl`, has 60 everyday requests for a check, a second opinion or
+several roles, and 60 questions, chores and bits of chat. Its author had seen neither the library
+nor the router, and labelled it before seeing any route. **On that one unseen run, 51 of 60 (85%)
+got a suitable formation with the default embedding model, and 3 of 60 unrelated ones (5%) got any.
+By words alone it was 48 (80%) and 6 (10%).** With so few requests, each figure is uncertain by
+about ten points. Rules were then added for its misses, so its rows below are no longer unseen.
+
+The everyday set, `requests.jsonl`, is by the author of the router's patterns and examples, and
+shares phrases with them. The tuning set, `tasks.jsonl`, was used throughout, and most of its
+unrelated requests borrow a word from the library on purpose. `--meaning` adds the model's rows.
 """
 
 import json
@@ -22,7 +25,7 @@ from reporting import table
 
 from kenning import Memory
 
-SETS = {"Fresh": "requests.jsonl", "Tuning": "tasks.jsonl"}
+SETS = {"Outside": "outside_requests.jsonl", "Everyday": "requests.jsonl", "Tuning": "tasks.jsonl"}
 
 
 def rows(memory: Memory, by: str) -> Iterator[list[object]]:

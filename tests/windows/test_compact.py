@@ -61,16 +61,17 @@ def refusal(act, *arguments, **options):
     return raised.value
 
 
-def test_every_formation_runs_through_a_failed_verdict_and_a_second_round(project):
+def test_every_formation_runs_and_each_kind_of_feedback_gives_a_second_round(project):
+    failing_first = ("pipeline", "red-team", "tournament", "cold-read")
     with Workspace(Caller(str(project.root))) as workspace:
         formations = open_library(workspace).entries.formations
     for name, formation in formations.items():
         needed = (key for key, its in formation.materials.items() if not (its.text or its.optional))
         run = Run(project, name, material=[f"{key}=Some text." for key in needed])
         for role in run.started.roles:
-            run.play(role.role, "fail")
+            run.play(role.role, "fail" if name in failing_first else "pass")
         is_judged = any(role.judges for role in formation.roles.values())
-        if is_judged or formation.rounds > 1:
+        if name in failing_first or formation.rounds > 1:
             steps = refusal(run["host"].window_finish).details["next"]
             briefs = [run.play(role) for step in steps for role in step]
             assert ("FAIL: Said by" in briefs[0]) == is_judged, name
@@ -208,3 +209,14 @@ def test_the_set_is_at_most_eight_tools_in_two_thousand_tokens():
     schemas = (_described(tool).model_dump_json(by_alias=True, exclude_none=True) for tool in tools)
     assert real_tokens("".join(schemas)) <= 2000
     assert "context_scope_bind" in tools_in("windows").keys() - tools_in("formations")
+
+
+def test_a_second_opinion_takes_one_dispatch_and_no_material(project):
+    run = project.memory.window_start("Get a second opinion on my migration script")
+    [role] = run.roles
+    assert (run.formation, role.files) == ("second-opinion", "reads")
+    reviewer = project.memory.using(handle=re.search(r"kwh_\w+", role.prompt)[0])
+    assert "my migration script" in reviewer.window_brief().text
+    reviewer.window_submit("It drops the column before copying it.")
+    [work] = project.memory.using(handle=run.handle).window_finish().work
+    assert work.output == "It drops the column before copying it."

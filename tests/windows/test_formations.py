@@ -59,7 +59,7 @@ def test_each_role_of_a_shipped_formation_sees_its_own_sources_and_is_refused_th
         seen = set(re.findall("«(.*?)»", memory.window_render().text))
         assert seen == {role, f"{role} thinks", *shape.sources}
         others = [f"{each}.pad" for each in acting if each != role]
-        for region in [others[0], *(built.region_map[each] for each in shape.never)]:
+        for region in [*others[:1], *(built.region_map[each] for each in shape.never)]:
             with pytest.raises(WindowError) as refused:
                 memory.window_region_read(region)
             assert refused.value.code == "isolation_violation"
@@ -221,7 +221,7 @@ def test_a_formation_whose_wall_fails_is_neither_saved_nor_built(project):
         ('criterion = "key"', "", "nothing to judge by"),
         ('criterion = "key"', 'criterion = "key"\nrounds = 99', "from 1 to 10"),
         ("materials.key", "materials.student = {}\nmaterials.key", "already names a material"),
-        ("roles.student =", "# ", "2 to 24 roles"),
+        (EXAM[EXAM.index("roles.student") :], "roles = {}", "1 to 24 roles"),
         ("Four.", "AKIA" + "Q7" * 8, "secret"),
         (EXAM, "", "one formation, not 0"),
     ],

@@ -170,7 +170,9 @@ def breaches(workspace: Workspace, layout: Layout, probes: list[Probe]) -> list[
 
 def _takes_bridge(workspace: Workspace, layout: Layout, role: str) -> bool:
     """Try to bridge to a role's pad. Even the host, who may open any other, must be refused."""
-    other = next(name for name in layout.plan.formation.roles if name != role)
+    other = next((name for name in layout.plan.formation.roles if name != role), None)
+    if other is None:
+        return False
     try:
         bridge_open(workspace, layout.pad(other), layout.pad(role), reason="probe", ttl_ticks=1)
     except WindowError as error:

@@ -163,10 +163,10 @@ def _formation_faults(
     place: str, formation: Formation, library: Entries
 ) -> Iterator[FormationProblem]:
     roles, materials = formation.roles, formation.materials
-    if not 2 <= len(roles) <= MOST_ROLES:
+    if not 1 <= len(roles) <= MOST_ROLES:
         hint = "Give each role a table, with an agent and a goal."
         yield FormationProblem(
-            f"{place}.roles", f"it needs 2 to {MOST_ROLES} roles, not {len(roles)}", hint
+            f"{place}.roles", f"it needs 1 to {MOST_ROLES} roles, not {len(roles)}", hint
         )
         return
     if not 1 <= formation.rounds <= MOST_ROUNDS:

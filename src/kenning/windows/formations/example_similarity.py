@@ -20,6 +20,7 @@ from kenning.model.errors import ModelError
 from kenning.model.identity import sha256
 from kenning.text.terms import analyzer, searchable
 from kenning.windows.formations.definitions import Entries
+from kenning.windows.formations.formation_library import shipped_entries
 from kenning.windows.formations.wording import normalised
 from kenning.workspace.vector_access import card_for, is_enabled, load_embedder, model_cache
 from kenning.workspace.workspace import Workspace
@@ -59,7 +60,11 @@ def _scored(task: str, library: Entries, embedder: "Embedder | None") -> Similar
 
     shipped = _examples()["examples"]
     # A formation of the user's has no examples, so its summary stands for it.
-    own = {name: entry.summary for name, entry in library.formations.items() if name not in shipped}
+    own = {
+        name: formation.summary
+        for name, formation in library.formations.items()
+        if name not in shipped_entries().formations
+    }
     labels = [*(name for name, texts in shipped.items() for _ in texts), *own]
     known, fresh = [text for texts in shipped.values() for text in texts], [*own.values(), task]
     terms, families = zip(*map(_features, [*known, *fresh]), strict=True)

@@ -19,7 +19,7 @@ from kenning.windows.formations.definitions import (
 from kenning.windows.formations.example_similarity import Similarity, similarity_of
 from kenning.windows.formations.formation_library import open_library, shipped_entries
 from kenning.windows.formations.role_briefs import estimate, plan_of
-from kenning.windows.formations.wording import Wording, wording_of
+from kenning.windows.formations.wording import Wording, asks_for_several, wording_of
 from kenning.workspace.workspace import Workspace
 
 Decision = Literal["loop_hit", "fallback_skill", "fallback_agent", "no_match"]
@@ -31,6 +31,8 @@ FALLBACK_FORMATION = "maker-checker"
 _CONCEPTS_THAT_COUNT = 3
 #: An entry's own tags say more than those of its concepts.
 _OWN_WEIGHT = 3
+#: A task that says "clean room" wants that formation, whatever other tags it holds.
+_NAMED_OUTRIGHT = 20
 #: One word could be chance, so a formation needs this many.
 _WORDS_FOR_A_HIT = 2
 #: These point to no entry, and show only that a task is about software.
@@ -41,12 +43,15 @@ _SOFTWARE = (
 #: So does a `quotation`, a --flag, a snake_case or camelCase name, a call or a file's name.
 _CODE = re.compile(r"`|(?<!\S)--[a-z]|\w_\w|[a-z]{2}[A-Z][a-z]|\w\(\)|\w\w\.[a-z]{2,4}\b")
 _MATCHES_SHOWN = 3
+_PANEL, _ONE_REVIEWER = "review-panel", "second-opinion"
 #: The formation for each kind of check that a task's wording may ask for.
-_FOR_A_CHECK = {"checked work": FALLBACK_FORMATION, "review": "review-panel"}
+_FOR_A_CHECK = {"checked work": FALLBACK_FORMATION, "review": _PANEL}
 #: A task that the tags missed is work if it scores this much: with a model, and without.
 _SURELY_WORK, _SURELY_WORK_BY_WORDS = 0.54, 0.6
 #: With a model, the tags' choice is dropped below these: any choice, and that of a lone agent.
 _HARDLY_WORK, _WORK_FOR_AN_AGENT = 0.34, 0.45
+#: Below this, a task is like no formation's examples in particular.
+_LEAST_SCORE = 0.2
 #: A formation that scores this much alone needs only that the task may be work.
 _CLEAR_SCORE = 0.6
 #: A formation this far ahead of the one that the tags only suggest takes its place.
@@ -95,6 +100,8 @@ def matches_of(task: str, library: Entries, *, trusts_cues: bool = False) -> Mat
             if own and (is_work or _are_several([*own, *support])):
                 weight = 1 if isinstance(entry, Concept) else _OWN_WEIGHT
                 score = weight * _count(own) + _count(support)
+                if isinstance(entry, Formation) and "-" in name and name.replace("-", " ") in own:
+                    score += _NAMED_OUTRIGHT
                 yield TagMatch(name, score, own, _count([*own, *support]))
 
     concepts = _ranked(matched(library.concepts, []))[:_CONCEPTS_THAT_COUNT]
@@ -186,17 +193,27 @@ def _heeding_examples(
     if choice.formation is None:
         least = _SURELY_WORK if similarity.by_meaning else _SURELY_WORK_BY_WORDS
         is_likely = is_work >= least or (score >= _CLEAR_SCORE and is_work >= _HARDLY_WORK)
-        is_better = is_likely and choice.because is None
+        is_better = is_likely and score >= _LEAST_SCORE and choice.because is None
     else:
         least = _WORK_FOR_AN_AGENT if choice.decision == "fallback_agent" else _HARDLY_WORK
         if similarity.by_meaning and is_work < least:
             return RouteChoice("no_match", because="By its meaning, it needs no second role.")
         # Work that asks for its own check is always suited by a maker and a checker.
-        is_asked_for = choice.formation == FALLBACK_FORMATION and choice.because is not None
+        # And a request for a review mustn't get a maker, who would edit the work.
+        is_asked_for = choice.because is not None and FALLBACK_FORMATION in (choice.formation, best)
         lead = score - similarity.scores.get(choice.formation, 0)
         is_better = lead >= _CLEAR_LEAD and not is_asked_for
     because = "It is most like that formation's examples."
     return _settled_on(best, matches, library, because) if is_better else choice
+
+
+def _sized(choice: RouteChoice, task: str, matches: Matches, library: Entries) -> RouteChoice:
+    """Give a review to one reviewer, since a panel costs four dispatches."""
+    if choice.formation != _PANEL or choice.decision != "loop_hit" or asks_for_several(task):
+        return choice
+    if _is_firm(choice, matches, library) or not _is_sound(_ONE_REVIEWER, library):
+        return choice
+    return choice._replace(formation=_ONE_REVIEWER)
 
 
 def _is_firm(choice: RouteChoice, matches: Matches, library: Entries) -> bool:
@@ -341,6 +358,7 @@ def route_of(task: str, library: Entries, workspace: Workspace) -> LoopsRouteRes
     matches = matches_of(task, library)
     choice = _heeding_wording(matches, wording_of(task), library)
     choice = _heeding_examples(choice, similarity_of(task, library, workspace), matches, library)
+    choice = _sized(choice, task, matches, library)
     evidence = Matches(*(ranked[:_MATCHES_SHOWN] for ranked in matches))
     near = matches_of(task, library, trusts_cues=True)
     others = [match.name for match in near.formations[:_MATCHES_SHOWN]]

@@ -83,6 +83,10 @@ _ASKS_FOR_A_CHECK = _pattern(
     rf"(?:is|are|does|do) (?:my|our|this|these|the) (?:\S+ ){{0,3}}{_WORK}{_LATER}"
     r"(?:correct|right|sound|safe|valid|hold up|any good|make sense)",
 )
+_SEVERAL_REVIEWERS = _pattern(
+    r"reviewers|reviews|critics|experts|specialists|people|agents|models|panel|committee"
+    r"|opinions|views|viewpoints|perspectives|angles|pairs of eyes|(?:perspective|view) of an?"
+)
 #: Work is ordered, and then a check of it.
 _THEN_CHECK = _pattern(
     r"(?:and|then|but|also|[.,;]) ?(?:then )?"
@@ -99,7 +103,7 @@ _MAKES = _pattern(
     r"|translate|put|get \w+ working|do (?:the|this))",
     r"(?:need|want|like|get|have) (?:\S+ ){1,4}(?:rewritten|implemented|built|fixed|written"
     r"|added|hardened)",
-    r"one (?:agent )?writes|while you",
+    r"one (?:agent )?writes|while you|then (?:have|get|let|ask)",
 )
 #: A question about the world or about a tool, and not about the asker's own work.
 _QUESTION = re.compile(
@@ -134,6 +138,11 @@ def normalised(task: str) -> str:
     """Put a request in lower case, without hyphens or the courtesies that open its sentences."""
     spaced = task[:_LONGEST_READ].lower().replace("\u2019", "'").replace("-", " ")
     return _POLITE.sub("", " ".join(spaced.replace("&", "and").replace("+", "and").split()))
+
+
+def asks_for_several(task: str) -> bool:
+    """Whether a request for a review speaks of more than one reviewer, or point of view."""
+    return bool(_SEVERAL_REVIEWERS.search(normalised(task)))
 
 
 def wording_of(task: str) -> Wording | None:
