@@ -115,6 +115,36 @@ def test_kinds_of_way_round(work, failing, error, way_round, warned, spared):
     assert work.before(spared) == work.before(way_round) == ""
 
 
+@pytest.mark.parametrize(
+    ("failing", "error", "quoted", "warned"),
+    [
+        ("cat a; echo ===; cat b", "== not found", "echo '==='", "echo ==== b ===="),
+        (
+            "grep -r x --include=*.cs",
+            "no matches found: --include=*.cs",
+            "grep -r x '--include=*.cs'",
+            "grep y . --exclude=*.md | head",
+        ),
+        ("gh api a?b=1", "no matches found: a?b=1", "gh api 'a?b=1'", "gh api c/d?e=f"),
+    ],
+)
+def test_a_word_that_the_shell_needs_quoted(work, failing, error, quoted, warned):
+    work.converse((failing, f"Exit code 1\n(eval):1: {error}"), quoted, times=2)
+    assert f"The shell needs quotes: {quoted}\n" in work.before(warned)
+    assert work.before(f"{quoted}; grep x *.cs --include='*.cs'; [[ a == b ]]") == ""
+    work.converse(warned)
+    assert work.before(failing) == ""
+
+
+def test_a_lesson_repeats_nothing_that_was_forgotten(work, project):
+    said = "the staging host is heronsgate number nine"
+    work.converse(("wrap bun run test", UNKNOWN), f"bun run test --note '{said}'", times=2)
+    assert said in work.before("wrap bun run test")
+    project("add", project.write_rows("said.jsonl", [claude("user", said, session="said")]))
+    project.person("forget", project.remember(said, "--quote", said)["id"])
+    assert "heronsgate" not in work.start() + work.before("wrap bun run test")
+
+
 def test_a_step_that_must_come_first(work):
     refused = ("make test", "Exit code 2\nerror: connection refused on port 5432")
     work.converse(refused, "docker compose up -d db", "make test", times=3)

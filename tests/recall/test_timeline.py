@@ -113,7 +113,7 @@ def test_the_start_introduces_memory_and_hands_over_the_last_task(project):
     talk(project, "b", *work(project, "b", "2026-03-03T10:00:00Z", "commit and push"))
     project("task", "add", "Tune the jitter")
     project("task", "finish", project("task", "add", "Name the module")["task"]["id"])
-    first, second, *rest = start(project).splitlines()
+    first, second, _, *rest = start(project).splitlines()
     assert ("holds 2 earlier conversations:" in first, "`recall`" in second) == (True, True)
     assert [line for line in rest[1:-1] if line != "```"] == [
         "[t1.1 | the last task on main | claude | 2026-03-02]",

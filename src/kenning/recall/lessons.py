@@ -69,6 +69,7 @@ class WayRound(NamedTuple):
 
     after: Failure
     call: Call
+    #: Empty if it is the failed call with the quotes that it lacked, which needs no evidence.
     handle: str
     #: It was run first, and then the failed command itself succeeded.
     is_preparation: bool
@@ -147,7 +148,7 @@ def _pattern_of(refusal: Refusal) -> Pattern:
     name, word = refusal.call.name, refusal.word
     if word in name:
         return Pattern(name[: name.index(word) + 1])
-    return Pattern(name, frozenset([word]))
+    return Pattern(name[:1] if word in dict(refusal.call.unquoted) else name, frozenset([word]))
 
 
 def _not_since_repeated(history: RunHistory, failures: list[Failure]) -> list[Failure]:
@@ -216,6 +217,10 @@ class _Learner:
     def lesson(self) -> Lesson | None:
         if not self._has_all and all(run.at > self._failures[-1].run.at for run in self._successes):
             return None  # it is too long ago to tell that it hasn't worked since
+        if quoted := self._with_quotes(self._failures[-1]):
+            failures = self._since_it_worked(self._pattern, counts_reruns=True)
+            is_current = _recurs(failures, self._fewest)
+            return Lesson(self._pattern, failures, quoted) if is_current else None
         # This much is known without opening a conversation.
         exact = self._pattern._replace(only=self._seen)
         unmended = self._since_it_worked(exact, counts_reruns=False)
@@ -229,6 +234,14 @@ class _Learner:
         pattern = self._without([way for way in ways if not way.is_preparation])
         failures = self._since_it_worked(pattern, counts_reruns=not way.is_preparation)
         return Lesson(pattern, failures, way) if _recurs(failures, self._fewest) else None
+
+    def _with_quotes(self, failure: Failure) -> WayRound | None:
+        call = failure.call
+        if self._pattern.needs.isdisjoint(dict(call.unquoted)):
+            return None
+        slips = {word for _, word in call.unquoted}
+        text = " ".join(f"'{word}'" if word in slips else word for word in call.text.split(" "))
+        return WayRound(failure, call._replace(text=text, unquoted=()), "", False)
 
     def _since_it_worked(self, pattern: Pattern, *, counts_reruns: bool) -> list[Failure]:
         """List the failures after the last success. A rerun follows one in its conversation."""

@@ -12,7 +12,7 @@ _LAST_LINES = 3
 #: Far quicker to look for than the patterns that are made of them.
 _CUES = (
     *("not found", "not recognized", "no such", "denied", "no rule", "no module"),
-    *("unknown", "unrecogni", "invalid", "illegal", "unexpected", "missing"),
+    *("unknown", "unrecogni", "invalid", "illegal", "unexpected", "missing", "no matches"),
 )
 _WORD = r"""['"`\u2018]?([^\s'"`\u2019,]*[^\s'"`\u2019,:.])"""
 _NO_PROGRAM = (
@@ -25,6 +25,8 @@ _NO_ARGUMENT = (
     r"(?:(?:sub)?command|option|flag|switch|argument|script|task|choice)s?|script not found"
     rf"|no rule to make target|no module named):? (-- )?{_WORD}"
 )
+#: zsh takes `===` for the path of a program `==`, and refuses a pattern that no file matches.
+_NOT_EXPANDED = r":(?:\d+:)? (?:no matches found: (\S+)|(=\S*) not found)$"
 _FAILED_ENDING = (
     r"(?m)^(?:\w+(?:Error|Exception): |(?:error|fatal)(?:\[\w+\])?: |npm (?:ERR!|error) "
     r"|make(?:\[\d+\])?: \*\*\* )"
@@ -32,7 +34,7 @@ _FAILED_ENDING = (
 
 
 class Refusal(NamedTuple):
-    """A call that couldn't start, since its program or one of its arguments isn't known."""
+    """A call that couldn't start, since its program or an argument is unknown or lacks quotes."""
 
     call: Call
     word: str
@@ -47,6 +49,11 @@ def refusal_in(command: str, output: str) -> Refusal | None:
         return None
     calls = sorted(calls_in(command), key=lambda call: call.words[0] not in output)
     for line in output.splitlines():
+        if slip := re.search(_NOT_EXPANDED, line):
+            for call in calls:
+                for kind, written in call.unquoted:
+                    if written == (slip[1] or f"={slip[2]}"):
+                        return Refusal(call, kind, line)
         for found in re.finditer(_NO_PROGRAM, line):
             word = found[found.lastindex or 0]
             for call in calls:

@@ -19,6 +19,11 @@ _TOKEN = re.compile(
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _SUBCOMMAND = re.compile(r"[A-Za-z][\w:-]*")
+#: `===`, `--include=*.py` and `items?page=2`. A pattern for files is meant to be expanded.
+_UNQUOTED = re.compile(
+    r"""(?P<equals>==[^'"\\]*)|(?P<pattern>--[\w-]+=[^'"\\$]*\*[^'"\\]*)"""
+    r"""|(?P<query>[^'"\\$]+\?\w+=[^'"\\]*)"""
+)
 _KEYWORDS = ("!", "{", "}", "do", "done", "else", "fi", "if", "then", "time", "until", "while")
 #: These change how the rest of the line runs.
 _SETTERS = ("cd", "pushd", "source", ".", "export", "unset", "nvm", "conda")
@@ -40,6 +45,8 @@ class Call(NamedTuple):
     text: str
     #: If the line succeeded, this ran, and either its status or its output was seen.
     is_checked: bool
+    #: Its words that zsh expands, though they were meant as they stand. Each comes after its kind.
+    unquoted: tuple[tuple[str, str], ...] = ()
 
     @property
     def name(self) -> tuple[str, ...]:
@@ -57,7 +64,7 @@ class Call(NamedTuple):
 
     def has(self, word: str) -> bool:
         """Whether a word is among its arguments or settings. `-oP` has `-P`."""
-        if word in self.words or word in self.settings:
+        if word in self.words or word in self.settings or word in dict(self.unquoted):
             return True
         if len(word) != 2 or word[0] != "-":
             return False
@@ -87,7 +94,11 @@ def calls_in(line: str) -> tuple[Call, ...]:
             written.append(" ".join(part.words))
         else:
             text = " && ".join([*written, " ".join(part.words)])
-            calls.append(Call(words, (*settings, *assigned), text, _is_checked(parts, position)))
+            arguments = part.words if words[0] != "[[" else []
+            slips = filter(None, map(_UNQUOTED.fullmatch, arguments))
+            unquoted = tuple((f"unquoted {slip.lastgroup}", slip[0]) for slip in slips)
+            is_checked = _is_checked(parts, position)
+            calls.append(Call(words, (*settings, *assigned), text, is_checked, unquoted))
     return tuple(calls)
 
 

@@ -32,6 +32,8 @@ def add_lessons_and_commands(briefing: Briefing) -> None:
     """Add what a new conversation should know of this project's commands."""
     from kenning.recall.working_commands import working_commands
 
+    if briefing.workspace.index.cursor is None:
+        return  # as after an upgrade, until the first capture has rebuilt it
     for opened in ItemPresenter(briefing, "").searchable():
         if opened.store is not briefing.workspace:
             continue
@@ -83,15 +85,16 @@ def _add(briefing: Briefing, lesson: Lesson) -> None:
     label = (
         f"[lesson, from tool output | failed {len(lesson.failures)} times in"
         f" {lesson.conversations} conversations, last on {local_day(last.run.at)} | {handles}"
-        f" | way round {way.handle}]"
+        + (f" | way round {way.handle}]" if way.handle else "]")
     )
     shown = way.after
     printed = (shown.run.error or "").splitlines()
     error = next((line for line in printed if shown.message in signature(line)), shown.message)
+    remedy = "It worked after" if way.is_preparation else "Worked instead"
     lines = [
         f"Keeps failing here: {shown.call.text}",
         f"It printed: {error}",
-        f"{'It worked after' if way.is_preparation else 'Worked instead'}: {way.call.text}",
+        f"{remedy if way.handle else 'The shell needs quotes'}: {way.call.text}",
     ]
     workspace = briefing.workspace
     if workspace.location.root and not (workspace.caller.remote_caller or workspace.caller.role):
