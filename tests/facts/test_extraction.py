@@ -14,6 +14,7 @@ from kenning.facts.extraction.objections import objection
 from kenning.model.conversation import Turn
 from kenning.model.entities import CONFIDENT
 from tests.review.test_inbox import inbox
+from tests.support.hosts import claude
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -71,6 +72,8 @@ def test_a_fact_is_cut_out_of_the_talk_around_it(text, statement):
         "dont always use a class",
         "dont use moment, we use date-fns",
         "no semicolons in this project",
+        "For the legacy folder only. Never use type hints.",
+        "Never use mocks. In the billing tests.",
     ],
 )
 def test_negations_and_conditions_stay(text):
@@ -88,6 +91,8 @@ def test_negations_and_conditions_stay(text):
         ("```\nnever use pip\n```", "code"),
         ("the docs say, always use a lock", "someone else's words"),
         ("always use tabs. just kidding", "taken back"),
+        ("The readme is old. Always use npm. That is wrong now.", "taken back"),
+        ("Always use npm. I changed my mind.", "taken back"),
         ("never do that again", "needs its conversation"),
         ("the cron never fired", "not an instruction"),
     ],
@@ -131,6 +136,13 @@ def test_a_preference_is_personal_unless_it_names_the_project():
     assert findings("always reply in spanish")[0].is_personal
     assert not findings("in this repo i prefer small commits")[0].is_personal
     assert not findings("never push to main")[0].is_personal
+    assert not findings('I allow you to commit with "--no-verify"')[0].is_personal
+
+
+@pytest.mark.parametrize("opening", ["scratch that", "on second thought", "I changed my mind"])
+def test_what_follows_a_retraction_is_kept(opening):
+    [statement] = statements(f"{opening}, we should always use pnpm instead of npm")
+    assert statement.endswith("we should always use pnpm instead of npm")
 
 
 @pytest.mark.parametrize("role", ["assistant", "tool", "system"])
@@ -265,6 +277,29 @@ def test_a_reply_is_kept_with_what_it_answers(message, reply, agreed):
     agreed = agreed or message
     assert finding.statement == f"{reply} (in reply to: “{agreed.strip('*')}”)"
     assert (finding.quote, finding.offer[1], finding.kind) == (reply, agreed, "decision")
+
+
+def test_any_yes_is_worth_what_it_agrees_to():
+    yeses = ("yes", "yes, do that", "lgtm", "approved")
+    assert len({replies(OFFER, yes)[0].confidence for yes in yeses}) == 1
+
+
+def test_a_yes_is_forgotten_with_the_offer_and_no_more(project):
+    rows = [
+        claude("user", "why is the total off"),
+        claude("assistant", [{"type": "text", "text": f"The heron invoice rounds.\n\n{OFFER}"}]),
+        claude("user", "yes, do that"),
+        claude("assistant", [{"type": "text", "text": "Done. Shall I sweep the otter logs?"}]),
+        claude("user", "yes, do that"),
+    ]
+    rows = [row | {"uuid": f"u{number}"} for number, row in enumerate(rows)]
+    project("add", project.write_rows("talk.jsonl", rows))
+    project("consolidate")
+    [proposal] = (waiting for waiting in inbox(project) if "cents" in waiting["statement"])
+    project("forget", project.person("inbox", "accept", proposal["id"])["facts"][0]["id"])
+    assert "cents" not in " ".join(project.texts("amounts integer cents heron invoice"))
+    assert "otter" in project.texts("otter logs")[0]
+    assert project("doctor")["ok"]
 
 
 def test_agreeing_to_an_errand_is_not_a_decision():

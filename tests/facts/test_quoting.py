@@ -87,6 +87,16 @@ def test_a_paraphrase_is_cited_and_recalled_with_the_words(project, record):
     assert f'The user said: "{said}"' in project.texts("background jobs table")[0]
 
 
+def test_a_paraphrased_rule_can_still_be_accepted(project, record):
+    said = "never squash commits in this repo"
+    fact = record([said], "Commits are never squashed on merge", said, "--kind", "rule")
+    assert "<kenning-rules>" not in hooks.start(project)
+    [proposal] = project("inbox", "list")["proposals"]
+    project.person("inbox", "accept", proposal["id"])
+    [kept] = project("fact", "list")["facts"]
+    assert (kept["id"], kept["statement"], kept["verified"]) == (fact["id"], said, True)
+
+
 UNTYPED = {
     "invented": ["tidy the changelog"],
     "the agent's": ["which queue?", agent(SAID)],

@@ -331,6 +331,17 @@ def test_a_candidate_isnt_taken_for_a_fact_of_the_same_words(project, talk):
     assert ("plan" in fact, page["kind"]) == (False, "page")
 
 
+@pytest.mark.parametrize(("decision", "facts"), [("accept", 1), ("reject", 0)])
+def test_a_fact_that_is_extracted_late_shares_its_pages_decision(project, talk, decision, facts):
+    words = "never squash commits in this repo"
+    talk("s2", words)
+    page = staged(project, "s2", title="Merging", body="Never squash commits.", evidence=words)
+    project.person("inbox", decision, page)
+    project("consolidate")
+    assert "squash" not in json.dumps(project("inbox", "list"))
+    assert len(project("fact", "list")["facts"]) == facts
+
+
 def test_a_candidate_with_a_secret_in_its_body_is_not_staged(project, talk):
     key = "AKIA" + "Q" * 16
     staging = ("session", "stage", "s1", "--content", "-")

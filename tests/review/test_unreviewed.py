@@ -47,6 +47,13 @@ def test_auto_admits_nothing_that_its_extractor_is_unsure_of(project, confidence
     assert (result.admitted, result.proposed) == (admitted, 1 - admitted)
 
 
+def test_auto_makes_no_standing_rule_of_thinking_aloud(project):
+    project.person("config", "set", "admission.mode", "auto")
+    musing = "I think we can go module by module. " + "Then see what depends on what. " * 4 + "Ok"
+    result = hear(project, {musing: 0.9, "never squash commits": 0.9}, "rule")
+    assert (result.admitted, statements(project)) == (1, [musing])
+
+
 def test_a_repeat_keeps_the_higher_confidence(project):
     for confidence in (0.4, 0.95, 0.5):
         hear(project, {"we should be using the strong types": confidence})

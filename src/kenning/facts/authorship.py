@@ -42,6 +42,14 @@ def is_typed_proposal(view: View, proposal: Proposal) -> bool:
     )
 
 
+def is_unrecorded_rule(proposal: Proposal, recorded: Fact) -> bool:
+    """Whether a person's rule says what an agent's record does, but that record isn't standing."""
+    is_standing = recorded.verified and recorded.kind in facts.STANDING_KINDS
+    is_persons_rule = proposal.author == "person" and proposal.kind in facts.STANDING_KINDS
+    is_agents_record = recorded.rationale is not None and recorded.author == "agent"
+    return is_persons_rule and is_agents_record and not is_standing
+
+
 def is_typed_statement(
     view: View,
     statement: str,

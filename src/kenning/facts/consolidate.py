@@ -10,7 +10,7 @@ from kenning.commit.validators import is_erased
 from kenning.facts.authorship import is_own_quote
 from kenning.facts.comparison import subject_of
 from kenning.facts.deduplication import Deduplicator, Outcome
-from kenning.facts.quoting import cite_waiting_quotes
+from kenning.facts.quoting import cite_waiting_quotes, decided_page_of
 from kenning.facts.rewinds import HOSTS_THAT_DELETE, Rewinds
 from kenning.llm.model_options import ModelOptions
 from kenning.llm.spending import CapReached, Spent
@@ -37,6 +37,8 @@ from kenning.workspace.workspace import Workspace
 
 #: What has been read is committed at least this often.
 _SECONDS_A_COMMIT = 1.0
+#: What is longer is someone thinking aloud, which only a review makes a standing rule.
+_LONGEST_RULE = 140
 #: Any other outcome is a reason why a statement was dropped.
 _KEPT = ("proposed", "admitted", "repeat")
 
@@ -333,9 +335,16 @@ class Consolidation:
         # A server has no global store, so what is personal waits to be placed.
         if self._workspace.caller.remote_caller and finding.is_personal:
             return deduplicator.weigh(proposal, is_explicit=False, admits=False)
-        is_unsure = proposal.confidence is not None and not proposal.is_confident
+        is_passage = proposal.kind in facts.STANDING_KINDS and len(finding.quote) > _LONGEST_RULE
+        is_unsure = proposal.confidence is not None and (is_passage or not proposal.is_confident)
         admits = self._workspace.settings.admission.mode == "auto" and not is_unsure
         is_explicit = finding.is_explicit and proposal.author == "person"
+        # Had the two waited together, one decision would have settled both.
+        page = decided_page_of(deduplicator.staged_pages, proposal)
+        if page and page.status == "rejected" and not is_explicit:
+            return "rejected before"
+        if page and page.decided and page.decided.by == "person":
+            admits = admits or not (finding.is_personal or deduplicator.may_be_opposed(proposal))
         return deduplicator.weigh(proposal, is_explicit=is_explicit, admits=admits)
 
     def _proposal(self, step: _Step, turn: Turn, finding: Finding) -> Proposal:

@@ -9,7 +9,7 @@ from typing import Generic, Literal, NamedTuple, TypeVar
 
 from kenning.commit.change import Change, change
 from kenning.commit.validators import STAGED_VALIDATORS, Validator
-from kenning.facts.authorship import is_typed_proposal
+from kenning.facts.authorship import is_typed_proposal, is_unrecorded_rule
 from kenning.facts.chronology import Chronology, is_dated_ahead
 from kenning.facts.comparison import compare, keywords, rough_keywords, subject_of
 from kenning.facts.comparison.compare import claimed_words
@@ -154,6 +154,10 @@ class Deduplicator:
     def _proposals(self) -> _ProposalIndex:
         return _ProposalIndex(self._workspace.view.find(Proposal))
 
+    @cached_property
+    def staged_pages(self) -> list[Proposal]:
+        return [known for known in self._proposals.now.values() if known.plan and known.session]
+
     def _global_store(self) -> Workspace:
         from kenning.workspace.creation import ensure_store
 
@@ -286,8 +290,10 @@ class Deduplicator:
         said_at = proposal.valid_from or proposal.created_at
         is_persons = proposal.author == "person"
         for scope, fact in self._current(proposal, "same"):
-            if is_explicit and _falls_short(fact, proposal):
+            if is_explicit and (not fact.verified or is_unrecorded_rule(proposal, fact)):
                 break  # the person now stands behind it
+            if is_unrecorded_rule(proposal, fact):
+                break  # accepting it is how the record comes to stand
             if fact.rationale and any(self._current(proposal, "changed")):
                 break  # the agent that recorded it left the opposite standing
             self._add_evidence(scope, fact, proposal)
@@ -404,7 +410,7 @@ class Deduplicator:
         check_not_blank("kind", proposal.kind)
         scope, joined = self._joined(proposal, is_verified)
         fact = joined or self._new_fact(proposal, decision)
-        if is_verified and _falls_short(fact, proposal):
+        if is_verified and (not fact.verified or is_unrecorded_rule(proposal, fact)):
             # The person stands behind these words and this kind, and not an agent's that are alike.
             fact = fact._replace(
                 verified=True,
@@ -540,12 +546,6 @@ class Deduplicator:
                 if fact.status in ("active", "disputed"):
                     status: FactStatus = "disputed" if fact.id in words else "active"
                     index.put(fact._replace(status=status, disputed_by=words.get(fact.id)))
-
-
-def _falls_short(fact: Fact, proposal: Proposal) -> bool:
-    """Whether a fact is unverified, or is an agent's lesser record of the person's rule."""
-    is_demoted = proposal.kind in facts.STANDING_KINDS and fact.kind not in facts.STANDING_KINDS
-    return not fact.verified or (is_demoted and bool(fact.rationale) and fact.author == "agent")
 
 
 def plan_of(proposal: Proposal) -> Plan:

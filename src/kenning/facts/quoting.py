@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from kenning.commit.change import Change, change
-from kenning.facts.authorship import is_typed_statement
+from kenning.facts.authorship import is_typed_statement, is_unrecorded_rule
 from kenning.facts.comparison.claims import claims_of
 from kenning.facts.comparison.compare import compare, keywords, share_in
 from kenning.facts.fact_lookup import distinct
@@ -21,6 +21,7 @@ from kenning.sources.source_lookup import current_series
 from kenning.store import facts
 from kenning.store.redactions import turns_of
 from kenning.store.view import View
+from kenning.text.replies import ASSENT
 from kenning.text.wording import SENTENCE, words_of
 from kenning.workspace.workspace import Workspace
 
@@ -37,10 +38,9 @@ _LATEST_QUOTES = 20
 _ENOUGH, _RELATED = 0.5, 0.25
 #: Models tidy these as they copy.
 _LOOSE = "\\s*_`'\"‘’“”"
+#: The agent has judged this to be a yes, so it may also be a choice, or in another language.
 _ASSENT = (
-    r"(?i)\W*(?:y|ye[sapt]h?|yup|ok(?:ay)?|sure|agreed?|approved?|right|correct|exactly|perfect"
-    r"|good|great|fine|lgtm|sgtm|s[ií]m?|oui|ja|(?:that |this )?(?:sounds|looks|makes|works)"
-    r"|(?:please |let['’]?s )?(?:do (?:it|that|this|so)|go|proceed|ship it)|i agree"
+    rf"(?i)\W*(?:please )?(?:{ASSENT}|good|fine|s[ií]m?|oui|ja|(?:let['’]?s )?go"
     r"|(?:option |the )?(?:\d|first|second|third|latter|former)|option \w)\b"
 )
 #: A number, or a word with a capital that doesn't start a sentence.
@@ -280,6 +280,22 @@ def is_same_decision(recorded: Fact | Proposal, extracted: Fact | Proposal) -> b
     )
 
 
+def decided_page_of(pages: Sequence[Proposal], extracted: Proposal) -> Proposal | None:
+    """Find a staged page that makes the same point from the same words, and has been decided."""
+    for page in pages:
+        is_decided = page.status in ("accepted", "rejected")
+        if not (page.plan and is_decided and page.provenance == "source-grounded"):
+            continue
+        text = f"{page.plan.title}\n{page.plan.text}"
+        if (
+            any(_overlap(one, other) for one in page.citations for other in extracted.citations)
+            and share_in(extracted.statement, text) >= _ENOUGH
+            and not _contradicts(page.plan.text, extracted.statement)
+        ):
+            return page
+    return None
+
+
 def _overlap(one: Citation, other: Citation) -> bool:
     if one.turn_id is None or (one.source_id, one.turn_id) != (other.source_id, other.turn_id):
         return False
@@ -296,6 +312,8 @@ def displaced_proposals(view: View, recorded: Sequence[Fact | Proposal]) -> list
             continue
         for claim in recorded:
             replaced = [claim.replaces] if isinstance(claim, Fact) else claim.conflicts_with
+            if isinstance(claim, Fact) and is_unrecorded_rule(proposal, claim):
+                continue
             if is_same_decision(claim, proposal) and set(proposal.conflicts_with) <= set(replaced):
                 dropped = proposal._replace(status="dropped", reason=f"{claim.id} says it")
                 changes.append(change(proposal, dropped))

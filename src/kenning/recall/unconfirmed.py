@@ -26,6 +26,7 @@ from kenning.recall.vocabulary import subject_terms
 from kenning.sources.source_lookup import current_series
 from kenning.store.redactions import masked_turn, recallable_hits, redactor_of, unmasked_turns_of
 from kenning.store.waiting import waiting_statements
+from kenning.text.replies import RETRACTION
 from kenning.text.secrets import mask_said
 from kenning.text.terms import terms_of
 from kenning.workspace.searching import Opened
@@ -41,9 +42,8 @@ _LEAST_SHARED = 0.25
 _NEAR = 0.5
 _SENTENCE_END = r"(?<=[.!?])\s+|\n+"
 _TAKES_BACK = (
-    r"(?i)\W*(?:(?:actually|wait|no|oh|hm+|ok|sorry)\W+)*(?:scratch that|never ?mind|let['’]?s not"
-    r"|(?:forget|ignore|undo|revert) (?:that|it|what i)|i (?:changed my mind|take that back)"
-    r"|on second thought|(?:actually|wait)\W+(?:no|don['’]?t)\b|no\W+wait)"
+    rf"(?i)\W*(?:(?:actually|wait|no|oh|hm+|ok|sorry)\W+)*(?:{RETRACTION}|let['’]?s not"
+    r"|(?:forget|ignore|undo|revert) (?:that|it|what i)|(?:actually|wait)\W+don['’]?t)\b"
 )
 #: Only a sentence that chooses or forbids can put something else in a statement's place.
 _DIRECTS = (

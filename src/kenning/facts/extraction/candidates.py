@@ -9,16 +9,13 @@ from kenning.facts.extraction.clauses import Sentence
 from kenning.facts.extraction.cue_words import plain
 from kenning.facts.extraction.offers import PICKED, offer_in
 from kenning.model.conversation import Turn
+from kenning.text.replies import ASSENT
 
 #: A reply of no more words than this says little without its question.
 _LONGEST_BARE_REPLY = 4
-_ANSWERING = re.compile(
-    r"(?:y|ye[sapt]h?|yup|ok(?:ay)?|sure|agreed?|no|nope|nah|correct|exactly|right|perfect|great"
-    r"|(?:that )?(?:sounds|works|makes)|go (?:ahead|for it)|do (?:it|that)|please do|i agree)\b"
-)
+_ANSWERING = re.compile(rf"(?:{ASSENT}|no|nope|nah)\b")
 _ASSENT = re.compile(
-    r"(?:(?:y|ye[sapt]h?|yup|ok(?:ay)?|sure|agreed?|i agree|sounds|good|great|perfect|please|lets"
-    r"|do|go|with|for|ahead|it|that|this|then|makes sense|,)(?: |$))+"
+    rf"(?:(?:{ASSENT}|good|sense|please|lets|do|go|with|for|it|that|this|then|,)(?: |$))++"
 )
 _POINTING = re.compile(
     r"\b(?:(?:do|go with|go for|try|like) (?:it|that|this|so|those|both)(?: one| way| then)?"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kenning.facts.extraction.cue_words import VERBS, WORK_VERBS, is_plural, listed, masked, plain
 from kenning.facts.extraction.own_words import OWN, Stretch
+from kenning.text.replies import RETRACTION
 
 _ITEM = re.compile(r"\s*(?:[-*•]|\d{1,2}[.)])\s+")
 _STOP = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<![.!?])[.!?]+(?:\s+|$)")
@@ -37,7 +38,8 @@ _BINDING = listed("""
     as of like prefer please just and now sure
 """)
 _LEAD_IN = re.compile(
-    r"(?:(?:ok|okay|also|and|but|so|oh|btw|by the way|fyi|hey|yes|yeah|yep|great|thanks|cool|good"
+    rf"(?:{RETRACTION}\s*[,:;]\s*|"
+    r"(?:ok|okay|also|and|but|so|oh|btw|by the way|fyi|hey|yes|yeah|yep|great|thanks|cool|good"
     r"|nice|perfect|please|pls|plz|well|hmm+|ugh|anyway|alright|actually|again|plus|ps|honestly"
     r"|personally|seriously|nope|nah|wait|sorry|dude|look|just so you know|heads up|one more thing"
     r"|that'?s wrong|side note|note that|for the record|(?:no)+(?=\s*[,!.–—-]| no\b| we\b| i\b"

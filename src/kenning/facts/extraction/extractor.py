@@ -47,7 +47,14 @@ _PERSONAL = re.compile(
     r"|my (?:name|timezone|editor|shell))\b"
 )
 _OF_THE_PROJECT = re.compile(rf"\b(?:(?:this|our|the) (?:{PROJECT}|app|service)|here|we)\b")
-_OF_ONESELF = re.compile(r"\b(?:i|im|me|my)\b")
+#: A taste, which is the same in any project. "I allow you to" and "I want it" are about this one.
+_OF_ONESELF = re.compile(
+    r"\b(?:i (?:\w+ )?(?:prefer|like|dislike|love|hate|use)|id (?:rather|prefer)|im|me|my)\b"
+)
+#: A fragment such as "For the legacy folder only." limits the sentence beside it.
+_LIMITING = re.compile(
+    r"(?:but )?(?:only |just |except )?(?:for|in|inside|within|on|under|when|if)(?: \w\S*){1,6}$"
+)
 
 
 class _Run(NamedTuple):
@@ -180,15 +187,17 @@ def _runs(candidates: list[Candidate], usable: dict[int, Score]) -> Iterator[_Ru
         best = first = last = candidates[number]
         while first.number and _adjoin(before := candidates[first.number - 1], last):
             is_wanted = before.number in left and left[before.number].probability < CONFIDENT
-            if not (is_wanted or _leans(first)) or _veto(before):
+            if not (is_wanted or _leans(first) or _limits(before)) or _veto(before):
                 break
             first = before
             left.pop(first.number, None)
-        while last.number + 1 in left and _adjoin(first, after := candidates[last.number + 1]):
-            if left[after.number].probability >= CONFIDENT and not _leans(after):
+        for after in candidates[last.number + 1 :]:
+            own = left.get(after.number)
+            is_wanted = own is not None and (own.probability < CONFIDENT or _leans(after))
+            if not ((is_wanted or _limits(after)) and _adjoin(first, after)):
                 break
             last = after
-            del left[last.number]
+            left.pop(last.number, None)
         yield _Run(best, score, first, last)
 
 
@@ -204,6 +213,10 @@ def _adjoin(first: Candidate, last: Candidate) -> bool:
 
 def _leans(candidate: Candidate) -> bool:
     return objections.leans(plain(candidate.text[clauses.after_lead_in(candidate.text, 0) :]))
+
+
+def _limits(candidate: Candidate) -> bool:
+    return bool(_LIMITING.match(plain(candidate.text))) and "?" not in candidate.text
 
 
 def _finding(run: _Run) -> Finding | str:
@@ -228,7 +241,7 @@ def _finding(run: _Run) -> Finding | str:
         statement += f" (in reply to: “{' '.join(offer.replace('**', '').split())}”)"
         kind = "decision"  # an agent's words are no part of a standing rule
     confidence = run.score.probability
-    doubt = _objection(best, best.start, best.end)
+    doubt = None if best.is_assent else _objection(best, best.start, best.end)
     if is_unclear or doubt in objections.DOUBTS:
         confidence = DOUBTFUL
     is_personal = not offer and _is_personal(quote, kind)

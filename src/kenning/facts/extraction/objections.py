@@ -12,6 +12,7 @@ from kenning.facts.extraction.scope import (
     first_phrase,
     without_scope,
 )
+from kenning.text.replies import RETRACTION
 
 QUESTION, ONE_OFF, UNDECIDED = "question", "one-off request", "undecided"
 _BUG_REPORT = "bug report"
@@ -88,9 +89,12 @@ _REPORTING = re.compile(
 _REPORT = re.compile(
     r"(?!i |we |as |like )(?:\S+ ){1,3}(?:says?|said|told me|claims?)\b|according to"
 )
-_TAKEN_BACK = re.compile(
-    r"\b(?:just kidding|jk|scratch that|never ?mind|nvm|(?:actually|wait) (?:, )?no|forget that"
-    r"|ignore that|on second thoughts?)\b|(?<!\S)/s$"
+_RETRACTING = re.compile(rf"{RETRACTION}\b|/s$")
+#: At the start of a sentence, those words take back something else, and the rest is a reversal.
+_RETRACTED = re.compile(rf"\w \S.* (?:{_RETRACTING.pattern})")
+_REFUTING = re.compile(
+    r"(?:but |and )?(?:(?:thats|its|(?:that|this|it) (?:is|was)) (?:\w+ )?(?:wrong|false|outdated"
+    r"|obsolete|nonsense|not true|no longer|a (?:bad idea|mistake))|i (?:disagree|dont agree))\b"
 )
 _POINTING = re.compile(
     r"(?:(?:always|never|ever|dont|please|just|stop|you|we|i|should|must|,|remember|to"
@@ -189,7 +193,9 @@ def disowned(typed: Sequence[Sentence], index: int, start: int) -> str | None:
     leads = (sentence.text[:first], sentence.heading)
     if any(_REPORTING.search(plain(lead)) for lead in leads) or _REPORT.match(words):
         return "someone else's words"
-    if _TAKEN_BACK.search(words) or _TAKEN_BACK.match(following):
+    # After "don't use floats", "that is wrong" gives the reason.
+    is_refuted = _REFUTING.match(following) and not _NEGATION.search(words)
+    if is_refuted or _RETRACTED.search(words) or _RETRACTING.match(following):
         return "taken back"
     return None
 
