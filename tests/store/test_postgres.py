@@ -3,13 +3,17 @@
 import os
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 
 import pytest
 
 from kenning.commit.path import commit
+from kenning.model.errors import KenningError
 from kenning.model.log import Intent
+from kenning.model.remote_caller import RemoteCaller
+from kenning.recall.recall import recall
 from kenning.store import log, schema
 from kenning.store.schema import open_shared, open_store
 from kenning.store.view import View
@@ -143,7 +147,7 @@ def test_a_served_write_leaves_the_mirrors_and_holds_the_lock_briefly(fleet, mon
     with serving(one) as served:
         monkeypatch.setattr(Postgres, "rows", counted)
         served("remember", text="The job heron runs nightly")
-        assert len(locked) <= 16
+        assert len(locked) <= 10
         assert "heron" in served("recall", query="heron")["items"][0]["text"]
         for body in ("Otters swim.", "Otters dive."):
             served("page put", slug="otter", body=body)
@@ -174,6 +178,58 @@ def test_an_answer_is_reused_only_while_nothing_can_have_changed(fleet, url):
             commit(View(database), Intent("note", "x", {}, "agent", "note"), [])
             assert log.head(database) > after
         assert log.head(database) == after
+
+
+def test_a_queued_request_is_owed_what_came_before_it_and_edits_to_files(fleet):
+    one, other = fleet
+    one.put("otter", "Otters swim.")
+    other.remember("Herons nest in May")
+
+    def found(query):
+        caller = Caller(str(one.root), remote_caller=RemoteCaller("read", arrived_after=arrival))
+        with Workspace(caller) as workspace:
+            return " ".join(item.text for item in recall(workspace, query).items)
+
+    with Workspace(Caller(str(other.root))) as workspace:
+        arrival = log.head(workspace.database)[0]
+    assert "May" in found("herons")
+    late = other.remember("Storks nest in June")
+    assert found("storks") == ""
+    other("forget", late["id"])
+    other.put("otter", "Otters dive.")
+    assert "dive" in found("otters")
+    (one.in_tree / "wiki" / "vole.md").write_text("Voles dig.\n")
+    with Workspace(Caller(str(one.root), remote_caller=RemoteCaller("read"))) as earlier_request:
+        earlier_request.absorb()
+    assert "dig" in found("voles")
+
+
+def test_a_servers_thread_prepares_statements_and_outlives_their_failures(fleet, url, cluster):
+    def work():
+        with closing(open_shared(url)) as database:
+            for number in range(300):
+                assert database.value(f"SELECT {number} + ?", 1) == number + 1
+            assert database.value("SELECT count(*) FROM pg_prepared_statements") == 256
+            for length in (1, 5000):
+                assert database.rows("SELECT id FROM operations WHERE id IN ?", [1] * length)
+            with pytest.raises(KenningError, match="too large"), database.writing():
+                database.rows("SELECT 1 FROM operations WHERE id IN ?", [2**70] * 5000)
+            assert database.value("SHOW plan_cache_mode") == "force_generic_plan"
+            with database.rehearsing(), database.batching():
+                database.insert("blobs", [("a\0", b"\0\xff")])
+                assert database.rows("SELECT * FROM blobs") == [("a\0", b"\0\xff")]
+            assert database.count("blobs") == 0
+            open_shared(url).close()  # which leaves an idle connection
+            cluster.crash()
+            cluster.start()
+            with pytest.raises(KenningError) as lost:
+                log.head(database)
+            assert lost.value.code == "database_unavailable"
+        with closing(open_shared(url)) as database:
+            assert log.head(database)[0] == 1
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(work).result()
 
 
 def test_a_copy_never_replaces_writes(project, url, monkeypatch):

@@ -1,5 +1,6 @@
 """Two real servers on one PostgreSQL database, and clients that keep them busy."""
 
+import json
 import os
 import subprocess
 import sys
@@ -22,8 +23,9 @@ KENNING = [sys.executable, "-m", "kenning"]
 class Node:
     """A server with a folder of its own."""
 
-    def __init__(self, folder, database_url):
+    def __init__(self, folder, database_url, program=KENNING):
         folder.mkdir()
+        self._program = program
         home = {"HOME": str(folder.parent), "KENNING_HOME": str(folder.parent / "global")}
         self._options = {
             "cwd": folder,
@@ -32,8 +34,11 @@ class Node:
         }
         self.url = ":0"
         self.process = None
-        with self.memory() as memory:
-            memory.init()
+        self.run("init")
+
+    def run(self, *arguments):
+        command = [*self._program, *arguments]
+        return subprocess.run(command, check=True, capture_output=True, **self._options).stdout
 
     @contextmanager
     def memory(self):
@@ -42,7 +47,7 @@ class Node:
 
     def start(self):
         """On the port that it had before."""
-        command = [*KENNING, "serve", "--http", "--port", self.url.rpartition(":")[2]]
+        command = [*self._program, "serve", "--http", "--port", self.url.rpartition(":")[2]]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, **self._options)
         self.url = self.process.stdout.readline().split()[-1]
 
@@ -54,11 +59,11 @@ class Node:
 
 
 @contextmanager
-def two_servers(folder, database_url):
+def two_servers(folder, database_url, program=KENNING):
     """Gives the nodes, and a token that was made on the first."""
-    nodes = [Node(folder / name, database_url) for name in ("one", "two")]
-    with nodes[0].memory() as memory:
-        token = memory.token_create("load", access="admin").secret
+    nodes = [Node(folder / name, database_url, program) for name in ("one", "two")]
+    made = nodes[0].run("token", "create", "load", "--access", "admin", "--json")
+    token = json.loads(made)["secret"]
     try:
         for node in nodes:
             node.start()

@@ -1,7 +1,7 @@
 """`remember` and the `fact` commands: store, list, show and confirm single facts."""
 
-from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.facts.authorship import is_typed_statement, sentence_stating
@@ -65,7 +65,7 @@ class _Related(NamedTuple):
     prompts: list[Citation]
 
 
-def _find_related(workspace: Workspace, statement: str) -> _Related:
+def _find_related(workspace: Workspace, statement: str, *, has_caught_up: bool = False) -> _Related:
     """Search for stored facts that contradict a new statement, and for prompts that say it."""
     view = workspace.view
     clauses = [Clause("words", term) for term in query_terms(statement)[:_MOST_TERMS]]
@@ -95,7 +95,20 @@ def _find_related(workspace: Workspace, statement: str) -> _Related:
                 prompts.append(Citation(*place, quote, excerpt.turn_id, "user"))
         return _Related(differing, prompts)
 
-    return searching([workspace], look) if clauses else _Related([], [])
+    if not clauses:
+        return _Related([], [])
+    return searching([workspace], look, has_caught_up=has_caught_up)
+
+
+def _related_ahead(workspace: Workspace, arguments: Mapping[str, Any]) -> _Related | None:
+    """Search before the lock is held, unless what is found may be cited, and not just warned of."""
+    if arguments["provenance"] == "user-provided" or workspace.caller.changeset is not None:
+        return None
+    if workspace.caller.actor == "agent":
+        _ = workspace.settings  # or else `must_wait` would read them under the lock
+    related = _find_related(workspace, checked_statement(arguments["text"]), has_caught_up=True)
+    workspace.branches.facts_changed()  # as they may, until the lock is held
+    return related
 
 
 def _where_quoted(workspace: Workspace, quote: str) -> list[Source]:
@@ -182,7 +195,15 @@ def _list_text(reply: FactListResult) -> str:
     return "\n".join(lines) or "No facts. `kenning remember` makes one."
 
 
-@operation("remember", "write", text=_reply_text, is_located=False, effect="adds", served="write")
+@operation(
+    "remember",
+    "write",
+    text=_reply_text,
+    is_located=False,
+    effect="adds",
+    served="write",
+    reads_ahead=_related_ahead,
+)
 def remember(
     workspace: Workspace,
     text: Words,
@@ -234,7 +255,8 @@ def remember(
     is_person = workspace.caller.actor == "person"
     unsourced: Provenance = "user-provided" if is_person else "agent-observed"
     time = now()
-    related = _find_related(workspace, statement)
+    ahead, workspace.ahead = workspace.ahead, None
+    related = ahead if isinstance(ahead, _Related) else _find_related(workspace, statement)
     kind = kind.strip()
     is_typed = is_typed_statement(view, statement, kind, citations)
     unchecked = rationale.unchecked_quote if rationale else None

@@ -54,10 +54,13 @@ class RemoteCaller:
         *,
         judges: bool = False,
         token: int | None = None,
+        arrived_after: int | None = None,
     ) -> None:
         self.access = access
         #: The number of the token that it showed.
         self.token = token
+        #: The number of the newest log entry when its request arrived.
+        self.arrived_after = arrived_after
         self.checkout = checkout
         #: The files that it has sent in order to cite them, by the store's names for them.
         self.files = files or {}

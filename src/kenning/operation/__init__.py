@@ -83,6 +83,9 @@ if TYPE_CHECKING:
         #: Given a write's arguments, the keys of the only pages that it needs, if it can tell. If
         #: their files are unedited, a large folder isn't scanned. See `Workspace.require_scan`.
         only_pages: Callable[[Mapping[str, Any]], Sequence[str]]
+        #: Given a write's arguments, does reading that needs no lock. A server runs it before it
+        #: takes the lock, for which all servers wait, and leaves the result in `workspace.ahead`.
+        reads_ahead: Callable[[Workspace, Mapping[str, Any]], object]
         #: It can run in a changeset. True by default.
         takes_draft: bool
         #: The error code with which it refuses a changeset, if not the usual one.
@@ -132,6 +135,7 @@ class Operation(Generic[Parameters, Result]):
         self.is_located = traits.get("is_located", not is_bare) and mode != "window"
         self.adopts = traits.get("adopts", False)
         self.only_pages = traits.get("only_pages")
+        self.reads_ahead = traits.get("reads_ahead")
         self.takes_draft = traits.get("takes_draft", True) and mode != "window"
         self.draft_error = traits.get("draft_error", "changeset_command_unsupported")
         usual_effect: Effect = "reads" if mode in ("read", "multi-store") else "changes"
@@ -235,6 +239,8 @@ class Operation(Generic[Parameters, Result]):
         """Run a write. If the store requires review, run it again as a proposal."""
         if workspace.caller.remote_caller:
             workspace.follow_index()  # with other servers' writes, before the lock is held
+            if self.reads_ahead:
+                workspace.ahead = self.reads_ahead(workspace, arguments)
         warned = len(workspace.warnings)
         try:
             with workspace.writing() if self.mode == "write" else nullcontext():

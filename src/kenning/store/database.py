@@ -51,6 +51,11 @@ class Database(ABC):
         if rows:
             self.run_many(f"INSERT INTO {table} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
+    @contextmanager
+    def batching(self) -> Iterator[None]:
+        """Let an engine across a network send a block's inserts together. Reads still see them."""
+        yield
+
     @abstractmethod
     def run_script(self, script: str) -> None:
         """Run a migration script, which is written with SQLite's types."""

@@ -115,6 +115,11 @@ def reversals(database: Database, command: int) -> list[LogEntry]:
     return _entries(database, "WHERE reverses = ? ORDER BY id", command)
 
 
+def last_absorbed_after(database: Database, operation: int) -> int | None:
+    sql = "SELECT id FROM operations WHERE id > ? AND nature = 'absorbed'"
+    return max((row[0] for row in database.rows(sql, operation)), default=None)
+
+
 def layers_closed_after(database: Database, operation: int) -> list[int]:
     rows = database.rows("SELECT closes FROM operations WHERE id > ? AND closes > 0", operation)
     return [row[0] for row in rows]

@@ -46,23 +46,27 @@ def write_entry(
 ) -> None:
     """Append a log entry with its versions, and update the entities' rows."""
     intent = entry.intent._replace(detail=json.dumps(entry.intent.detail))  # type: ignore[arg-type]
-    database.insert("operations", [(*entry[:-1], *intent, *salted)])
-    version = database.value("SELECT max(id) FROM versions") or 0
-    for done, record in enumerate(records):
-        progress(done, len(records), "storing")
-        version += 1
-        previous = database.value(
-            "SELECT id FROM versions WHERE kind = ? AND entity = ? AND layer IN (?, ?)"
-            " ORDER BY layer DESC, id DESC LIMIT 1",
-            *(record.kind, record.entity, LIVE, entry.layer),
-        )
-        name = fold_key(record.state.name) if isinstance(record.state, Page) else None
-        place = (version, entry.id, entry.layer, record.kind, record.entity, name, previous)
-        database.insert("versions", [(*place, record.state_json, *record.salted)])
-        if previous is not None:
-            delete_rows(database, entry.layer, record.kind, record.entity)
-        if record.state is not None:
-            write_rows(database, entry.layer, version, record.kind, record.state)
+    with database.batching():
+        database.insert("operations", [(*entry[:-1], *intent, *salted)])
+        for done, record in enumerate(records):
+            progress(done, len(records), "storing")
+            _write_version(database, entry, record)
+
+
+def _write_version(database: Database, entry: LogEntry, record: VersionRecord) -> None:
+    [(version, previous)] = database.rows(
+        "SELECT coalesce((SELECT max(id) FROM versions), 0) + 1,"
+        " (SELECT id FROM versions WHERE kind = ? AND entity = ? AND layer IN (?, ?)"
+        " ORDER BY layer DESC, id DESC LIMIT 1)",
+        *(record.kind, record.entity, LIVE, entry.layer),
+    )
+    name = fold_key(record.state.name) if isinstance(record.state, Page) else None
+    place = (version, entry.id, entry.layer, record.kind, record.entity, name, previous)
+    database.insert("versions", [(*place, record.state_json, *record.salted)])
+    if previous is not None:
+        delete_rows(database, entry.layer, record.kind, record.entity)
+    if record.state is not None:
+        write_rows(database, entry.layer, version, record.kind, record.state)
 
 
 def drop_layer(database: Database, layer: int) -> None:

@@ -11,6 +11,7 @@ from kenning.model.entities import MAIN_CHECKOUT, OWN_WIKI, Adoption, Fact, Page
 from kenning.model.errors import AccessError, NotFoundError, RefusedError, StoreError
 from kenning.model.identity import now
 from kenning.model.log import LIVE, Intent, LogEntry, Nature
+from kenning.store import log
 from kenning.store.database import Database
 from kenning.store.erasures import unfinished
 from kenning.store.pages import outdated_texts
@@ -74,6 +75,8 @@ class Workspace:
         self.held: str | None = None
         #: While set, commits call this instead of waiting for the index.
         self.index_later: Callable[[], None] | None = None
+        #: What the running operation's `reads_ahead` found, if that has been run.
+        self.ahead: object = None
         self._has_skipped_scan = False
         self._command: int | None = None
         self._others: list[Workspace] = []
@@ -430,7 +433,19 @@ class Workspace:
         )
 
     def follow_index(self) -> None:
-        self._follow(self.index.catch_up)
+        self._follow(lambda: self.index.catch_up(goal=self.index_goal))
+
+    @property
+    def index_goal(self) -> int | None:
+        """The log entry up to which a search must see, if not the newest.
+
+        A server owes a request what was committed before it arrived, its own writes, and edits to
+        page files, whoever absorbs them. So requests that have queued need no batch of their own.
+        """
+        arrival = self.caller.remote_caller.arrived_after if self.caller.remote_caller else None
+        if arrival is None or self._command is not None:
+            return None
+        return log.last_absorbed_after(self.database, arrival) or arrival
 
     def absorb_to_read(self, touched: Collection[str] | None = None) -> bool:
         """Like `absorb`, but warn and return False if the disk is full or read-only."""

@@ -1,6 +1,8 @@
 """Middleware that checks each request's token, origin and size, so that no route can forget to."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 
 from anyio import CapacityLimiter, to_thread
 from starlette.requests import ClientDisconnect, Request
@@ -14,6 +16,9 @@ from kenning.interfaces.json_requests import as_kenning_error
 from kenning.model.codec import plain
 from kenning.model.errors import AccessError, InvalidError
 from kenning.model.limits import MEBIBYTE
+from kenning.store import log
+from kenning.store.database import Database
+from kenning.store.schema import open_shared
 from kenning.store.tokens import Token, token_with
 from kenning.workspace.caller import Caller
 from kenning.workspace.connection_cache import ConnectionCache
@@ -42,6 +47,8 @@ class TokenGuard:
         self._folder = folder
         self._most_bytes = most_bytes
         self._connections = ConnectionCache()
+        #: That of a store in PostgreSQL, once the folder has been found to belong to it.
+        self._url: str | None = None
         self._checkers = CapacityLimiter(_CHECKERS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,7 +58,7 @@ class TokenGuard:
         request = Request(scope, receive)
         try:
             _check_origin(request)
-            request.state.token = await to_thread.run_sync(
+            request.state.token, request.state.arrived_after = await to_thread.run_sync(
                 self._authenticate, _bearer_secret(request), limiter=self._checkers
             )
             unread: list[Message] = [{"type": "http.request", "body": await self._body(request)}]
@@ -66,11 +73,24 @@ class TokenGuard:
 
         await self._app(scope, replay, send)
 
-    def _authenticate(self, secret: str) -> Token:
-        """Look up the token, with no cache, so that a revocation holds on every server at once."""
+    def _authenticate(self, secret: str) -> tuple[Token, int]:
+        """Look up the token, and the number of the newest log entry.
+
+        There is no cache, so that a revocation holds on every server at once.
+        """
+        with self._database() as database:
+            token, newest = token_with(database, digest_of(secret)), log.head(database)[0]
+        return admitted(token), newest
+
+    @contextmanager
+    def _database(self) -> Iterator[Database]:
+        if self._url:  # finding the project again would take longer than the look-up
+            with closing(open_shared(self._url)) as database:
+                yield database
+            return
         with Workspace(Caller(self._folder)) as workspace, self._connections.lent_to(workspace):
-            token = token_with(workspace.database, digest_of(secret))
-        return admitted(token)
+            yield workspace.database
+            self._url = workspace.location.url
 
     async def _body(self, request: Request) -> bytes:
         self._check_size(int(request.headers.get("content-length", 0)))

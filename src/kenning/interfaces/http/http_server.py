@@ -97,7 +97,10 @@ def _caller(folder: str, context: Context) -> Caller:
     assert request is not None
     handle = request.headers.get(HANDLE_HEADER) or None
     session = request.headers.get(SESSION_HEADER) or None
-    remote_caller = RemoteCaller(request.state.token.access, token=request.state.token.id)
+    token = request.state.token
+    remote_caller = RemoteCaller(
+        token.access, token=token.id, arrived_after=request.state.arrived_after
+    )
     return Caller(
         folder, interface="mcp", handle=handle, remote_caller=remote_caller, session=session
     )

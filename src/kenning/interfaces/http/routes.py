@@ -153,7 +153,13 @@ class Routes:
             interface="http",
             handle=request.headers.get(messages.HANDLE_HEADER) or None,
             remote_caller=RemoteCaller(
-                token.access, client.checkout, files, client.verdicts, judges=judges, token=token.id
+                token.access,
+                client.checkout,
+                files,
+                client.verdicts,
+                judges=judges,
+                token=token.id,
+                arrived_after=request.state.arrived_after,
             ),
             session=request.headers.get(messages.SESSION_HEADER) or None,
         )

@@ -113,10 +113,14 @@ class IndexMirror:
         self.close()
         return self.open()
 
-    def catch_up(self, progress: Progress = unwatched) -> None:
-        """Index all that was committed before this call. One batch serves all who waited."""
-        state, goal = self._usable_state(), log.head(self._database)[0]
-        if state and state.operation == goal:
+    def catch_up(self, progress: Progress = unwatched, goal: int | None = None) -> None:
+        """Index the log at least up to entry `goal`, which by default is the newest.
+
+        One batch serves all who waited.
+        """
+        state = self._usable_state()
+        goal = goal or log.head(self._database)[0]
+        if state and state.operation >= goal:
             return
         with self._lock(), self._database.reading():
             state = self._usable_state()

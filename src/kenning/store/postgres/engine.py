@@ -6,9 +6,10 @@ Writers take turns under an advisory lock, as they do under SQLite's, so the log
 import atexit
 import os
 import re
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import count
@@ -23,6 +24,7 @@ from kenning.model.errors import InvalidError, KenningError, StoreError
 from kenning.model.identity import sha256
 from kenning.store.database import Database, Row
 from kenning.store.postgres.address import PostgresAddress, read_address
+from kenning.store.postgres.session import PreparingSession, Session
 
 _PLACEHOLDER = re.compile(r"'[^']*'|(?P<list>(?P<negated>NOT )?IN )?\?")
 _INSTR = re.compile(r"instr\(([\w.]+), \?\)")
@@ -34,13 +36,15 @@ _DEFINITIONS = {
     r"\bTEXT\b": 'TEXT COLLATE "C"',
     r" WITHOUT ROWID": "",
 }
-Connection = psycopg.Connection[Row]
 _FORMAT_TABLE = "store_format"
 _OWN_TABLES = "pg_class c WHERE c.relnamespace = current_schema()::regnamespace AND c.relkind = 'r'"
-_MOST_IDLE = 8
+#: As many as a server has threads, or a busy one would keep connecting.
+_MOST_IDLE = 16
+_MOST_BATCHED = 6
 _POLL_SECONDS = 0.01
 #: A server opens the store for each request, and connecting costs more than most of them.
-_idle: dict[PostgresAddress, list[Connection]] = defaultdict(list)
+#: They are kept by address, lock timeout and kind.
+_idle: dict[tuple[PostgresAddress, float, type[Session]], list[Session]] = defaultdict(list)
 
 
 def definitions(script: str) -> str:
@@ -93,8 +97,8 @@ def received(row: Row) -> Row:
 @atexit.register
 def close_idle() -> None:
     while _idle:
-        for connection in _idle.popitem()[1]:
-            connection.close()
+        for session in _idle.popitem()[1]:
+            session.connection.close()
 
 
 class Postgres(Database):
@@ -108,26 +112,36 @@ class Postgres(Database):
         super().__init__(self._address.shown, True, lock_timeout)
         self._lock_key = int(sha256(self._address.schema.encode())[:15], 16)
         self._holds_lock = False
-        #: What `reread` has found since this transaction began, or last wrote.
+        #: What `reread` has found in this transaction, and no write has changed since.
         self._known: dict[tuple[str | int, ...], list[Row]] = {}
-        try:
-            conninfo_to_dict(self._address.for_libpq)
-        except psycopg.Error:  # its message quotes the URL, password and all
-            raise InvalidError("invalid_config", f"the URL of {self.path} is malformed") from None
+        #: Inside `batching`, the rows that have yet to be sent, with their tables.
+        self._batch: list[tuple[str, Row]] | None = None
+        is_main = threading.current_thread() is threading.main_thread()
+        kind = Session if is_main else PreparingSession
+        self._pool = self._address, lock_timeout, kind
+        reused = self._reuse()
         with self._translating():
-            self._connection = self._connect()
+            self._session = reused[0] if reused else kind(self._connect())
+        #: The format that a reused connection reported, until that has been asked for once.
+        self._format_at_opening: int | None = reused[1] if reused else None
+        self._connection = self._session.connection
 
-    def _connect(self) -> Connection:
-        # To PostgreSQL, a timeout of 0 is none at all.
-        settings = f"SET lock_timeout = {max(1, round(self._lock_timeout * 1000))}"
+    def _reuse(self) -> tuple[Session, int] | None:
+        """Take an idle connection. Reading the format, as every opening must, shows it alive."""
         with suppress(IndexError):
             while True:
-                connection = _idle[self._address].pop()
-                with suppress(psycopg.OperationalError):  # the server has restarted, say
-                    connection.execute(settings)
-                    return connection
-                connection.close()
+                session = _idle[self._pool].pop()
+                with suppress(psycopg.Error):  # the server has restarted, say
+                    return session, self._read_format(session)
+                session.connection.close()
+        return None
+
+    def _connect(self) -> psycopg.Connection[Row]:
         url = self._address.for_libpq
+        try:
+            conninfo_to_dict(url)
+        except psycopg.Error:  # its message quotes the URL, password and all
+            raise InvalidError("invalid_config", f"the URL of {self.path} is malformed") from None
         options: dict[str, Any] = {
             "client_encoding": "UTF8",
             "fallback_application_name": "kenning",
@@ -137,25 +151,36 @@ class Postgres(Database):
         connection = psycopg.connect(
             url, autocommit=True, cursor_factory=psycopg.RawCursor, **options
         )
+        # To PostgreSQL, a timeout of 0 is none at all.
+        settings = f"SET lock_timeout = {max(1, round(self._lock_timeout * 1000))}"
         connection.execute(f'{settings}; SET jit = off; SET search_path = "{self._address.schema}"')
         return connection
 
     def close(self) -> None:
-        idle = _idle[self._address]
+        idle = _idle[self._pool]
         is_sound = self._connection.pgconn.transaction_status == TransactionStatus.IDLE
         if is_sound and len(idle) < _MOST_IDLE:
-            idle.append(self._connection)
+            idle.append(self._session)
         else:
             self._connection.close()
-        del self._connection  # so that it can't be used by two
+        del self._connection, self._session  # so that it can't be used by two
 
     def rows(self, sql: str, *parameters: object) -> list[Row]:
-        if not sql.lstrip().startswith(("SELECT", "WITH")):
+        is_query = sql.lstrip().startswith(("SELECT", "WITH"))
+        if self._batch and (not is_query or any(table in sql for table, _ in self._batch)):
+            self._send_batch()
+        if sql.startswith("INSERT INTO "):
+            self._forget(sql.split()[2])
+        elif not is_query:
             self._known.clear()
-        with self._translating():
-            cursor = self._connection.execute(statement(sql), [*map(sent, parameters)] or None)
-            has_rows = cursor.pgresult is not None and cursor.pgresult.nfields
-            return [*map(received, cursor.fetchall())] if has_rows else []
+        return self._rows(sql, parameters)
+
+    def _rows(self, sql: str, parameters: Sequence[object]) -> list[Row]:
+        try:
+            found = self._session.rows(statement(sql), [*map(sent, parameters)])
+        except psycopg.Error as error:
+            raise self._translate(error) from error
+        return [*map(received, found)]
 
     def reread(self, sql: str, *parameters: str | int) -> list[Row]:
         """Cache rows for the transaction, whose snapshot or lock keeps out others' changes."""
@@ -165,19 +190,60 @@ class Postgres(Database):
             self._known[question] = self.rows(sql, *parameters)
         return self._known[question]
 
+    def _forget(self, table: str) -> None:
+        """Drop the cached answers that a write to this table may change."""
+        for question in [question for question in self._known if table in str(question[0])]:
+            del self._known[question]
+
     def run_many(self, sql: str, rows: Iterable[Row]) -> None:
+        self._send_batch()
         self._known.clear()
         with self._translating():
             self._connection.cursor().executemany(
                 statement(sql), ([*map(sent, row)] for row in rows)
             )
 
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        if len(rows) != 1:
+            super().insert(table, rows)
+            return
+        self._forget(table)
+        with self.batching():
+            assert self._batch is not None
+            self._batch.append((table, rows[0]))
+            if len(self._batch) >= _MOST_BATCHED:
+                self._send_batch()
+
+    @contextmanager
+    def batching(self) -> Iterator[None]:
+        if self._batch is not None:
+            yield
+            return
+        self._batch = []
+        try:
+            yield
+            self._send_batch()
+        finally:
+            self._batch = None
+
+    def _send_batch(self) -> None:
+        """Insert the waiting rows with one statement."""
+        if not self._batch:
+            return
+        batch, self._batch = self._batch, []
+        *first, last = (
+            f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})" for table, row in batch
+        )
+        steps = ", ".join(f"step_{number} AS ({sql})" for number, sql in enumerate(first))
+        values = [value for _, row in batch for value in row]
+        self._rows(f"WITH {steps} {last}" if steps else last, values)
+
     def run_script(self, script: str) -> None:
         self._known.clear()
         if not self.value("SELECT current_schema()"):
             self.rows(f'CREATE SCHEMA "{self._address.schema}"')
         with self._translating():
-            self._connection.execute(definitions(script))
+            self._session.run_script(definitions(script))
 
     def stream(self, sql: str) -> Iterator[Row]:
         name = f"stream_{os.urandom(4).hex()}"
@@ -202,21 +268,28 @@ class Postgres(Database):
 
     @property
     def format(self) -> int:
+        found, self._format_at_opening = self._format_at_opening, None
+        if found is not None and not self._in_transaction:
+            return found
         # A missing table would spoil a transaction. A catalog's own rows are current once the
         # write lock is held, but its caches may not be.
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = ? AND tablename = ?"
         if self._in_transaction and not self.rows(sql, self._address.schema, _FORMAT_TABLE):
             return 0
-        sql = f'SELECT number FROM "{self._address.schema}".{_FORMAT_TABLE}'
-        with self._translating(), suppress(errors.UndefinedTable):
-            return int(self._connection.execute(sql).fetchall()[0][0])
-        return 0
+        with self._translating():
+            return self._read_format(self._session)
 
     @format.setter
     def format(self, number: int) -> None:
         self.rows(f"CREATE TABLE IF NOT EXISTS {_FORMAT_TABLE} (number INTEGER NOT NULL)")
         self.rows(f"DELETE FROM {_FORMAT_TABLE}")
         self.rows(f"INSERT INTO {_FORMAT_TABLE} VALUES (?)", number)
+
+    def _read_format(self, session: Session) -> int:
+        with suppress(errors.UndefinedTable):
+            sql = f'SELECT number FROM "{self._address.schema}".{_FORMAT_TABLE}'
+            return int(session.rows(sql)[0][0])
+        return 0
 
     def zero_what_is_deleted(self) -> None:
         """Do nothing: PostgreSQL has no such setting, and deleted rows stay until `compact`."""
