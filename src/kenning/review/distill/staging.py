@@ -26,11 +26,11 @@ from kenning.review.distill.conversation_lookup import (
     SessionId,
     Transcripts,
     find_conversation,
-    whole_id,
 )
 from kenning.review.grounding import is_ungrounded, with_grounding
 from kenning.review.page_additions import body_text
 from kenning.review.plans import carry_out, rehearse, rewrites_of
+from kenning.sources.capture.conversation_ids import whole_id
 from kenning.store import facts
 from kenning.store.view import View
 from kenning.text.encoding import unix_lines

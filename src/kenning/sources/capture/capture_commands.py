@@ -8,6 +8,7 @@ from kenning.model.identity import now
 from kenning.model.limits import check_not_blank
 from kenning.operation import Path, operation
 from kenning.sources.capture.controls import Controls, Pause, change_controls, read_controls
+from kenning.sources.capture.conversation_ids import transcript_folders, whole_id
 from kenning.sources.capture.host_notes import notes_written
 from kenning.sources.capture.paused_notes import note_end, note_start
 from kenning.sources.capture.transcript import known_transcript
@@ -198,7 +199,7 @@ def _named(workspace: Workspace, what: Path | None) -> tuple[str, str]:
         project = project_of(path)
         return (project.home if project and project.root == path else path), ""
     if part or not os.path.exists(path):
-        return "", part[1:] or str(what)
+        return "", part[1:] or whole_id(workspace, str(what), transcript_folders(workspace, None))
     found = known_transcript(File(path, str(what), lambda *_: None))
     first = found if isinstance(found, Log) else next(iter(found), None)
     if first is None or (not isinstance(first, Log) and first.is_one_of_many):
