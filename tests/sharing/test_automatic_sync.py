@@ -1,6 +1,7 @@
 """Sync that runs by itself: who turns it on, what it never asks, and how it reports."""
 
 import http.server
+import json
 import os
 import random
 import sys
@@ -10,11 +11,16 @@ import time
 import psutil
 import pytest
 
+from kenning.interfaces.hooks import handlers
+from kenning.interfaces.hooks.host_events import read_event, registration_of
+from kenning.interfaces.hooks.journal import store_for
 from kenning.mirrors.branch import git as git_module
 from kenning.store.sqlite import locked
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
 from tests.sharing.test_convergence import Trial, state_of, words_in
 from tests.support.hooks import reply, start
-from tests.support.hosts import said
+from tests.support.hosts import append, claude, said
 from tests.support.team import Machine, every_object, files_on_branch, git
 
 pytestmark = [
@@ -77,6 +83,34 @@ def test_hooks_start_it_and_never_wait_for_it(team, ann):
         assert every_object(team.remote) == b""
     wait_for(lambda: status_of(ann)["worked_at"] != before)
     assert f"facts/{id}.md" in files_on_branch(team.remote)
+
+
+def test_no_turn_waits_for_a_sync_that_is_writing(ann, monkeypatch):
+    timeouts = []
+    monkeypatch.setattr(handlers, "_start_syncs", lambda location, only_if_due: None)
+    end_turn = handlers._end_turn
+
+    def noting(workspace, *arguments):
+        timeouts.append(workspace.caller.lock_timeout)
+        end_turn(workspace, *arguments)
+
+    def stop():
+        fields = {"hook_event_name": "Stop", "cwd": ann.root, "transcript_path": transcript}
+        event = read_event("claude", json.dumps(fields | {"session_id": "a"}, default=str).encode())
+        handlers.respond(store_for(str(ann.root)), event, registration_of("claude", "Stop"), print)
+
+    monkeypatch.setattr(handlers, "_end_turn", noting)
+    rows = [claude("user", "Why is the build slow?", ann.root, "a")]
+    transcript = append(ann.home / ".claude/projects/shop/a.jsonl", rows)
+    with (
+        locked(str(ann.store / "sync.lock"), 0),
+        Workspace(Caller(str(ann.root))) as syncing,
+        syncing.database.writing(),
+    ):
+        stop()
+    stop()
+    assert timeouts == [0.1, 1]
+    assert said(ann) == [("user", "Why is the build slow?")]
 
 
 def test_only_one_waits(team, ann):

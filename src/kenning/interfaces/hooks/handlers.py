@@ -33,7 +33,14 @@ def respond(
 ) -> None:
     """Answer an event through `say`. A worker has the model loaded, and connections to lend."""
     moment = registration.moment
-    lock_timeout = _WRITE_LOCK_TIMEOUT if moment == "capture" else _READ_LOCK_TIMEOUT
+    is_last = registration.event.lower() == "sessionend"
+    lock_timeout = _READ_LOCK_TIMEOUT
+    if moment == "capture":
+        from kenning.interfaces.hooks.syncing import is_syncing
+
+        # No turn waits for a sync. A conversation's last capture may, as no other follows it.
+        if is_last or not is_syncing(location):
+            lock_timeout = _WRITE_LOCK_TIMEOUT
     caller = Caller(
         event.folder,
         location.scope,
@@ -55,7 +62,7 @@ def respond(
             finally:
                 # A start may capture first, and then starts its own.
                 if registration.event and _has_hooks(workspace):
-                    _start_syncs(location, only_if_due=registration.event.lower() != "sessionend")
+                    _start_syncs(location, only_if_due=not is_last)
             return
         _mark(workspace, event)
         if not is_on(workspace, moment):

@@ -5,7 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from kenning.model.errors import StoreError
 from kenning.model.identity import sha256
+from kenning.store.sqlite import locked
 from kenning.workspace.location import SYNC_LINKS, Location, global_location
 
 #: A host that is killed sends no end, so the end of a turn syncs too, but no more often than this.
@@ -15,6 +17,17 @@ _INTERVAL_SECONDS = 600
 def _linked(location: Location) -> list[Location]:
     stores = {store.folder: store for store in (location, global_location())}
     return [store for store in stores.values() if os.path.exists(store.inside(SYNC_LINKS))]
+
+
+def is_syncing(location: Location) -> bool:
+    """Whether the store's background sync is at work."""
+    if os.path.exists(lock := location.inside("sync.lock")):
+        try:
+            with locked(lock, 0):
+                pass
+        except StoreError:
+            return True
+    return False
 
 
 def start_syncs(location: Location, *, only_if_due: bool) -> None:
