@@ -2,7 +2,10 @@
 
 import pytest
 
+from kenning.erasure.hiding import hide, plan_hiding
 from kenning.sharing.remotes import repository_name
+from kenning.workspace.caller import Caller
+from kenning.workspace.workspace import Workspace
 from tests.support.hosts import stored
 from tests.support.team import Machine, every_object, git
 
@@ -323,3 +326,61 @@ def test_a_page_that_a_teammate_erased_does_not_return_by_another_machine(team):
 
     assert desktop.sync()["sent"] == []
     assert "Edited" in desktop.pages()["hosts"]
+
+
+def test_a_new_machine_links_its_global_store_without_an_init(team):
+    laptop, desktop = team.machines()
+    assert "only a person" in laptop.run("--scope", "global", "sync", team.own).err
+    assert "store_not_found" in laptop.at("../bare").run("--scope", "project", "sync", team.own).err
+    laptop.person("--scope", "global", "sync", team.own)
+    laptop.person("--scope", "global", "remember", RULE, "--kind", "rule")
+    laptop("--scope", "global", "sync")
+    desktop.person("--scope", "global", "sync", team.own, "--auto")
+    [fact] = desktop("--scope", "global", "fact", "list")["facts"]
+    assert (fact["statement"], fact["verified"]) == (RULE, True)
+
+
+def test_labels_travel_for_a_branch_that_only_one_machine_had(team):
+    laptop, desktop = team.machines()
+
+    def commit(machine, name):
+        machine.write(name, f"All about {name}\n")
+        machine.git("add", name)
+        machine.git("commit", "--message", name)
+
+    def status_there():
+        in_turn(laptop, desktop)
+        assert not (laptop.sync_mine()["pushed"] or desktop.sync_mine()["pushed"])
+        return desktop("fact", "list").get("unmerged", {}).get(id, {}).get("status")
+
+    for machine in (laptop, desktop):
+        commit(machine, "README")
+    laptop.git("switch", "--create", "try-pnpm")
+    commit(laptop, "pnpm-lock")
+    id = laptop.remember("The project now installs with pnpm")["id"]
+    assert status_there() == "unmerged"
+    assert id in [entry["target"] for entry in desktop("log")["operations"]]
+
+    tip = laptop.git("rev-parse", "HEAD").stdout.strip()
+    laptop.git("switch", "-")
+    laptop.git("branch", "-D", "try-pnpm")
+    assert status_there() == "abandoned"
+    laptop.git("merge", tip)
+    assert status_there() is None
+
+
+def test_hidden_turns_and_rationales_travel(team):
+    laptop, desktop = team.machines()
+    laptop.say("talk", "The zebra gateway listens on port 7011")
+    id = laptop.remember("We use Bun", "--reason", "it starts faster", "--rejected", "Deno")["id"]
+    turns = [laptop.recall("zebra")[0]["handle"]]
+    with Workspace(Caller(str(laptop.root), actor="person")) as workspace:
+        hide(workspace, turns=turns, if_plan=plan_hiding(workspace, turns, []).digest)
+    hiding = laptop("log")["operations"][0]["id"]
+
+    in_turn(laptop, desktop)
+    assert desktop.texts("zebra") == []
+    assert desktop.fact(id)["rationale"] == {"reason": "it starts faster", "rejected": "Deno"}
+    laptop.person("undo", hiding)
+    in_turn(laptop, desktop)
+    assert desktop.texts("zebra") == ["The zebra gateway listens on port 7011"]

@@ -24,6 +24,7 @@ from kenning.sharing.unmerged_facts import AWAITS_MERGE
 from kenning.store.sqlite import locked
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_secrets
+from kenning.workspace.creation import ensure_store
 from kenning.workspace.sync_links import (
     Audience,
     SyncLink,
@@ -110,7 +111,14 @@ def publish(workspace: Workspace, *, dry_run: bool = False) -> SyncResult:
     return SyncResult(branch.name, commit, None, False, *report)
 
 
-@operation("sync", "batched", text=_sync_text, is_located=False, takes_draft=False)
+@operation(
+    "sync",
+    "batched",
+    text=_sync_text,
+    is_located=False,
+    takes_draft=False,
+    storeless_with=("remote",),
+)
 def sync(
     workspace: Workspace,
     remote: str | None = None,
@@ -158,6 +166,9 @@ def sync(
     else:
         from kenning.sharing.personal.linking import new_link
 
+        if location.scope == "global" and not location.exists:
+            _require_person(workspace, "choose where your private memory goes")
+            ensure_store(workspace)  # nothing else makes it on a new machine
         workspace.check_confirmed()
         workspace.database.check_writable()
         known = link

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _HOOK_SECONDS, _SECONDS = 1.0, 15.0
 #: Codex names a conversation's first branch in all its turns, even once that has been left.
 _SECONDS_AFTER_LEAVING = 600
+#: The cache of the verdicts that a personal sync has brought.
+_FOREIGN = "branches-elsewhere"
 _PERSONAL = (
     r"(?i)\b(?:I|the user|user)(?:['’]d| would| really)? (?:prefer|like|hate|dislike)|\bcall me\b"
 )
@@ -110,6 +112,26 @@ class Branches:
         if fact.branch in (None, *TRUNKS) or not self._from_trunks:
             return False
         return all(seen.is_held_back(fact) for seen in self._from_trunks)
+
+    def verdicts_from_trunk(self, branches: Iterable[str]) -> dict[str, Any]:
+        """Judge, for another machine, those of this repository's branches that no trunk has."""
+        found = {}
+        for branch in set(branches).difference(TRUNKS):
+            verdicts = [seen._own_verdict(branch) for seen in self._from_trunks]
+            if verdicts and all(verdict.get("steps") for verdict in verdicts):
+                steps = list(map(list, verdicts[0]["steps"]))
+                found[branch] = {"steps": steps, "left_at": verdicts[0]["left_at"]}
+        return found
+
+    def keep_foreign_verdicts(self, verdicts: dict[str, Any]) -> None:
+        """Keep what other machines say of their branches, for those that are unknown here."""
+        if verdicts != self._foreign:
+            self._cache.write(_FOREIGN, verdicts)
+            self._foreign, self._held_over = verdicts, None
+
+    @cached_property
+    def _foreign(self) -> dict[str, Any]:
+        return self._cache.read(_FOREIGN)
 
     @cached_property
     def _from_trunks(self) -> list["Branches"]:
@@ -216,6 +238,10 @@ class Branches:
         return self.checkout.branch if self.checkout else None
 
     def _verdict(self, branch: str) -> dict[str, Any]:
+        own = self._own_verdict(branch)
+        return own if own.get("tips") else self._foreign.get(branch, own)
+
+    def _own_verdict(self, branch: str) -> dict[str, Any]:
         def judged(judge: "BranchJudge") -> dict[str, Any]:
             steps = judge.steps(branch)
             return {"tips": judge.tips(branch), "steps": steps, "left_at": judge.left_at(branch)}

@@ -213,7 +213,10 @@ class _Taker:
         )
         changes = [*changes, change(self._view.get(Replica, replica.id), replica)]
         detail: dict[str, object] = {"revision": record.revisions[-1]}
-        self._workspace.commit("sync", record.content.kind, changes, detail=detail, waived=_WAIVED)
+        target = record.content.kind
+        if target in ("fact", "proposal"):  # so that the log can show its statement
+            target = label_of(record, replica.local)
+        self._workspace.commit("sync", target, changes, detail=detail, waived=_WAIVED)
 
     def _without_erased(self, record: SealedRecord) -> SealedRecord:
         """Cut out what was erased here, and that the other machine hadn't heard of."""

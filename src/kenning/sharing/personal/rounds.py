@@ -19,6 +19,7 @@ from kenning.mirrors.branch.sealed import (
 from kenning.model.entities import Replica, Source
 from kenning.model.errors import InvalidError
 from kenning.sharing.exchange_report import Event, ExchangeReport, Transfer
+from kenning.sharing.personal import branch_labels
 from kenning.sharing.personal.arrivals import REPORTED, label_of, take_in
 from kenning.sharing.personal.erasures import KIND, erasure_contents, follow_erasures
 from kenning.sharing.personal.portable import ATTACHMENTS, Catalogue, local_name
@@ -63,7 +64,9 @@ def exchange_personal(
         tree = _fetched(branch, rewrites)
         known = {replica.id: replica.revisions for replica in view.find(Replica)}
         names = [name for name, file in tree.files.items() if file[0] not in known.get(name, ())]
-        news = list(branch.read(tree, names).values())
+        unknown = branch.read(tree, names).values()
+        labels = [record for record in unknown if record.content.kind == branch_labels.KIND]
+        news = [record for record in unknown if record.content.kind != branch_labels.KIND]
         if news and is_new:
             workspace.warn(f"this is your memory as another machine left it at {tree.sealed_at}")
         _keep_withholding(workspace, news)
@@ -74,6 +77,11 @@ def exchange_personal(
             continue
         with workspace.database.reading():
             outgoing = _outgoing(workspace, branch, tree, rewrites)
+        # A fresh start drops every machine's labels, which may name what was erased.
+        labels = [record for record in labels if record.name in outgoing.kept]
+        if own_labels := branch_labels.exchange_labels(workspace, branch.key, labels):
+            outgoing.kept.pop(own_labels.name, None)
+            outgoing.written.append(own_labels)
         if not (outgoing.written or (rewrites and tree.tip)):
             return tree.tip, False
         if tip := branch.push(tree.tip, *outgoing[:2], afresh=outgoing.is_afresh):
