@@ -55,6 +55,19 @@ def standing(project):
     return {fact["statement"] for fact in project("fact", "list", "--status", "active")["facts"]}
 
 
+def test_accepting_offers_to_share(project, page):
+    project("share", project.remember("This store has a team")["id"])
+    say(project, "a.jsonl", 1, "Always sign your tags.")
+    page.goto("inbox")
+    click(page, "Accept")
+    click(page, "Share…", within="#notice")
+    expect(page.locator("dialog[open] blockquote")).to_have_text("Always sign your tags.")
+    click(page, "Share it")
+    expect(page.locator("#notice")).to_contain_text("It goes with the next sync")
+    assert project("log")["operations"][0]["action"] == "share"
+    expect(page.get_by_role("button", name="Share", exact=True)).to_have_count(0)
+
+
 def test_review_by_keyboard(project, page):
     old, new = "Always deploy on Tuesdays.", "Always deploy on Thursdays."
     project("inbox", "accept", *say(project, "a.jsonl", 1, old))

@@ -237,6 +237,24 @@ def test_a_search_hit_opens_at_its_line(project, visitor):
             assert '<li id="wanted">The cormorant dives.' in page
 
 
+def test_a_search_hit_in_a_conversation_is_named_by_its_episode(project, visitor):
+    look = ("Bash", {"command": "ls"}, None)
+    converse(project, "a", "2024-03-01T10:00:00+00:00", ASKED, look, WRONG)
+    found = visitor.get("/?q=harbour&mode=search")
+    assert "a.jsonl" not in found
+    opened = visitor.follow(found.replace("#wanted", ""), "Why does the ferry")
+    assert "harbour feed" in opened.partition('id="wanted"')[2]
+    assert "ferry" not in opened.partition('id="wanted"')[2].partition("harbour feed")[0]
+    assert "“Since” must be" in visitor.client.get("/conversations?since=soonish").text
+
+
+def test_hiding_says_that_the_team_keeps_a_shared_conversation(project, visitor):
+    converse(project, "a", "2024-03-01T10:00:00+00:00", ASKED, WRONG)
+    assert "is shared" not in visitor.get("/hide?turn=t1.2")
+    project.person("share", 1)
+    assert "is shared" in visitor.get("/hide?turn=t1.2")
+
+
 def test_an_address_that_names_nothing_gets_its_reason(project, visitor):
     source = project.source("notes.md", "Herons wade.\n")
     for address, status in [

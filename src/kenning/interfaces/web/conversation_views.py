@@ -27,6 +27,7 @@ from kenning.recall.lessons import lessons
 from kenning.recall.opening_words import standing_title
 from kenning.recall.recall import recall
 from kenning.recall.timeline import TimelineEntry, timeline
+from kenning.sharing.marking import share_of
 from kenning.sources.source_lookup import current_series, find_by_handle
 from kenning.store import pages
 from kenning.store.commits import marks_in
@@ -119,6 +120,27 @@ def conversation(request: SiteRequest) -> Screen:
         has_more=last < end,
         size=_TURNS_AT_ONCE,
     )
+
+
+def link_to_turn(workspace: Workspace, source_id: str, line: int | None) -> EpisodeLink | None:
+    """Name a search hit in a conversation by its episode, and one in a commit by its subject."""
+    view = workspace.view
+    source = view.get(Source, source_id)
+    if source is None or source.format != "conversation":
+        return None
+    series = [source] if source.host == "git" else current_series(view, source)[1]
+    kept = (part for part in series if not view.is_collected(part.content_hash))
+    said = [(part, turn) for part in kept for turn in unmasked_turns_of(view, part)]
+    if source.host == "git":
+        said = [pair for pair in said if pair[1].line == line]
+    episodes = list(cut_into_episodes(said))
+    if not (episodes and line):
+        return None
+    begun = [episode for episode in episodes if episode.turns[0][1].line <= line]
+    episode = begun[-1] if begun else episodes[0]
+    title = standing_title(episode, ExhibitBuilder.of(workspace).outdated_turns)[0]
+    handle = turn_handle(workspace.location.scope, source.id, line)
+    return EpisodeLink(handle, title, episode.started_at)
 
 
 def _kind(entry: Brief | ShownTurn) -> str:
@@ -269,6 +291,7 @@ def hiding(request: SiteRequest) -> Screen:
             else document.origin
             for document in plan.lowered
         ],
+        is_shared=any(share_of(workspace.view, loss.source) for loss in plan.losses),
         handle_of=lambda loss: turn_handle(
             workspace.location.scope, loss.source.id, loss.turn.line
         ),

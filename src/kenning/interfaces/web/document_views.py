@@ -7,6 +7,7 @@ from kenning.facts.remember import fact_list, fact_show
 from kenning.history.versions import PastVersion, history
 from kenning.interfaces.web.diff_rows import DiffRow, compare
 from kenning.interfaces.web.markdown_html import as_html
+from kenning.interfaces.web.previews import share_digest
 from kenning.interfaces.web.stale_facts import fact_digest, stale_facts
 from kenning.interfaces.web.templating import PAGE_SIZE, STATIC, Screen, SiteRequest, address
 from kenning.markdown.parser import headings
@@ -19,6 +20,7 @@ from kenning.pages.page_lookup import find_page
 from kenning.recall.evidence import evidence
 from kenning.recall.search import search
 from kenning.recall.wiki_context import context
+from kenning.review.share_offer import shareable
 from kenning.sources.diff import source_diff
 from kenning.store.redactions import shown_content
 from kenning.text.encoding import decode
@@ -129,6 +131,7 @@ def fact(request: SiteRequest) -> Screen:
         "fact.html",
         fact=shown,
         digest=fact_digest(workspace, shown),
+        to_share=share_digest(shown) if shareable(workspace, [shown.id]) else None,
         freshness=freshness,
         unmerged=workspace.branches.of_fact(shown),
         exhibits=exhibits,

@@ -32,6 +32,10 @@ def errors_digest(draft: ChangesetShowResult) -> str:
     return digest([(issue.code, issue.page, issue.target) for issue in draft.new_errors])
 
 
+def share_digest(*facts: Fact) -> str:
+    return digest([(fact.statement, fact.status, fact.citations) for fact in facts])
+
+
 def _forget_digest(plan: ForgetResult) -> str:
     return digest(plan.fact.statement, plan.reached, plan.pages_to_review)
 
@@ -44,6 +48,8 @@ def _digest_now(workspace: Workspace, action: str, arguments: Arguments) -> str 
     if action == "changeset commit":
         workspace.absorb()
         return errors_digest(assess(workspace, find_draft(workspace.live, arguments["name"]), 0))
+    if action == "share":
+        return share_digest(*(fact_show(workspace, id).fact for id in arguments["ids"]))
     id = arguments.get("id") or arguments.get("replaces")
     return fact_digest(workspace, fact_show(workspace, id).fact) if id else None
 

@@ -52,6 +52,7 @@ _ACTIONS = {
     "remember": "text replaces kind",
     "fact confirm": "id",
     "forget": "id",
+    "share": "ids",
     "hide": "turns documents if_plan",
     "changeset commit": "name allow_lint_issues reason if_revision",
     "changeset discard": "name if_revision",

@@ -6,6 +6,7 @@ from kenning.admin.status import status
 from kenning.facts.remember import fact_list
 from kenning.history.changesets import changeset_diff, changeset_list
 from kenning.history.undo_command import log
+from kenning.interfaces.web.conversation_views import link_to_turn
 from kenning.interfaces.web.log_rows import described, statement_of
 from kenning.interfaces.web.previews import errors_digest, job_digest
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
@@ -40,7 +41,13 @@ def find(request: SiteRequest) -> Screen:
         return home(request, **asked)
     if mode == "search":
         results, corrections = search(workspace, question, explain=True)
-        return Screen("search.html", **asked | _corrected(question, corrections), results=results)
+        links = {
+            hit.identifier: link_to_turn(workspace, hit.identifier, hit.line)
+            for hit in results
+            if hit.type == "source" and hit.scope == workspace.location.scope
+        }
+        asked |= _corrected(question, corrections)
+        return Screen("search.html", **asked, results=results, links=links)
     recalled = recall(workspace, question, budget=budget, limit=_MOST_ITEMS, explain=True)
     return Screen(
         "recall.html", **asked | _corrected(question, recalled.corrections), recalled=recalled

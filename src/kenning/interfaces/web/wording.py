@@ -8,9 +8,11 @@ from kenning.model.errors import KenningError
 #: Any other first word may be a path, a key or an id, whose case matters.
 _OPENING = re.compile(
     r"(?:an?|the|there|this|that|these|those|it|its|in|no|nothing|only|what|your?|text|operation"
-    r"|changeset|page|fact|proposal|source|window|role|formation)(?=[ ,]|'s )"
+    r"|changeset|memory|page|fact|proposal|source|window|role|formation)(?=[ ,]|'s )"
 )
 _FLAG = re.compile(r"(?<![\w-])--[a-z]")
+#: A message may start with a flag, which is a form's field here.
+_LEADING_FLAG = re.compile(r"\A--([a-z]+)(?= )")
 _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
 _MESSAGES = {"changeset_lint_override_invalid": "say why the errors are acceptable"}
 _HINTS = {
@@ -31,7 +33,7 @@ def sentence(text: str) -> str:
 def message_of(error: KenningError[Any]) -> str:
     if error.code in _MESSAGES:
         return f"{_MESSAGES[error.code].capitalize()}."
-    return sentence(error.message)
+    return sentence(_LEADING_FLAG.sub(lambda flag: f"“{flag[1].capitalize()}”", error.message))
 
 
 def hint_of(error: KenningError[Any]) -> str:

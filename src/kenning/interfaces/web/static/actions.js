@@ -30,7 +30,7 @@ async function act(address, values, { done, then, fail, form }) {
     form?.dispatchEvent(new Event("done"));
     const said = [`${done}.`, ...notes].join(" ");
     const offer = undo && { ...undo, from: location.href, isRedo: "undone" in reply };
-    sessionStorage.setItem("notice", JSON.stringify({ said, offer }));
+    sessionStorage.setItem("notice", JSON.stringify({ said, offer, unshared: reply.unshared?.[0] }));
     const field = (_, path) =>
       encodeURIComponent(path.split(".").reduce((value, name) => value[name], reply));
     if (then) location.assign(then.replace(/\{([\w.]+)\}/, field));
@@ -156,7 +156,15 @@ if (left) {
   const atOnce = "form[data-arguments]:not(dialog *) > button, [data-skips-if-single]";
   holdBack(document.querySelectorAll(atOnce));
 }
+if (left?.unshared) {
+  const address = `${document.documentElement.dataset.root}/fact?id=${left.unshared}#ask-share`;
+  notice.lastChild.before(button("Share…", () => location.assign(address)));
+}
 if (left?.offer) offerUndo(left.offer);
+if (location.hash === "#ask-share") {
+  history.replaceState(null, "", location.pathname + location.search);
+  document.getElementById("ask-share")?.showModal();
+}
 
 for (const current of document.querySelectorAll(".list [aria-current]")) {
   const list = current.parentElement;
