@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import httpx
 import pytest
 
+from kenning import KenningWarning, Memory
 from kenning.workspace import patches
 from tests.support import hooks
 from tests.support.hosts import claude, claude_tool
@@ -307,6 +308,10 @@ def test_search_evidence_and_the_site_show_the_label(repo, site):
         ["evidence", "source", "1", "--line", "1"],
     ):
         assert "ABANDONED with pnpm" in project.text(*command)
+    assert project("fact", "show", id)["warnings"] == [f"{id} is ABANDONED with pnpm"]
+    with pytest.warns(KenningWarning):
+        fact, freshness = Memory.open(project.root).fact_show(id)
+    assert (fact.id, freshness) == (id, "changed")
     with httpx.Client(base_url=site.origin + site.root, trust_env=False, verify=False) as browser:
         for address in ("/facts", f"/fact?id={id}"):
             assert "ABANDONED with pnpm" in browser.get(address).text

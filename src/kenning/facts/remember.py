@@ -153,8 +153,6 @@ class FactResult(NamedTuple):
     fact: Fact
     #: How its evidence stands today.
     freshness: Freshness | None
-    #: Set if it was learnt in work that hasn't reached the caller's branch.
-    unmerged: Unmerged | None = None
 
 
 class FactListResult(NamedTuple):
@@ -163,7 +161,7 @@ class FactListResult(NamedTuple):
     unmerged: dict[str, Unmerged] | None = None
 
 
-def _fact_line(fact: Fact, unmerged: Unmerged | None) -> str:
+def _fact_line(fact: Fact, unmerged: Unmerged | None = None) -> str:
     status = "" if fact.status == "active" else f" ({fact.status})"
     status += f" ({unmerged.mark})" if unmerged else ""
     return f"{fact.id}{status}  {fact.statement}"
@@ -179,7 +177,7 @@ def _reply_text(reply: FactResult) -> str:
     about += [f"until {local_day(fact.expires_at)}"] if fact.expires_at else []
     about += [f"replaces {fact.replaces}"] if fact.replaces else []
     about += [f"replaced by {fact.replaced_by}"] if fact.replaced_by else []
-    lines = [_fact_line(fact, reply.unmerged), "  " + ", ".join(about)]
+    lines = [_fact_line(fact), "  " + ", ".join(about)]
     if rationale := fact.rationale:
         lines += [f"  {line}" for line in rationale.lines]
         if rationale.unchecked_quote:
@@ -228,7 +226,7 @@ def remember(
         reason: Why it was decided.
         rejected: The alternative that was turned down.
         quote: The user's exact words, even "yes, do that". They are checked, and cited.
-        cite: Lines that show it to be true, PATH::NAME, or a turn's handle. Recall checks them.
+        cite: Lines that show it, PATH::NAME, PATH#page=N or a turn's handle. Recall checks them.
         replaces: A fact to correct or, if the words are the same, confirm. Its lines are renewed.
         kind: A word for what it is, such as rule, decision or preference.
         provenance: Where it comes from. By default that is source-grounded if it cites anything,
@@ -485,5 +483,7 @@ def _commit(
 
 def _reply(workspace: Workspace, fact: Fact) -> FactResult:
     checker = FreshnessChecker(workspace.view, workspace.location)
-    seen, unmerged = workspace.branches.as_seen(fact), workspace.branches.of_fact(fact)
-    return FactResult(facts.as_it_stands(seen), worst(map(checker.check, fact.citations)), unmerged)
+    if unmerged := workspace.branches.of_fact(fact):
+        workspace.warn(f"{fact.id} is {unmerged.mark}")
+    seen = workspace.branches.as_seen(fact)
+    return FactResult(facts.as_it_stands(seen), worst(map(checker.check, fact.citations)))
