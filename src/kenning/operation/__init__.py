@@ -86,6 +86,8 @@ if TYPE_CHECKING:
         #: Given a write's arguments, does reading that needs no lock. A server runs it before it
         #: takes the lock, for which all servers wait, and leaves the result in `workspace.ahead`.
         reads_ahead: Callable[[Workspace, Mapping[str, Any]], object]
+        #: A write may search, so a server's index catches up before it. True by default.
+        searches: bool
         #: It can run in a changeset. True by default.
         takes_draft: bool
         #: The error code with which it refuses a changeset, if not the usual one.
@@ -136,6 +138,7 @@ class Operation(Generic[Parameters, Result]):
         self.adopts = traits.get("adopts", False)
         self.only_pages = traits.get("only_pages")
         self.reads_ahead = traits.get("reads_ahead")
+        self.searches = traits.get("searches", True)
         self.takes_draft = traits.get("takes_draft", True) and mode != "window"
         self.draft_error = traits.get("draft_error", "changeset_command_unsupported")
         usual_effect: Effect = "reads" if mode in ("read", "multi-store") else "changes"
@@ -237,7 +240,7 @@ class Operation(Generic[Parameters, Result]):
 
     def _write(self, workspace: Workspace, arguments: dict[str, Any]) -> Result:
         """Run a write. If the store requires review, run it again as a proposal."""
-        if workspace.caller.remote_caller:
+        if workspace.caller.remote_caller and self.searches:
             workspace.follow_index()  # with other servers' writes, before the lock is held
             if self.reads_ahead:
                 workspace.ahead = self.reads_ahead(workspace, arguments)

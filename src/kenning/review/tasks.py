@@ -49,7 +49,7 @@ def _list_text(reply: TaskListResult) -> str:
     return "\n".join(map(_line, reply.tasks)) or "No tasks. `kenning task add` makes one."
 
 
-@operation("task add", "write", text=_reply_text, is_located=False, served="write")
+@operation("task add", "write", text=_reply_text, is_located=False, served="write", searches=False)
 def task_add(
     workspace: Workspace, title: Words, *, note: str | None = None, if_version: IfVersion = None
 ) -> TaskResult:
@@ -67,7 +67,7 @@ def task_add(
     return _commit(workspace, "task_add", None, task)
 
 
-@operation("task edit", "write", text=_reply_text, is_located=False, served="write")
+@operation("task edit", "write", text=_reply_text, is_located=False, served="write", searches=False)
 def task_edit(
     workspace: Workspace,
     id: int,
@@ -97,7 +97,9 @@ def task_edit(
     return _commit(workspace, "task_edit", old, task)
 
 
-@operation("task finish", "write", text=_reply_text, is_located=False, served="write")
+@operation(
+    "task finish", "write", text=_reply_text, is_located=False, served="write", searches=False
+)
 def task_finish(workspace: Workspace, id: int, *, if_version: IfVersion = None) -> TaskResult:
     """Mark a task as done.
 
