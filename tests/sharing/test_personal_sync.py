@@ -384,3 +384,17 @@ def test_hidden_turns_and_rationales_travel(team):
     laptop.person("undo", hiding)
     in_turn(laptop, desktop)
     assert desktop.texts("zebra") == ["The zebra gateway listens on port 7011"]
+
+
+def test_leaving_out_the_personal_flag_sends_nothing_and_still_stops(team):
+    laptop, _ = team.machines("--auto")
+    laptop.put("diary", "Not for the clear\n")
+    assert laptop.error("sync", team.own)["hint"] == "Add --personal."
+    assert b"clear" not in every_object(team.own)
+
+    laptop.person("sync", "--auto")
+    laptop("sync", "--personal", "--stop")
+    assert [status["is_automatic"] for status in laptop("status")["sync"]] == [False, True]
+    laptop.person("sync", "--personal", "--auto")
+    laptop("sync", "--stop")
+    assert [status["is_automatic"] for status in laptop("status")["sync"]] == [False, False]

@@ -25,7 +25,9 @@ from kenning.store.sqlite import locked
 from kenning.text.printable import one_line
 from kenning.text.secrets import mask_secrets
 from kenning.workspace.creation import ensure_store
+from kenning.workspace.location import global_location
 from kenning.workspace.sync_links import (
+    AUDIENCES,
     Audience,
     SyncLink,
     SyncOutcome,
@@ -84,7 +86,9 @@ def _text(reply: SyncResult, *, dry_run: bool = False) -> str:
     return "\n".join([headline, *lines])
 
 
-def _sync_text(reply: SyncResult, *, stop: bool = False) -> str:
+def _sync_text(reply: SyncResult, *, stop: bool = False, personal: bool = False) -> str:
+    if stop and personal:
+        return "The personal sync no longer runs by itself."
     return "Sync no longer runs by itself." if stop else _text(reply)
 
 
@@ -141,7 +145,7 @@ def sync(
         rewrite: If the remote's history holds something that was erased, replace that history.
             With --personal, write a damaged branch anew.
         auto: From now on, also sync at each conversation's start and end. Only a person can.
-        stop: Don't sync, and stop doing so automatically.
+        stop: Don't sync, and stop this store's automatic syncs: with --personal, only that one.
         personal: Sync the whole store, encrypted, with your other machines. Only a person can name
             the remote, which must be one that only you use. The global store syncs no other way.
         key: With --personal, a copy of the key that your first machine made.
@@ -157,7 +161,10 @@ def sync(
     if stop:
         if auto or rewrite or remote:
             raise InvalidError("invalid_input", "--stop takes no remote, --auto or --rewrite")
-        set_link(location, audience, link and link._replace(is_automatic=False))
+        links = links_of(location)
+        for stopped in ("personal",) if personal else AUDIENCES:
+            if stopped in links:
+                set_link(location, stopped, links[stopped]._replace(is_automatic=False))
         return SyncResult(link.branch if link else "", None, None, False, *new_report())
     if auto:
         _require_person(workspace, "turn automatic sync on")
@@ -267,11 +274,22 @@ def _sync_with_team(
     is_linked = link and link.is_automatic and (link.remote in branch.remotes or not auto)
     address = link.remote if link and is_linked and remote is None else None
     address = address or remote_named(workspace, branch, remote)
+    if address not in branch.remotes and _is_personal_remote(workspace, address):
+        raise InvalidError(
+            "invalid_input",
+            f"{shown_address(address)} is your personal remote, which takes no team's branch",
+            hint="Add --personal.",
+        )
     if link and link.remote != address and not auto:
         return _exchange_with(workspace, branch, address, report, rewrite), None
     with _recording(workspace, "team", shown_address(address), report):
         result = _exchange_with(workspace, branch, address, report, rewrite)
     return result, _link_to(branch, address) if auto else link
+
+
+def _is_personal_remote(workspace: Workspace, address: str) -> bool:
+    links = (links_of(store).get("personal") for store in (workspace.location, global_location()))
+    return any(link and link.remote == address for link in links)
 
 
 def _link_to(branch: Branch, remote: str) -> SyncLink:
