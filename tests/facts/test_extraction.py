@@ -302,6 +302,10 @@ def test_a_yes_is_forgotten_with_the_offer_and_no_more(project):
     assert project("doctor")["ok"]
 
 
+def test_a_yes_to_two_alternatives_decides_nothing():
+    assert replies("Should we store all amounts as integer cents or as decimals?", "yes") == []
+
+
 def test_agreeing_to_an_errand_is_not_a_decision():
     assert replies("The tests pass now. Want me to commit and push the branch?", "yes please") == []
 

@@ -40,6 +40,8 @@ _SHORT_MESSAGE = 300
 _LOOKS_LASTING = re.compile(r"\b(?:always|never|from now on|i prefer|we decided)\b")
 #: In a request for one of these, orders are addressed to its reader.
 _DICTATING = re.compile(r"(?:write|draft|create) .*\b(?:prompt|persona|checklist|tutorial|blog)\b")
+#: A plain yes picks neither.
+_EITHER = re.compile(r" or [^.?!]*\?\W*$")
 _PERSONAL = re.compile(
     r"\b(?:(?:all|any|every|across) (?:of )?(?:my )?(?:projects?|repos?)|my projects"
     r"|(?:answer|reply|respond|talk|speak) (?:to me|in \w+(?:ish|an|ese|ch)\b)"
@@ -151,6 +153,8 @@ def _veto(candidate: Candidate) -> str | None:
         return objections.TOO_LONG
     if candidate.is_reply and not candidate.offer and len(candidate.text.split()) < 3:
         return objections.LEANING
+    if candidate.is_assent and _EITHER.search(candidate.offer):
+        return objections.UNDECIDED
     return objections.disowned(candidate.typed, candidate.number, candidate.start)
 
 
