@@ -8,7 +8,7 @@ import pytest
 
 from kenning.model.entities import Source
 from kenning.recall.replaced import OutdatedTurns
-from kenning.recall.restatements import Replacement, Wording
+from kenning.recall.restatements import StatementChange, Wording
 from kenning.store.redactions import turns_of
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -261,6 +261,6 @@ def test_a_refused_plan_or_call_is_outdated_and_the_reason_is_not(project):
     ],
 )
 def test_whether_a_sentence_says_the_old_statement(old, new, sentence, is_old):
-    replacement, said = Replacement(Wording(old), new), Wording(sentence)
+    replacement, said = StatementChange(Wording(old), new), Wording(sentence)
     says_old = replacement.states_old(said, is_reply=False)
     assert (says_old and not replacement.states_new(said)) == is_old

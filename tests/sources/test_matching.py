@@ -3,7 +3,7 @@
 import pytest
 
 from kenning.sources.tracking.languages import language_of
-from kenning.sources.tracking.matching import CitedText, Version
+from kenning.sources.tracking.matching import CitedText, FileVersion
 from kenning.sources.tracking.outline import outline_of, parser_for
 
 
@@ -15,7 +15,7 @@ def versions(extension, before, after):
     for text in (before, after):
         lines = text.split("\n")
         marked = [number for number, line in enumerate(lines, 1) if "»" in line]
-        yield Version(name, [line.replace("»", "") for line in lines])
+        yield FileVersion(name, [line.replace("»", "") for line in lines])
         yield (marked[0], marked[-1]) if marked else None
 
 

@@ -44,7 +44,7 @@ def _docusaurus_route(path: str, fields: Fields) -> tuple[str, str]:
     return f"{folder}/".lstrip("/") if own in ("index", "readme", parent) else id, id
 
 
-class Tool(NamedTuple):
+class MarkdownTool(NamedTuple):
     name: str
     #: Where it looks, in order, for a wiki link, a Markdown link that ends in `.md`, and any other.
     wiki: tuple[Lookup, ...]
@@ -74,15 +74,15 @@ _OBSIDIAN: tuple[Lookup, ...] = ("root", "relative", "nearest")
 _INDEXES = ("index", "readme")
 
 #: The store's own wiki.
-KENNING = Tool("kenning", _BY_SUFFIX, _LENIENT, _LENIENT, reads_mdx=False)
+KENNING = MarkdownTool("kenning", _BY_SUFFIX, _LENIENT, _LENIENT, reads_mdx=False)
 #: A folder that shows no sign of any tool.
-MARKDOWN = Tool("Markdown", _BESIDE, _LENIENT, _LENIENT, _INDEXES)
-GITHUB = Tool("GitHub", _BESIDE, ("relative",), _LENIENT, ("readme", "index"))
-IWE = Tool(
+MARKDOWN = MarkdownTool("Markdown", _BESIDE, _LENIENT, _LENIENT, _INDEXES)
+GITHUB = MarkdownTool("GitHub", _BESIDE, ("relative",), _LENIENT, ("readme", "index"))
+IWE = MarkdownTool(
     "IWE", _BY_SUFFIX, ("relative",), ("relative",), standings=("plain", "maths"), reads_mdx=False
 )
-OBSIDIAN = Tool("Obsidian", _OBSIDIAN, _OBSIDIAN, _OBSIDIAN, has_undirected_graph=True)
-FOAM = Tool(
+OBSIDIAN = MarkdownTool("Obsidian", _OBSIDIAN, _OBSIDIAN, _OBSIDIAN, has_undirected_graph=True)
+FOAM = MarkdownTool(
     "Foam",
     ("suffix",),
     ("relative",),
@@ -91,7 +91,7 @@ FOAM = Tool(
     defines_wiki_links=True,
     has_undirected_graph=True,
 )
-MKDOCS = Tool(
+MKDOCS = MarkdownTool(
     "MkDocs",
     _BESIDE,
     ("relative",),
@@ -101,7 +101,7 @@ MKDOCS = Tool(
     ending=".md",
     has_ascii_slugs=True,
 )
-DOCUSAURUS = Tool(
+DOCUSAURUS = MarkdownTool(
     "Docusaurus",
     _BESIDE,
     ("relative", "root", "project"),
@@ -110,7 +110,7 @@ DOCUSAURUS = Tool(
     _docusaurus_route,
     ending=".md",
 )
-STARLIGHT = Tool(
+STARLIGHT = MarkdownTool(
     "Starlight", _BESIDE, ("relative",), ("address",), ("index",), _starlight_route, ending="/"
 )
 
@@ -118,7 +118,7 @@ STARLIGHT = Tool(
 class Conventions(NamedTuple):
     """A folder's tool, with its configuration. Every path is absolute, and has forward slashes."""
 
-    tool: Tool = KENNING
+    tool: MarkdownTool = KENNING
     folder: str = "/wiki"
     #: The top of the tool's pages, which may be above the folder or within it.
     root: str = "/wiki"

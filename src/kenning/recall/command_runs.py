@@ -9,7 +9,7 @@ from kenning.model.entities import Document, Source
 from kenning.model.records import NamedTuple
 from kenning.recall.handles import turn_handle
 from kenning.store.redactions import recallable_hits
-from kenning.text.shell_calls import Call, calls_in
+from kenning.text.shell_calls import ShellCall, calls_in
 from kenning.text.terms import analyzer
 from kenning.workspace.searching import Opened
 
@@ -24,7 +24,7 @@ class Run(NamedTuple):
     error: str | None
 
     @property
-    def calls(self) -> tuple[Call, ...]:
+    def calls(self) -> tuple[ShellCall, ...]:
         return calls_in(self.command)
 
     @property

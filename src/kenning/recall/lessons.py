@@ -15,9 +15,9 @@ from kenning.model.records import NamedTuple
 from kenning.recall.command_runs import Run, RunHistory, any_of
 from kenning.recall.handles import turn_handle
 from kenning.sources.error_output import signature
-from kenning.sources.failed_calls import Refusal, refusal_in
+from kenning.sources.failed_calls import RefusedCall, refusal_in
 from kenning.store.conversations import turns_from
-from kenning.text.shell_calls import Call, calls_in
+from kenning.text.shell_calls import ShellCall, calls_in
 
 _FAILURES_READ = 250
 _SUCCESSES_READ = 200
@@ -34,7 +34,7 @@ _VERDICT = (
 )
 
 
-class Pattern(NamedTuple):
+class CommandPattern(NamedTuple):
     """What counts as the same command."""
 
     #: The words with which it starts.
@@ -46,20 +46,20 @@ class Pattern(NamedTuple):
     #: and, if they are given, none but these.
     only: frozenset[str] | None = None
 
-    def matches(self, call: Call) -> bool:
+    def matches(self, call: ShellCall) -> bool:
         if call.words[: len(self.name)] != self.name or not all(map(call.has, self.needs)):
             return False
         if self.only is not None and not self.only.issuperset(self.extras(call)):
             return False
         return not any(map(call.has, self.unless))
 
-    def extras(self, call: Call) -> tuple[str, ...]:
+    def extras(self, call: ShellCall) -> tuple[str, ...]:
         return call.words[len(self.name) :] + call.settings
 
 
 class Failure(NamedTuple):
     run: Run
-    call: Call
+    call: ShellCall
     #: The line of output that it has in common with the others.
     message: str
 
@@ -68,7 +68,7 @@ class WayRound(NamedTuple):
     """What succeeded after a failure. Its call is as it was stored: mask it before showing it."""
 
     after: Failure
-    call: Call
+    call: ShellCall
     #: Empty if it is the failed call with the quotes that it lacked, which needs no evidence.
     handle: str
     #: It was run first, and then the failed command itself succeeded.
@@ -76,7 +76,7 @@ class WayRound(NamedTuple):
 
 
 class Lesson(NamedTuple):
-    pattern: Pattern
+    pattern: CommandPattern
     #: Since the command last worked, oldest first.
     failures: list[Failure]
     way_round: WayRound
@@ -85,7 +85,7 @@ class Lesson(NamedTuple):
     def conversations(self) -> int:
         return len(_conversations(self.failures))
 
-    def applies_to(self, calls: Sequence[Call]) -> bool:
+    def applies_to(self, calls: Sequence[ShellCall]) -> bool:
         if self.way_round.is_preparation:
             calls = _before(calls, self.way_round.call)
         return any(map(self.pattern.matches, calls))
@@ -112,10 +112,10 @@ def lessons(history: RunHistory, command: str | None = None) -> list[Lesson]:
 
 
 def _recurring(
-    history: RunHistory, runs: list[Run], about: Sequence[Call]
-) -> list[tuple[Pattern, list[Failure], int]]:
+    history: RunHistory, runs: list[Run], about: Sequence[ShellCall]
+) -> list[tuple[CommandPattern, list[Failure], int]]:
     """Group failures by command and error, each group with how many a lesson takes."""
-    refused: dict[Pattern, list[Failure]] = defaultdict(list)
+    refused: dict[CommandPattern, list[Failure]] = defaultdict(list)
     others: dict[tuple[str, ...], list[Failure]] = defaultdict(list)
     for run in runs:
         if not run.error or _is_verdict(run.error):
@@ -128,11 +128,11 @@ def _recurring(
                 others[name].append(Failure(run, call, ""))
     groups = [(pattern, failures, 1) for pattern, failures in refused.items()]
     for name, failures in others.items():
-        is_wanted = not about or any(map(Pattern(name).matches, about))
+        is_wanted = not about or any(map(CommandPattern(name).matches, about))
         if is_wanted and _recurs(failures, _FEWEST_FAILURES):
             for alike in _by_error(_not_since_repeated(history, failures)):
                 shared = frozenset.intersection(*(failure.call.details for failure in alike))
-                groups.append((Pattern(name, shared), alike, _FEWEST_FAILURES))
+                groups.append((CommandPattern(name, shared), alike, _FEWEST_FAILURES))
     recurring = [group for group in groups if _recurs(*group[1:])]
     return sorted(recurring, key=lambda group: -len(group[1]))
 
@@ -144,11 +144,13 @@ def _is_verdict(error: str) -> bool:
     return has_cue and bool(re.search(_VERDICT, error))
 
 
-def _pattern_of(refusal: Refusal) -> Pattern:
+def _pattern_of(refusal: RefusedCall) -> CommandPattern:
     name, word = refusal.call.name, refusal.word
     if word in name:
-        return Pattern(name[: name.index(word) + 1])
-    return Pattern(name[:1] if word in dict(refusal.call.unquoted) else name, frozenset([word]))
+        return CommandPattern(name[: name.index(word) + 1])
+    return CommandPattern(
+        name[:1] if word in dict(refusal.call.unquoted) else name, frozenset([word])
+    )
 
 
 def _not_since_repeated(history: RunHistory, failures: list[Failure]) -> list[Failure]:
@@ -189,7 +191,7 @@ def _recurs(failures: list[Failure], fewest: int) -> bool:
     return len(failures) >= fewest and len(_conversations(failures)) >= _FEWEST_CONVERSATIONS
 
 
-def _before(calls: Sequence[Call], step: Call) -> Sequence[Call]:
+def _before(calls: Sequence[ShellCall], step: ShellCall) -> Sequence[ShellCall]:
     return calls[: next((at for at, call in enumerate(calls) if call.words == step.words), None)]
 
 
@@ -197,7 +199,7 @@ class _Learner:
     """Decides whether one recurring failure is a lesson."""
 
     def __init__(
-        self, history: RunHistory, pattern: Pattern, failures: list[Failure], fewest: int
+        self, history: RunHistory, pattern: CommandPattern, failures: list[Failure], fewest: int
     ) -> None:
         self._view = history.view
         self._pattern = pattern
@@ -243,7 +245,7 @@ class _Learner:
         text = " ".join(f"'{word}'" if word in slips else word for word in call.text.split(" "))
         return WayRound(failure, call._replace(text=text, unquoted=()), "", False)
 
-    def _since_it_worked(self, pattern: Pattern, *, counts_reruns: bool) -> list[Failure]:
+    def _since_it_worked(self, pattern: CommandPattern, *, counts_reruns: bool) -> list[Failure]:
         """List the failures after the last success. A rerun follows one in its conversation."""
         first = {failure.run.conversation: failure.run.order for failure in self._failures[::-1]}
         for run in reversed(self._successes):
@@ -256,7 +258,7 @@ class _Learner:
                 return [failure for failure in self._failures if failure.run.order > run.order]
         return self._failures
 
-    def _without(self, ways: list[WayRound]) -> Pattern:
+    def _without(self, ways: list[WayRound]) -> CommandPattern:
         """Narrow the pattern until it matches no way round, such as one that adds an option."""
         pattern = self._pattern
         for way in ways:
@@ -301,7 +303,7 @@ class _Learner:
                 yield turn_handle("project", source.id, turn.line), turn
 
 
-def _is_like(call: Call, failed: Call) -> bool:
+def _is_like(call: ShellCall, failed: ShellCall) -> bool:
     """Whether a call does the same job: it keeps half the words, and more than a runner's name."""
     if call.only_looks != failed.only_looks or call.has("--help") or call.has("--version"):
         return False
@@ -314,7 +316,7 @@ def _is_like(call: Call, failed: Call) -> bool:
     return 2 * len(own & wanted) >= max(len(wanted), 1)
 
 
-def _may_help(call: Call) -> bool:
+def _may_help(call: ShellCall) -> bool:
     """Rule out what follows any failure: looking around, Git, and scripts on standard input."""
     return not call.only_looks and call.words[0] != "git" and call.words[-1] != "-"
 

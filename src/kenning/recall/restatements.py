@@ -77,7 +77,7 @@ def wording_of(statement: str) -> Wording:
     return Wording(statement)
 
 
-class Replacement:
+class StatementChange:
     """An old statement, and the new one if there is any."""
 
     def __init__(self, old: Wording, new: str | None) -> None:

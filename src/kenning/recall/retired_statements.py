@@ -7,7 +7,7 @@ from functools import cached_property
 from kenning.model.entities import Citation, Fact, Proposal
 from kenning.model.records import Literal, NamedTuple
 from kenning.recall.rejected_alternatives import proposes_rejected
-from kenning.recall.restatements import Replacement, Wording, wording_of
+from kenning.recall.restatements import StatementChange, Wording, wording_of
 from kenning.store import facts
 from kenning.store.view import View
 from kenning.text.wording import SENTENCE, Stretch
@@ -84,7 +84,7 @@ class RetiredStatements:
         self._wordings: list[Wording] = []
         self._by_term: dict[str, list[int]] = defaultdict(list)
         self._by_source: dict[int, list[int]] = defaultdict(list)
-        self._outcomes: dict[int, tuple[Replacement, Fact | None] | None] = {}
+        self._outcomes: dict[int, tuple[StatementChange, Fact | None] | None] = {}
         self._weighed: set[CheckedPassage] = set()
         for view, own in zip(views, old, strict=True):
             for retired in _retired(own, with_places=view is views[0]):
@@ -186,17 +186,17 @@ class RetiredStatements:
             if spans:
                 yield Match(Retired("rejected", rejected, (), _said_at(fact)), fact, spans)
 
-    def _outcome(self, number: int) -> tuple[Replacement, Fact | None] | None:
+    def _outcome(self, number: int) -> tuple[StatementChange, Fact | None] | None:
         """Work out what took a statement's place. None if the statement holds after all."""
         if number not in self._outcomes:
             retired, old = self._all[number], self._wordings[number]
             new, current = self._successor(retired, old)
-            replacement = Replacement(old, new.statement if new else None)
+            replacement = StatementChange(old, new.statement if new else None)
             is_retired = (
                 replacement.is_contradiction if retired.is_edited else replacement.is_change
             )
             is_retired = is_retired and not any(
-                not Replacement(old, fact.statement).is_change for fact in self._nearest(old)
+                not StatementChange(old, fact.statement).is_change for fact in self._nearest(old)
             )
             self._outcomes[number] = (replacement, current) if is_retired else None
         return self._outcomes[number]
@@ -304,7 +304,7 @@ def _is_copy(cited: Citation, passage: CheckedPassage, since: str) -> bool:
 
 def _cited_spans(
     retired: Retired,
-    replacement: Replacement,
+    replacement: StatementChange,
     sentences: list[tuple[Stretch, Wording]],
     quotes: list[str],
     current: Fact | None,
@@ -335,7 +335,7 @@ def _cited_spans(
 
 def _may_restate(
     retired: Retired,
-    replacement: Replacement,
+    replacement: StatementChange,
     passage: CheckedPassage,
     prompt: CheckedPassage | None,
 ) -> bool:
@@ -353,7 +353,7 @@ def _may_restate(
 
 
 def _restating(
-    replacement: Replacement, sentences: list[tuple[Stretch, Wording]], *, is_reply: bool
+    replacement: StatementChange, sentences: list[tuple[Stretch, Wording]], *, is_reply: bool
 ) -> list[Stretch]:
     return [
         span

@@ -283,10 +283,10 @@ class _Subject:
             return False
         if (relation := compare(statement, sentence)) != "unrelated":
             return relation == "changed"
-        from kenning.recall.restatements import Replacement, wording_of
+        from kenning.recall.restatements import StatementChange, wording_of
 
         is_rival = bool(re.search(_DIRECTS, sentence))
-        return is_rival and Replacement(wording_of(statement), sentence).is_contradiction
+        return is_rival and StatementChange(wording_of(statement), sentence).is_contradiction
 
 
 def _telling_terms(text: str) -> set[str]:

@@ -8,7 +8,7 @@ from kenning.mirrors.index.index_schema import Shape
 from kenning.model.records import NamedTuple
 from kenning.recall.command_runs import Run, RunHistory, any_of
 from kenning.recall.lessons import Lesson
-from kenning.text.shell_calls import Call
+from kenning.text.shell_calls import ShellCall
 
 _RUNS_READ = 300
 _LONGEST_COMMAND = 120
@@ -47,7 +47,7 @@ def _best(
     history: RunHistory, purposes: list[str], fewest: int, lessons: Sequence[Lesson]
 ) -> list[WorkingCommand]:
     cues = any_of(word for purpose in purposes for word in _PURPOSES[purpose])
-    runs_of: dict[Call, list[Run]] = defaultdict(list)
+    runs_of: dict[ShellCall, list[Run]] = defaultdict(list)
     latest, _ = history.latest([Shape.WORK, Shape.FAILURE], [cues], _RUNS_READ)
     for run in latest:
         for call in run.calls:
@@ -68,7 +68,7 @@ def _best(
     return [best[purpose] for purpose in purposes if purpose in best]
 
 
-def _purpose(call: Call) -> str:
+def _purpose(call: ShellCall) -> str:
     if call.only_looks or call.words[0] in _OTHER_PROGRAMS or any(map(call.has, _ENQUIRIES)):
         return ""
     names = [word.rpartition("/")[2] for word in call.words[:3] if not word.startswith("-")]

@@ -208,9 +208,9 @@ def cited_path(workspace: Workspace, typed: str) -> str:
 
 def _is_another_definition(citation: Citation, cited_file: list[str], heir: list[str]) -> bool:
     """Whether the heir of a function or type lacks both its name and some other word of it."""
-    from kenning.sources.tracking.matching import CitedText, Version
+    from kenning.sources.tracking.matching import CitedText, FileVersion
 
-    cited = CitedText(Version(citation.path, cited_file), citation.lines)
+    cited = CitedText(FileVersion(citation.path, cited_file), citation.lines)
     definition = cited.span.whole if cited.span else None
     if definition is None or definition.is_value:
         return False

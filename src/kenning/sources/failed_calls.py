@@ -3,7 +3,7 @@
 import re
 
 from kenning.model.records import NamedTuple
-from kenning.text.shell_calls import Call, calls_in
+from kenning.text.shell_calls import ShellCall, calls_in
 
 #: A program that refuses to run says so briefly. A longer output only mentions such an error.
 _LONGEST_REFUSAL = 2000
@@ -33,16 +33,16 @@ _FAILED_ENDING = (
 )
 
 
-class Refusal(NamedTuple):
+class RefusedCall(NamedTuple):
     """A call that couldn't start, since its program or an argument is unknown or lacks quotes."""
 
-    call: Call
+    call: ShellCall
     word: str
     #: The line of output that says so.
     message: str
 
 
-def refusal_in(command: str, output: str) -> Refusal | None:
+def refusal_in(command: str, output: str) -> RefusedCall | None:
     """Find a complaint about a word that really is in the command."""
     lowered = output.lower()
     if not any(cue in lowered for cue in _CUES):
@@ -53,19 +53,19 @@ def refusal_in(command: str, output: str) -> Refusal | None:
             for call in calls:
                 for kind, written in call.unquoted:
                     if written == (slip[1] or f"={slip[2]}"):
-                        return Refusal(call, kind, line)
+                        return RefusedCall(call, kind, line)
         for found in re.finditer(_NO_PROGRAM, line):
             word = found[found.lastindex or 0]
             for call in calls:
                 if call.words[0] == word:
-                    return Refusal(call, word, line)
+                    return RefusedCall(call, word, line)
         if complaint := re.search(_NO_ARGUMENT, line):
             word = f"-{complaint[2]}" if complaint[1] else complaint[2].partition("=")[0]
             for call in calls:
                 # Git leaves out the dashes. What `grep` has found is no complaint about `grep`.
                 for spelling in (word, f"--{word}"):
                     if call.has(spelling) and (spelling[0] == "-" or not call.only_looks):
-                        return Refusal(call, spelling, line)
+                        return RefusedCall(call, spelling, line)
     return None
 
 

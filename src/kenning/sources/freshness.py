@@ -16,7 +16,7 @@ from kenning.store import sources
 from kenning.store.erasures import as_admitted
 from kenning.store.view import View
 from kenning.text.encoding import as_source, decode, split_lines
-from kenning.text.parts import Part, describe_lines, is_document, parts_of
+from kenning.text.parts import DocumentPart, describe_lines, is_document, parts_of
 from kenning.workspace.location import Location
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class FreshnessChecker:
         self._sources: dict[int, Source | None] = {}
         self._lines: dict[Source | bytes, list[str]] = {}
         self._masked: dict[tuple[Source, bytes], list[str]] = {}
-        self._parts: dict[bytes, list[Part]] = {}
+        self._parts: dict[bytes, list[DocumentPart]] = {}
         #: Documents that can't be checked here, since their reader isn't installed.
         self._unchecked: set[str] = set()
 

@@ -19,7 +19,7 @@ from kenning.text.parts import is_document
 from kenning.workspace.location import Location
 
 if TYPE_CHECKING:
-    from kenning.sources.tracking.matching import CitedText, Version
+    from kenning.sources.tracking.matching import CitedText, FileVersion
 
 _MOST_VERSIONS = 200
 #: Only this many of the newest versions are searched line by line, or tried with masks.
@@ -136,7 +136,7 @@ class RecoveringChecker(FreshnessChecker):
         content = self.content(source)
         return self._tracker.cited(*citation[1:3], content, "quote" if is_quote else "citation")[0]
 
-    def version(self, path: str, content: bytes, citation: Citation) -> "Version":
+    def version(self, path: str, content: bytes, citation: Citation) -> "FileVersion":
         """Read a version of a file, with masks where the cited source has them."""
         source = self.source(citation.source_id)
         stored = self.content(source) if source else b""

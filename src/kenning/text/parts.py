@@ -30,7 +30,7 @@ _MARKER = (
 )
 
 
-class Part(NamedTuple):
+class DocumentPart(NamedTuple):
     #: Such as `page 3` or `sheet Budget`.
     name: str
     #: Its lines. Only a section's include the marker, which is its heading: a number there would
@@ -72,7 +72,7 @@ def without_markers(text: str) -> str:
     return re.sub(_MARKER, r" \g<0>", text) if "--- " in text else text
 
 
-def parts_of(text: str) -> list[Part]:
+def parts_of(text: str) -> list[DocumentPart]:
     starts = []
     line, position = 1, 0
     for match in re.finditer(_MARKER, text):
@@ -81,12 +81,12 @@ def parts_of(text: str) -> list[Part]:
         starts.append((match[1], line))
     ends = [start - 1 for _, start in starts[1:]] + [text.removesuffix("\n").count("\n") + 1]
     return [
-        Part(name, start if name.startswith("section ") else start + 1, end)
+        DocumentPart(name, start if name.startswith("section ") else start + 1, end)
         for (name, start), end in zip(starts, ends, strict=False)
     ]
 
 
-def describe_lines(parts: list[Part], lines: tuple[int, int]) -> str | None:
+def describe_lines(parts: list[DocumentPart], lines: tuple[int, int]) -> str | None:
     """Say which parts some lines are in: `page 3`, `pages 3-4`, or `sheet Budget, row 7`."""
     first, last = lines
     within = [part for part in parts if part.first <= last and first <= part.last]

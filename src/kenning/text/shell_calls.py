@@ -36,7 +36,7 @@ _LOOKERS = (
 )
 
 
-class Call(NamedTuple):
+class ShellCall(NamedTuple):
     #: The program and its arguments, without quotes, and without the values of `--name=value`.
     words: tuple[str, ...]
     #: What was set for it, such as `CI=` or `cd web`.
@@ -79,7 +79,7 @@ class _Part(NamedTuple):
 
 
 @lru_cache(maxsize=2048)
-def calls_in(line: str) -> tuple[Call, ...]:
+def calls_in(line: str) -> tuple[ShellCall, ...]:
     """List a line's calls, up to any here-document."""
     parts = _parts(line)
     calls = []
@@ -98,7 +98,7 @@ def calls_in(line: str) -> tuple[Call, ...]:
             slips = filter(None, map(_UNQUOTED.fullmatch, arguments))
             unquoted = tuple((f"unquoted {slip.lastgroup}", slip[0]) for slip in slips)
             is_checked = _is_checked(parts, position)
-            calls.append(Call(words, (*settings, *assigned), text, is_checked, unquoted))
+            calls.append(ShellCall(words, (*settings, *assigned), text, is_checked, unquoted))
     return tuple(calls)
 
 

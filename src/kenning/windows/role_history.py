@@ -13,7 +13,7 @@ from kenning.windows.replay import Replay, Written
 WALLS = ("isolation_violation", "policy_violation")
 
 
-class Reading(NamedTuple):
+class RegionRead(NamedTuple):
     seq: int
     #: The host rendered it for the role, which didn't ask for it itself.
     by_host: bool
@@ -27,7 +27,7 @@ class RoleHistory:
         self.now, self.ever = Reach({}, {}), Reach({}, {})
         #: The last event after which it was bound.
         self.last_bound = 0
-        self.readings: dict[str, list[Reading]] = defaultdict(list)
+        self.readings: dict[str, list[RegionRead]] = defaultdict(list)
         self.refused: Counter[str] = Counter()
         #: Where the host tried a read in its name, to check a wall.
         self.probed: set[str] = set()
@@ -87,7 +87,7 @@ def _note(history: RoleHistory, event: LedgerEvent, role: Role, before: Role | N
         earlier = before.seen if before else ()
         newly_seen = (read.region for read in role.seen if read not in earlier)
         for region in {*newly_seen, *_regions_given(history, event, role)}:
-            history.readings[region].append(Reading(event.seq, by_host=not is_own))
+            history.readings[region].append(RegionRead(event.seq, by_host=not is_own))
 
 
 def _regions_given(history: RoleHistory, event: LedgerEvent, role: Role) -> Iterable[str]:

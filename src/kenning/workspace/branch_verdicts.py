@@ -14,7 +14,7 @@ from kenning.text.terms import STOP_WORDS
 from kenning.workspace.branch_lives import Life, lives_of_branches
 from kenning.workspace.checkout import Checkout
 from kenning.workspace.git_cache import GitCache
-from kenning.workspace.patches import GitReader, Patch, Work, new_words
+from kenning.workspace.patches import BranchWork, GitReader, Patch, new_words
 
 #: From this time on, in Unix seconds, work on the branch has this status. None is for merged work.
 Step = tuple[int, MergeStatus | None]
@@ -54,7 +54,7 @@ class BranchJudge:
         self._git = GitReader(checkout.top, seconds)
         self._cache = cache
         self._is_shallow = os.path.exists(os.path.join(checkout.common, "shallow"))
-        self._works: dict[str, Work] = {}
+        self._works: dict[str, BranchWork] = {}
         self._local: dict[str, str] = {}
         self._remote: dict[str, str] = {}
         self.head = ""
@@ -162,12 +162,12 @@ class BranchJudge:
             else self._git.commits(*options, revisions=[tip, f"^{self._base}"])
         )
 
-    def _work(self, tip: str, own: list[str]) -> Work:
+    def _work(self, tip: str, own: list[str]) -> BranchWork:
         if tip not in self._works:
-            self._works[tip] = Work(self._git.patches(own))
+            self._works[tip] = BranchWork(self._git.patches(own))
         return self._works[tip]
 
-    def _rivals(self, tip: str, work: Work, compared: set[str]) -> Iterator[list[Patch]]:
+    def _rivals(self, tip: str, work: BranchWork, compared: set[str]) -> Iterator[list[Patch]]:
         """Read the commits on any branch that could hold this work, and haven't been compared."""
         first, last = work.patches[0], work.patches[-1]
         later = ("--no-merges", "--reverse", f"--max-age={first.authored_at}", self._base)
@@ -193,7 +193,7 @@ class BranchJudge:
                 unread, size = unread[size:], min(4 * size, _LARGEST_BATCH)
 
     def _statuses(
-        self, work: Work, copies: dict[str, list[str]], *, may_be_abandoned: bool
+        self, work: BranchWork, copies: dict[str, list[str]], *, may_be_abandoned: bool
     ) -> list[tuple[Patch, MergeStatus | None]]:
         # A commit that later ones undid has nothing to look for, and goes with its neighbours.
         lasting = [patch for patch, own in zip(work.patches, work.changes, strict=True) if own]

@@ -158,7 +158,7 @@ def new_words(patches: Sequence[Patch], paths: Collection[str]) -> set[str]:
     return {word for word in added - removed if len(word) > 2}
 
 
-class Work:
+class BranchWork:
     """A branch's own commits, oldest first."""
 
     def __init__(self, patches: list[Patch]) -> None:

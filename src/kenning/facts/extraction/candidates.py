@@ -25,7 +25,7 @@ _POINTING = re.compile(
 )
 
 
-class Candidate(NamedTuple):
+class CandidateSentence(NamedTuple):
     """One sentence that may be worth keeping."""
 
     turn: Turn
@@ -68,12 +68,12 @@ class Candidate(NamedTuple):
         return self.previous is not None and "?" in self.previous.text[-200:]
 
 
-def candidates_in(turn: Turn, previous: Turn | None) -> list[Candidate]:
+def candidates_in(turn: Turn, previous: Turn | None) -> list[CandidateSentence]:
     typed = list(clauses.sentences(turn.text, own_words.stretches(turn.text)))
     found = []
     for number, sentence in enumerate(typed):
         start, end = (sentence.start + at for at in clauses.without_errands(sentence.text))
-        found.append(Candidate(turn, typed, number, start, end, previous))
+        found.append(CandidateSentence(turn, typed, number, start, end, previous))
     if found and _is_reply(first := found[0]):
         offer = offer_in(previous.text, first.text) if previous else ""
         found[0] = first._replace(is_reply=True, offer=offer)
@@ -91,7 +91,7 @@ def prompts_in(turns: Sequence[Turn], previous: Turn | None) -> Iterator[tuple[T
             previous = previous if turn.text.startswith(PICKED) else None
 
 
-def _is_reply(candidate: Candidate) -> bool:
+def _is_reply(candidate: CandidateSentence) -> bool:
     words = plain(candidate.text)
     said = plain(candidate.text[clauses.after_lead_in(candidate.text, 0) :]).split()
     if candidate.is_answer or _POINTING.search(words):

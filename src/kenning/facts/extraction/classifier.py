@@ -26,7 +26,7 @@ STEPS = 8
 _LEAST_KNOWN = 0.6
 
 
-class Score(NamedTuple):
+class Prediction(NamedTuple):
     probability: float
     kind: FindingKind
 
@@ -44,16 +44,16 @@ class Classifier:
         self._term_weights = weights["term_weights"]
         self._intercepts = weights["intercepts"]
 
-    def score(self, features: Features) -> Score:
+    def score(self, features: Features) -> Prediction:
         numbers = [self._words.get(word, 0) for word in features.words]
         if not numbers or np.count_nonzero(numbers) < _LEAST_KNOWN * len(numbers):
-            return Score(0.0, "note")
+            return Prediction(0.0, "note")
         values = features.terms | dict.fromkeys(features.circumstances, 1.0)
         known = [term for term in values if term in self._terms]
         rows = self._term_weights[[self._terms[term] for term in known]]
         lasting, *kinds = np.array([values[term] for term in known]) @ rows + self._intercepts
         lasting += self._pooled(numbers) @ self._pooled_weights
-        return Score(float(1 + np.tanh(lasting / 2)) / 2, KINDS[int(np.argmax(kinds))])
+        return Prediction(float(1 + np.tanh(lasting / 2)) / 2, KINDS[int(np.argmax(kinds))])
 
     def _pooled(self, numbers: list[int]) -> NDArray[np.float32]:
         """Each filter's strongest response, and then the sum of its responses."""

@@ -11,8 +11,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kenning.facts.extraction import clauses, objections, own_words
-from kenning.facts.extraction.candidates import Candidate, candidates_in, prompts_in
-from kenning.facts.extraction.classifier import Classifier, Score, shipped_classifier
+from kenning.facts.extraction.candidates import CandidateSentence, candidates_in, prompts_in
+from kenning.facts.extraction.classifier import Classifier, Prediction, shipped_classifier
 from kenning.facts.extraction.cue_words import plain
 from kenning.facts.extraction.cues import hints_at_lasting, plain_kind
 from kenning.facts.extraction.features import features_of
@@ -62,10 +62,10 @@ _LIMITING = re.compile(
 class _Run(NamedTuple):
     """Neighbouring sentences that make one statement."""
 
-    best: Candidate
-    score: Score
-    first: Candidate
-    last: Candidate
+    best: CandidateSentence
+    score: Prediction
+    first: CandidateSentence
+    last: CandidateSentence
 
 
 def extract(
@@ -91,7 +91,7 @@ def _outcomes(turn: Turn, previous: Turn | None, classifier: Classifier) -> Iter
             yield origin
     candidates = candidates_in(turn, previous)
     scores = [_score(candidate, classifier) for candidate in candidates]
-    usable: dict[int, Score] = {}
+    usable: dict[int, Prediction] = {}
     outcomes: dict[int, Finding | str] = {}
     for candidate, score in zip(candidates, scores, strict=True):
         if finding := _reminder(candidate, classifier):
@@ -114,7 +114,7 @@ def _outcomes(turn: Turn, previous: Turn | None, classifier: Classifier) -> Iter
     yield from (outcomes[number] for number in sorted(outcomes))
 
 
-def _score(candidate: Candidate, classifier: Classifier) -> Score:
+def _score(candidate: CandidateSentence, classifier: Classifier) -> Prediction:
     score = classifier.score(features_of(candidate))
     if candidate.is_assent:
         # What is agreed to is worth what it would be if the person had said it themselves.
@@ -130,10 +130,10 @@ def _score(candidate: Candidate, classifier: Classifier) -> Score:
     is_in_brief = sum(len(sentence.text) for sentence in candidate.typed) > _LONGEST_REMARK
     if not kind or is_in_brief or _objection(candidate, candidate.start, candidate.end):
         return score
-    return Score(max(score.probability, CONFIDENT), kind)
+    return Prediction(max(score.probability, CONFIDENT), kind)
 
 
-def _faint(candidate: Candidate, score: Score) -> Finding | None:
+def _faint(candidate: CandidateSentence, score: Prediction) -> Finding | None:
     """Word a plain assertion that scores too low to be proposed for its own sake."""
     if candidate.is_reply or _objection(candidate, candidate.start, candidate.end):
         return None
@@ -141,11 +141,11 @@ def _faint(candidate: Candidate, score: Score) -> Finding | None:
     return None if isinstance(finding, str) else finding._replace(is_faint=True)
 
 
-def _objection(candidate: Candidate, start: int, end: int) -> str | None:
+def _objection(candidate: CandidateSentence, start: int, end: int) -> str | None:
     return objections.objection_in(candidate.typed, candidate.number, start, end)
 
 
-def _veto(candidate: Candidate) -> str | None:
+def _veto(candidate: CandidateSentence) -> str | None:
     """Why a sentence isn't proposed, whatever its score."""
     if candidate.text.endswith(":"):
         return "introduces something"
@@ -158,7 +158,7 @@ def _veto(candidate: Candidate) -> str | None:
     return objections.disowned(candidate.typed, candidate.number, candidate.start)
 
 
-def _passing(candidate: Candidate, score: Score) -> str | None:
+def _passing(candidate: CandidateSentence, score: Prediction) -> str | None:
     """A decision "for now" may stand for months, but an order for today or for a text can't."""
     if score.kind not in ("rule", "preference") and not plain_kind(candidate.text):
         return None
@@ -168,7 +168,7 @@ def _passing(candidate: Candidate, score: Score) -> str | None:
     return objections.ONE_OFF if is_dictated or is_for_now else None
 
 
-def _reminder(candidate: Candidate, classifier: Classifier) -> Finding | None:
+def _reminder(candidate: CandidateSentence, classifier: Classifier) -> Finding | None:
     """What a person asks to have remembered may skip review, so nothing may speak against it."""
     found = to_remember(candidate)
     if found is None or _objection(candidate, *found):
@@ -180,7 +180,7 @@ def _reminder(candidate: Candidate, classifier: Classifier) -> Finding | None:
     return Finding(" ".join(quote.split()), quote, kind, True, _is_personal(quote, kind), 1.0)
 
 
-def _runs(candidates: list[Candidate], usable: dict[int, Score]) -> Iterator[_Run]:
+def _runs(candidates: list[CandidateSentence], usable: dict[int, Prediction]) -> Iterator[_Run]:
     """Grow the best sentences into runs. A confident neighbour is a statement of its own."""
     left = dict(usable)
     for _ in range(_MOST_A_TURN + sum(score.probability >= CONFIDENT for score in left.values())):
@@ -205,7 +205,7 @@ def _runs(candidates: list[Candidate], usable: dict[int, Score]) -> Iterator[_Ru
         yield _Run(best, score, first, last)
 
 
-def _adjoin(first: Candidate, last: Candidate) -> bool:
+def _adjoin(first: CandidateSentence, last: CandidateSentence) -> bool:
     """Whether these sentences are in one paragraph, and short enough to be one statement."""
     if last.end - first.start > _LONGEST_STATEMENT:
         return False
@@ -215,11 +215,11 @@ def _adjoin(first: Candidate, last: Candidate) -> bool:
     return all(gap in (" ", "  ", "\n", "\r\n") for gap in gaps)
 
 
-def _leans(candidate: Candidate) -> bool:
+def _leans(candidate: CandidateSentence) -> bool:
     return objections.leans(plain(candidate.text[clauses.after_lead_in(candidate.text, 0) :]))
 
 
-def _limits(candidate: Candidate) -> bool:
+def _limits(candidate: CandidateSentence) -> bool:
     return bool(_LIMITING.match(plain(candidate.text))) and "?" not in candidate.text
 
 

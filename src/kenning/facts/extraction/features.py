@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from kenning.facts.extraction.candidates import Candidate
+from kenning.facts.extraction.candidates import CandidateSentence
 from kenning.facts.extraction.clauses import after_lead_in
 from kenning.facts.extraction.cue_words import plain
 from kenning.facts.extraction.objections import is_request, objection_in
@@ -37,7 +37,7 @@ class Features(NamedTuple):
     circumstances: list[str]
 
 
-def features_of(candidate: Candidate) -> Features:
+def features_of(candidate: CandidateSentence) -> Features:
     words, terms = words_in(candidate.text)[:_MOST_WORDS], _terms(candidate.text)
     if candidate.offer:
         words += [_OFFER, *words_in(candidate.offer)[:_MOST_OFFERED_WORDS]]
@@ -63,7 +63,7 @@ def _terms(text: str) -> dict[str, float]:
     return dict.fromkeys(terms, value) | dict.fromkeys(openings, _OPENING_WEIGHT)
 
 
-def _circumstances(candidate: Candidate) -> Iterator[str]:
+def _circumstances(candidate: CandidateSentence) -> Iterator[str]:
     typed, turn = candidate.typed, candidate.turn
     yield f"words={_scale(len(candidate.text.split()))}"
     yield f"sentences={_scale(len(typed))}"

@@ -3,7 +3,7 @@
 import re
 
 from kenning.facts.extraction import clauses
-from kenning.facts.extraction.candidates import Candidate
+from kenning.facts.extraction.candidates import CandidateSentence
 from kenning.facts.extraction.cue_words import plain
 from kenning.facts.extraction.objections import HABITUAL, is_request
 from kenning.facts.extraction.scope import first_phrase
@@ -40,7 +40,7 @@ _ASSERTION = re.compile(
 )
 
 
-def to_remember(candidate: Candidate) -> tuple[int, int] | None:
+def to_remember(candidate: CandidateSentence) -> tuple[int, int] | None:
     """Find the range of the turn that a sentence asks to have remembered."""
     sentence, typed = candidate.sentence, candidate.typed
     text = sentence.text

@@ -8,7 +8,7 @@ from kenning.model.entities import Format
 from kenning.model.records import NamedTuple
 from kenning.text.encoding import unix_lines
 from kenning.text.fences import without_own_words
-from kenning.text.parts import Part, parts_of
+from kenning.text.parts import DocumentPart, parts_of
 
 # A hook needs only `pieces`, so the parsers are imported, and the patterns compiled, where used.
 if TYPE_CHECKING:
@@ -107,11 +107,11 @@ def _html_passages(html: str) -> list[Passage]:
     ]
 
 
-def _part_passages(text: str, parts: Sequence[Part]) -> Iterator[Passage]:
+def _part_passages(text: str, parts: Sequence[DocumentPart]) -> Iterator[Passage]:
     """Cut a converted document, so that no passage lies on two pages, slides, sheets or cells."""
     lines = text.split("\n")
     marker_line = parts[0].first if parts[0].name.startswith("section ") else parts[0].first - 1
-    for part in [Part("", 1, marker_line - 1), *parts]:
+    for part in [DocumentPart("", 1, marker_line - 1), *parts]:
         body, before = "\n".join(lines[part.first - 1 : part.last]), part.first - 1
         titles = (part.title,) if part.title else ()
         for own, first, last, _ in _sections(body, [], _PROSE_BREAKS):

@@ -27,7 +27,7 @@ class Evidence(NamedTuple):
     is_whole_file: bool = False
 
 
-class Claim(NamedTuple):
+class CitedClaim(NamedTuple):
     """A fact or a page, with the lines that it rests on."""
 
     fact: str | None
@@ -37,29 +37,29 @@ class Claim(NamedTuple):
     evidence: list[Evidence]
 
 
-def stored_claims(view: View, checker: RecoveringChecker) -> Iterator[Claim]:
+def stored_claims(view: View, checker: RecoveringChecker) -> Iterator[CitedClaim]:
     for fact in view.select(Fact, "FROM current_facts e"):
         evidence = [_checked(checker, citation) for citation in fact.citations]
-        yield Claim(fact.id, None, without_private(fact.statement), evidence)
+        yield CitedClaim(fact.id, None, without_private(fact.statement), evidence)
     for described in pages.describe_all(view):
         cited = check_entries(view, checker, entries_of(described))
         yield _page(described.slug, described.title, described.summary, cited)
 
 
-def shared_claims(view: View, checker: RecoveringChecker, tree: Tree) -> Iterator[Claim]:
+def shared_claims(view: View, checker: RecoveringChecker, tree: Tree) -> Iterator[CitedClaim]:
     """The current claims on a memory branch, none of which is stored."""
     for name, record in tree.unerased().records.items():
         content, id = record.content, split_name(name)[1]
         if isinstance(content, SharedFact) and _is_current(content):
             evidence = [found for quote in content.quotes for found in _quoted(checker, quote)]
-            yield Claim(id, None, content.body.decode().strip(), evidence)
+            yield CitedClaim(id, None, content.body.decode().strip(), evidence)
         elif isinstance(content, SharedPage):
             page, slug = parse_page(decode(content.body).text), id.rpartition("/")[2]
             cited = check_entries(view, checker, read_entries(page.front.texts("sources")))
             yield _page(slug, page.title or slug, page.front.text("summary"), cited)
 
 
-def long_quote_claims(view: View, checker: RecoveringChecker, tree: Tree) -> Iterator[Claim]:
+def long_quote_claims(view: View, checker: RecoveringChecker, tree: Tree) -> Iterator[CitedClaim]:
     """Teammates' stored facts whose quotes were cut short. Only the branch has their hashes."""
     for name, record in tree.records.items():
         fact = view.get(Fact, split_name(name)[1])
@@ -71,7 +71,7 @@ def long_quote_claims(view: View, checker: RecoveringChecker, tree: Tree) -> Ite
             unplaced = {old[1:3] for old in fact.citations if old.turn_id == UNPLACED}
             quotes = [quote for quote in record.content.quotes if quote[:2] in unplaced]
             evidence = [found for quote in quotes for found in _quoted(checker, quote)]
-            yield Claim(fact.id, None, without_private(fact.statement), evidence)
+            yield CitedClaim(fact.id, None, without_private(fact.statement), evidence)
 
 
 def _is_current(fact: SharedFact) -> bool:
@@ -79,13 +79,13 @@ def _is_current(fact: SharedFact) -> bool:
     return not fact.valid_to and (fact.valid_from or "") <= time <= (fact.expires_at or time)
 
 
-def _page(slug: str, title: str, summary: str | None, cited: list[PageCitation]) -> Claim:
+def _page(slug: str, title: str, summary: str | None, cited: list[PageCitation]) -> CitedClaim:
     evidence = [
         Evidence(citation.cited, citation.is_stale, citation.entry.lines is None)
         for citation in cited
         if citation.cited and citation.freshness
     ]
-    return Claim(None, slug, f"{title}: {summary}" if summary else title, evidence)
+    return CitedClaim(None, slug, f"{title}: {summary}" if summary else title, evidence)
 
 
 def _checked(checker: RecoveringChecker, citation: Citation) -> Evidence:

@@ -12,7 +12,7 @@ from kenning.mirrors.branch.branch import Tree
 from kenning.model.entities import Share
 from kenning.model.errors import InvalidError, NotFoundError
 from kenning.pages.lint.claims import (
-    Claim,
+    CitedClaim,
     Evidence,
     long_quote_claims,
     shared_claims,
@@ -22,7 +22,7 @@ from kenning.pages.lint.git_change import Files, GitChange
 from kenning.pages.lint.issue import Issue, warning
 from kenning.sources.recovery import RecoveringChecker, is_all_of
 from kenning.sources.tracking.languages import family_of
-from kenning.sources.tracking.matching import CitedText, Match, Version
+from kenning.sources.tracking.matching import CitedText, FileVersion, LineMatch
 from kenning.store.erasures import erasure_filter_of
 from kenning.store.schema import create_store, open_store
 from kenning.store.view import View
@@ -64,7 +64,7 @@ def _empty_view(stack: ExitStack) -> View:
 
 def _claims(
     workspace: Workspace, view: View, checker: RecoveringChecker, change: GitChange
-) -> Iterator[Claim]:
+) -> Iterator[CitedClaim]:
     """A clone that has never synced is judged by the memory branch too, which is only read."""
     tree = _memory_tree(workspace, change)
     if tree is None and not workspace.location.exists:
@@ -97,8 +97,8 @@ def _memory_tree(workspace: Workspace, change: GitChange) -> Tree | None:
 class _Sighting(NamedTuple):
     """The cited lines, or their heir, in one version of a file."""
 
-    version: Version
-    match: Match
+    version: FileVersion
+    match: LineMatch
 
 
 class _Judge:
@@ -108,7 +108,7 @@ class _Judge:
         self._change = change
         self._checker = checker
 
-    def issue(self, claim: Claim, evidence: Evidence) -> Issue | None:
+    def issue(self, claim: CitedClaim, evidence: Evidence) -> Issue | None:
         citation, change = evidence.citation, self._change
         if citation.turn_id is not None or not (change.before or change.committed):
             return None
@@ -188,7 +188,7 @@ class _Judge:
     def _is_still_in(self, cited: CitedText, path: str) -> bool:
         """Whether a file has the lines today too, so that they are only a copy."""
         path = self._checker.present_name(path) or path
-        today = Version(path, self._checker.whole_today(path) or [])
+        today = FileVersion(path, self._checker.whole_today(path) or [])
         match = cited.find_in(today, is_same_file=False)
         return bool(match and match.is_same)
 
@@ -199,7 +199,7 @@ class _Judge:
         version = self._checker.version(path, content, evidence.citation)
         match = cited.find_in(version, is_same_file=is_own)
         if match and evidence.is_whole_file and not is_all_of(version.lines, match.lines):
-            match = Match((1, len(version.lines)), False)
+            match = LineMatch((1, len(version.lines)), False)
         return _Sighting(version, match) if match else None
 
     def _staged(self, evidence: Evidence, cited: CitedText, path: str) -> tuple[int, list[str]]:
@@ -211,7 +211,7 @@ class _Judge:
         return first, _masked(sighting.version)[first - 1 : last]
 
 
-def _masked(version: Version) -> list[str]:
+def _masked(version: FileVersion) -> list[str]:
     content = "".join(f"{line}\n" for line in version.lines).encode(errors="replace")
     try:
         return split_lines(decode(mask_file(content, version.path)).text)

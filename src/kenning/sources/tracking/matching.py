@@ -18,7 +18,7 @@ from kenning.sources.line_tracking import (
     words_of,
 )
 from kenning.sources.tracking.languages import has_braces, language_of
-from kenning.sources.tracking.outline import Definition, Outline, Token, outline_of
+from kenning.sources.tracking.outline import Definition, Outline, SyntaxToken, outline_of
 
 #: Text with fewer different words than this may well stand in two places by chance.
 _DISTINCTIVE_WORDS = 7
@@ -27,7 +27,7 @@ _TELLING_TOKENS = 4
 _LEAST_LIKENESS = 0.55
 
 
-class Version:
+class FileVersion:
     """A file's lines, which are parsed when they are first needed."""
 
     def __init__(self, path: str, lines: list[str]) -> None:
@@ -41,7 +41,7 @@ class Version:
         return None if outline is None or outline.has_error else outline
 
 
-class Match(NamedTuple):
+class LineMatch(NamedTuple):
     lines: Lines
     #: They say what the cited lines said, in whatever layout.
     is_same: bool
@@ -52,7 +52,7 @@ class Match(NamedTuple):
 class CitedText:
     """Some lines of a stored file, ready to be looked for."""
 
-    def __init__(self, old: Version, lines: Lines, kind: TextKind = "citation") -> None:
+    def __init__(self, old: FileVersion, lines: Lines, kind: TextKind = "citation") -> None:
         self.old = old
         self.kind = kind
         self.lines = lines
@@ -73,29 +73,29 @@ class CitedText:
         """The one definition that is cited, or else the one that the lines are in."""
         return self.span.subject if self.span else None
 
-    def find_in(self, new: Version, *, is_same_file: bool) -> Match | None:
+    def find_in(self, new: FileVersion, *, is_same_file: bool) -> LineMatch | None:
         """Find the text as it was or, failing that, what it has become."""
         if not any(line.strip() for line in self.text):
             return None
         if is_same_file and self._is_untouched(new):
-            return Match(self.lines, True, True)
+            return LineMatch(self.lines, True, True)
         if self.span is None or new.outline is None:
             found = self._same_lines(new, is_same_file) or self._reindented(new, is_same_file)
             if found:
-                return Match(found, True)
+                return LineMatch(found, True)
             return self._edited(new, is_same_file)
         outline = _comments_of(new.outline) if self.span.is_comment else new.outline
         return self._same_tokens(self.span, new, outline, is_same_file) or self._edited(
             new, is_same_file
         )
 
-    def _is_untouched(self, new: Version) -> bool:
+    def _is_untouched(self, new: FileVersion) -> bool:
         """Whether all is the same up to the next line of code, so that nothing need be parsed."""
         following = enumerate(self.old.lines[self.lines[1] :], self.lines[1] + 1)
         end = next((number for number, line in following if line.lstrip()[:1].isalpha()), None)
         return new.lines[:end] == self.old.lines[:end]
 
-    def _same_lines(self, new: Version, is_same_file: bool) -> Lines | None:
+    def _same_lines(self, new: FileVersion, is_same_file: bool) -> Lines | None:
         old = self.old.lines
         found = find_unchanged(old, self.lines, new.lines)
         if found is None or not (is_same_file or self.is_distinctive):
@@ -113,7 +113,7 @@ class CitedText:
             return None
         return None if self._was_edited_in_place(new, found) else found
 
-    def _reindented(self, new: Version, is_same_file: bool) -> Lines | None:
+    def _reindented(self, new: FileVersion, is_same_file: bool) -> Lines | None:
         """Find unparsed lines that differ only in indentation, where braces make the blocks."""
         has_long_string = any('"""' in line or "<<" in line for line in self.text)
         if self.kind != "citation" or has_long_string or not has_braces(self.old.path):
@@ -122,8 +122,8 @@ class CitedText:
         return cited._same_lines(_indented_by_braces(new), is_same_file)
 
     def _same_tokens(
-        self, span: "_Span", new: Version, outline: Outline, is_same_file: bool
-    ) -> Match | None:
+        self, span: "_Span", new: FileVersion, outline: Outline, is_same_file: bool
+    ) -> LineMatch | None:
         places = span.places_in(outline)
         twins = span.places_in(span.outline)
         name = span.name_at(span.outline, span.start)
@@ -144,7 +144,7 @@ class CitedText:
         namesakes = _named(outline, name)
         is_only = len(namesakes) == 1 == len(_named(span.outline, name))
         if span.whole and is_namesake and is_only:
-            return Match(found, True, True)
+            return LineMatch(found, True, True)
 
         # Nothing names the text alone, so what is around it must show that it is the same text.
         above, below = shared_context(old_keys, span.start, new_keys, best, length)
@@ -156,7 +156,7 @@ class CitedText:
             if not self.is_distinctive and not (is_anchored and is_same_file):
                 return None
             if span.whole:  # it has another full name, and what was said of it may give the old
-                return Match(found, False)
+                return LineMatch(found, False)
             if namesakes and (edited := self._edited(new, is_same_file)) and edited.is_namesake:
                 return None
         elif not self.is_distinctive and span.whole:
@@ -169,14 +169,14 @@ class CitedText:
         is_in_place = min(above, below) >= _TELLING_TOKENS
         if is_same_file and not is_in_place and self._was_edited_in_place(new, found):
             return None
-        return Match(found, True, is_namesake)
+        return LineMatch(found, True, is_namesake)
 
-    def _was_edited_in_place(self, new: Version, found: Lines) -> bool:
+    def _was_edited_in_place(self, new: FileVersion, found: Lines) -> bool:
         """Whether an edited form has taken the text's place, so that `found` is only a copy."""
         place = replacement(self.old.lines, self.lines, new.lines)
         return place is not None and (place[1] < found[0] or found[1] < place[0])
 
-    def _lines_at(self, span: "_Span", new: Version, outline: Outline, place: int) -> Lines:
+    def _lines_at(self, span: "_Span", new: FileVersion, outline: Outline, place: int) -> Lines:
         """The lines that answer to the cited ones, given where the span's tokens now start."""
         first = outline.tokens[place + span.cited[0] - span.start]
         shift = first.line - span.outline.tokens[span.cited[0]].line
@@ -191,15 +191,15 @@ class CitedText:
             numbers.append(outline.comments[place + span.end - span.start][behind - 1].line)
         return min(numbers), max(numbers)
 
-    def _edited(self, new: Version, is_same_file: bool) -> Match | None:
+    def _edited(self, new: FileVersion, is_same_file: bool) -> LineMatch | None:
         subject, outline = self.subject, new.outline if self.span else None
         if subject and outline and self.span:
             namesakes = self._namesakes(subject, outline, new)
             for namesake in namesakes:
                 if self.span.whole:
-                    return Match(namesake.lines, False, True)
+                    return LineMatch(namesake.lines, False, True)
                 if found := self._edited_within(subject.lines, new, namesake.lines):
-                    return Match(found, False, True)
+                    return LineMatch(found, False, True)
             if _named(outline, subject.name):
                 return None
         if not is_same_file and (subject or not self.is_distinctive):
@@ -219,9 +219,9 @@ class CitedText:
                 found = max(heirs)[1] if self.span.whole else found
             elif not subject.is_value and (self.span.whole or not self.is_distinctive):
                 return None
-        return Match(found, False) if found else None
+        return LineMatch(found, False) if found else None
 
-    def _sections(self, new: Version) -> tuple[Lines, Version, Lines]:
+    def _sections(self, new: FileVersion) -> tuple[Lines, FileVersion, Lines]:
         """Where to look for an edit: a short line that isn't parsed stays under its heading."""
         heading = _heading(self.old.lines, self.lines[0] - 1)
         is_unparsed = self.span is None or new.outline is None
@@ -231,7 +231,9 @@ class CitedText:
                 return before, new, after
         return (1, len(self.old.lines)), new, (1, len(new.lines))
 
-    def _namesakes(self, subject: Definition, outline: Outline, new: Version) -> list[Definition]:
+    def _namesakes(
+        self, subject: Definition, outline: Outline, new: FileVersion
+    ) -> list[Definition]:
         """The definitions with the subject's name, likeliest first, less its unchanged siblings."""
         assert self.span
         siblings = [d for d in _named(self.span.outline, subject.name) if d != subject]
@@ -247,7 +249,7 @@ class CitedText:
         found.sort(key=lambda d: -likeness(before, new.lines[d.lines[0] - 1 : d.lines[1]]))
         return found
 
-    def _edited_within(self, before: Lines, new: Version, after: Lines) -> Lines | None:
+    def _edited_within(self, before: Lines, new: FileVersion, after: Lines) -> Lines | None:
         old_lines = self.old.lines[before[0] - 1 : max(before[1], self.lines[1])]
         new_lines = new.lines[after[0] - 1 : after[1]]
         if self.span and new.outline and not self.span.is_comment:  # a comment is no heir to code
@@ -259,7 +261,7 @@ class CitedText:
         found = find_edited(old_lines, within, new_lines)
         return (found[0] + after[0] - 1, found[1] + after[0] - 1) if found else None
 
-    def resembles(self, new: Version, lines: Lines) -> bool:
+    def resembles(self, new: FileVersion, lines: Lines) -> bool:
         return likeness(self.text, new.lines[lines[0] - 1 : lines[1]]) >= _LEAST_LIKENESS
 
 
@@ -384,7 +386,7 @@ def _comments_of(outline: Outline) -> Outline:
     return Outline(words, outline.definitions, {})
 
 
-def _keys(tokens: Sequence[Token]) -> list[str]:
+def _keys(tokens: Sequence[SyntaxToken]) -> list[str]:
     return [token.key for token in tokens]
 
 
@@ -396,13 +398,13 @@ def _named(outline: Outline, name: tuple[str, ...]) -> list[Definition]:
     return [definition for definition in outline.definitions if definition.name == name]
 
 
-def _indented_by_braces(version: Version) -> Version:
+def _indented_by_braces(version: FileVersion) -> FileVersion:
     """Indent each line by the number of braces that are open around it."""
     lines, depth = [], 0
     for line in map(str.strip, version.lines):
         lines.append(line.rjust(len(line) + depth - line.startswith("}")) if line else "")
         depth += line.count("{") - line.count("}")
-    return Version(version.path, lines)
+    return FileVersion(version.path, lines)
 
 
 def _indentation(line: str) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from kenning.model.errors import InvalidError
 from kenning.sources.tracking.languages import family_of
-from kenning.sources.tracking.matching import CitedText, Match, Version
+from kenning.sources.tracking.matching import CitedText, FileVersion, LineMatch
 from kenning.sources.tracking.work_tree import LOG, WorkTree, line_set, similarity
 from kenning.text.encoding import decode, split_lines
 from kenning.text.secrets import MASK
@@ -36,12 +36,12 @@ class MoveFinder:
     def __init__(self, tree: WorkTree, read: Callable[[str], bytes | None]) -> None:
         self._tree = tree
         self._read = read
-        self._versions: dict[tuple[str, bytes, bytes], Version] = {}
+        self._versions: dict[tuple[str, bytes, bytes], FileVersion] = {}
         self._searched: dict[str, bytes] = {}
         self._origins: dict[tuple[str, bytes], tuple[str, str, bytes] | None] = {}
         self._past: dict[tuple[str, str], bytes | None] = {}
 
-    def version(self, path: str, content: bytes, stored: bytes = b"") -> Version:
+    def version(self, path: str, content: bytes, stored: bytes = b"") -> FileVersion:
         """Read a file, with masks where the stored file that it is compared with has them."""
         key = (path, content, stored if MASK.encode() in stored else b"")
         if key not in self._versions:
@@ -51,7 +51,7 @@ class MoveFinder:
                 lines = []
             if key[2]:
                 lines = masked_like(self.version(path, stored).lines, lines)
-            self._versions[key] = Version(path, lines)
+            self._versions[key] = FileVersion(path, lines)
         return self._versions[key]
 
     def file_holding(self, cited: CitedText) -> bytes | None:
@@ -92,7 +92,7 @@ class MoveFinder:
 
     def find(
         self, cited: CitedText, stored: bytes, renamed: str | None
-    ) -> tuple[str, Match] | None:
+    ) -> tuple[str, LineMatch] | None:
         """Choose the file that the text went to. `renamed` is its own file's present name."""
         origin = cited.old.path
 
@@ -124,7 +124,7 @@ class MoveFinder:
         return min(found)[2:] if found else None
 
     def _is_arrival(
-        self, cited: CitedText, stored: bytes, path: str, match: Match, is_heir: bool
+        self, cited: CitedText, stored: bytes, path: str, match: LineMatch, is_heir: bool
     ) -> bool:
         """Whether a file has gained the text since it was cited."""
         base = self._base(cited, stored)

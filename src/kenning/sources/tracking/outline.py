@@ -54,7 +54,7 @@ _COMMENT_MARKS = re.compile(r"^\s*(?:#+|/[/*]+!?|\*+(?!/))|\*+/\s*$")
 _PROSE_BLOCK = re.compile(r"\s*(?:[-*+]|\d+[.)]|#+|>|\|)(?=\s)")
 
 
-class Token(NamedTuple):
+class SyntaxToken(NamedTuple):
     #: Its text, after the steps through the tree that lead to it from the token before.
     key: str
     text: str
@@ -85,10 +85,10 @@ class Definition(NamedTuple):
 
 
 class Outline(NamedTuple):
-    tokens: list[Token]
+    tokens: list[SyntaxToken]
     definitions: list[Definition]
     #: The words of comments, under the position of the token that follows them.
-    comments: dict[int, list[Token]]
+    comments: dict[int, list[SyntaxToken]]
     has_error: bool = False
 
 
@@ -123,7 +123,7 @@ def parser_for(language: str) -> "Parser | None":
     return Parser(Language(load()))
 
 
-def _prose_tokens(lines: list[str]) -> list[Token]:
+def _prose_tokens(lines: list[str]) -> list[SyntaxToken]:
     """Take paragraphs word by word, so that they may be wrapped anew, and code line by line."""
     tokens = []
     is_fenced, is_new_block = False, True
@@ -136,7 +136,7 @@ def _prose_tokens(lines: list[str]) -> list[Token]:
         if marker and not is_code:
             words[0] = marker[0]  # with its indentation, which nests it
         for word in words:
-            tokens.append(Token(f"{is_new_block:d} {word}", word, number, number))
+            tokens.append(SyntaxToken(f"{is_new_block:d} {word}", word, number, number))
             is_new_block = False
         is_new_block = is_code or not words
     return tokens
@@ -146,9 +146,9 @@ class _Reader:
     """Walks one syntax tree."""
 
     def __init__(self, source: bytes, language: str) -> None:
-        self.tokens: list[Token] = []
+        self.tokens: list[SyntaxToken] = []
         self.definitions: list[Definition] = []
-        self.comments: dict[int, list[Token]] = {}
+        self.comments: dict[int, list[SyntaxToken]] = {}
         self._source = source
         self._language = language
         self._offset = 0
@@ -226,7 +226,9 @@ class _Reader:
         for number, piece in enumerate(pieces, line):
             for text in piece.split("\0") if piece else ():
                 steps = f"{self._last_depth - self._least_depth},{depth - self._least_depth}"
-                self.tokens.append(Token(f"{steps} {text}", text, number, number, nesting, owner))
+                self.tokens.append(
+                    SyntaxToken(f"{steps} {text}", text, number, number, nesting, owner)
+                )
                 self._last_depth = self._least_depth = depth
 
     def _add_comment(self, node: "Node", owner: int | None) -> None:
@@ -234,7 +236,7 @@ class _Reader:
         words = self.comments.setdefault(len(self.tokens), [])
         for number, line in enumerate(_text_of(node).split("\n"), _first_line(node)):
             for word in _COMMENT_MARKS.sub("", _DIRECTIVE.sub("", line)).split():
-                words.append(Token(word, word, number, number, "", owner))
+                words.append(SyntaxToken(word, word, number, number, "", owner))
 
     def _pieces(self, node: "Node") -> list[str]:
         """A leaf's text in its normal form, by line. A NUL parts the tokens of one line."""

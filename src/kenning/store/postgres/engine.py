@@ -24,7 +24,7 @@ from kenning.model.errors import InvalidError, KenningError, StoreError
 from kenning.model.identity import sha256
 from kenning.store.database import Database, Row
 from kenning.store.postgres.address import PostgresAddress, read_address
-from kenning.store.postgres.session import PreparingSession, Session
+from kenning.store.postgres.session import PostgresSession, PreparingSession
 
 _PLACEHOLDER = re.compile(r"'[^']*'|(?P<list>(?P<negated>NOT )?IN )?\?")
 _INSTR = re.compile(r"instr\(([\w.]+), \?\)")
@@ -44,7 +44,9 @@ _MOST_BATCHED = 6
 _POLL_SECONDS = 0.01
 #: A server opens the store for each request, and connecting costs more than most of them.
 #: They are kept by address, lock timeout and kind.
-_idle: dict[tuple[PostgresAddress, float, type[Session]], list[Session]] = defaultdict(list)
+_idle: dict[tuple[PostgresAddress, float, type[PostgresSession]], list[PostgresSession]] = (
+    defaultdict(list)
+)
 
 
 def definitions(script: str) -> str:
@@ -117,7 +119,7 @@ class Postgres(Database):
         #: Inside `batching`, the rows that have yet to be sent, with their tables.
         self._batch: list[tuple[str, Row]] | None = None
         is_main = threading.current_thread() is threading.main_thread()
-        kind = Session if is_main else PreparingSession
+        kind = PostgresSession if is_main else PreparingSession
         self._pool = self._address, lock_timeout, kind
         reused = self._reuse()
         with self._translating():
@@ -126,7 +128,7 @@ class Postgres(Database):
         self._format_at_opening: int | None = reused[1] if reused else None
         self._connection = self._session.connection
 
-    def _reuse(self) -> tuple[Session, int] | None:
+    def _reuse(self) -> tuple[PostgresSession, int] | None:
         """Take an idle connection. Reading the format, as every opening must, shows it alive."""
         with suppress(IndexError):
             while True:
@@ -285,7 +287,7 @@ class Postgres(Database):
         self.rows(f"DELETE FROM {_FORMAT_TABLE}")
         self.rows(f"INSERT INTO {_FORMAT_TABLE} VALUES (?)", number)
 
-    def _read_format(self, session: Session) -> int:
+    def _read_format(self, session: PostgresSession) -> int:
         with suppress(errors.UndefinedTable):
             sql = f'SELECT number FROM "{self._address.schema}".{_FORMAT_TABLE}'
             return int(session.rows(sql)[0][0])

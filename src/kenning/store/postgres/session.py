@@ -18,7 +18,7 @@ _MOST_PREPARED = 256
 _LONGEST_LIST = 500
 
 
-class Session:
+class PostgresSession:
     """Runs statements through psycopg's cursors, whose waiting a signal can interrupt."""
 
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
@@ -32,7 +32,7 @@ class Session:
         self.connection.execute(script)
 
 
-class PreparingSession(Session):
+class PreparingSession(PostgresSession):
     """For a server's threads, which repeat a few statements and receive no signals.
 
     Each statement is planned once, since planning the visibility rule takes far longer than running

@@ -37,7 +37,7 @@ _RIDGE = 1.5
 _WORDS_WEIGHT, _FAMILIES_WEIGHT = 0.6, 0.6
 
 
-class Similarity(NamedTuple):
+class ExampleSimilarity(NamedTuple):
     #: About 1 for work that wants some formation, and about 0 for anything else.
     is_work: float
     #: By formation, best first. They sum to about `is_work`.
@@ -45,7 +45,7 @@ class Similarity(NamedTuple):
     by_meaning: bool
 
 
-def similarity_of(task: str, library: Entries, workspace: Workspace) -> Similarity:
+def similarity_of(task: str, library: Entries, workspace: Workspace) -> ExampleSimilarity:
     """Score a task. A model that is there but can't be used adds a warning."""
     if model_cache().cards("embedding") and is_enabled(workspace):
         try:
@@ -55,7 +55,7 @@ def similarity_of(task: str, library: Entries, workspace: Workspace) -> Similari
     return _scored(task, library, None)
 
 
-def _scored(task: str, library: Entries, embedder: "Embedder | None") -> Similarity:
+def _scored(task: str, library: Entries, embedder: "Embedder | None") -> ExampleSimilarity:
     import numpy as np
 
     shipped = _examples()["examples"]
@@ -82,7 +82,9 @@ def _scored(task: str, library: Entries, embedder: "Embedder | None") -> Similar
     scores = dict(zip(names, map(float, weights @ targets), strict=True))
     del scores[_NONE]
     ranked = sorted(scores.keys() & library.formations, key=lambda name: (-scores[name], name))
-    return Similarity(sum(scores.values()), {name: scores[name] for name in ranked}, bool(embedder))
+    return ExampleSimilarity(
+        sum(scores.values()), {name: scores[name] for name in ranked}, bool(embedder)
+    )
 
 
 def _cosines(features: Sequence[Collection[str]]) -> "Floats":

@@ -16,10 +16,10 @@ from kenning.windows.formations.definitions import (
     Skill,
     crossed_walls,
 )
-from kenning.windows.formations.example_similarity import Similarity, similarity_of
+from kenning.windows.formations.example_similarity import ExampleSimilarity, similarity_of
 from kenning.windows.formations.formation_library import open_library, shipped_entries
 from kenning.windows.formations.role_briefs import estimate, plan_of
-from kenning.windows.formations.wording import Wording, asks_for_several, wording_of
+from kenning.windows.formations.wording import TaskWording, asks_for_several, wording_of
 from kenning.workspace.workspace import Workspace
 
 Decision = Literal["loop_hit", "fallback_skill", "fallback_agent", "no_match"]
@@ -150,7 +150,9 @@ def choose(matches: Matches, library: Entries) -> RouteChoice:
     )
 
 
-def _heeding_wording(matches: Matches, wording: Wording | None, library: Entries) -> RouteChoice:
+def _heeding_wording(
+    matches: Matches, wording: TaskWording | None, library: Entries
+) -> RouteChoice:
     """Choose by tags, unless they name only the subject and the wording says what is wanted."""
     by_tags = choose(matches, library)
     if wording is None or (by_tags.formation and _is_users_own(by_tags, library)):
@@ -183,7 +185,7 @@ def _names_a_method(match: TagMatch, library: Entries) -> bool:
 
 
 def _heeding_examples(
-    choice: RouteChoice, similarity: Similarity, matches: Matches, library: Entries
+    choice: RouteChoice, similarity: ExampleSimilarity, matches: Matches, library: Entries
 ) -> RouteChoice:
     """Let the examples find what the tags missed, and overrule what they only suggest."""
     best = next((name for name in similarity.scores if _is_sound(name, library)), None)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 Want = Literal["checked work", "review", "answer", "chore"]
 
 
-class Wording(NamedTuple):
+class TaskWording(NamedTuple):
     want: Want
     #: The words that show it.
     phrase: str
@@ -145,19 +145,19 @@ def asks_for_several(task: str) -> bool:
     return bool(_SEVERAL_REVIEWERS.search(normalised(task)))
 
 
-def wording_of(task: str) -> Wording | None:
+def wording_of(task: str) -> TaskWording | None:
     """Say what a request's wording shows that it wants, if it shows anything."""
     text = normalised(task)
     is_one_sentence = not re.search(r"[.?!] \w", text)
     is_short = is_one_sentence and len(text.split()) <= _MOST_PLAIN_WORDS
     if is_short and (asked := _QUESTION.match(text)) and not _OWN_CONCERN.search(text):
-        return Wording("answer", asked[0])
+        return TaskWording("answer", asked[0])
     making = _MAKES.search(text)
     check = _ASKS_FOR_A_CHECK.search(text)
     if making and (check := check or _THEN_CHECK.search(text, making.end())):
-        return Wording("checked work", check[0].lstrip(".,; "))
+        return TaskWording("checked work", check[0].lstrip(".,; "))
     if check:
-        return Wording("review", check[0])
+        return TaskWording("review", check[0])
     if is_short and (chore := _CHORE.match(text) or _SMALL_EDIT.match(text)):
-        return Wording("chore", chore[0])
+        return TaskWording("chore", chore[0])
     return None
