@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 
 from kenning.backups import schedule
 from kenning.model.errors import KenningError, StoreError
+from kenning.operation.processes import leave_start_folder
 from kenning.store import log
 from kenning.workspace.caller import Caller
-from kenning.workspace.location import global_location
 from kenning.workspace.workspace import Workspace
 
 _LOOK_SECONDS = 600.0
@@ -60,10 +60,7 @@ def backing_up(caller: Caller) -> Iterator[None]:
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
+    leave_start_folder()
     scope, folder = sys.argv[1:]
-    # Windows can't delete a folder that a process is in, and no system can unmount it.
-    os.environ["KENNING_HOME"] = global_location().folder
-    os.environ.pop("KENNING_PROJECT_ROOT", None)  # which may be relative, and has done its job
-    os.chdir(os.path.abspath(os.sep))
     with Workspace(Caller(folder, "global" if scope == "global" else "project")) as workspace:
         back_up(workspace)

@@ -14,10 +14,10 @@ import psutil
 from kenning.model.errors import KenningError, ModelError
 from kenning.model.progress import Progress
 from kenning.operation.background_embedding import LOCK_NAME, due_stamp, record_attempt
+from kenning.operation.processes import leave_start_folder
 from kenning.store.sqlite import locked
 from kenning.workspace import vector_access
 from kenning.workspace.caller import Caller
-from kenning.workspace.location import global_location
 from kenning.workspace.workspace import Workspace
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -69,10 +69,7 @@ def _exit_with(host: int) -> None:
 
 def main(scope: str, folder: str, host: str) -> None:
     threading.Thread(target=_exit_with, args=[int(host)], daemon=True).start()
-    # Windows can't delete a folder that a process is in, and no system can unmount it.
-    os.environ["KENNING_HOME"] = global_location().folder
-    os.environ.pop("KENNING_PROJECT_ROOT", None)  # which may be relative, and has done its job
-    os.chdir(os.path.abspath(os.sep))
+    leave_start_folder()
     embed_while_due(Caller(folder, "global" if scope == "global" else "project", scans=False))
 
 

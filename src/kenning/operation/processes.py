@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 
-from kenning.workspace.location import Location
+from kenning.workspace.location import Location, global_location
 
 _NICENESS = 10
 
@@ -57,6 +57,13 @@ def _start(
 def start_on_store(module: str, location: Location, *arguments: str) -> None:
     """Run a module in the background, with a store's scope and folder as its first arguments."""
     start_detached(module, location.scope, location.root or location.folder, *arguments)
+
+
+def leave_start_folder() -> None:
+    """Leave the working directory, which Windows couldn't delete and no system could unmount."""
+    os.environ["KENNING_HOME"] = global_location().folder
+    os.environ.pop("KENNING_PROJECT_ROOT", None)  # which may be relative, and has done its job
+    os.chdir(os.path.abspath(os.sep))
 
 
 def kill_with_children(process: "subprocess.Popen[bytes]") -> None:

@@ -5,10 +5,10 @@ import sys
 from contextlib import ExitStack, suppress
 
 from kenning.model.errors import KenningError
+from kenning.operation.processes import leave_start_folder
 from kenning.sharing.sync import sync
 from kenning.store.sqlite import locked
 from kenning.workspace.caller import Caller, Scope
-from kenning.workspace.location import global_location
 from kenning.workspace.sync_links import links_of
 from kenning.workspace.workspace import Workspace
 
@@ -43,8 +43,5 @@ def _try(caller: Caller, *, personal: bool) -> bool:
 if __name__ == "__main__":
     if sys.platform != "win32":
         os.nice(10)
-    # Windows can't delete a folder that a process is in, and no system can unmount it.
-    os.environ["KENNING_HOME"] = global_location().folder
-    os.environ.pop("KENNING_PROJECT_ROOT", None)  # which may be relative, and has done its job
-    os.chdir(os.path.abspath(os.sep))
+    leave_start_folder()
     sync_automatically(sys.argv[2], "global" if sys.argv[1] == "global" else "project")
