@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from itertools import islice, product
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, NamedTuple
 
 from kenning.commit.change import Change, change
 from kenning.commit.validators import STAGED_VALIDATORS, Validator
@@ -15,7 +15,7 @@ from kenning.facts.comparison import compare, keywords, rough_keywords, subject_
 from kenning.facts.comparison.compare import claimed_words
 from kenning.facts.corrections import inherited_citations
 from kenning.facts.fact_lookup import distinct, superseded
-from kenning.facts.quoting import is_same_decision
+from kenning.facts.quoting import Stated, is_same_decision
 from kenning.facts.rewinds import Rewinds
 from kenning.model.conversation import Turn, write_turns
 from kenning.model.entities import Citation, Decision, Fact, FactStatus, Plan, Proposal, Source
@@ -31,7 +31,6 @@ from kenning.store import facts
 from kenning.store.redactions import unmasked_turns_of
 from kenning.workspace.workspace import Workspace
 
-Stated = TypeVar("Stated", Fact, Proposal)
 #: What became of a statement: one of the first three, or else why it was dropped.
 Outcome = Literal[
     "proposed", "admitted", "repeat", "rejected before", "forgotten before", "older than the fact"

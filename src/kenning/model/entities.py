@@ -587,6 +587,6 @@ def kind_name(kind: type) -> str:
     return _NAMES[kind]
 
 
-def reference(document: Document) -> str:
-    """How an `origin` or a `target` names a document. Unlike a slug, it survives a rename."""
-    return f"{kind_name(type(document))}:{document.id}"
+def reference(entity: Entity) -> str:
+    """How an `origin` or a `target` names an entity. Unlike a slug, it survives a rename."""
+    return f"{kind_name(type(entity))}:{entity.id}"

@@ -13,7 +13,8 @@ from kenning.model.records import NamedTuple
 #: Docusaurus's name for the project's folder.
 SITE = "@site/"
 
-_FROM_THE_TOP: tuple[Lookup, ...] = ("root", "folder", "project")
+#: The lookups that start at a top folder, wherever the linking page is.
+FROM_THE_TOP: tuple[Lookup, ...] = ("root", "folder", "project")
 _BY_STYLE: dict[str, tuple[Lookup, ...]] = {
     "path": ("relative", "root", "project"),
     "entry": ("root", "project", "folder"),  # the last, for a vault cloned without `.obsidian`
@@ -81,7 +82,7 @@ class Resolver:
             tool.wiki if link.style == "wiki" else tool.file if link.has_extension else tool.bare
         )
         if link.target.startswith(("/", SITE)):
-            return lookups if "address" in lookups else (*_FROM_THE_TOP, *_guess(lookups))
+            return lookups if "address" in lookups else (*FROM_THE_TOP, *_guess(lookups))
         if "address" in lookups:
             return lookups if self.route_of(origin) else ("relative",)
         is_explicit = link.target.startswith(("./", "../"))
@@ -138,7 +139,7 @@ class Resolver:
 
     def start_of(self, lookup: Lookup, origin: str) -> str:
         """The folder from which a lookup by path starts."""
-        if lookup in _FROM_THE_TOP:
+        if lookup in FROM_THE_TOP:
             return str(getattr(self.conventions, lookup))
         return self.path_of(origin).rpartition("/")[0]
 
@@ -159,7 +160,7 @@ class Resolver:
         if link.style == "wiki":
             return False
         is_absolute = link.target.startswith(("/", SITE))
-        lookups: Sequence[Lookup] = _FROM_THE_TOP if is_absolute else ["relative"]
+        lookups: Sequence[Lookup] = FROM_THE_TOP if is_absolute else ["relative"]
         paths = [self.path_in(link, origin, lookup) + link.ending for lookup in lookups]
         folder, key_of_file = self.conventions.folder, self.conventions.key_of_file
 

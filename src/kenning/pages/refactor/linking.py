@@ -16,7 +16,7 @@ from kenning.markdown.links import Link, fold_key, name_of, stem_of
 from kenning.markdown.unparsed_links import page_anchors
 from kenning.model.settings_schema import LinkFormat
 from kenning.pages.page_set import PageSet, blocks_of
-from kenning.store.resolving import SITE, Resolution, is_within
+from kenning.store.resolving import FROM_THE_TOP, SITE, Resolution, is_within
 
 _UNSAFE_IN_PATH = re.compile(r"[\s%#?()<>\\&:]")
 _UNSAFE_IN_BRACKETS = re.compile(r"[%#?<>\\&:]")
@@ -27,7 +27,6 @@ _UNSAFE_IN_WIKI = re.compile(r"[#|\[\]]")
 _SAFE_QUOTED = re.compile(r"""[^'"`$\\#]*""")
 _SAFE_BARE = re.compile(r"""[\w./][^'"`$\\#:,\[\]{}]*""")
 _MARKUP = re.compile(r"[\\\[\]*`<]|(?<!\w)_|_(?!\w)")
-_FROM_THE_TOP = ("root", "folder", "project")
 
 
 def markdown_link(title: str, path: str) -> str:
@@ -294,7 +293,7 @@ class Linker:
         if old.lookup in ("address", "id"):
             yield from self._addresses(written, link, key, old_origin)
             return
-        lookup: Lookup = old.lookup if old.lookup in _FROM_THE_TOP else "relative"
+        lookup: Lookup = old.lookup if old.lookup in FROM_THE_TOP else "relative"
         if is_absolute and lookup == "relative":
             lookup = "folder"
         elif link.style == "markdown" and not is_absolute:

@@ -27,11 +27,13 @@ from kenning.model.entities import (
     Share,
     Source,
     Tombstone,
+    reference,
 )
-from kenning.model.errors import ConflictError, GuardError, InvalidError, RefusedError
+from kenning.model.errors import RefusedError
 from kenning.model.identity import sha256
 from kenning.sharing.exchange_report import Event, ExchangeReport, SkippedTransfer, Transfer
 from kenning.sharing.merging import (
+    REFUSALS,
     Arrival,
     OwnEdits,
     fact_conflict,
@@ -44,7 +46,6 @@ from kenning.sharing.personal.portable import (
     Catalogue,
     Fields,
     MissingRecordError,
-    local_name,
 )
 from kenning.sharing.shared_evidence import SharedEvidence
 from kenning.store import log
@@ -61,7 +62,6 @@ _AUTHOR = "your other machine"
 _WAIVED: tuple[Validator, ...] = ("secrets", "citations", "schemas", "admission")
 #: So many are taken under one lock, which a hook may be waiting for.
 _BATCH = 50
-_REFUSALS = (ConflictError, GuardError, InvalidError, RefusedError)
 #: Of two changes of status, the later in this list stands.
 _STATUSES = (
     *("pending", "active", "open", "disputed", "expired", "dropped", "rejected", "accepted"),
@@ -151,7 +151,7 @@ class _Taker:
                 self._take(record)
         except MissingRecordError:
             pass  # what it belongs to has been collected, erased or refused
-        except _REFUSALS as error:
+        except REFUSALS as error:
             if record.content.fields is None:  # it is still needed here, so it is sent again
                 with self._workspace.database.attempting():
                     self._commit(record, self._replica(record), [], None)
@@ -183,7 +183,7 @@ class _Taker:
         own = next((edit for edit in changes if edit.kind == kind), None)
         result = own.state if own else ours
         if known := result or ours:
-            replica = replica._replace(local=local_name(known))
+            replica = replica._replace(local=reference(known))
         is_theirs = (result and self._catalogue.fields(result)) == sent.content.fields
         matched_at = replica.as_of if sides.is_only_ours_changed else None
         if is_theirs or (kind == "source" and result and theirs and record == sent):
@@ -241,14 +241,14 @@ class _Taker:
         if fields and kind == "page":
             return self._view.first(Page, key=fields["key"])
         listed = self._catalogue.entities.get(record.name)
-        ours = self._view.referred(local_name(listed)) if listed else None
+        ours = self._view.referred(reference(listed)) if listed else None
         if isinstance(ours, Page) and isinstance(listed, Page) and ours.key != listed.key:
             return None
         if ours or fields is None or kind == "task":
             return ours
         if kind == "source":
             return self._view.first(Source, content_hash=fields["content_hash"])
-        return self._view.referred(local_name(self._catalogue.entity(kind, fields)))
+        return self._view.referred(reference(self._catalogue.entity(kind, fields)))
 
     def _sides(self, record: SealedRecord, replica: Replica, ours: Entity | None) -> _Sides:
         own, theirs = ours and self._catalogue.fields(ours), record.content.fields
@@ -328,7 +328,7 @@ class _Taker:
                 self.rivals.append((ours.fact_id, merged.fact_id))
         elif not lost.isdisjoint(("text", "note", "title")):
             self._workspace.warn(
-                f"{local_name(ours)} was changed on {_AUTHOR} too, and that change stands."
+                f"{reference(ours)} was changed on {_AUTHOR} too, and that change stands."
                 " `kenning log` has the one that was made here"
             )
         return []

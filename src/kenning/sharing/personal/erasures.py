@@ -15,11 +15,11 @@ from kenning.erasure.rewrite import Rewriter
 from kenning.erasure.store_history import Key, StoreHistory
 from kenning.erasure.tombstones import burial, erased_revisions
 from kenning.mirrors.branch.sealed import PersonalKey, SealedContent, SealedRecord
-from kenning.model.entities import Page, Replica, Revision, Source
+from kenning.model.entities import Page, Replica, Revision, Source, reference
 from kenning.model.erasure import LIFT, Ban, Erasure
 from kenning.sharing.exchange_report import ExchangeReport, SkippedTransfer, Transfer
 from kenning.sharing.personal.arrivals import REPORTED, base_of
-from kenning.sharing.personal.portable import Catalogue, is_from_elsewhere, local_name
+from kenning.sharing.personal.portable import Catalogue, is_from_elsewhere
 from kenning.store import log
 from kenning.store.erasure_filter import ErasureFilter
 from kenning.store.erasures import empty_erasure_filter, erasure_filter_of, erasures
@@ -109,7 +109,7 @@ def _removals(
     waiting = set()
     for name in (record.name for record in news if record.content.is_erased):
         ours, replica = catalogue.entities.get(name), catalogue.replicas.get(name)
-        local = local_name(ours) if ours else replica.local if replica else ""
+        local = reference(ours) if ours else replica.local if replica else ""
         if not local or is_erased(view.database, local):
             continue
         if isinstance(ours, Page):

@@ -28,6 +28,7 @@ from kenning.model.entities import (
     Task,
     Weight,
     kind_name,
+    reference,
 )
 from kenning.sharing.shared_contents import has_changed
 from kenning.store import log, pages
@@ -63,10 +64,6 @@ class MissingRecordError(LookupError):
     """An entity refers to one that doesn't travel, or that hasn't arrived."""
 
 
-def local_name(entity: Entity) -> str:
-    return f"{kind_name(type(entity))}:{entity.id}"
-
-
 def is_from_elsewhere(revision: Revision) -> bool:
     return revision.path.startswith(_MACHINE)
 
@@ -93,7 +90,7 @@ class Catalogue:
         self.shares = {self._name_of_share(share): share for share in view.find(Share)}
 
     def _list(self, kind: str) -> None:
-        found = {local_name(entity): entity for entity in self._view.find(KINDS[kind])}
+        found = {reference(entity): entity for entity in self._view.find(KINDS[kind])}
         if kind in ("source", "task"):  # these keep their names when their words change
             for replica in self.replicas.values():
                 if replica.local in found:
@@ -107,7 +104,7 @@ class Catalogue:
 
     def add(self, name: str, entity: Entity) -> None:
         self.entities.setdefault(name, entity)
-        self._names.setdefault(local_name(entity), name)
+        self._names.setdefault(reference(entity), name)
 
     def _travels(self, entity: Entity) -> bool:
         """Each machine has the project's files and commits from Git, so those go only if cited."""
@@ -174,7 +171,7 @@ class Catalogue:
         return entity
 
     def local(self, name: str) -> str | None:
-        return local_name(self.entities[name]) if name in self.entities else None
+        return reference(self.entities[name]) if name in self.entities else None
 
 
 def _translated(kind: str, fields: Fields, convert: Callable[[str], str | None]) -> Fields:

@@ -16,13 +16,13 @@ from kenning.mirrors.branch.sealed import (
     SealedRecord,
     SealedTree,
 )
-from kenning.model.entities import Replica, Source
+from kenning.model.entities import Replica, Source, reference
 from kenning.model.errors import InvalidError
 from kenning.sharing.exchange_report import Event, ExchangeReport, Transfer
 from kenning.sharing.personal import branch_labels
 from kenning.sharing.personal.arrivals import REPORTED, label_of, take_in
 from kenning.sharing.personal.erasures import KIND, erasure_contents, follow_erasures
-from kenning.sharing.personal.portable import ATTACHMENTS, Catalogue, local_name
+from kenning.sharing.personal.portable import ATTACHMENTS, Catalogue
 from kenning.store import log
 from kenning.store.shares import is_erased, last_changes
 from kenning.store.view import View
@@ -173,7 +173,7 @@ def _due_contents(
     changed_at, due = last_changes(view.database), {}
     for name in catalogue.entities.keys() | catalogue.replicas.keys():
         entity, replica = catalogue.entities.get(name), catalogue.replicas.get(name)
-        local = local_name(entity) if entity else catalogue.replicas[name].local
+        local = reference(entity) if entity else catalogue.replicas[name].local
         if replica and name in current and replica.local == local:
             share = catalogue.shares.get(name)
             parts = [local, *([f"share:{share.id}"] if share else [])]
