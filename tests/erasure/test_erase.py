@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -284,7 +285,7 @@ def test_a_source_goes_with_its_versions_and_what_rests_on_it_alone(project):
     assert [c["path"] for c in project("fact", "show", both["id"])["fact"]["citations"]] == [
         "other.md"
     ]
-    assert project.page_file("concepts/p").read_text().count("sha256:") == 1
+    assert len(set(re.findall(r"sha256:\w+", project.page_file("concepts/p").read_text()))) == 1
     assert project("source", "show", 3)["source"]["content"] == "The ferry leaves at nine.\n"
     shutil.copy(project.root / "plans.md", project.root / "moved.md")
     project.write("edited.md", NOTES + "More.\n")

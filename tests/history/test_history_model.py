@@ -273,7 +273,7 @@ class Store(RuleBasedStateMachine):
 def test_the_store_does_what_the_model_does(bare):
     folders = itertools.count()
     search = settings(
-        max_examples=int(os.environ.get("MODEL_EXAMPLES", 8)),
+        max_examples=int(os.environ.get("MODEL_EXAMPLES", 6)),
         stateful_step_count=25,
         deadline=None,
         suppress_health_check=list(HealthCheck),

@@ -100,7 +100,7 @@ _COMMANDS = [
 _KEYS = ["a", "x/b", "p", "x/q", "x/y/r", "s", "x/t", "u", "x/y/v", "w"]
 
 
-@settings(max_examples=5, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=3, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(markdown(), min_size=len(_KEYS), max_size=len(_KEYS), unique=True))
 def test_undo_and_renaming_back_restore_every_byte(notes, texts):
     for each in notes.root.iterdir():

@@ -128,12 +128,10 @@ def test_accents_match_whether_composed_or_not(notes):
             assert notes.keys("find", "--filter", typed) == ["NFC", "NFD"]
 
 
-@pytest.mark.parametrize(
-    ("query", "cause"),
-    [("filter:\n\ta: 1\n", "not tabs"), ("filter:\n  a:\u00a01\n  b: 2\n", "no-break space")],
-)
-def test_an_invisible_fault_in_a_query_is_named(notes, query, cause):
-    assert cause in notes.adopt({}).refusal("query", "count", query)["message"]
+def test_a_tab_in_a_query_is_named_and_a_no_break_space_is_a_space(notes):
+    notes.adopt({"a.md": "---\na: 1\nb: 2\n---\n", "b.md": "---\na: 2\n---\n"})
+    assert "not tabs" in notes.refusal("query", "count", "filter:\n\ta: 1\n")["message"]
+    assert notes.run("query", "count", "filter:\n  a:\u00a01\n  b: 2\n").out == "1\n"
 
 
 def test_lint_names_a_page_whose_extension_is_in_capitals(notes):

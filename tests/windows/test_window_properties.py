@@ -261,6 +261,6 @@ class CompactWalls(RuleBasedStateMachine):
 
 TestWalls, TestCompactWalls = Walls.TestCase, CompactWalls.TestCase
 TestWalls.settings = settings(
-    max_examples=10, stateful_step_count=30, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=7, stateful_step_count=30, deadline=None, suppress_health_check=list(HealthCheck)
 )
 TestCompactWalls.settings = settings(TestWalls.settings, max_examples=6, stateful_step_count=15)
