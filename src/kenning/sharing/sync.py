@@ -146,7 +146,7 @@ def sync(
             With --personal, write a damaged branch anew.
         auto: From now on, also sync at each conversation's start and end. Only a person can.
         stop: Don't sync, and stop this store's automatic syncs: with --personal, only that one.
-        personal: Sync the whole store, encrypted, with your other machines. Only a person can name
+        personal: Sync private memory, encrypted, with your other machines. Only a person can name
             the remote, which must be one that only you use. The global store syncs no other way.
         key: With --personal, a copy of the key that your first machine made.
         name: With --personal, what the project is called on all your machines. By default it is
