@@ -1,24 +1,24 @@
 """Check new statements for duplicates, contradictions and earlier refusals, and admit them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
-from itertools import islice, product
-from typing import Generic, Literal, NamedTuple
+from itertools import product
+from typing import Literal, NamedTuple
 
-from kenning.commit.change import Change, change
+from kenning.commit.change import Change
 from kenning.commit.validators import STAGED_VALIDATORS, Validator
 from kenning.facts.authorship import is_typed_proposal, is_unrecorded_rule
 from kenning.facts.chronology import Chronology, is_dated_ahead
-from kenning.facts.comparison import compare, keywords, rough_keywords, subject_of
-from kenning.facts.comparison.compare import claimed_words
+from kenning.facts.comparison import compare, rough_keywords, subject_of
 from kenning.facts.corrections import inherited_citations
 from kenning.facts.fact_lookup import distinct, superseded
-from kenning.facts.quoting import Stated, is_same_decision
+from kenning.facts.plans import is_same_page, plan_of
 from kenning.facts.rewinds import Rewinds
+from kenning.facts.statement_index import ProposalIndex, StatementIndex
 from kenning.model.conversation import Turn, write_turns
-from kenning.model.entities import Citation, Decision, Fact, FactStatus, Plan, Proposal, Source
+from kenning.model.entities import Citation, Decision, Fact, FactStatus, Proposal, Source
 from kenning.model.extraction import DOUBTFUL
 from kenning.model.identity import new_id, now, sha256
 from kenning.model.limits import check_not_blank
@@ -35,7 +35,6 @@ from kenning.workspace.workspace import Workspace
 Outcome = Literal[
     "proposed", "admitted", "repeat", "rejected before", "forgotten before", "older than the fact"
 ]
-_MOST_COMPARED = 200
 
 
 class Standing(NamedTuple):
@@ -68,71 +67,6 @@ def _copy_quote(
     return citation._replace(source_id=source.id, path=origin, turn_id=turn.id)
 
 
-class _StatementIndex(Generic[Stated]):
-    """An in-memory keyword index of facts or proposals, which tracks the edits made to them."""
-
-    def __init__(self, entities: Iterable[Stated]) -> None:
-        self._before: dict[str, Stated] = {entity.id: entity for entity in entities}
-        self.now: dict[str, Stated] = {}
-        self._by_keyword: dict[str, dict[str, None]] = defaultdict(dict)
-        for entity in self._before.values():
-            self.put(entity)
-
-    def put(self, entity: Stated) -> None:
-        if entity.id not in self.now or self.now[entity.id].statement != entity.statement:
-            for word in self._keys(entity.statement):
-                self._by_keyword[word][entity.id] = None
-        self.now[entity.id] = entity
-
-    def _keys(self, statement: str) -> frozenset[str]:
-        return index_keys(statement)
-
-    def _nearest(self, statement: str) -> list[str]:
-        return [id for id, _ in self.sharing(index_keys(statement)).most_common()]
-
-    def sharing(self, keys: Iterable[str]) -> Counter[str]:
-        """Count, by id, how many of these keys each entity has."""
-        return Counter(id for key in keys for id in self._by_keyword.get(key, ()))
-
-    def related(self, statement: str, relation: str, *statuses: str) -> list[Stated]:
-        found = (self.now[id] for id in self._nearest(statement))
-        nearest = (known for known in found if known.status in statuses)
-        candidates = islice(nearest, _MOST_COMPARED)
-        return [known for known in candidates if compare(known.statement, statement) == relation]
-
-    def repeated_by(self, proposal: Proposal, *statuses: str) -> list[Stated]:
-        """Find what says the same as a proposal, or what an agent recorded of the same words."""
-        same = self.related(proposal.statement, "same", *statuses)
-        return same + [
-            known
-            for known in self.now.values()
-            if known.rationale and known.status in statuses and known not in same
-            if is_same_decision(known, proposal)
-        ]
-
-    def changes(self) -> list[Change]:
-        return [
-            change(self._before.get(id), entity)
-            for id, entity in self.now.items()
-            if entity != self._before.get(id)
-        ]
-
-
-class _ProposalIndex(_StatementIndex[Proposal]):
-    """Finds repeats without parsing every proposal, since an untended inbox has thousands."""
-
-    def _keys(self, statement: str) -> frozenset[str]:
-        return rough_keywords(statement) or index_keys(statement)
-
-    def _nearest(self, statement: str) -> list[str]:
-        keys = self._keys(claimed_words(statement) or statement)
-        return [id for id, count in self.sharing(keys).most_common() if 3 * count >= len(keys)]
-
-
-def index_keys(statement: str) -> frozenset[str]:
-    return keywords(statement) or frozenset([statement])
-
-
 class Deduplicator:
     """Matches proposals against what is stored, and collects the changes for one commit.
 
@@ -141,7 +75,7 @@ class Deduplicator:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._indexes: dict[str, _StatementIndex[Fact]] = {}
+        self._indexes: dict[str, StatementIndex[Fact]] = {}
         self._chronologies: dict[Workspace, Chronology] = {}
         self._copies: Intake | None = None
         self._citer: Citer | None = None
@@ -150,8 +84,8 @@ class Deduplicator:
         self._ends_dispute = False
 
     @cached_property
-    def _proposals(self) -> _ProposalIndex:
-        return _ProposalIndex(self._workspace.view.find(Proposal))
+    def _proposals(self) -> ProposalIndex:
+        return ProposalIndex(self._workspace.view.find(Proposal))
 
     @cached_property
     def staged_pages(self) -> list[Proposal]:
@@ -234,7 +168,7 @@ class Deduplicator:
                 earlier
                 for earlier in facts.proposals(self._workspace.view, "rejected")
                 if earlier.is_fact or earlier.origin == proposal.origin
-                if _is_same_page(plan_of(earlier), plan)
+                if is_same_page(plan_of(earlier), plan)
             ]
         else:
             texts = [proposal.statement]
@@ -257,11 +191,11 @@ class Deduplicator:
         said = self._chronology(self._workspace).said(proposal)
         return self._chronology(store).last_changed(refused, moment) < said
 
-    def _facts(self, scope: str) -> _StatementIndex[Fact]:
+    def _facts(self, scope: str) -> StatementIndex[Fact]:
         if scope not in self._indexes:
             store = self._store(scope)
             known = store.view.find(Fact) if store.location.exists else []
-            self._indexes[scope] = _StatementIndex(
+            self._indexes[scope] = StatementIndex(
                 fact for fact in known if facts.as_it_stands(fact) == fact
             )
         return self._indexes[scope]
@@ -545,20 +479,6 @@ class Deduplicator:
                 if fact.status in ("active", "disputed"):
                     status: FactStatus = "disputed" if fact.id in words else "active"
                     index.put(fact._replace(status=status, disputed_by=words.get(fact.id)))
-
-
-def plan_of(proposal: Proposal) -> Plan:
-    """A proposal's plan. A proposed fact counts as writing its statement to a page with no key."""
-    return proposal.plan or Plan("write", "", proposal.statement, proposal.statement)
-
-
-def _is_same_page(old: Plan, new: Plan) -> bool:
-    """Whether two plans say the same. A new key or title isn't news, but a changed value is."""
-    relation = compare(old.text, new.text) if old.text else "unrelated"
-    if relation != "unrelated":
-        return relation == "same"
-    has_same_key = old.key == new.key and old.action == new.action == "write"
-    return has_same_key or compare(old.title, new.title) == "same"
 
 
 def _superseded(old: Fact, new: Fact) -> Fact:

@@ -8,9 +8,7 @@ import json
 import os
 import re
 import shutil
-import signal
 import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -24,6 +22,7 @@ from kenning.llm.spending import Meter
 from kenning.model.codec import dig
 from kenning.model.errors import ModelError
 from kenning.model.settings_schema import LlmSettings
+from kenning.operation.processes import kill_with_children
 
 #: What a client adds to a prompt of its own accord.
 _PREAMBLE_TOKENS = 1500
@@ -125,7 +124,7 @@ class HostClient:
                     hint=f"Check that `{self.name}` works, or raise KENNING_LLM_TIMEOUT_SECONDS.",
                 ) from None
             finally:
-                _kill_with_children(process)
+                kill_with_children(process)  # it may be only a script that starts the real one
         return subprocess.CompletedProcess(process.args, process.returncode, out, err)
 
     def _failure(self, ended: "subprocess.CompletedProcess[str]", said: object = "") -> ModelError:
@@ -263,13 +262,3 @@ def _events(output: str) -> list[Any]:
 
 def _last(events: list[Any], kind: str) -> Json:
     return next((event for event in reversed(events) if dig(event, "type") == kind), {})
-
-
-def _kill_with_children(process: "subprocess.Popen[str]") -> None:
-    """End a client. The program on the PATH may be only a script that starts the real one."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-    elif process.poll() is None:
-        command = ["taskkill", "/F", "/T", "/PID", str(process.pid)]
-        subprocess.run(command, capture_output=True, check=False)

@@ -66,12 +66,12 @@ def leave_start_folder() -> None:
     os.chdir(os.path.abspath(os.sep))
 
 
-def kill_with_children(process: "subprocess.Popen[bytes]") -> None:
+def kill_with_children(process: "subprocess.Popen[bytes] | subprocess.Popen[str]") -> None:
     """Kill a process and its children. It must have been started in a session of its own."""
     with suppress(OSError):
-        if sys.platform == "win32":
-            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-        else:
+        if sys.platform != "win32":
             os.killpg(process.pid, signal.SIGKILL)
+        elif process.poll() is None:  # once it has ended, another may have its number
+            subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
     process.kill()
     process.wait()

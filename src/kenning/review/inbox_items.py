@@ -7,7 +7,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from kenning.facts.comparison import compare, rough_keywords
-from kenning.facts.deduplication import plan_of
+from kenning.facts.plans import plan_of
 from kenning.model.entities import CONFIDENT, Citation, Proposal
 from kenning.recall.restatements import wording_of
 from kenning.review.grounding import is_ungrounded

@@ -6,9 +6,9 @@ from typing import Annotated, NamedTuple
 
 from kenning.commit.change import change
 from kenning.facts.comparison import compare, keywords
-from kenning.facts.deduplication import index_keys
 from kenning.facts.extraction.trivia import passing_words
 from kenning.facts.fact_lookup import distinct, find_fact
+from kenning.facts.statement_index import index_keys
 from kenning.model.entities import Fact
 from kenning.model.identity import now
 from kenning.operation import CliOption, operation

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import Change, change
-from kenning.facts.deduplication import plan_of
+from kenning.facts.plans import plan_of
 from kenning.markdown.keys import slug_of
 from kenning.model.entities import Completion, Page, Plan, Proposal, Session
 from kenning.model.errors import InvalidError

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from kenning.commit.change import Change, change
-from kenning.facts.deduplication import plan_of
+from kenning.facts.plans import plan_of
 from kenning.model.entities import Completion, Session
 from kenning.model.errors import RefusedError
 from kenning.operation import CliOption, operation

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 from kenning.commit.change import change
-from kenning.facts.deduplication import Deduplicator, plan_of
+from kenning.facts.deduplication import Deduplicator
 from kenning.facts.fact_lookup import checked_statement, distinct
+from kenning.facts.plans import plan_of
 from kenning.model.conversation import WORK, Turn
 from kenning.model.entities import Citation, Fact, Plan, Proposal
 from kenning.model.errors import ConflictError, GuardError, InvalidError
