@@ -1,10 +1,11 @@
 """Finding facts without a language model.
 
-Each project's real turns are read by a classifier that was trained without that project. Two passes
-of a model graded every sentence (`benchmarks/labelled_turns.py`): lasting statements are rules,
-preferences and facts that the code doesn't show, and decisions are settled choices. A proposal is
-kept if either pass gave it one of those grades. It is flipped if it quotes part of a graded
-sentence and loses a negation or a condition. The last row is model-written, and held out.
+Each project's real turns are read by a classifier that was trained without that project, and
+without the model-written turns that imitate it. Two passes of a model graded every sentence
+(`benchmarks/labelled_turns.py`): lasting statements are rules, preferences and facts that the code
+doesn't show, and decisions are settled choices. A proposal is kept if either pass gave it one of
+those grades. It is flipped if it quotes part of a graded sentence and loses a negation or a
+condition. The last row is model-written, and wasn't trained on.
 """
 
 import re
@@ -60,12 +61,12 @@ def row(name: str, tally: Counter[str]) -> list[object]:
 def figures(inputs: Inputs) -> Iterator[str]:
     from train_extractor import project_examples, train, written_examples
 
-    projects, written = conversations_in(inputs.sets), written_examples()
+    projects = conversations_in(inputs.sets)
     examples = {name: project_examples(name, projects[name]) for name in projects}
     tallies = {}
     for name, conversations in projects.items():
         others = [example for other in projects if other != name for example in examples[other]]
-        classifier = Classifier(train(others, written, seeds=1))
+        classifier = Classifier(train(others, written_examples(unseen=name)))
         tallies[name] = tally_of(real_turns(name, conversations), classifier)
     tallies["All four"] = sum(tallies.values(), Counter())
     tallies["Plainly worded"] = tally_of(plain_turns(held_out=True))

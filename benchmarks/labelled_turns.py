@@ -6,8 +6,9 @@ and 0 otherwise. Its kind is the first letter of one of the classifier's `KINDS`
 
 - `data/turn-labels.txt` grades real turns, without their text. A line has the start of a turn's
   SHA-256, then `START-END:GRADE:KIND` for each sentence above 0. A grade is the mean of two passes.
-- `data/written-turns.txt` has model-written turns, marked as `[[GRADE KIND|sentence]]`. What the
-  agent said first comes before ` ==> `.
+- `data/written-turns/` has model-written turns, marked as `[[GRADE KIND|sentence]]`. What the agent
+  said first comes before ` ==> `. Two files are about invented projects in the manner of real
+  turns, with which they share no six words in a row.
 - `data/turns.jsonl` and `data/hard-turns.jsonl` have more, with plainly worded `facts`.
 """
 
@@ -29,7 +30,13 @@ from kenning.sources.transcripts.importers import recognised
 from kenning.sources.transcripts.runs import Reader
 
 DATA = Path(__file__).parent / "data"
-WRITTEN = "written"
+WRITTEN, IMITATED = "written", "imitated"
+#: Each file of written turns, with the projects whose turns its writer had read.
+_WRITTEN_AFTER = {
+    "general.txt": (),
+    "after-entire-cli.txt": ("entire-cli",),
+    "after-the-others.txt": ("agentv", "context-evaluator", "monodreams"),
+}
 _MARK = re.compile(r"\[\[(\d)(\w)[<a]?\|(.*?)\]\](?!\])", re.DOTALL)
 
 
@@ -41,7 +48,7 @@ class Label(NamedTuple):
 
 
 class LabelledTurn(NamedTuple):
-    #: A project's name, or `WRITTEN`.
+    #: A project's name, `WRITTEN` or `IMITATED`.
     origin: str
     turn: Turn
     previous: Turn | None
@@ -89,15 +96,22 @@ def real_turns(project: str, conversations: dict[str, list[Turn]]) -> Iterator[L
                 yield LabelledTurn(project, turn, previous, labels)
 
 
-def written_turns() -> Iterator[LabelledTurn]:
-    for line in (DATA / "written-turns.txt").read_text("utf-8").splitlines():
-        asked, _, marked = line.replace("\\n", "\n").rpartition(" ==> ")
-        labels = []
-        for mark in _MARK.finditer(marked):
-            start = len(_MARK.sub(r"\3", marked[: mark.start()]))
-            labels.append(Label(start, start + len(mark[3]), int(mark[1]), mark[2]))
-        previous = Turn("0", "assistant", asked, 1) if asked else None
-        yield LabelledTurn(WRITTEN, typed(_MARK.sub(r"\3", marked)), previous, labels)
+def written_turns(unseen: str | None = None) -> Iterator[LabelledTurn]:
+    """Yield the model-written turns, without those that imitate the `unseen` project."""
+    for name, projects in _WRITTEN_AFTER.items():
+        if unseen not in projects:
+            for line in (DATA / "written-turns" / name).read_text("utf-8").splitlines():
+                yield _from_marks(IMITATED if projects else WRITTEN, line)
+
+
+def _from_marks(origin: str, line: str) -> LabelledTurn:
+    asked, _, marked = line.replace("\\n", "\n").rpartition(" ==> ")
+    labels = []
+    for mark in _MARK.finditer(marked):
+        start = len(_MARK.sub(r"\3", marked[: mark.start()]))
+        labels.append(Label(start, start + len(mark[3]), int(mark[1]), mark[2]))
+    previous = Turn("0", "assistant", asked, 1) if asked else None
+    return LabelledTurn(origin, typed(_MARK.sub(r"\3", marked)), previous, labels)
 
 
 def plain_turns(*, held_out: bool) -> Iterator[LabelledTurn]:

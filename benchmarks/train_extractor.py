@@ -2,7 +2,7 @@
 
     uv run --with scikit-learn benchmarks/train_extractor.py --sets DIR
 
-It takes about a minute, and needs the default embedding model (`kenning models pull`), whose word
+It takes a few minutes, and needs the default embedding model (`kenning models pull`), whose word
 vectors it shrinks. The weights name only words of that model's vocabulary and of the model-written
 turns, so no name from a real conversation can get into them.
 """
@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from convolution import train_convolution
 from labelled_turns import (
+    IMITATED,
     WRITTEN,
     LabelledTurn,
     conversations_in,
@@ -39,11 +40,12 @@ from kenning.model.conversation import Turn
 from kenning.workspace.vector_access import model_cache
 
 #: The probability that each grade stands for.
-TARGETS = {0: 0, 0.5: 0.1, 1: 0.25, 1.5: 0.6, 2: 0.9, 3: 1}
-#: What a model-written sentence counts for, beside a real one, and a clearly lasting one.
-WRITTEN_WEIGHT, LASTING_WEIGHT = 0.6, 1.5
+TARGETS = {0: 0, 0.5: 0, 1: 0.1, 1.5: 0.7, 2: 1, 3: 1}
+#: What a model-written sentence counts for beside a real one, and the factor if it clearly lasts.
+WRITTEN_WEIGHT, LASTING_WEIGHT = 0.4, 2
 #: People paste reviews that models wrote. Agents' own prose shows what those sound like.
 PROSE, PROSE_SENTENCES = "prose", 400
+MADE_UP = {WRITTEN, IMITATED, PROSE}
 DIMENSIONS = 80
 #: The model's vocabulary is in order of frequency, and this many of its words are kept.
 COMMON_WORDS = 5000
@@ -80,8 +82,18 @@ def project_examples(project: str, conversations: dict[str, list[Turn]]) -> list
     return examples + list(pasted)
 
 
-def written_examples() -> list[Example]:
-    return list(examples_of([*written_turns(), *plain_turns(held_out=False)]))
+def written_examples(unseen: str | None = None) -> list[Example]:
+    """Describe the model-written sentences, and repeat those that are worded more plainly.
+
+    Real turns seldom lay down a rule outright, so they would teach the classifier to pass one over.
+    """
+    examples = []
+    for example in examples_of(written_turns(unseen)):
+        if example.origin == IMITATED:
+            # Far more of these last than of real turns. A circumstance of their own takes that up.
+            example.features.circumstances.append(f"origin={IMITATED}")
+        examples += [example] * (1 if example.origin == IMITATED else 2)
+    return examples + 4 * list(examples_of(plain_turns(held_out=False)))
 
 
 def word_vectors(written: list[Example]) -> tuple[list[str], np.ndarray]:
@@ -112,8 +124,8 @@ def train(real: list[Example], written: list[Example], seeds: int = 3) -> dict[s
     examples = real + written
     grades = np.array([example.grade for example in examples])
     targets = np.interp(grades, list(TARGETS), list(TARGETS.values()))
-    is_real = np.array([example.origin not in (WRITTEN, PROSE) for example in examples])
-    weights = np.where(grades > 2, LASTING_WEIGHT, np.where(is_real, 1, WRITTEN_WEIGHT))
+    is_real = np.array([example.origin not in MADE_UP for example in examples])
+    weights = np.where(is_real, 1, WRITTEN_WEIGHT * np.where(grades > 2, LASTING_WEIGHT, 1))
     circumstances = sorted(
         {name for example in examples for name in example.features.circumstances}
     )
@@ -181,7 +193,7 @@ def _train_linear(
     values, rows, places = zip(*cells, strict=True)
     shared = sparse.csr_matrix((values, (rows, places)), shape=(len(examples), len(terms)))
     origins = np.array([example.origin for example in examples])
-    projects = sorted(set(origins) - {WRITTEN, PROSE})
+    projects = sorted(set(origins) - MADE_UP)
     own = [sparse.diags(0.7 * (origins == name)) @ shared for name in projects]
     matrix = sparse.hstack([shared, *own]).tocsr()
     lasting = LogisticRegression(C=1, max_iter=300).fit(
@@ -193,7 +205,7 @@ def _train_linear(
     named = [
         row
         for row, example in enumerate(examples)
-        if example.grade >= 2 and example.kind in letters
+        if example.grade >= 2 and example.kind in letters and example.origin != IMITATED
     ]
     kinds = LogisticRegression(C=3, max_iter=300).fit(
         shared[named], [letters.index(examples[row].kind) for row in named]

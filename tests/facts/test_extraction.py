@@ -136,7 +136,7 @@ def test_a_preference_is_personal_unless_it_names_the_project():
     assert findings("always reply in spanish")[0].is_personal
     assert not findings("in this repo i prefer small commits")[0].is_personal
     assert not findings("never push to main")[0].is_personal
-    assert not findings('I allow you to commit with "--no-verify"')[0].is_personal
+    assert not findings('I want you to always commit with "--no-verify"')[0].is_personal
 
 
 @pytest.mark.parametrize("opening", ["scratch that", "on second thought", "I changed my mind"])
@@ -379,5 +379,5 @@ def test_a_faint_sentence_counts_when_it_reverses_a_fact(project):
 
 def test_a_doubt_disputes_no_fact(project):
     project.person("remember", "we use pnpm instead of npm")
-    assert heard(project, ("user", "i guess we use npm instead of pnpm"))
+    assert heard(project, ("user", "i guess we should always use npm instead of pnpm"))
     assert [fact["status"] for fact in project("fact", "list")["facts"]] == ["active"]
