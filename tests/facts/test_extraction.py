@@ -377,6 +377,43 @@ def test_a_faint_sentence_counts_when_it_reverses_a_fact(project):
     assert [fact["status"] for fact in project("fact", "list")["facts"]] == ["disputed"]
 
 
+RULE = "Sessions are always stored in Redis, with a lifetime of one day"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Which do you think is better?\n1. {RULE}\n2. something else?",
+        f"Can you clarify this:\n\n{RULE}",
+        f'Try this wording.\n"Before you go on,\n{RULE}"',
+        f"Stale sessions survive a logout\n\nMedium Severity\n\n{RULE}",
+    ],
+)
+def test_words_that_are_only_put_before_the_agent_are_not_proposed(text):
+    assert statements(RULE) == [RULE]
+    assert statements(text) == []
+
+
+def test_the_agents_words_are_not_the_persons_when_they_are_quoted_back():
+    summary = Turn("1", "assistant", f"Done:\n- **{RULE}**\n- tests pass", 1)
+    reply = Turn("2", "user", f"- {RULE}\n\nwhy did you do this", 2)
+    assert extract([reply]).findings
+    assert extract([summary, reply]).findings == []
+
+
+def test_a_pasted_review_comment_is_not_the_persons():
+    comment = (
+        "The loadConfig helper is never called outside config_test.go, and the packages in this"
+        " codebase follow the convention that helpers live beside their callers, so it should move."
+    )
+    assert extracted(comment).findings == []
+    assert extracted(comment).dropped == {"pasted text": 1}
+
+
+def test_leave_to_do_something_is_for_once():
+    assert statements('I allow you to commit with "--no-verify"') == []
+
+
 def test_a_doubt_disputes_no_fact(project):
     project.person("remember", "we use pnpm instead of npm")
     assert heard(project, ("user", "i guess we should always use npm instead of pnpm"))

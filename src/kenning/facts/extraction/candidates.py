@@ -13,6 +13,8 @@ from kenning.text.replies import ASSENT
 
 #: A reply of no more words than this says little without its question.
 _LONGEST_BARE_REPLY = 4
+#: Fewer words than this may be the agent's by chance, or name one of its options.
+_SHORTEST_COPY = 8
 _ANSWERING = re.compile(rf"(?:{ASSENT}|no|nope|nah)\b")
 _ASSENT = re.compile(
     rf"(?:(?:{ASSENT}|good|sense|please|lets|do|go|with|for|it|that|this|then|,)(?: |$))++"
@@ -58,6 +60,14 @@ class CandidateSentence(NamedTuple):
     @property
     def is_assent(self) -> bool:
         return bool(self.offer) and bool(_ASSENT.fullmatch(plain(self.text)))
+
+    @property
+    def is_agents_words(self) -> bool:
+        """Whether it is copied from the agent's message, which people do to object to it too."""
+        words = plain(self.text)
+        if self.previous is None or self.is_answer or len(words.split()) < _SHORTEST_COPY:
+            return False
+        return words in plain(self.previous.text)
 
     @property
     def is_refusal(self) -> bool:

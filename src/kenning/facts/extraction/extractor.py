@@ -40,6 +40,13 @@ _SHORT_MESSAGE = 300
 _LOOKS_LASTING = re.compile(r"\b(?:always|never|from now on|i prefer|we decided)\b")
 #: In a request for one of these, orders are addressed to its reader.
 _DICTATING = re.compile(r"(?:write|draft|create) .*\b(?:prompt|persona|checklist|tutorial|blog)\b")
+_LONGEST_LIST = 2000
+_LETTING = re.compile(r"i (?:allow|permit|authori[sz]e) you\b")
+#: "Which is better?", and then a list up to the mark of one of its items.
+_OPTIONS_SO_FAR = re.compile(
+    r"(?i)\b(?:which|what)\b[^.?!\n]{0,200}\?\s*\n"
+    r"(?: *(?:\d+[.)]|[-*]) .*\n)* *(?:\d+[.)]|[-*]) +\Z"
+)
 #: A plain yes picks neither.
 _EITHER = re.compile(r" or [^.?!]*\?\W*$")
 _PERSONAL = re.compile(
@@ -155,11 +162,24 @@ def _veto(candidate: CandidateSentence) -> str | None:
         return objections.LEANING
     if candidate.is_assent and _EITHER.search(candidate.offer):
         return objections.UNDECIDED
+    if candidate.is_agents_words:
+        return own_words.PASTED
+    if _is_option(candidate):
+        return objections.QUESTION
     return objections.disowned(candidate.typed, candidate.number, candidate.start)
+
+
+def _is_option(candidate: CandidateSentence) -> bool:
+    """Whether a sentence is in a list of things that the person asks the agent to choose from."""
+    start = candidate.sentence.start
+    return bool(_OPTIONS_SO_FAR.search(candidate.turn.text[max(start - _LONGEST_LIST, 0) : start]))
 
 
 def _passing(candidate: CandidateSentence, score: Prediction) -> str | None:
     """A decision "for now" may stand for months, but an order for today or for a text can't."""
+    words = plain(candidate.text)
+    if _LETTING.match(words) and not objections.HABITUAL.search(words):
+        return objections.ONE_OFF
     if score.kind not in ("rule", "preference") and not plain_kind(candidate.text):
         return None
     turn = (plain(sentence.text) for sentence in candidate.typed[: candidate.number])

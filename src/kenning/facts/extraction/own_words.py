@@ -29,8 +29,14 @@ _OUTPUT = re.compile(
 _DOCUMENT = re.compile(
     r"\s*(?:#{1,6} |(?:[-*] |\d+\. )?\*\*[^*]{2,60}(?::\*\*|\*\*:|\*\*$)"
     r"|You(?: are|'re) (?:an?|the(?! one)) "
-    r"|(?:From|Subject|User|Assistant|Human|System|Copyright):|(?:Hi|Dear|Hello) (?:team|all)\b)"
+    r"|(?:From|Subject|User|Assistant|Human|System|Copyright):|(?:Hi|Dear|Hello) (?:team|all)\b"
+    r"|(?:Critical|High|Medium|Low) Severity$)"
 )
+_IDENTIFIER = re.compile(r"\b\w*(?:[a-z][A-Z]|[a-z]_[a-z])\w*|\b\w+\.\w{2,}\b")
+_ADDRESSING = re.compile(
+    r"(?i)\b(?:i|me|my|we|us|our|you|your|lets?|please|always|must|don.?t|do not)\b"
+)
+_SHORTEST_REVIEW_COMMENT = 25
 _TAG = re.compile(r"\s*<([a-zA-Z][\w-]*)[^<>]{0,200}>")
 #: "here is the readme:", "their docs say:", "translate this:".
 _INTRODUCTION = re.compile(
@@ -38,7 +44,7 @@ _INTRODUCTION = re.compile(
     r"|past(?:e|ed|ing)|cop(?:y|ied)|(?:got|get|getting|found|see|saw) this|following|below"
     r"|translate|summari[sz]e|proofread|rephrase|reword|from (?:the|their|a|an|my|our)|output"
     r"|error|logs?|readme|docs?|guide|prompt|ticket|e-?mail|message|comments?|feedback|article"
-    r"|text|contents?|excerpt|snippet|changelog|\w+\.(?:md|txt|mdc))\b"
+    r"|clarify|text|contents?|excerpt|snippet|changelog|\w+\.(?:md|txt|mdc))\b"
     r"[^:?!]{0,60}(?::(?:\s|$))"
     r"|\b(?:here'?s|here is|this is from|pasted|pasting|copied|below|following)\b[^:.?!]{0,60}\.?$"
     r"|\b(?:here'?s|here is|this is) what [^:.?!]{0,60}(?:told|said|says|wrote|sent"
@@ -137,7 +143,7 @@ def _unmarked_stretches(text: str) -> list[Stretch]:
 
 
 def _read(text: str, start: int, end: int) -> Iterator[Stretch]:
-    #: What ends the fence or the tag that is open.
+    #: What ends the fence, tag or quotation that is open.
     closer = "```" if text.count("```", 0, start) % 2 else ""
     #: What the paste that is under way last held: "output", "prose", or nothing yet.
     paste = "prose" if start else None
@@ -150,7 +156,7 @@ def _read(text: str, start: int, end: int) -> Iterator[Stretch]:
         is_set_off = bool(_BLANK_LINE.search(text, previous_end, whole.start))
         previous_end = whole.end
         if closer:
-            yield whole._replace(origin=PASTED if closer.startswith("<") else CODE)
+            yield whole._replace(origin=CODE if closer in ("```", "~~~") else PASTED)
             if closer in line:
                 closer, paste = "", None
         elif line.count("```") % 2 or line.startswith("~~~"):
@@ -163,8 +169,13 @@ def _read(text: str, start: int, end: int) -> Iterator[Stretch]:
             if f"</{tag[1]}>" not in line and text.find(f"</{tag[1]}>", whole.end, end) >= 0:
                 closer = f"</{tag[1]}>"
             yield whole
+        elif line.startswith('"') and line.count('"') == 1 and text.find('"', whole.end, end) >= 0:
+            closer = '"'
+            yield whole
         elif _DOCUMENT.match(line):
             paste = "prose"
+            yield whole
+        elif _is_review_comment(line[:_LONGEST_TYPED_LINE]):
             yield whole
         elif origin := _machine_origin(line):
             paste = "prose" if paste == "prose" else "output"
@@ -179,6 +190,16 @@ def _read(text: str, start: int, end: int) -> Iterator[Stretch]:
         else:
             paste = None
             yield whole if len(line) > _LONGEST_TYPED_LINE else whole._replace(origin=OWN)
+
+
+def _is_review_comment(line: str) -> bool:
+    """Whether a line is a long, finished paragraph about code, in which nobody speaks or orders."""
+    return (
+        line.endswith(".")
+        and len(line.split()) >= _SHORTEST_REVIEW_COMMENT
+        and not _ADDRESSING.search(line)
+        and len(set(_IDENTIFIER.findall(line))) > 1
+    )
 
 
 def _machine_origin(line: str) -> str | None:
