@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _STATE = "state.json"
 _FOLLOWED = ("source", "revision", "page", "fact", "veil")
 _WRITER_HEAP_BYTES = 64_000_000
+_SECONDS_BETWEEN_BATCHES = 0.12
 #: Long enough to outlast another process's rebuild of a large index.
 _LOCK_TIMEOUT_SECONDS = 900.0
 
@@ -116,23 +118,36 @@ class IndexMirror:
     def catch_up(self, progress: Progress = unwatched, goal: int | None = None) -> None:
         """Index the log at least up to entry `goal`, which by default is the newest.
 
-        One batch serves all who waited.
+        One batch serves all who waited. If the log has moved past `goal`, more are likely to come.
         """
         state = self._usable_state()
-        goal = goal or log.head(self._database)[0]
-        if state and state.operation >= goal:
+        if state and state.operation >= (goal or log.head(self._database)[0]):
             return
-        with self._lock(), self._database.reading():
-            state = self._usable_state()
-            if state is None:
-                self._rebuild(progress)
-            elif state.operation < goal:
-                try:
-                    self._advance(state, progress)
-                except StoreError as error:
-                    if error.code != "index_damaged":
-                        raise
-                    self._rebuild()
+        newest = log.head(self._database)[0]
+        with self._lock():
+            if goal and goal < newest:
+                self._let_writes_gather(goal)
+            with self._database.reading():
+                self._reach(goal or newest, progress)
+
+    def _let_writes_gather(self, goal: int) -> None:
+        """Space out a busy store's batches, since most of what one costs is its commit."""
+        with suppress(OSError):
+            if (state := self._saved_state()) and state.operation < goal:
+                since = time.time() - os.path.getmtime(os.path.join(self._path, _STATE))
+                time.sleep(max(_SECONDS_BETWEEN_BATCHES - abs(since), 0))
+
+    def _reach(self, goal: int, progress: Progress) -> None:
+        state = self._usable_state()
+        if state is None:
+            self._rebuild(progress)
+        elif state.operation < goal:
+            try:
+                self._advance(state, progress)
+            except StoreError as error:
+                if error.code != "index_damaged":
+                    raise
+                self._rebuild()
 
     def lacks_only_additions(self, cursor: Cursor) -> bool:
         """Whether every entry that could be shown at `cursor` still can."""

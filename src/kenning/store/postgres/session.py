@@ -45,7 +45,8 @@ class PreparingSession(PostgresSession):
         #: By text and parameter types, with the least recently used first.
         self._names: dict[tuple[str, tuple[int, ...] | None], bytes] = {}
         self._numbers = count()
-        self.rows("SET plan_cache_mode = force_generic_plan")
+        # A plan that was made while a table was small would go on reading all of it.
+        self.rows("SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off")
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Row]:
         if not any(type(value) is list and len(value) > _LONGEST_LIST for value in parameters):
