@@ -1,6 +1,9 @@
 """The classifier keeps what a person means to last, in their own words, and little else."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -418,3 +421,10 @@ def test_a_doubt_disputes_no_fact(project):
     project.person("remember", "we use pnpm instead of npm")
     assert heard(project, ("user", "i guess we should always use npm instead of pnpm"))
     assert [fact["status"] for fact in project("fact", "list")["facts"]] == ["active"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_the_classifier_starts_no_threads():
+    program = "import os, kenning.facts.extraction.extractor; print(*os.listdir('/proc/self/task'))"
+    own = {name: value for name, value in os.environ.items() if "THREADS" not in name}
+    assert len(subprocess.check_output([sys.executable, "-c", program], env=own).split()) == 1

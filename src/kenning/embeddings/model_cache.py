@@ -2,11 +2,11 @@
 
 import json
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple, get_args
 
+from kenning.embeddings.blas import one_blas_thread
 from kenning.model.errors import ModelError
 from kenning.model.identity import sha256
 
@@ -20,8 +20,6 @@ TOKENIZER = "tokenizer.json"
 #: A BERT may have these in place of an ONNX file.
 WEIGHTS = "model.safetensors"
 CONFIG = "config.json"
-
-_BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 class Recipe(NamedTuple):
@@ -215,7 +213,7 @@ def _read_card(folder: str) -> Card:
 def importing_libraries(extra: str | None = None) -> Iterator[None]:
     """Explain a failed import of what runs models, which may be missing, old or broken."""
     try:
-        with _one_blas_thread():
+        with one_blas_thread():
             yield
     except ImportError as error:
         from kenning.installation import command_to_add
@@ -227,20 +225,3 @@ def importing_libraries(extra: str | None = None) -> Iterator[None]:
             f"{need} can't be loaded: {reason}",
             hint=f"Run `{command_to_add(extra)}`.",
         ) from error
-
-
-@contextmanager
-def _one_blas_thread() -> Iterator[None]:
-    """Have NumPy, if it is imported in the block, start no threads: they spin on every core.
-
-    The variables don't stay, for commands that kenning runs would inherit them. A program that
-    uses kenning as a library keeps NumPy as it would have it.
-    """
-    is_ours = "numpy" not in sys.modules and "kenning.memory" not in sys.modules
-    unset = [name for name in _BLAS_THREADS if is_ours and name not in os.environ]
-    os.environ.update(dict.fromkeys(unset, "1"))
-    try:
-        yield
-    finally:
-        for name in unset:
-            os.environ.pop(name, None)

@@ -10,11 +10,13 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from kenning.embeddings.blas import one_blas_thread
 from kenning.facts.extraction.features import Features
 from kenning.model.extraction import FindingKind
+
+with one_blas_thread():
+    import numpy as np
+    from numpy.typing import NDArray
 
 WEIGHTS = os.path.join(os.path.dirname(__file__), "classifier.npz")
 KINDS: tuple[FindingKind, ...] = ("rule", "preference", "decision", "correction", "note")
