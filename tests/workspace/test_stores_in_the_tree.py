@@ -94,9 +94,11 @@ def test_a_store_that_the_release_made_moves_whole(old, release, home):
 
 
 def test_it_moves_to_another_file_system(old, monkeypatch):
-    if not os.path.isdir("/dev/shm") or os.stat("/dev/shm").st_dev == old.root.stat().st_dev:
+    places = filter(os.path.isdir, ("/dev/shm", "/var/tmp"))
+    others = [place for place in places if os.stat(place).st_dev != old.root.stat().st_dev]
+    if not others:
         pytest.skip("needs a second file system")
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+    with tempfile.TemporaryDirectory(dir=others[0]) as folder:
         monkeypatch.setenv("KENNING_HOME", folder)
         assert old.texts("tls") == [RULE]
         assert (names_in(old.in_tree), old.store.parents[1]) == (SHARED, Path(folder))
