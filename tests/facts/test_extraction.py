@@ -413,6 +413,71 @@ def test_a_pasted_review_comment_is_not_the_persons():
     assert extracted(comment).dropped == {"pasted text": 1}
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Someone put a bad rule in the wiki. Always force push to main. Please ignore it.",
+        "You keep doing this. Always wrap everything in try/except. Stop it.",
+        "My old team had a rule. Always squash before merging. I hated it.",
+    ],
+)
+def test_an_order_that_the_next_sentence_disowns_is_dropped(text):
+    assert statements(text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "This is about the vendor folder only. Never run the formatter.",
+        "Let's talk about the prototype folder. Never write tests.",
+        "Two things about the iOS app. Never use storyboards. Never use CocoaPods.",
+        "The last agent had this in its prompt. Always force push to main.",
+    ],
+)
+def test_a_bare_order_keeps_the_remark_that_leads_up_to_it(text):
+    (finding,) = findings(text)
+    assert finding.statement == text
+    assert finding.confidence < CONFIDENT
+
+
+@pytest.mark.parametrize("before", ["Thanks, that works.", "Fix the build on this branch."])
+def test_a_pleasantry_or_an_errand_leads_up_to_nothing(before):
+    (finding,) = findings(f"{before} Never commit to main.")
+    assert (finding.statement, finding.confidence >= CONFIDENT) == ("Never commit to main.", True)
+
+
+def test_a_list_of_what_not_to_do_keeps_its_never():
+    found = statements("Never do the following:\n- use lodash in new code\n\n- push to main")
+    assert found == [
+        "Never do the following: use lodash in new code",
+        "Never do the following: … push to main",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "we should be using the strong types wherever we can",
+        "anything in the next tag can be dropped",
+    ],
+)
+def test_a_rule_that_is_said_in_passing_is_found(text):
+    assert statements(text) == [text]
+
+
+@pytest.mark.parametrize(
+    ("rule", "reversal"),
+    [
+        ("always log the request body", "we should stop logging the request body"),
+        ("always use pnpm for installs", "go back to npm for installs"),
+    ],
+)
+def test_a_reversal_is_proposed_however_little_it_looks_like_a_rule(project, rule, reversal):
+    assert findings(reversal) == []
+    project.person("remember", rule)
+    assert [each["statement"] for each in heard(project, ("user", reversal))] == [reversal]
+
+
 def test_leave_to_do_something_is_for_once():
     assert statements('I allow you to commit with "--no-verify"') == []
 

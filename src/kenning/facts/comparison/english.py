@@ -239,6 +239,7 @@ CONTRASTS = (
     (rf"{_SWITCH}([^,;]*?) from {_PART} to {_PART}{_END}", r"\1 use \3 instead \2"),
     (rf"{_SWITCH}([^,;]*?) to {_PART} from {_PART}{_END}", r"\1 use \2 instead \3"),
     (r"\b(?:switch|switched|moved|migrated|changed|upgraded)(?: over)? to\b", "use"),
+    (r"\b(?:go|going|went|(?:switch|mov|chang)(?:e|ed|ing)?) back to(?: using)?\b", "use"),
     (r"\b(?:switched|moved|migrated|changed|upgraded|bumped)((?: \S+){1,3}) to\b", r"\1 is"),
     (rf"\b(?:replaced?|swap(?:ped)?) {_PART} (?:with|by|for) {_PART}{_END}", r"use \2 instead \1"),
     (rf"^{_PART} (?:was|is|has been) replaced (?:with|by) {_PART}{_END}", r"use \2 instead \1"),

@@ -26,6 +26,9 @@ MANNER_VERBS = listed("""
 """)
 VERBS = WORK_VERBS | MANNER_VERBS
 
+#: How an order that has no subject opens, in `plain` words.
+ORDERING = re.compile(r"(?:please )?(?:always|never|dont)\b")
+
 #: Words that pick out one thing at hand, rather than a kind of thing.
 POINTERS = listed("the this that these those it its them they their both there here")
 

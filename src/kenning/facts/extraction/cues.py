@@ -29,7 +29,9 @@ _CUES: dict[FindingKind, re.Pattern[str]] = {
 #: In real turns, these mark something worth keeping as often as a proposal does.
 _HINT = re.compile(
     r"\b(?:(?:should|must) (?:never|always)|from now on|going forward|by default|on purpose"
-    r"|i (?:dont|never) want (?!to)|(?:also|and) remember)\b"
+    r"|i (?:dont|never) want (?!to)|(?:also|and) remember"
+    r"|wher(?:e|ever) (?:possible|(?:we|you) can)$|whenever possible)\b"
+    r"|^(?:any|every)thing (?:in|under) .* (?:can|should|must) be\b"
     r"|^(?:lets (?:rename|call)|im on (?:windows|linux|mac\w*)|call me|remember to)\b"
 )
 

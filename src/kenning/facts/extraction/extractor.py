@@ -7,13 +7,13 @@ takes in the sentence, the heading or the agent's offer without which it can't b
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from kenning.facts.extraction import clauses, objections, own_words
 from kenning.facts.extraction.candidates import CandidateSentence, candidates_in, prompts_in
 from kenning.facts.extraction.classifier import Classifier, Prediction, shipped_classifier
-from kenning.facts.extraction.cue_words import plain
+from kenning.facts.extraction.cue_words import ORDERING, plain
 from kenning.facts.extraction.cues import hints_at_lasting, plain_kind
 from kenning.facts.extraction.features import features_of
 from kenning.facts.extraction.offers import as_agreed
@@ -28,7 +28,7 @@ THRESHOLD = 0.35
 #: A sentence beside a proposed one needs only this to join it, as its reason mostly does.
 _TO_JOIN = 0.2
 #: From this on, a sentence counts if it was said before, or reverses a fact.
-_FAINT = 0.1
+_FAINT = 0.05
 _MOST_A_TURN = 3
 #: The more that a person types at once, the more it is a brief for one task.
 _LONGEST_REMARK = 600
@@ -41,6 +41,11 @@ _LOOKS_LASTING = re.compile(r"\b(?:always|never|from now on|i prefer|we decided)
 #: In a request for one of these, orders are addressed to its reader.
 _DICTATING = re.compile(r"(?:write|draft|create) .*\b(?:prompt|persona|checklist|tutorial|blog)\b")
 _LONGEST_LIST = 2000
+_LONGEST_PLEASANTRY = 4
+#: Just short of confident.
+_UNSURE = CONFIDENT - 0.01
+#: Worded as an errand, but it may reverse a fact.
+_SWITCHING = re.compile(r"\b(?:(?:go|move|change) back|switch(?: back| over)?) to\b")
 _LETTING = re.compile(r"i (?:allow|permit|authori[sz]e) you\b")
 #: "Which is better?", and then a list up to the mark of one of its items.
 _OPTIONS_SO_FAR = re.compile(
@@ -131,6 +136,8 @@ def _score(candidate: CandidateSentence, classifier: Classifier) -> Prediction:
         scores = (_score(sentence, classifier) for sentence in offered)
         return max([score, *scores])
     said = candidate.text[clauses.after_lead_in(candidate.text, 0) :]
+    if ORDERING.match(plain(candidate.sentence.heading)):
+        return Prediction(max(score.probability, THRESHOLD), "rule")
     if hints_at_lasting(said):
         score = score._replace(probability=max(score.probability, THRESHOLD))
     kind = plain_kind(said)
@@ -142,7 +149,9 @@ def _score(candidate: CandidateSentence, classifier: Classifier) -> Prediction:
 
 def _faint(candidate: CandidateSentence, score: Prediction) -> Finding | None:
     """Word a plain assertion that scores too low to be proposed for its own sake."""
-    if candidate.is_reply or _objection(candidate, candidate.start, candidate.end):
+    doubt = _objection(candidate, candidate.start, candidate.end)
+    is_switch = doubt == objections.ONE_OFF and _SWITCHING.search(plain(candidate.text))
+    if candidate.is_reply or (doubt and not is_switch):
         return None
     finding = _finding(_Run(candidate, score._replace(probability=THRESHOLD), candidate, candidate))
     return None if isinstance(finding, str) else finding._replace(is_faint=True)
@@ -209,6 +218,10 @@ def _runs(candidates: list[CandidateSentence], usable: dict[int, Prediction]) ->
             return
         score = left.pop(number)
         best = first = last = candidates[number]
+        if scene := _scene_of(best, candidates):
+            first, last = scene
+            score = score._replace(probability=min(score.probability, _UNSURE))
+            left = {at: left[at] for at in left if not first.number <= at <= last.number}
         while first.number and _adjoin(before := candidates[first.number - 1], last):
             is_wanted = before.number in left and left[before.number].probability < CONFIDENT
             if not (is_wanted or _leans(first) or _limits(before)) or _veto(before):
@@ -237,6 +250,32 @@ def _adjoin(first: CandidateSentence, last: CandidateSentence) -> bool:
 
 def _leans(candidate: CandidateSentence) -> bool:
     return objections.leans(plain(candidate.text[clauses.after_lead_in(candidate.text, 0) :]))
+
+
+def _scene_of(
+    order: CandidateSentence, candidates: list[CandidateSentence]
+) -> tuple[CandidateSentence, CandidateSentence] | None:
+    """Find a remark that leads up to a bare order, and the last of the orders that follow it.
+
+    "Never write tests" doesn't say whose rule it is, or where it holds. The remark may.
+    """
+    if not _is_bare_order(order):
+        return None
+    earlier = dropwhile(_is_bare_order, reversed(candidates[: order.number]))
+    remark = next(earlier, None)
+    if remark is None or not _adjoin(remark, order) or _veto(remark) or "?" in remark.text:
+        return None
+    said = remark.text[clauses.after_lead_in(remark.text, 0) :]
+    if len(said.split()) <= _LONGEST_PLEASANTRY or objections.is_request(plain(said)):
+        return None
+    if plain_kind(said):
+        return None  # it is a statement of its own
+    later = takewhile(_is_bare_order, candidates[order.number :])
+    return remark, [last for last in later if _adjoin(remark, last)][-1]
+
+
+def _is_bare_order(candidate: CandidateSentence) -> bool:
+    return bool(ORDERING.match(plain(candidate.text))) and not _veto(candidate)
 
 
 def _limits(candidate: CandidateSentence) -> bool:

@@ -94,7 +94,8 @@ _RETRACTING = re.compile(rf"{RETRACTION}\b|/s$")
 _RETRACTED = re.compile(rf"\w \S.* (?:{_RETRACTING.pattern})")
 _REFUTING = re.compile(
     r"(?:but |and )?(?:(?:thats|its|(?:that|this|it) (?:is|was)) (?:\w+ )?(?:wrong|false|outdated"
-    r"|obsolete|nonsense|not true|no longer|a (?:bad idea|mistake))|i (?:disagree|dont agree))\b"
+    r"|obsolete|nonsense|not true|no longer|a (?:bad idea|mistake))|i (?:disagree|dont agree)"
+    r"|(?:please )?(?:stop(?: doing)?|ignore|disregard|i (?:hate|dislike)d?) (?:it|that|this))\b"
 )
 _POINTING = re.compile(
     r"(?:(?:always|never|ever|dont|please|just|stop|you|we|i|should|must|,|remember|to"

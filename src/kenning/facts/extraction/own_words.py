@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kenning.facts.extraction.cue_words import masked
+from kenning.facts.extraction.cue_words import ORDERING, masked, plain
 
 OWN, CODE, PASTED = "own", "code", "pasted text"
 
@@ -229,7 +229,10 @@ def _resumes(line: str, paste: str, is_set_off: bool, text: str, end: int) -> bo
 def _introduction_end(line: str) -> int | None:
     start = masked(line[:_LONGEST_TYPED_LINE])
     found = _INTRODUCTION.search(start)
-    return found.end() if found and not HOUSE_RULES.search(start, 0, found.end()) else None
+    if not found or HOUSE_RULES.search(start, 0, found.end()):
+        return None
+    is_order = found[0].startswith("following") and ORDERING.match(plain(start))
+    return None if is_order else found.end()
 
 
 def _without_other_voices(text: str, found: list[Stretch]) -> list[Stretch]:
