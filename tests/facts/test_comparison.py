@@ -86,6 +86,8 @@ wait no don't use tabs | never use tabs
 """
 
 CHANGED = """
+never force push | force push to your own feature branch when you rebase
+always use pnpm for installs | go back to npm for installs
 use tabs | never use tabs
 use tabs | don't use tabs anymore
 use tabs | we no longer use tabs
@@ -215,6 +217,9 @@ the offset is 5 | the offset is -5
 """
 
 UNRELATED = """
+don't fix anything | there is more risk of bugs when fixing two separate parsers
+for the fixed ones, reply to the comment with the commit | write a demo script, but don't commit
+no scratch branch | the diff data goes stale if we rebase the scratch branch after a merge
 staging runs on port 8080 | the database runs on port 5432
 staging runs on port 8080 | production runs on port 443
 staging runs on port 8080 | production runs on port 8080

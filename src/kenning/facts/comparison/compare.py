@@ -44,6 +44,8 @@ _LONGEST_READ = 2000
 _UNINDEXED = (english.FILLER | english.NEGATORS | english.REFUSALS) - english.NAMES
 #: No more of a claim's words than this are checked for having changed places.
 _MOST_ORDERED = 24
+#: With more words than this beside the one that is denied, a statement is about something else.
+_MOST_BESIDE = 3
 
 
 def compare(old: str, new: str) -> Relation:
@@ -56,8 +58,9 @@ def compare(old: str, new: str) -> Relation:
     before, after = claims_of(old), claims_of(new)
     added = [claim for claim in after if not any(_repeats(known, claim) for known in before)]
     left = [known for known in before if not any(_repeats(known, claim) for claim in after)]
-    if any(_replaces(known, claim, before, after) for known, claim in product(left, added)):
-        return "changed"
+    if clashes := [pair for pair in product(left, added) if _replaces(*pair, before, after)]:
+        is_real = any(_share_a_point(*pair, before, after) for pair in clashes)
+        return "changed" if is_real else "unrelated"
     says_more = len(added) == len(after) or not all(claim.is_passed_over for claim in added)
     if says_more or _have_other_causes(old, new) or _differ_in_form(old, new):
         return "unrelated"
@@ -243,6 +246,24 @@ def _replaces(old: Claim, new: Claim, before: tuple[Claim, ...], after: tuple[Cl
     if not come or not (gone <= old.terms and come <= new.terms):
         return False
     return _is_new_value(old, new, _only(old, gone), _only(new, come))
+
+
+def _share_a_point(old: Claim, new: Claim, *statements: tuple[Claim, ...]) -> bool:
+    """Whether clashing claims are about the same thing, and don't just meet in a word.
+
+    In real talk, "this shouldn't be an issue" turns up beside any number of other issues.
+    """
+    if old.is_denied == new.is_denied:
+        return True  # a new value is only found where the rest agrees
+    shared = old.terms & new.terms
+    if all(any(word.role == "use" for word in _only(claim, shared)) for claim in (old, new)):
+        return True
+    if any(map(_implied, shared)):  # it names a tool, or one of the answers to a common question
+        return True
+    if len(shared) > 1:
+        return len(old.terms ^ new.terms) < _MOST_BESIDE + len(shared)
+    said = ({term for claim in claims for term in claim.terms} for claims in statements)
+    return all(len(terms - shared) <= _MOST_BESIDE for terms in said)
 
 
 def _only(claim: Claim, terms: frozenset[str]) -> list[ClaimWord]:
