@@ -478,6 +478,11 @@ def test_a_reversal_is_proposed_however_little_it_looks_like_a_rule(project, rul
     assert [each["statement"] for each in heard(project, ("user", reversal))] == [reversal]
 
 
+def test_if_so_keeps_the_question_that_it_follows():
+    text = "Does the inspector use reflection? If so, we must always be able to turn it off."
+    assert statements(text) == [text]
+
+
 def test_leave_to_do_something_is_for_once():
     assert statements('I allow you to commit with "--no-verify"') == []
 

@@ -102,7 +102,7 @@ _POINTING = re.compile(
     r"|lets|can|think) )*"
     r"(?!(?:mention|note|ensure|assume|know|say|remember) that )"
     rf"(?:\S+ )?(?:it|them|they|those|these|(?:this|that)(?! {PROJECT}| you\b))\b(?! when| if)"
-    r"|(?:its|thats|theyre)\b(?! (?:\w+ )?important)"
+    r"|(?:its|thats|theyre)\b(?! (?:\w+ )?important)|if (?:yes|so|not?) ,"
 )
 _ELSEWHERE = re.compile(
     r"\b(?:option (?:\d|[a-d]|one|two|three)|the (?:first|second|third|last|other|former|latter"
