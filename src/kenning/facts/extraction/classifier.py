@@ -62,7 +62,8 @@ class Classifier:
         vectors = self._vectors[[0, *numbers, 0, 0]].astype(np.float32) / STEPS
         count = len(numbers) + 1
         phrases = np.hstack([vectors[offset : offset + count] for offset in range(WIDTH)])
-        responses = np.maximum(phrases @ self._filters + self._biases, 0)
+        # Not `@`: in another's program BLAS has threads, which wait on each other if it is busy.
+        responses = np.maximum(np.einsum("pv,vf->pf", phrases, self._filters) + self._biases, 0)
         return np.concatenate([responses.max(0), responses.sum(0) / (2 * count**0.5)])
 
 
