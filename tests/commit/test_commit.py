@@ -1,6 +1,8 @@
 """The commit path, its log, and undo."""
 
 import json
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import pytest
 
@@ -8,6 +10,7 @@ from kenning.commit import chain
 from kenning.commit.change import change
 from kenning.model.entities import Fact
 from kenning.model.errors import ConflictError
+from kenning.operation import Operation
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 from tests.support.checks import recomputed_hashes
@@ -51,6 +54,37 @@ def test_a_request_id_replays_or_conflicts(project):
     assert project.code("remember", "three", "--request-id", "r1") == "request_conflict"
     replayed = project.memory.using(request_id="r1").remember("two", replaces=old["id"])
     assert replayed.fact.id == first["fact"]["id"]
+
+
+def test_a_request_id_replays_after_its_operation_has_gained_parameters(project):
+    class Before(NamedTuple):
+        count: int
+
+    class After(NamedTuple):
+        count: int
+        notes: list[str]
+
+    def before(workspace, text: str, *, kind: str = "note", cite: Sequence[str] = ()) -> Before:
+        return Before(1)
+
+    def after(
+        workspace,
+        text: str,
+        *,
+        reason: str | None = None,
+        kind: str = "note",
+        cite: Sequence[str] = (),
+        tags: Sequence[str] = (),
+    ) -> After:
+        return After(2, ["ran again"])
+
+    old, new = (Operation(function, "count", "write", {}) for function in (before, after))
+    with Workspace(Caller(str(project.root), request_id="r1")) as workspace:
+        old(workspace, "one", kind="rule")
+        assert new(workspace, "one", kind="rule") == After(1, [])
+        for different in ({}, {"kind": "rule", "reason": "why"}, {"kind": "rule", "tags": ["a"]}):
+            with pytest.raises(ConflictError):
+                new(workspace, "one", **different)
 
 
 def test_undo_walks_back_and_the_log_only_grows(project):

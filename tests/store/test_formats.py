@@ -55,6 +55,13 @@ def test_a_store_of_format_1_opens_whole(old):
     check_whole(old)
 
 
+@pytest.mark.sqlite
+def test_a_request_id_of_format_1_replays(old):
+    argv = ["--request-id", "once", "remember", "Staging needs the VPN"]
+    assert "VPN" in old(*argv, "--cite", "docs/deploy.md:3")["fact"]["statement"]
+    assert old.code(*argv) == "request_conflict"
+
+
 def test_a_backup_of_format_1_is_restored_whole(old):
     shutil.rmtree(old.in_tree)
     old("restore", "../backup.zip")

@@ -7,10 +7,21 @@ parameters before `*` are positional and those after it are flags; their help is
 
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, get_args
+from itertools import combinations, islice
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    Literal,
+    ParamSpec,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
 from kenning.model.codec import plain, typed
 from kenning.model.errors import ConflictError, InvalidError, RefusedError, io_error
@@ -57,6 +68,9 @@ Mode = Literal["read", "write", "batched", "setup", "multi-store", "window"]
 
 #: What an operation can do to a store. `changes` covers replacing and removing.
 Effect = Literal["reads", "adds", "changes"]
+
+#: How many forms of a request are held against a receipt: all, with up to ten unused parameters.
+_MOST_FORMS = 1024
 
 if TYPE_CHECKING:
     from typing import TypedDict, Unpack
@@ -295,24 +309,44 @@ class Operation(Generic[Parameters, Result]):
             return call(workspace, arguments)
         from kenning.commit.path import keep_receipt
 
-        request = [self.name, workspace.caller.changeset, plain(arguments)]
-        request += filter(None, [workspace.caller.handle])
-        payload_hash = sha256(json.dumps(request, sort_keys=True).encode())
+        hashes = self._request_hashes(workspace.caller, arguments)
+        payload_hash = next(hashes)
         if receipt := log.receipt(workspace.database, request_id):
-            if receipt[0] != payload_hash:
+            if receipt[0] != payload_hash and receipt[0] not in islice(hashes, _MOST_FORMS):
                 raise ConflictError(
                     "request_conflict",
                     f"request id {request_id} was used for a different request",
                     hint="Use a new id for each new request.",
                 )
-            result: Result = typed(self.result_type, json.loads(receipt[1]))
-            return result
+            return self._replayed(json.loads(receipt[1]))
         result = call(workspace, arguments)
         has_held_lock = workspace.database.is_writing
         with workspace.writing():
             if has_held_lock or log.receipt(workspace.database, request_id) is None:
                 keep_receipt(workspace.live, request_id, payload_hash, json.dumps(plain(result)))
         return result
+
+    def _replayed(self, stored: Any) -> Result:
+        """Rebuild a receipt's result. A list that results have gained since is empty."""
+        for name in getattr(self.result_type, "_fields", ()):
+            if get_origin(self.result_type.__annotations__[name]) is list:
+                stored.setdefault(name.rstrip("_"), [])
+        result: Result = typed(self.result_type, stored)
+        return result
+
+    def _request_hashes(self, caller: Caller, arguments: dict[str, Any]) -> Iterator[str]:
+        """Hash a request, and then the forms that it had before some parameters were added.
+
+        Any parameter that is at its default may be newer than a receipt. The fewest go first.
+        """
+        given = plain(arguments)
+        optional = (one for one in self.parameters if one.default is not REQUIRED)
+        unused = [one.name for one in optional if arguments[one.name] == checked(one, one.default)]
+        for count in range(len(unused) + 1):
+            for added in combinations(unused, count):
+                older = {name: value for name, value in given.items() if name not in added}
+                request = [self.name, caller.changeset, older, *filter(None, [caller.handle])]
+                yield sha256(json.dumps(request, sort_keys=True).encode())
 
     def bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         """Match a call's arguments to the parameters, fill in defaults and validate the values."""
