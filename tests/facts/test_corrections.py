@@ -108,3 +108,10 @@ def test_the_everyday_tools_confirm_and_correct_facts_and_pages(project, fact):
         assert cited(new["fact"]) == [([3, 3], "RETRIES = 7")]
 
     talk(project, conversation)
+
+
+def test_a_correction_has_its_own_terms_and_warns_of_an_expiry_left_behind(project):
+    old = project.remember("The branch is frozen", "--expires", "14d", "--reason", "a release")
+    reply = project("remember", "The branch is open again", "--replaces", old["id"])
+    assert not reply["fact"].keys() & {"expires_at", "rationale"}
+    assert any(f"{old['id']} was to expire" in warning for warning in reply["warnings"])

@@ -292,6 +292,12 @@ def remember(
     if replaced:
         inherited = inherited_citations(workspace, replaced, fact, citer)
         fact = fact._replace(citations=distinct(fact.citations, inherited))
+        if replaced.expires_at and not expires:
+            # It isn't inherited: what takes the place of a passing state may well be for good.
+            workspace.warn(
+                f"{replaced.id} was to expire on {local_day(replaced.expires_at)}, and its"
+                " correction doesn't take that over. If it should, correct it with --expires"
+            )
     if known == replaced:
         known = None
     adds_nothing = known and not (citations or replaced or rationale)
