@@ -148,6 +148,38 @@ def test_a_fact_is_corrected_and_forgotten(project, page):
     assert project.texts("retries") == []
 
 
+def test_a_correction_keeps_the_terms_that_are_not_cleared(project, page):
+    terms = ("--kind", "rule", "--expires", "30d", "--valid-from", "2d", "--reason", "outage")
+    old = project.remember("Never deploy on Fridays", *terms)
+    page.goto(f"./fact?id={old['id']}")
+    page.keyboard.press("e")
+    page.get_by_label("What is true now").fill("Never deploy on Fridays or Mondays")
+    click(page, "Replace it")
+    new = project("fact", "list")["facts"][0]
+    assert new["replaces"] == old["id"]
+    assert all(new[name] == old[name] for name in ("kind", "expires_at", "valid_from", "rationale"))
+
+    page.keyboard.press("e")
+    page.get_by_label("Reason").clear()
+    page.get_by_label("It starts").uncheck()
+    page.get_by_label("It expires").uncheck()
+    click(page, "Replace it")
+    last = project("fact", "list")["facts"][0]
+    assert (last["statement"], last["kind"]) == (new["statement"], "rule")
+    assert not last.keys() & {"expires_at", "valid_from", "rationale"}
+
+
+def test_a_quote_is_in_sight_after_a_long_turn(project, page):
+    report = "\n".join(f"Step {number} went well." for number in range(60))
+    turns = [("assistant", report), ("user", "Always sign your tags."), ("assistant", report)]
+    project.write_rows("a.jsonl", [{"role": role, "text": text} for role, text in turns])
+    project("add", "a.jsonl")
+    project("consolidate")
+    page.goto("inbox")
+    expect(page.locator(".exhibit mark").last).to_be_in_viewport(ratio=1)
+    expect(page.get_by_role("button", name="Accept", exact=True)).to_be_in_viewport()
+
+
 def test_drafts_are_committed_and_discarded(project, page):
     for name in ("good", "unwanted"):
         project("changeset", "begin", name)

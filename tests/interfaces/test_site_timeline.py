@@ -221,6 +221,77 @@ def test_the_log_shows_statements_but_not_forgotten_ones(project, visitor):
     assert "Herons" not in page
 
 
+@pytest.mark.parametrize("removal", [["forget"], ["erase", "--yes"]])
+def test_the_log_shows_an_undone_statement_until_its_words_are_removed(project, visitor, removal):
+    project("changeset", "begin", "birds")
+    project.remember("Herons wade at dusk", "--changeset", "birds")
+    project("changeset", "commit", "birds")
+    project("undo")
+    page = visitor.get("/log")
+    assert re.search(r"Remember</b>\s*Herons wade at dusk <[^>]*>undone", page)
+    assert "/fact?id=" not in page
+    project.person(*removal, project.remember("Herons wade at dusk")["id"])
+    assert "Herons" not in visitor.get("/log")
+
+
+def test_the_log_leaves_out_an_undone_proposal_whose_turn_is_hidden(project, visitor):
+    say(project, "talk.jsonl", 1, "Never squash commits here.")
+    project("undo", project("log")["operations"][0]["id"])
+    assert "Never squash" in visitor.get("/log")
+    visitor.press(visitor.get("/hide?turn=t1.1"), "hide").raise_for_status()
+    assert "Never squash" not in visitor.get("/log")
+
+
+def test_an_error_names_each_field_and_leaves_what_was_typed(visitor):
+    said = visitor.client.get("/conversations?since=2026-03-01&until=2026-01-01").text
+    assert "“Since” 2026-03-01 is after “Until” 2026-01-01" in said
+    assert "a --b c" in visitor.client.get("/conversations?since=a --b c").text
+
+
+def test_each_action_says_if_it_reaches_the_team(project, visitor):
+    def previewed(action, **arguments):
+        return visitor.client.post(f"/preview/{action}", json=arguments).text
+
+    def screens():
+        return [
+            visitor.get(f"/fact?id={id}"),
+            visitor.get("/stale"),
+            visitor.get("/drafts"),
+            previewed("forget", id=id),
+            previewed("fact confirm", id=id),
+            previewed("undo", operation=made),
+        ]
+
+    project.write("net.py", "import os\n\nRETRIES = 5\n")
+    id = project.remember("Retries stop at 5", "--cite", "net.py:3")["id"]
+    project.write("net.py", "import os\n\nRETRIES = 8\n")
+    project.put("ferry", "It sails at nine.\n")
+    made = project("log")["operations"][0]["id"]
+    project("changeset", "begin", "tides")
+    project.put("tides", "They turn.\n", "--changeset", "tides")
+    alone = fact, stale, draft, forgetting, _, undoing = screens()
+    assert not any("whole team" in screen for screen in alone)
+
+    project.person("share", id)
+    assert all("whole team" in screen for screen in screens())
+    assert "data-is-single" in undoing and "data-is-single" not in screens()[-1]
+    shown = [re.search(r'"shown" value="(\w+)', screen)[1] for screen in (forgetting, undoing)]
+    for refusal in (
+        visitor.press(fact, "remember", text="Retries stop at 8"),
+        visitor.press(stale, "fact%20confirm"),
+        visitor.press(draft, "changeset%20commit"),
+        visitor.client.post("/do/forget", json={"id": id, "shown": shown[0]}),
+        visitor.client.post("/do/undo", json={"operation": made, "shown": shown[1]}),
+    ):
+        assert "changed since it was shown" in refusal.text
+
+    private = project.remember("Herons wade at dusk")["id"]
+    assert "whole team" not in visitor.get(f"/fact?id={private}") + previewed("forget", id=private)
+    project.person("share", private)
+    unmarking = project.person("undo")["operation"]["id"]
+    assert "whole team" in previewed("undo", operation=unmarking)
+
+
 def test_a_search_hit_opens_at_its_line(project, visitor):
     filler = "".join(f"Paragraph {number} is about nothing much.\n\n" for number in range(300))
     project.add("notes.md", f"# Notes\n\n{filler}The cormorant dives.\n\n{filler}")

@@ -16,6 +16,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from kenning.erasure.hiding import hide
+from kenning.facts.comparison import subject_of
+from kenning.facts.fact_lookup import checked_statement
 from kenning.interfaces.catalog import operation_named
 from kenning.interfaces.folder_watcher import Watcher
 from kenning.interfaces.http_basics import status_of
@@ -49,7 +51,7 @@ _ACTIONS = {
     "inbox accept": "ids statement alone if_revision",
     "inbox reject": "ids reason if_revision",
     "consolidate": "",
-    "remember": "text replaces kind",
+    "remember": "text replaces kind reason rejected valid_from expires",
     "fact confirm": "id",
     "forget": "id",
     "share": "ids",
@@ -98,7 +100,12 @@ def _parse_action(name: str, body: bytes) -> tuple[Operation[..., Any], dict[str
         raise InvalidError("invalid_input", "the arguments must be one JSON object")
     operation = hide if name == hide.name else operation_named(name)
     shown = given.pop("shown", None)
-    return operation, checked_arguments(operation, _ACTIONS[name].split(), given), shown
+    arguments = checked_arguments(operation, _ACTIONS[name].split(), given)
+    if name == "remember":
+        # With no subject the same words would confirm the fact, and keep what the form left out.
+        statement = checked_statement(arguments["text"])
+        arguments["subject"] = subject_of(statement) or statement
+    return operation, arguments, shown
 
 
 def _undo_arguments(workspace: Workspace) -> dict[str, object] | None:

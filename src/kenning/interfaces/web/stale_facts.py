@@ -5,6 +5,7 @@ from typing import NamedTuple
 from kenning.facts.disputes import disputing
 from kenning.facts.remember import fact_list
 from kenning.interfaces.web.diff_rows import DiffRow, compare, read_diff
+from kenning.interfaces.web.team_reach import is_shared
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
 from kenning.model.codec import digest
 from kenning.model.entities import Citation, Fact
@@ -42,12 +43,13 @@ def stale_facts(workspace: Workspace) -> list[StaleFact]:
 
 
 def fact_digest(workspace: Workspace, fact: Fact) -> str:
-    """Digest a fact's terms, what disputes it, and today's text of cited lines that changed."""
+    """Digest a fact's terms, whether it is shared, what disputes it, and its lines that changed."""
     checker = FreshnessChecker(workspace.view, workspace.location)
     today = map(checker.follow, fact.citations)
     changed = [lines.text for lines in today if lines.freshness in ("changed", "missing")]
     against = [proposal.statement for proposal in disputing(workspace.view, fact)]
-    return digest(fact.statement, fact.kind, fact.status, fact.expires_at, changed, against)
+    terms = (fact.statement, fact.kind, fact.status, fact.expires_at, fact.rationale)
+    return digest(terms, is_shared(workspace, fact), changed, against)
 
 
 def stale(request: SiteRequest) -> Screen:
@@ -64,6 +66,7 @@ def stale(request: SiteRequest) -> Screen:
         position=position,
         chosen=None if position is None else found[position],
         digest=None if position is None else fact_digest(request.workspace, found[position].fact),
+        is_shared=position is not None and is_shared(request.workspace, found[position].fact),
         changes=[]
         if position is None
         else evidence_changes(request.workspace, found[position].fact),

@@ -8,7 +8,7 @@ from kenning.history.changesets import changeset_diff, changeset_list
 from kenning.history.undo_command import log
 from kenning.interfaces.web.conversation_views import link_to_turn
 from kenning.interfaces.web.log_rows import described, statement_of
-from kenning.interfaces.web.previews import errors_digest, job_digest
+from kenning.interfaces.web.previews import draft_digest, job_digest, sent_by_draft
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
 from kenning.interfaces.web.timeline_views import home
 from kenning.model.entities import Fact, Job, JobStatus, ProposalStatus, Source
@@ -123,12 +123,14 @@ def drafts(request: SiteRequest) -> Screen:
         raise NotFoundError("changeset_not_found", message)
     draft = next(iter(named or found), None)
     diffs = changeset_diff(request.workspace, draft.name).diffs if draft else []
+    sent = sent_by_draft(request.workspace, draft.name) if draft else []
     offset = request.number("offset")
     return Screen(
         "drafts.html",
         drafts=found,
         draft=draft,
-        errors_shown=draft and errors_digest(draft),
+        shown=draft and draft_digest(draft, sent),
+        sent=sent,
         diffs=diffs[offset : offset + PAGE_SIZE],
         total=len(diffs),
         offset=offset,

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from kenning.interfaces.web.diff_rows import read_diff, word_changes
 from kenning.interfaces.web.log_rows import statement_of
 from kenning.model.errors import InvalidError
+from kenning.model.identity import now
 from kenning.text.dates import local_day, local_time, local_today
 from kenning.text.encoding import storable
 from kenning.text.languages import languages_among
@@ -145,7 +146,7 @@ def _words(code: str) -> str:
     return code.replace("_", " ").replace("-", " ")
 
 
-_templates.globals.update(url=_url, word_changes=word_changes, PAGE_SIZE=PAGE_SIZE)
+_templates.globals.update(url=_url, word_changes=word_changes, now=now, PAGE_SIZE=PAGE_SIZE)
 _templates.filters.update(
     marked=_marked,
     below_heading=_below_heading,

@@ -11,8 +11,8 @@ _OPENING = re.compile(
     r"|changeset|memory|page|fact|proposal|source|window|role|formation)(?=[ ,]|'s )"
 )
 _FLAG = re.compile(r"(?<![\w-])--[a-z]")
-#: A message may start with a flag, which is a form's field here.
-_LEADING_FLAG = re.compile(r"\A--([a-z]+)(?= )")
+#: A flag in a message is a form's field here, unless it is part of something quoted.
+_QUOTE_OR_FIELD = re.compile(r"""(?<!\S)(?:'[^']*'|"[^"]*"|“[^”]*”|`[^`]*`|--([a-z][a-z-]*))""")
 _SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`])")
 _MESSAGES = {"changeset_lint_override_invalid": "say why the errors are acceptable"}
 _HINTS = {
@@ -33,7 +33,11 @@ def sentence(text: str) -> str:
 def message_of(error: KenningError[Any]) -> str:
     if error.code in _MESSAGES:
         return f"{_MESSAGES[error.code].capitalize()}."
-    return sentence(_LEADING_FLAG.sub(lambda flag: f"“{flag[1].capitalize()}”", error.message))
+    return sentence(_QUOTE_OR_FIELD.sub(_as_field, error.message))
+
+
+def _as_field(found: re.Match[str]) -> str:
+    return f"“{found[1].replace('-', ' ').capitalize()}”" if found[1] else found[0]
 
 
 def hint_of(error: KenningError[Any]) -> str:

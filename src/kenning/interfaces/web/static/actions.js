@@ -111,7 +111,7 @@ addEventListener("submit", (event) => {
   const given = form.dataset.arguments;
   const values = JSON.parse(given);
   for (const field of form.querySelectorAll("[name]")) {
-    if (field.value) values[field.name] = field.value;
+    if (field.value && !field.matches("[type=checkbox]:not(:checked)")) values[field.name] = field.value;
   }
   const alert = form.querySelector("[role=alert]");
   const fail = (text, details) => {
@@ -169,5 +169,13 @@ if (location.hash === "#ask-share") {
 for (const current of document.querySelectorAll(".list [aria-current]")) {
   const list = current.parentElement;
   list.scrollTop = current.offsetTop - (list.clientHeight - current.clientHeight) / 2;
+}
+// Each box of evidence opens at its quote, however much comes before that.
+for (const box of document.querySelectorAll(".exhibit .lines")) {
+  const marks = [...box.querySelectorAll("mark")].map((mark) => mark.getBoundingClientRect());
+  if (!marks.length) continue;
+  const { top, bottom, height } = box.getBoundingClientRect();
+  const margin = Math.max(8, (height - (marks.at(-1).bottom - marks[0].top)) / 2);
+  if (marks.at(-1).bottom > bottom) box.scrollTop = marks[0].top - top - margin;
 }
 document.querySelector("[data-scrolls] .quoted")?.scrollIntoView({ block: "center" });
