@@ -118,6 +118,56 @@ def test_look_alikes_stay(text):
     assert mask_secrets(text) == text
 
 
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("user,password\nadmin,{0}\nroot,{0}", PASSWORD),
+        ("user, password\nadmin, {0}\n", "48291736"),
+        ('Logins,,\r\n"Note","Password","Site"\r\n"a, b\nc","{0}","x"\r\n', f"{PASSWORD},x"),
+        ("Login;Pass\nadmin;{0}\n", PASSWORD),
+        ("password\tuser\n{0}\tadmin\n", PASSWORD),
+        ("Here it is, as you asked, in full:\nname,client_secret\napp,{0}\n", HEX),
+        ("| Service | **API key** |\n|---|---|\n| a \\| b | `{0}` |\n", RANDOM),
+        ("As of | May\nHost | Password (prod) | Note\na | {0}\n\nStaging\n | {0} | old\n", PASSWORD),
+        ("--- sheet Keys ---\nPassword\n{0}\n{0}\n", PASSWORD),
+        (" name | passwd\n------+-------\n app  | {0}\n(1 row)\n", PASSWORD),
+        ("     1\tuser,password\n     2\tadmin,{0}\n", PASSWORD),
+    ],
+)
+def test_values_below_a_credentials_header_are_masked(template, value, screens):
+    text, masked = template.format(value), template.format("[secret]")
+    assert mask_secrets(text) == mask_live_secrets(text) == mask_secrets(masked) == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "| Field | Means |\n|---|---|\n| password | Login |\n| address_line1 | Street |\n",
+        "| password | Login |\n| address_line1 | Street |\n",
+        "Field | Means\npassword | Login\naddress_line1 | Street\n",
+        "password,string\naddress_line1,string\n",
+        "password | What they sign in with\naddress_line1 | Street\n",
+        "| | user | password |\n|-|-|-|\n| Type | text | varchar(255) |\n| Rule | | 8 or more |\n",
+        "user,password\na,$DB_PASS\nb,<yours>\nc,unchanged\nd,\n",
+        f"key,password_hash,token_id\n{RANDOM},{HEX},{UUID}\n",
+        "Pass | Runs\nmem2reg-late | 4\n",
+        "user | password\n--- sheet Parts ---\nfan | Model3000b\n",
+        "user | password\n\nPart | Model | Count\nfan | Model3000b | 2\n",
+        "NAMES = [\n    'password',\n    'addressLine1',\n]\n",
+        "from forms import (\n    user, password,\n    city, addressLine1,\n)\n",
+    ],
+)
+def test_other_tables_stay(text):
+    assert mask_secrets(text) == text
+
+
+def test_a_password_column_is_never_stored(project):
+    project.add("accounts.csv", f"service,user,password\nheron,admin,{PASSWORD}\n")
+    assert "heron,admin,[secret]" in json.dumps(project.recall("heron admin"))
+    assert PASSWORD.encode() not in project.stored_bytes()
+    assert "modified" not in json.dumps(project("source", "status", 1))
+
+
 @given(
     st.lists(st.sampled_from([SAID, "key", "=", '"', "\\n", "\n", " ", "İ", "://", "-p", RANDOM]))
 )

@@ -10,7 +10,7 @@ from kenning.text.terms import analyzer
 
 #: Raise this when passages, terms, fields or the masking of secrets change. An index of another
 #: format is rebuilt.
-FORMAT = 11
+FORMAT = 12
 
 _POSITION_BITS = 28
 _NOT_UTF8 = b"\xff"

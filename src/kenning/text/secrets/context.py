@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 from kenning.model.records import NamedTuple
+from kenning.text.secrets.tables import secrets_in_columns
 from kenning.text.secrets.values import (
     Kind,
     Secret,
@@ -202,7 +203,10 @@ def _openings(text: str, lowered: str) -> Iterator[Secret]:
         return
     if not (clues := _CLUES.within(lowered)):
         return
-    for position in _positions(lowered, clues.intersection(_NAME_CLUES)):
+    names = list(_positions(lowered, clues.intersection(_NAME_CLUES)))
+    if "\n" in text:
+        yield from secrets_in_columns(text, names, _kind_of)
+    for position in names:
         if secret := _named(text, lowered, position):
             yield secret
         yield from _in_prose(text, lowered, position)

@@ -62,7 +62,7 @@ def is_placeholder(value: str) -> bool:
 
 def has_context(text: str) -> bool:
     """Whether anything could stand beside a value. It can't in a bare id or path."""
-    return any(map(text.__contains__, " =:>\t"))
+    return any(map(text.__contains__, " =:>\t\n"))
 
 
 @lru_cache(maxsize=1024)
