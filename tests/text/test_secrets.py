@@ -128,7 +128,10 @@ def test_look_alikes_stay(text):
         ("password\tuser\n{0}\tadmin\n", PASSWORD),
         ("Here it is, as you asked, in full:\nname,client_secret\napp,{0}\n", HEX),
         ("| Service | **API key** |\n|---|---|\n| a \\| b | `{0}` |\n", RANDOM),
-        ("As of | May\nHost | Password (prod) | Note\na | {0}\n\nStaging\n | {0} | old\n", PASSWORD),
+        (
+            "As of | May\nHost | Password (prod) | Note\na | {0}\n\nStaging\n | {0} | old\n",
+            PASSWORD,
+        ),
         ("--- sheet Keys ---\nPassword\n{0}\n{0}\n", PASSWORD),
         (" name | passwd\n------+-------\n app  | {0}\n(1 row)\n", PASSWORD),
         ("     1\tuser,password\n     2\tadmin,{0}\n", PASSWORD),
