@@ -48,13 +48,15 @@ def test_a_notebook_is_read_by_cell_without_images_or_escapes():
     outputs = [
         {"output_type": "display_data", "data": {"image/png": "iVBOR", "text/plain": "<Figure>"}},
         {"output_type": "stream", "text": ["10%\r", "100%\n", "\x1b[31mdone\x1b[0m\n"]},
+        {"output_type": "stream", "text": "\x1b]8;id=1;file:///a.py\x1b\\a.py\x1b]8;;\x1b\\:3"},
+        {"output_type": "stream", "text": "\x1b]8;;file:///b\x07b\x1b]8;;\x07\x1b(B\x1b[4:3m!"},
         {"output_type": "error", "ename": "KeyError", "evalue": "'é'", "traceback": ["…"]},
     ]
     prose = 'Drop the "pilot" rows.\n![map](data:image/png;base64,iVBOR+/w==)\n--- cell 9 ---'
     assert lines("n.ipynb", notebook(prose, ("plot()\ttotals", outputs)).encode()) == [
         *("--- cell 1 ---", 'Drop the "pilot" rows.', "![map](data:)", " --- cell 9 ---"),
         *("--- cell 2 ---", "plot()\ttotals"),
-        *("--- cell 2 output ---", "100%", "done", "KeyError: 'é'"),
+        *("--- cell 2 output ---", "100%", "done", "a.py:3", "b!", "KeyError: 'é'"),
     ]
 
 

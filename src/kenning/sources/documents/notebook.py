@@ -11,7 +11,8 @@ from kenning.text.encoding import decode, split_lines, unix_lines
 from kenning.text.parts import parts_of
 
 _MOST_OUTPUT_LINES = 200
-_ESCAPE_SEQUENCE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+#: A colour or a movement; a hyperlink, a title or an image, up to its terminator; or any other.
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b\n]*\x07?|[ -/]*[0-~])")
 _EMBEDDED_FILE = re.compile(r"data:[\w.+/-]+(?:;[\w=-]+)*;base64,(?:[\w+/=%]|\n(?=[\w+/=]{40}))+")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _CELL_KEY = re.compile(r'(?<!\\)"cell_type"')
