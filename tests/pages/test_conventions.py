@@ -225,6 +225,131 @@ def test_docusaurus_ids_number_prefixes_and_partials(notes):
     assert mentions(notes("rename", "start", "it's")) == ["../sidebars.js"]
 
 
+SETS_OF_DOCS = """export default {
+  themeConfig: {
+    docs: { sidebar: { hideable: true } },
+    items: [{ docId: 'help' }, { docId: 'help', docsPluginId: 'team' }],
+  },
+  presets: [['classic', { docs: { sidebarPath: require.resolve('./nav') } }]],
+  plugins: [['@docusaurus/plugin-content-docs', /** @type {Options} */ ({
+    id: 'team', path: 'people', routeBasePath: 'us', sidebarPath: './sidebarsTeam.js',
+  })]],
+}"""
+TWO_SETS = {
+    "docusaurus.config.js": SETS_OF_DOCS,
+    "nav.js": "export default { s: ['help', { href: '/us/help' }] }",
+    "sidebarsTeam.js": "export default { s: ['help'] }",
+    "versioned_sidebars/version-1-sidebars.json": '{"s": ["help"]}',
+    "docs/help.md": "",
+    "people/help.md": "",
+    "people/all.md": "[a](/us/help)",
+}
+
+
+@pytest.mark.parametrize(
+    ("folder", "changes"),
+    [
+        ("docs", {"nav.js": "['help'", "docusaurus.config.js": "'help' }"}),
+        (
+            "people",
+            {"sidebarsTeam.js": "help", "docusaurus.config.js": "'help', "}
+            | {"nav.js": "/us/help", "people/all.md": "help"},
+        ),
+    ],
+)
+def test_each_set_of_docusaurus_docs_has_its_own_sidebars_and_ids(notes, folder, changes):
+    assert adopt(notes, TWO_SETS, folder)["tool"] == "Docusaurus"
+    assert mentions(notes("rename", "help", "faq")) == []
+    for name in TWO_SETS.keys() - {f"{folder}/help.md"}:
+        old = changes.get(name, "")
+        assert text(notes, name) == TWO_SETS[name].replace(old, old.replace("help", "faq"))
+    assert_undone(notes, TWO_SETS)
+
+
+def test_navigation_that_cannot_be_followed_is_named(notes):
+    files = {
+        "sidebars/more.js": "export default [\n  // first\n  'help',\n]",
+        "sidebars/labels.js": "export default [{ label: 'help' }]",
+        "footer.js": "export default [{ docId: 'help' }]",
+    }
+    adopt(notes, TWO_SETS | files)
+    assert mentions(notes("rename", "docs/help", "docs/faq")) == ["footer.js", "sidebars/more.js"]
+    left = mentions(notes("rename", "people/help", "people/faq"))
+    assert {"docusaurus.config.js", "sidebarsTeam.js"} <= set(left)
+    assert text(notes, "people/all.md") == "[a](/us/faq)"
+
+
+def test_docusaurus_translations_are_named_and_their_links_follow(notes):
+    french = "i18n/fr/docusaurus-plugin-content-docs/current"
+    files = {"docusaurus.config.js": "", "docs/a.md": "", "docs/install.md": ""}
+    files |= {f"{french}/a.md": "[a](./install.md) [b](install)", f"{french}/install.md": ""}
+    adopt(notes, files, "docs")
+    assert notes("rename", "install", "setup")["warnings"] == [
+        f"translations are paired by their paths, so rename these too: ../{french}/install.md",
+        f"links are rewritten in ../{french}/a.md too, which isn't a page",
+    ]
+    assert text(notes, f"{french}/a.md") == "[a](./setup.md) [b](setup)"
+    assert mentions(notes("delete", "setup")) == [f"../{french}/a.md"]
+
+
+def test_an_address_in_the_configuration_needs_no_slash(notes):
+    config = "x = { docs: { routeBasePath: '/' }, links: [{ to: 'usage' }, { to: 'usage#a' }] }"
+    adopt(notes, {"docusaurus.config.js": config, "docs/usage/index.md": ""}, "docs")
+    assert mentions(notes("rename", "usage/index", "usage/all")) == []
+    assert text(notes, "docusaurus.config.js") == config.replace("usage", "usage/all")
+    assert mentions(notes("delete", "usage/all")) == ["../docusaurus.config.js"]
+
+
+def test_the_pages_that_docusaurus_generates_are_not_missing(notes):
+    files = {
+        "docusaurus.config.js": "x = { docs: { routeBasePath: '/' } }",
+        "docs/index.md": "[a](./category/guide) [b](/tags) [c](tags/x) [d](/all) [e](/gone)",
+        "docs/guide/_category_.yml": "link:\n  type: generated-index\n  slug: /all\n",
+    }
+    adopt(notes, files, "docs")
+    assert issues(notes) == [("dangling_link", "index", "gone")]
+
+
+def test_a_moved_page_keeps_its_imports_and_media_or_names_them(notes):
+    page = """import A from "!!raw-loader!{0}ex.js";
+import B from
+  "{0}ex.js";
+
+<Link to={{`{0}b`}}>b</Link> <Chart data="sales" of={{import("{0}ex.js")}} />
+<source srcSet="{0}a.png 1x,
+  {0}b,c.png 2x, /d.png" /> <video poster="{0}a.png" /> <object data="{0}a.png" />
+<p style="background: url({0}a.png)" />
+
+```js file=./shown.js
+import x from "./imagined.js";
+```
+"""
+    files = dict.fromkeys(["docs/g/b.md", "docs/g/ex.js", "docs/g/shown.js"], "")
+    adopt(notes, {"docusaurus.config.js": "", "docs/g/a.mdx": page.format("./")} | files, "docs")
+    warnings = notes("rename", "g/a", "h/a")["warnings"]
+    assert text(notes, "docs/h/a.mdx") == page.format("../g/").replace("b,c", "b%2Cc")
+    assert warnings == ["mention left: h/a.mdx has moved away from ./shown.js"]
+
+
+def test_inline_names_a_path_that_it_cannot_carry(notes):
+    files = {"a.md": "# A\n\n[B](g/b.md)\n", "g/b.md": "# B\n\nRun `./x.sh`.\n", "g/x.sh": ""}
+    adopt(notes, files)
+    assert mentions(notes("inline", "a", "--block", 1)) == ["a.md"]
+
+
+@pytest.mark.parametrize(("prose", "count"), [("", 0), ("See [it](out.md).\n\n", 1)])
+def test_extract_warns_of_a_captured_link_but_not_of_its_own(notes, prose, count):
+    adopt(notes, {"a.md": f"# A\n\n{prose}## Out\n\nText\n"})
+    notes("config", "set", "actions.out", '{type = "extract", key_template = "{{slug}}"}')
+    assert len(notes("extract", "a", "--section", "Out").get("warnings", [])) == count
+
+
+def test_a_wiki_link_in_a_code_tag_is_an_example(notes):
+    page = "Write <code>[[name]]</code>, as in <code>[b](b.md)</code>. `<code>` [[gone]] `</code>`"
+    adopt(notes, VAULT | {"a.md": page, "b.md": ""})
+    assert issues(notes) == [("dangling_link", "a", "gone")]
+
+
 def test_foam_follows_a_wiki_links_definition(notes):
     index = "See [[todo|it]].\n\n[todo]: work/todo.md 'Todo'\n"
     adopt(notes, {".foam/x": "", "index.md": index, "home/todo.md": "", "work/todo.md": ""})

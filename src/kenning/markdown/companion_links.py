@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from functools import partial
 
 from kenning.markdown.anchors import Anchor, anchor_at
+from kenning.markdown.conventions import DOCUSAURUS, Conventions
 from kenning.markdown.parsed_page import body_blocks
 from kenning.markdown.unparsed_links import (
     INLINE_LINK,
@@ -31,6 +33,7 @@ _SCRIPT_TOKEN = re.compile(
     r"""//.*|/\*(?s:.*?)\*/|(["'`])(?P<string>(?:(?!\1)[^\\\n]|\\.)*)\1(?P<colon>\s*:)?"""
     r"""|(?P<name>[\w$]++)\s*[:=]|(?P<mark>[\[\]{},])"""
 )
+_INSTANCE = re.compile(r"""\bdocsPluginId["']?\s*:\s*["'`]([^"'`]*)""")
 _ID_FIELDS = ("id", "docId", "slug")
 _URL_FIELDS = ("link", "to", "href", "destination")
 
@@ -66,7 +69,7 @@ def _category(text: str) -> Iterator[Anchor]:
     return (anchor_at("Id", match) for match in _YAML_ID.finditer(text))
 
 
-def _script(text: str, *, is_sidebar: bool = False) -> Iterator[Anchor]:
+def _script(text: str, *, is_sidebar: bool = False, instance: str = "default") -> Iterator[Anchor]:
     """The ids and addresses among the strings of JavaScript or JSON."""
     field = ""
     # Each open bracket, with the field whose value it starts.
@@ -85,10 +88,21 @@ def _script(text: str, *, is_sidebar: bool = False) -> Iterator[Anchor]:
             if owner in ("sidebar", "items") or (is_sidebar and owner != "keywords"):
                 yield anchor_at("Id", token, "string")
         elif value and field in _ID_FIELDS and not value.startswith("/"):
-            if field != "id" or is_sidebar:
+            if is_sidebar or (field != "id" and _instance_at(text, token.start()) == instance):
                 yield anchor_at("Id", token, "string")
         elif value and (field in _URL_FIELDS or field.startswith("/")):
-            yield anchor_at("Url" if value.startswith("/") else "Id", token, "string")
+            is_address = value.startswith("/") or field in ("to", "href")
+            yield anchor_at("Url" if is_address else "Id", token, "string")
+
+
+def _instance_at(text: str, position: int) -> str:
+    """The set of docs that the navbar's item at this position belongs to."""
+    named = _INSTANCE.search(text, text.rfind("{", 0, position) + 1, text.find("}", position))
+    return named[1] if named else "default"
+
+
+def _addresses(text: str) -> Iterator[Anchor]:
+    return (anchor for anchor in _script(text) if anchor.form == "Url")
 
 
 def _sidebar(text: str) -> Iterator[Anchor]:
@@ -113,9 +127,23 @@ _READERS: dict[Callable[[str], Iterator[Anchor]], tuple[str, ...]] = {
 }
 
 
-def reader_of(path: str) -> Callable[[str], Iterator[Anchor]] | None:
+def reader_of(path: str, conventions: Conventions) -> Callable[[str], Iterator[Anchor]] | None:
     """The function that finds the links in a file's text, if its format is known."""
+    if conventions.tool is DOCUSAURUS:
+        if path == conventions.sidebars:
+            return _sidebar
+        if path == conventions.config_files[0]:
+            return partial(_script, instance=conventions.instance)
+        if has_other_ids(path, conventions):
+            return _addresses
     for reader, patterns in _READERS.items():
         if any(fnmatchcase(path, pattern) for pattern in patterns):
             return reader
     return None
+
+
+def has_other_ids(path: str, conventions: Conventions) -> bool:
+    """Whether a file's ids are those of another set of docs, or of an earlier version."""
+    if "/_category_." in path:
+        return not path.startswith(f"{conventions.root}/")
+    return path in conventions.other_sidebars or "versioned_sidebars/" in path

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from kenning.markdown.links import Standing, file_name, key_of_file
 from kenning.model.records import Literal, NamedTuple
@@ -137,6 +137,18 @@ class Conventions(NamedTuple):
     has_trailing_slash: bool = True
     #: The folder of the language whose pages stand in for missing translations. None without any.
     default_locale: str | None = None
+    #: A Docusaurus site may have several sets of docs, each with ids of its own. These are this
+    #: set's name and its file of sidebars, and the others' files, roots and prefixes.
+    instance: str = "default"
+    sidebars: str | None = None
+    other_sidebars: tuple[str, ...] = ()
+    other_roots: tuple[tuple[str, str], ...] = ()
+    #: The folders outside `root` whose files translate the pages at the same paths within it.
+    translations: tuple[str, ...] = ()
+    #: The addresses, after the `prefix`, at and below which the site makes pages of its own.
+    generated: tuple[str, ...] = ()
+    #: Likewise, those that it was told to give the indexes that it makes.
+    category_slugs: Callable[[], Collection[str]] = lambda: ()
     #: Patterns for the files that the tool reaches without a link, and for its templates.
     listed: tuple[str, ...] = ()
     templates: tuple[str, ...] = ()

@@ -6,8 +6,8 @@ from kenning.model.records import Literal, NamedTuple
 #: such a path in a site's navigation or a canvas, and an `id` is what a sidebar calls a page.
 Style = Literal["wiki", "markdown", "path", "entry", "id"]
 #: Whether something is a link depends on the tool. CommonMark's own are `plain`, unless they are in
-#: `maths`. Properties, admonitions and tags hold `extended` links. A `tentative` one is a link only
-#: if there is such a page.
+#: `maths`, as which a wiki link in `<code>` counts too. Properties, admonitions and tags hold
+#: `extended` links. A `tentative` one is a link only if there is such a page.
 Standing = Literal["plain", "maths", "extended", "tentative"]
 
 

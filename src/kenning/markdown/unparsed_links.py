@@ -23,14 +23,23 @@ INLINE_LINK = re.compile(r"\[[^\[\]\n]*\]\((?:<([^<>\n]+)>|([^\s()<\\]+))\)")
 QUERY_LINK = re.compile(r"""\b(?:link|hasLink|file)\(\s*\\?(?:"([^"\\\n]+)|''?([^'\\\n]+))""")
 
 _ATTRIBUTE = re.compile(
-    r"""\s(?:(?P<media>src)|href|to|link)\s*=\s*\{?(["'])(?P<value>[^"'<>\n]+)\2""", re.IGNORECASE
+    r"""\s(?:(?P<media>(?:data-)?src(?:set)?|poster|data)|href|to|link)\s*=\s*(?:\{\s*)?"""
+    r"""(?P<quote>["'`])(?P<value>(?:(?!(?P=quote))[^"'<>])+)(?P=quote)""",
+    re.IGNORECASE,
 )
+#: An image in a `srcset`, and its size.
+_CANDIDATE = re.compile(r"(?P<value>[^\s,]\S*?)(?:,(?!\S)|(?!\S)[^,]*)")
+_STYLE_URL = re.compile(r"""\burl\(["']?(?P<value>[^\s"'()]+)""")
+_CODE_TAG = re.compile(r"(?i)<(code|kbd|samp|tt)\b[^<>]*>(?:(?!</?\1\b|\n\s*\n)(?s:.))*+</\1>")
 _TAG = re.compile(r"""</?[A-Za-z](?:[^<>"'{]|"[^"]*"|'[^']*'|\{[^{}]*\}+|\{)*+>""")
 _DEFINITION = re.compile(
     r"^[ \t>]*\[(?!\^)(?P<name>(?:[^\[\]\\\n]|\\.)+)\]:\s*(?:<([^>\n]+)>|([^\s<]\S*))", re.M
 )
 _IMPORT = re.compile(
-    r"""(?:^(?:import|export|\})[^\n'"]*|\brequire\()["']((?:\.\.?|@site)/[^"'\n]+)["']""", re.M
+    r"""(?:^(?:import|export|\})[^\n'"]*|^(?:import|export|\})[^\n'"]*\bfrom\s+"""
+    r"""|^[ \t]*from\s+|\b(?:require|import)\(\s*)"""
+    r"""["'](?:[^"'\n]*!)?((?:\.\.?|@site)/[^"'\n]+)["']""",  # after any of webpack's loaders
+    re.M,
 )
 #: MkDocs's snippets, and the tags of template engines. They work inside code blocks too.
 _INCLUDE = re.compile(
@@ -59,7 +68,7 @@ _CITATION = re.compile(r"\((?P<path>\w+://[^\s()]+|[^\s()]+\.mdx?(?:#[^\s()]*)?)
 #: The fenced blocks whose links Obsidian or a plugin shows: queries, and admonitions.
 _LINKING_LANGUAGE = re.compile(r"base|dataview|tasks|query|ad-\w+")
 #: Without any of these, the parser's links are all that the body has.
-_CLUES = ("<", "]:", "$", "\\(", "\\[", "```", "~~~", "    ", "\t", "import ", "require(", "{%")
+_CLUES = ("<", "]:", "$", "\\(", "\\[", "```", "~~~", "    ", "\t", "import", "require(", "{%")
 
 
 def page_anchors(document: Block) -> list[Anchor]:
@@ -90,10 +99,10 @@ def _with_unparsed(anchors: list[Anchor], document: Block) -> list[Anchor]:
         starts = {anchor.start for anchor in anchors}
         anchors += [anchor for anchor in _nested(literal, text) if anchor.start not in starts]
     maths = [match.span() for match in _MATHS.finditer(literal)] if anchors else []
+    code = [match.span() for match in _CODE_TAG.finditer(literal)] if "[[" in literal else []
     defined = {match["name"].lower(): match[2] or match[3] for match in definitions}
     for position, anchor in enumerate(anchors):
-        before = bisect_right(maths, (anchor.start, anchor.start))
-        if before and anchor.end <= maths[before - 1][1]:
+        if _is_inside(anchor, maths) or (anchor.is_wiki and _is_inside(anchor, code)):
             anchors[position] = anchor._replace(standing="maths")
         elif anchor.is_wiki and defined:
             path = defined.get(anchor.inner(text).lower(), defined.get(anchor.destination.lower()))
@@ -103,9 +112,7 @@ def _with_unparsed(anchors: list[Anchor], document: Block) -> list[Anchor]:
     anchors += [anchor for anchor in unused if anchor.path_range(text) not in used]
     for tag in _TAG.finditer(prose):
         if literal[tag.start()] == "<":
-            for match in _ATTRIBUTE.finditer(text, *tag.span()):
-                standing: Standing = "tentative" if match["media"] else "extended"
-                anchors.append(anchor_at("Attribute", match, "value", standing))
+            anchors += _attributes(text, *tag.span())
     anchors += [anchor_at("Path", match) for match in _IMPORT.finditer(literal)]
     anchors += [anchor_at("Path", match) for match in _INCLUDE.finditer(text, document.start)]
     for block in _SNIPPET_BLOCK.finditer(text) if "8<" in text else ():
@@ -115,6 +122,24 @@ def _with_unparsed(anchors: list[Anchor], document: Block) -> list[Anchor]:
         anchors += [wiki_anchor(match) for match in WIKI_LINK.finditer(text, *span)]
         anchors += [anchor_at("WikiLink", match) for match in QUERY_LINK.finditer(text, *span)]
     return anchors
+
+
+def _is_inside(anchor: Anchor, spans: list[tuple[int, int]]) -> bool:
+    before = bisect_right(spans, (anchor.start, anchor.start))
+    return before > 0 and anchor.end <= spans[before - 1][1]
+
+
+def _attributes(text: str, start: int, end: int) -> Iterator[Anchor]:
+    """The addresses in a tag."""
+    for match in _ATTRIBUTE.finditer(text, start, end):
+        media = (match["media"] or "").lower()
+        if media.endswith("srcset"):
+            for image in _CANDIDATE.finditer(text, *match.span("value")):
+                yield anchor_at("Attribute", image, "value")
+        elif "\n" not in match["value"] and (media != "data" or text.startswith("<object", start)):
+            yield anchor_at("Attribute", match, "value", "tentative" if media else "extended")
+    for match in _STYLE_URL.finditer(text, start, end):
+        yield anchor_at("Attribute", match, "value")
 
 
 def _blank(match: re.Match[str]) -> str:
@@ -203,8 +228,7 @@ def _field_anchors(document: Block) -> Iterator[Anchor]:
         yield from (anchor_at("Url", match) for match in INLINE_LINK.finditer(text, 0, end))
     if not re.compile(r"/|\.md|pagination_").search(text, 0, end):
         return
-    for match in _ATTRIBUTE.finditer(text, 0, end):
-        yield anchor_at("Attribute", match, "value")
+    yield from (anchor._replace(standing="tentative") for anchor in _attributes(text, 0, end))
     for match in _FIELD_VALUE.finditer(text, 0, end):
         field, value = match["field"] or "", match["value"]
         if field in ("link", "href", "to", "url", "next", "prev") and "/" in value:

@@ -92,7 +92,7 @@ def _read(view: View, paths: Iterable[str], words: Collection[str] | None) -> It
         name = path.removeprefix(f"{conventions.folder}/")
         if conventions.key_of_file(name) in keys or "/.kenning/" in f"/{name}":
             continue
-        reader = reader_of(path)
+        reader = reader_of(path, conventions)
         if os.path.islink(path) or (reader is None and words is None):
             continue
         try:

@@ -30,7 +30,7 @@ class PageInfo(NamedTuple):
 
 
 #: Raise it when a text's links or fields come to be read differently, so each is parsed again.
-PARSER_EDITION = 1
+PARSER_EDITION = 2
 
 _BATCH = 500
 _PAGE = "p.id, p.key, p.content_hash, p.created_at, p.updated_at, p.tree"

@@ -84,7 +84,9 @@ class Resolver:
         if link.target.startswith(("/", SITE)):
             return lookups if "address" in lookups else (*FROM_THE_TOP, *_guess(lookups))
         if "address" in lookups:
-            return lookups if self.route_of(origin) else ("relative",)
+            # An address in the site's configuration counts from the top, even without a slash.
+            is_served = self.route_of(origin) or self.is_configuration(origin)
+            return lookups if is_served else ("relative",)
         is_explicit = link.target.startswith(("./", "../"))
         return ("relative", *_guess(lookups)) if is_explicit else lookups
 
@@ -137,6 +139,18 @@ class Resolver:
     def path_of(self, key: str) -> str:
         return posixpath.normpath(f"{self.conventions.folder}/{key}")
 
+    def is_configuration(self, origin: str) -> bool:
+        return self.path_of(origin) in self.conventions.config_files
+
+    def original_of(self, origin: str) -> str:
+        """The key of the page that a file translates, whose links it shares. Else the origin."""
+        conventions, path = self.conventions, self.path_of(origin)
+        for folder in conventions.translations:
+            if is_within(path, folder):
+                name = posixpath.relpath(conventions.root + path[len(folder) :], conventions.folder)
+                return conventions.key_of_file(name) or origin
+        return origin
+
     def start_of(self, lookup: Lookup, origin: str) -> str:
         """The folder from which a lookup by path starts."""
         if lookup in FROM_THE_TOP:
@@ -180,11 +194,15 @@ class Resolver:
         """A page's address within its site, and its id. None if it isn't one of a site's."""
         conventions, route = self.conventions, self._tool.route
         path = self.path_of(stem_of(key))
-        if route is None or not is_within(path, conventions.root) or key not in self._fields:
-            return None
-        address, id = route(path[len(conventions.root) + 1 :], self._fields[key])
-        address = f"{conventions.prefix}/{address}"
-        return f"{address.rstrip('/')}/" if conventions.has_trailing_slash else address, id
+        for root, prefix in ((conventions.root, conventions.prefix), *conventions.other_roots):
+            if route and is_within(path, root) and key in self._fields:
+                address, id = route(path[len(root) + 1 :], self._fields[key])
+                address = f"{prefix}/{address}"
+                return f"{address.rstrip('/')}/" if conventions.has_trailing_slash else address, id
+        return None
+
+    def is_below_root(self, key: str) -> bool:
+        return is_within(self.path_of(key), self.conventions.root)
 
     @cached_property
     def _by_route(self) -> tuple[dict[str, list[str]], dict[str, list[str]]]:
@@ -193,6 +211,8 @@ class Resolver:
         for key in sorted(self._fields):
             if route := self.route_of(key):
                 by_address.setdefault(fold_key(route[0].strip("/")), [key])
+                if self.conventions.other_roots and not self.is_below_root(key):
+                    continue  # each set of docs has ids of its own
                 by_id.setdefault(route[1], [key])
                 if locale := self.conventions.default_locale:  # a sidebar's ids leave it out
                     by_id.setdefault(route[1].removeprefix(f"{locale}/"), [key])
@@ -275,6 +295,10 @@ class Resolver:
         inner = f"/{address}".removeprefix(conventions.prefix).strip("/")
         if self.locale_in(inner):
             inner = inner.partition("/")[2]
+        if any(is_within(inner, made) for made in conventions.generated):
+            return True
+        if inner in conventions.category_slugs():
+            return True
         first, is_deep, _ = inner.partition("/")
         for folder in ("src/pages", "public", "static"):
             path = f"{conventions.project}/{folder}"

@@ -7,7 +7,7 @@ never run or fully parsed.
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -50,7 +50,9 @@ def conventions_of(folder: str) -> Conventions:
         if is_within(folder, candidate.root) or is_within(candidate.root, folder):
             found = candidate._replace(top=repository or min(candidate.project, folder, key=len))
             break
-    return found._replace(files_named=_file_finder(found.root))
+    found = found._replace(files_named=_file_finder(found.root))
+    is_docusaurus = found.tool is tools.DOCUSAURUS
+    return found._replace(category_slugs=_category_slugs(found)) if is_docusaurus else found
 
 
 def _candidates(above: list[str], plain: Conventions) -> Iterator[Conventions]:
@@ -142,27 +144,104 @@ def _mkdocs(found: Conventions, path: str) -> Conventions:
     )
 
 
-def _docusaurus(found: Conventions, path: str) -> Conventions:
-    config = _script(path)
-    # The options of the docs plugin, as far as their first level.
-    block = re.search(r"\bdocs:\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)", config)
-    options = re.sub(r"\{(?:[^{}]|\{[^{}]*\})*\}", "", block[1]) if block else ""
+def _options(opening: str, config: str) -> list[str]:
+    """The first level of each object in JavaScript that follows a pattern."""
+    inner = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+    blocks = re.findall(rf"{opening}(?:[\s(]|/\*.*?\*/)*\{{((?:[^{{}}]|{inner})*)", config)
+    return [re.sub(inner, "", block) for block in blocks]
+
+
+def _docs_instances(config: str) -> list[str]:
+    """The options of each set of docs: the preset's, and then the plugins'."""
+    presets = _options(r"""\bdocs["']?\s*:""", config)  # the theme has options of that name too
+    presets = [options for options in presets if re.search(r"[pP]ath\b|lastVersion", options)]
+    plugins = _options(r"""content-docs["'`]\)?\s*,""", config)
+    is_replaced = "default" in map(_instance, plugins)
+    return [*(presets[:1] or ([] if is_replaced else [""])), *plugins]
+
+
+def _instance(options: str) -> str:
+    return [*_strings("id", options), "default"][0]
+
+
+def _prefix(project: str, options: str) -> str:
     prefix = _rooted([*_strings("routeBasePath", options), "docs"][0])
-    has_versions = os.path.exists(f"{found.project}/versions.json")
-    if has_versions and "current" not in _strings("lastVersion", options):
-        prefix += "/next"
-    sidebars = _first(found.project, [f"sidebars.{extension}" for extension in _SCRIPTS])
-    generated = _below(_strings("dirName", _script(sidebars))) if sidebars else ("*",)
+    versions = f"{_instance(options)}_versions.json".removeprefix("default_")
+    has_versions = os.path.exists(f"{project}/{versions}")
+    is_next = has_versions and "current" not in _strings("lastVersion", options)
+    return f"{prefix}/next" if is_next else prefix
+
+
+def _sidebars(project: str, options: str) -> str | None:
+    call = r"(?:[\w.]+\(\s*(?:__dirname,\s*)?)*"
+    named = re.search(rf"""\bsidebarPath["']?\s*:\s*{call}["'`]([^"'`$]+)""", options)
+    if not named and _instance(options) != "default":
+        return None
+    name = named[1] if named else "sidebars"
+    stem = name.removesuffix(".js")  # TypeScript's files go by that ending too
+    paths = (f"{project}/{file}" for file in (name, *(f"{stem}.{end}" for end in _SCRIPTS)))
+    return next(map(posixpath.normpath, filter(os.path.isfile, paths)), None)
+
+
+def _translations(project: str, config: str, suffix: str) -> tuple[str, ...]:
+    name = [*_strings("path", "".join(_options(r"\bi18n:", config))), "i18n"][0]
+    top = posixpath.normpath(f"{project}/{name}")
+    languages = sorted(os.listdir(top)) if os.path.isdir(top) else []
+    return tuple(
+        f"{top}/{language}/docusaurus-plugin-content-docs{suffix}/current" for language in languages
+    )
+
+
+def _docusaurus(found: Conventions, path: str) -> Conventions | None:
+    config, project, folder = _script(path), found.project, found.folder
+    instances = {
+        posixpath.normpath(f"{project}/{[*_strings('path', options), 'docs'][0]}"): options
+        for options in _docs_instances(config)
+    }
+    roots = [root for root in instances if is_within(folder, root)]
+    roots = sorted(roots, reverse=True) or [root for root in instances if is_within(root, folder)]
+    if not roots:
+        return None
+    options = instances.pop(roots[0])
+    instance, prefix = _instance(options), _prefix(project, options)
+    sidebars = _sidebars(project, options)
+    others = {_sidebars(project, other) for other in instances.values()} - {sidebars}
+    generated = ["category", [*_strings("tagsBasePath", options), "tags"][0].strip("/")]
+    if not prefix:
+        generated += ["blog"] * os.path.isdir(f"{project}/blog")
+        generated += ["search"] * bool(re.search("algolia|search", config))
     return found._replace(
         tool=tools.DOCUSAURUS,
-        root=posixpath.normpath(f"{found.project}/{[*_strings('path', options), 'docs'][0]}"),
+        root=roots[0],
         config_files=(path, sidebars) if sidebars else (path,),
         config=config,
         base=_rooted([*_strings("baseUrl", config), ""][0]),
         prefix=prefix,
         has_trailing_slash=bool(re.search(r"\btrailingSlash:\s*true", config)),
-        listed=generated,
+        instance=instance,
+        sidebars=sidebars,
+        other_sidebars=tuple(sorted(filter(None, others))),
+        other_roots=tuple((root, _prefix(project, other)) for root, other in instances.items()),
+        translations=_translations(
+            project, config, "" if instance == "default" else f"-{instance}"
+        ),
+        generated=tuple(generated),
+        listed=_below(_strings("dirName", _script(sidebars))) if sidebars else ("*",),
     )
+
+
+def _category_slugs(found: Conventions) -> Callable[[], Collection[str]]:
+    """Find the addresses that are given to generated indexes, once and only if that is asked."""
+
+    @cache
+    def slugs() -> set[str]:
+        names = (f"_category_.{extension}" for extension in ("json", "yml", "yaml"))
+        paths = [found.sidebars, *(path for name in names for path in found.files_named(name))]
+        texts = "\n".join(text for text in map(_script, paths) if "generated-index" in text)
+        written = re.findall(r"""\bslug["']?\s*:\s*["'`]?([^\s"'`,}]+)""", texts)
+        return {slug.strip("/") for slug in written}
+
+    return slugs
 
 
 def _starlight(found: Conventions, path: str) -> Conventions | None:

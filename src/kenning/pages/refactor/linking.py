@@ -336,6 +336,7 @@ class Linker:
             if link.target.startswith("/") or own is None:
                 has_base = is_within(link.target, conventions.base)
                 path = (conventions.base if has_base else "") + address.rstrip("/")
+                path = path if link.target.startswith("/") else path.lstrip("/")
             else:
                 path = _relative(address.rstrip("/"), own[0].rpartition("/")[0])
                 is_dotted = link.target.startswith("./") and not path.startswith(".")

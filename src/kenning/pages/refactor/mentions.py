@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from kenning.markdown.anchors import Anchor
-from kenning.markdown.companion_links import reader_of
+from kenning.markdown.companion_links import has_other_ids, reader_of
 from kenning.markdown.editing import Splice, spliced
 from kenning.markdown.links import composed, fold_key, name_of, stem_of
 from kenning.markdown.parsed_page import body_blocks
@@ -27,6 +27,10 @@ _DELIMITER = re.compile(r"""[\s"'`()<>\[\]{}=,|]""")
 _LONGEST_HEAD = 300
 #: In an Obsidian URI, and in Dataview's queries.
 _BEFORE_A_NOTE = ("&file=", 'FROM "', 'dv.page("', "dv.page('")
+#: What comes before a site's id or address for a page, in a script or a component.
+_BEFORE_A_ROUTE = re.compile(r"""\b(?:to|href|docId)["']?\s*[:=]\s*\{?["'`]\Z""")
+_AN_ITEM = re.compile(r"""(?:[\[,]|\bid["']?\s*:)(?:\s|//.*\n)*\Z""")
+_RELATIVE_PATH = re.compile(r"""(?<![\w./~$}-])\.\.?/[^\s"'`()<>\[\]{},;:#?|]*\w""")
 
 
 def words_for(resolver: Resolver, keys: Iterable[str]) -> set[str]:
@@ -39,6 +43,30 @@ def words_for(resolver: Resolver, keys: Iterable[str]) -> set[str]:
             names.append(name_of(posixpath.dirname(path)))
         words.update(names)
     return words - {""}
+
+
+def warn_of_paths_left(pages: PageSet, text: str, moved: str, old: str, new: str) -> None:
+    """Name the relative paths that a move leaves as they were, and that no longer name their files.
+
+    They are in code, or in a syntax that isn't known. `moved` is the text after the move.
+    """
+    before, after = (pages.follower.resolver.start_of("relative", key) for key in (old, new))
+    if before == after:
+        return
+    written, kept = (set(_RELATIVE_PATH.findall(version)) for version in (text, moved))
+    with suppress(InvalidError):
+        links = [anchor.path_range(moved) for anchor in page_anchors(body_blocks(moved))]
+        starts = {span[0] for span in links if span}
+        kept = {match[0] for match in _RELATIVE_PATH.finditer(moved) if match.start() not in starts}
+    left = sorted(
+        path
+        for path in written & kept
+        if os.path.isfile(file := posixpath.normpath(f"{before}/{path}"))
+        and file != posixpath.normpath(f"{after}/{path}")
+    )
+    if left:
+        name = pages.view.conventions.file_name(new)
+        pages.workspace.warn(f"mention left: {name} has moved away from {', '.join(left)}")
 
 
 def _in_any_url_form(word: str) -> str:
@@ -64,19 +92,20 @@ def following_elsewhere(
     `gone` has the keys that will be vacated, each with its page's new key if it has one. `texts`
     has the new text of each page that changes.
     """
-    mentions = _Mentions(pages.follower.resolver, linker.after, gone)
+    resolver = pages.follower.resolver
+    mentions = _Mentions(resolver, linker.after, gone)
     rewrites, left = [], set()
     for path, content, text, anchors in companions_naming(pages.view, words):
         if splices := sorted(edits(text, anchors, path)):
             rewrites.append(FileRewrite(path, content, splices))
             text = spliced(text, splices)
-            reader = reader_of(f"/{path}")
+            reader = reader_of(resolver.path_of(path), resolver.conventions)
             anchors = list(reader(text)) if reader else []
-        if gone and mentions.are_in(text, path, anchors):
+        if gone and mentions.are_in(text, resolver.original_of(path), anchors):
             left.add(path)
     file_name = pages.view.conventions.file_name
     if gone:
-        others = pages.mentioning(words_for(pages.follower.resolver, gone), gone) - {*gone, *texts}
+        others = pages.mentioning(words_for(resolver, gone), gone) - {*gone, *texts}
         for key, text in (*texts.items(), *pages.texts(others)):
             if mentions.are_in(text, key, None):
                 left.add(file_name(key))
@@ -140,6 +169,8 @@ class _Mentions:
         is_wiki = text.endswith("[[", 0, opening)
         is_file = ending.startswith(".") or is_quoted or is_wiki
         is_file |= text.endswith(_BEFORE_A_NOTE, 0, opening)
+        if not is_file and self._is_route(match, opening, origin):
+            return True
         if not is_file and "/" not in head:
             return False
         beside = self._before.path_of(posixpath.join(posixpath.dirname(origin), written))
@@ -155,6 +186,31 @@ class _Mentions:
             new = self._gone[key]
             if self._spells(self._before, key, written, is_file=is_file):
                 return not (new and self._spells(self._after, new, written, is_file=is_file))
+        return False
+
+    def _is_route(self, match: re.Match[str], opening: int, origin: str) -> bool:
+        """Whether a string is a vacated id or address, in navigation that couldn't be rewritten."""
+        text, before = match.string, self._before
+        conventions, quote = before.conventions, text[opening - 1]
+        if conventions.tool.route is None or quote not in "\"'`":
+            return False
+        path, written = before.path_of(origin), text[opening : match.end(1)]
+        is_sidebar = "sidebar" in path.removeprefix(conventions.top).lower()
+        is_item = is_sidebar and _AN_ITEM.search(text, max(0, opening - 200), opening - 1)
+        if not (is_item or _BEFORE_A_ROUTE.search(text, max(0, opening - 20), opening)):
+            return False
+        for key in self._keys.get(fold_key(unquote(match[1])), ()):
+            route, new = before.route_of(key), self._after.route_of(self._gone[key] or "")
+            vacated = {part.strip("/") for part in route or ()}
+            vacated -= {part.strip("/") for part in new or ()}
+            if before.is_below_root(key):
+                is_read = has_other_ids(path, conventions) or before.is_configuration(origin)
+                if written in vacated and not is_read:
+                    return True
+            elif written in vacated or (
+                route is None and f"/{stem_of(key)}".endswith(f"/{written}")
+            ):
+                return path != conventions.sidebars  # the page is another set's, or version's
         return False
 
     def _spells(self, resolver: Resolver, key: str, written: str, *, is_file: bool) -> bool:

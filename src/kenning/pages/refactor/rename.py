@@ -1,7 +1,11 @@
 """`rename`: move a page to another key, and rewrite the links that this affects."""
 
+import os
+import posixpath
 from collections.abc import Mapping
 
+from kenning.markdown.anchors import Anchor
+from kenning.markdown.editing import Splice
 from kenning.markdown.links import fold_key, name_of, stem_of
 from kenning.model.entities import Page
 from kenning.model.errors import ConflictError
@@ -9,7 +13,7 @@ from kenning.operation import operation
 from kenning.pages.page_set import PageSet
 from kenning.pages.query.update_command import Guards
 from kenning.pages.refactor.linking import Linker
-from kenning.pages.refactor.mentions import following_elsewhere, words_for
+from kenning.pages.refactor.mentions import following_elsewhere, warn_of_paths_left, words_for
 from kenning.pages.refactor.templates import is_taken
 from kenning.pages.rewrites import (
     IfVersion,
@@ -83,32 +87,35 @@ def moving(pages: PageSet, moves: Mapping[str, str]) -> list[Rewrite]:
         moved = moves.get(key, key)
         texts[moved] = linker.carried(text, key, moved)
         rewrites.append(PageRewrite(moved, texts[moved], key))
+        warn_of_paths_left(pages, text, texts[moved], key, moved)
+
+    def edits(text: str, anchors: list[Anchor], path: str) -> set[Splice]:
+        origin = follower.resolver.original_of(path)
+        return linker.carrying(text, anchors, origin, origin)
+
     words = words_for(follower.resolver, moves) | words_for(linker.after, moves.values())
-    companions = following_elsewhere(
-        pages,
-        linker,
-        words,
-        lambda text, anchors, path: linker.carrying(text, anchors, path, path),
-        moves,
-        texts,
-    )
+    companions = following_elsewhere(pages, linker, words, edits, moves, texts)
     _warn_of_translations(pages, moves)
     return [*rewrites, *companions]
 
 
 def _warn_of_translations(pages: PageSet, moves: Mapping[str, str]) -> None:
     """Name the pages that a site pairs with a moved one only because their paths are alike."""
-    resolver = pages.follower.resolver
+    resolver, conventions = pages.follower.resolver, pages.view.conventions
 
     def untranslated(key: str) -> str:
         path = resolver.path_of(stem_of(key)).removeprefix(f"{resolver.conventions.root}/")
         return path.removeprefix(resolver.locale_in(path)).lstrip("/")
 
-    if resolver.conventions.default_locale is None:
-        return
     for old in moves:
-        namesakes = set(pages.follower.namesakes(name_of(old))) - moves.keys()
-        if others := sorted(key for key in namesakes if untranslated(key) == untranslated(old)):
+        others = []
+        if conventions.default_locale is not None:
+            namesakes = set(pages.follower.namesakes(name_of(old))) - moves.keys()
+            others = sorted(key for key in namesakes if untranslated(key) == untranslated(old))
+        name = resolver.path_of(conventions.file_name(old)).removeprefix(f"{conventions.root}/")
+        files = filter(os.path.isfile, (f"{folder}/{name}" for folder in conventions.translations))
+        others += [posixpath.relpath(file, conventions.folder) for file in files]
+        if others:
             pages.workspace.warn(
                 f"translations are paired by their paths, so rename these too: {', '.join(others)}"
             )

@@ -24,7 +24,12 @@ from kenning.pages.query.update_command import Guards
 from kenning.pages.query.updates import edited_text, listing
 from kenning.pages.refactor.delete import deletion
 from kenning.pages.refactor.linking import Linker, markdown_link
-from kenning.pages.refactor.mentions import Edits, following_elsewhere, words_for
+from kenning.pages.refactor.mentions import (
+    Edits,
+    following_elsewhere,
+    warn_of_paths_left,
+    words_for,
+)
 from kenning.pages.refactor.templates import TemplateContext, actions_of, find_action, unused_key
 from kenning.pages.rewrites import (
     IfVersion,
@@ -217,6 +222,7 @@ def extraction(
         texts[new_key] = text.replace("\n", newline_of(document.source))
         links.append(linker.link(key, new_key, header.plain, action.link_type))
         editor.replace(header, None, with_section=True)
+    remainder = edited_text(key, editor)
     add_to_section(editor, headers[0].parent or document, "\n\n".join(links), near=headers[0])
     texts[key] = edited_text(key, editor)
     landmarks = Landmarks(document)
@@ -245,6 +251,9 @@ def extraction(
     linker = Linker(pages, added=tuple(new_keys.values()))
     edits = _following(linker, key, home_of, slugs)
     texts = _with_edits(pages, texts, linker.affected([key]), edits)
+    # The inserted links are meant to lead to the new pages, so only the page's others count.
+    linker.captures -= {(key, new_key) for new_key in linker.added}
+    linker.carried(remainder, key, key)
     words = words_for(linker.after, [key, *linker.added])
     companions = following_elsewhere(pages, linker, words, edits, {}, texts)
     return [*(PageRewrite(*pair) for pair in texts.items()), *companions]
@@ -368,7 +377,9 @@ def inlining(
         raise NotFoundError(
             "block_not_found", f"{target} has no part named {inclusion.anchors[0].fragment!r}"
         )
-    body = fitted_among(Linker(pages).carried("\n" + body, target, key).strip("\n"), document)
+    carried = Linker(pages).carried("\n" + body, target, key)
+    warn_of_paths_left(pages, body, carried, target, key)
+    body = fitted_among(carried.strip("\n"), document)
     editor = Editor(document)
     if action.inline_type == "quote":
         editor.replace(inclusion, quoted(body))
