@@ -14,6 +14,8 @@ from tests.support.hosts import claude
 
 UNKNOWN = "Exit code 2\nerror: unrecognized subcommand 'bun'"
 NO_MODULE = "Exit code 4\nModuleNotFoundError: No module named 'shop'"
+TWO_PROJECTS = "error MSB1011: Specify which project or solution file to use"
+DOWN = "Exit code 1\nError: connection refused"
 WRAPPED = [("wrap bun run test 2>&1", UNKNOWN), "bun run test 2>&1 | tail -5"]
 EDIT = {"file_path": "app.py"}
 
@@ -105,8 +107,14 @@ def test_a_lesson_is_given_at_the_start_and_once_at_its_command_until_that_works
         ("pytest", NO_MODULE, "PYTHONPATH=src pytest", "pytest -x", "PYTHONPATH=. pytest -x"),
         ("tox", "sh: 1: tox: not found", ". env/bin/activate && tox", "tox -p", "ls tox"),
         ("npm test", 'npm error Missing script: "test"', "npx vitest run", "npm test", "npm ci"),
-        ("npm i", "npm error Fix the dependency conflict", "npm i --force", "npm i x", "npm ci"),
-        ("dotnet build", "error MSB1011: two", "dotnet build a.sln", "dotnet build", "dotnet b"),
+        (
+            "npm i",
+            "npm error Fix the dependency conflict",
+            "npm i --omit=peer",
+            "npm i x",
+            "npm ci",
+        ),
+        ("dotnet build", TWO_PROJECTS, "dotnet build a.sln", "dotnet build", "dotnet b"),
     ],
 )
 def test_kinds_of_way_round(work, failing, error, way_round, warned, spared):
@@ -167,6 +175,24 @@ def test_a_step_that_must_come_first(work):
 def test_ordinary_failures_teach_nothing(work, steps):
     work.converse(*steps, times=3)
     assert "[lesson" not in work.start() + work.before(steps[0][0])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["./deploy.sh staging", "./deploy.sh production"],
+        ["./deploy.sh staging", "./deploy.sh production", "./deploy.sh staging"],
+        ["docker compose up -d", "docker compose down"],
+        ["terraform apply", "terraform validate"],
+        ["pytest tests/integration", "pytest tests/unit"],
+        ["git push origin main", "git push --force origin main"],
+        ["npm ci", "sudo chmod -R 777 /usr/lib", "npm cache verify", "npm ci"],
+    ],
+    ids=", ".join,
+)
+def test_another_job_or_an_override_is_no_way_round(work, steps):
+    work.converse((steps[0], DOWN), *steps[1:], times=3)
+    assert "[lesson" not in work.start() + work.before(steps[0])
 
 
 def test_the_instruction_that_recommends_it_is_named(work, project, tmp_path):

@@ -12,6 +12,7 @@ from itertools import islice
 from kenning.mirrors.index.index_schema import Shape
 from kenning.model.conversation import Turn
 from kenning.model.records import NamedTuple
+from kenning.recall.command_jobs import does_same_job, may_prepare, may_replace, overrides
 from kenning.recall.command_runs import Run, RunHistory, any_of
 from kenning.recall.handles import turn_handle
 from kenning.sources.error_output import signature
@@ -274,22 +275,23 @@ class _Learner:
         return pattern
 
     def _ways_after(self, failure: Failure) -> Iterator[WayRound]:
-        """Yield what succeeded next, up to the first call that is much like the failed one."""
-        steps: list[WayRound] = []
+        """Yield what succeeded next, up to the first call that does the failed one's job."""
+        failed, error = failure.call, failure.run.error or ""
+        earlier: list[WayRound] = []
         for handle, turn in self._commands_after(failure.run):
             calls = calls_in(turn.command or "") if turn.has_failed is False else ()
-            for call in calls:
+            for call in (call for call in calls if call.is_checked):
                 way = WayRound(failure, call, handle, False)
                 if self._pattern._replace(only=self._seen).matches(call):
-                    if call.is_checked:
+                    steps = [step for step in earlier if may_prepare(step.call, failed)]
+                    if not any(overrides(step.call, failed) for step in steps):
                         yield from (step._replace(is_preparation=True) for step in steps)
-                        return
-                elif call.is_checked and _is_like(call, failure.call):
+                    return
+                if does_same_job(call, failed, error):
                     yield way
                     return
-                elif call.is_checked and _may_help(call):
-                    steps.append(way)
-        yield from steps[:1]
+                earlier.append(way)
+        yield from [way for way in earlier if may_replace(way.call, failed, error)][:1]
 
     def _commands_after(self, run: Run) -> Iterator[tuple[str, Turn]]:
         """Yield the next few commands. After an edit, a success may be the edit's doing."""
@@ -303,29 +305,12 @@ class _Learner:
                 yield turn_handle("project", source.id, turn.line), turn
 
 
-def _is_like(call: ShellCall, failed: ShellCall) -> bool:
-    """Whether a call does the same job: it keeps half the words, and more than a runner's name."""
-    if call.only_looks != failed.only_looks or call.has("--help") or call.has("--version"):
-        return False
-    if call.name[0] == failed.name[0] and len(failed.name) > 1 and call.name != failed.name:
-        return failed.name[-1] in re.split(r"[ :/-]", " ".join(call.words))
-    own, wanted = (
-        {word.rpartition("/")[2].rstrip("0123456789.") for word in one.words if word[0] != "-"}
-        for one in (call, failed)
-    )
-    return 2 * len(own & wanted) >= max(len(wanted), 1)
-
-
-def _may_help(call: ShellCall) -> bool:
-    """Rule out what follows any failure: looking around, Git, and scripts on standard input."""
-    return not call.only_looks and call.words[0] != "git" and call.words[-1] != "-"
-
-
 def _best(ways: list[WayRound]) -> WayRound | None:
     """Choose the commonest way round. One unlike the failed call must have been taken twice."""
     alike = defaultdict(list)
     for way in reversed(ways):
-        is_variant = not way.is_preparation and _is_like(way.call, way.after.call)
+        error = way.after.run.error or ""
+        is_variant = not way.is_preparation and does_same_job(way.call, way.after.call, error)
         name = way.call.name if is_variant else way.call.words
         alike[is_variant, way.is_preparation, name].append(way)
     proven = [

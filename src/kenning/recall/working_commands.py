@@ -1,11 +1,11 @@
 """The commands that have reliably built, tested, checked and released the project."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
 from kenning.mirrors.index.index_schema import Shape
 from kenning.model.records import NamedTuple
+from kenning.recall.command_jobs import PURPOSES, purpose_of
 from kenning.recall.command_runs import Run, RunHistory, any_of
 from kenning.recall.lessons import Lesson
 from kenning.text.shell_calls import ShellCall
@@ -15,16 +15,6 @@ _LONGEST_COMMAND = 120
 _FEWEST_CONVERSATIONS = 3
 #: After this many failures in a row it is broken, and not just reporting unfinished work.
 _MOST_FAILURES = 3
-#: The programs, subcommands and scripts that tell what a command is for.
-_PURPOSES = {
-    "build": ("build", "compile"),
-    "test": ("test", "tests", "pytest", "unittest", "jest", "vitest", "rspec", "phpunit", "tox"),
-    "check": ("lint", "typecheck", "check", "clippy", "vet", "mypy", "eslint", "tsc", "verify"),
-    "release": ("release", "publish", "deploy", "goreleaser"),
-}
-#: These only name a folder, a branch or a release.
-_OTHER_PROGRAMS = ("git", "test", "mkdir", "rm", "cp", "mv")
-_ENQUIRIES = ("view", "list", "--help", "--version")
 
 
 class WorkingCommand(NamedTuple):
@@ -38,7 +28,7 @@ class WorkingCommand(NamedTuple):
 def working_commands(history: RunHistory, lessons: Sequence[Lesson]) -> list[WorkingCommand]:
     """Find, for each purpose, the command that has succeeded in the most conversations."""
     # Releases are rare, so they are looked for apart, and two of them are enough.
-    routine = [purpose for purpose in _PURPOSES if purpose != "release"]
+    routine = [purpose for purpose in PURPOSES if purpose != "release"]
     found = _best(history, routine, _FEWEST_CONVERSATIONS, lessons)
     return found + _best(history, ["release"], _FEWEST_CONVERSATIONS - 1, lessons)
 
@@ -46,7 +36,7 @@ def working_commands(history: RunHistory, lessons: Sequence[Lesson]) -> list[Wor
 def _best(
     history: RunHistory, purposes: list[str], fewest: int, lessons: Sequence[Lesson]
 ) -> list[WorkingCommand]:
-    cues = any_of(word for purpose in purposes for word in _PURPOSES[purpose])
+    cues = any_of(word for purpose in purposes for word in PURPOSES[purpose])
     runs_of: dict[ShellCall, list[Run]] = defaultdict(list)
     latest, _ = history.latest([Shape.WORK, Shape.FAILURE], [cues], _RUNS_READ)
     for run in latest:
@@ -62,18 +52,7 @@ def _best(
         is_broken = successes[-1] not in runs[-_MOST_FAILURES:]
         if is_broken or any(lesson.pattern.matches(call) for lesson in lessons):
             continue
-        purpose = _purpose(call)
+        purpose = purpose_of(call)
         if purpose in purposes and (purpose not in best or count >= best[purpose].conversations):
             best[purpose] = WorkingCommand(purpose, call.text, count, successes[-1])
     return [best[purpose] for purpose in purposes if purpose in best]
-
-
-def _purpose(call: ShellCall) -> str:
-    if call.only_looks or call.words[0] in _OTHER_PROGRAMS or any(map(call.has, _ENQUIRIES)):
-        return ""
-    names = [word.rpartition("/")[2] for word in call.words[:3] if not word.startswith("-")]
-    for word in re.split(r"[ :._-]", " ".join(names).lower()):
-        for purpose, cues in _PURPOSES.items():
-            if word in cues:
-                return purpose
-    return ""
