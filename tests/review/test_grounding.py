@@ -43,6 +43,10 @@ deploys go out tuesdays and thursdays | Release days | We deploy twice a week, o
 use Go for the new cli | CLI language | The new CLI is written in Go.
 retries are capped at 5 | Retry limit | A request is not retried more than five times.
 the api returns 429 when you exceed 100 req/min | Rate limit | The API answers with HTTP 429 above 100 requests per minute.
+keep the audit logs for 30 days | Audit logs | Audit logs have a 30-day retention.
+force pushing is fine on your own feature branch only | Force pushing | Force-push only to a feature branch of your own.
+skip the e2e suite if only docs changed | End-to-end tests | When a change touches nothing but docs, skip the e2e suite.
+i was off on leave. the cache is redis | Storage notes | The cache is Redis.
 """
 
 DEPART = """
@@ -93,6 +97,16 @@ use rust for the new cli | CLI language | The new CLI is written in Go.
 deploy to eu-west-1 | Region | We deploy to us-east-1.
 enable telemetry by default | Telemetry | Telemetry is disabled by default.
 the cache must be cleared before a deploy | Cache | The cache must be cleared after a deploy.
+keep the audit logs for 30 days | Audit logs | Keep the audit logs for 30 years.
+keep the audit logs for thirty days | Audit logs | Audit logs have a 30-month retention.
+keep the audit logs for a week | Audit logs | Audit logs are retained for one year.
+uploads are capped at 10MB | Uploads | An upload may be as large as 10 gigabytes.
+the api allows 100 req/min | Rate limit | The API allows 100 requests per hour.
+force pushing is fine on your own feature branch only | Force pushing | Force pushing is fine.
+skip the e2e suite if only docs changed | End-to-end tests | Skip the e2e suite.
+you can drop the database when working locally | Database | You can drop the database.
+never edit the lockfile unless a maintainer asks | Lockfile | Never edit the lockfile.
+in tests, mock the clock | Clock | Mock the clock.
 """
 
 
@@ -113,3 +127,10 @@ def test_a_name_may_come_from_the_turns_around_unless_it_displaces_one():
     around = "Shall I use Redis or MongoDB, with a limit of 64 MB?"
     assert departure("Cache", "The cache is Redis, with 64 MB.", "yes, the first", around) is None
     assert departure("Cache", "The cache is MongoDB.", "go with redis for the cache", around)
+
+
+def test_a_condition_counts_though_the_quote_stops_short_of_it():
+    quote = "force pushing is fine"
+    around = f"We talked on Monday. So {quote} on your own feature branch only."
+    assert "condition" in departure("Force pushing", "Force pushing is fine.", quote, around)
+    assert not departure("Force pushing", "It is fine on your own feature branch.", quote, around)

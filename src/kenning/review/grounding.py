@@ -1,4 +1,4 @@
-"""Check that a page says what its evidence says, in its names, numbers and negations.
+"""Check that a page keeps its evidence's names, numbers, units, negations and conditions.
 
 A page is a paraphrase, so its other words are free. It may also take a name or a number from the
 turns around its quote, unless that stands in for one that the quote has.
@@ -10,7 +10,7 @@ from itertools import chain
 
 from kenning.facts.comparison import compare
 from kenning.facts.comparison.claims import Claim, claims_of, term_of
-from kenning.facts.comparison.compare import is_known_name
+from kenning.facts.comparison.compare import drops_condition, is_known_name, keywords
 from kenning.facts.comparison.english import NUMBERS
 from kenning.markdown.frontmatter import read_front_matter
 from kenning.model.conversation import WORK
@@ -28,6 +28,29 @@ _SENTENCE_END = r"(?<=[.!?])\s+|\n+"
 _MARKUP = r"(?m)(?<=\])\([^)]*\)|\[\[[^\]]*\]\]|^\s*(?:\d+[.)]|[-*+>]|#+)\s"
 _WORD = r"[^\W_]+"
 _NUMBER = r"\d+(?:\.\d+)*"
+#: Each unit by its spellings.
+_UNITS = {
+    "milliseconds": r"ms|milli(?:second)?s?",
+    "seconds": r"s|sec(?:ond)?s?",
+    "minutes": r"min(?:ute)?s?",
+    "hours": r"h|h(?:ou)?rs?",
+    "days": r"d|days?",
+    "weeks": r"w(?:ee)?ks?",
+    "months": r"months?",
+    "years": r"y(?:ea)?rs?",
+    "bytes": r"bytes?",
+    "kilobytes": r"ki?b|kilobytes?",
+    "megabytes": r"mi?b|megabytes?",
+    "gigabytes": r"gi?b|gigabytes?",
+    "terabytes": r"ti?b|terabytes?",
+    "percent": r"%|percent",
+    "characters": r"char(?:acter)?s?|columns?",
+    "words": r"words?",
+    "lines": r"lines?",
+    "tokens": r"tokens?",
+}
+#: Before a unit, these stand for one of it.
+_ONE = ("a", "an", "per", "each", "every", "/")
 #: Code, a flag, a path, or a word with an underscore or a capital within it.
 _CODE = (
     r"`[^`\n]+`|(?<![\w-])--\w[\w-]*|\w+(?:/\w+)*\.[a-z]{2,4}\b|\w+_\w+|\b[A-Za-z][a-z\d]*[A-Z]\w*"
@@ -114,6 +137,10 @@ def departure(title: str, body: str, quote: str, around: str = "") -> str | None
             return f"its evidence doesn't have the number {min(invented)}"
         if _is_contrary(sentence, quote):
             return f"its evidence says otherwise than {one_line(sentence, 80)!r}"
+    if unit := _changed_unit(page, quote):
+        return f"its evidence doesn't count that in {unit}"
+    if _loses_condition(sentences, quote, around):
+        return "it leaves out a condition of its evidence"
     subject = {term for term in terms_of(body) if not is_common(term)}
     said = set(terms_of(f"{quote}\n{around}"))
     if subject and all(said.isdisjoint(forms_of(term)) for term in subject):
@@ -131,6 +158,36 @@ def _numbers(text: str) -> set[str]:
     words = set(re.findall(_WORD, text)) - {"one", "once", "twice"}
     spelt = {NUMBERS[word] for word in words if word in NUMBERS}
     return {number.lstrip("0") or "0" for number in re.findall(_NUMBER, text)} | spelt
+
+
+def _loses_condition(sentences: list[str], quote: str, around: str) -> bool:
+    """A quote may stop short of its condition, so its sentences are taken whole."""
+    said = re.split(_SENTENCE_END, around)
+    whole = "\n".join(
+        next((sentence for sentence in said if part in sentence), part)
+        for part in filter(None, re.split(_SENTENCE_END, quote))
+    )
+    restated = [part for part in sentences if not keywords(part).isdisjoint(keywords(whole))]
+    return drops_condition("\n".join(restated), whole)
+
+
+def _changed_unit(page: str, quote: str) -> str | None:
+    """Find a unit that the page gives to a number in place of the quote's."""
+    own, quoted = _amounts(page), _amounts(quote)
+    lost = {number for number, _ in quoted - own}
+    return min((unit for number, unit in own - quoted if number in lost), default=None)
+
+
+def _amounts(text: str) -> set[tuple[str, str]]:
+    tokens = re.findall(r"\d+(?:\.\d+)*|[a-z]+|[%/]", re.sub(r"(?<=\d),(?=\d)", "", text.lower()))
+    numbers = ("1" if token in _ONE else NUMBERS.get(token, token) for token in tokens)
+    return {
+        (number, unit)
+        for number, following in zip(numbers, tokens[1:], strict=False)
+        if number[0].isdecimal()
+        for unit, spellings in _UNITS.items()
+        if re.fullmatch(spellings, following)
+    }
 
 
 def _names(text: str, *, loosely: bool = False) -> Iterator[str]:
