@@ -187,6 +187,81 @@ def test_other_changes_to_its_files_and_one_picked_commit_are_no_merge(repo):
 
 
 @pytest.mark.parametrize(
+    ("files", "status"),
+    [
+        ({"docs.md": "How to run the shop\n"}, "abandoned"),
+        ({"build.sh": "corepack enable\n"}, None),
+        ({"tools/build.sh": "corepack enable\n"}, None),
+        ({"Makefile": "all: ; pnpm install --frozen-lockfile && pnpm -r build\n"}, None),
+    ],
+)
+def test_the_same_subject_alone_is_no_merge(repo, files, status):
+    repo.git("switch", "-c", "pnpm")
+    repo.commit("Update dependencies", {"build.sh": BUILD})
+    repo.project.remember(PNPM)
+    repo.abandon()
+    repo.project.root.joinpath("tools").mkdir()
+    repo.commit("Update dependencies", files)
+    assert repo.statuses() == {PNPM: status}
+
+
+def test_work_that_was_reset_away_is_abandoned_with_its_branch(repo):
+    repo.start_pnpm()
+    repo.talk("Move the build", "The build uses pnpm.", "pnpm")
+    repo.git("reset", "--hard", "HEAD~1")
+    repo.git("reset", "--hard", "main")
+    repo.talk("Put the build back", "The build stays on npm.", "pnpm", session="s2")
+    repo.git("switch", "main")
+    assert set(repo.statuses().values()) == {None}
+    repo.abandon()
+    statuses = repo.statuses()
+    assert statuses["The build uses pnpm."] == "abandoned"
+    assert statuses["The build stays on npm."] is None
+
+
+@pytest.mark.parametrize("is_rewritten", [True, False])
+def test_a_reset_before_or_after_a_merge_abandons_nothing(repo, is_rewritten):
+    repo.start_pnpm()
+    repo.talk("Move the build", "The build uses pnpm.", "pnpm")
+    if is_rewritten:
+        repo.git("reset", "--hard", "main")
+        repo.commit("Start afresh", {"package.json": '{"packageManager": "pnpm@9"}\n'})
+    repo.git("switch", "main")
+    (merge if is_rewritten else squash)(repo)
+    if not is_rewritten:
+        repo.git("switch", "pnpm")
+        repo.git("reset", "--hard", "main")
+    repo.abandon()
+    assert set(repo.statuses().values()) == {None}
+
+
+def test_a_branch_on_top_of_another_shares_its_fate(repo):
+    repo.start_pnpm()
+    repo.git("switch", "-c", "tidy")
+    repo.project.remember(PNPM)
+    repo.git("switch", "pnpm")
+    repo.commit("Pin it", {".npmrc": "engine-strict=true\n"})
+    repo.abandon("tidy")
+    assert repo.statuses() == {PNPM: "unmerged"}
+    tip = repo.git("rev-parse", "pnpm")
+    repo.abandon()
+    assert repo.statuses() == {PNPM: "abandoned"}
+    repo.git("merge", "--squash", tip)
+    repo.git("commit", "-m", "Speed up installs")
+    assert repo.statuses() == {PNPM: None}
+
+
+def test_a_branch_that_was_only_looked_at_is_not_abandoned(repo):
+    repo.project.write("build.sh", BUILD)
+    repo.git("add", "-A")
+    theirs = repo.git("commit-tree", repo.git("write-tree"), "-p", "HEAD", "-m", "Move to pnpm")
+    repo.git("switch", "-c", "pnpm", theirs)
+    repo.project.remember(PNPM)
+    repo.abandon()
+    assert repo.statuses() == {PNPM: "unmerged"}
+
+
+@pytest.mark.parametrize(
     "keep",
     [
         ("branch", "-m", "pnpm", "tooling"),

@@ -32,13 +32,25 @@ class Life(NamedTuple):
     committed_at: int | None = None
     #: Whether its worktree went to another branch at `seen_at`.
     was_left: bool = False
+    #: Whether its tip is work that was done here, if only on the branch that it started from.
+    is_made_here: bool = False
+    #: The tip that a reset took it away from, and when, unless a commit has followed.
+    dropped: str = ""
+    dropped_at: int = 0
+
+    def cut_at_reset(self) -> list["Life"]:
+        """Tell apart what it was before a reset and after. Until it ends, a commit may follow."""
+        if not self.dropped:
+            return [self]
+        before = self._replace(seen_at=self.dropped_at, tip=self.dropped)
+        return [before, self._replace(began_at=self.dropped_at, base=self.tip)]
 
 
 class _Sighting(NamedTuple):
     time: int
     branch: str
     hash: str
-    #: `arrive`, `leave`, `commit` or `move`.
+    #: `arrive`, `leave`, `commit`, `reset` or `move`.
     how: str
 
 
@@ -51,14 +63,23 @@ def lives_of_branches(checkout: Checkout, known: dict[str, list[Life]]) -> dict[
         for sighting in _sightings(checkout._replace(name=name), is_own=name == checkout.name)
     ]
     found: dict[str, list[Life]] = {}
+    made_here = set()
     for time, branch, commit, how in sorted(sightings, key=lambda sighting: sighting.time):
         if re.search(_DETACHED, branch):
             continue
         lives = found.setdefault(branch, [])
         if not lives or (how == "arrive" and commit != lives[-1].tip):
             lives.append(Life(time, commit, time, commit))
-        committed_at = lives[-1].committed_at or (time if how == "commit" else None)
-        lives[-1] = Life(*lives[-1][:2], time, commit, committed_at, how == "leave")
+        life = lives[-1]
+        if how == "commit":
+            life = life._replace(committed_at=life.committed_at or time, dropped="")
+        elif how == "reset" and life.committed_at and commit != life.tip and not life.dropped:
+            life = life._replace(dropped=life.tip, dropped_at=time)
+        if life.committed_at:
+            made_here.add(commit)
+        lives[-1] = life._replace(
+            seen_at=time, tip=commit, was_left=how == "leave", is_made_here=commit in made_here
+        )
     return known | {name: _joined(known.get(name, []), lives) for name, lives in found.items()}
 
 
@@ -83,6 +104,8 @@ def _sightings(worktree: Checkout, *, is_own: bool) -> Iterator[_Sighting]:
             if branch and tip:
                 yield _Sighting(time, branch, tip, "leave")
             branch, how = switch[2] or switch[4], "arrive"
+        elif message.startswith("reset: "):
+            how = "reset"
         elif "returning to refs/heads/" in message:
             branch = message.partition("returning to refs/heads/")[2]
         elif re.match(r"(?:rebase|pull)\b.* \(\w+\): ", message):

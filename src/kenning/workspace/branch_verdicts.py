@@ -71,13 +71,15 @@ class BranchJudge:
             elif ref.startswith("refs/remotes/") and not ref.endswith("/HEAD"):
                 self._remote[ref.split("/", 3)[-1]] = commit
         saved = cache.read("branch-lives")
-        known = {name: list(map(Life._make, lives)) for name, lives in saved.items()}
+        known = {name: [Life(*life) for life in lives] for name, lives in saved.items()}
         self._lives = lives_of_branches(checkout, known)
         for name in self._lives.keys() & self._local.keys():
             *earlier, last = self._lives[name]
             self._lives[name] = [*earlier, last._replace(tip=self._local[name])]
         if self._lives != known:
             cache.write("branch-lives", self._lives)
+        for name in self._lives.keys() - {*self._local, *self._remote, *TRUNKS}:
+            self._lives[name] = [part for life in self._lives[name] for part in life.cut_at_reset()]
 
     def has_merged(self, commit: str) -> bool:
         """Whether HEAD is this commit, or descends from it."""
@@ -132,7 +134,8 @@ class BranchJudge:
             return []  # its history is cut short, or has nothing in common with HEAD's
         if found.get("first") != own[0]:
             found = {"first": own[0], "compared": [], "copies": {}}
-        may_be_abandoned = bool(life and life.committed_at) and not (is_live or self._is_shallow)
+        is_made_here = life is not None and bool(life.committed_at or life.is_made_here)
+        may_be_abandoned = is_made_here and not (is_live or self._is_shallow)
         judged = partial(self._statuses, work, found["copies"], may_be_abandoned=may_be_abandoned)
         try:
             statuses, batches = judged(), self._rivals(tip, work, set(found["compared"]))

@@ -122,6 +122,16 @@ class Patch:
         is_telling = len(other.subject) >= _TELLING_SUBJECT or other.hash in self.message
         return is_telling and other.subject in self.message and bool(re.search(line, self.message))
 
+    def is_akin_to(self, other: "Patch") -> bool:
+        """Whether it has the other's hash or date, a file of the same name, or its new words."""
+        if other.hash in self.message or self.authored_at == other.authored_at:
+            return True
+        own, wanted = ({path.rpartition("/")[2] for path in one.added} for one in (self, other))
+        if not (wanted and own.isdisjoint(wanted)):
+            return True
+        words = new_words([other], other.added)
+        return len(words & new_words([self], self.added)) > _OF_A_PULL_REQUEST * len(words)
+
 
 def plain_line(line: str) -> str:
     """Reduce a line to its words, so that a formatter's work changes nothing."""
@@ -169,10 +179,13 @@ class BranchWork:
     def carried_by(self, other: Patch) -> list[str]:
         """List the commits whose work another holds, as a squash, rebase or cherry-pick does."""
         earlier = [patch for patch in self.patches if patch.authored_at <= other.committed_at]
+        quoted = [patch for patch in earlier if other.quotes(patch)]
+        if len(quoted) == 1 and not other.is_akin_to(quoted[0]):
+            quoted = []  # unrelated commits are called "Update dependencies" too
         carried = [
             patch
             for patch, changes in zip(self.patches, self.changes, strict=True)
-            if other.share_of(changes) >= _OF_A_COMMIT or (patch in earlier and other.quotes(patch))
+            if other.share_of(changes) >= _OF_A_COMMIT or patch in quoted
         ]
         is_one_copy = len(carried) == 1 and (
             (carried[0].authored_at, carried[0].subject) == (other.authored_at, other.subject)
