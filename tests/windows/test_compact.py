@@ -8,11 +8,13 @@ from datetime import timedelta
 
 import pytest
 
-from kenning import KenningError
+from kenning import KenningError, Memory
 from kenning.interfaces.gate import gate_request
 from kenning.interfaces.mcp.mcp_server import _described
 from kenning.interfaces.mcp.tool_sets import tools_in
+from kenning.windows.formations.file_access import access_for
 from kenning.windows.formations.formation_library import open_library
+from kenning.windows.formations.role_briefs import plan_of
 from kenning.windows.gate import enforcement
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
@@ -23,10 +25,10 @@ CAPPED = "def backoff(attempt):\n    return min(30, 2**attempt)\n"
 
 
 class Run:
-    def __init__(self, project, formation="maker-checker", **options):
+    def __init__(self, project, formation="maker-checker", task=TASK, **options):
         self.project = project
         project.write("src/net.py", "def backoff(attempt):\n    return 2**attempt\n")
-        self.started = project.memory.window_start(TASK, formation=formation, **options)
+        self.started = project.memory.window_start(task, formation=formation, **options)
         self.handles = {"host": self.started.handle}
         for role in self.started.roles:
             [self.handles[role.role]] = re.findall(r"kwh_\w+", role.prompt)
@@ -103,6 +105,146 @@ def test_a_change_after_the_pass_is_named_and_the_fact_cites_the_line(project):
     assert (ended.proposals, proposal.citations[-1].place) == ([proposal.id], "src/net.py:2")
     roles = run["host"].window_inspect().roles
     assert {role.role: role.terminal_state for role in roles}["maker"] == "success"
+
+
+def test_paths_start_at_the_current_folder(project):
+    project.write("src/net.py", CAPPED)
+    inside = Memory.open(project.root / "src")
+    run = inside.window_start(TASK, formation="maker-checker", paths=["net.py", "!*.md", "../docs"])
+    policy = inside.using(handle=run.handle).window_allow("maker", write_paths=["."]).policy
+    assert policy.write_paths == ("src/net.py", "!src/*.md", "docs", "src")
+
+
+@pytest.mark.parametrize("paths", ["*.py", "scr", "setup.py"])
+def test_without_the_gate_a_verdict_is_about_what_changed_outside_the_paths(project, paths):
+    project.write("setup.py", "")
+    run = Run(project, paths=[paths])
+    before = (project.root / "src/net.py").read_text()
+    project.write("src/net.py", CAPPED)
+    run.play("maker")
+    assert 'changed_by="maker">\nsrc/net.py\n' in run["checker"].window_brief().text
+    project.write("src/net.py", before)
+    stale = refusal(run["checker"].window_judge, "pass", reason="It was.")
+    assert stale.details["files"] == ["src/net.py"]
+    project.write("src/net.py", CAPPED)
+    run.play("checker")
+    for later in (CAPPED.replace("30", "300"), before):
+        project.write("src/net.py", later)
+        assert refusal(run["host"].window_finish).details["files"] == ["src/net.py"]
+    project.write("src/net.py", CAPPED)
+    assert run["host"].window_finish(propose=True).work[0].files == "src/net.py"
+    assert project.memory.inbox_list().proposals[0].citations[-1].place == "src/net.py:2"
+
+
+def test_a_misspelt_path_binds_work_that_was_done_before_the_start(project):
+    run = Run(project, paths=["scr"])
+    run.play("maker")
+    run.play("checker")
+    project.write("src/net.py", CAPPED)
+    assert refusal(run["host"].window_finish).details["files"] == ["src/net.py"]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "bound"),
+    [
+        ("Grep", {"pattern": "CAP", "output_mode": "content"}, ["conf/cap.py", "notes.md"]),
+        ("Grep", {"pattern": "CAP = 30$", "path": "conf"}, ["conf/cap.py"]),
+        ("Bash", {"command": "grep -rn CAP conf"}, ["conf/cap.py"]),
+        ("Bash", {"command": "rg CAP"}, ["conf/cap.py", "notes.md"]),
+        ("Bash", {"command": "git diff"}, ["conf/cap.py", "notes.md"]),
+        ("Bash", {"command": "cat conf/*"}, ["conf/cap.py"]),
+        ("Bash", {"command": "ls conf; ls; git status conf; git diff src"}, []),
+        ("Glob", {"pattern": "**/*.py"}, []),
+    ],
+)
+def test_a_folder_that_the_judge_searched_is_bound(project, monkeypatch, tool, arguments, bound):
+    monkeypatch.setattr(enforcement, "_MOST_FILES", 1)
+    project.git("init")
+    project.write("conf/a.py", "")
+    project.write("conf/cap.py", "CAP = 30\n")
+    run = Run(project, paths=["src"])
+    run.enter("maker")
+    project.write("notes.md", "Somebody else's.")
+    run.play("maker")
+    run.enter("checker")
+    assert not run.gate("checker", tool, **arguments)
+    assert "notes.md" not in run.play("checker")
+    project.write("conf/cap.py", "CAP = 300\n")
+    project.write("notes.md", "Still somebody else's.")
+    if bound:
+        assert refusal(run["host"].window_finish).details["files"] == bound
+    else:
+        assert run["host"].window_finish().outcome == "success"
+
+
+def test_an_ignored_file_that_the_maker_edited_is_listed_and_not_cited(project):
+    project.write(".gitignore", "local.py\n")
+    run = Run(project, paths=["src"])
+    run.enter("maker")
+    for name in ("src/local.py", "src/never-written.py"):
+        assert not run.gate("maker", "Write", file_path=name)
+    project.write("src/local.py", CAPPED)
+    run.play("maker")
+    assert 'changed_by="maker">\nsrc/local.py\n' in run.play("checker")
+    assert run["host"].window_finish(propose=True).work[0].files == "src/local.py"
+    [proposal] = project.memory.inbox_list().proposals
+    assert not any("local.py" in citation.place for citation in proposal.citations)
+
+
+def test_in_every_formation_whoever_follows_an_editor_can_see_its_files(project):
+    with Workspace(Caller(str(project.root))) as workspace:
+        formations = open_library(workspace).entries.formations
+    for name, formation in formations.items():
+        given = [f"{key}=Some text." for key in formation.materials]
+        run = Run(project, name, paths=["src"], material=given)
+        editors = {role.role for role in run.started.roles if role.files == "edits"}
+        for role in run.started.roles:
+            brief = run.play(role.role)
+            if editors.intersection(formation.roles[role.role].reads):
+                run.enter(role.role)
+                may_read = not run.gate(role.role, "Read", file_path="src/net.py")
+                assert "src/net.py" in brief and (may_read or CAPPED in brief), (name, role.role)
+            if role.role in editors:
+                project.write("src/net.py", CAPPED)
+        run["host"].window_finish(stop=True)
+
+
+def test_a_maker_publishes_text_if_its_judge_is_kept_from_the_files(project):
+    with Workspace(Caller(str(project.root))) as workspace:
+        library = open_library(workspace).entries
+    plan = plan_of("maker-checker", library, task=TASK)
+    roles = plan.formation.roles
+    blind = plan.formation._replace(roles=roles | {"checker": roles["checker"]._replace(tools=())})
+    access = access_for(plan, blind, paths=["src"], commands=[], material_files={})
+    assert (access.policies["maker"].write_paths, access.quotable) == ((), {})
+
+
+def test_the_newcomer_gets_the_text_and_nothing_else(project):
+    project.write("notes.md", "What the writer knows.")
+    project.write("README.md", "Run frobnicate.")
+    run = Run(project, "cold-read", material_file=["background=notes.md"])
+    run["writer"].window_submit("It is `README.md`, from notes.md.")
+    brief = run["newcomer"].window_brief().text
+    assert "Run frobnicate." in brief and "writer knows" not in brief
+    project.write("docs/install.md", "Run make.")
+    project.write("docs/long.md", "On and on. " * 5000)
+    project.write(".env", "COLOUR=heron")
+    brief = run["newcomer"].window_brief().text
+    assert "Run make." in brief and "whole: docs/long.md" in brief
+    assert "frobnicate" not in brief and "heron" not in brief
+
+
+def test_an_audit_edits_nothing_and_its_attacker_reads_the_code(project):
+    project.write("trusted.md", "The proxy strips headers.")
+    audit = "Audit the auth middleware for vulnerabilities"
+    run = Run(project, None, audit, material_file=["assumptions=trusted.md"])
+    assert run.started.formation == "red-team"
+    assert {role.files for role in run.started.roles} == {"reads"}
+    run.enter("attacker")
+    assert run.gate("attacker", "Read", file_path="src/net.py") is None
+    assert run.gate("attacker", "Read", file_path="trusted.md") == "path_outside_scope"
+    roles = Run(project, "red-team", "Harden the upload handler").started.roles
+    assert [role.files for role in roles] == ["edits", "reads", "edits", "reads"]
 
 
 def test_nobody_judges_their_own_work_or_works_out_of_turn(project):

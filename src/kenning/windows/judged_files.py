@@ -1,7 +1,8 @@
 """Bind a verdict to files: those that its maker could write, and those that its judge read.
 
 A snapshot covers the whole project, and only the files that differ from it are held against the
-roles' policies. So a path that the maker is granted after the verdict counts too.
+roles' policies. So a path that the maker is granted after the verdict counts too. A policy binds
+only a maker whom the gate holds to it: any other answers for all that changed while it worked.
 """
 
 import os
@@ -58,14 +59,15 @@ def bind_files(partition: Partition, maker: Role, judge: Role) -> JudgedFiles | 
     bound = JudgedFiles(
         files.keep(),
         _writable(partition, maker),
-        () if calls else _assigned(partition, files, judge),
+        (*_searched(partition, judge), *(() if calls else _assigned(partition, files, judge))),
         tuple(FileDigest(name, files.digest(name)) for name in touched),
     )
     published = partition.published(maker)
     readings = {seen.files for seen in judge.seen if seen.files and seen.region in published}
     stale = {name for name, digest in read.items() if files.digest(name) not in (digest, ABSENT)}
     for snapshot in readings:
-        stale.update(_changed_since(files, snapshot, covering(partition, maker, bound)))
+        for version in (bound, bound._replace(snapshot=snapshot)):
+            stale.update(_changed_since(files, snapshot, covering(partition, maker, version)))
     if stale:
         raise files_refusal(
             "verdict_violation",
@@ -102,12 +104,20 @@ def as_they_stand(
     return JudgedFiles(snapshot or files.keep(), _writable(partition, maker), (), tuple(touched))
 
 
-def files_made(partition: Partition, maker: Role) -> list[str]:
-    """Name the files that a maker could write, and that differ from how the window found them."""
+def files_made(partition: Partition, maker: Role, bound: JudgedFiles | None = None) -> list[str]:
+    """Name the files that a maker could write, and that differ from how the window found them.
+
+    Snapshots can't tell that of an ignored file, which counts if the gate saw it written. Given
+    a verdict's files, what has changed elsewhere since then is left out.
+    """
     if (files := partition.files) is None or files.start is None:
         return []
-    is_covered = covering(partition, maker, JudgedFiles("", (), (), ()))
-    return list(filter(is_covered, differing(files.start, files.now)))
+    made: Iterable[str] = differing(files.start, files.now)
+    if bound or _is_held(partition, maker):
+        own = JudgedFiles(bound.snapshot if bound else "", (), (), ())
+        made = filter(covering(partition, maker, own), made)
+    unlisted = _written(partition, maker) - files.now.keys()
+    return sorted({*made, *(name for name in unlisted if files.digest(name) != ABSENT)})
 
 
 def covering(partition: Partition, maker: Role, bound: JudgedFiles) -> Callable[[str], bool]:
@@ -115,6 +125,8 @@ def covering(partition: Partition, maker: Role, bound: JudgedFiles) -> Callable[
     files = partition.files
     assert files
     named = {name for name, _ in bound.touched} | _written(partition, maker)
+    if not _is_held(partition, maker) and (judged := files.kept(bound.snapshot)) is not None:
+        named.update(differing(files.start or {}, judged))
     lists = {bound.writable, bound.readable, _writable(partition, maker)}
     rules = [[rule_of(pattern, files.root) for pattern in patterns] for patterns in lists]
     return lambda name: (
@@ -145,15 +157,30 @@ def _changed_since(
 
 def _writable(partition: Partition, maker: Role) -> tuple[str, ...]:
     """The paths that a role could write. Without any listed, only the gate can keep it from all."""
-    policy = partition.view.get(GateGrant, maker.id)
-    if policy is None:
+    policy, files = partition.view.get(GateGrant, maker.id), partition.files
+    if policy is None or files is None:
         return _WHOLE_PROJECT
-    if policy.write_paths:
-        hidden = (pattern for pattern in policy.read_paths if pattern.startswith("!"))
-        return _from_the_top([*policy.write_paths, *hidden], policy)
-    only_looks = set(policy.bash_allow) <= {*READING_COMMANDS, *READING_GIT_COMMANDS}
-    is_confined = only_looks and mode_of(partition.view, maker.window) == "enforce"
-    return () if is_confined and _gate_calls(partition, maker) else _WHOLE_PROJECT
+    if not policy.write_paths:
+        only_looks = set(policy.bash_allow) <= {*READING_COMMANDS, *READING_GIT_COMMANDS}
+        return () if only_looks and _is_held(partition, maker) else _WHOLE_PROJECT
+    hidden = (pattern for pattern in policy.read_paths if pattern.startswith("!"))
+    patterns = _from_the_top([*policy.write_paths, *hidden], policy)
+    rules = [rule_of(pattern, files.root) for pattern in patterns]
+    # Paths that lead nowhere, such as a misspelt one, don't say where the work is.
+    is_there = any(os.path.lexists(rule.base) for rule in rules if not rule.excludes)
+    return patterns if is_there or _is_held(partition, maker) else _WHOLE_PROJECT
+
+
+def _is_held(partition: Partition, maker: Role) -> bool:
+    """Whether the gate is seen to hold a role to its policy."""
+    is_enforced = mode_of(partition.view, maker.window) == "enforce"
+    return is_enforced and bool(_gate_calls(partition, maker))
+
+
+def _searched(partition: Partition, judge: Role) -> list[str]:
+    """The folders whose content the gate saw a judge search. Finding nothing is evidence too."""
+    names = {name for call in _gate_calls(partition, judge) for name in call.get("searches", ())}
+    return sorted(os.path.join(os.curdir, name) for name in names)
 
 
 def _assigned(partition: Partition, files: ProjectFiles, judge: Role) -> tuple[str, ...]:

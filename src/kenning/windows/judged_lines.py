@@ -11,9 +11,9 @@ from kenning.mirrors.files import read_file
 from kenning.model.errors import InvalidError
 from kenning.model.windows import Role, Verdict
 from kenning.text.terms import is_stop_word, terms_of
-from kenning.windows.judged_files import covering
+from kenning.windows.judged_files import covering, files_made
 from kenning.windows.partition import Partition
-from kenning.windows.project_files import ProjectFiles, differing, line_checksums
+from kenning.windows.project_files import ProjectFiles, line_checksums
 
 _MOST_CITED = 12
 _MOST_SEARCHED = 200
@@ -39,10 +39,10 @@ def lines_behind(
         return []
     words = " ".join(word for word in statement.split() if not is_stop_word(word.lower()))
     terms, is_covered = set(terms_of(words)), covering(partition, maker, bound)
-    made = differing(files.start, files.now) if files.start is not None else []
+    made = (name for name in files_made(partition, maker, bound) if name in files.now)
     changed = [
         lines
-        for name in islice(filter(is_covered, made), _MOST_SEARCHED)
+        for name in islice(made, _MOST_SEARCHED)
         for lines in _changed_lines(files, name, terms)
     ]
     said = f"{partition.output(maker)}\n{verdict.reason or ''}"
@@ -67,7 +67,7 @@ def _overlap(one: JudgedLines, other: JudgedLines) -> bool:
 
 def _changed_lines(files: ProjectFiles, name: str, terms: set[str]) -> Iterator[JudgedLines]:
     """Diff a file with how the window found it. If that isn't known, all of it has changed."""
-    if not (content := _text_of(files, name)):
+    if not (content := content_of(files, name)):
         return
     lines = content.decode(errors="replace").split("\n")
     after = line_checksums(content)
@@ -87,7 +87,7 @@ def _changed_lines(files: ProjectFiles, name: str, terms: set[str]) -> Iterator[
 
 def _passages(files: ProjectFiles, name: str, terms: set[str]) -> Iterator[JudgedLines]:
     """Yield each run of a few lines that starts and ends with one of the terms."""
-    lines = _text_of(files, name).decode(errors="replace").split("\n")
+    lines = content_of(files, name).decode(errors="replace").split("\n")
     if len(_shared(lines, terms)) < _FEWEST_SHARED_TERMS:
         return
     shared = [_shared([line], terms) for line in lines]
@@ -101,7 +101,7 @@ def _shared(lines: Sequence[str], terms: set[str]) -> set[str]:
     return terms.intersection(terms_of("\n".join(lines)))
 
 
-def _text_of(files: ProjectFiles, name: str) -> bytes:
+def content_of(files: ProjectFiles, name: str) -> bytes:
     """Read a file of the project. Empty if it is gone, binary, or elsewhere."""
     with suppress(OSError, InvalidError):
         path = files.location.on_disk(name)

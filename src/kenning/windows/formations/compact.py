@@ -4,6 +4,8 @@ Each calls the window operations that a host or a role would otherwise call one 
 no walls of its own.
 """
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Literal, NamedTuple
@@ -14,6 +16,7 @@ from kenning.model.windows import Role, TerminalState, Variable
 from kenning.operation import CliOption, Words, operation
 from kenning.store.windows import events
 from kenning.text.fences import CLOSE_WINDOW
+from kenning.text.secrets.files import describe_secret_file
 from kenning.windows.access import reads_work
 from kenning.windows.acts import (
     Act,
@@ -27,7 +30,7 @@ from kenning.windows.acts import (
 from kenning.windows.attestation import evidence_attest
 from kenning.windows.formations.binding import bind_plan, recorded_build
 from kenning.windows.formations.building import BuildOptions
-from kenning.windows.formations.file_access import READING_TOOLS, WRITING_TOOLS, policies_for
+from kenning.windows.formations.file_access import READING_TOOLS, WRITING_TOOLS, access_for
 from kenning.windows.formations.formation_library import open_library
 from kenning.windows.formations.progress import START, SUBMIT, Progress, schedule_of
 from kenning.windows.formations.role_briefs import Files, Texts, plan_of, supplied
@@ -37,6 +40,7 @@ from kenning.windows.gate.modes import pinned_mode
 from kenning.windows.gate.path_rules import grants, rule_of
 from kenning.windows.harnesses import check_consent
 from kenning.windows.judged_files import files_made, named
+from kenning.windows.judged_lines import content_of
 from kenning.windows.lifecycle import check_not_a_role, window_close, window_seal
 from kenning.windows.memories import window_propose
 from kenning.windows.partition import Partition
@@ -50,6 +54,7 @@ _USUAL_FORMATION = "maker-checker"
 _TEST = "test"
 _MOST_FILES = 30
 _MOST_DENIALS = 5
+_MOST_QUOTED_CHARACTERS = 40_000
 _PROMPT = (
     "You are the {role}. Call kenning's context_window_brief with handle {handle}, and do what it"
     " says."
@@ -169,12 +174,16 @@ def window_start(
     for key, _, path in (argument.partition("=") for argument in material_file):
         files.setdefault(key, []).append(workspace.location.tracked(workspace.path(path)))
     runnable = [*commands, *tests]
-    policies = policies_for(plan, shape, paths=paths, commands=runnable, material_files=files)
+    policies, quotable = access_for(
+        plan, shape, paths=_from_here(workspace, paths), commands=runnable, material_files=files
+    )
     declared = [f"{_TEST}={command}" for command in tests]
     options = BuildOptions(max(rounds, shape.rounds), declared, is_compact=True)
     schedule = schedule_of(shape)
     with using_handle(workspace, None), recorded_build(workspace, START) as act:
         act.detail |= {"formation": name, **schedule}
+        if quotable:
+            act.detail["quotable"] = {role: list(its) for role, its in quotable.items()}
         built = bind_plan(act, plan, options, None)
         assert built.handle
         with using_handle(workspace, built.handle):
@@ -193,6 +202,19 @@ def window_start(
     ]
     then = "Step by step, give each prompt unchanged to a fresh subagent. Then finish."
     return WindowStartResult(built.window, name, built.handle, roles, then)
+
+
+def _from_here(workspace: Workspace, patterns: Sequence[str]) -> list[str]:
+    """Turn paths that start at the caller's folder into a policy's, which start at the top."""
+
+    def from_the_top(pattern: str) -> str:
+        if not pattern.strip("! ") or "\0" in pattern:
+            return pattern  # for the policy to refuse
+        name = workspace.location.tracked(workspace.path(pattern.removeprefix("!")))
+        name = f"./{name}" if name.startswith(("!", "~")) else name
+        return f"!{name}" if pattern.startswith("!") else name
+
+    return list(map(from_the_top, patterns))
 
 
 def _use(policy: GateGrant) -> Literal["edits", "reads", "none"]:
@@ -237,6 +259,8 @@ def _notes(partition: Partition, role: Role, progress: Progress) -> Iterator[str
             yield tagged(f"{said}: {verdict.reason}", by=verdict.judge, to=role.name)
     policy, files = partition.view.get(GateGrant, role.id), partition.files
     if not (policy and files and (policy.read_paths or policy.write_paths)):
+        if role.name in progress.quotable:
+            yield from _quoted_files(partition, role, progress)
         yield tagged("You have no files or shell. Work from this text alone.", by="host")
         return
     rules = [rule_of(pattern, files.root) for pattern in policy.read_paths]
@@ -257,6 +281,30 @@ def _notes(partition: Partition, role: Role, progress: Progress) -> Iterator[str
     ]
     whole = (f"{line[:-2]} the project" if line.endswith(" .") else line for line in reach if line)
     yield tagged(". ".join(whole) + ".", by="host")
+
+
+def _quoted_files(partition: Partition, role: Role, progress: Progress) -> Iterator[str]:
+    """Quote the work for a role that can't open it: the files changed, or else those named."""
+    if (files := partition.files) is None:
+        return
+    names: list[str] = []
+    for source in progress.sources_of(role):
+        if (its := partition.view.get(GateGrant, source.id)) and its.write_paths:
+            words = re.split(r"""[\s`'"()<>,;:]+""", partition.output(source))
+            said = (word.removeprefix("./").rstrip(".") for word in words)
+            names += files_made(partition, source) or (name for name in said if name in files.now)
+    rules = [rule_of(pattern, files.root) for pattern in progress.quotable[role.name]]
+    room, cut = _MOST_QUOTED_CHARACTERS, []
+    for name in dict.fromkeys(names):
+        path = files.location.on_disk(name)
+        if grants(rules, path) and not describe_secret_file(os.path.basename(path)):
+            text = content_of(files, name).decode(errors="replace")
+            if shown := text[:room]:
+                yield tagged(shown, by="kenning", file=named([name]))
+            cut += [name] if shown != text else []
+            room -= len(shown)
+    if cut:
+        yield tagged(f"Too long to show whole: {named(cut)}. Say so.", by="kenning")
 
 
 @operation("window submit", "window", effect="adds")
@@ -370,8 +418,8 @@ def window_allow(
         ]
         policy = policy._replace(
             tools=_joined(policy.tools, needed),
-            read_paths=_joined(policy.read_paths, read_paths),
-            write_paths=_joined(policy.write_paths, write_paths),
+            read_paths=_joined(policy.read_paths, _from_here(workspace, read_paths)),
+            write_paths=_joined(policy.write_paths, _from_here(workspace, write_paths)),
             bash_allow=_joined(policy.bash_allow, bash_allow),
             web_hosts=_joined(policy.web_hosts, web_hosts),
         )
@@ -470,7 +518,8 @@ def _result(
         agents += [verdict.agent for verdict in given]
         said = [f"{one.judge}, {'pass' if one.passed else 'fail'}: {one.reason}" for one in given]
         policy = partition.view.get(GateGrant, role.id)
-        made = files_made(partition, role) if policy and policy.write_paths else []
+        bound = given[-1].files if given else None
+        made = files_made(partition, role, bound) if policy and policy.write_paths else []
         about = (partition.output(role), named(made, _MOST_FILES) or None, said or None)
         work.append(FinishedWork(role.name, endings[role.name], *about))
     calls = events(partition.view, partition.window.id, types=["gate.call"], refused=True)

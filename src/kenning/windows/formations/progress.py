@@ -45,6 +45,8 @@ class Progress:
             )
         self._schedule: dict[str, Any] = dict(found[0].detail)
         self._steps: list[list[str]] = self._schedule["steps"]
+        #: As in the formation's `FileAccess`.
+        self.quotable: dict[str, list[str]] = self._schedule.get("quotable", {})
         self.roles = [partition.role(name) for step in self._steps for name in step]
 
     def makers_of(self, judge: Role) -> list[Role]:

@@ -145,6 +145,11 @@ def asks_for_several(task: str) -> bool:
     return bool(_SEVERAL_REVIEWERS.search(normalised(task)))
 
 
+def orders_work(task: str) -> bool:
+    """Whether a request orders that something be made or changed."""
+    return bool(_MAKES.search(normalised(task)))
+
+
 def wording_of(task: str) -> TaskWording | None:
     """Say what a request's wording shows that it wants, if it shows anything."""
     text = normalised(task)

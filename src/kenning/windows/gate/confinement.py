@@ -19,6 +19,7 @@ from kenning.windows.gate.path_rules import (
 )
 from kenning.windows.gate.shell import OpaqueError, Redirect, ShellCommand, ShellWord, steps_of
 from kenning.windows.gate.tool_calls import Call, check_address
+from kenning.workspace.checkout import find_checkout
 
 #: Programs that change the files that they are given. `cp` and `sed` do so only at times.
 _WRITERS = ("chmod", "chown", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch", "truncate")
@@ -26,6 +27,8 @@ _WRITERS = ("chmod", "chown", "ln", "mkdir", "mv", "rm", "rmdir", "tee", "touch"
 _PRINTERS = ("echo", "printf")
 #: Given no file, they work on the folder that they are in.
 _LISTERS = ("du", "fd", "find", "ls", "rg", "tree")
+#: Given no file, they show what the whole checkout's files hold.
+_GIT_SEARCHES = (["git", "diff"], ["git", "grep"])
 _SWEEPERS = ("cp", "grep", "rsync", "tar", "zip")
 _ADDRESS = re.compile(r"\b(?!file:)[a-z][a-z0-9+]*://\S+", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -76,6 +79,7 @@ def accesses_of(
     flags = "".join(text for text in texts if re.match(r"-[a-zA-Z]|--in-place|--recursive", text))
     edits = program in _WRITERS or (program == "sed" and "i" in flags)
     sweeps = program in _SWEEPERS
+    lists = (program in _LISTERS and program != "rg") or texts[:2] == ["git", "status"]
     for word in words:
         if word is command.words[0] or (program in _PRINTERS and not word.pattern):
             continue
@@ -85,12 +89,12 @@ def accesses_of(
             paths = expanded(word, folder)
         else:
             paths = list(_paths_in(word, folder))
-        yield from (PathAccess(path, writes, sweeps) for path in paths)
+        yield from (PathAccess(path, writes, sweeps, lists) for path in paths)
     looks_around = program in _LISTERS or (program == "grep" and "r" in flags.lower())
     if words and looks_around and not _names_a_file(command, folder):
-        yield PathAccess(folder, sweeps=sweeps)
+        yield PathAccess(folder, sweeps=sweeps, lists=lists)
     elif len(texts) == 1 and looks_around:
-        yield PathAccess(folder)
+        yield PathAccess(folder, lists=lists)
 
 
 def expanded(word: ShellWord, folder: str) -> list[str]:
@@ -191,6 +195,9 @@ def accesses_in(call: Call) -> Iterator[PathAccess]:
             else:
                 for folder in folders:
                     yield from accesses_of(step, step.words, folder)
+                    is_open = step.texts[:2] in _GIT_SEARCHES and not _names_a_file(step, folder)
+                    if is_open and (checkout := find_checkout(folder)):
+                        yield PathAccess(checkout.top)
 
 
 def _entered(command: ShellCommand, folders: list[str]) -> list[str]:

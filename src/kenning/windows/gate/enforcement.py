@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from kenning.model.gate import GateGrant, GateTie
 from kenning.model.identity import now, timestamp
@@ -289,17 +289,33 @@ def _record(
 
 
 def _files_touched(location: Location, call: Call) -> dict[str, object]:
-    """List the files that a call writes, and with digests those that it reads, for verdicts."""
-    reads, writes = {}, set()
-    for path, is_write, _ in islice(confinement.accesses_in(call), _MOST_FILES):
-        if "\0" in path or (os.path.exists(path) and not os.path.isfile(path)):
+    """List for verdicts what a call writes, the folders that it searches, and what it reads.
+
+    A file that is read has its digest. Past the most that are listed, its folder stands for it.
+    """
+    reads: dict[str, str] = {}
+    writes: set[str] = set()
+    searches: set[str] = set()
+    for access in confinement.accesses_in(call):
+        if "\0" in (path := access.path):
             continue
         name = storable(location.tracked(path))
-        if is_write:
+        if os.path.isdir(path):
+            if not (access.writes or access.lists):
+                searches.add(name)
+        elif os.path.exists(path) and not os.path.isfile(path):
+            continue
+        elif access.writes:
             writes.add(name)
+        elif len(reads) == _MOST_FILES:
+            searches.add(os.path.dirname(name) or os.curdir)
         elif digest := digest_of(os.path.realpath(path)):
             reads[name] = digest
-    lists = {"reads": [list(read) for read in reads.items()], "writes": sorted(writes)}
+    lists = {
+        "reads": [list(read) for read in reads.items()],
+        "writes": sorted(writes)[:_MOST_FILES],
+        "searches": sorted(searches) if len(searches) <= _MOST_FILES else [os.curdir],
+    }
     return {name: files for name, files in lists.items() if files}
 
 

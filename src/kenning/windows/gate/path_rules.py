@@ -20,6 +20,8 @@ class PathAccess(NamedTuple):
     writes: bool = False
     #: The access would enter hidden and ignored folders too.
     sweeps: bool = False
+    #: Of a folder it shows only the names, and nothing of what the files hold.
+    lists: bool = False
 
 
 class ProtectedPaths(NamedTuple):

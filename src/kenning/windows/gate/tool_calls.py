@@ -169,7 +169,10 @@ class Call(NamedTuple):
             return None
         starts = [absolute(folder, self.folder) for folder in folders]
         paths = [absolute(plain or os.curdir, start) for start in starts]
-        return [PathAccess(path, sweeps=self._enters_the_store(path)) for path in paths]
+        lists = self.common_name == "Glob"
+        return [
+            PathAccess(path, sweeps=self._enters_the_store(path), lists=lists) for path in paths
+        ]
 
     def _enters_the_store(self, folder: str) -> bool:
         """Whether a grep enters the store. It skips it as Git does, unless a glob lets it in."""
