@@ -225,7 +225,7 @@ def test_json_that_only_resembles_a_transcript_is_kept_whole(project, row):
 
 
 def test_each_matching_piece_of_a_long_turn_is_given_and_marked_as_cut(project):
-    text = "alpha " + "filler words here. " * 300 + "\x1b[31momega\x1b[0m"
+    text = "alpha " + "filler words here. " * 300 + "\x1b[31m\x1b]8;;a:b\x07omega\x1b[0m"
     project("add", project.write_rows("chat.jsonl", [turn(1, text)]))
     first, last = sorted(project.texts("alpha omega"))
     assert (first[:5], first[-1], last[0], last[-6:]) == ("alpha", "…", "…", " omega")

@@ -9,10 +9,9 @@ from typing import Any
 from kenning.sources.documents.conversion import PartStart, UnreadableError
 from kenning.text.encoding import decode, split_lines, unix_lines
 from kenning.text.parts import parts_of
+from kenning.text.terminal import without_escapes
 
 _MOST_OUTPUT_LINES = 200
-#: A colour or a movement; a hyperlink, a title or an image, up to its terminator; or any other.
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b\n]*\x07?|[ -/]*[0-~])")
 _EMBEDDED_FILE = re.compile(r"data:[\w.+/-]+(?:;[\w=-]+)*;base64,(?:[\w+/=%]|\n(?=[\w+/=]{40}))+")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _CELL_KEY = re.compile(r'(?<!\\)"cell_type"')
@@ -68,4 +67,4 @@ def _output(output: dict[str, Any]) -> str:
 
 
 def _text(source: str | list[str] | None) -> str:
-    return _EMBEDDED_FILE.sub("data:", _ESCAPE_SEQUENCE.sub("", "".join(source or "")))
+    return _EMBEDDED_FILE.sub("data:", without_escapes("".join(source or "")))

@@ -13,8 +13,8 @@ from kenning.text.encoding import storable
 from kenning.text.fences import without_own_words
 from kenning.text.private import without_private
 from kenning.text.secrets import mask_label, mask_secrets
+from kenning.text.terminal import without_escapes
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 #: Its arguments may be what was to be forgotten, and its output is the store's own content.
 _OWN_COMMAND = re.compile(r"""(?<![\w.-])kenning(?:\.exe)?["']?[ \t]+[-a-z]|\.kenning[/\\]""")
 _USUAL_ROLES = ("user", "assistant")
@@ -86,7 +86,7 @@ def _command_text(did: Did) -> str:
 
 def _words(text: str) -> str:
     text = without_private(text)
-    text = without_own_words(_COLOUR.sub("", text) if "\x1b" in text else text)
+    text = without_own_words(without_escapes(text))
     return mask_secrets(storable(text).strip())
 
 
