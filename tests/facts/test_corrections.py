@@ -52,6 +52,78 @@ def test_confirm_follows_a_renamed_function_but_not_a_lookalike(project):
     assert project("fact", "confirm", id)["freshness"] == "current"
 
 
+def plugin(name, version):
+    return (
+        f"<plugin>\n  <artifactId>{name}</artifactId>\n  <version>{version}</version>\n</plugin>\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("reference", "before", "after"),
+    [
+        ("d.py:2", 'x = 1\nDB_HOST = "db.internal"\n', 'x = 1\nCACHE_HOST = "cache.internal"\n'),
+        ("T.java:2", "class T {\nint READ_WAIT = 30;\n}\n", "class T {\nint WRITE_WAIT = 30;\n}\n"),
+        ("t.ini:2", "[a]\ntimeout = 30\n", "[a]\nwrite_timeout = 30\n"),
+        ("p.properties:2", "a=1\nadmin.port=9090\n", "a=1\nmetrics.port=9100\n"),
+        ("pom.xml:2", plugin("guava", 1), plugin("junit", 1)),
+        ("pom.xml:3", plugin("maven-jar", 1), plugin("maven-source", 2)),
+        ("a.md:2", "# Uses\n- The guava library\n", "# Uses\n- The junit library\n"),
+        ("b.gradle:2", "x\nuse('com.acme:guava:1')\n", "x\nuse('com.acme:junit:1')\n"),
+        (
+            "a.py:3",
+            "def f(u):\n if u.admin:\n  grant(u, 'all')\n if u.guest:\n  log(u)\n",
+            "def f(u):\n if u.admin:\n  log(u)\n if u.guest:\n  grant(u, 'all')\n",
+        ),
+    ],
+)
+def test_the_lines_of_something_else_are_never_cited(project, reference, before, after):
+    path = reference.partition(":")[0]
+    project.write(path, before)
+    id = project.remember("Guava is set up with care", "--cite", reference)["id"]
+    project.write(path, after)
+    assert project.code("fact", "confirm", id) == "evidence_missing"
+    reply = project("remember", "Guava is set up in haste", "--replaces", id)
+    assert (cited(reply["fact"]), "isn't checked" in reply["warnings"][0]) == ([], True)
+
+
+def test_confirm_finds_a_field_in_its_own_record(project):
+    project.write("pom.xml", plugin("jar", "3.1") + plugin("source", "2.0"))
+    id = project.remember("The jar plugin is pinned", "--cite", "pom.xml:3")["id"]
+    project.write("pom.xml", plugin("source", "3.1") + plugin("jar", "4.0"))
+    assert cited(project("fact", "confirm", id)["fact"]) == [([7, 7], "  <version>4.0</version>")]
+
+
+@pytest.mark.parametrize(
+    ("line", "correction"),
+    [
+        ('LOG_LEVEL = "info"', "The log level is info, not debug"),
+        ('LOG_DEPTH = "debug"', "Log depth is debug"),
+    ],
+)
+def test_a_correction_cites_the_name_or_value_that_it_gives(project, line, correction):
+    project.write("app.py", 'import os\nLOG_LEVEL = "debug"\n')
+    id = project.remember("The log level is debug", "--cite", "app.py:2")["id"]
+    project.write("app.py", f"import os\n{line}\n")
+    assert project.code("fact", "confirm", id) == "evidence_missing"
+    assert cited(project("remember", correction, "--replaces", id)["fact"]) == [([2, 2], line)]
+
+
+@pytest.mark.parametrize("grown", ["alice\nbob\nmallory\n", "mallory\nalice\nbob\n"])
+def test_a_whole_file_changes_when_lines_are_added(project, grown):
+    project.git("init", "-qb", "main")
+    project.write("allow.txt", "alice\nbob\n")
+    project.git("add", "--all")
+    project.git("commit", "-qm", "Allow two")
+    id = project.remember("Few people may deploy", "--cite", "allow.txt")["id"]
+    project.write("allow.txt", "alice\nbob\n\n")
+    assert project("fact", "show", id)["freshness"] == "current"
+    project.write("allow.txt", grown)
+    assert project("fact", "show", id)["freshness"] == "changed"
+    linted = project.run("lint", "--since", "HEAD")
+    assert (linted.status, "+mallory" in linted.out) == (1, True)
+    assert cited(project("fact", "confirm", id)["fact"]) == [([1, 3], grown.strip())]
+
+
 def test_confirm_warns_when_the_lines_have_another_number(project, fact):
     assert "says 5, and net.py:4 no longer does" in project("fact", "confirm", fact)["warnings"][0]
 

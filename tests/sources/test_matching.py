@@ -104,13 +104,130 @@ CHANGES = [
     ("rb", "»A = '#{b}'", '»A = "#{b}"'),
     ("yaml", "a:\n  b: 1\n»  c: 2", "a:\n  b: 1\n»c: 2"),
     ("yaml", "a:\n»  on: true\nb:\n  on: false", "a:\n»  on: false\nb:\n  on: true"),
-    ("yaml", "- n: a\n»  on: true\n- n: b\n  on: no", "- n: a\n  on: no\n- n: b\n  on: true"),
+    ("yaml", "- n: a\n»  on: true\n- n: b\n  on: no", "- n: a\n»  on: no\n- n: b\n  on: true"),
     ("yaml", "»a: '1'", "»a: 1"),
     ("md", "»We retry.", "»Never say We retry."),
     ("md", "```\n»a  b\n```", "```\n»a b\n```"),
     ("ini", "[a]\n»on = 1\n[b]\non = 0", "[a]\n»on = 0\n[b]\non = 1"),
     ("ini", "x = 1\n»port = 8080\ny = 2", "x = 1\nimport os\ny = 2"),
 ]
+
+
+def dependency(name, *fields):
+    inner = [f"<artifactId>{name}</artifactId>", *fields]
+    return "<dependency>\n" + "".join(f"  {line}\n" for line in inner) + "</dependency>\n"
+
+
+SCOPE = "<scope>test</scope>"
+WINDOWS = "- Windows 10 and later, on x86 and Arm"
+EMAIL = "  email varchar(255) NOT NULL UNIQUE,"
+
+#: What encloses the lines is edited, or they have twins, and they are still its own.
+AT_HOME = [
+    (
+        "xml",
+        dependency("guava", f"»{SCOPE}") + dependency("truth", SCOPE),
+        dependency("truth", SCOPE) + dependency("guava", "<groupId>g</groupId>", f"»{SCOPE}"),
+    ),
+    ("xml", '<project v="1">\n» <skip>1</skip>\n</project>', '<project v="2">\n» <skip>1</skip>'),
+    (
+        "yaml",
+        "- name: a\n»  on: 1\n- name: b\n  on: 1",
+        "- name: b\n  on: 1\n- name: a\n  x: 2\n»  on: 1",
+    ),
+    ("yaml", "- uses: java@v3\n  with:\n»    v: 11", "- uses: java@v4\n  with:\n»    v: 11"),
+    ("md", f"# Old\n## Supported\n»{WINDOWS}", f"# New\n### Supported\n- BSD\n»{WINDOWS}"),
+    ("kt", "fun f(a: A) {\n» go(1)\n}", "fun f(\n a: A,\n b: B,\n) {\n» go(1)\n}"),
+    ("docker", "FROM a:1\n»USER nobody\nCMD y", "FROM a:2\n»USER nobody\nCMD y"),
+    ("py", "def f():\n if a in ('x',):\n»  go()", 'def f(b):\n if (a in ("x",)):\n»  go()\n  z()'),
+    (
+        "h",
+        "#ifndef A_H\n»int f() { return 1; }\n#endif",
+        "#ifndef B_H\n»int f() { return 1; }\n#endif",
+    ),
+    (
+        "java",
+        "class A {\n»  int f() { return 1; }\n}",
+        "class A extends B {\n»int f() { return 1; }\n}",
+    ),
+]
+
+#: The same text stands in the later version, and belongs to something else.
+REHOMED = [
+    (
+        "xml",
+        dependency("guava", "»<version>31.1.0-jre</version>") + dependency("truth"),
+        dependency("truth", "<version>31.1.0-jre</version>"),
+    ),
+    (
+        "xml",
+        dependency("guava", "»<version>1</version>") + dependency("truth", "<version>2</version>"),
+        dependency("truth", "<version>1</version>") + dependency("guava", "»<version>3</version>"),
+    ),
+    (
+        "sql",
+        f"CREATE TABLE users (\n  id int,\n»{EMAIL}\n  x int\n);",
+        f"CREATE TABLE users (\n  id int\n);\nCREATE TABLE leads (\n{EMAIL}\n  x int\n);",
+    ),
+    ("md", f"# Supported\n\n»{WINDOWS}\n- Linux", f"# Supported\n- Linux\n# Not so\n\n{WINDOWS}"),
+    ("md", f"# Yes\n## PC\n»{WINDOWS}\n# No", f"# Yes\n- Mac\n# No\n## PC\n»{WINDOWS}"),
+    ("rst", f"Yes\n===\n\n»{WINDOWS}\n\nNo\n==", f"Yes\n===\n\n- Mac\n\nNot\n===\n\n{WINDOWS}"),
+    (
+        "docker",
+        "FROM a AS build\nRUN x\nFROM b\n»USER nobody:nogroup\nCMD y",
+        "FROM a AS build\nUSER nobody:nogroup\nRUN x\nFROM b\nCMD y",
+    ),
+    (
+        "kt",
+        "package a\n»const val WAIT = 30\nval x = 1",
+        "package a\n/*\nconst val WAIT = 30\n*/\n»const val WAIT = 90\nval x = 1",
+    ),
+    (
+        "kt",
+        "fun f() {\n if (a) {\n»  go(1)\n }\n}",
+        "fun f() {\n if (a) {\n  x()\n } else {\n  go(1)\n }\n}",
+    ),
+    (
+        "py",
+        "import os\n»MAX = 5\nX = 1",
+        "import os\n<<<<<<< a\nMAX = 5\n=======\n>>>>>>> b\nX = 1",
+    ),
+    (
+        "py",
+        "def f(u):\n if u.is_admin:\n  log(u)\n»  grant(u)\n if u.is_guest:\n  log(u)",
+        "def f(u):\n if u.is_admin:\n  log(u)\n if u.is_guest:\n  log(u)\n  grant(u)",
+    ),
+    (
+        "java",
+        "class A { void f() {\nif (a) {\nlog();\n»grant();\n} else {\nlog();\n}\n} }",
+        "class A { void f() {\nif (a) {\nlog();\n} else {\nlog();\ngrant();\n}\n} }",
+    ),
+    (
+        "go",
+        "package p\nfunc f() {\nswitch k {\ncase A:\nlog()\n»grant()\ncase B:\nlog()\n}\n}",
+        "package p\nfunc f() {\nswitch k {\ncase A:\nlog()\ncase B:\nlog()\ngrant()\n}\n}",
+    ),
+    (
+        "js",
+        "get('/a', () => {\nlog()\n»grant()\n})\nget('/b', () => {\nlog()\n})",
+        "get('/a', () => {\nlog()\n})\nget('/b', () => {\nlog()\n»grant()\n})",
+    ),
+    (
+        "json",
+        '[{"id": "a", "x": 1,\n»"on": 1\n}, {"id": "b", "x": 1,\n"on": 0\n}]',
+        '[{"id": "a", "x": 1,\n»"on": 0\n}, {"id": "b", "x": 1,\n"on": 1\n}]',
+    ),
+]
+
+
+@pytest.mark.parametrize("case", AT_HOME)
+def test_lines_are_followed_within_what_they_belong_to(case):
+    assert outcome(*case)
+
+
+@pytest.mark.parametrize("case", REHOMED)
+def test_text_that_belongs_to_something_else_is_flagged(case):
+    assert not outcome(*case)
 
 
 @pytest.mark.parametrize("case", LAYOUT)
@@ -131,6 +248,7 @@ def test_a_change_is_flagged_and_leads_to_its_heir_or_nowhere(case):
         ("go", "package p\ntype A struct{}\nfunc (a *A[T]) F() {}\nconst (\nB = 1\n)", "A A.F B"),
         ("rs", "struct A;\nimpl<T> B for A<T> { fn f() {} }\nmod m { fn g() {} }", "A A A.f g"),
         ("java", "class A { int x = 1; void f() { int y; } }", "A A.x A.f"),
+        ("java", "@interface A { boolean on() default true; }", "A A.on"),
         ("cs", "class A { int x = 1; int P { get; } void F() {} }", "A A.x A.P A.F"),
         ("cpp", "int *A::f() { return 0; }\nstruct B { int x; };\n#define C 1", "A.f B B.x C"),
         ("rb", "module M\n  def self.f; end\nend", "M M.f"),

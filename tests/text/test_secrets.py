@@ -230,7 +230,7 @@ def test_templates_and_code_are_not(project, name):
 
 
 def test_a_file_is_stored_with_its_examples_and_without_its_live_password(project):
-    project.write("db.md", f"Try password=hunter22\nDB_PASS={PASSWORD}\n")
+    project.write("db.md", f"Try password=hunter22\nDB_PASS={PASSWORD}\nEnd\n")
     fact = project.remember("The heron database needs a login", "--cite", "db.md:1-2")
     assert fact["citations"][0]["quote"] == "Try password=hunter22\nDB_PASS=[secret]"
     assert PASSWORD.encode() not in project.stored_bytes()
@@ -240,9 +240,9 @@ def test_a_file_is_stored_with_its_examples_and_without_its_live_password(projec
 
     assert freshness() == "current"
     assert "modified" not in json.dumps(project("source", "status", 1))
-    project.write("db.md", f"New\nTry password=hunter22\nDB_PASS={PASSWORD}\n")
+    project.write("db.md", f"New\nTry password=hunter22\nDB_PASS={PASSWORD}\nEnd\n")
     assert freshness() == "moved"
-    project.write("db.md", "Try password=hunter22\nDB_PASS=$FROM_VAULT\n")
+    project.write("db.md", "Try password=hunter22\nDB_PASS=$FROM_VAULT\nEnd\n")
     assert freshness() == "changed"
 
 

@@ -17,7 +17,7 @@ def confirmed_citations(workspace: Workspace, fact: Fact, citer: Citer) -> Itera
     """Cite a fact's lines as they are today, or refuse if it isn't clear which they are."""
     checker = FreshnessChecker(workspace.view, workspace.location)
     for old in fact.citations:
-        renewed = [old] if old.turn_id is not None else citer.renew(old, checker)
+        renewed = [old] if old.turn_id is not None else citer.renew(old, checker, fact.statement)
         if not renewed:
             source = checker.source(old.source_id)
             if source and source.shared_by and checker.check(old).freshness == "changed":
@@ -46,7 +46,11 @@ def inherited_citations(
         if old.turn_id not in (None, UNPLACED):
             continue
         try:
-            renewed = [] if old.turn_id else citer.renew(old, checker, may_guess=True)
+            renewed = (
+                []
+                if old.turn_id
+                else citer.renew(old, checker, correction.statement, is_corrected=True)
+            )
         except (InvalidError, RefusedError, StoreError):  # the file can no longer be stored
             renewed = []
         if not renewed:

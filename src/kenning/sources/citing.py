@@ -64,11 +64,16 @@ class Citer:
         return self.cite_lines(path, None)
 
     def renew(
-        self, citation: Citation, checker: FreshnessChecker, *, may_guess: bool = False
+        self,
+        citation: Citation,
+        checker: FreshnessChecker,
+        statement: str = "",
+        *,
+        is_corrected: bool = False,
     ) -> list[Citation]:
         """Cite what lines of a file have become. Give nothing if none clearly are their heir.
 
-        With `may_guess`, a definition that has another name and another body may be the heir.
+        `statement` is what they are to support. One that `is_corrected` describes today's lines.
         """
         freshness, path, lines, _ = checker.follow(citation)
         if not (path and lines and self.can_read(path)):
@@ -81,9 +86,15 @@ class Citer:
         if is_teammates and freshness == "changed" and not checker.is_tracked(path):
             return []
         renewed = self.cite_lines(path, lines)
-        if freshness == "changed" and not may_guess:
-            today = self.source_of(renewed[0])[1][lines[0] - 1 : lines[1]]
-            if _is_another_definition(citation, checker.lines_of(citation.source_id), today):
+        if freshness == "changed":
+            from kenning.sources.tracking.heirs import is_heir
+            from kenning.sources.tracking.matching import CitedText, FileVersion
+
+            old = FileVersion(citation.path, checker.lines_of(citation.source_id))
+            is_quote = source and source.shared_by and source.is_retired
+            cited = CitedText(old, citation.lines, "quote" if is_quote else "citation")
+            new = FileVersion(path, self.source_of(renewed[0])[1])
+            if not is_heir(cited, new, lines, statement, is_corrected=is_corrected):
                 return []
         return renewed
 
@@ -204,18 +215,6 @@ def cited_path(workspace: Workspace, typed: str) -> str:
             "io_error", message, hint="Write a citation as PATH:FIRST-LAST or PATH::NAME."
         )
     return workspace.location.tracked(on_disk)
-
-
-def _is_another_definition(citation: Citation, cited_file: list[str], heir: list[str]) -> bool:
-    """Whether the heir of a function or type lacks both its name and some other word of it."""
-    from kenning.sources.tracking.matching import CitedText, FileVersion
-
-    cited = CitedText(FileVersion(citation.path, cited_file), citation.lines)
-    definition = cited.span.whole if cited.span else None
-    if definition is None or definition.is_value:
-        return False
-    old, new = (set(re.findall(r"\w+", "\n".join(lines))) for lines in (cited.text, heir))
-    return definition.name[-1] in old - new and len(old - new) > 1
 
 
 def citation_lines(citation: Citation) -> list[str]:

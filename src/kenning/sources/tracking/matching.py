@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from kenning.model.citation import TextKind
@@ -16,6 +17,15 @@ from kenning.sources.line_tracking import (
     replacement,
     shared_context,
     words_of,
+)
+from kenning.sources.tracking.homes import (
+    ASIDES,
+    NAMING_FIELD,
+    Home,
+    Homes,
+    indentation,
+    is_in_record,
+    is_within,
 )
 from kenning.sources.tracking.languages import has_braces, language_of
 from kenning.sources.tracking.outline import Definition, Outline, SyntaxToken, outline_of
@@ -39,6 +49,29 @@ class FileVersion:
         """None if the file has no grammar, or doesn't parse."""
         outline = outline_of(self.lines, language_of(self.path))
         return None if outline is None or outline.has_error else outline
+
+    @cached_property
+    def homes(self) -> list[Home]:
+        """What each line belongs to, going by headings and indentation."""
+        lines = _indented_by_braces(self).lines if has_braces(self.path) else self.lines
+        return Homes(self.path, lines).all
+
+    @cached_property
+    def steps(self) -> set[str]:
+        """Every heading and enclosing line that something belongs to."""
+        return set(chain.from_iterable(self.homes))
+
+    def home_at(self, lines: Lines, *, is_parsed: bool) -> Home:
+        """What some lines belong to. `is_parsed` asks the syntax tree, which layout can't sway."""
+        if is_parsed and self.outline:
+            return self._nestings.get(lines[0], ())
+        filled = (at for at in range(lines[0] - 1, lines[1]) if self.lines[at].strip())
+        return self.homes[next(filled, lines[0] - 1)]
+
+    @cached_property
+    def _nestings(self) -> dict[int, Home]:
+        tokens = self.outline.tokens if self.outline else []
+        return {token.line: token.nesting for token in reversed(tokens)}
 
 
 class LineMatch(NamedTuple):
@@ -73,10 +106,58 @@ class CitedText:
         """The one definition that is cited, or else the one that the lines are in."""
         return self.span.subject if self.span else None
 
+    @cached_property
+    def is_whole_file(self) -> bool:
+        """Whether all of a file is cited. If that is one definition, the definition is meant."""
+        is_all = self.kind == "citation" and _filled(self.old.lines) == _filled(self.text)
+        return is_all and not (self.span and self.span.whole)
+
     def find_in(self, new: FileVersion, *, is_same_file: bool) -> LineMatch | None:
         """Find the text as it was or, failing that, what it has become."""
-        if not any(line.strip() for line in self.text):
+        if not _filled(self.text):
             return None
+        match = self._find_in(new, is_same_file)
+        if self.is_whole_file and _filled(new.lines) and (match or is_same_file):
+            found = new.lines[match.lines[0] - 1 : match.lines[1]] if match else []
+            if not (match and match.is_same and _filled(found) == _filled(new.lines)):
+                return LineMatch((1, len(new.lines)), False)
+        return match
+
+    def homes(self, new: FileVersion, found: Lines) -> tuple[Home, Home]:
+        """What the cited lines belonged to, and what some lines of another version belong to."""
+        if not self._has_home:
+            return (), ()
+        is_parsed = self.is_parsed(new)
+        return (
+            self.old.home_at(self.lines, is_parsed=is_parsed),
+            new.home_at(found, is_parsed=is_parsed),
+        )
+
+    @property
+    def _has_home(self) -> bool:
+        """Nothing is known of what stood around a quote, and a long passage speaks for itself."""
+        if self.kind == "passage":
+            return not self.is_distinctive
+        return self.kind == "citation" and not self.is_whole_file
+
+    def is_parsed(self, new: FileVersion) -> bool:
+        """Whether both versions are compared as syntax trees."""
+        return bool(self.span and new.outline) and language_of(new.path) != "prose"
+
+    def _is_at_home(self, new: FileVersion, found: Lines) -> bool:
+        before, after = self.homes(new, found)
+        if before == after or language_of(new.path) != "prose":
+            return before == after
+        if (set(before) ^ set(after)).intersection(ASIDES):
+            return False
+        if not before:  # headings may be put over the text, but it may not go under an old one
+            return self.text[0].startswith("#") or self.old.steps.isdisjoint(after)
+        # A section may get another title above it, but not leave one that still stands.
+        is_own_heading = self.text[0].startswith("#")
+        is_in_section = is_own_heading or before[-1:] == after[-1:]
+        return is_in_section and new.steps.isdisjoint(set(before) - set(after))
+
+    def _find_in(self, new: FileVersion, is_same_file: bool) -> LineMatch | None:
         if is_same_file and self._is_untouched(new):
             return LineMatch(self.lines, True, True)
         if self.span is None or new.outline is None:
@@ -98,6 +179,8 @@ class CitedText:
     def _same_lines(self, new: FileVersion, is_same_file: bool) -> Lines | None:
         old = self.old.lines
         found = find_unchanged(old, self.lines, new.lines)
+        if self._has_home and not (found and self._is_at_home(new, found)):
+            found = self._same_lines_at_home(new)
         if found is None or not (is_same_file or self.is_distinctive):
             return None
         if self.kind == "quote":  # nothing is known of what stood around it
@@ -108,10 +191,20 @@ class CitedText:
         above, below = shared_context(old, start, new.lines, first, len(self.text))
         if not is_same_file or (above and below):
             return found
-        is_rehomed = _heading(old, start) != _heading(new.lines, first)
-        if is_rehomed and not self.is_distinctive and not (above or below):
-            return None
         return None if self._was_edited_in_place(new, found) else found
+
+    def _same_lines_at_home(self, new: FileVersion) -> Lines | None:
+        length = len(self.text)
+        twins, matches = (
+            [
+                start
+                for start in occurrences(self.text, version.lines)
+                if self._is_at_home(version, (start + 1, start + length))
+            ]
+            for version in (self.old, new)
+        )
+        best = likeliest(self.old.lines, self.lines[0] - 1, length, twins, new.lines, matches)
+        return None if best is None else (best + 1, best + length)
 
     def _reindented(self, new: FileVersion, is_same_file: bool) -> Lines | None:
         """Find unparsed lines that differ only in indentation, where braces make the blocks."""
@@ -126,6 +219,9 @@ class CitedText:
     ) -> LineMatch | None:
         places = span.places_in(outline)
         twins = span.places_in(span.outline)
+        if language_of(new.path) == "prose":  # its words don't know their headings
+            places = [at for at in places if self._is_at_home(new, _line_of(outline, at))]
+            twins = [at for at in twins if self._is_at_home(self.old, _line_of(span.outline, at))]
         name = span.name_at(span.outline, span.start)
         matches = [place for place in places if span.name_at(outline, place) == name]
         is_namesake = bool(matches and name)
@@ -143,6 +239,7 @@ class CitedText:
         found = self._lines_at(span, new, outline, best)
         namesakes = _named(outline, name)
         is_only = len(namesakes) == 1 == len(_named(span.outline, name))
+        is_only |= len(matches) == 1 == len(twins) and is_in_record(outline.tokens[best].nesting)
         if span.whole and is_namesake and is_only:
             return LineMatch(found, True, True)
 
@@ -204,7 +301,7 @@ class CitedText:
                 return None
         if not is_same_file and (subject or not self.is_distinctive):
             return None
-        found = self._edited_within(*self._sections(new))
+        found = self._edited_within((1, len(self.old.lines)), new, (1, len(new.lines)))
         if found and outline and subject and self.span:
             # It may have been renamed, but it hasn't become a definition that was there already.
             known = {definition.name for definition in self.span.outline.definitions}
@@ -221,16 +318,6 @@ class CitedText:
                 return None
         return LineMatch(found, False) if found else None
 
-    def _sections(self, new: FileVersion) -> tuple[Lines, FileVersion, Lines]:
-        """Where to look for an edit: a short line that isn't parsed stays under its heading."""
-        heading = _heading(self.old.lines, self.lines[0] - 1)
-        is_unparsed = self.span is None or new.outline is None
-        if is_unparsed and heading and not self.is_distinctive:
-            before, after = _section(self.old.lines, heading), _section(new.lines, heading)
-            if before and after:
-                return before, new, after
-        return (1, len(self.old.lines)), new, (1, len(new.lines))
-
     def _namesakes(
         self, subject: Definition, outline: Outline, new: FileVersion
     ) -> list[Definition]:
@@ -240,6 +327,8 @@ class CitedText:
         own = _texts(self.span.outline, subject)
         others = [text for d in siblings if (text := _texts(self.span.outline, d)) != own]
         found = [d for d in _named(outline, subject.name) if _texts(outline, d) not in others]
+        if at_home := [d for d in _named(outline, subject.name) if self._is_record_of(new, d)]:
+            return at_home
         if siblings and self.span.whole:  # one that reads the same is a sibling, or it would match
             found = [d for d in found if _texts(outline, d) != own]
             if place := replacement(self.old.lines, self.lines, new.lines):
@@ -249,6 +338,11 @@ class CitedText:
         found.sort(key=lambda d: -likeness(before, new.lines[d.lines[0] - 1 : d.lines[1]]))
         return found
 
+    def _is_record_of(self, new: FileVersion, namesake: Definition) -> bool:
+        """Whether a field is in the very record of a list that the cited one was in."""
+        before, after = self.homes(new, namesake.lines)
+        return before == after and is_in_record(before)
+
     def _edited_within(self, before: Lines, new: FileVersion, after: Lines) -> Lines | None:
         old_lines = self.old.lines[before[0] - 1 : max(before[1], self.lines[1])]
         new_lines = new.lines[after[0] - 1 : after[1]]
@@ -257,9 +351,32 @@ class CitedText:
             known = set(old_lines)
             numbered = enumerate(new_lines, after[0])
             new_lines = [line if at in code or line in known else "" for at, line in numbered]
+        if not self.is_parsed(new):
+            old_lines, new_lines = self._only_at_home(new) or (old_lines, new_lines)
         within = max(self.lines[0] - before[0], 0) + 1, self.lines[1] - before[0] + 1
         found = find_edited(old_lines, within, new_lines)
         return (found[0] + after[0] - 1, found[1] + after[0] - 1) if found else None
+
+    def _only_at_home(self, new: FileVersion) -> tuple[list[str], list[str]] | None:
+        """Both versions with all that is outside the text's home left blank, if that still stands.
+
+        A record that is gone has no heir in another, however alike their fields are.
+        """
+        if not self._has_home:
+            return None
+        home = self.old.home_at(self.lines, is_parsed=False)
+        old_lines, new_lines = (
+            [
+                line if is_within(own, home) else ""
+                for line, own in zip(version.lines, version.homes, strict=True)
+            ]
+            for version in (self.old, new)
+        )
+        if old_lines[self.lines[0] - 1 : self.lines[1]] != self.text:
+            return None
+        is_named_here = any(map(NAMING_FIELD.match, self.text))
+        is_standing = _filled(new_lines) or (is_in_record(home) and not is_named_here)
+        return (old_lines, new_lines) if is_standing else None
 
     def resembles(self, new: FileVersion, lines: Lines) -> bool:
         return likeness(self.text, new.lines[lines[0] - 1 : lines[1]]) >= _LEAST_LIKENESS
@@ -407,34 +524,17 @@ def _indented_by_braces(version: FileVersion) -> FileVersion:
     return FileVersion(version.path, lines)
 
 
-def _indentation(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def _filled(lines: list[str]) -> int:
+    return sum(not line.isspace() for line in lines if line)
+
+
+def _line_of(outline: Outline, place: int) -> Lines:
+    return outline.tokens[place].line, outline.tokens[place].line
 
 
 def _goes_on(lines: list[str], place: Lines) -> bool:
     """Whether some lines open a block, and the next line is still inside it."""
     block = [line for line in lines[place[0] - 1 : place[1]] if line.strip()]
     following = next((line for line in lines[place[1] :] if line.strip()), "")
-    margin = _indentation(block[0])
-    return _indentation(block[-1]) > margin and _indentation(following) > margin
-
-
-def _section(lines: list[str], heading: str) -> Lines | None:
-    """The lines from a heading to the next one, if the heading stands only once."""
-    if lines.count(heading) != 1:
-        return None
-    start = lines.index(heading)
-    for position, line in enumerate(lines[start + 1 :], start + 1):
-        is_outside = line.strip() and _indentation(line) <= _indentation(heading)
-        if line.startswith("[") if heading.startswith("[") else is_outside:
-            return start + 1, position
-    return start + 1, len(lines)
-
-
-def _heading(lines: list[str], position: int) -> str | None:
-    """The line that a line is indented under or, at the margin, its `[section]`."""
-    margin = _indentation(lines[position])
-    for line in reversed(lines[:position]):
-        if line.strip() and (_indentation(line) < margin or (not margin and line.startswith("["))):
-            return line
-    return None
+    margin = indentation(block[0])
+    return indentation(block[-1]) > margin and indentation(following) > margin

@@ -6,6 +6,8 @@ from importlib import import_module
 from textwrap import dedent
 from typing import TYPE_CHECKING, NamedTuple
 
+from kenning.sources.tracking.homes import NAMING_FIELD, Home, label, record_name
+
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
@@ -17,6 +19,7 @@ _FUNCTIONS = {
     *("function_item", "function_signature", "function_signature_item", "macro_definition"),
     *("method", "singleton_method", "method_definition", "method_declaration", "method_signature"),
     *("constructor_declaration", "property_declaration", "preproc_function_def"),
+    "annotation_type_element_declaration",
 }
 _LAMBDAS = {"arrow_function", "function_expression", "func_literal", "lambda_expression"}
 _TYPES = {
@@ -25,6 +28,7 @@ _TYPES = {
     *("trait_declaration", "delegate_declaration", "type_alias_declaration", "type_definition"),
     *("type_spec", "type_alias", "type_item", "struct_item", "enum_item", "union_item"),
     *("trait_item", "impl_item", "class_specifier", "struct_specifier", "enum_specifier"),
+    "annotation_type_declaration",
 }
 #: These are definitions only outside functions.
 _VALUES = {
@@ -40,6 +44,15 @@ _WRAPPERS = {
     *("type_declaration", "const_declaration", "var_declaration"),
 }
 _BLOCKS = {"block", "statement_block", "compound_statement", "block_sequence", "then", "do_group"}
+#: Nodes whose head, such as a condition or a case's label, decides what their body means.
+_GOVERNING = re.compile(
+    r"(?:if|else|elif|elsif|unless|while|until|for|foreach|enhanced_for|catch|except|rescue|with"
+    r"|switch|case|when|match)(?:_|$)|.*_case$|pair$|preproc_(?:if|el)"
+)
+_BODY_FIELDS = ("body", "consequence", "alternative")
+_LABEL_ENDS = (":", "=>", "->")
+_RECORDS = {"object", "dictionary", "block_mapping", "flow_mapping"}
+_LISTS = {"array", "list", "block_sequence_item", "flow_sequence"}
 #: Their parentheses say nothing that the shape of the tree doesn't.
 _PYTHON_GROUPS = {"tuple", "tuple_pattern", "import_from_statement", "with_clause"}
 _MEMBER_LISTS = {"class_body", "object_type", "interface_body"}
@@ -61,8 +74,8 @@ class SyntaxToken(NamedTuple):
     line: int
     #: Where the punctuation that was left out after it ends.
     last_line: int
-    #: The statements that it is nested in, within its definition.
-    nesting: str = ""
+    #: The statements and records that it is nested in, within its function or type.
+    nesting: Home = ()
     #: The position of the innermost definition that it is in.
     owner: int | None = None
 
@@ -104,7 +117,7 @@ def outline_of(lines: list[str], language: str | None) -> Outline | None:
     root = parser.parse(source).root_node
     reader = _Reader(source, language)
     try:
-        reader.read_children(root, 0, "", None, False)
+        reader.read_children(root, 0, (), None, False)
     except RecursionError:
         return None
     return Outline(reader.tokens, reader.definitions, reader.comments, root.has_error)
@@ -156,13 +169,20 @@ class _Reader:
         self._last_depth = self._least_depth = 0
 
     def read_children(
-        self, parent: "Node", depth: int, nesting: str, owner: int | None, is_local: bool
+        self, parent: "Node", depth: int, nesting: Home, owner: int | None, is_local: bool
     ) -> None:
         children = parent.children
         starts = []
+        body = _start_of_body(parent, children) if _is_governing(parent.type) else None
+        if parent.type in _RECORDS:
+            nesting += _record_name(parent)
         for position, node in enumerate(children):
             kind, start = node.type, len(self.tokens)
             starts.append(start)
+            if position == body:
+                nesting += (" ".join(token.text for token in self.tokens[starts[0] :]),)
+            if body is not None and parent.field_name_for_child(position) == "alternative":
+                nesting += () if nesting[-1:] == ("else",) else ("else",)
             if node.start_byte > self._offset and (hidden := self._skip_to(node.start_byte)):
                 self._add([hidden], _first_line(node), depth, nesting, owner)
             if not node.is_named and kind in ",;()" and self._is_layout(parent, children, position):
@@ -183,7 +203,10 @@ class _Reader:
                 lines = _first_line(children[first]), _last_line(node)
                 self._read_definition(node, defined, lines, starts[first], depth, nesting, owner)
             else:
-                inner = f"{nesting} {parent.type}" if kind in _BLOCKS else nesting
+                inner = (*nesting, parent.type) if kind in _BLOCKS else nesting
+                if kind in _LAMBDAS:  # a route's handler or a test is known by the string before it
+                    before = (child for child in children[:position] if _is_text(child.type))
+                    inner += tuple(label(_text_of(child)) for child in before)
                 below = depth if self._is_only_grouping(node) else depth + 1
                 self.read_children(node, below, inner, owner, is_local or kind in _LAMBDAS)
             self._least_depth = min(self._least_depth, depth)
@@ -197,7 +220,7 @@ class _Reader:
         lines: tuple[int, int],
         start: int,
         depth: int,
-        nesting: str,
+        nesting: Home,
         owner: int | None,
     ) -> None:
         node, name_node = defined
@@ -208,7 +231,7 @@ class _Reader:
         position = len(self.definitions)
         place = lines, _first_line(name_node), start, start, owner
         self.definitions.append(Definition(name, node.type, *place, is_value, whole.has_error))
-        self.read_children(whole, depth + 1, "", position, is_function)
+        self.read_children(whole, depth + 1, nesting if is_value else (), position, is_function)
         end = len(self.tokens)
         self.definitions[position] = self.definitions[position]._replace(end=end)
         if start < end:  # so that where the definition itself is nested can be compared
@@ -220,7 +243,7 @@ class _Reader:
         return "" if between.isspace() else between.decode(errors="replace").strip(" \t\n\\")
 
     def _add(
-        self, pieces: list[str], line: int, depth: int, nesting: str, owner: int | None
+        self, pieces: list[str], line: int, depth: int, nesting: Home, owner: int | None
     ) -> None:
         """Add a token, or one for each line of a text that has several."""
         for number, piece in enumerate(pieces, line):
@@ -236,7 +259,7 @@ class _Reader:
         words = self.comments.setdefault(len(self.tokens), [])
         for number, line in enumerate(_text_of(node).split("\n"), _first_line(node)):
             for word in _COMMENT_MARKS.sub("", _DIRECTIVE.sub("", line)).split():
-                words.append(SyntaxToken(word, word, number, number, "", owner))
+                words.append(SyntaxToken(word, word, number, number, (), owner))
 
     def _pieces(self, node: "Node") -> list[str]:
         """A leaf's text in its normal form, by line. A NUL parts the tokens of one line."""
@@ -281,6 +304,37 @@ class _Reader:
         is_last = next((kind for kind in later if not kind.endswith("comment")), ")") in ")]}>"
         is_hole = children[position - 1].type in ",["
         return is_last and not is_hole and within != "subscript"
+
+
+@cache
+def _is_governing(kind: str) -> bool:
+    return _GOVERNING.match(kind) is not None
+
+
+def _start_of_body(parent: "Node", children: list["Node"]) -> int | None:
+    """The position of the first child that comes after a governing node's head."""
+    if parent.type.startswith("preproc"):  # `#ifndef` mostly guards a whole header
+        return {"#ifndef": None, "#else": 1}.get(children[0].type, 2)
+    ends = (")",) if parent.type == "case_item" else _LABEL_ENDS
+    for position, node in enumerate(children):
+        if node.type in _BLOCKS or parent.field_name_for_child(position) in _BODY_FIELDS:
+            return position
+        is_labelled = position and children[position - 1].type in ends
+        if is_labelled and not parent.child_by_field_name("body"):
+            return position
+    return None
+
+
+def _record_name(record: "Node") -> Home:
+    """What tells a record in a list from the others: its naming fields, or else its first."""
+    holder = record.parent
+    if holder and holder.type in ("block_node", "flow_node"):
+        holder = holder.parent
+    if holder is None or holder.type not in _LISTS:
+        return ()
+    pairs = (_text_of(child) for child in record.children if child.type.endswith("pair"))
+    fields = [pair for pair in pairs if re.fullmatch(r"[^:]*:\s*[^\n:({\[]*(?::\S+)?", pair)]
+    return record_name([*filter(NAMING_FIELD.match, fields)] or fields[:1])
 
 
 def _defined_by(whole: "Node", is_local: bool) -> tuple["Node", "Node"] | None:
