@@ -3,7 +3,9 @@
 import pytest
 
 from kenning.erasure.hiding import hide, plan_hiding
+from kenning.model.errors import RefusedError
 from kenning.sharing.remotes import repository_name
+from kenning.sharing.sync import sync
 from kenning.workspace.caller import Caller
 from kenning.workspace.workspace import Workspace
 from tests.support.hosts import stored
@@ -398,3 +400,68 @@ def test_leaving_out_the_personal_flag_sends_nothing_and_still_stops(team):
     laptop.person("sync", "--personal", "--auto")
     laptop("sync", "--stop")
     assert [status["is_automatic"] for status in laptop("status")["sync"]] == [False, False]
+
+
+@pytest.mark.parametrize("has_synced_since", [False, True])
+def test_a_page_that_is_kept_back_after_it_has_travelled_does_not_leave(team, has_synced_since):
+    laptop, desktop = team.machines("--auto")
+    laptop.put("salaries", "Only mine\n")
+    in_turn(laptop, desktop)
+    laptop("config", "set", "sharing.pages", "marked")
+    laptop.sync_mine()
+    if has_synced_since:
+        desktop.sync_mine()
+
+    desktop.person("sync", "--auto")
+
+    assert b"Only mine" not in every_object(team.remote)
+    assert not any(machine.sync_mine()["pushed"] for machine in (laptop, desktop))
+
+
+def link_answering(machine, answer, remote, **options):
+    machine.aim()
+    caller = Caller(str(machine.root), actor="person", ask=lambda *_: answer)
+    with Workspace(caller) as workspace:
+        sync(workspace, str(remote), personal=True, **options)
+
+
+@pytest.mark.parametrize("answer", ["no", "yes"])
+def test_a_first_commit_in_common_merges_nothing_unasked(team, answer):
+    own = team.new_remote("own.git")
+    alpha, beta = team.join("alpha", Machine), team.join("beta", Machine)
+    alpha.git("commit", "--allow-empty", "--message", "The template")
+    alpha.git("remote", "remove", "origin")
+    beta.git("pull", alpha.root, "HEAD")
+    rule(alpha)
+    alpha.person("sync", "--personal", own)
+
+    link_answering(beta, answer, own, key=str(alpha.key))
+
+    assert beta.statements() == ([RULE] if answer == "yes" else [])
+
+
+def test_a_folder_name_in_common_merges_nothing_unasked(team):
+    own = team.new_remote("own.git")
+    first, second = team.join("a/app", Machine), team.join("b/app", Machine)
+    for machine in (first, second):
+        machine.git("remote", "remove", "origin")
+    first.person("sync", "--personal", own)  # while it has nothing to send
+
+    with pytest.raises(RefusedError, match="same folder name"):
+        link_answering(second, "no", own, key=str(first.key))
+    rule(first)
+    first.sync_mine()
+    second.person("sync", "--personal", own, "--name", "client-b")
+    assert second.statements() == []
+
+
+def test_a_branch_that_another_store_here_uses_merges_nothing_unasked(team, monkeypatch):
+    own = team.new_remote("own.git")
+    first, second = team.join("first"), team.join("second")
+    rule(first)
+    first.person("sync", "--personal", own)
+    first.person("sync", "--personal", own, "--name", "shop")
+    monkeypatch.setattr("kenning.workspace.presence.has_terminal", lambda: True)
+
+    assert str(first.root) in second.error("sync", "--personal", own, "--name", "shop")["message"]
+    assert second.statements() == []

@@ -1,12 +1,75 @@
-"""Offer to share a fact that has just been accepted, in a store that syncs with a team."""
+"""Tell which facts reach the team unmarked, and offer to share the others as they are accepted."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from kenning.commit.change import change
 from kenning.mirrors.branch.branch_files import fact_name
-from kenning.model.entities import Fact, Share, reference
-from kenning.workspace.sync_links import outcome_of
+from kenning.model.entities import Fact, Proposal, Share, reference
+from kenning.store import facts
+from kenning.store.shares import exchanged_version
+from kenning.store.view import View
+from kenning.workspace.sync_links import outcome_of, sent_unmarked
 from kenning.workspace.workspace import Workspace
+
+
+class TeamFacts:
+    """The facts that are marked, and those that were written to correct one of them by its id.
+
+    A fact that was drawn from a conversation is not among them, whatever it has replaced.
+    """
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._known: dict[str, bool] = {}
+
+    @cached_property
+    def _accepted(self) -> dict[str | None, list[Proposal]]:
+        by_fact: dict[str | None, list[Proposal]] = {}
+        for proposal in facts.proposals(self._view, "accepted"):
+            by_fact.setdefault(proposal.fact_id, []).append(proposal)
+        return by_fact
+
+    def __contains__(self, id: str | None) -> bool:
+        chain = []
+        while id and id not in self._known:
+            self._known[id] = is_marked = self._view.get(Share, fact_name(id)) is not None
+            fact = None if is_marked else self._view.get(Fact, id)
+            if fact and fact.replaces and all(map(self._corrects, self._accepted.get(id, ()))):
+                chain.append(id)
+                id = fact.replaces
+        is_teams = bool(id and self._known[id])
+        self._known |= dict.fromkeys(chain, is_teams)
+        return is_teams
+
+    def is_reworded(self, fact: Fact) -> bool:
+        """Whether a marked fact has taken on the words of a conversation that wasn't shared."""
+        share = self._view.get(Share, fact_name(fact.id))
+        if share is None or share.with_every_quote(fact) == share:
+            return False
+        sent = exchanged_version(self._view.database, share)[1]
+        if isinstance(sent, Fact) and sent.statement == fact.statement:
+            return False
+        private = {cited.source_id for cited in fact.citations if not share.lets_out(cited)}
+        return any(
+            cited.quote and cited.source_id in private
+            for proposal in self._accepted.get(fact.id, ())
+            if proposal.statement == fact.statement and proposal.origin not in ("remember", "sync")
+            for cited in proposal.citations
+        )
+
+    def _corrects(self, proposal: Proposal) -> bool:
+        if proposal.origin == "sync":  # a conflict, which has the words of the fact that lost
+            losers = self._worded.get(proposal.statement, ())
+            return any(fact.id in self and not self.is_reworded(fact) for fact in losers)
+        return proposal.origin == "remember" and any(id in self for id in proposal.conflicts_with)
+
+    @cached_property
+    def _worded(self) -> dict[str, list[Fact]]:
+        by_statement: dict[str, list[Fact]] = {}
+        for fact in self._view.find(Fact):
+            by_statement.setdefault(fact.statement, []).append(fact)
+        return by_statement
 
 
 def shareable(workspace: Workspace, ids: Sequence[str]) -> list[str]:
@@ -15,14 +78,11 @@ def shareable(workspace: Workspace, ids: Sequence[str]) -> list[str]:
     if workspace.caller.remote_caller or not ids:
         return []
     has_team = outcome_of(workspace.location, "team").worked_at or view.first(Share)
-    if not has_team or workspace.settings.sharing.facts == "all":
+    if not has_team or "facts" in sent_unmarked(workspace.location, workspace.settings.sharing):
         return []
-    facts = filter(None, (view.get(Fact, id) for id in dict.fromkeys(ids)))
-    return [
-        fact.id
-        for fact in facts
-        if not any(id and view.get(Share, fact_name(id)) for id in (fact.id, fact.replaces))
-    ]
+    teams = TeamFacts(view)
+    found = filter(None, (view.get(Fact, id) for id in dict.fromkeys(ids)))
+    return [fact.id for fact in found if fact.id not in teams or teams.is_reworded(fact)]
 
 
 def offer_to_share(workspace: Workspace, ids: Sequence[str]) -> None:
@@ -31,6 +91,8 @@ def offer_to_share(workspace: Workspace, ids: Sequence[str]) -> None:
     for id in ids:
         if ask and ask("Share it with your team, with its quotes?", ("yes", "no")) == "yes":
             with workspace.writing():
-                if (fact := view.get(Fact, id)) and not view.get(Share, fact_name(id)):
-                    share = Share(fact_name(id), reference(fact)).with_every_quote(fact)
-                    workspace.commit("share", id, [change(None, share)])
+                if fact := view.get(Fact, id):
+                    old = view.get(Share, fact_name(id))
+                    new = (old or Share(fact_name(id), reference(fact))).with_every_quote(fact)
+                    if new != old:
+                        workspace.commit("share", id, [change(old, new)])

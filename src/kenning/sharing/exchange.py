@@ -18,18 +18,22 @@ from kenning.mirrors.branch.branch_files import (
     new_record,
     split_name,
 )
-from kenning.model.entities import Document, Fact, Share, Source, Tombstone, reference
+from kenning.model.entities import Fact, Share, Source, Tombstone, reference
+from kenning.review.share_offer import TeamFacts
 from kenning.sharing.exchange_report import ExchangeReport, differences, skipped
 from kenning.sharing.incoming import apply_incoming
-from kenning.sharing.marking import due_shares
+from kenning.sharing.marking import due_shares, successors
 from kenning.sharing.shared_contents import content_of, document_of, has_changed, why_not_shared
 from kenning.sharing.shared_erasures import follow_erasures
 from kenning.sharing.unmerged_facts import AWAITS_MERGE, facts_awaiting_merge
 from kenning.store import log
 from kenning.store.erasures import erasure_filter_of
+from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.text.secrets import describe_secret
 from kenning.workspace.workspace import Workspace
+
+STAYS_PRIVATE = "its words are private, so the team keeps the old ones. `kenning share` sends it"
 
 
 def publish_changes(workspace: Workspace, tree: Tree, author: str, report: ExchangeReport) -> Tree:
@@ -38,21 +42,32 @@ def publish_changes(workspace: Workspace, tree: Tree, author: str, report: Excha
     shares = due_shares(workspace)
     contents: dict[str, Content | None] = {}
     waiting = facts_awaiting_merge(workspace, shares)
+    leaving = shares.keys() - waiting.keys()
+    teams = TeamFacts(view)
+    holding = set()  # sent as current although they are replaced here, so they stay due
     for name, share in shares.items():
         standing = tree.records.get(name)
         if fact := waiting.get(name):
             if fact.status == "active" and not workspace.branches.is_abandoned(fact):
                 report.kept_back.append(skipped(name, AWAITS_MERGE))
             continue
-        if waiting and _successor_name(document_of(view, share)) in waiting:
-            continue  # it holds for the team until its replacement leaves
         if not erased.isdisjoint(share.revisions) or not _is_due(workspace, share, standing):
             continue
+        document = own = document_of(view, share)
+        if isinstance(own, Fact) and own.status != "forgotten":
+            document, private = _for_the_team(view, teams, own, standing, leaving)
+            if private and private.status == "active" and fact_name(private.id) not in waiting:
+                held = skipped(fact_name(private.id), STAYS_PRIVATE)
+                report.kept_back.extend({held} - set(report.kept_back))
+            if document is None:
+                continue
+            if document.status != own.status:
+                holding.add(name)
         if standing and standing.revision not in share.revisions:
             reason = f"a change to it by {standing.author} has not been taken in"
             report.kept_back.append(skipped(name, reason))
         else:
-            contents[name] = content_of(view, share, document_of(view, share))
+            contents[name] = content_of(view, share, document)
     written: dict[str, BranchRecord] = {}
     for name, content in contents.items():
         try:
@@ -64,14 +79,31 @@ def publish_changes(workspace: Workspace, tree: Tree, author: str, report: Excha
         assert isinstance(record.content, SharedFact)
         alone = record.content._replace(replaced_by=None)
         written[record.name] = new_record(record.name, record.revisions[:-1], author, alone)
-    _record_published(workspace, shares, written)
+    _record_published(workspace, shares, written, holding)
     return Tree(records | written, tree.tombstones)
 
 
-def _successor_name(document: Document | None) -> str | None:
-    if isinstance(document, Fact) and document.status == "superseded" and document.replaced_by:
-        return fact_name(document.replaced_by)
-    return None
+def _for_the_team(
+    view: View, teams: TeamFacts, fact: Fact, standing: BranchRecord | None, leaving: set[str]
+) -> tuple[Fact | None, Fact | None]:
+    """Give a fact as the team may have it, if that is news, and the fact that is kept from them.
+
+    It holds for them until a replacement leaves, and in its old words until new ones are shared.
+    """
+    told = standing.content if standing and isinstance(standing.content, SharedFact) else None
+    private = None
+    if teams.is_reworded(fact):
+        if told is None:
+            return None, fact
+        if (words := told.body.decode().strip()) != fact.statement:
+            private, fact = fact, fact._replace(statement=words)
+    if fact.status == "superseded" and (later := list(successors(view, fact))):
+        if heir := next((new for new in later if fact_name(new.id) in leaving), None):
+            fact = fact._replace(replaced_by=heir.id)
+        else:
+            private, fact = later[-1], fact._replace(status="active")
+    is_known = private and told and not told.valid_to and fact.status != "superseded"
+    return None if is_known else fact, private
 
 
 def _is_due(workspace: Workspace, share: Share, standing: BranchRecord | None) -> bool:
@@ -107,12 +139,17 @@ def _record(
 
 
 def _record_published(
-    workspace: Workspace, shares: Mapping[str, Share], written: Mapping[str, BranchRecord]
+    workspace: Workspace,
+    shares: Mapping[str, Share],
+    written: Mapping[str, BranchRecord],
+    holding: set[str],
 ) -> None:
     view, changes = workspace.live, []
     as_of = log.head(workspace.database)[0]
     for name, record in written.items():
-        share = shares[name]._replace(revisions=record.revisions, as_of=as_of)
+        share = shares[name]._replace(
+            revisions=record.revisions, as_of=0 if name in holding else as_of
+        )
         if document := document_of(view, share):
             share = share._replace(target=reference(document))
         changes.append(change(view.get(Share, name), share))

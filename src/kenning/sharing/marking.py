@@ -10,10 +10,12 @@ from kenning.model.errors import InvalidError, NotFoundError, RefusedError
 from kenning.model.identity import new_id
 from kenning.operation import CliOption, operation
 from kenning.pages.page_lookup import page_named
+from kenning.review.share_offer import TeamFacts
 from kenning.sharing.shared_contents import why_not_shared
 from kenning.sources.source_lookup import source_named
 from kenning.store import facts, sources
 from kenning.store.view import View
+from kenning.workspace.sync_links import sent_unmarked
 from kenning.workspace.workspace import Workspace
 
 
@@ -39,7 +41,7 @@ def share(
 ) -> ShareResult:
     """Mark facts, pages or sources to go to the memory branch at the next `publish` or `sync`.
 
-    A fact goes with the quotes that it has now, and its later corrections follow it.
+    A fact goes with the quotes that it has now, and later corrections by its id follow it.
 
     Args:
         ids: A fact's id, a page's name, or a source's number, hash or path. A conversation goes
@@ -96,27 +98,29 @@ def new_share(document: Document) -> Share:
 
 def due_shares(workspace: Workspace) -> dict[str, Share]:
     """The stored shares, and those that follow from the settings, a rename or a correction."""
-    view, settings = workspace.live, workspace.settings.sharing
+    view, unmarked = workspace.live, sent_unmarked(workspace.location, workspace.settings.sharing)
     shares = {share.id: share for share in view.find(Share)}
     targets = {share.target for share in shares.values()}
     for page in view.find(Page):
-        is_shared = settings.pages == "all" or reference(page) in targets
+        is_shared = "pages" in unmarked or reference(page) in targets
         if is_shared and not why_not_shared(view, page.key):
             shares.setdefault(page_name(page.key), new_share(page))
-    if settings.facts == "all":
+    if "facts" in unmarked:
         for fact in facts.current(view):
             known = shares.get(fact_name(fact.id)) or new_share(fact)
             shares[known.id] = known.with_every_quote(fact)
-    if settings.conversations == "all":
+    if "conversations" in unmarked:
         for source in view.find(Source, format="conversation"):
             is_whole = view.recallable_version("source", str(source.id)) is not None
             if is_whole and reference(source) not in targets:
                 new = new_share(source)
                 shares[new.id] = new
+    teams = TeamFacts(view)
     for fact in view.find(Fact, status="superseded"):
         if fact_name(fact.id) in shares:
             for successor in successors(view, fact):
-                shares.setdefault(fact_name(successor.id), new_share(successor))
+                if successor.id in teams:
+                    shares.setdefault(fact_name(successor.id), new_share(successor))
     return shares
 
 

@@ -1,7 +1,7 @@
 """`publish` and `sync`: write shared documents to the memory branch, and fetch and push it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated, NamedTuple
 
 from kenning.mirrors.branch.branch import Branch
@@ -9,7 +9,14 @@ from kenning.mirrors.branch.sealed import BRANCH_PREFIX
 from kenning.model.errors import InvalidError, KenningError, NotFoundError, RefusedError, io_error
 from kenning.model.identity import now
 from kenning.operation import CliOption, Path, operation
-from kenning.sharing.exchange import NO_REMOTE, BranchSide, exchange, merge_trees, shed_past
+from kenning.sharing.exchange import (
+    NO_REMOTE,
+    STAYS_PRIVATE,
+    BranchSide,
+    exchange,
+    merge_trees,
+    shed_past,
+)
 from kenning.sharing.exchange_report import (
     ExchangeReport,
     SkippedTransfer,
@@ -31,11 +38,14 @@ from kenning.workspace.sync_links import (
     Audience,
     SyncLink,
     SyncOutcome,
+    agree_to_unmarked,
     claim_report,
     links_of,
     outcome_of,
+    sent_unmarked,
     set_link,
     set_outcome,
+    unmarked_in,
 )
 from kenning.workspace.workspace import Workspace
 
@@ -103,6 +113,7 @@ def publish(workspace: Workspace, *, dry_run: bool = False) -> SyncResult:
     """
     branch, report = _branch(workspace), new_report()
     if not dry_run:
+        _keep_to_agreement(workspace)
         round = exchange(workspace, branch, NO_REMOTE, report)
         if round.was_local_tainted:
             shed_past(workspace, branch)
@@ -189,6 +200,26 @@ def sync(
     return result._replace(automatic=bool(link and link.is_automatic))
 
 
+def _hear_from_own_machines(workspace: Workspace) -> None:
+    """Before a store's first sync with a team, learn what the person's other machines keep back."""
+    link = links_of(workspace.location).get("personal")
+    if link and link.is_automatic and not outcome_of(workspace.location, "team").worked_at:
+        with suppress(KenningError):
+            _sync_with_own_machines(workspace, link, rewrite=False, is_new=False)
+
+
+def _keep_to_agreement(workspace: Workspace) -> None:
+    """Narrow what was agreed to the settings of today, and say if those are wider."""
+    location, settings = workspace.location, workspace.settings.sharing
+    agree_to_unmarked(location, agreed := sent_unmarked(location, settings))
+    for kind in unmarked_in(settings):
+        if kind not in agreed:
+            workspace.warn(
+                f"sharing.{kind} has become `all`, but only marked {kind} are sent until you run"
+                " `kenning sync --auto` again"
+            )
+
+
 def _require_person(workspace: Workspace, action: str) -> None:
     if workspace.caller.actor != "person":
         hint = "Ask the user to run this in a terminal of their own."
@@ -222,7 +253,8 @@ def _recording(
         raise
     notes = outcome_of(location, audience).notes
     if is_unattended:
-        faults = [held for held in report.kept_back if held.reason != AWAITS_MERGE]
+        meant = AWAITS_MERGE, STAYS_PRIVATE
+        faults = [held for held in report.kept_back if held.reason not in meant]
         skipped = ExchangeReport([], [], [], [], [], faults, report.refused)
         new = (_noted(note) for note in [*workspace.warnings, *report_lines(skipped)])
         notes = tuple(dict.fromkeys([*notes, *new]))[:_MOST_NOTES]
@@ -280,11 +312,16 @@ def _sync_with_team(
             f"{shown_address(address)} is your personal remote, which takes no team's branch",
             hint="Add --personal.",
         )
+    _hear_from_own_machines(workspace)
+    if auto:
+        agree_to_unmarked(workspace.location, unmarked_in(workspace.settings.sharing))
     if link and link.remote != address and not auto:
         return _exchange_with(workspace, branch, address, report, rewrite), None
     with _recording(workspace, "team", shown_address(address), report):
         result = _exchange_with(workspace, branch, address, report, rewrite)
-    return result, _link_to(branch, address) if auto else link
+    if auto:
+        link = _link_to(branch, address)._replace(unmarked=unmarked_in(workspace.settings.sharing))
+    return result, link
 
 
 def _is_personal_remote(workspace: Workspace, address: str) -> bool:
@@ -299,6 +336,7 @@ def _link_to(branch: Branch, remote: str) -> SyncLink:
 def _exchange_with(
     workspace: Workspace, branch: Branch, address: str, report: ExchangeReport, rewrite: bool
 ) -> SyncResult:
+    _keep_to_agreement(workspace)
     shown = shown_address(address)
     is_tainted = False
     try:

@@ -22,5 +22,8 @@ def facts_awaiting_merge(workspace: Workspace, shares: Mapping[str, Share]) -> d
     return {
         fact_name(id): fact
         for id, fact in waiting.items()
-        if all(successor.id in waiting for successor in successors(view, fact))
+        if all(
+            successor.id in waiting or fact_name(successor.id) not in shares
+            for successor in successors(view, fact)
+        )
     }

@@ -13,6 +13,7 @@ from kenning.model.settings_schema import PRIVATE_TABLES
 from kenning.text.encoding import decode
 from kenning.workspace.location import PRIVATE_CONFIG, Location
 from kenning.workspace.settings import private_table, read_table, unsafe_keys
+from kenning.workspace.sync_links import KINDS, agree_to_unmarked, links_of
 
 if TYPE_CHECKING:
     from tomlkit import TOMLDocument
@@ -33,6 +34,7 @@ def write_settings(
     """Write settings by dotted name. None unsets, and `keep` leaves existing values alone.
 
     A private setting goes into the private file, and is taken out of the one in the tree.
+    While sync is automatic only a person may set `sharing`, so what they set is agreed to.
     """
     private = {
         name: value
@@ -41,6 +43,10 @@ def write_settings(
     }
     _edit(private_config_path(location), private, keep=keep)
     _edit(config_path(location), {**settings, **dict.fromkeys(private)}, keep=keep)
+    if link := links_of(location).get("team"):
+        agreed = {f"sharing.{kind}": "all" for kind in link.unmarked}
+        chosen = agreed | {name: value for name, value in settings.items() if value}
+        agree_to_unmarked(location, (k for k in KINDS if chosen.get(f"sharing.{k}") == "all"))
 
 
 def _edit(path: str, settings: Mapping[str, object], *, keep: bool) -> None:

@@ -5,15 +5,21 @@ A link is a person's consent, so it is no setting: no `config set`, clone or bac
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kenning.model.codec import checked, plain
 from kenning.model.records import Literal, NamedTuple
 from kenning.workspace.location import SYNC_LINKS, Location, registry
 
+if TYPE_CHECKING:
+    from kenning.model.settings_schema import SharingSettings
+
 Audience = Literal["team", "personal"]
 AUDIENCES: tuple[Audience, ...] = ("personal", "team")
+#: The `sharing` settings that are `all` or `marked`.
+KINDS = ("pages", "facts", "conversations")
 #: In the global store's folder.
 KEY_NAME = "personal.key"
 
@@ -25,6 +31,8 @@ class SyncLink(NamedTuple):
     #: Where the remote led when the person agreed, without any password.
     addresses: tuple[str, ...]
     is_automatic: bool = False
+    #: The `KINDS` of which the person has agreed that all go to the team, marked or not.
+    unmarked: tuple[str, ...] = ()
 
 
 class SyncOutcome(NamedTuple):
@@ -56,6 +64,26 @@ def links_of(location: Location) -> dict[str, SyncLink]:
 def set_link(location: Location, audience: Audience, link: SyncLink | None) -> None:
     links = {name: new for name, new in (links_of(location) | {audience: link}).items() if new}
     _write(location.inside(SYNC_LINKS), links)
+
+
+def unmarked_in(settings: "SharingSettings") -> tuple[str, ...]:
+    return tuple(kind for kind in KINDS if getattr(settings, kind) == "all")
+
+
+def sent_unmarked(location: Location, settings: "SharingSettings") -> tuple[str, ...]:
+    """The kinds of which all go to the team: under automatic sync, no more than were agreed.
+
+    The settings alone may widen with nobody's consent, as when a checkout removes their file.
+    """
+    link = links_of(location).get("team")
+    agreed = link.unmarked if link and link.is_automatic else KINDS
+    return tuple(kind for kind in unmarked_in(settings) if kind in agreed)
+
+
+def agree_to_unmarked(location: Location, kinds: Iterable[str]) -> None:
+    link, kinds = links_of(location).get("team"), tuple(kinds)
+    if link and link.unmarked != kinds:
+        set_link(location, "team", link._replace(unmarked=kinds))
 
 
 def shares_automatically(location: Location) -> bool:

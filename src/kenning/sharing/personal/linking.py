@@ -18,11 +18,13 @@ from kenning.model.errors import InvalidError, NotFoundError, RefusedError, Stor
 from kenning.model.settings_schema import SharingSettings
 from kenning.sharing.remotes import default_remote, remote_named, repository_name, shown_address
 from kenning.workspace.checkout import find_checkout
-from kenning.workspace.location import global_location, registry
+from kenning.workspace.location import Location, global_location, registry
 from kenning.workspace.sync_links import KEY_NAME, SyncLink, links_of
 from kenning.workspace.workspace import Workspace
 
 _COPY_KEY = f"Copy {KEY_NAME} from kenning's folder on your other machine, and name it with --key."
+#: Projects that come from one template have these in common too.
+_WEAK_CLUES = {"commit": "first commit", "folder": "folder name"}
 
 
 def open_branch(workspace: Workspace, link: SyncLink) -> SealedBranch:
@@ -59,20 +61,67 @@ def new_link(
     key = _key(
         workspace, key_file, {found for found in branches if found.startswith(BRANCH_PREFIX)}
     )
-    if earlier and not name and earlier.branch.startswith(key.branch_prefix):
+    names = [f"name {name}"] if name else _names_of_store(workspace)
+    candidates = {key.branch_prefix + key.name("store", known)[:16]: known for known in names}
+    is_kept = earlier and not name and earlier.branch.startswith(key.branch_prefix)
+    if earlier and is_kept:
+        candidates = {earlier.branch: candidates.get(earlier.branch, "")}
+    if earlier and earlier.remote == address and earlier.branch == next(iter(candidates)):
         branch = earlier.branch
     else:
-        names = [f"name {name}"] if name else _names_of_store(workspace)
-        candidates = [key.branch_prefix + key.name("store", known)[:16] for known in names]
-        branch = next((known for known in candidates if known in branches), candidates[0])
-        is_used = any(found.startswith(key.branch_prefix) for found in branches)
-        if is_used and branch not in branches and workspace.location.root:
-            workspace.warn(
-                "that remote had no memory of this store, so this is the first. If another machine"
-                " has sent it, link both with the same --name"
-            )
+        branch = _own_branch(workspace, candidates, branches, shown_address(resolved))
+    is_used = any(found.startswith(key.branch_prefix) for found in branches)
+    if is_used and not is_kept and branch not in branches and workspace.location.root:
+        workspace.warn(
+            "that remote had no memory of this store, so this is the first. If another machine"
+            " has sent it, link both with the same --name"
+        )
     is_automatic = bool(earlier and earlier.is_automatic and earlier.remote == address)
     return SyncLink(address, branch, (shown_address(resolved),), is_automatic)
+
+
+def _own_branch(
+    workspace: Workspace, candidates: Mapping[str, str], branches: set[str], address: str
+) -> str:
+    """Choose a store's branch. One that may be another project's needs the person's word.
+
+    Args:
+        candidates: The branches that it may have, each with the name that leads to it.
+    """
+    ask, doubts = workspace.caller.ask, {}
+    for branch, name in candidates.items():
+        if home := _other_user_of(workspace, branch, address, is_there=branch in branches):
+            doubts[branch] = f"that remote has the memory of {home} under this project's name"
+        elif branch not in branches:
+            continue
+        elif clue := _WEAK_CLUES.get(name.partition(" ")[0]):
+            doubts[branch] = f"that remote has the memory of a project with the same {clue}"
+        else:
+            return branch
+        question = f"Careful: {doubts[branch]}. Is that this very project, so that the two merge?"
+        if ask and ask(question, ("yes", "no")) == "yes":
+            return branch
+    if (first := next(iter(candidates))) in doubts:
+        raise RefusedError(
+            "confirmation_required",
+            f"{doubts[first]}, so nothing was merged",
+            hint="Give each project a --name of its own, and the same one on all your machines.",
+        )
+    return first
+
+
+def _other_user_of(
+    workspace: Workspace, branch: str, address: str, *, is_there: bool
+) -> str | None:
+    """Find the folder of another project on this machine whose store is linked to a branch."""
+    known = registry()
+    for record in known.records():
+        other = Location("project", known.folder_of(record.name), None)
+        link = links_of(other).get("personal")
+        uses_it = link and link.branch == branch and (is_there or address in link.addresses)
+        if uses_it and not os.path.samefile(other.folder, workspace.location.folder):
+            return record.home
+    return None
 
 
 def _address(workspace: Workspace, remote: str | None, earlier: SyncLink | None) -> str:

@@ -44,8 +44,8 @@ IDENTITIES = {
     "reading": ("source_id", "extractor"),
     "session": ("id",),
     "page": ("key",),
+    "proposal": ("id",),  # before its fact, which only it shows to be from a conversation
     "fact": ("id",),
-    "proposal": ("id",),
     "veil": ("id",),
     "guide": ("id",),
     "task": ("created_at", "title"),

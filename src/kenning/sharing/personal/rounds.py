@@ -16,7 +16,7 @@ from kenning.mirrors.branch.sealed import (
     SealedRecord,
     SealedTree,
 )
-from kenning.model.entities import Replica, Source, reference
+from kenning.model.entities import Page, Replica, Source, reference
 from kenning.model.errors import InvalidError
 from kenning.sharing.exchange_report import Event, ExchangeReport, Transfer
 from kenning.sharing.personal import branch_labels
@@ -27,6 +27,7 @@ from kenning.store import log
 from kenning.store.shares import is_erased, last_changes
 from kenning.store.view import View
 from kenning.workspace.settings_editing import write_settings
+from kenning.workspace.sync_links import sent_unmarked
 from kenning.workspace.workspace import Workspace
 
 #: How often a sync starts over because another machine has pushed first.
@@ -82,7 +83,8 @@ def exchange_personal(
         if own_labels := branch_labels.exchange_labels(workspace, branch.key, labels):
             outgoing.kept.pop(own_labels.name, None)
             outgoing.written.append(own_labels)
-        if not (outgoing.written or (rewrites and tree.tip)):
+        # Even an empty store claims its branch, or another project could be linked to it unasked.
+        if not (outgoing.written or (rewrites if tree.tip else is_new)):
             return tree.tip, False
         if tip := branch.push(tree.tip, *outgoing[:2], afresh=outgoing.is_afresh):
             _note_sent(workspace, outgoing.replicas)
@@ -122,8 +124,9 @@ def _count_lost(tree: SealedTree, known: dict[str, tuple[str, ...]]) -> int:
 def _outgoing(
     workspace: Workspace, branch: SealedBranch, tree: SealedTree, rewrites: bool
 ) -> _Outgoing:
-    view, shares_pages = workspace.live, workspace.settings.sharing.pages == "all"
+    view = workspace.live
     catalogue = Catalogue(view, branch.key)
+    withheld = _withheld(workspace, catalogue)
     replicas, head = catalogue.replicas, log.head(view.database)[0]
 
     def is_current(name: str) -> bool:
@@ -137,7 +140,9 @@ def _outgoing(
     erasures = list(erasure_contents(view, branch.key, replicas))
     is_afresh = rewrites or not all(is_current(name) for name, _, _ in erasures)
     # An erasure rewrites versions in place, so after one every record is compared.
-    due = _due_contents(view, catalogue, set() if is_afresh else set(filter(is_current, replicas)))
+    # So is each page that is kept back, since a change of the settings is in no log entry.
+    current = set() if is_afresh else set(filter(is_current, replicas)) - withheld
+    due = _due_contents(view, catalogue, current)
     due |= {name: (local, content) for name, local, content in erasures}
     compared = {*due, *filter(is_refused, tree.files)} if is_afresh else due
     standing = branch.read(tree, tree.files.keys() & compared)
@@ -152,8 +157,7 @@ def _outgoing(
     for name, (local, content) in due.items():
         if name in kept and is_refused(name):
             continue
-        if content.kind == "page" and content.fields and not (shares_pages or content.team):
-            content = content._replace(is_withheld=True)
+        content = content._replace(is_withheld=name in withheld)
         old, replica = standing.get(name), replicas.get(name) or Replica(name, local)
         if old and is_current(name) and replica.as_of and _says_the_same(old.content, content):
             continue
@@ -164,6 +168,14 @@ def _outgoing(
         if content.kind in REPORTED and not (old and old.content[:2] == content[:2]):
             outgoing.transfers.append(_transfer(old, record, local))
     return outgoing
+
+
+def _withheld(workspace: Workspace, catalogue: Catalogue) -> set[str]:
+    """The names of the pages that this machine keeps from the team."""
+    if "pages" in sent_unmarked(workspace.location, workspace.settings.sharing):
+        return set()
+    pages = {name for name, entity in catalogue.entities.items() if isinstance(entity, Page)}
+    return pages - catalogue.shares.keys()
 
 
 def _due_contents(
