@@ -258,7 +258,7 @@ class AutomaticTrial(Trial):
     def step(self):
         weights = {self.append: 4, self.remove: 1, self.remember: 2, self.correct: 3}
         weights |= {self.forget: 1, self.erase: 0.3, self.decide: 2, self.keep_private: 3}
-        weights |= {self.come_or_go: 2, self.sync: 9}
+        weights |= {self.rename: 2, self.come_or_go: 2, self.sync: 9}
         [act] = self.random.choices(list(weights), list(weights.values()))
         act(self.random.choice([*self.clones, *self.mine]))
 
@@ -294,3 +294,38 @@ def test_three_clones_and_two_machines_converge(team, seed):
         held = {text for _, text in said(clone)} | {f.statement for f in facts if f.verified}
         owners = trial.mine if clone in trial.mine else [clone]
         assert held == {word for word, owner in trial.private.items() if owner in owners}
+
+
+@pytest.mark.parametrize("is_marked_later", [False, True])
+def test_a_checkout_doesnt_widen_what_is_shared(team, is_marked_later):
+    ann = team.join("ann", Machine)
+    ann.git("commit", "--allow-empty", "--message", "First")
+    ann.git("branch", "older")
+    if is_marked_later:
+        ann.person("sync", "--auto")
+    ann.write(".kenning/config.toml", '[sharing]\npages = "marked"\n')
+    ann.git("add", "--force", ".kenning/config.toml")
+    ann.git("commit", "--message", "Keep pages private")
+    ann.put("salaries", "Only mine\n")
+    if not is_marked_later:
+        ann.person("sync", "--auto")
+    ann.sync_automatically()
+
+    ann.git("switch", "older")
+    ann.shared("Staging needs the VPN")
+    ann("publish")
+    ann.sync_automatically()
+    assert b"VPN" in every_object(team.remote)
+    assert "sync --auto" in status_of(ann)["notes"][0]
+    ann.sync()
+    assert b"Only mine" not in every_object(team.remote)
+
+    ann.person("sync", "--auto")
+    assert b"Only mine" in every_object(team.remote)
+
+
+def test_a_person_widens_what_is_shared_by_setting_it(team, ann):
+    ann.remember("Staging needs the VPN")
+    ann.person("config", "set", "sharing.facts", "all")
+    ann.sync_automatically()
+    assert b"VPN" in every_object(team.remote)

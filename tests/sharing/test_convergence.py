@@ -47,6 +47,11 @@ class Trial:
             self.give_up(clone.pages()[slug])
             clone.memory.page_remove(slug)
 
+    def rename(self, clone):
+        pages, new = sorted(clone.pages()), self.random.choice("abc")
+        if (old := self.pick(pages)) and new not in pages:
+            clone.memory.rename(f"concepts/{old}", f"concepts/{new}")
+
     def remember(self, clone):
         clone.memory.share([clone.memory.remember(self.word()).fact.id])
 
@@ -90,6 +95,7 @@ class Trial:
     def step(self):
         weights = {self.append: 5, self.remove: 1, self.remember: 2, self.correct: 4}
         weights |= {self.forget: 1, self.erase: 0.3, self.decide: 2, self.publish: 1, self.sync: 7}
+        weights |= {self.rename: 2}
         [act] = self.random.choices(list(weights), list(weights.values()))
         act(self.random.choice(self.clones))
 

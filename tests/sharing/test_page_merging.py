@@ -113,3 +113,65 @@ def test_an_accepted_conflict_keeps_its_valid_from(team, since):
     assert (fact["valid_from"], fact["status"]) == (since, "active")
     in_turn(two, one)
     assert one.fact(fact["id"])["valid_from"] == since
+
+
+def files_of(clone):
+    wiki = clone.in_tree / "wiki"
+    files = (file for file in wiki.glob("*/*.md"))
+    return {file.relative_to(wiki).as_posix(): file.read_text() for file in files}
+
+
+@pytest.mark.parametrize("is_published", [False, True])
+@pytest.mark.parametrize("renames_first", [False, True])
+@pytest.mark.parametrize("way", ["rename", "by hand", "with an edit"])
+def test_an_edit_follows_a_rename(pair, way, renames_first, is_published):
+    one, two = pair
+    key = "entities/ferry" if way == "with an edit" else "concepts/boat"
+    if way == "with an edit":
+        edit(one, "Nine", "Ten")
+    if way == "by hand":
+        one.page_file("concepts/ferry").rename(one.page_file(key))
+    else:
+        one("rename", "concepts/ferry", key)
+    edit(two, "Two", "Three")
+    first, second = pair if renames_first else pair[::-1]
+    if is_published:
+        second("publish")
+    in_turn(first, second, first)
+
+    assert files_of(one) == files_of(two)
+    [(name, page)] = files_of(one).items()
+    assert (name, "Three" in page, "Ten" in page) == (f"{key}.md", True, way == "with an edit")
+    assert [(each.inbox(), each.sync()["pushed"]) for each in pair] == [([], False)] * 2
+
+
+def test_an_edit_that_overlaps_one_of_a_renamed_page_is_a_conflict_there(pair):
+    one, two = pair
+    edit(one, "Nine", "Ten")
+    edit(two, "Nine", "Eleven")
+    edit(one, "Two", "Three")
+    two("rename", "concepts/ferry", "concepts/boat")
+    two("inbox", "accept", *in_turn(one, two)["conflicts"])
+    in_turn(two, one)
+    assert list(one.pages()) == ["boat"]
+    assert "Eleven" in one.pages()["boat"] and "Three" in one.pages()["boat"]
+
+
+def test_a_new_page_at_a_key_that_was_renamed_is_another_page(pair):
+    one, two = pair
+    one("rename", "concepts/ferry", "concepts/boat")
+    in_turn(one, two)
+    two.put("ferry", "Another.\n")
+    in_turn(two, one)
+    assert one.pages() == two.pages()
+    assert "Nine" in one.pages()["boat"] and "Another" in one.pages()["ferry"]
+
+
+def test_an_edit_stays_where_it_is_if_two_new_pages_would_fit(pair):
+    one, two = pair
+    one("rename", "concepts/ferry", "concepts/boat")
+    one.page_file("concepts/ship").write_bytes(one.page_file("concepts/boat").read_bytes())
+    edit(two, "Two", "Three")
+    assert "stays because" in in_turn(one, two)["warnings"][0]
+    one.sync()
+    assert [key for key, page in one.pages().items() if "Three" in page] == ["ferry"]

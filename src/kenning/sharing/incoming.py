@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from kenning.commit.change import Change, change
 from kenning.mirrors.branch.branch import Tree
-from kenning.mirrors.branch.branch_files import BranchRecord, SharedSource, split_name
+from kenning.mirrors.branch.branch_files import BranchRecord, SharedPage, SharedSource, split_name
 from kenning.model.entities import Fact, Page, Proposal, Share, Source, reference
 from kenning.model.errors import RefusedError
 from kenning.operation.review_queue import hold, new_proposal
@@ -26,6 +26,7 @@ from kenning.sharing.merging import (
     merge_page,
     settle_rivals,
 )
+from kenning.sharing.renames import edited_here, renamed_here
 from kenning.sharing.shared_contents import document_of, has_changed, why_not_shared
 from kenning.sharing.shared_evidence import SharedEvidence
 from kenning.store import log
@@ -45,7 +46,7 @@ def apply_incoming(workspace: Workspace, tree: Tree, report: ExchangeReport) -> 
         if record.revision not in known.get(name, ()) and erased.isdisjoint(known.get(name, ()))
     ]
     predecessors = {record.needs: name for name, record in tree.records.items() if record.needs}
-    rivals = []
+    rivals, renames = [], edited_here(view, news)
     # Withdrawals come last: a page that has moved is still at its old key when the new one comes.
     for record in sorted(news, key=lambda record: (record.content is None, record.name)):
         kind, key = split_name(record.name)
@@ -53,7 +54,8 @@ def apply_incoming(workspace: Workspace, tree: Tree, report: ExchangeReport) -> 
             if kind == "page" and (reason := why_not_shared(view, key)):
                 raise RefusedError("not_shareable", reason)
             with workspace.database.attempting():
-                rivals += _take(workspace, _arrival(view, record, tree, predecessors), report)
+                arrival = _arrival(view, record, tree, predecessors)
+                rivals += _take(workspace, _across_rename(view, arrival, renames), report)
         except REFUSALS as error:
             refusal = skipped(record.name, error.message)
             if record.content and refusal not in report.refused:
@@ -74,6 +76,20 @@ def _arrival(view: View, record: BranchRecord, tree: Tree, predecessors: dict[st
     has_base = is_contested and isinstance(document, Page)
     base = last_common_page(view, share, record.revisions) if has_base else None
     return Arrival(record, tree, predecessors, share, document, is_contested, base)
+
+
+def _across_rename(view: View, arrival: Arrival, renames: dict[str, Page]) -> Arrival:
+    """Set a revision against this store's page, if one side renamed what the other edited."""
+    record = arrival.record
+    if arrival.document or not isinstance(record.content, SharedPage):
+        return arrival
+    if arrival.is_contested:
+        if found := renamed_here(view, arrival.share, record):
+            page, base = found
+            return arrival._replace(document=page, base=base, new_key=page.key)
+    elif (common := renames.get(record.name)) and (edited := view.first(Page, key=common.key)):
+        return arrival._replace(document=edited, base=common, is_contested=True)
+    return arrival
 
 
 def _take(workspace: Workspace, arrival: Arrival, report: ExchangeReport) -> list[tuple[str, str]]:

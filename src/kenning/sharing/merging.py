@@ -39,6 +39,7 @@ from kenning.store.facts import wording_of
 from kenning.store.shares import exchanged_version
 from kenning.store.view import View
 from kenning.text.encoding import decode, storable
+from kenning.workspace.sync_links import sent_unmarked
 from kenning.workspace.workspace import Workspace
 
 #: The origin of the proposals that a sync makes.
@@ -64,6 +65,8 @@ class Arrival(NamedTuple):
     is_contested: bool
     #: For a contested page, the last version that both sides had, if that is known.
     base: Page | None = None
+    #: The key that this store has since given the page.
+    new_key: str | None = None
 
 
 class OwnEdits(NamedTuple):
@@ -77,6 +80,7 @@ class OwnEdits(NamedTuple):
     body: bytes
     author: str
     merged: MergedText
+    new_key: str | None = None
 
 
 class Merge(NamedTuple):
@@ -105,7 +109,7 @@ def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Mer
         removed = (ours, *attached_to(view, ours)) if ours else ()
         return Merge([change(entity, None) for entity in removed], share)
     key, body, time = split_name(record.name)[1], record.content.body, now()
-    if ours and ours.content_hash == sha256(body):
+    if ours and (ours.key, ours.content_hash) == (key, sha256(body)):
         return Merge([], share._replace(target=reference(ours)))
     old = ours or _moved(view, arrival)
     page = (old or Page(new_id("page"), key, "", time, time))._replace(
@@ -118,7 +122,8 @@ def merge_page(workspace: Workspace, arrival: Arrival, _: SharedEvidence) -> Mer
         merged = MergedText(own, theirs)
         if arrival.base:
             merged = merge_texts(_text(view.content(arrival.base.content_hash)), own, theirs)
-        return Merge(changes, share, own_edits=OwnEdits(page, body, record.author, merged))
+        edits = OwnEdits(page, body, record.author, merged, arrival.new_key)
+        return Merge(changes, share, own_edits=edits)
     if arrival.is_contested:
         changes.append(_page_conflict(workspace, record.author, Plan("remove", key)))
     return Merge(changes, share)
@@ -135,7 +140,11 @@ def keep_own_edits(workspace: Workspace, edits: OwnEdits | None) -> list[str]:
     """
     if edits is None:
         return []
-    page, body, author, merged = edits
+    page, body, author, merged, new_key = edits
+    if new_key:
+        renamed = page._replace(key=new_key)
+        workspace.commit("sync", new_key, [change(page, renamed)], waived=(*WAIVED, "schemas"))
+        page = renamed
     standing = _text(body)
     if merged.theirs != standing:
         content = decode(body).encode(merged.theirs)
@@ -157,7 +166,8 @@ def _target_if_due(workspace: Workspace, page: Page) -> str:
     A new page isn't shared merely because a removed page with the same key was.
     """
     is_shared = workspace.live.first(Share, target=reference(page)) is not None
-    return reference(page) if is_shared or workspace.settings.sharing.pages == "all" else ""
+    unmarked = sent_unmarked(workspace.location, workspace.settings.sharing)
+    return reference(page) if is_shared or "pages" in unmarked else ""
 
 
 def _moved(view: View, arrival: Arrival) -> Page | None:
