@@ -7,7 +7,7 @@ from kenning.mirrors.branch.branch_files import fact_name, page_name
 from kenning.model.entities import Entity, Fact, Page, Share
 from kenning.sharing.marking import due_shares
 from kenning.sharing.shared_contents import document_of, why_not_shared
-from kenning.workspace.sync_links import outcome_of
+from kenning.workspace.sync_links import outcome_of, sent_unmarked
 from kenning.workspace.workspace import Workspace
 
 
@@ -21,14 +21,14 @@ def shared_among(workspace: Workspace, entities: Iterable[Entity | None]) -> lis
     has_team = outcome_of(workspace.location, "team").worked_at or view.first(Share)
     if not has_team or workspace.location.scope == "global":
         return []
-    shares = due_shares(workspace)
+    shares, unmarked = due_shares(workspace), sent_unmarked(workspace.location, settings)
     found = {}
     for entity in entities:
         if isinstance(entity, Page) and why_not_shared(view, entity.key):
             continue
         if isinstance(entity, Fact | Page):
-            setting = settings.facts if isinstance(entity, Fact) else settings.pages
-            if setting == "all" or _file_of(entity) in shares:
+            kind = "facts" if isinstance(entity, Fact) else "pages"
+            if kind in unmarked or _file_of(entity) in shares:
                 found[_file_of(entity)] = entity
     return list(found.values())
 
