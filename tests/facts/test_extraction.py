@@ -440,7 +440,10 @@ def test_a_bare_order_keeps_the_remark_that_leads_up_to_it(text):
     assert finding.confidence < CONFIDENT
 
 
-@pytest.mark.parametrize("before", ["Thanks, that works.", "Fix the build on this branch."])
+@pytest.mark.parametrize(
+    "before",
+    ["Thanks, that works.", "All of that looks good to me.", "Fix the build on this branch."],
+)
 def test_a_pleasantry_or_an_errand_leads_up_to_nothing(before):
     (finding,) = findings(f"{before} Never commit to main.")
     assert (finding.statement, finding.confidence >= CONFIDENT) == ("Never commit to main.", True)

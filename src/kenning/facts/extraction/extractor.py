@@ -42,6 +42,9 @@ _LOOKS_LASTING = re.compile(r"\b(?:always|never|from now on|i prefer|we decided)
 _DICTATING = re.compile(r"(?:write|draft|create) .*\b(?:prompt|persona|checklist|tutorial|blog)\b")
 _LONGEST_LIST = 2000
 _LONGEST_PLEASANTRY = 4
+_APPROVING = re.compile(
+    r"\b(?:(?:looks?|seems?|sounds?) (?:fine|good|great|right)|(?:works?|pass(?:es)?) now|thanks)\b"
+)
 #: Just short of confident.
 _UNSURE = CONFIDENT - 0.01
 #: Worded as an errand, but it may reverse a fact.
@@ -268,8 +271,8 @@ def _scene_of(
     said = remark.text[clauses.after_lead_in(remark.text, 0) :]
     if len(said.split()) <= _LONGEST_PLEASANTRY or objections.is_request(plain(said)):
         return None
-    if plain_kind(said):
-        return None  # it is a statement of its own
+    if plain_kind(said) or _APPROVING.search(plain(said)):
+        return None  # it is a statement of its own, or it closes what went before
     later = takewhile(_is_bare_order, candidates[order.number :])
     return remark, [last for last in later if _adjoin(remark, last)][-1]
 
