@@ -86,6 +86,67 @@ def test_the_lines_of_something_else_are_never_cited(project, reference, before,
     assert (cited(reply["fact"]), "isn't checked" in reply["warnings"][0]) == ([], True)
 
 
+def changed(project, path, before, after, statement):
+    """Remember a fact that cites line 2, and then replace that line."""
+    head, tail = ("func f() {\n", "\n}\n") if path.endswith(".go") else ("\n", "\n# end\n")
+    project.write(path, head + before + tail)
+    id = project.remember(statement, "--cite", f"{path}:2")["id"]
+    project.write(path, head + after + tail)
+    return id
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "statement"),
+    [
+        ("a.py", "PORT = 8080", "DEFAULT_PORT = 8080", "The server listens on port 8080"),
+        ("a.py", "RETRIES = 5  # capped", "RETRIES = 5", "Retries are capped at 5"),
+        ("a.py", "r = get(url, timeout=5)", "show(get(url, timeout=5))", "The timeout is 5"),
+        ("a.go", "port := 8080", "var port int = 8080", "It listens on 8080"),
+        ("a.txt", "httpx==0.2", "httpx>=0.2", "We need httpx 0.2"),
+    ],
+)
+def test_confirm_takes_the_same_setting_in_other_words(project, path, before, after, statement):
+    id = changed(project, path, before, after, statement)
+    assert cited(project("fact", "confirm", id)["fact"]) == [([2, 2], after)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("timeout = 30", "write_timeout = 45"),
+        ("timeout = 30", "write_timeout = 30\nread_timeout = 10"),
+        ("timeout = 30\nwrite_timeout = 10", "write_timeout = 30"),
+    ],
+)
+def test_a_longer_name_with_another_value_or_a_rival_is_no_heir(project, before, after):
+    id = changed(project, "a.ini", before, after, "The timeout is 30")
+    assert project.code("fact", "confirm", id) == "evidence_missing"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "correction"),
+    [
+        ("a.py", "PORT = 8080", "HTTP_PORT = 9090", "The server listens on port 9090"),
+        ("a.py", 'ENGINE = "postgres"', 'ENGINE = "mysql"', "We no longer use postgres"),
+        ("a.md", "- Retries are capped at 5", "- Retries stop at 7", "Retries are capped at 7"),
+    ],
+)
+def test_a_correction_keeps_its_own_setting(project, path, before, after, correction):
+    id = changed(project, path, before, after, "It is set with care")
+    assert cited(project("remember", correction, "--replaces", id)["fact"]) == [([2, 2], after)]
+
+
+def test_confirm_takes_a_retitled_record_unless_the_fact_is_about_the_title(project):
+    project.write("ci.yml", "- name: Linux\n  run: pytest -q\n")
+    of_lines, of_title = (
+        project.remember(statement, "--cite", "ci.yml:2")["id"]
+        for statement in ("CI runs pytest", "The Linux job is only pytest")
+    )
+    project.write("ci.yml", "- name: Unit checks\n  run: pytest -q\n")
+    assert cited(project("fact", "confirm", of_lines)["fact"]) == [([2, 2], "  run: pytest -q")]
+    assert project.code("fact", "confirm", of_title) == "evidence_missing"
+
+
 def test_confirm_finds_a_field_in_its_own_record(project):
     project.write("pom.xml", plugin("jar", "3.1") + plugin("source", "2.0"))
     id = project.remember("The jar plugin is pinned", "--cite", "pom.xml:3")["id"]

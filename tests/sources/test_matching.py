@@ -220,6 +220,24 @@ REHOMED = [
 ]
 
 
+@pytest.mark.parametrize(
+    ("later", "is_replaced"),
+    [
+        ("def f(): return 2", True),
+        ("class f: pass", True),
+        ("def f(): return 1", False),
+        ("@f.register\ndef f(): return 2", False),
+        ("if old:\n def f(): return 2", False),
+        ("class A:\n def f(): return 2", False),
+    ],
+)
+def test_a_python_function_changes_when_a_later_one_replaces_it(later, is_replaced):
+    old = ["def f(): return 1", "x = 1"]
+    new = FileVersion("a.py", old + later.split("\n"))
+    match = CitedText(FileVersion("a.py", old), (1, 1)).find_in(new, is_same_file=True)
+    assert match[:2] == (((3, 3), False) if is_replaced else ((1, 1), True))
+
+
 @pytest.mark.parametrize("case", AT_HOME)
 def test_lines_are_followed_within_what_they_belong_to(case):
     assert outcome(*case)

@@ -15,7 +15,7 @@ except ImportError:
 
 FOLDER_NAME = "tracking"
 #: Raise it when the rules of matching change, or those that find secrets.
-_FORMAT = 3
+_FORMAT = 4
 _MOST_ENTRIES = 10_000
 
 

@@ -27,7 +27,7 @@ _CONTINUATION = re.compile(r"\s*(?:[)\]}]|\{\s*$)")
 _DECLARATION = re.compile(r"\s*(?:[\w@.<>\[\]?]+ +)+(?!(?i:if|while|for|when|catch)\b)([\w.]+)\(")
 _CONDITION = re.compile(r"\s*(?:if|elif|else|while|for|when|switch|case|guard|with)\b")
 _REMARK = re.compile(r"\s*(?:#|//|/\*|\*|--|<!--)")
-_TRAILING_REMARK = re.compile(r"\s(?:#|//|/\*|--|<!--)\s.*")
+TRAILING_REMARK = re.compile(r"\s(?:#|//|/\*|--|<!--)\s.*")
 #: What starts lines that aren't in force, and what ends them: a comment, or a merge's conflict.
 ASIDES = {"/*": "*/", "<!--": "-->", "<<<<<<<": ">>>>>>>"}
 _ASIDE = re.compile(r"\s*(/\*(?![.\w/])|<!--|<{7})")
@@ -116,7 +116,7 @@ class Homes:
         record = record_name(filter(NAMING_FIELD.match, (self._lines[at] for at in fields)))
         if tag := _TAG.match(line):
             return label(" ".join([tag[1], *sorted(_ATTRIBUTE.findall(line))])), *record
-        line = _TRAILING_REMARK.sub("", line[:_LONGEST_OPENER])
+        line = TRAILING_REMARK.sub("", line[:_LONGEST_OPENER])
         if _CONTINUATION.match(line):
             line = f"{self._begun_by(position)[:_LONGEST_OPENER]} {line}"
         if not _CONDITION.match(line) and (declared := _DECLARATION.match(line)):

@@ -1,6 +1,8 @@
 """Find cited lines in another version of their file, or in another file."""
 
+import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
@@ -35,6 +37,7 @@ _DISTINCTIVE_WORDS = 7
 #: This many tokens around a match show that it is in the same place.
 _TELLING_TOKENS = 4
 _LEAST_LIKENESS = 0.55
+_PYTHON_HEAD = re.compile(r"(\s*)(?:async +)?(?:def|class) +(\w+)")
 
 
 class FileVersion:
@@ -117,11 +120,35 @@ class CitedText:
         if not _filled(self.text):
             return None
         match = self._find_in(new, is_same_file)
+        if match and match.is_same and is_same_file and (later := self._redefinition(new, match)):
+            match = LineMatch(later, False, True)
         if self.is_whole_file and _filled(new.lines) and (match or is_same_file):
             found = new.lines[match.lines[0] - 1 : match.lines[1]] if match else []
             if not (match and match.is_same and _filled(found) == _filled(new.lines)):
                 return LineMatch((1, len(new.lines)), False)
         return match
+
+    def _redefinition(self, new: FileVersion, match: LineMatch) -> Lines | None:
+        """Where a Python function or class that was in force is now replaced further down."""
+        if language_of(new.path) != "python":
+            return None
+        known = _python_heads(self.old)
+        if known.keys().isdisjoint(_python_heads(new) - known):  # so that nothing need be parsed
+            return None
+        subject, outline = self.subject, new.outline
+        if not (self.span and subject and outline) or subject.is_value:
+            return None
+        namesakes = _named(outline, subject.name)
+        if len(namesakes) < 2 or _named(self.span.outline, subject.name) != [subject]:
+            return None
+        first, last = namesakes[0], namesakes[-1]
+        # A decorator, as on a setter, or a condition may leave the first in use. So may a function.
+        homes = {(one.owner, outline.tokens[one.start].nesting) for one in (first, last)}
+        is_local = last.owner is not None and "class" not in outline.definitions[last.owner].kind
+        if is_local or len(homes) > 1 or last.lines[0] != last.name_line:
+            return None
+        is_other = _texts(outline, last) != _texts(self.span.outline, subject)
+        return last.lines if is_other and match.lines[1] < last.lines[0] else None
 
     def homes(self, new: FileVersion, found: Lines) -> tuple[Home, Home]:
         """What the cited lines belonged to, and what some lines of another version belong to."""
@@ -513,6 +540,11 @@ def _texts(outline: Outline, definition: Definition) -> list[str]:
 
 def _named(outline: Outline, name: tuple[str, ...]) -> list[Definition]:
     return [definition for definition in outline.definitions if definition.name == name]
+
+
+def _python_heads(version: FileVersion) -> Counter[tuple[str, ...]]:
+    """How often each name is given to a function or class, at each indentation."""
+    return Counter(head.groups() for head in map(_PYTHON_HEAD.match, version.lines) if head)
 
 
 def _indented_by_braces(version: FileVersion) -> FileVersion:
