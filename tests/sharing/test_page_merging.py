@@ -175,3 +175,14 @@ def test_an_edit_stays_where_it_is_if_two_new_pages_would_fit(pair):
     assert "stays because" in in_turn(one, two)["warnings"][0]
     one.sync()
     assert [key for key, page in one.pages().items() if "Three" in page] == ["ferry"]
+
+
+def test_an_edit_doesnt_follow_to_another_page_of_the_same_name(pair):
+    one, two = pair
+    one.page_file("concepts/ferry").unlink()
+    one.put("ferry", "A firm in Oslo.\n", "--kind", "entity")
+    edit(two, "Two", "Three")
+    in_turn(one, two, one)
+    pages = files_of(one)
+    assert (pages, two.inbox()) == (files_of(two), [])
+    assert "Three" in pages["concepts/ferry.md"] and "Oslo" in pages["entities/ferry.md"]
