@@ -164,3 +164,70 @@ def test_a_shared_fact_that_takes_on_a_conversations_words_keeps_its_old_ones(te
     in_turn(ann, bob)
     assert (bob.statements(), ann.sync()["kept_back"]) == (ann.statements(), [])
     assert (b"broke" in every_object(team.remote)) == (then == "shares")
+
+
+REWORDING = "Remember that the db host is beta, because Bob broke the other."
+
+
+@pytest.mark.parametrize("said", ["Remember that the db host is beta.", REWORDING])
+def test_a_correction_by_id_leaves_although_a_conversation_says_it_too(team, ann, bob, said):
+    id = ann.remember("The db host is beta", "--replaces", bob.old)["id"]
+    ann.say("here", said)
+    ann("consolidate")
+    assert ann.fact(id)["verified"]
+    in_turn(ann, bob)
+    assert [words.lower().rstrip(".") for words in bob.statements()] == ["the db host is beta"]
+    again = ann.sync()
+    assert (again["pushed"], bool(again["kept_back"])) == (False, said == REWORDING)
+    bob.add("hosts.md", "The db host is beta\n")
+    bob("fact", "confirm", id, "--cite", "hosts.md:1")
+    in_turn(bob, ann)
+    assert b"broke" not in every_object(team.remote)
+
+
+def test_undoing_a_correction_sends_no_private_rewording(team, ann):
+    bob = team.join("bob", Machine)
+    id = ann.shared("The db host is beta")
+    ann.sync()
+    ann.say("here", REWORDING)
+    ann("consolidate")
+    ann.remember("The db host is gamma", "--replaces", id)
+    correction = ann("log")["operations"][0]["id"]
+    ann.sync()
+    assert not ann.sync()["pushed"]
+    ann.person("undo", correction)
+    in_turn(ann, bob)
+    assert b"broke" not in every_object(team.remote)
+    assert bob.statements() == ["The db host is beta"]
+
+
+def test_a_rewording_leaves_where_all_facts_are_shared(team, ann):
+    bob = team.join("bob", Machine)
+    ann.person("config", "set", "sharing.facts", "all")
+    ann.remember("The db host is beta")
+    ann.sync()
+    ann.say("here", REWORDING)
+    ann("consolidate")
+    in_turn(ann, bob)
+    assert "broke" in bob.statements()[0]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_reworded_correction_stays_private_on_another_machine(team, first):
+    machines = laptop, desktop = team.machines()
+    old = laptop.shared("The db host is alpha")
+    laptop.sync()
+    id = laptop.remember("The db host is beta", "--replaces", old)["id"]
+    laptop.say("here", REWORDING)
+    laptop("consolidate")
+    laptop.sync_mine()
+    for machine in (machines[first], *machines):  # in the order of an automatic sync
+        machine.sync_mine()
+        machine.sync()
+        machine.sync_mine()
+    desktop.add("hosts.md", "The db host is beta\n")
+    desktop("fact", "confirm", id, "--cite", "hosts.md:1")
+    desktop.sync()
+    assert f"facts/{id}.md" in files_on_branch(team.remote)
+    assert b"broke" not in every_object(team.remote)
+    assert laptop.statements() == desktop.statements()

@@ -6,7 +6,8 @@ from functools import cached_property
 from kenning.commit.change import change
 from kenning.mirrors.branch.branch_files import fact_name
 from kenning.model.entities import Fact, Proposal, Share, reference
-from kenning.store import facts
+from kenning.model.log import LIVE
+from kenning.store import facts, log
 from kenning.store.shares import exchanged_version
 from kenning.store.view import View
 from kenning.workspace.sync_links import outcome_of, sent_unmarked
@@ -35,16 +36,35 @@ class TeamFacts:
         while id and id not in self._known:
             self._known[id] = is_marked = self._view.get(Share, fact_name(id)) is not None
             fact = None if is_marked else self._view.get(Fact, id)
-            if fact and fact.replaces and all(map(self._corrects, self._accepted.get(id, ()))):
+            if fact and fact.replaces and self._is_correction(fact):
                 chain.append(id)
                 id = fact.replaces
         is_teams = bool(id and self._known[id])
         self._known |= dict.fromkeys(chain, is_teams)
         return is_teams
 
-    def is_reworded(self, fact: Fact) -> bool:
-        """Whether a marked fact has taken on the words of a conversation that wasn't shared."""
-        share = self._view.get(Share, fact_name(fact.id))
+    def _is_correction(self, fact: Fact) -> bool:
+        proposals = self._accepted.get(fact.id, ())
+        return all(map(self.corrects, proposals)) or self.written_words(fact) is not None
+
+    def written_words(self, fact: Fact) -> str | None:
+        """The words in which a correction by id was made here, whatever was said since."""
+        database = self._view.database
+        for first in log.versions_of_entity(database, LIVE, "fact", fact.id)[:1]:
+            made, entry = first.after, log.entry(database, first.operation)
+            if isinstance(made, Fact) and entry and entry.intent.action == "remember":
+                return made.statement if made.replaces and made.replaces == fact.replaces else None
+        return None
+
+    def is_reworded(self, fact: Fact, share: Share | None = None) -> bool:
+        """Whether a team's fact has taken on the words of a conversation that wasn't shared.
+
+        Args:
+            share: What it leaves with, if the settings let out more than is stored.
+        """
+        share = share or self._view.get(Share, fact_name(fact.id))
+        if share is None and fact.id in self:
+            share = Share(fact_name(fact.id), reference(fact))
         if share is None or share.with_every_quote(fact) == share:
             return False
         sent = exchanged_version(self._view.database, share)[1]
@@ -58,7 +78,8 @@ class TeamFacts:
             for cited in proposal.citations
         )
 
-    def _corrects(self, proposal: Proposal) -> bool:
+    def corrects(self, proposal: Proposal) -> bool:
+        """Whether a proposal's words are meant to take the place of one of the team's facts."""
         if proposal.origin == "sync":  # a conflict, which has the words of the fact that lost
             losers = self._worded.get(proposal.statement, ())
             return any(fact.id in self and not self.is_reworded(fact) for fact in losers)

@@ -28,6 +28,7 @@ from kenning.sharing.shared_erasures import follow_erasures
 from kenning.sharing.unmerged_facts import AWAITS_MERGE, facts_awaiting_merge
 from kenning.store import log
 from kenning.store.erasures import erasure_filter_of
+from kenning.store.facts import wording_of
 from kenning.store.view import View
 from kenning.text.encoding import decode
 from kenning.text.secrets import describe_secret
@@ -44,7 +45,7 @@ def publish_changes(workspace: Workspace, tree: Tree, author: str, report: Excha
     waiting = facts_awaiting_merge(workspace, shares)
     leaving = shares.keys() - waiting.keys()
     teams = TeamFacts(view)
-    holding = set()  # sent as current although they are replaced here, so they stay due
+    holding = set()  # sent as they were before a private change, so they stay due
     for name, share in shares.items():
         standing = tree.records.get(name)
         if fact := waiting.get(name):
@@ -55,13 +56,13 @@ def publish_changes(workspace: Workspace, tree: Tree, author: str, report: Excha
             continue
         document = own = document_of(view, share)
         if isinstance(own, Fact) and own.status != "forgotten":
-            document, private = _for_the_team(view, teams, own, standing, leaving)
+            document, private = _for_the_team(view, teams, own, share, standing, leaving)
             if private and private.status == "active" and fact_name(private.id) not in waiting:
                 held = skipped(fact_name(private.id), STAYS_PRIVATE)
                 report.kept_back.extend({held} - set(report.kept_back))
             if document is None:
                 continue
-            if document.status != own.status:
+            if (document.status, document.statement) != (own.status, own.statement):
                 holding.add(name)
         if standing and standing.revision not in share.revisions:
             reason = f"a change to it by {standing.author} has not been taken in"
@@ -84,7 +85,12 @@ def publish_changes(workspace: Workspace, tree: Tree, author: str, report: Excha
 
 
 def _for_the_team(
-    view: View, teams: TeamFacts, fact: Fact, standing: BranchRecord | None, leaving: set[str]
+    view: View,
+    teams: TeamFacts,
+    fact: Fact,
+    share: Share,
+    standing: BranchRecord | None,
+    leaving: set[str],
 ) -> tuple[Fact | None, Fact | None]:
     """Give a fact as the team may have it, if that is news, and the fact that is kept from them.
 
@@ -92,18 +98,22 @@ def _for_the_team(
     """
     told = standing.content if standing and isinstance(standing.content, SharedFact) else None
     private = None
-    if teams.is_reworded(fact):
-        if told is None:
+    if teams.is_reworded(fact, share):
+        words = told.body.decode().strip() if told else teams.written_words(fact)
+        if words is None:
             return None, fact
-        if (words := told.body.decode().strip()) != fact.statement:
+        if wording_of(words.lower()) != wording_of(fact.statement.lower()):
             private, fact = fact, fact._replace(statement=words)
     if fact.status == "superseded" and (later := list(successors(view, fact))):
         if heir := next((new for new in later if fact_name(new.id) in leaving), None):
             fact = fact._replace(replaced_by=heir.id)
         else:
             private, fact = later[-1], fact._replace(status="active")
-    is_known = private and told and not told.valid_to and fact.status != "superseded"
-    return None if is_known else fact, private
+    if fact.status == "superseded":
+        is_known = told and told.valid_to and told.replaced_by in (None, fact.replaced_by)
+    else:
+        is_known = told and not told.valid_to
+    return None if private and is_known else fact, private
 
 
 def _is_due(workspace: Workspace, share: Share, standing: BranchRecord | None) -> bool:
