@@ -292,6 +292,27 @@ def test_each_action_says_if_it_reaches_the_team(project, visitor):
     assert "whole team" in previewed("undo", operation=unmarking)
 
 
+def test_the_inbox_says_what_accepting_does_for_the_team(project, visitor):
+    def accept():
+        page = visitor.get("/inbox")
+        visitor.press(page, "inbox%20accept").raise_for_status()
+        return "whole team" in page, "stays private" in page
+
+    host, port = (project.remember(it)["id"] for it in ("The db host is alpha", "The port is 80"))
+    project.person("share", host, port)
+    say(project, "talk.jsonl", 1, "From now on the db host is not alpha, it is beta.")
+    assert accept() == (False, True)
+    project.person("config", "set", "admission.mode", "review")
+    project.remember("The port is 81", "--replaces", port)
+    assert accept() == (True, False)
+    project.remember("Herons wade at dusk")
+    assert accept() == (False, False)
+    project.put("ferry", "It sails at nine.\n")
+    assert accept() == (True, False)
+    kept = ["team keeps this one" in visitor.get(f"/fact?id={id}") for id in (host, port)]
+    assert kept == [True, False]
+
+
 def test_a_search_hit_opens_at_its_line(project, visitor):
     filler = "".join(f"Paragraph {number} is about nothing much.\n\n" for number in range(300))
     project.add("notes.md", f"# Notes\n\n{filler}The cormorant dives.\n\n{filler}")

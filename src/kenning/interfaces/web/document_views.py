@@ -9,7 +9,7 @@ from kenning.interfaces.web.diff_rows import DiffRow, compare
 from kenning.interfaces.web.markdown_html import as_html
 from kenning.interfaces.web.previews import share_digest
 from kenning.interfaces.web.stale_facts import fact_digest, stale_facts
-from kenning.interfaces.web.team_reach import is_shared
+from kenning.interfaces.web.team_reach import holds_for_team, is_shared
 from kenning.interfaces.web.templating import PAGE_SIZE, STATIC, Screen, SiteRequest, address
 from kenning.markdown.parser import headings
 from kenning.model.codec import plain
@@ -133,6 +133,7 @@ def fact(request: SiteRequest) -> Screen:
         fact=shown,
         digest=fact_digest(workspace, shown),
         is_shared=is_shared(workspace, shown),
+        holds_for_team=holds_for_team(workspace, shown),
         to_share=share_digest(shown) if shareable(workspace, [shown.id]) else None,
         freshness=freshness,
         unmerged=workspace.branches.of_fact(shown),

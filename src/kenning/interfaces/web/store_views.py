@@ -9,6 +9,7 @@ from kenning.history.undo_command import log
 from kenning.interfaces.web.conversation_views import link_to_turn
 from kenning.interfaces.web.log_rows import described, statement_of
 from kenning.interfaces.web.previews import draft_digest, job_digest, sent_by_draft
+from kenning.interfaces.web.team_reach import sent_by_accepting
 from kenning.interfaces.web.templating import PAGE_SIZE, Screen, SiteRequest
 from kenning.interfaces.web.timeline_views import home
 from kenning.model.entities import Fact, Job, JobStatus, ProposalStatus, Source
@@ -97,6 +98,7 @@ def inbox(request: SiteRequest) -> Screen:
     # A fact that it conflicts with may be in the global store, where this one has no evidence.
     local_ids = {fact.id for fact in fact_list(workspace).facts} if detail.conflicts else set()
     first = position - position % PAGE_SIZE
+    sent, kept = sent_by_accepting(workspace, detail) if state == "pending" else ([], [])
     return Screen(
         "inbox.html",
         state=state,
@@ -105,6 +107,8 @@ def inbox(request: SiteRequest) -> Screen:
         notes_on=listed.notes_on,
         position=position,
         detail=detail,
+        sent=sent,
+        kept=kept,
         is_ungrounded=is_ungrounded(detail.proposal),
         exhibits=evidence(workspace, "proposal", ids[position], context=2).exhibits,
         opposed={

@@ -1,11 +1,16 @@
 """Tell which facts and pages an action would change for the team too, at the next sync."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from kenning.commit.change import Edit
 from kenning.mirrors.branch.branch_files import fact_name, page_name
 from kenning.model.entities import Entity, Fact, Page, Share
-from kenning.sharing.marking import due_shares
+from kenning.model.errors import ConflictError, GuardError, InvalidError
+from kenning.review.inbox import InboxShowResult, staged
+from kenning.review.plans import rewrites_of
+from kenning.review.share_offer import TeamFacts
+from kenning.sharing.marking import due_shares, successors
 from kenning.sharing.shared_contents import document_of, why_not_shared
 from kenning.workspace.sync_links import outcome_of, sent_unmarked
 from kenning.workspace.workspace import Workspace
@@ -17,11 +22,9 @@ def is_shared(workspace: Workspace, fact: Fact) -> bool:
 
 def shared_among(workspace: Workspace, entities: Iterable[Entity | None]) -> list[Fact | Page]:
     """Select the facts and pages that are on the memory branch, or would go there once stored."""
-    view, settings = workspace.live, workspace.settings.sharing
-    has_team = outcome_of(workspace.location, "team").worked_at or view.first(Share)
-    if not has_team or workspace.location.scope == "global":
+    if not _has_team(workspace):
         return []
-    shares, unmarked = due_shares(workspace), sent_unmarked(workspace.location, settings)
+    view, shares, unmarked = workspace.live, due_shares(workspace), _unmarked(workspace)
     found = {}
     for entity in entities:
         if isinstance(entity, Page) and why_not_shared(view, entity.key):
@@ -44,6 +47,46 @@ def sent_by(workspace: Workspace, edits: list[Edit]) -> list[Entity]:
     marks = (after for _, after in edits if isinstance(after, Share) and not after.revisions)
     marked = (document_of(workspace.live, mark) for mark in marks)
     return list(dict.fromkeys([*edited, *filter(None, marked)]))
+
+
+def sent_by_accepting(
+    workspace: Workspace, detail: InboxShowResult
+) -> tuple[list[Entity], list[Fact | Page]]:
+    """List what a proposal would change for the team, and what it would replace only here."""
+    view = workspace.live
+    sent = sent_by(workspace, staged(workspace, detail.proposal))
+    kept: list[Fact | Page] = []
+    sends_all = _has_team(workspace) and "facts" in _unmarked(workspace)
+    for member in (detail.proposal, *(detail.companions or ())):
+        if member.plan:
+            with suppress(ConflictError, GuardError, InvalidError):  # the screen warns of it
+                keys = (rewrite.key for rewrite in rewrites_of(workspace, member))
+                pages = (view.first(Page, key=key) or Page("", key, "", "", "") for key in keys)
+                sent += shared_among(workspace, pages)
+        elif member.is_fact:
+            replaced = shared_among(workspace, (view.get(Fact, id) for id in member.conflicts_with))
+            if member.scope == "global":
+                sent += replaced
+            elif sends_all or (replaced and TeamFacts(view).corrects(member)):
+                sent += [*replaced, member]
+            else:
+                kept += replaced
+    return sent, kept
+
+
+def holds_for_team(workspace: Workspace, fact: Fact) -> bool:
+    """Whether a shared fact has been replaced only by facts that stay private."""
+    later = list(successors(workspace.live, fact))
+    return bool(later) and shared_among(workspace, [fact, *later]) == [fact]
+
+
+def _has_team(workspace: Workspace) -> bool:
+    has_synced = outcome_of(workspace.location, "team").worked_at or workspace.live.first(Share)
+    return bool(has_synced) and workspace.location.scope != "global"
+
+
+def _unmarked(workspace: Workspace) -> tuple[str, ...]:
+    return sent_unmarked(workspace.location, workspace.settings.sharing)
 
 
 def _file_of(document: Fact | Page) -> str:
