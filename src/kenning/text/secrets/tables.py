@@ -1,15 +1,17 @@
 """Find credentials by their column's header, in a sheet, a CSV file or a Markdown table."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 from itertools import islice
 
 from kenning.text.secrets.values import (
+    UUID,
     Kind,
     Secret,
     Strength,
     is_number_or_passphrase,
+    is_random,
     strength_of,
 )
 
@@ -27,6 +29,14 @@ _TYPE = (
     r"(?i)str(?:ing)?|bool(?:ean)?|int(?:eger)?|true|false|yes|no"
     r"|(?:n?(?:var)?(?:char|binary)2?|string|text)(?:\(\w+\))?"
 )
+#: A date, a version, or a remark in a script that has no spaces.
+_OTHER_DATA = (
+    r"(?:\d{4}-\d\d-\d\d|\d\d?-[A-Za-z]{3}-\d{2,4})(?:T[\d:.+-]+Z?)?|v\d+(?:\.\d+)+(?:-[a-z]+\d*)?"
+    r"|.*[\u3040-\u9fff]{4}.*"
+)
+#: These may follow a credential's name in a header.
+_QUALIFIER = r"(?i)[ _-](?:prod|production|staging|dev|test|plain|value)$"
+_ONLY_A_CREDENTIAL = r"(?i)secret|key|cred|(?:api|access|auth|refresh|bearer).?token"
 _RULER = r"\r?\n[ \t>]*[|+][ :]*[-=]"
 #: The marker that starts a document's next sheet, slide or section.
 _PART = r"--- .* ---"
@@ -48,16 +58,18 @@ def secrets_in_columns(
             continue
         for delimiter in _delimiters(text, start, end):
             labels = _texts(text, _row(text, start, delimiter, end))
-            for column, kind in _credential_columns(labels, kind_of).items():
-                if start < read.get((delimiter, column), 0):
-                    continue
-                if not _is_first_row(text, start, labels, delimiter):
-                    break
-                for first, last in _column(text, end + 1, delimiter, column, len(labels)):
-                    read[delimiter, column] = last
-                    if strength := _strength(text[first:last], kind):
-                        name = "a password" if kind == "password" else "a key"
-                        yield Secret(name, first, last, strength)
+            kinds = {
+                column: kind
+                for column, kind in _credential_columns(labels, kind_of).items()
+                if start >= read.get((delimiter, column), 0)
+            }
+            if not kinds or not _is_first_row(text, start, labels, delimiter):
+                continue
+            for column, first, last in _values(text, end + 1, delimiter, kinds, len(labels)):
+                read[delimiter, column] = last
+                if strength := _strength(text[first:last], kinds[column], labels[column]):
+                    name = "a password" if kinds[column] == "password" else "a key"
+                    yield Secret(name, first, last, strength)
 
 
 def _line_end(text: str, position: int) -> int:
@@ -111,16 +123,19 @@ def _credential_columns(
 ) -> dict[int, Kind]:
     columns: dict[int, Kind] = {}
     for column, label in enumerate(labels):
-        name = label.partition(" (")[0].lower()
+        written = _compiled(_QUALIFIER).sub("", label.partition(" (")[0])
+        name = written.lower()
         if len(name) > 50 or name.count(" ") > 3 or "(" in name:
             continue
-        kind = kind_of(label[: len(name)])
+        # Capitals don't make `PASSWORD_CHANGED` a variable's name here.
+        kind = kind_of(name if written.isupper() else written)
+        if not kind or re.search(r"pass[@^]", name):
+            continue  # `pass@1` is a score
         if kind == "key" and not re.search("pass|pw|secret|token", name):
             continue  # as likely the row's own key
         if name.endswith("pass") and not re.search("(?i)user|login|mail", " ".join(labels)):
             continue  # a test's or a compiler's
-        if kind:
-            columns[column] = kind
+        columns[column] = kind
     return columns
 
 
@@ -149,10 +164,10 @@ def _is_first_row(text: str, start: int, labels: list[str], delimiter: str) -> b
     return True
 
 
-def _column(
-    text: str, position: int, delimiter: str, column: int, width: int
-) -> Iterator[tuple[int, int]]:
-    """Where a column's values are, without their markup, as far as the table goes."""
+def _values(
+    text: str, position: int, delimiter: str, columns: Collection[int], width: int
+) -> Iterator[tuple[int, int, int]]:
+    """Each value's column and place, without its markup, as far as the table goes."""
     others, follows_gap = 0, False
     while position < len(text) and others <= _MOST_OTHER_LINES:
         row = _row(text, position, delimiter, len(text))
@@ -165,19 +180,28 @@ def _column(
             if delimiter:
                 others, follows_gap = others + bool(cells[0]), True
                 continue
-        if column < len(row) and (cell := cells[column]):
+        for column, cell in enumerate(cells):
+            if not cell or column not in columns:
+                continue
             if follows_gap and len(row) != width and not re.search(r"[\d@!#]", "".join(cells)):
                 return  # another table's header
             value = _compiled(r"(`|\*\*|)(.*)\1(?s:.*)").fullmatch(cell)
             assert value
             first = text.index(cell, row[column][0])
-            yield first + value.start(2), first + value.end(2)
+            yield column, first + value.start(2), first + value.end(2)
         others, follows_gap = 0, False
 
 
-def _strength(value: str, kind: Kind) -> Strength | None:
+def _strength(value: str, kind: Kind, label: str) -> Strength | None:
     if len(value) > 4000 or '":' in value or _compiled(_TYPE).fullmatch(value):
         return None
+    if _compiled(_OTHER_DATA).fullmatch(value):
+        return None
+    if kind == "token" and not _compiled(_ONLY_A_CREDENTIAL).search(label):
+        # Such a column as often has words, a design's names, costs or a coin's public address.
+        is_made = len(value) >= 16 and (is_random(value) or _compiled(UUID).fullmatch(value))
+        if not is_made or _compiled("0x[0-9a-fA-F]{40}").fullmatch(value):
+            return None
     if kind == "password" and is_number_or_passphrase(value, is_quoted=False):
         return "live"
     strength = strength_of(value, kind, is_literal=True)
