@@ -331,6 +331,15 @@ import x from "./imagined.js";
     assert warnings == ["mention left: h/a.mdx has moved away from ./shown.js"]
 
 
+def test_a_moved_page_names_the_folder_of_a_computed_path(notes):
+    page = "<img src={`./img/${name}.png`} /> <img src={require(`./art/a-${n}.png`)} />\n"
+    page += "\n```js\nload(`./imagined/${name}`, `./${name}`)\n```\n"
+    files = {"docs/g/a.mdx": page, "docs/g/img/b.png": "", "docs/g/art/a-1.png": ""}
+    adopt(notes, {"docusaurus.config.js": ""} | files, "docs")
+    warnings = notes("rename", "g/a", "h/a")["warnings"]
+    assert warnings == ["mention left: h/a.mdx has moved away from ./art/, ./img/"]
+
+
 def test_inline_names_a_path_that_it_cannot_carry(notes):
     files = {"a.md": "# A\n\n[B](g/b.md)\n", "g/b.md": "# B\n\nRun `./x.sh`.\n", "g/x.sh": ""}
     adopt(notes, files)

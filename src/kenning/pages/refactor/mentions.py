@@ -31,6 +31,8 @@ _BEFORE_A_NOTE = ("&file=", 'FROM "', 'dv.page("', "dv.page('")
 _BEFORE_A_ROUTE = re.compile(r"""\b(?:to|href|docId)["']?\s*[:=]\s*\{?["'`]\Z""")
 _AN_ITEM = re.compile(r"""(?:[\[,]|\bid["']?\s*:)(?:\s|//.*\n)*\Z""")
 _RELATIVE_PATH = re.compile(r"""(?<![\w./~$}-])\.\.?/[^\s"'`()<>\[\]{},;:#?|]*\w""")
+#: The folder with which a template literal starts, when the rest of its path is computed.
+_COMPUTED_PATH = re.compile(r"`(\.\.?/[^\s`$]*\w/)[^\s`$/]*\$\{")
 
 
 def words_for(resolver: Resolver, keys: Iterable[str]) -> set[str]:
@@ -58,10 +60,13 @@ def warn_of_paths_left(pages: PageSet, text: str, moved: str, old: str, new: str
         links = [anchor.path_range(moved) for anchor in page_anchors(body_blocks(moved))]
         starts = {span[0] for span in links if span}
         kept = {match[0] for match in _RELATIVE_PATH.finditer(moved) if match.start() not in starts}
+    computed = set(_COMPUTED_PATH.findall(text)).intersection(_COMPUTED_PATH.findall(moved))
     left = sorted(
         path
-        for path in written & kept
-        if os.path.isfile(file := posixpath.normpath(f"{before}/{path}"))
+        for path in (written & kept) | computed
+        if (os.path.isdir if path in computed else os.path.isfile)(
+            file := posixpath.normpath(f"{before}/{path}")
+        )
         and file != posixpath.normpath(f"{after}/{path}")
     )
     if left:
