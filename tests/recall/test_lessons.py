@@ -269,3 +269,12 @@ def test_the_real_claude_code_has_a_lesson_before_it_chooses_a_command(bare, hom
         client.say("Go ahead", calling(failing, working), allowed=["Bash"])
     run = client.say("Go ahead", calling(failing, failing), allowed=["Bash"])
     assert [sent.text.count("Worked instead: sh build.sh") for sent in run.requests] == [1, 2, 2]
+
+
+def test_leaving_out_a_cd_by_full_path_is_no_way_round(work):
+    linting = (
+        f"cd {work.project.root} && bun run lint",
+        'Exit code 1\nerror: script "lint" exited',
+    )
+    work.converse(linting, "bun run lint", times=3)
+    assert "[lesson" not in work.start()

@@ -132,10 +132,16 @@ def _recurring(
         is_wanted = not about or any(map(CommandPattern(name).matches, about))
         if is_wanted and _recurs(failures, _FEWEST_FAILURES):
             for alike in _by_error(_not_since_repeated(history, failures)):
-                shared = frozenset.intersection(*(failure.call.details for failure in alike))
+                shared = frozenset.intersection(*(_telling(failure.call) for failure in alike))
                 groups.append((CommandPattern(name, shared), alike, _FEWEST_FAILURES))
     recurring = [group for group in groups if _recurs(*group[1:])]
     return sorted(recurring, key=lambda group: -len(group[1]))
+
+
+def _telling(call: ShellCall) -> frozenset[str]:
+    """Its details, without a `cd` by full path, which mostly goes where the agent is already."""
+    is_habit = re.match(r"""cd ["']?(?:/|[A-Za-z]:)""", call.text)
+    return call.details - set(call.settings[:1] if is_habit else ())
 
 
 def _is_verdict(error: str) -> bool:
