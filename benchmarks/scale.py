@@ -7,7 +7,6 @@ are drawn from the whole of a store's conversations; the documents have the ten 
 """
 
 import os
-import shutil
 import statistics
 from collections.abc import Callable, Iterator
 from itertools import cycle, islice
@@ -45,12 +44,14 @@ def figures(inputs: Inputs) -> Iterator[str]:
     corpus = inputs.linux_doc()
     with empty_project() as small:
         large, documents = small.with_name("large"), small.with_name("documents")
-        shutil.copytree(small, documents)
+        for project in (large, documents):
+            project.mkdir()
+            measure([KENNING, "init"], project)
         measure([KENNING, "add", corpus], documents)
         sessions = small.with_name("sessions")
         questions = list(write_conversations(sessions, small, range(1000)).values())
-        measure([KENNING, "add", sessions], small)
-        shutil.copytree(small, large)
+        for project in (small, large):
+            measure([KENNING, "add", sessions], project)
         later = write_conversations(sessions, small, range(1000, 10_000)).values()
         growth = measure([KENNING, "add", sessions], large)
         stores = {
