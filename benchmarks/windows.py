@@ -14,7 +14,6 @@ import itertools
 import statistics
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
 from pathlib import Path
 
 from measuring import Inputs, empty_project
@@ -121,13 +120,14 @@ def timed(act: Callable[[Memory], object], role: Memory) -> tuple[float, float]:
 
 def speed_table() -> str:
     times: dict[tuple[str, int], list[tuple[float, float]]] = {}
-    with ExitStack() as stack:
-        large = filled(stack.enter_context(empty_project()), SIZES[1])
-        for _ in range(SAMPLES):
-            with empty_project() as project:
-                roles = (filled(project, SIZES[0]), large)
-                for _, name, side in itertools.product(range(RUNS), ACTS, (0, 1)):
-                    times.setdefault((name, side), []).append(timed(ACTS[name], roles[side]))
+    with empty_project() as project:
+        large = filled(project, SIZES[1])
+        for sample in range(SAMPLES):
+            (small := project.with_name(f"small-{sample}")).mkdir()
+            Memory.open(small).init()
+            roles = (filled(small, SIZES[0]), large)
+            for _, name, side in itertools.product(range(RUNS), ACTS, (0, 1)):
+                times.setdefault((name, side), []).append(timed(ACTS[name], roles[side]))
     rows = []
     for name in ACTS:
         (few, few_cpu), (many, many_cpu) = (
