@@ -47,8 +47,13 @@ class Source(NamedTuple):
     #: For a conversation: the program that wrote it down, and the id that it has there.
     host: str | None = None
     session: str | None = None
-    #: The teammate from whom it came. If it is retired too, it holds only what a fact quotes.
+    #: The teammate from whom it came.
     shared_by: str | None = None
+
+    @property
+    def is_teammates_quote(self) -> bool:
+        """Whether it holds only what a teammate's fact quotes, and not the whole file."""
+        return bool(self.shared_by) and self.is_retired
 
 
 #: Raise it when the importers keep words that they used to drop, so transcripts are read again.

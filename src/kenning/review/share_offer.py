@@ -93,13 +93,17 @@ class TeamFacts:
         return by_statement
 
 
+def has_team(workspace: Workspace) -> bool:
+    """Whether a store has synced with a team, or has anything marked to go to one."""
+    return bool(outcome_of(workspace.location, "team").worked_at or workspace.live.first(Share))
+
+
 def shareable(workspace: Workspace, ids: Sequence[str]) -> list[str]:
     """Select the project's facts that won't reach the team unless they are marked."""
     view = workspace.live
-    if workspace.caller.remote_caller or not ids:
+    if workspace.caller.remote_caller or not ids or not has_team(workspace):
         return []
-    has_team = outcome_of(workspace.location, "team").worked_at or view.first(Share)
-    if not has_team or "facts" in sent_unmarked(workspace.location, workspace.settings.sharing):
+    if "facts" in sent_unmarked(workspace.location, workspace.settings.sharing):
         return []
     teams = TeamFacts(view)
     found = filter(None, (view.get(Fact, id) for id in dict.fromkeys(ids)))

@@ -67,7 +67,7 @@ class SharedEvidence:
         """Find or add a source. One without a title is an excerpt."""
         hash = sha256(content)
         if known := self._new.get(hash) or self._view.first(Source, content_hash=hash):
-            if title is not None and known.is_retired and known.shared_by:
+            if title is not None and known.is_teammates_quote:
                 self.changes.append(change(known, known._replace(is_retired=False)))
             return known
         id = self._view.next_number(Source) + len(self._new)

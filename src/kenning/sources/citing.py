@@ -91,7 +91,7 @@ class Citer:
             from kenning.sources.tracking.matching import CitedText, FileVersion
 
             old = FileVersion(citation.path, checker.lines_of(citation.source_id))
-            is_quote = source and source.shared_by and source.is_retired
+            is_quote = source and source.is_teammates_quote
             cited = CitedText(old, citation.lines, "quote" if is_quote else "citation")
             new = FileVersion(path, self.source_of(renewed[0])[1])
             if not is_heir(cited, new, lines, statement, is_corrected=is_corrected):

@@ -208,7 +208,7 @@ class FreshnessChecker:
             return Trail(freshness) if freshness else None
         if is_unconverted(source, path):
             return self._follow_notebook(source, path, lines)
-        kind = "quote" if source.shared_by and source.is_retired else self._kind
+        kind = "quote" if source.is_teammates_quote else self._kind
         return self._tracker.follow(path, lines, stored, lambda: self.content(source), kind)
 
     def _follow_notebook(self, source: Source, path: str, lines: tuple[int, int]) -> Trail:

@@ -132,7 +132,7 @@ class RecoveringChecker(FreshnessChecker):
         source = self.source(citation.source_id)
         if source is None:
             return None
-        is_quote = source.shared_by and source.is_retired
+        is_quote = source.is_teammates_quote
         content = self.content(source)
         return self._tracker.cited(*citation[1:3], content, "quote" if is_quote else "citation")[0]
 

@@ -9,10 +9,10 @@ from kenning.model.entities import Entity, Fact, Page, Share
 from kenning.model.errors import ConflictError, GuardError, InvalidError
 from kenning.review.inbox import InboxShowResult, staged
 from kenning.review.plans import rewrites_of
-from kenning.review.share_offer import TeamFacts
+from kenning.review.share_offer import TeamFacts, has_team
 from kenning.sharing.marking import due_shares, successors
 from kenning.sharing.shared_contents import document_of, why_not_shared
-from kenning.workspace.sync_links import outcome_of, sent_unmarked
+from kenning.workspace.sync_links import sent_unmarked
 from kenning.workspace.workspace import Workspace
 
 
@@ -22,7 +22,7 @@ def is_shared(workspace: Workspace, fact: Fact) -> bool:
 
 def shared_among(workspace: Workspace, entities: Iterable[Entity | None]) -> list[Fact | Page]:
     """Select the facts and pages that are on the memory branch, or would go there once stored."""
-    if not _has_team(workspace):
+    if not _is_team_project(workspace):
         return []
     view, shares, unmarked = workspace.live, due_shares(workspace), _unmarked(workspace)
     found = {}
@@ -56,7 +56,7 @@ def sent_by_accepting(
     view = workspace.live
     sent = sent_by(workspace, staged(workspace, detail.proposal))
     kept: list[Fact | Page] = []
-    sends_all = _has_team(workspace) and "facts" in _unmarked(workspace)
+    sends_all = _is_team_project(workspace) and "facts" in _unmarked(workspace)
     for member in (detail.proposal, *(detail.companions or ())):
         if member.plan:
             with suppress(ConflictError, GuardError, InvalidError):  # the screen warns of it
@@ -80,9 +80,8 @@ def holds_for_team(workspace: Workspace, fact: Fact) -> bool:
     return bool(later) and shared_among(workspace, [fact, *later]) == [fact]
 
 
-def _has_team(workspace: Workspace) -> bool:
-    has_synced = outcome_of(workspace.location, "team").worked_at or workspace.live.first(Share)
-    return bool(has_synced) and workspace.location.scope != "global"
+def _is_team_project(workspace: Workspace) -> bool:
+    return workspace.location.scope != "global" and has_team(workspace)
 
 
 def _unmarked(workspace: Workspace) -> tuple[str, ...]:

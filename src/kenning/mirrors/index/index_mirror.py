@@ -121,14 +121,15 @@ class IndexMirror:
         One batch serves all who waited. If the log has moved past `goal`, more are likely to come.
         """
         state = self._usable_state()
-        if state and state.operation >= (goal or log.head(self._database)[0]):
+        wanted = goal or log.head(self._database)[0]
+        if state and state.operation >= wanted:
             return
-        newest = log.head(self._database)[0]
+        is_busy = goal and goal < log.head(self._database)[0]
         with self._lock():
-            if goal and goal < newest:
-                self._let_writes_gather(goal)
+            if is_busy:
+                self._let_writes_gather(wanted)
             with self._database.reading():
-                self._reach(goal or newest, progress)
+                self._reach(wanted, progress)
 
     def _let_writes_gather(self, goal: int) -> None:
         """Space out a busy store's batches, since most of what one costs is its commit."""
